@@ -1,0 +1,51 @@
+// Builds dist/: the module, its glue and the JSON Schema of the config. It uses no npm package,
+// because Pi runs `prepare` for an install from git without the development dependencies.
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { needTools, WASM_TARGET } from "./setup.mjs";
+import { root, run, say } from "./shell.mjs";
+
+const dist = join(root, "dist");
+export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "target");
+
+export async function build() {
+  needTools("rust", "clang", "bindgen");
+  say("building the module");
+  // Panic messages name source files; the builder's home folder has no place in them.
+  const cargoHome = process.env.CARGO_HOME || join(homedir(), ".cargo");
+  const env = { ...process.env, CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${cargoHome}=cargo` };
+  run("cargo", ["build", "--quiet", "--locked", "--release", "--lib", "--target", WASM_TARGET], { env });
+
+  const compiled = join(targetFolder, WASM_TARGET, "release", "chalin.wasm");
+  const inputs = createHash("sha256")
+    .update(readFileSync(compiled))
+    .update(readFileSync(new URL(import.meta.url)));
+  const stamp = `// Built from ${inputs.digest("hex")}\n`;
+  const glue = join(dist, "glue.js");
+  const schema = join(dist, "config.schema.json");
+  const present = [glue, schema, join(dist, "chalin.wasm")].every((file) => existsSync(file));
+  if (present && readFileSync(glue, "utf8").startsWith(stamp)) return;
+
+  const bound = join(targetFolder, "bindgen");
+  const flags = ["--target", "no-modules", "--no-typescript", "--remove-name-section", "--remove-producers-section"];
+  run("wasm-bindgen", [compiled, "--out-dir", bound, ...flags]);
+  const bytes = readFileSync(join(bound, "chalin_bg.wasm"));
+  mkdirSync(dist, { recursive: true });
+  writeFileSync(join(dist, "chalin.wasm"), bytes);
+  writeFileSync(glue, stamp + asFactory(readFileSync(join(bound, "chalin.js"), "utf8")));
+
+  const { instantiate } = await import(pathToFileURL(glue).href);
+  writeFileSync(schema, `${instantiate(new WebAssembly.Module(bytes), {}).config_schema()}\n`);
+}
+
+/**
+ * wasm-bindgen's glue holds one instance for good. Inside a function it holds one per call,
+ * which is what recovery from a trap needs.
+ * @param {string} glue
+ */
+function asFactory(glue) {
+  return `export function instantiate(module, chalinHost) {\n${glue}\nwasm_bindgen.initSync({ module });\nreturn wasm_bindgen;\n}\n`;
+}

@@ -1,0 +1,178 @@
+// Finds the tools that a task needs and puts the missing ones in a cache. Nothing is installed
+// system-wide, except that rustup is asked to add the wasm32 target to its own toolchain.
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { output, root, run, say, TaskError } from "./shell.mjs";
+
+export const WASM_TARGET = "wasm32-unknown-unknown";
+export const cache =
+  process.env.CHALIN_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "chalin");
+
+const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
+const bindgenVersion = manifest.match(/^wasm-bindgen = "=(.+)"/m)?.[1] ?? "";
+const oldestRust = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "";
+const OLDEST_NODE = "22.19";
+const CONDA_RUST = "1.96.0";
+
+/**
+ * @typedef {object} Installer
+ * @property {string} needs The program that does the installing.
+ * @property {(folder: string) => string[]} args
+ *
+ * @typedef {object} Tool
+ * @property {string} label
+ * @property {string} folder Its place in the cache.
+ * @property {() => boolean} works
+ * @property {Installer[]} installers Tried in order.
+ * @property {string} byHand What to run when no installer is there.
+ */
+
+/**
+ * @param {string[]} packages
+ * @returns {Installer}
+ */
+const conda = (...packages) => ({
+  needs: "micromamba",
+  args: (folder) => [
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    folder,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    ...packages,
+  ],
+});
+
+/**
+ * @param {string[]} crate
+ * @returns {Installer}
+ */
+const cargo = (...crate) => ({ needs: "cargo", args: (folder) => ["install", "--quiet", "--root", folder, ...crate] });
+
+/** @param {string} program */
+const runs = (program) => output(program, ["--version"]) !== undefined;
+
+/**
+ * @param {string} program
+ * @param {string} oldest
+ */
+function atLeast(program, oldest) {
+  const version = output(program, ["--version"])?.match(/\d+\.\d+/)?.[0];
+  return version !== undefined && version.localeCompare(oldest, "en", { numeric: true }) >= 0;
+}
+
+const hasWasmTarget = () => existsSync(output("rustc", ["--print", "target-libdir", "--target", WASM_TARGET]) ?? "");
+
+/** @satisfies {Record<string, Tool>} */
+const TOOLS = {
+  rust: {
+    label: `Rust ${oldestRust} or later with the ${WASM_TARGET} target`,
+    folder: "rust",
+    works: () => atLeast("rustc", oldestRust) && hasWasmTarget(),
+    installers: [
+      { needs: "rustup", args: () => ["target", "add", WASM_TARGET] },
+      conda(`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`),
+    ],
+    byHand: `install rustup (https://rustup.rs), then: rustup update && rustup target add ${WASM_TARGET}`,
+  },
+  rustLinters: {
+    label: "rustfmt and clippy",
+    folder: "rust",
+    works: () => runs("rustfmt") && runs("cargo-clippy"),
+    installers: [{ needs: "rustup", args: () => ["component", "add", "rustfmt", "clippy"] }],
+    byHand: "rustup component add rustfmt clippy",
+  },
+  clang: {
+    label: "clang and llvm-ar",
+    folder: "clang",
+    works: () => (output("clang", ["--print-targets"]) ?? "").includes("wasm32") && runs("llvm-ar"),
+    installers: [conda("clang", "llvm-tools")],
+    byHand: "apt-get install clang llvm (macOS: brew install llvm, and put its bin folder on PATH)",
+  },
+  bindgen: {
+    label: `wasm-bindgen ${bindgenVersion}`,
+    folder: `wasm-bindgen-${bindgenVersion}`,
+    works: () => output("wasm-bindgen", ["--version"])?.split(" ")[1] === bindgenVersion,
+    installers: [cargo("wasm-bindgen-cli", "--version", bindgenVersion, "--debug", "--bin", "wasm-bindgen")],
+    byHand: `cargo install wasm-bindgen-cli --version ${bindgenVersion}`,
+  },
+  node: {
+    label: `Node.js ${OLDEST_NODE} or later`,
+    folder: "node",
+    works: () => atLeast("node", OLDEST_NODE),
+    installers: [conda("nodejs=24")],
+    byHand: "install Node.js 24 (https://nodejs.org), for example: nvm install 24",
+  },
+  ripgrep: {
+    label: "ripgrep",
+    folder: "ripgrep",
+    works: () => runs("rg"),
+    installers: [conda("ripgrep"), cargo("ripgrep")],
+    byHand: "apt-get install ripgrep (macOS: brew install ripgrep)",
+  },
+  fd: {
+    label: "fd",
+    folder: "fd",
+    works: () => runs("fd") || runs("fdfind"),
+    installers: [conda("fd-find"), cargo("fd-find")],
+    byHand: "apt-get install fd-find (macOS: brew install fd)",
+  },
+  git: {
+    label: "git",
+    folder: "git",
+    works: () => runs("git"),
+    installers: [conda("git")],
+    byHand: "apt-get install git (macOS: brew install git)",
+  },
+};
+
+/**
+ * Makes each named tool available on this process's PATH.
+ * @param {(keyof typeof TOOLS)[]} names
+ */
+export function needTools(...names) {
+  for (const name of names) provide(TOOLS[name]);
+}
+
+/** @param {Tool} tool */
+function provide(tool) {
+  if (tool.works()) return;
+  const folder = join(cache, tool.folder);
+  process.env.PATH = `${join(folder, "bin")}${delimiter}${process.env.PATH}`;
+  if (tool.works()) return;
+
+  for (const { needs, args } of tool.installers.filter((installer) => runs(installer.needs))) {
+    say(`${tool.label}: not found, installing with ${needs}${needs === "rustup" ? "" : ` into ${folder}`}`);
+    // An interrupted install leaves a folder that micromamba refuses to reuse.
+    if (needs === "micromamba") rmSync(folder, { recursive: true, force: true });
+    try {
+      run(needs, args(folder), { stdio: ["ignore", 2, 2] });
+    } catch (error) {
+      say(/** @type {Error} */ (error).message);
+    }
+    if (tool.works()) return;
+  }
+  throw new TaskError(
+    `Missing: ${tool.label}. It could not be installed from here.\nTo install it yourself: ${tool.byHand}`,
+  );
+}
+
+/** Installs the development packages, Pi among them, unless they match the lock file already. */
+export function needPackages() {
+  const stamp = join(root, "node_modules", ".chalin-lock-hash");
+  const wanted = createHash("sha256")
+    .update(readFileSync(join(root, "package-lock.json")))
+    .digest("hex");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
+  say("installing the npm packages");
+  run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], {
+    stdio: ["ignore", 2, 2],
+    shell: process.platform === "win32",
+  });
+  writeFileSync(stamp, wanted);
+}
