@@ -1,0 +1,95 @@
+//! All agents in order of precedence, and the names that they answer to.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{Agent, Scope};
+use crate::base::text;
+
+macro_rules! built_in {
+    ($($name:literal),*) => { [$((concat!($name, ".md"), include_str!(concat!("../../agents/", $name, ".md")))),*] };
+}
+
+thread_local! {
+    static BUILT_IN: Vec<Rc<Agent>> = built_in![
+        "scout", "planner", "worker", "reviewer", "researcher", "delegate", "oracle", "context-builder", "conflict-resolver"
+    ]
+    .iter()
+    .map(|(file, text)| Rc::new(super::parse(file, Scope::BuiltIn, text).expect("built-in agents are valid")))
+    .collect();
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("There is no agent \"{name}\".{suggestion} Agents: {known}.")]
+pub struct UnknownAgent {
+    name: String,
+    suggestion: String,
+    known: String,
+}
+
+pub struct Catalog {
+    agents: Vec<Rc<Agent>>,
+    /// Lower-case names and stems, bare and with their scope.
+    index: BTreeMap<String, usize>,
+}
+
+impl Catalog {
+    /// Takes the custom agents, with each scope's in order of precedence.
+    pub fn new(mut agents: Vec<Rc<Agent>>) -> Self {
+        agents.extend(BUILT_IN.with(Vec::clone));
+        agents.sort_by_key(|agent| agent.scope);
+        let mut keys: Vec<(Scope, bool, usize, &str)> = Vec::new();
+        for (at, agent) in agents.iter().enumerate() {
+            keys.extend([(agent.scope, false, at, agent.name.as_str()), (agent.scope, true, at, agent.stem.as_str())]);
+        }
+        // Within a scope, any agent's name comes before any file's stem.
+        keys.sort();
+        let mut index = BTreeMap::new();
+        for &(scope, _, at, name) in &keys {
+            index.entry(format!("{scope}/{name}").to_lowercase()).or_insert(at);
+        }
+        // After those, so that a file named "built-in/scout" cannot pose as the built-in agent.
+        for &(_, _, at, name) in &keys {
+            index.entry(name.to_lowercase()).or_insert(at);
+        }
+        Self { agents, index }
+    }
+
+    pub fn all(&self) -> &[Rc<Agent>] {
+        &self.agents
+    }
+
+    /// The agents that can be named without their scope, each with that name.
+    pub fn reachable(&self) -> impl Iterator<Item = (&str, &Rc<Agent>)> {
+        self.agents.iter().filter_map(|agent| Some((self.bare_name(agent)?, agent)))
+    }
+
+    pub fn has_custom_agents(&self) -> bool {
+        self.agents.iter().any(|agent| agent.scope != Scope::BuiltIn)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Rc<Agent>> {
+        self.index.get(&name.trim().to_lowercase()).map(|&at| &self.agents[at])
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Rc<Agent>, UnknownAgent> {
+        self.get(name).ok_or_else(|| {
+            let names = || self.reachable().map(|(name, _)| name);
+            let unscoped = name.split_once('/').map_or(name, |(_, rest)| rest);
+            let suggestion = text::did_you_mean(unscoped, names());
+            UnknownAgent { name: text::one_line(name, 100), suggestion, known: text::short_list(names(), 20) }
+        })
+    }
+
+    /// The agent that takes this one's name.
+    pub fn shadowed_by(&self, agent: &Rc<Agent>) -> Option<&Rc<Agent>> {
+        self.get(&agent.name).filter(|winner| !Rc::ptr_eq(winner, agent))
+    }
+
+    /// A name that leads to this agent. One without spaces is preferred, as it is easier to type.
+    fn bare_name<'a>(&self, agent: &'a Rc<Agent>) -> Option<&'a str> {
+        let (name, stem) = (agent.name.as_str(), agent.stem.as_str());
+        let names = if name.contains(' ') { [stem, name] } else { [name, stem] };
+        names.into_iter().find(|name| self.get(name).is_some_and(|found| Rc::ptr_eq(found, agent)))
+    }
+}

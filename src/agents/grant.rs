@@ -1,0 +1,196 @@
+//! From the fields of an agent file to its rights.
+
+use super::frontmatter::Fields;
+use super::rights::{Capability, Concern, Rights, Tool};
+use super::tool_names::{Meaning, meaning, names_other_tool};
+use super::yaml::Node;
+use crate::base::text;
+
+/// `concern` is nothing when the file declares none.
+pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, warnings: &mut Vec<String>) -> Rights {
+    let tool_lists: Vec<&Node> = fields.all("tools").chain(fields.all("allowed-tools")).collect();
+    let capability_lists: Vec<&Node> = fields.all("capabilities").collect();
+    if tool_lists.len() > 1 || capability_lists.len() > 1 {
+        warnings.push("Its tools or capabilities are listed twice, so it gets no tools. Keep one list.".into());
+        return Rights::default();
+    }
+    let listed = tool_lists.first().map(|node| Listed::read(node));
+    let mut rights = Rights::default();
+    for name in listed.iter().flat_map(|listed| &listed.granted) {
+        grant(&mut rights, name, is_copilot_file, warnings);
+    }
+
+    let names_known_tool = !rights.capabilities.is_empty();
+    match (&listed, capability_lists.first()) {
+        (Some(listed), _) if listed.is_exhaustive && listed.granted.is_empty() => {}
+        (_, Some(declared)) => {
+            rights = Rights { other_tools: rights.other_tools, ..Rights::default() };
+            add(&mut rights, read_capabilities(declared, warnings));
+        }
+        // pi-chalin adds `tools` to a declared concern's set. Other formats have no concern.
+        (Some(listed), None) if listed.is_exhaustive => {
+            add(&mut rights, concern.filter(|_| names_known_tool).map(Concern::capabilities).unwrap_or_default());
+        }
+        (_, None) => add(&mut rights, concern.unwrap_or(Concern::Delegation).capabilities()),
+    }
+
+    for name in listed.into_iter().flat_map(|listed| listed.denied).chain(denials(fields)) {
+        deny(&mut rights, &name);
+    }
+    let tools = &rights.tools;
+    rights.capabilities.retain(|it| it.tools().is_empty() || it.tools().iter().any(|tool| tools.contains(tool)));
+    rights
+}
+
+/// A `tools` field, in any of its shapes.
+#[derive(Default)]
+struct Listed {
+    granted: Vec<String>,
+    denied: Vec<String>,
+    /// False for a map that only takes tools away from the default.
+    is_exhaustive: bool,
+}
+
+impl Listed {
+    fn read(node: &Node) -> Self {
+        let Node::Map(entries) = node else {
+            return Self { granted: names(node), denied: Vec::new(), is_exhaustive: true };
+        };
+        let mut listed = Self { is_exhaustive: entries.is_empty(), ..Self::default() };
+        for (name, value) in entries {
+            listed.is_exhaustive |= is_yes(value) || name == "*";
+            match (is_yes(value), name.as_str()) {
+                (true, _) => listed.granted.push(name.clone()),
+                (false, "*") => {}
+                (false, _) => listed.denied.push(name.clone()),
+            }
+        }
+        listed
+    }
+}
+
+fn is_yes(node: &Node) -> bool {
+    node.as_text()
+        .is_some_and(|text| ["true", "yes", "1", "on", "allow"].iter().any(|yes| yes.eq_ignore_ascii_case(text)))
+}
+
+/// The names in a list, or in a text that separates them by commas, lines or spaces.
+pub fn names(node: &Node) -> Vec<String> {
+    let text = match node {
+        Node::List(items) => return items.iter().flat_map(names).collect(),
+        Node::Map(entries) => {
+            return entries.iter().filter(|(_, on)| is_yes(on)).map(|(name, _)| name.clone()).collect();
+        }
+        Node::Text(text) => text,
+    };
+    // The commas in `Bash(git add:*, git commit:*)` separate nothing.
+    let mut depth = 0_i32;
+    let parts = text.split(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth <= 0 && matches!(character, ',' | ';' | '\n')
+    });
+    let is_tool = |word| !matches!(meaning(word, false), Meaning::Unknown);
+    parts
+        .map(|part| part.trim_matches(|edge: char| edge.is_whitespace() || "[]'\"-“”‘’".contains(edge)))
+        // "Read Grep" is two tools, but "no bash" must not become one.
+        .flat_map(
+            |part| if part.split_whitespace().all(is_tool) { part.split_whitespace().collect() } else { vec![part] },
+        )
+        .map(str::to_owned)
+        .collect()
+}
+
+fn read_capabilities(node: &Node, warnings: &mut Vec<String>) -> Vec<Capability> {
+    let read = |name: &String| {
+        let capability = Capability::parse(&name.replace('_', "-"));
+        if capability.is_none() {
+            let suggestion = text::did_you_mean(name, Capability::NAMES.iter().copied());
+            warnings.push(format!("\"{}\" is not a capability.{suggestion}", text::one_line(name, 60)));
+        }
+        capability
+    };
+    names(node).iter().filter_map(read).collect()
+}
+
+fn add(rights: &mut Rights, capabilities: Vec<Capability>) {
+    rights.tools.extend(capabilities.iter().flat_map(|capability| capability.tools()));
+    rights.capabilities.extend(capabilities);
+}
+
+fn grant(rights: &mut Rights, name: &str, is_copilot_file: bool, warnings: &mut Vec<String>) {
+    match meaning(name, is_copilot_file) {
+        Meaning::Tools(tools) => {
+            rights.tools.extend(tools);
+            // The first match, so that a shell alone is `run-safe-bash` and not `validate`.
+            let implied = |tool| Capability::ALL.iter().find(|capability| capability.tools().contains(tool));
+            rights.capabilities.extend(tools.iter().filter_map(implied));
+        }
+        Meaning::Capability(capability) => drop(rights.capabilities.insert(capability)),
+        Meaning::Delegation => warnings.push(format!("\"{name}\" is left out: a subagent cannot start other agents.")),
+        Meaning::Unknown => drop(rights.other_tools.insert(name.to_owned())),
+    }
+}
+
+/// What other fields take away. A rule that we cannot follow in part takes away the whole tool.
+fn denials(fields: &Fields) -> Vec<String> {
+    let mut denied: Vec<String> = fields.all("disallowed-tools").flat_map(names).collect();
+    for permission in fields.all("permission").chain(fields.all("permissions")) {
+        match permission {
+            Node::Map(rules) => {
+                for (name, rule) in rules.iter().filter(|(_, rule)| !is_yes(rule)) {
+                    denied.extend(if name == "deny" { names(rule) } else { vec![name.clone()] });
+                }
+            }
+            _ if is_yes(permission) => {}
+            _ => denied.extend(["editFiles".into(), "bash".into()]),
+        }
+    }
+    // opencode's `edit` permission covers every way of changing a file.
+    if fields.all("permission").any(
+        |rules| matches!(rules, Node::Map(rules) if rules.iter().any(|(name, rule)| name == "edit" && !is_yes(rule))),
+    ) || fields.text("permission-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("plan"))
+    {
+        denied.push("editFiles".into());
+    }
+    for (field, tool) in [("memory-read", "chalin_memory_search"), ("memory-write", "chalin_memory_write")] {
+        if fields
+            .text(field)
+            .is_some_and(|value| ["false", "no", "0", "never"].iter().any(|no| no.eq_ignore_ascii_case(value)))
+        {
+            denied.push(tool.into());
+        }
+    }
+    denied
+}
+
+fn deny(rights: &mut Rights, name: &str) {
+    let name = name.split('(').next().unwrap_or(name).trim();
+    match meaning(name, false) {
+        Meaning::Tools(tools) => rights.tools.retain(|tool| !tools.contains(tool)),
+        Meaning::Capability(capability) => drop(rights.capabilities.remove(&capability)),
+        Meaning::Unknown if name == "*" => {
+            rights.tools.retain(|tool| ![Tool::Bash, Tool::Edit, Tool::Write].contains(tool));
+            rights.other_tools.clear();
+        }
+        _ => rights
+            .other_tools
+            .retain(|other| other != name && !names_other_tool(name, other) && !names_other_tool(other, name)),
+    }
+}
+
+impl Rights {
+    /// These rights on a host that has the `available` tools, and the names that stand for none.
+    pub fn on_host<'a>(&'a self, available: &[&str]) -> (Self, Vec<&'a str>) {
+        // A name like `search` means Pi's tools, so an extension's tool of that name is never matched.
+        let candidates = || available.iter().filter(|name| matches!(meaning(name, false), Meaning::Unknown));
+        let matches = |written: &'a String| candidates().filter(move |name| names_other_tool(written, name));
+        let rights = Self {
+            capabilities: self.capabilities.clone(),
+            tools: self.tools.iter().copied().filter(|tool| available.contains(&tool.name())).collect(),
+            other_tools: self.other_tools.iter().flat_map(matches).map(|name| name.to_string()).collect(),
+        };
+        let unmatched = self.other_tools.iter().filter(|written| matches(written).next().is_none()).map(String::as_str);
+        let missing = self.tools.difference(&rights.tools).map(|tool| tool.name()).chain(unmatched).collect();
+        (rights, missing)
+    }
+}

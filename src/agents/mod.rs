@@ -1,0 +1,53 @@
+//! The catalog of agents: Markdown files with frontmatter, whichever tool they were written for.
+//!
+//! What a file leaves unclear grants nothing. This module knows nothing of routes or steps.
+
+mod catalog;
+mod file;
+pub mod folders;
+mod frontmatter;
+mod grant;
+mod model_choice;
+pub mod rights;
+mod search;
+mod tool_names;
+mod yaml;
+
+pub use self::catalog::{Catalog, UnknownAgent};
+pub use self::file::parse;
+use self::rights::{Concern, Rights};
+use crate::host::models::Thinking;
+use crate::named_enum;
+
+named_enum! {
+    /// In order of precedence.
+    pub enum Scope { Project = "project", User = "user", BuiltIn = "built-in" }
+}
+
+named_enum! {
+    pub enum Tier { Fast = "fast", Balanced = "balanced", Strong = "strong" }
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: String,
+    /// The file's name without `.md` or `.agent.md`. The agent answers to this too.
+    pub stem: String,
+    pub scope: Scope,
+    pub path: String,
+    pub description: String,
+    pub concern: Concern,
+    pub rights: Rights,
+    /// As written, best first. Empty for `inherit`.
+    pub models: Vec<String>,
+    pub thinking: Option<Thinking>,
+    pub tier: Tier,
+    pub body: String,
+    pub warnings: Vec<String>,
+}
+
+impl Agent {
+    pub fn qualified_name(&self) -> String {
+        format!("{}/{}", self.scope, self.name)
+    }
+}

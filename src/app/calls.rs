@@ -1,0 +1,73 @@
+//! The table of calls: everything that a host can ask of the core, with its input and its result.
+
+use serde::Serialize;
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::commands::{self, CommandCall, CommandSpec, Completion};
+use super::events::{Dialog, PromptStart};
+use super::tools::{ToolCall, ToolResult};
+use super::{App, Call, CallError};
+use crate::config::environment::Environment;
+use crate::host::Host;
+use crate::host::cancel::Cancel;
+use crate::host::ports::TableVisitor;
+use crate::prompt::PromptEdits;
+use crate::route::gate::APPROVE_FLAG;
+
+macro_rules! calls {
+    ($($name:literal: $handler:ident($input:ty) -> $output:ty,)*) => {
+        impl App {
+            pub async fn handle(&self, host: Host, cancel: Cancel, name: &str, input: &str) -> Result<Value, CallError> {
+                let call = Call { app: self, host, cancel };
+                match name {
+                    $($name => {
+                        let output: $output = Box::pin(call.$handler(serde_json::from_str::<$input>(input)?)).await?;
+                        Ok(serde_json::to_value(output)?)
+                    })*
+                    _ => Err(CallError::Unknown { kind: "call", name: name.into() }),
+                }
+            }
+        }
+
+        pub fn visit(visitor: &mut impl TableVisitor) {
+            $(visitor.row::<$input, $output>($name);)*
+        }
+    };
+}
+
+calls! {
+    "describe": describe(()) -> Option<Manifest>,
+    "tool": run_tool(ToolCall) -> ToolResult,
+    "command": run_command(CommandCall) -> (),
+    "complete": complete_command(CommandCall) -> Vec<Completion>,
+    "sessionStart": on_session_start(()) -> (),
+    "promptStart": on_prompt_start(PromptStart) -> PromptEdits,
+    "dialog": on_dialog(Dialog) -> (),
+}
+
+/// What a host registers at once. Tools come later, through `tools.offer`, as the settings allow.
+#[derive(Serialize, TS)]
+struct Manifest {
+    commands: Vec<CommandSpec>,
+    flags: Vec<FlagSpec>,
+}
+
+/// A command-line flag that takes a value.
+#[derive(Serialize, TS)]
+struct FlagSpec {
+    name: &'static str,
+    description: &'static str,
+}
+
+impl Call<'_> {
+    /// Nothing if Chalin is to stay out of this process.
+    async fn describe(&self, (): ()) -> Result<Option<Manifest>, CallError> {
+        let approve = FlagSpec {
+            name: APPROVE_FLAG,
+            description: "Approve Chalin's routes up to this risk: low, medium or high",
+        };
+        let is_enabled = !Environment::read(&self.host).await?.disables_chalin();
+        Ok(is_enabled.then(|| Manifest { commands: commands::COMMANDS.to_vec(), flags: vec![approve] }))
+    }
+}

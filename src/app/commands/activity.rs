@@ -1,0 +1,53 @@
+//! `/chalin activity`.
+
+use crate::app::Call;
+use crate::app::project::{Need, Project};
+use crate::base::text;
+use crate::host::HostResult;
+use crate::run::history::{self, HistoryError};
+use crate::run::screens;
+use crate::run::state::RunState;
+use crate::trust::Asking;
+use crate::view::{Item, Mark, Screen, Tone};
+
+const MAX_EARLIER: usize = 5;
+
+impl Call<'_> {
+    pub(super) async fn activity(&self, wanted: &str) -> HostResult<Screen> {
+        let project = self.project(Need::AgentsAndRuns, Asking::IfUnanswered).await?;
+        let mut ids = history::ids(&self.host, &project.layout).await;
+        ids.retain(|id| !project.ignored_runs.contains(id));
+        let live: Vec<String> = self.app.runs.live().into_iter().map(|run| run.header.id).collect();
+        ids.sort_by_key(|id| !live.contains(id));
+        let ignored = project.ignored_note().filter(|_| !project.ignored_runs.is_empty());
+
+        let Some(shown) = ids.iter().find(|id| id.contains(wanted)) else {
+            let screen = match wanted {
+                "" => Screen::info("No route has run in this project yet.")
+                    .actions([("/chalin run <agent> <task>", "starts one agent")]),
+                _ => Screen::new(Tone::Error, format!("There is no run \"{}\".", text::one_line(wanted, 60)))
+                    .actions([("/chalin activity", "lists the latest")]),
+            };
+            return Ok(screen.bullets("", ignored));
+        };
+        let screen = match self.run_state(&project, shown).await {
+            Ok(state) => screens::detail(&state, &project.layout, self.host.now()),
+            Err(error) => Screen::warning(format!("Run {shown} cannot be shown, because {error}.")),
+        };
+        let mut others = Vec::new();
+        for id in ids.iter().filter(|id| *id != shown && wanted.is_empty()).take(MAX_EARLIER) {
+            others.push(match self.run_state(&project, id).await {
+                Ok(state) => screens::summary(&state, self.host.now()),
+                Err(error) => Item::new(Mark::Attention, format!("{id}: cannot be shown, because {error}")),
+            });
+        }
+        Ok(screen.list("Other runs (/chalin activity <run>)", others).bullets("", ignored))
+    }
+
+    async fn run_state(&self, project: &Project, id: &str) -> Result<RunState, HistoryError> {
+        match self.app.runs.live().into_iter().find(|run| run.header.id == id) {
+            Some(state) => Ok(state),
+            None => history::load(&self.host, &project.layout, id).await,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `/chalin status` and `/chalin trust`.
+
+use crate::agents::Scope;
+use crate::app::Call;
+use crate::app::project::{Need, Project};
+use crate::base::text;
+use crate::config::Threshold;
+use crate::host::HostResult;
+use crate::run::screens;
+use crate::trust::Asking;
+use crate::view::Screen;
+
+impl Call<'_> {
+    pub(super) async fn status(&self) -> HostResult<Screen> {
+        let project = self.project(Need::AgentsAndRuns, Asking::Never).await?;
+        let Project { config, catalog, layout, .. } = &project;
+        let state = match (config.enabled, config.features.routes) {
+            (true, true) => "on",
+            (false, true) => "off (/chalin on switches it on)",
+            (_, false) => "off (features.routes is false)",
+        };
+        let asks = match config.safety.approval_risk_threshold {
+            Threshold::None => "threshold none: never asks".to_owned(),
+            threshold => format!("asks at {threshold} risk and above"),
+        };
+        let approvals = [
+            Some(asks),
+            project.policy.approved_up_to.map(|risk| format!("approved up to {risk} at start")),
+            self.app.gate.has_standing_approvals().then(|| "some routes approved for this session".into()),
+        ];
+        let in_scope = |scope: &Scope| catalog.all().iter().filter(|agent| agent.scope == *scope).count();
+        let agents =
+            Scope::ALL.iter().filter(|scope| in_scope(scope) > 0).map(|scope| format!("{} {scope}", in_scope(scope)));
+        let fields = [
+            ("Autonomy", config.autonomy.to_string()),
+            ("Approval", text::list(approvals.into_iter().flatten())),
+            ("Agents", text::list(agents)),
+            ("Project", layout.root.clone()),
+            ("Trust", project.trust.explanation().into()),
+        ];
+        Ok(Screen::info(format!("Chalin {}: routing is {state}", env!("CARGO_PKG_VERSION")))
+            .fields(fields)
+            .list("Running", self.app.runs.live().iter().map(|run| screens::summary(run, self.host.now())))
+            .bullets("Ignored until trusted", &project.ignored)
+            .bullets("Problems", &project.diagnostics)
+            .actions([("/chalin help", "lists the commands")]))
+    }
+
+    pub(super) async fn trust(&self) -> HostResult<Screen> {
+        let project = self.project(Need::AgentsAndRuns, Asking::Again).await?;
+        self.offer_tools(&project).await?;
+        Ok(match project.ignored_note() {
+            Some(note) => Screen::info(note).bullets("Ignored", &project.ignored),
+            None if project.trust.applies() => {
+                Screen::info(format!("This project's Chalin files apply, because {}.", project.trust.explanation()))
+            }
+            None => Screen::info(format!("There is nothing to decide: {}.", project.trust.explanation())),
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The tables of calls, tools and commands, and the wiring of the features behind them.
+
+pub mod calls;
+mod commands;
+mod events;
+mod overlap;
+mod project;
+mod routing;
+mod tools;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use crate::agents::folders::Loader;
+use crate::host::cancel::Cancel;
+use crate::host::{Host, HostError};
+use crate::run::Runs;
+use crate::{route, trust};
+
+/// Everything that lasts from one call to the next. It ends with the Pi session.
+#[derive(Default)]
+pub struct App {
+    agent_files: Loader,
+    trust: trust::Gate,
+    gate: route::gate::Gate,
+    runs: Runs,
+    /// Our tools' names that another extension has taken.
+    taken: RefCell<Option<BTreeSet<String>>>,
+    /// The problems that the user has been told of.
+    told: RefCell<BTreeSet<String>>,
+}
+
+/// One call's view of the app and the host.
+struct Call<'a> {
+    app: &'a App,
+    host: Host,
+    cancel: Cancel,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("Chalin has no {kind} named \"{name}\".")]
+    Unknown { kind: &'static str, name: String },
+    #[error("The input is not valid: {0}.")]
+    Input(#[from] serde_json::Error),
+    #[error("Chalin could not get what it needs from its host: {0}")]
+    Host(#[from] HostError),
+}

@@ -1,0 +1,133 @@
+//! The settings and agents that apply here and now. They are loaded for each call, so an edit needs
+//! no restart, and this is the one place where a project's files meet the trust gate.
+
+use super::Call;
+use crate::agents::folders::{self, Found};
+use crate::agents::{Catalog, Scope};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::config::environment::Environment;
+use crate::config::file::{self, Links};
+use crate::config::{Config, Layer, ProjectLayer};
+use crate::host::HostResult;
+use crate::host::session::GetFacts;
+use crate::layout::Layout;
+use crate::route::gate::Policy;
+use crate::run::history;
+use crate::trust::{Asking, Offer, Record, Verdict};
+
+pub const CONFIG_FILE: &str = "config.json";
+
+pub struct Project {
+    pub layout: Layout,
+    pub environment: Environment,
+    pub config: Config,
+    pub policy: Policy,
+    pub catalog: Catalog,
+    pub trust: Verdict,
+    /// What the project's files would change if they were trusted.
+    pub ignored: Vec<String>,
+    /// Stored runs that are not shown, because they came with the repository.
+    pub ignored_runs: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// How much a call needs. Looking at stored runs starts git, which a prompt must not pay for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Agents,
+    AgentsAndRuns,
+}
+
+impl Call<'_> {
+    pub(super) async fn project(&self, need: Need, asking: Asking) -> HostResult<Project> {
+        let host = &self.host;
+        let environment = Environment::read(host).await?;
+        let layout = Layout::find(host, host.request(GetFacts).await?).await?;
+        let (user, mut diagnostics) = file::load(host, &layout.user_file(CONFIG_FILE), Links::Follow).await;
+        let (own, own_problems) = file::load(host, &layout.project_file(CONFIG_FILE), Links::Refuse).await;
+        let (from_environment, environment_problems) = environment.layer();
+        diagnostics.extend(own_problems.into_iter().chain(environment_problems));
+        let record = Record::load(host, &layout).await.unwrap_or_else(|error| {
+            diagnostics.push(Diagnostic::new(&error.path, error.problem));
+            Record::default()
+        });
+
+        let user_config = Layer::merge([&user]);
+        let own = ProjectLayer::sort(own, &user_config, &record.own_settings);
+        let mut found = Found::default();
+        self.app.agent_files.load(host, &folders::project_folders(&layout), &mut found).await;
+        let tracked_runs =
+            if need == Need::AgentsAndRuns { history::tracked_ids(host, &layout).await } else { Vec::new() };
+        let offer =
+            Offer { changes: describe_offer(&own, &found, &tracked_runs), fingerprint: own.fingerprint.clone() };
+
+        // A project that has switched routing off has nothing to ask about on a prompt.
+        let routing_may_be_on = Layer::merge([&user, &own.always, &own.if_trusted]).routing_is_on();
+        let asking = if asking == Asking::BeforePrompt && !routing_may_be_on { Asking::Never } else { asking };
+        let decision = self.cancel.guard(self.app.trust.decide(host, &layout, &offer, &record, asking)).await;
+        let trust = decision.unwrap_or(Verdict::Unanswered);
+
+        let mut more_folders = Vec::new();
+        let mut layers = vec![&user, &own.always];
+        if trust.applies() {
+            more_folders =
+                folders::configured_folders(&layout, Scope::Project, &Layer::merge([&own.if_trusted]).agents.paths);
+            layers.push(&own.if_trusted);
+        } else {
+            found = Found::problems_of(found);
+        }
+        let configured = folders::configured_folders(&layout, Scope::User, &user_config.agents.paths);
+        for folder in more_folders.iter().chain(&configured) {
+            if host.stat(folder.path()).await.is_ok_and(|entry| entry.is_none()) {
+                diagnostics
+                    .push(Diagnostic::new(folder.path(), "agents.paths names this folder, but it is not there."));
+            }
+        }
+        more_folders.extend(folders::user_folders(&layout).into_iter().chain(configured));
+        self.app.agent_files.load(host, &more_folders, &mut found).await;
+
+        let config = Layer::merge(layers.into_iter().chain([&from_environment]));
+        let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts);
+        diagnostics.extend(approve_problem.into_iter().chain(found.diagnostics));
+        diagnostics.iter_mut().for_each(|diagnostic| diagnostic.source = layout.display(&diagnostic.source));
+        let (ignored, ignored_runs) = if trust.applies() { Default::default() } else { (offer.changes, tracked_runs) };
+        Ok(Project {
+            layout,
+            environment,
+            config,
+            policy,
+            catalog: Catalog::new(found.agents),
+            trust,
+            ignored,
+            ignored_runs,
+            diagnostics,
+        })
+    }
+}
+
+fn describe_offer(config: &ProjectLayer, found: &Found, tracked_runs: &[String]) -> Vec<String> {
+    const MAX_LISTED: usize = 6;
+    let built_in = Catalog::new(Vec::new());
+    let replaced = |agent: &crate::agents::Agent| {
+        built_in.get(&agent.name).or(built_in.get(&agent.stem)).map(|it| it.name.clone())
+    };
+    let mut agents: Vec<_> = found.agents.iter().collect();
+    agents.sort_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
+    let listed = agents.iter().take(MAX_LISTED).map(|agent| {
+        let replaces = replaced(agent).map_or_else(String::new, |name| format!(", in place of the built-in {name}"));
+        format!("the agent {}{replaces} ({})", agent.name, text::one_line(&agent.rights.summary(), 120))
+    });
+    let more = (agents.len() > MAX_LISTED).then(|| format!("{} more agents", agents.len() - MAX_LISTED));
+    let runs =
+        (!tracked_runs.is_empty()).then(|| format!("{} tracked in git", text::count(tracked_runs.len(), "stored run")));
+    config.changes.iter().cloned().chain(listed).chain(more).chain(runs).collect()
+}
+
+impl Project {
+    /// A sentence on what is ignored and why, if anything is.
+    pub fn ignored_note(&self) -> Option<String> {
+        (!self.ignored.is_empty())
+            .then(|| format!("This project's own Chalin files are ignored, because {}.", self.trust.explanation()))
+    }
+}

@@ -1,0 +1,229 @@
+//! Settings: defaults, then the user's file, then the project's, then the environment.
+//!
+//! The types below are the one definition. Their JSON Schema is shipped for editors, and it is also
+//! what each file is checked against, setting by setting, so one bad value never hides the others.
+
+pub mod environment;
+pub mod file;
+mod layer;
+mod project;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::layer::Layer;
+pub use self::project::ProjectLayer;
+use crate::host::models::Thinking;
+use crate::named_enum;
+
+/// Chalin's settings, in `~/.pi/chalin/config.json` or a project's `.pi-chalin/config.json`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// False takes the routing guidance and `chalin_route` away from the primary agent.
+    pub enabled: bool,
+    /// How readily the primary agent is told to route. `low` also always asks before writers.
+    pub autonomy: Autonomy,
+    pub safety: Safety,
+    pub agents: Agents,
+    pub routes: Routes,
+    pub features: Features,
+    /// pi-chalin's memory settings. Accepted, and not used by this version.
+    pub memory: Memory,
+}
+
+named_enum! {
+    pub enum Autonomy { Low = "low", Balanced = "balanced", High = "high" }
+}
+
+named_enum! {
+    pub enum Threshold { Low = "low", Medium = "medium", High = "high", Critical = "critical", None = "none" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Safety {
+    /// Routes at or above this risk need approval. `none` never asks; critical routes stay blocked.
+    pub approval_risk_threshold: Threshold,
+    /// Commands that any agent with a shell may run without asking, by their first words.
+    pub allow_commands: Vec<String>,
+    /// Commands that no agent may run, by their first words. Wins over everything else.
+    pub deny_commands: Vec<String>,
+    /// Commands that count as the project's checks, beside those found in its manifests.
+    pub check_commands: Vec<String>,
+    #[schemars(extend("const" = true))]
+    recursion_guard: bool,
+    #[schemars(extend("const" = true))]
+    single_writer_guard: bool,
+    #[schemars(extend("const" = true))]
+    mutation_expectation_guard: bool,
+    #[schemars(extend("const" = true))]
+    block_critical: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Agents {
+    /// `provider/model[:thinking]` by `scope/name`, `name`, `tier/fast`, `tier/balanced` or `tier/strong`.
+    pub model_overrides: BTreeMap<String, String>,
+    /// A thinking level by `scope/name` or `name`.
+    pub thinking_overrides: BTreeMap<String, ThinkingChoice>,
+    /// More folders of agent files. A relative one starts at the project's root, or at `~/.pi/chalin`.
+    pub paths: Vec<String>,
+    /// pi-chalin's choice of where an override is saved. Accepted, and not used by this version.
+    model_persistence_defaults: BTreeMap<String, Persistence>,
+}
+
+named_enum! {
+    pub enum ThinkingChoice {
+        Inherit = "inherit",
+        Off = "off",
+        Minimal = "minimal",
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+        Xhigh = "xhigh",
+        Max = "max",
+    }
+}
+
+impl ThinkingChoice {
+    /// Nothing for `inherit`.
+    pub fn level(self) -> Option<Thinking> {
+        Thinking::parse(self.name())
+    }
+}
+
+named_enum! {
+    pub enum Persistence { Session = "session", Project = "project", User = "user" }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Routes {
+    /// How many steps of one route run at once.
+    #[schemars(range(min = 1, max = 64))]
+    pub max_concurrency: usize,
+    /// How long a model or a tool may show no sign of life.
+    #[schemars(range(min = 1, max = 86_400_000))]
+    pub idle_timeout_ms: u64,
+    /// The longest that one shell command may run.
+    #[schemars(range(min = 1, max = 86_400_000))]
+    pub command_timeout_ms: u64,
+    /// How often a model request is sent again after a 429, a 5xx or a time-out.
+    #[schemars(range(min = 0, max = 10))]
+    pub max_retries: u32,
+}
+
+/// False switches a part off, with its tools and its prompt text.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Features {
+    pub routes: bool,
+    pub memory: bool,
+    pub consult: bool,
+    pub modes: bool,
+    pub profiles: bool,
+    pub web: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Memory {
+    provider: MemoryProvider,
+    engram: Engram,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum MemoryProvider { #[default] Auto = "auto", Engram = "engram", BuiltIn = "pi-chalin" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct Engram {
+    base_url: String,
+    command: String,
+    auto_start: bool,
+    auto_sync: bool,
+    #[schemars(range(min = 0, max = 300_000))]
+    sync_throttle_ms: u64,
+    #[schemars(range(min = 100, max = 10_000))]
+    timeout_ms: u64,
+    project: String,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            autonomy: Autonomy::Balanced,
+            safety: Safety::default(),
+            agents: Agents::default(),
+            routes: Routes::default(),
+            features: Features::default(),
+            memory: Memory::default(),
+        }
+    }
+}
+
+impl Default for Safety {
+    fn default() -> Self {
+        Self {
+            approval_risk_threshold: Threshold::Medium,
+            allow_commands: Vec::new(),
+            deny_commands: Vec::new(),
+            check_commands: Vec::new(),
+            recursion_guard: true,
+            single_writer_guard: true,
+            mutation_expectation_guard: true,
+            block_critical: true,
+        }
+    }
+}
+
+impl Default for Routes {
+    fn default() -> Self {
+        Self { max_concurrency: 8, idle_timeout_ms: 180_000, command_timeout_ms: 600_000, max_retries: 3 }
+    }
+}
+
+impl Default for Features {
+    fn default() -> Self {
+        Self { routes: true, memory: true, consult: true, modes: true, profiles: true, web: true }
+    }
+}
+
+impl Default for Engram {
+    fn default() -> Self {
+        Self {
+            base_url: "http://127.0.0.1:7437".into(),
+            command: "engram".into(),
+            auto_start: false,
+            auto_sync: true,
+            sync_throttle_ms: 30_000,
+            timeout_ms: 800,
+            project: String::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Whether the primary agent may route.
+    pub fn routing_is_on(&self) -> bool {
+        self.enabled && self.features.routes
+    }
+}
+
+pub fn schema() -> &'static Value {
+    static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+        settings.into_generator().into_root_schema_for::<Config>().to_value()
+    });
+    &SCHEMA
+}

@@ -1,0 +1,222 @@
+//! Taking secrets out of text that is stored or leaves the step that saw it.
+//!
+//! A secret is known by its shape: a provider's prefix, a key block, a URL's password, or a value
+//! given to a name like `API_KEY`. One pass, so time grows with the text.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+
+pub const MARKER: &str = "[redacted]";
+
+/// Prefixes of API keys, each with the least number of characters that follow.
+const KEY_PREFIXES: &[(&str, usize)] = &[
+    ("sk-", 12),
+    ("sk_live_", 12),
+    ("sk_test_", 12),
+    ("rk_live_", 12),
+    ("ghp_", 20),
+    ("gho_", 20),
+    ("ghs_", 20),
+    ("ghu_", 20),
+    ("ghr_", 20),
+    ("github_pat_", 20),
+    ("glpat-", 16),
+    ("xoxb-", 10),
+    ("xoxp-", 10),
+    ("xoxa-", 10),
+    ("xai-", 30),
+    ("gsk_", 30),
+    ("npm_", 36),
+    ("pypi-", 40),
+    ("hf_", 30),
+    ("AKIA", 16),
+    ("ASIA", 16),
+    ("AIza", 30),
+];
+
+/// Whether a variable or a field with this name holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    const ENDINGS: &[&str] = &[
+        "secret",
+        "token",
+        "password",
+        "passwd",
+        "passphrase",
+        "apikey",
+        "accesskey",
+        "privatekey",
+        "secretkey",
+        "credentials",
+    ];
+    let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    name.ends_with("_KEY") || ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+}
+
+pub fn text(text: &str) -> Cow<'_, str> {
+    let (mut redacted, mut copied, mut at) = (String::new(), 0, 0);
+    while at < text.len() {
+        let word = at..at + span(text, at, is_word_byte);
+        if word.is_empty() {
+            at += 1;
+        } else if let Some(secret) = secret_at(text, word.clone()) {
+            redacted.extend([&text[copied..secret.start], MARKER]);
+            (copied, at) = (secret.end, secret.end);
+        } else {
+            at = word.end;
+        }
+    }
+    if copied == 0 { text.into() } else { (redacted + &text[copied..]).into() }
+}
+
+/// Redacts every string of a JSON value, but for opaque provider data.
+pub fn json(value: &mut Value) {
+    match value {
+        Value::String(string) => {
+            if let Cow::Owned(redacted) = text(string) {
+                *string = redacted;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(json),
+        Value::Object(members) => {
+            let is_image = members.get("type").is_some_and(|kind| kind == "image");
+            for (name, member) in members.iter_mut().filter(|(name, _)| !is_image && !name.ends_with("Signature")) {
+                match member.as_str() {
+                    Some(string) if is_secret_name(name) && !string.is_empty() => *member = MARKER.into(),
+                    _ => json(member),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn span(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
+    text.as_bytes()[from..].iter().take_while(|&&byte| belongs(byte)).count()
+}
+
+/// The secret that this word is, or introduces.
+fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    let (word, rest) = (&text[range.clone()], &text[range.end..]);
+    // The dashes of a removed line in a diff come before the key.
+    let bare = word.trim_start_matches('-');
+    if KEY_PREFIXES.iter().any(|(prefix, least)| bare.len() >= prefix.len() + least && bare.starts_with(prefix)) {
+        return Some(range.end - bare.len()..range.end);
+    }
+    if word.starts_with("eyJ") && rest.starts_with(".eyJ") {
+        return Some(range.start..range.end + span(text, range.end, |byte| is_word_byte(byte) || byte == b'.'));
+    }
+    if word.ends_with("-----BEGIN") {
+        return key_block(text, range.end);
+    }
+    if rest.starts_with("://") {
+        return url_password(text, range.end + 3);
+    }
+    if matches!(word, "Bearer" | "bearer" | "Basic") && rest.starts_with(' ') {
+        let token = range.end + 1
+            ..range.end + 1 + span(text, range.end + 1, |byte| is_word_byte(byte) || b".+/=~".contains(&byte));
+        let is_a_word =
+            text[token.clone()].bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || b".-".contains(&byte));
+        return (token.len() >= 12 && !is_a_word).then_some(token);
+    }
+    is_secret_name(word).then(|| assigned_value(text, word, range.end))?
+}
+
+fn key_block(text: &str, after_begin: usize) -> Option<Range<usize>> {
+    let label_end = after_begin + span(text, after_begin, |byte| byte.is_ascii_uppercase() || byte == b' ');
+    if !text[after_begin..label_end].contains("PRIVATE KEY") {
+        return None;
+    }
+    let start = label_end + span(text, label_end, |byte| byte == b'-');
+    Some(start..text[start..].find("-----END").map_or(text.len(), |length| start + length))
+}
+
+fn url_password(text: &str, from: usize) -> Option<Range<usize>> {
+    let authority = &text[from..from + span(text, from, |byte| byte.is_ascii_graphic() && !b"/\"'<>".contains(&byte))];
+    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    let start = from + user.len() + 1;
+    (!password.is_empty()).then_some(start..start + password.len())
+}
+
+/// The value in `NAME=value` or `"name": "value"`, unless it is plainly code.
+fn assigned_value(text: &str, name: &str, after_name: usize) -> Option<Range<usize>> {
+    let skip = |from: usize, set: &[u8]| from + span(text, from, |byte| set.contains(&byte));
+    let sign = skip(after_name, b"\\\"' \t");
+    if !matches!(&text.as_bytes()[sign..skip(sign, b"=:>")], b"=" | b":" | b":=" | b"=>") {
+        return None;
+    }
+    let opening = skip(skip(sign, b"=:>"), b" \t\\");
+    let quote = text.as_bytes().get(opening).copied().filter(|byte| b"\"'`".contains(byte));
+    let start = opening + usize::from(quote.is_some());
+    let end = start
+        + match quote {
+            Some(quote) => span(text, start, |byte| byte != quote && byte != b'\n'),
+            None => span(text, start, |byte| !byte.is_ascii_whitespace() && !b"\"'`,;&(){}[]<>".contains(&byte)),
+        };
+    let value = &text[start..end];
+    let is_variable_setting = name.bytes().all(|byte| !byte.is_ascii_lowercase()) && &text[after_name..start] == "=";
+    let is_literal = quote.is_some() || is_variable_setting || value.bytes().any(|byte| byte.is_ascii_digit());
+    let is_call = quote.is_none() && text[end..].starts_with(['(', '[', '<']);
+    (value.len() >= 6 && is_literal && !is_call && !value.starts_with('$') && value != MARKER).then_some(start..end)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn secrets_go() {
+        let key = format!("ghp_{}", "a1".repeat(18));
+        for (before, after) in [
+            ("export API_KEY=sk-test-1234567890abcdef", "export API_KEY=[redacted]"),
+            ("use sk-test-1234567890abcdef, é", "use [redacted], é"),
+            (&format!("-{key}\n"), "-[redacted]\n"),
+            ("DB_PASSWORD=correcthorse\nPORT=1", "DB_PASSWORD=[redacted]\nPORT=1"),
+            (r#"{"clientSecret": "two wörds"}"#, r#"{"clientSecret": "[redacted]"}"#),
+            ("password: hunter22", "password: [redacted]"),
+            ("postgres://app:p@ss@db:5432/x", "postgres://app:[redacted]@db:5432/x"),
+            ("Authorization: Bearer abc.DEF-123456789", "Authorization: Bearer [redacted]"),
+            ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln end", "[redacted] end"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA",
+                "-----BEGIN RSA PRIVATE KEY-----[redacted]-----END RSA",
+            ),
+        ] {
+            assert_eq!(text(before), after);
+            assert_eq!(text(after), after);
+        }
+    }
+
+    #[test]
+    fn code_and_prose_stay() {
+        for plain in [
+            "const token = base64Decode(input);",
+            "password: string;",
+            "if (token === 'identifier')",
+            "API_KEY=$OTHER_VARIABLE",
+            "max_tokens: 1000000",
+            "the task-scheduler-and-more at http://localhost:3000/a@b",
+            "Bearer authentication is used.",
+            "-----BEGIN CERTIFICATE-----\nMIIE",
+        ] {
+            assert_eq!(text(plain), plain);
+        }
+    }
+
+    #[test]
+    fn signatures_are_not_touched() {
+        let mut block = json!({ "thinking": "sk-test-1234567890abcdef", "thinkingSignature": "sk-test-1234567890abcdef", "arguments": { "apiKey": "x" } });
+        json(&mut block);
+        assert_eq!(
+            block,
+            json!({ "thinking": MARKER, "thinkingSignature": "sk-test-1234567890abcdef", "arguments": { "apiKey": MARKER } })
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! From the verdict on a shell command to yes, no or a question, for one agent's rights.
+
+use super::paths::{self, Place};
+use super::shell::manifests::Manifests;
+use super::shell::{self, Access, Class, Setting, Verdict};
+use super::{Effect, Guard, Refusal, protected};
+use crate::agents::rights::Shell;
+use crate::base::{path, text};
+
+impl Guard<'_> {
+    pub(super) async fn check_command(&self, command: &str) -> Result<Effect, Refusal> {
+        let facts = &self.layout.facts;
+        let judge = |manifests: &Manifests| {
+            shell::judge(command, &Setting { cwd: &facts.cwd, home: &facts.home, safety: self.safety, manifests })
+        };
+        let mut manifests = Manifests::default();
+        let mut verdict = judge(&manifests);
+        // Read afresh each time, since a writer may just have changed them.
+        if verdict.class > Class::Reads {
+            manifests = Manifests::find(self.host, &self.layout.tree, &facts.cwd).await;
+            verdict = judge(&manifests);
+        }
+
+        let reason = &verdict.reason;
+        let mut concerns = match (verdict.class, self.rights.shell()) {
+            (Class::Forbidden, _) => return Err(Refusal(format!("{reason}."))),
+            (Class::Reads, _) | (Class::Check, Shell::Checks) | (Class::Check | Class::Changes, Shell::Full) => {
+                Vec::new()
+            }
+            (Class::Dangerous, Shell::Full) => vec![reason.clone()],
+            (_, Shell::Checks) => {
+                let examples = Some(manifests.examples()).filter(|examples| !examples.is_empty());
+                let examples = examples.map_or_else(
+                    || "none were found".into(),
+                    |examples| format!("such as {}", text::short_list(examples, 6)),
+                );
+                return Err(Refusal(format!(
+                    "{reason}. You may run commands that only read, and the project's checks ({examples})."
+                )));
+            }
+            _ => {
+                return Err(Refusal(format!(
+                    "{reason}. You may run only commands that read, such as ls, cat, grep and git diff."
+                )));
+            }
+        };
+        if verdict.shows_secrets {
+            concerns.push("it shows environment variables that may hold credentials".into());
+        }
+        let scratch = self.check_paths(&verdict, &mut concerns).await?;
+        if !concerns.is_empty() {
+            concerns.dedup();
+            self.ask("run this command", command, &concerns, "Allow once").await?;
+        }
+        self.scratch.borrow_mut().extend(scratch);
+        // What the user vouched for in the config may do anything.
+        Ok(if verdict.class == Class::Reads && self.safety.allow_commands.is_empty() {
+            Effect::Reads
+        } else {
+            Effect::Unknown
+        })
+    }
+
+    /// Adds a concern for each path that needs the user's consent. Returns the entries of the temp
+    /// folder that the command makes its own.
+    async fn check_paths(&self, verdict: &Verdict, concerns: &mut Vec<String>) -> Result<Vec<String>, Refusal> {
+        let too_many =
+            |pattern: &str| Refusal(format!("{pattern} matches too many files to check. Use a narrower pattern."));
+        let (mut allowed, mut reads) = (Vec::new(), Vec::new());
+        for used in &verdict.paths {
+            // After a `cd` that fails, the rest would run in a folder that was not judged.
+            if verdict.class <= Class::Check
+                && used.folder != self.layout.facts.cwd
+                && used.path.contains("..")
+                && !self.host.resolve(&used.folder).await?.exists
+            {
+                return Err(Refusal(format!("there is no folder {}.", used.folder)));
+            }
+            for target in paths::targets(self.host, used).await?.ok_or_else(|| too_many(&used.path))? {
+                if target.looks_like_flag {
+                    return Err(Refusal(format!(
+                        "{} matches a file whose name would be taken for a flag. Name the files one by one.",
+                        used.path
+                    )));
+                }
+                if used.access != Access::Write {
+                    reads.extend(target.real.exists.then_some((target, used.access)));
+                    continue;
+                }
+                let real = target.real.path;
+                match paths::place(&target.named, &real, Access::Write, self.layout) {
+                    Place::Protected(folder) => return Err(protected(folder)),
+                    Place::Outside => match self.scratch_entry(&real).await? {
+                        Some(entry) => allowed.push(entry),
+                        None => concerns.push(format!("it writes to {real}, outside the project")),
+                    },
+                    Place::Project | Place::Credential => {}
+                }
+            }
+        }
+        for (target, access) in reads {
+            if !allowed.iter().any(|own| path::is_within(own, &target.real.path)) {
+                concerns.extend(self.concern(&target.named, &target.real.path, access));
+            }
+        }
+        Ok(allowed)
+    }
+
+    /// The entry of the temp folder that holds this path, if it is new or this step made it.
+    async fn scratch_entry(&self, real: &str) -> Result<Option<String>, Refusal> {
+        let temp = &self.layout.facts.temp_dir;
+        let Some(name) = path::below(temp, real).and_then(|rest| rest.split('/').next()) else { return Ok(None) };
+        let entry = path::join(temp, name);
+        let is_own = self.scratch.borrow().contains(&entry);
+        Ok((is_own || self.host.stat(&entry).await?.is_none()).then_some(entry))
+    }
+}

@@ -1,0 +1,187 @@
+//! Decides whether one tool call of one step may run, and asks the user where that is theirs to say.
+//!
+//! A refusal is written for the model: it says what was wrong, so that it can try another way.
+
+mod command;
+mod credentials;
+mod paths;
+pub mod shell;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use self::paths::Place;
+use self::shell::Access;
+use crate::agents::rights::{Rights, Tool};
+use crate::base::{path, text};
+use crate::config::Safety;
+use crate::host::files::Stat;
+use crate::host::message::{Block, ToolCall};
+use crate::host::{Host, HostError};
+use crate::layout::Layout;
+use crate::view::Screen;
+
+#[derive(Debug, thiserror::Error)]
+#[error("Refused: {0}")]
+pub struct Refusal(String);
+
+impl From<HostError> for Refusal {
+    fn from(error: HostError) -> Self {
+        Self(format!("a path could not be checked ({error})."))
+    }
+}
+
+/// What an allowed call may do to the tree.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Reads,
+    WritesFile(String),
+    Unknown,
+}
+
+pub struct Guard<'a> {
+    host: &'a Host,
+    layout: &'a Layout,
+    safety: &'a Safety,
+    rights: &'a Rights,
+    /// The step, as the user knows it.
+    asker: String,
+    /// Real paths that the user let this step read.
+    readable: RefCell<BTreeSet<String>>,
+    /// What this step has made in the temp folder, and so may use freely.
+    scratch: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(host: &'a Host, layout: &'a Layout, safety: &'a Safety, rights: &'a Rights, asker: String) -> Self {
+        Self { host, layout, safety, rights, asker, readable: RefCell::default(), scratch: RefCell::default() }
+    }
+
+    pub async fn check(&self, call: ToolCall<'_>) -> Result<Effect, Refusal> {
+        if !self.rights.grants(call.name) {
+            let tools = self
+                .rights
+                .tools
+                .iter()
+                .map(|tool| tool.name())
+                .chain(self.rights.other_tools.iter().map(String::as_str));
+            let tools = Some(text::list(tools)).filter(|tools| !tools.is_empty()).unwrap_or_else(|| "none".into());
+            return Err(Refusal(format!(
+                "you have no tool \"{}\". Your tools: {tools}.",
+                text::one_line(call.name, 60)
+            )));
+        }
+        if let Some(problem) = call.malformed {
+            return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
+        }
+        // Pi turns other types into text after this check, so only text is judged.
+        let argument = |name, default| match &call.arguments[name] {
+            serde_json::Value::Null => default,
+            value => value.as_str(),
+        };
+        let required =
+            |name, default| argument(name, default).ok_or_else(|| Refusal(format!("`{name}` must be given, as text.")));
+        match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
+            None => Ok(Effect::Unknown),
+            Some(Tool::Bash) => self.check_command(required("command", None)?).await,
+            Some(Tool::Edit | Tool::Write) => self.check_write(required("path", None)?).await,
+            Some(Tool::Read) => self.check_read(required("path", None)?, Access::Read).await,
+            Some(Tool::Grep) => self.check_read(required("path", Some("."))?, Access::Read).await,
+            Some(Tool::Ls | Tool::Find) => self.check_read(required("path", Some("."))?, Access::List).await,
+        }
+    }
+
+    async fn check_write(&self, argument: &str) -> Result<Effect, Refusal> {
+        let named = paths::as_pi_reads(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let real = self.host.resolve(&named).await?.path;
+        match paths::place(&named, &real, Access::Write, self.layout) {
+            Place::Protected(folder) => Err(protected(folder)),
+            Place::Outside => Err(Refusal(format!(
+                "{real} is outside the project. Files can be changed only in {}.",
+                self.layout.tree
+            ))),
+            Place::Project | Place::Credential => Ok(Effect::WritesFile(real)),
+        }
+    }
+
+    async fn check_read(&self, argument: &str, access: Access) -> Result<Effect, Refusal> {
+        let named = paths::as_pi_reads(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let real = self.host.resolve(&named).await?;
+        if !real.exists && paths::has_other_spellings(path::shorten(&self.layout.facts.cwd, &named)) {
+            return Err(Refusal(format!("there is no {named}. List its folder for the exact spelling.")));
+        }
+        if let Some(concern) = self.concern(&named, &real.path, access) {
+            self.ask("read this", &real.path, &[concern], "Allow for this step").await?;
+            self.readable.borrow_mut().insert(real.path);
+        }
+        Ok(Effect::Reads)
+    }
+
+    /// Why the user must be asked before this path is read, if they must.
+    fn concern(&self, named: &str, real: &str, access: Access) -> Option<String> {
+        let readable = self.readable.borrow();
+        // Pi's bash tells the model to read the rest of a long output from such a file.
+        let is_saved_output =
+            path::parent(real) == Some(&self.layout.facts.temp_dir) && path::file_name(real).starts_with("pi-bash-");
+        match paths::place(named, real, access, self.layout) {
+            _ if readable.contains(real) || is_saved_output => None,
+            Place::Credential => Some(format!("{} may hold credentials", self.layout.display(real))),
+            Place::Outside
+                if !readable.iter().chain(self.scratch.borrow().iter()).any(|folder| path::is_within(folder, real)) =>
+            {
+                Some(format!("{real} is outside the project"))
+            }
+            _ => None,
+        }
+    }
+
+    async fn ask(&self, verb: &str, subject: &str, concerns: &[String], yes: &'static str) -> Result<(), Refusal> {
+        let concern = text::short_list(concerns, 5);
+        if !self.layout.facts.has_ui {
+            return Err(Refusal(format!(
+                "this needs the user's consent, because {concern}, and there is no user to ask. Do without it, or report that you are blocked."
+            )));
+        }
+        let question = Screen::warning(format!("Let {} {verb}?", self.asker))
+            .text(subject)
+            .text(format!("You are asked because {concern}."));
+        match self.host.ask(question, &[("Refuse", false), (yes, true)]).await {
+            Some(true) => Ok(()),
+            _ => Err(Refusal(format!(
+                "the user declined, having been told that {concern}. Do not try to get the same effect in another way."
+            ))),
+        }
+    }
+
+    /// Takes the lines of credential files out of what a search found.
+    pub async fn screen_output(&self, call: ToolCall<'_>, content: &mut [Block]) {
+        let base = match Tool::parse(call.name) {
+            Some(Tool::Grep) => {
+                paths::as_pi_reads(call.arguments["path"].as_str().unwrap_or("."), self.layout).unwrap_or_default()
+            }
+            Some(Tool::Bash) => self.layout.facts.cwd.clone(),
+            _ => return,
+        };
+        for block in content {
+            let Some(output) = block.as_text() else { continue };
+            // Only a file that is really there counts, or `item.key: 1` in a listing would be taken for one.
+            let files: BTreeSet<&str> = output.lines().filter_map(credentials::matched_file).collect();
+            let paths: Vec<String> = files.iter().map(|file| path::resolve(&base, file)).collect();
+            if paths.is_empty() {
+                continue;
+            }
+            let entries = self.host.request(Stat { paths: paths.clone() }).await.unwrap_or_default();
+            let is_secret =
+                |at: usize| entries.get(at).is_none_or(Option::is_some) && !self.readable.borrow().contains(&paths[at]);
+            let secret: BTreeSet<&str> =
+                files.iter().enumerate().filter(|(at, _)| is_secret(*at)).map(|(_, file)| *file).collect();
+            if let Some(screened) = credentials::withhold_matches(output, |file| secret.contains(file)) {
+                *block = Block::text(screened);
+            }
+        }
+    }
+}
+
+fn protected(folder: &str) -> Refusal {
+    Refusal(format!("no step may write in {folder}/. If a change there is needed, say so in your handoff."))
+}

@@ -1,0 +1,81 @@
+//! Judging a shell command. It is parsed, and then every simple command in it is judged by what
+//! its program does with those very arguments. This is pure: paths are only collected here.
+
+mod arguments;
+mod checks;
+mod dangers;
+mod expand;
+mod git;
+mod judge;
+pub mod manifests;
+mod parser;
+mod patterns;
+mod programs;
+mod readers;
+mod syntax;
+mod text_scripts;
+mod words;
+mod wrappers;
+
+use self::manifests::Manifests;
+use crate::config::Safety;
+
+/// The longest command that is parsed. Linux refuses a longer argument anyway.
+const MAX_COMMAND_BYTES: usize = 128 * 1024;
+
+/// From harmless to never allowed. A command has the class of its worst part.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    #[default]
+    Reads,
+    /// One of the project's own checks. These run project code.
+    Check,
+    Changes,
+    /// Destroys, reaches out, or cannot be understood.
+    Dangerous,
+    Forbidden,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Names and sizes only.
+    List,
+    Read,
+    Write,
+}
+
+/// An argument that may be a path.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PathUse {
+    pub folder: String,
+    pub path: String,
+    pub has_wildcard: bool,
+    pub access: Access,
+}
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub class: Class,
+    /// Why it has that class.
+    pub reason: String,
+    pub paths: std::collections::BTreeSet<PathUse>,
+    /// Whether it would show environment variables that hold secrets.
+    pub shows_secrets: bool,
+}
+
+pub struct Setting<'a> {
+    pub cwd: &'a str,
+    pub home: &'a str,
+    pub safety: &'a Safety,
+    pub manifests: &'a Manifests,
+}
+
+pub fn judge(command: &str, setting: &Setting) -> Verdict {
+    if command.len() > MAX_COMMAND_BYTES {
+        let reason = format!("it is longer than {} KB", MAX_COMMAND_BYTES / 1024);
+        return Verdict { class: Class::Forbidden, reason, ..Verdict::default() };
+    }
+    let mut judge = judge::Judge::new(setting);
+    judge.source(command);
+    judge.verdict
+}

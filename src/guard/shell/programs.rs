@@ -1,0 +1,120 @@
+//! Judges one simple command, by handing it to the rules for its program.
+
+use super::arguments::{Arg, any_flag, listed, operands};
+use super::judge::{Input, Judge};
+use super::{Access, Class, checks, dangers, patterns};
+use crate::base::path;
+
+const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
+
+impl Judge<'_> {
+    pub fn run(&mut self, command: &[Arg]) {
+        let Some((program, args)) = command.split_first() else { return };
+        let Some(written) = program.literal() else {
+            return self.raise(Class::Dangerous, "the program that it runs is known only when it runs");
+        };
+        let safety = self.setting.safety;
+        if let Some(pattern) = patterns::first_contained(&safety.deny_commands, command) {
+            return self.raise(Class::Forbidden, format!("the user's safety.denyCommands lists \"{pattern}\""));
+        }
+        let name = path::file_name(written).trim_end_matches(".exe");
+        if is_pi(name) {
+            return self.forbid_another_pi();
+        }
+
+        let before = (self.verdict.class, self.verdict.reason.clone());
+        self.nested(|judge| judge.program(written, name, args));
+        // The user's word replaces ours, but for what is forbidden inside a wrapper.
+        let vouched = [(&safety.allow_commands, Class::Reads), (&safety.check_commands, Class::Check)];
+        if let Some((_, class)) = vouched.iter().find(|(list, _)| patterns::begins_with(list, command))
+            && self.verdict.class != Class::Forbidden
+        {
+            let judged = self.verdict.class;
+            (self.verdict.class, self.verdict.reason) = before;
+            self.raise(judged.min(*class), format!("`{name}` is one of the project's checks"));
+        }
+    }
+
+    fn program(&mut self, written: &str, name: &str, args: &[Arg]) {
+        // `./ls` is whatever the project put there, though it may well be as dangerous as its name.
+        let is_system_program = written.rsplit_once('/').is_none_or(|(folder, _)| listed(SYSTEM_FOLDERS, folder));
+        if checks::is_check(self.setting.manifests, name, args) {
+            self.raise(Class::Check, format!("`{name}` runs the project's code"));
+            return self.read_operands(args);
+        }
+        if !is_system_program {
+            self.raise(Class::Changes, format!("`{written}` is not known to be read-only"));
+        }
+        if name == "git" {
+            return self.git(args);
+        }
+        if self.wrapper(name, args) || self.reader(name, args) {
+            return;
+        }
+        if let Some(danger) = dangers::of(name, args) {
+            self.raise(Class::Dangerous, format!("`{name}` {danger}"));
+        }
+        if listed("curl wget", name) {
+            self.input = Input::Download;
+        }
+        self.raise(
+            Class::Changes,
+            format!("`{name}` with these arguments is neither read-only nor one of the project's checks"),
+        );
+        self.file_operands(name, args);
+    }
+
+    /// Notes which arguments of a program that changes things are the files that it writes.
+    fn file_operands(&mut self, name: &str, args: &[Arg]) {
+        let all = || operands(args, "");
+        let written = match name {
+            "rm" | "rmdir" | "unlink" | "mv" | "touch" | "mkdir" | "truncate" | "chmod" | "chown" | "chgrp"
+            | "shred" => all(),
+            "cp" | "ln" | "install" | "rsync" if any_flag(args, "t", "target-directory") => all(),
+            "cp" | "ln" | "install" | "rsync" => all().pop().into_iter().collect(),
+            "perl" if any_flag(args, "i", "") => operands(args, "-e -E -pe -ne"),
+            "curl" => values_of(args, "-o --output"),
+            "wget" => values_of(args, "-O -P --output-document --directory-prefix"),
+            "tar" | "unzip" => values_of(args, "-C -d --directory"),
+            _ => Vec::new(),
+        };
+        for arg in args {
+            if let Some(file) = arg.text.strip_prefix("of=").filter(|_| name == "dd") {
+                self.use_path(&Arg { text: file.into(), ..arg.clone() }, Access::Write);
+            } else if written.iter().any(|file| std::ptr::eq(*file, arg)) {
+                self.use_path(arg, Access::Write);
+            } else {
+                self.read_operands(std::slice::from_ref(arg));
+            }
+        }
+    }
+
+    /// Takes every argument, and every value in a flag, for a file that may be read.
+    pub fn read_operands(&mut self, args: &[Arg]) {
+        args.iter().for_each(|arg| self.use_argument(arg, Access::Read));
+    }
+
+    pub fn use_argument(&mut self, arg: &Arg, access: Access) {
+        let value = match arg.text.split_once('=') {
+            _ if !arg.is_flag() => Some(arg.text.strip_prefix('@').unwrap_or(&arg.text)),
+            Some((flag, _)) if flag.contains("exclude") && !flag.contains("from") => None,
+            Some((_, value)) => Some(value),
+            None => arg.text.get(2..).filter(|value| value.contains('/') || value.starts_with('.')),
+        };
+        if let Some(value) = value {
+            self.use_path(
+                &Arg { text: value.into(), has_wildcard: arg.has_wildcard && !arg.is_flag(), ..arg.clone() },
+                access,
+            );
+        }
+    }
+}
+
+/// Pi's program, or its package as `npx` names it.
+fn is_pi(name: &str) -> bool {
+    matches!(name.split('@').next(), Some("pi" | "pi.cmd" | "pi-coding-agent"))
+}
+
+pub fn values_of<'a>(args: &'a [Arg], flags: &str) -> Vec<&'a Arg> {
+    args.windows(2).filter(|pair| listed(flags, &pair[0].text)).map(|pair| &pair[1]).collect()
+}

@@ -1,0 +1,87 @@
+//! The shape of a parsed shell command.
+
+pub type Script = Vec<Pipeline>;
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub commands: Vec<Command>,
+    /// Whether it runs only if the one before it succeeded or failed.
+    pub is_conditional: bool,
+    pub in_background: bool,
+}
+
+#[derive(Debug)]
+pub struct Command {
+    pub kind: Kind,
+    pub redirects: Vec<Redirect>,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Simple {
+        assignments: Vec<(String, Word)>,
+        words: Vec<Word>,
+    },
+    Subshell(Script),
+    /// Braces, `if`, `while` or `case`: words that are expanded, and commands that may run.
+    Compound {
+        words: Vec<Word>,
+        body: Script,
+    },
+    For {
+        variable: String,
+        values: Vec<Word>,
+        body: Script,
+    },
+}
+
+#[derive(Debug)]
+pub enum Redirect {
+    Read(Word),
+    Write(Word),
+    /// `>&` or `<&`: a descriptor's number, or else a file to write.
+    Duplicate(Word),
+    /// A here-string.
+    Input(Word),
+    /// The body comes after the end of the line, so it is filled in later.
+    HereDocument(std::rc::Rc<std::cell::OnceCell<Word>>),
+}
+
+pub type Word = Vec<Piece>;
+
+#[derive(Debug)]
+pub enum Piece {
+    Text {
+        text: String,
+        quoted: bool,
+    },
+    Variable {
+        name: String,
+        quoted: bool,
+    },
+    /// `${name:-word}` and its kin, which only make text.
+    Derived {
+        name: String,
+        inner: Word,
+        quoted: bool,
+    },
+    /// `$(…)` or backticks.
+    Output {
+        script: Script,
+        quoted: bool,
+    },
+    /// `<(…)` or `>(…)`.
+    Pipe(Script),
+    /// Arithmetic, subscripts and indirection. Bash evaluates a variable's text in these, and that
+    /// text can hold commands.
+    Evaluated(Word),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct SyntaxError(pub &'static str);
+
+/// The word's text, if it is one unquoted literal.
+pub fn bare(word: &[Piece]) -> Option<&str> {
+    if let [Piece::Text { text, quoted: false }] = word { Some(text) } else { None }
+}

@@ -1,0 +1,178 @@
+//! Pairs the requests that go to the host with the replies and pulses that come back.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::ports::Port;
+use super::{HostError, HostResult};
+
+pub type CallId = u32;
+pub type RequestId = u32;
+
+/// What the module imports. `send` must not call back into the core.
+pub trait Link {
+    fn send(&self, message: &str);
+    fn now(&self) -> u64;
+}
+
+/// Everything that the core says to a host.
+#[derive(Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Outgoing<T> {
+    Request { id: RequestId, call: CallId, port: &'static str, input: T },
+    Abort { id: RequestId },
+    Result { call: CallId, value: T },
+    Failure { call: CallId, message: String },
+}
+
+/// A host's answer to a request.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer<T> {
+    Ok(T),
+    Error(HostError),
+}
+
+#[derive(Default)]
+struct Slot {
+    reply: Option<String>,
+    pulsed: bool,
+    alive_at: u64,
+    waker: Option<Waker>,
+}
+
+pub struct Exchange {
+    link: Box<dyn Link>,
+    last_id: Cell<RequestId>,
+    slots: RefCell<BTreeMap<RequestId, Slot>>,
+    dialog_open: Cell<bool>,
+    dialog_closed_at: Cell<u64>,
+    /// Held while one of our dialogs is up, because a user can answer only one at a time.
+    pub(super) dialog_turn: futures::lock::Mutex<()>,
+}
+
+impl Exchange {
+    pub fn new(link: Box<dyn Link>) -> Self {
+        Self {
+            link,
+            last_id: Cell::default(),
+            slots: RefCell::default(),
+            dialog_open: Cell::default(),
+            dialog_closed_at: Cell::default(),
+            dialog_turn: futures::lock::Mutex::default(),
+        }
+    }
+
+    pub fn now(&self) -> u64 {
+        self.link.now()
+    }
+
+    pub fn send<T: Serialize>(&self, message: &Outgoing<T>) {
+        self.link.send(&serde_json::to_string(message).expect("protocol types have string keys only"));
+    }
+
+    pub(super) fn send_request<P: Port>(&self, call: CallId, input: P) -> RequestId {
+        let id = self.last_id.get().wrapping_add(1);
+        self.last_id.set(id);
+        self.send(&Outgoing::Request { id, call, port: P::NAME, input });
+        id
+    }
+
+    pub(super) fn open<P: Port>(self: &Rc<Self>, call: CallId, input: P) -> Pending<P::Output> {
+        let id = self.send_request(call, input);
+        self.slots.borrow_mut().insert(id, Slot { alive_at: self.now(), ..Slot::default() });
+        Pending { exchange: self.clone(), id, output: PhantomData }
+    }
+
+    /// A reply to a request that nobody waits for any more is dropped.
+    pub fn reply(&self, id: RequestId, json: String) {
+        self.wake(id, |slot| slot.reply = Some(json));
+    }
+
+    pub fn pulse(&self, id: RequestId) {
+        self.wake(id, |slot| (slot.pulsed, slot.alive_at) = (true, self.now()));
+    }
+
+    fn wake(&self, id: RequestId, update: impl FnOnce(&mut Slot)) {
+        if let Some(slot) = self.slots.borrow_mut().get_mut(&id) {
+            update(slot);
+            if let Some(waker) = slot.waker.take() {
+                waker.wake();
+            }
+        }
+    }
+
+    pub(super) fn set_dialog_open(&self, open: bool) {
+        self.dialog_open.set(open);
+        self.dialog_closed_at.set(self.now());
+    }
+
+    /// Ready with what `take` finds in the slot; until then the task is parked there.
+    fn poll_slot<T>(&self, id: RequestId, context: &Context, take: impl FnOnce(&mut Slot) -> Option<T>) -> Poll<T> {
+        let mut slots = self.slots.borrow_mut();
+        let Some(slot) = slots.get_mut(&id) else { return Poll::Pending };
+        take(slot).map_or_else(
+            || {
+                slot.waker = Some(context.waker().clone());
+                Poll::Pending
+            },
+            Poll::Ready,
+        )
+    }
+}
+
+/// A request in flight.
+#[must_use = "dropping a request aborts it"]
+pub struct Pending<T> {
+    exchange: Rc<Exchange>,
+    id: RequestId,
+    output: PhantomData<fn() -> T>,
+}
+
+impl<T> Pending<T> {
+    /// Waits for the first pulse or the reply, and says whether the request is still open.
+    pub(super) async fn first_pulse(&self) -> bool {
+        let open = |slot: &mut Slot| (slot.pulsed || slot.reply.is_some()).then_some(slot.reply.is_none());
+        std::future::poll_fn(|context| self.exchange.poll_slot(self.id, context, open)).await
+    }
+
+    pub(super) fn idle_ms(&self) -> u64 {
+        let exchange = &self.exchange;
+        if exchange.dialog_open.get() {
+            return 0;
+        }
+        let alive_at = exchange.slots.borrow().get(&self.id).map_or(0, |slot| slot.alive_at);
+        exchange.now().saturating_sub(alive_at.max(exchange.dialog_closed_at.get()))
+    }
+}
+
+impl<T: DeserializeOwned> Future for Pending<T> {
+    type Output = HostResult<T>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        let json = std::task::ready!(self.exchange.poll_slot(self.id, context, |slot| slot.reply.take()));
+        self.exchange.slots.borrow_mut().remove(&self.id);
+        Poll::Ready(match serde_json::from_str(&json) {
+            Ok(Answer::Ok(value)) => Ok(value),
+            Ok(Answer::Error(error)) => Err(error),
+            Err(error) => Err(HostError::failed(format!("the host's reply could not be read: {error}"))),
+        })
+    }
+}
+
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        let slot = self.exchange.slots.borrow_mut().remove(&self.id);
+        if slot.is_some_and(|slot| slot.reply.is_none()) {
+            self.exchange.send(&Outgoing::<()>::Abort { id: self.id });
+        }
+    }
+}

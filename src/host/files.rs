@@ -1,0 +1,166 @@
+//! Ports for files, and the reading of files that people write by hand.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::exchange::Pending;
+use super::{Host, HostError, HostErrorKind, HostResult};
+use crate::named_enum;
+
+named_enum! {
+    pub enum EntryKind { File = "file", Folder = "folder", Other = "other" }
+}
+
+/// For a link, `kind`, `size` and `changedAt` are those of its target.
+#[derive(Clone, Debug, PartialEq, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub name: String,
+    pub kind: EntryKind,
+    pub is_link: bool,
+    pub size: u64,
+    pub changed_at: f64,
+}
+
+#[derive(Serialize, TS)]
+pub struct Stat {
+    pub paths: Vec<String>,
+}
+
+/// The entries of one folder, in any order.
+#[derive(Serialize, TS)]
+pub struct List {
+    pub path: String,
+}
+
+/// Where a path leads once every link on the way is followed, whether or not anything is there.
+#[derive(Serialize, TS)]
+pub struct Resolve {
+    pub path: String,
+}
+
+#[derive(Deserialize, TS)]
+pub struct Resolved {
+    pub path: String,
+    pub exists: bool,
+}
+
+/// Reads a regular file. One over `maxBytes` fails as `tooLarge` without being read.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Read {
+    pub path: String,
+    pub max_bytes: u64,
+}
+
+/// Text when the file is valid UTF-8, and base64 otherwise.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Contents {
+    Text(String),
+    Base64(String),
+}
+
+/// For each path, a string that changes when its content or mode does. Null for a missing one.
+#[derive(Serialize, TS)]
+pub struct Digest {
+    pub paths: Vec<String>,
+}
+
+named_enum! {
+    pub enum WriteMode {
+        /// Fails as `exists` when anything is there, even a link.
+        Create = "create",
+        /// Atomic: a reader sees the old file or the new one. A link is replaced, not followed.
+        Replace = "replace",
+        Append = "append",
+    }
+}
+
+/// Writes UTF-8, and makes the folders above the file. Writes happen in the order of their requests.
+#[derive(Serialize, TS)]
+pub struct Write {
+    pub path: String,
+    pub text: String,
+    pub mode: WriteMode,
+}
+
+/// Takes a lock that other processes see. The host replies at once if it is taken. Otherwise it
+/// pulses, and holds the lock until the request is aborted or its process dies.
+#[derive(Serialize, TS)]
+pub struct Lock {
+    pub path: String,
+}
+
+/// Releases its lock when dropped.
+pub struct HeldLock {
+    _request: Pending<()>,
+}
+
+/// The limit for config and agent files.
+pub const HAND_WRITTEN_LIMIT: u64 = 100 * 1024;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is larger than {} KB", .0 / 1024)]
+    TooLarge(u64),
+    #[error("it holds binary data, not text")]
+    Binary,
+    #[error("it could not be read ({0})")]
+    Host(HostError),
+}
+
+impl Host {
+    pub async fn stat(&self, path: &str) -> HostResult<Option<Entry>> {
+        Ok(self.request(Stat { paths: vec![path.into()] }).await?.pop().flatten())
+    }
+
+    pub async fn resolve(&self, path: &str) -> HostResult<Resolved> {
+        self.request(Resolve { path: path.into() }).await
+    }
+
+    /// A folder's entries by name. A missing folder is empty.
+    pub async fn list(&self, path: &str) -> HostResult<Vec<Entry>> {
+        let mut entries = match self.request(List { path: path.into() }).await {
+            Err(error) if error.kind == HostErrorKind::NotFound => Vec::new(),
+            listed => listed?,
+        };
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    pub async fn write(&self, path: &str, text: String, mode: WriteMode) -> HostResult<()> {
+        self.request(Write { path: path.into(), text, mode }).await
+    }
+
+    /// A file's text without its byte order mark, or nothing if there is no such file.
+    pub async fn read_text(&self, path: &str, max_bytes: u64) -> Result<Option<String>, ReadError> {
+        match self.request(Read { path: path.into(), max_bytes }).await {
+            Ok(contents) => contents.decode().map(Some).ok_or(ReadError::Binary),
+            Err(error) if error.kind == HostErrorKind::NotFound => Ok(None),
+            Err(error) if error.kind == HostErrorKind::TooLarge => Err(ReadError::TooLarge(max_bytes)),
+            Err(error) => Err(ReadError::Host(error)),
+        }
+    }
+
+    /// The lock, or nothing while someone else has it.
+    pub async fn try_lock(&self, path: &str) -> HostResult<Option<HeldLock>> {
+        let request = self.request(Lock { path: path.into() });
+        if request.first_pulse().await {
+            Ok(Some(HeldLock { _request: request }))
+        } else {
+            request.await.map(|()| None)
+        }
+    }
+}
+
+impl Contents {
+    fn decode(self) -> Option<String> {
+        use base64::Engine;
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Base64(data) => super::encoding::decode(&base64::prelude::BASE64_STANDARD.decode(data).ok()?),
+        };
+        (!text.contains('\0')).then(|| text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    }
+}

@@ -1,0 +1,108 @@
+//! The core's only way to the outside: typed requests that a host answers when it can.
+//!
+//! Each request is plain data with one reply. Dropping an unanswered request tells the host to
+//! abort it, so ending a future ends its model calls, processes, timers, dialogs and locks.
+
+pub mod cancel;
+mod encoding;
+pub mod exchange;
+pub mod files;
+pub mod message;
+pub mod models;
+pub mod ports;
+pub mod session;
+pub mod system;
+pub mod tools;
+pub mod ui;
+
+use std::pin::pin;
+use std::rc::Rc;
+
+use futures::future::{Either, select};
+use serde::Deserialize;
+use ts_rs::TS;
+
+use self::exchange::{CallId, Exchange, Pending};
+use self::ports::Port;
+use crate::named_enum;
+
+named_enum! {
+    pub enum HostErrorKind {
+        NotFound = "notFound",
+        Exists = "exists",
+        TooLarge = "tooLarge",
+        /// The host has no such port.
+        Unsupported = "unsupported",
+        Failed = "failed",
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, TS, thiserror::Error)]
+#[error("{message}")]
+pub struct HostError {
+    pub kind: HostErrorKind,
+    pub message: String,
+}
+
+impl HostError {
+    pub fn failed(message: impl ToString) -> Self {
+        Self { kind: HostErrorKind::Failed, message: message.to_string() }
+    }
+}
+
+pub type HostResult<T> = Result<T, HostError>;
+
+/// The host, as seen from one call. Its requests name that call, so that the host knows whose
+/// dialogs and progress they are.
+#[derive(Clone)]
+pub struct Host {
+    exchange: Rc<Exchange>,
+    call: CallId,
+}
+
+impl Host {
+    pub fn new(exchange: Rc<Exchange>, call: CallId) -> Self {
+        Self { exchange, call }
+    }
+
+    /// Sends the request now. The result is awaited, or dropped to abort it.
+    pub fn request<P: Port>(&self, input: P) -> Pending<P::Output> {
+        self.exchange.open(self.call, input)
+    }
+
+    /// Sends a request whose reply does not matter.
+    pub fn notify<P: Port>(&self, input: P) {
+        self.exchange.send_request(self.call, input);
+    }
+
+    /// Milliseconds since 1970.
+    pub fn now(&self) -> u64 {
+        self.exchange.now()
+    }
+
+    pub async fn sleep(&self, ms: u64) {
+        // A host whose timers fail gives no time-outs, rather than instant ones.
+        if self.request(system::Sleep { ms }).await.is_err() {
+            std::future::pending().await
+        }
+    }
+
+    /// Waits for the reply, but aborts the request once it has shown no sign of life for
+    /// `limit_ms`. Time in which the user is being asked something does not count.
+    pub async fn unless_idle<T>(&self, mut pending: Pending<T>, limit_ms: u64) -> Option<HostResult<T>>
+    where
+        T: serde::de::DeserializeOwned,
+    {
+        loop {
+            let left = limit_ms.checked_sub(pending.idle_ms()).filter(|&left| left > 0)?;
+            if let Either::Left((reply, _)) = select(&mut pending, pin!(self.sleep(left))).await {
+                return Some(reply);
+            }
+        }
+    }
+
+    /// Records that a dialog, ours or another extension's, has opened or closed.
+    pub fn set_dialog_open(&self, open: bool) {
+        self.exchange.set_dialog_open(open);
+    }
+}

@@ -1,0 +1,66 @@
+//! The table of ports: every request that the core can make, with its name and its reply.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use ts_rs::TS;
+
+use super::{files, models, session, system, tools, ui};
+
+pub trait Port: Serialize {
+    const NAME: &'static str;
+    type Output: DeserializeOwned;
+}
+
+/// Walks a table of named inputs and outputs. The TypeScript generator is one.
+pub trait TableVisitor {
+    fn row<Input: TS + 'static, Output: TS + 'static>(&mut self, name: &str);
+}
+
+macro_rules! ports {
+    ($($name:literal: $input:ty => $output:ty,)*) => {
+        $(impl Port for $input {
+            const NAME: &'static str = $name;
+            type Output = $output;
+        })*
+
+        pub fn visit(visitor: &mut impl TableVisitor) {
+            $(visitor.row::<$input, $output>($name);)*
+        }
+    };
+}
+
+ports! {
+    "clock.sleep": system::Sleep => (),
+    "random.next": system::Random => u32,
+    "process.run": system::RunProcess => system::ProcessOutput,
+    "process.alive": system::IsAlive => bool,
+
+    "files.stat": files::Stat => Vec<Option<files::Entry>>,
+    "files.list": files::List => Vec<files::Entry>,
+    "files.resolve": files::Resolve => files::Resolved,
+    "files.read": files::Read => files::Contents,
+    "files.digest": files::Digest => Vec<Option<String>>,
+    "files.write": files::Write => (),
+    "files.lock": files::Lock => (),
+
+    "session.variables": session::Variables => BTreeMap<String, String>,
+    "session.facts": session::GetFacts => session::Facts,
+    "session.trust": session::GetTrust => session::HostTrust,
+    "session.conversation": session::GetConversation => session::Conversation,
+    "session.inventory": session::GetInventory => Vec<session::Registration>,
+    "session.post": session::Post => (),
+
+    "models.list": models::ListModels => models::Models,
+    "models.complete": models::Complete => models::Completed,
+    "models.recordUsage": models::RecordUsage => (),
+
+    "tools.offer": tools::OfferTools => Vec<String>,
+    "tools.list": tools::ListTools => Vec<tools::ToolSpec>,
+    "tools.run": tools::RunTool => tools::ToolOutput,
+
+    "ui.show": ui::Show => (),
+    "ui.ask": ui::Ask => Option<usize>,
+    "ui.progress": ui::Progress => (),
+}

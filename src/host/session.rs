@@ -1,0 +1,94 @@
+//! Ports for the session that Chalin runs in.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+/// The named environment variables that are set. The core never sees the others.
+#[derive(Serialize, TS)]
+pub struct Variables {
+    pub names: Vec<&'static str>,
+}
+
+#[derive(Serialize, TS)]
+pub struct GetFacts;
+
+/// Paths are absolute, with forward slashes and no links.
+#[derive(Clone, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Facts {
+    pub cwd: String,
+    pub home: String,
+    pub agent_dir: String,
+    pub temp_dir: String,
+    pub process: ProcessId,
+    pub has_ui: bool,
+    /// The values given for the flags of the manifest.
+    pub flags: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct ProcessId {
+    pub machine: String,
+    pub pid: u32,
+}
+
+#[derive(Serialize, TS)]
+pub struct GetTrust {
+    pub folder: String,
+}
+
+/// What Pi knows about trust.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct HostTrust {
+    /// Pi's verdict on the working folder. True also when it saw no need to ask.
+    pub cwd_trusted: bool,
+    /// Whether the working folder held files that make Pi decide, when the session began.
+    pub cwd_needed_decision: bool,
+    /// `--approve` or `--no-approve`.
+    pub flag: Option<bool>,
+    /// The decision that Pi has saved for the folder that was asked about.
+    pub saved: Option<bool>,
+}
+
+#[derive(Serialize, TS)]
+pub struct GetConversation;
+
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Conversation {
+    /// The user's latest message, or empty.
+    pub user_message: String,
+    /// AGENTS.md and its kin, as Pi loaded them.
+    pub context_files: Vec<ContextFile>,
+}
+
+#[derive(Deserialize, TS)]
+pub struct ContextFile {
+    pub path: String,
+    pub content: String,
+}
+
+/// The tools and commands that other extensions have registered.
+#[derive(Serialize, TS)]
+pub struct GetInventory;
+
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Registration {
+    pub name: String,
+    pub is_command: bool,
+    /// What `pi remove` takes, when the extension came as a package.
+    pub package: Option<String>,
+    pub path: String,
+}
+
+/// Adds a message to the conversation, for the user and the primary agent, without starting a turn.
+#[derive(Serialize, TS)]
+pub struct Post {
+    pub text: String,
+    pub details: Value,
+}

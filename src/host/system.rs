@@ -1,0 +1,49 @@
+//! Ports for time, chance and processes.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::Host;
+
+#[derive(Serialize, TS)]
+pub struct Sleep {
+    pub ms: u64,
+}
+
+/// 32 random bits.
+#[derive(Serialize, TS)]
+pub struct Random;
+
+/// Runs a program without a shell and with no input.
+#[derive(Serialize, TS)]
+pub struct RunProcess {
+    pub program: String,
+    pub args: Vec<String>,
+    pub cwd: String,
+}
+
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ProcessOutput {
+    /// Absent when a signal ended the process.
+    pub exit_code: Option<i32>,
+    pub stdout: String,
+}
+
+#[derive(Serialize, TS)]
+pub struct IsAlive {
+    pub pid: u32,
+}
+
+impl Host {
+    /// What git prints, or nothing if it fails, hangs or is not there.
+    pub async fn git(&self, cwd: &str, args: &[&str]) -> Option<String> {
+        const TIMEOUT_MS: u64 = 60_000;
+        // Without the first flag, even `git status` rewrites the user's index. The second keeps a
+        // repository's own config from naming a program to start.
+        let args = ["--no-optional-locks", "-c", "core.fsmonitor=false"].iter().chain(args).map(|arg| arg.to_string());
+        let request = self.request(RunProcess { program: "git".into(), args: args.collect(), cwd: cwd.into() });
+        let output = self.unless_idle(request, TIMEOUT_MS).await?.ok()?;
+        (output.exit_code == Some(0)).then_some(output.stdout)
+    }
+}

@@ -1,0 +1,63 @@
+//! Ports for tools: ours, which the primary agent calls, and the host's, which steps call.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::message::Block;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    #[ts(type = "object")]
+    pub parameters: Value,
+}
+
+/// Makes exactly these tools of ours available to the primary agent. The reply names those of them
+/// that are active, since the user can switch tools off in the host as well.
+#[derive(Serialize, TS)]
+pub struct OfferTools {
+    pub tools: Vec<OfferedTool>,
+}
+
+#[derive(Clone, Serialize, TS)]
+pub struct OfferedTool {
+    pub spec: ToolSpec,
+    pub label: &'static str,
+    /// One line for the list of tools in the system prompt.
+    pub snippet: &'static str,
+}
+
+/// The tools that the host could run for a step of this call.
+#[derive(Serialize, TS)]
+pub struct ListTools;
+
+/// Runs a tool in the working folder. The host pulses when the tool reports progress.
+#[derive(Serialize, TS)]
+pub struct RunTool {
+    pub name: String,
+    pub arguments: Value,
+    pub shell: Option<ShellCommand>,
+}
+
+/// Given when the tool is the shell. The host ends the command's processes when the tool returns.
+#[derive(Serialize, TS)]
+pub struct ShellCommand {
+    pub command: String,
+    /// Added to the command's environment.
+    pub environment: BTreeMap<&'static str, &'static str>,
+}
+
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolOutput {
+    #[ts(type = "unknown[]")]
+    pub content: Vec<Block>,
+    pub is_error: bool,
+    /// Of a shell command that ran to its end.
+    pub exit_code: Option<i32>,
+}

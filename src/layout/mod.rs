@@ -1,0 +1,57 @@
+//! Where the project is, and where Chalin's files are.
+
+mod state;
+
+pub use self::state::StateError;
+use crate::base::path;
+use crate::host::files::{EntryKind, Stat};
+use crate::host::session::Facts;
+use crate::host::{Host, HostResult};
+
+pub const STATE_FOLDER: &str = ".pi-chalin";
+
+#[derive(Clone)]
+pub struct Layout {
+    pub facts: Facts,
+    /// The folder that holds `.pi-chalin/`, or will.
+    pub root: String,
+    /// What steps may read and change: the git checkout, or the root where there is none.
+    pub tree: String,
+    pub in_git: bool,
+}
+
+impl Layout {
+    pub async fn find(host: &Host, facts: Facts) -> HostResult<Self> {
+        let folders: Vec<&str> = path::ancestors(&facts.cwd).collect();
+        let look_for = |name| host.request(Stat { paths: folders.iter().map(|at| path::join(at, name)).collect() });
+        let (gits, states) = (look_for(".git"), look_for(STATE_FOLDER));
+        let (gits, states) = (gits.await?, states.await?);
+
+        let git_root = folders.iter().zip(&gits).position(|(_, git)| git.is_some());
+        // Without git, one run in the home or temp folder must not make it the root of all below it.
+        let is_shared = |at: &str| at == facts.home || at == facts.temp_dir || path::parent(at).is_none();
+        let reach = git_root.map_or_else(|| folders.iter().take_while(|at| !is_shared(at)).count(), |at| at + 1);
+        let has_state =
+            states.iter().take(reach).position(|state| state.as_ref().is_some_and(|it| it.kind == EntryKind::Folder));
+        let root = has_state.or(git_root).unwrap_or(0);
+        let (root, tree) = (folders[root].to_owned(), folders[git_root.unwrap_or(root)].to_owned());
+        Ok(Self { facts, root, tree, in_git: git_root.is_some() })
+    }
+
+    pub fn project_file(&self, name: &str) -> String {
+        path::join(&path::join(&self.root, STATE_FOLDER), name)
+    }
+
+    pub fn user_file(&self, name: &str) -> String {
+        path::join(&path::join(&self.facts.home, ".pi/chalin"), name)
+    }
+
+    /// A path as the user would type it in the working folder.
+    pub fn display(&self, file: &str) -> String {
+        match (path::below(&self.facts.cwd, file), path::below(&self.facts.home, file)) {
+            (Some(rest), _) if !rest.is_empty() => rest.to_owned(),
+            (_, Some(rest)) if !rest.is_empty() => format!("~/{rest}"),
+            _ => file.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Getting `.pi-chalin/` ready to be written to. Every write below it starts here.
+
+use super::{Layout, STATE_FOLDER};
+use crate::base::path;
+use crate::host::files::WriteMode;
+use crate::host::{Host, HostError, HostErrorKind};
+
+const IGNORE_STATE: &str = "\
+# Chalin's state stays out of git. Its config and your agents can be committed.
+/*
+!/config.json
+!/agents/
+";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    #[error(
+        "{path} is a link to {target}, and Chalin never writes its state through a link. Replace it with a folder."
+    )]
+    Linked { path: String, target: String },
+    #[error("Chalin cannot write to {path} ({cause}). Make that folder writable, or free some space.")]
+    Unwritable { path: String, cause: HostError },
+}
+
+impl Layout {
+    /// Readies `.pi-chalin/` itself.
+    pub async fn open_state(&self, host: &Host) -> Result<(), StateError> {
+        open_folder(host, path::join(&self.root, STATE_FOLDER), IGNORE_STATE).await.map(drop)
+    }
+
+    /// Readies a folder in `.pi-chalin/`, and returns its path.
+    pub async fn open_state_folder(&self, host: &Host, name: &str) -> Result<String, StateError> {
+        self.open_state(host).await?;
+        // It ignores itself too, in case `.pi-chalin/.gitignore` is one that the user wrote.
+        open_folder(host, self.project_file(name), "*\n").await
+    }
+
+    /// Readies the folder for locks, which is the same for every root in the tree.
+    pub async fn open_lock_folder(&self, host: &Host) -> Result<String, StateError> {
+        Self { root: self.tree.clone(), ..self.clone() }.open_state_folder(host, "locks").await
+    }
+}
+
+async fn open_folder(host: &Host, folder: String, ignore: &str) -> Result<String, StateError> {
+    let unwritable = |cause| StateError::Unwritable { path: folder.clone(), cause };
+    let target = host.resolve(&folder).await.map_err(unwritable)?.path;
+    if target != folder {
+        return Err(StateError::Linked { path: folder, target });
+    }
+    match host.write(&path::join(&folder, ".gitignore"), ignore.into(), WriteMode::Create).await {
+        Err(cause) if cause.kind != HostErrorKind::Exists => Err(unwritable(cause)),
+        _ => Ok(folder),
+    }
+}

@@ -1,0 +1,33 @@
+//! Chalin's core. Every decision is made here; a host only does what it is asked.
+//!
+//! Each module uses only those listed before it. `docs/architecture.md` has the map.
+
+pub mod base;
+
+pub mod view;
+
+pub mod host;
+
+pub mod layout;
+
+pub mod config;
+pub mod context;
+pub mod trust;
+
+pub mod model;
+
+pub mod agents;
+
+pub mod guard;
+pub mod workspace;
+
+pub mod step;
+
+pub mod prompt;
+pub mod route;
+
+pub mod run;
+
+pub mod app;
+
+pub mod bridge;

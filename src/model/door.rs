@@ -1,0 +1,171 @@
+//! The one door to models. Each request is fitted to its model's own window, timed out, retried and
+//! accounted for here, and nowhere else.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::ModelChoice;
+use super::retry::{self, Failure};
+use crate::base::text;
+use crate::config::Routes;
+use crate::context::estimate;
+use crate::context::fit::Transcript;
+use crate::host::Host;
+use crate::host::message::{Message, Usage};
+use crate::host::models::{Complete, ModelInfo, RecordUsage};
+use crate::host::system::Random;
+use crate::host::tools::ToolSpec;
+
+/// What Pi assumes for a model that does not say.
+const DEFAULT_WINDOW: usize = 128_000;
+const LONGEST_REPLY: usize = 32_000;
+const MAX_SHRINKS: u32 = 4;
+
+pub struct Request<'a> {
+    pub choice: &'a ModelChoice,
+    pub system_prompt: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub transcript: &'a Transcript,
+    pub limits: Routes,
+    /// The same for every turn of one conversation.
+    pub cache_key: &'a str,
+    /// Who is asking, for Pi's record of usage.
+    pub spender: &'a str,
+}
+
+/// What happens on the way to a reply.
+pub enum Notice<'a> {
+    /// The usage of an attempt that failed. That of a reply is in the reply.
+    Wasted(Usage),
+    Retrying {
+        cause: &'a str,
+        delay_ms: u64,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error("{model} failed{}: {cause}", if *.attempts > 1 { format!(" {attempts} times") } else { String::new() })]
+    Failed { model: String, attempts: u32, cause: String },
+    #[error(
+        "{model} has room for about {room} tokens, too few for this agent's prompt and tools (about {needed}) and a task. \
+         Give the agent a model with a larger window in agents.modelOverrides."
+    )]
+    WindowTooSmall { model: String, room: usize, needed: usize },
+}
+
+#[derive(Default)]
+pub struct Door {
+    /// For each model that has refused a request as too long, the size that it may take.
+    learned_room: RefCell<BTreeMap<String, usize>>,
+}
+
+impl Door {
+    /// A reply that the provider finished or cut off at the output limit.
+    pub async fn complete(
+        &self,
+        host: &Host,
+        request: Request<'_>,
+        notice: impl Fn(Notice),
+    ) -> Result<Message, ModelError> {
+        let model = &request.choice.model;
+        let (mut retries, mut shrinks) = (0, 0);
+        loop {
+            let complete = self.fit(&request)?;
+            let sent = complete.messages.clone();
+            let idle_ms = request.limits.idle_timeout_ms;
+            let (cause, failure) = match host.unless_idle(host.request(complete), idle_ms).await {
+                None => (
+                    format!("timed out after {} of silence", text::duration(idle_ms)),
+                    Failure::Passing { retry_after_ms: 0 },
+                ),
+                Some(Err(error)) => (error.to_string(), Failure::Lasting),
+                Some(Ok(completed)) => {
+                    let usage = record_usage(host, &request, &completed.message);
+                    match completed.message.field("stopReason") {
+                        "stop" | "toolUse" | "length" => return Ok(completed.message),
+                        _ => notice(Notice::Wasted(usage)),
+                    }
+                    (cause_of(&completed.message), retry::classify(&completed))
+                }
+            };
+            match failure {
+                Failure::Passing { retry_after_ms } if retries < request.limits.max_retries => {
+                    let delay_ms = retry::delay_ms(retries, retry_after_ms, host.request(Random).await.unwrap_or(0));
+                    notice(Notice::Retrying { cause: &cause, delay_ms });
+                    host.sleep(delay_ms).await;
+                    retries += 1;
+                    continue;
+                }
+                Failure::TooLong if shrinks < MAX_SHRINKS => {
+                    let size: usize = sent.iter().map(|message| estimate::message(message)).sum();
+                    let smaller = size * 2 / 3;
+                    // Only a size that can be met is kept, or one odd error would disable the model.
+                    if request.transcript.fit(smaller).is_some() {
+                        self.learned_room.borrow_mut().insert(model.key(), fixed_tokens(&request) + smaller);
+                        shrinks += 1;
+                        continue;
+                    }
+                }
+                _ => {}
+            }
+            return Err(ModelError::Failed { model: model.key(), attempts: 1 + retries + shrinks, cause });
+        }
+    }
+
+    fn fit(&self, request: &Request) -> Result<Complete, ModelError> {
+        let model = &request.choice.model;
+        let (stated_room, reply_limit) = budget(model);
+        let needed = fixed_tokens(request);
+        let learned = self.learned_room.borrow().get(&model.key()).copied();
+        let fit_within = |room: usize| request.transcript.fit(room.min(stated_room).checked_sub(needed)?);
+        // What was learned from one agent's request may be too little for another's prompt.
+        let messages = learned.and_then(fit_within).or_else(|| fit_within(stated_room));
+        Ok(Complete {
+            provider: model.provider.clone(),
+            model: model.id.clone(),
+            thinking: request.choice.thinking,
+            max_tokens: reply_limit as u32,
+            cache_key: request.cache_key.into(),
+            system_prompt: request.system_prompt.into(),
+            tools: request.tools.to_vec(),
+            messages: messages.ok_or_else(|| ModelError::WindowTooSmall {
+                model: model.key(),
+                room: stated_room,
+                needed,
+            })?,
+        })
+    }
+}
+
+/// The room for the request, and the limit for the reply.
+fn budget(model: &ModelInfo) -> (usize, usize) {
+    let or_default = |stated: u32, default| if stated == 0 { default } else { stated as usize };
+    let window = or_default(model.context_window, DEFAULT_WINDOW);
+    let reply_limit = or_default(model.max_tokens, LONGEST_REPLY).min(LONGEST_REPLY).min(window / 4);
+    (window - reply_limit - window / 50, reply_limit)
+}
+
+fn fixed_tokens(request: &Request) -> usize {
+    estimate::text(request.system_prompt) + request.tools.iter().map(estimate::tool).sum::<usize>()
+}
+
+fn record_usage(host: &Host, request: &Request, reply: &Message) -> Usage {
+    let usage = reply.usage();
+    if usage != Usage::default() {
+        // A virtual model's reply names the real one that answered.
+        let named =
+            |field, asked: &str| Some(reply.field(field)).filter(|name| !name.is_empty()).unwrap_or(asked).to_owned();
+        let model = &request.choice.model;
+        let (provider, model) = (named("provider", &model.provider), named("model", &model.id));
+        host.notify(RecordUsage { provider, model, usage, note: request.spender.into() });
+    }
+    usage
+}
+
+fn cause_of(failed: &Message) -> String {
+    match failed.field("errorMessage") {
+        "" => format!("the reply ended as \"{}\"", failed.field("stopReason")),
+        message => text::one_line(message, 500),
+    }
+}

@@ -1,0 +1,35 @@
+//! Which failures are worth another try, and how long to wait before it.
+
+use crate::host::models::Completed;
+
+const FIRST_DELAY_MS: u64 = 1_000;
+const LONGEST_DELAY_MS: u64 = 60_000;
+
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    Passing { retry_after_ms: u64 },
+    TooLong,
+    Lasting,
+}
+
+pub fn classify(failed: &Completed) -> Failure {
+    // Pi starts the message with the status. A stream that breaks later has had its 200 already.
+    let first_word = failed.message.field("errorMessage").split([' ', ':']).next();
+    let is_error = |status: &u16| (400..600).contains(status);
+    let status = first_word.and_then(|word| word.parse().ok()).filter(is_error).or(failed.status.filter(is_error));
+    let seconds = failed.retry_after.as_deref().and_then(|header| header.trim().parse::<f64>().ok());
+    let passing = Failure::Passing { retry_after_ms: (seconds.unwrap_or(0.0) * 1000.0) as u64 };
+    match status {
+        Some(429) => passing,
+        _ if failed.overflow => Failure::TooLong,
+        Some(408 | 500..) => passing,
+        None if failed.transient => passing,
+        _ => Failure::Lasting,
+    }
+}
+
+/// Doubles each time. The jitter keeps parallel steps from coming back all at once.
+pub fn delay_ms(retries_so_far: u32, retry_after_ms: u64, random: u32) -> u64 {
+    let base = FIRST_DELAY_MS.saturating_mul(1 << retries_so_far.min(16));
+    (base + u64::from(random) % (base / 4)).max(retry_after_ms).min(LONGEST_DELAY_MS)
+}

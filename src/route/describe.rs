@@ -1,0 +1,118 @@
+//! A route for those who judge it: the user at the gate, the model in a dry run, and programs.
+
+use serde_json::{Value, json};
+
+use super::gate::Approval;
+use super::request::Topology;
+use super::{Route, RouteStep};
+use crate::base::text;
+use crate::view::{Item, Mark, Screen};
+
+/// With more steps than this, the approval lists each agent once, so that it fits a terminal.
+const MAX_LISTED_STEPS: usize = 6;
+
+impl Route {
+    pub(super) fn approval_screen(&self, reason: &str) -> Screen {
+        let screen =
+            Screen::warning(format!("Run this route? {}, {} risk", text::count(self.steps.len(), "step"), self.risk()));
+        let items = if self.steps.len() <= MAX_LISTED_STEPS { self.step_items() } else { self.agent_items() };
+        self.with_plan(screen, items).text(format!("You are asked because {reason}."))
+    }
+
+    pub fn dry_run_screen(&self, approval: &Approval) -> Screen {
+        let screen = Screen::info(format!(
+            "Dry run, nothing was started: {}, {} risk",
+            text::count(self.steps.len(), "step"),
+            self.risk()
+        ));
+        self.with_plan(screen, self.step_items())
+            .text(format!("Gate: {}. {}", approval.action, approval.reason))
+            .bullets("Warnings", &self.warnings)
+    }
+
+    fn with_plan(&self, screen: Screen, items: Vec<Item>) -> Screen {
+        let fields =
+            [("Task", &self.task), ("Why", &self.reason)].into_iter().filter(|(_, value)| !value.trim().is_empty());
+        screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items)
+    }
+
+    fn step_items(&self) -> Vec<Item> {
+        let item = |step: &RouteStep| {
+            let inputs = text::short_list(step.inputs.iter().map(|&input| &self.steps[input].id), 4);
+            let after = if inputs.is_empty() { inputs } else { format!(", after {inputs}") };
+            Item::new(mark(step), format!("{}: {}{after}", step.id, staffing(step)))
+                .detail(text::one_line(&step.task, 200))
+                .detail(step.rights.summary())
+        };
+        self.steps.iter().map(item).collect()
+    }
+
+    fn agent_items(&self) -> Vec<Item> {
+        let of_agent = |agent: &RouteStep| {
+            self.steps.iter().filter(|step| step.resolved_agent == agent.resolved_agent).collect::<Vec<_>>()
+        };
+        let groups =
+            self.steps.iter().map(|step| (step, of_agent(step))).filter(|(step, group)| group[0].id == step.id);
+        let item = |(step, group): (&RouteStep, Vec<&RouteStep>)| {
+            let tasks = text::short_list(group.iter().map(|step| format!("\"{}\"", text::one_line(&step.task, 60))), 3);
+            Item::new(mark(step), format!("{} × {}", group.len(), staffing(step)))
+                .detail(tasks)
+                .detail(step.rights.summary())
+        };
+        groups.map(item).collect()
+    }
+
+    /// `details.route`, in pi-chalin's shape.
+    pub fn details(&self) -> Value {
+        let step = |step: &RouteStep| {
+            let after: Vec<_> = step.inputs.iter().map(|&input| &self.steps[input].id).collect();
+            json!({ "id": step.id, "agent": step.agent, "task": step.task, "budget": step.budget, "after": after })
+        };
+        let steps = || self.steps.iter().map(step).collect::<Vec<_>>();
+        let (kind, plan) = match (self.topology, self.steps.as_slice()) {
+            (Topology::MemoryOnly, _) => ("memory-only", Value::Null),
+            (Topology::Single, [only]) => (
+                "single-agent",
+                json!({ "kind": "single", "agent": only.agent, "task": only.task, "budget": only.budget }),
+            ),
+            (Topology::Parallel, _) => ("multi-agent-parallel", json!({ "kind": "parallel", "tasks": steps() })),
+            (Topology::Dag, _) => {
+                let stages = (1..).zip(self.stages()).map(|(number, tasks)| json!({ "id": format!("stage-{number}"), "tasks": tasks.into_iter().map(step).collect::<Vec<_>>() }));
+                ("multi-agent-dag", json!({ "kind": "dag", "stages": stages.collect::<Vec<_>>() }))
+            }
+            _ => ("multi-agent-chain", json!({ "kind": "chain", "steps": steps() })),
+        };
+        json!({
+            "kind": kind,
+            "agents": self.steps.iter().map(|step| &step.agent).collect::<Vec<_>>(),
+            "risk": self.risk(),
+            "needsMemory": self.needs_memory,
+            "needsArtifacts": self.needs_artifacts,
+            "reason": self.reason,
+            "plan": plan,
+        })
+    }
+
+    /// The steps in layers, each after all of its inputs.
+    fn stages(&self) -> Vec<Vec<&RouteStep>> {
+        let (mut stages, mut placed) = (Vec::new(), vec![false; self.steps.len()]);
+        loop {
+            let ready: Vec<usize> = (0..placed.len())
+                .filter(|&at| !placed[at] && self.steps[at].inputs.iter().all(|&input| placed[input]))
+                .collect();
+            if ready.is_empty() {
+                return stages;
+            }
+            ready.iter().for_each(|&at| placed[at] = true);
+            stages.push(ready.into_iter().map(|at| &self.steps[at]).collect());
+        }
+    }
+}
+
+fn mark(step: &RouteStep) -> Mark {
+    if step.rights.is_writer() { Mark::Attention } else { Mark::Plain }
+}
+
+fn staffing(step: &RouteStep) -> String {
+    format!("{} on {}", step.resolved_agent, step.model)
+}

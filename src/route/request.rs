@@ -1,0 +1,78 @@
+//! The parameters of `chalin_route`. The comments on fields are what the model reads, in every request.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::named_enum;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteRequest {
+    /// The overall goal
+    pub task: String,
+    /// chain: each step gets the last one's handoff. dag: `steps` with `after`, or `stages`
+    pub topology: Topology,
+    #[serde(default)]
+    pub steps: Vec<StepRequest>,
+    /// Each stage waits for the one before
+    #[serde(default)]
+    pub stages: Vec<StageRequest>,
+    /// Harm if it goes wrong. high: hard to undo. critical: never runs
+    #[serde(default)]
+    pub risk: Risk,
+    #[serde(default)]
+    pub needs_memory: bool,
+    #[serde(default)]
+    pub needs_artifacts: bool,
+    /// Why this is routed, for the user
+    #[serde(default)]
+    pub reason: String,
+    /// Show the plan and run nothing
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct StepRequest {
+    pub agent: String,
+    pub task: String,
+    #[serde(default)]
+    pub id: String,
+    /// Ids of steps to wait for
+    #[serde(default)]
+    pub after: Vec<String>,
+    #[serde(default)]
+    pub budget: Budget,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct StageRequest {
+    pub tasks: Vec<StepRequest>,
+    #[serde(default)]
+    pub id: String,
+    #[serde(default)]
+    pub name: String,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Topology {
+        #[default]
+        Single = "single",
+        Chain = "chain",
+        Sequential = "sequential",
+        Parallel = "parallel",
+        Dag = "dag",
+        MemoryOnly = "memory-only",
+    }
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Risk { #[default] Low = "low", Medium = "medium", High = "high", Critical = "critical" }
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Budget { Tight = "tight", #[default] Normal = "normal", Deep = "deep", Extended = "extended" }
+}

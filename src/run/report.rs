@@ -1,0 +1,160 @@
+//! A run as the primary agent and programs see it: the outcome first, and failures before the rest.
+
+use serde_json::{Value, json};
+
+use super::journal::EXTENSION;
+use super::screens;
+use super::state::{RunState, StepState};
+use crate::base::text;
+use crate::context::redact;
+use crate::host::Host;
+use crate::host::files::WriteMode;
+use crate::layout::Layout;
+use crate::route::gate::Approval;
+use crate::route::{Route, RouteStep};
+use crate::step::Status;
+
+/// How much of the primary agent's context the steps' answers may take together.
+const ANSWER_BYTES: usize = 20_000;
+const HANDOFF_BYTES_IN_DETAILS: usize = 4_000;
+
+pub struct Report {
+    pub text: String,
+    pub details: Value,
+}
+
+/// How much of each thing a text shows.
+#[derive(Clone, Copy)]
+struct Room {
+    answer_bytes: usize,
+    problem_chars: usize,
+    commands: usize,
+    files: usize,
+}
+
+impl Report {
+    /// If the text had to be cut, the whole of it goes to a file beside the journal.
+    pub(super) async fn write(host: &Host, layout: &Layout, state: &RunState) -> Self {
+        let speakers = state.steps.iter().filter(|step| step.started_at.is_some()).count().max(1);
+        let short = Room {
+            answer_bytes: ANSWER_BYTES / speakers,
+            problem_chars: (8_000 / speakers).min(1_000),
+            commands: (24 / speakers).clamp(1, 5),
+            files: 50,
+        };
+        let whole = compose(
+            state,
+            Room { answer_bytes: usize::MAX, problem_chars: usize::MAX, commands: usize::MAX, files: usize::MAX },
+        );
+        let mut text = compose(state, short);
+        if text != whole {
+            let path = format!("{}.md", state.path.strip_suffix(EXTENSION).unwrap_or(&state.path));
+            text += &match host.write(&path, redact::text(&whole).into_owned(), WriteMode::Replace).await {
+                Ok(()) => format!("\nThis is shortened. The whole report is in {}", layout.display(&path)),
+                Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),
+            };
+        }
+        Self { text: text::printable(&text), details: run_details(state, true) }
+    }
+
+    /// For a route that did not run.
+    pub fn without_run(text: String, route: &Route, approval: &Approval) -> Self {
+        Self { text, details: details(route, approval) }
+    }
+}
+
+pub(super) fn show_progress(host: &Host, state: &RunState) {
+    host.progress(screens::progress(state), run_details(state, false));
+}
+
+fn compose(state: &RunState, room: Room) -> String {
+    let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
+    problems.sort_by_key(|(_, step)| step.status);
+    let problems = problems.into_iter().map(|(planned, step)| {
+        let lead = if step.status == Status::Blocked { "needs the user's decision" } else { step.status.name() };
+        format!(
+            "\n- {} {lead}: {}",
+            planned.label(),
+            text::one_line(step.problem.as_deref().unwrap_or_default(), room.problem_chars)
+        )
+    });
+    let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
+    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, room));
+    let warnings = state
+        .header
+        .route
+        .warnings
+        .iter()
+        .cloned()
+        .chain(state.journal_failure.as_ref().map(|failure| format!("This run is not fully recorded: {failure}.")));
+    let footer = format!(
+        "{}{}\nSpent {} in {}. Run {}.",
+        warnings.map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
+        state.changes.describe(room.files),
+        screens::spending(state.usage()),
+        text::duration(state.duration_ms()),
+        state.header.id,
+    );
+    [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
+}
+
+fn section(planned: &RouteStep, step: &StepState, room: Room) -> Option<String> {
+    let answer = step.answer();
+    let said = match answer.text.len() <= room.answer_bytes {
+        true => answer.text.as_str().into(),
+        false => text::clip_middle(&answer.handoff, room.answer_bytes),
+    };
+    // The last commands say most about how things stand.
+    let recent = |all: usize| all.saturating_sub(room.commands);
+    let earlier = |all: usize| if recent(all) > 0 { format!("{} earlier, then ", recent(all)) } else { String::new() };
+    let commands =
+        step.commands[recent(step.commands.len())..].iter().map(|(command, code)| format!("`{command}` (exit {code})"));
+    let refused = step.refused[recent(step.refused.len())..].iter().map(|call| format!("`{call}`"));
+    let observed = [
+        (!step.commands.is_empty()).then(|| format!("Ran: {}{}", earlier(step.commands.len()), text::list(commands))),
+        (!step.refused.is_empty()).then(|| format!("Refused: {}{}", earlier(step.refused.len()), text::list(refused))),
+        (planned.rights.is_writer() && step.started_at.is_some()).then(|| step.changes.describe(room.commands.max(3))),
+    ];
+    let observed = observed.into_iter().flatten().map(|fact| format!("[observed] {fact}"));
+    let body: Vec<String> =
+        Some(said.into_owned()).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
+    (!body.is_empty()).then(|| format!("# {}: {}\n{}", planned.label(), step.status, body.join("\n")))
+}
+
+/// pi-chalin's `details`, without `run`.
+fn details(route: &Route, approval: &Approval) -> Value {
+    json!({ "route": route.details(), "approval": approval, "memoriesUsed": 0, "diagnostics": route.warnings })
+}
+
+fn run_details(state: &RunState, is_final: bool) -> Value {
+    let files = |changes: &crate::workspace::changes::Changes| {
+        changes.files.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect::<Vec<_>>()
+    };
+    let step = |(planned, step): (&RouteStep, &StepState)| {
+        let mut details = json!({
+            "id": planned.id,
+            "agent": planned.agent,
+            "status": step.status,
+            "model": planned.model.model.key(),
+            "thinkingLevel": planned.model.thinking,
+        });
+        if let Some(problem) = &step.problem {
+            details["error"] = problem.as_str().into();
+        }
+        if is_final && step.started_at.is_some() {
+            details["handoff"] = text::clip_middle(&step.answer().handoff, HANDOFF_BYTES_IN_DETAILS).into();
+            details["changedFiles"] = files(&step.changes).into();
+        }
+        details
+    };
+    let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
+    details["run"] = json!({
+        "id": state.header.id,
+        "status": state.status(),
+        "logsPath": state.path,
+        "metrics": { "durationMs": state.duration_ms(), "toolCalls": state.steps.iter().map(|step| step.tool_calls).sum::<usize>(), "usage": state.usage() },
+        "steps": state.each_step().map(step).collect::<Vec<_>>(),
+        "changedFiles": files(&state.changes),
+    });
+    details
+}

@@ -1,0 +1,83 @@
+//! A run as the user sees it.
+
+use super::state::{RunState, StepState};
+use crate::base::text;
+use crate::host::message::Usage;
+use crate::layout::Layout;
+use crate::route::RouteStep;
+use crate::step::Status;
+use crate::view::{Item, Mark, Screen};
+
+/// Pi shows about ten lines of a running tool or a widget.
+const MAX_PROGRESS_STEPS: usize = 8;
+
+pub fn progress(state: &RunState) -> Screen {
+    let mut steps: Vec<_> = state.each_step().collect();
+    if steps.len() > MAX_PROGRESS_STEPS {
+        steps.sort_by_key(|(_, step)| (step.status != Status::Running, step.has_ended()));
+    }
+    let item = |(planned, step): (&RouteStep, &StepState)| {
+        let doing = if step.doing.is_empty() { step.status.to_string() } else { text::one_line(&step.doing, 80) };
+        Item::new(mark(step.status), format!("{}: {doing}", planned.label()))
+    };
+    Screen::info(format!("Route running: {} · {}", state.tally(), spending(state.usage())))
+        .list("", steps.into_iter().take(MAX_PROGRESS_STEPS).map(item))
+}
+
+pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
+    let item = |(planned, step): (&RouteStep, &StepState)| {
+        let figures = step.started_at.map_or_else(String::new, |start| {
+            let time = text::duration(
+                step.ended_at.unwrap_or(if step.has_ended() { state.last_at } else { now }).saturating_sub(start),
+            );
+            format!(
+                "{} · {} · {} · {time}",
+                planned.model,
+                text::count(step.tool_calls, "tool call"),
+                spending(step.usage)
+            )
+        });
+        let gist = step
+            .problem
+            .clone()
+            .unwrap_or_else(|| if step.has_ended() { step.answer().handoff } else { step.doing.clone() });
+        Item::new(mark(step.status), format!("{}: {}", planned.label(), step.status))
+            .detail(figures)
+            .detail(text::one_line(&gist, 240))
+    };
+    let fields = [
+        ("Task", text::one_line(&state.header.route.task, 240)),
+        ("Started", ago(state, now)),
+        ("Spent", spending(state.usage())),
+        ("Journal", layout.display(&state.path)),
+    ];
+    let screen = Screen::info(format!("Run {}: {}, {}", state.header.id, state.status(), state.tally()));
+    let screen = screen.fields(fields).list("", state.each_step().map(item));
+    if state.status() == Status::Running { screen } else { screen.text(state.changes.describe(30)) }
+}
+
+pub fn summary(state: &RunState, now: u64) -> Item {
+    let task = text::one_line(&state.header.route.task, 60);
+    Item::new(mark(state.status()), format!("{}: {}, {} · {task}", state.header.id, state.status(), ago(state, now)))
+}
+
+pub fn spending(usage: Usage) -> String {
+    let digits = usage.tokens().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{} tokens, ${:.4}", groups.join(","), usage.cost.total)
+}
+
+fn ago(state: &RunState, now: u64) -> String {
+    format!("{} ago", text::duration(now.saturating_sub(state.header.at).max(1000)))
+}
+
+fn mark(status: Status) -> Mark {
+    match status {
+        Status::Pending => Mark::Waiting,
+        Status::Running => Mark::Active,
+        Status::Complete => Mark::Done,
+        Status::Failed => Mark::Failed,
+        Status::Blocked | Status::BudgetCapped | Status::Paused => Mark::Attention,
+        Status::Skipped => Mark::Skipped,
+    }
+}

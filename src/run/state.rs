@@ -1,0 +1,145 @@
+//! A run as its journal tells it.
+
+use super::journal::{Header, Record};
+use crate::base::text;
+use crate::host::message::Usage;
+use crate::route::RouteStep;
+use crate::step::answer::Answer;
+use crate::step::{Event, JournalFailure, Status};
+use crate::workspace::changes::Changes;
+
+#[derive(Clone)]
+pub struct RunState {
+    pub header: Header,
+    /// The journal's.
+    pub path: String,
+    pub steps: Vec<StepState>,
+    /// The time of the latest record.
+    pub last_at: u64,
+    /// What all steps changed, in the order in which they ended.
+    pub changes: Changes,
+    pub journal_failure: Option<JournalFailure>,
+}
+
+#[derive(Clone)]
+pub struct StepState {
+    pub status: Status,
+    pub problem: Option<String>,
+    /// What it is busy with, while it runs.
+    pub doing: String,
+    pub started_at: Option<u64>,
+    pub ended_at: Option<u64>,
+    pub usage: Usage,
+    pub tool_calls: usize,
+    /// Each shell command that ran to its end, with its exit code.
+    pub commands: Vec<(String, i32)>,
+    /// The calls that the guard did not let through.
+    pub refused: Vec<String>,
+    pub changes: Changes,
+    last_text: String,
+}
+
+impl StepState {
+    /// The last thing that it said. Only for a complete step is that surely its answer.
+    pub fn answer(&self) -> Answer {
+        Answer::read(&self.last_text)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        !matches!(self.status, Status::Pending | Status::Running)
+    }
+}
+
+impl RunState {
+    pub fn new(header: Header, path: String) -> Self {
+        let pending = StepState {
+            status: Status::Pending,
+            problem: None,
+            doing: String::new(),
+            started_at: None,
+            ended_at: None,
+            usage: Usage::default(),
+            tool_calls: 0,
+            commands: Vec::new(),
+            refused: Vec::new(),
+            changes: Changes::default(),
+            last_text: String::new(),
+        };
+        Self {
+            steps: vec![pending; header.route.steps.len()],
+            last_at: header.at,
+            header,
+            path,
+            changes: Changes::default(),
+            journal_failure: None,
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        let Some(step) = self.steps.get_mut(record.step) else { return };
+        self.last_at = record.at;
+        match &record.event {
+            Event::Waiting => step.doing = "waiting for the writer that holds .pi-chalin/locks/writer".into(),
+            Event::Started { .. } => {
+                (step.status, step.started_at, step.doing) = (Status::Running, Some(record.at), "thinking".into())
+            }
+            Event::Reply { message } => {
+                step.usage += message.usage();
+                let text = message.text();
+                if !text.trim().is_empty() {
+                    step.last_text = text;
+                }
+            }
+            Event::Retry { cause, delay_ms } => {
+                step.doing = format!("retrying in {}: {cause}", text::duration(*delay_ms))
+            }
+            Event::Wasted { usage } => step.usage += *usage,
+            Event::Refused { description, .. } => step.refused.push(text::one_line(description, 120)),
+            Event::Call { description, .. } => {
+                (step.tool_calls, step.doing) = (step.tool_calls + 1, text::one_line(description, 120))
+            }
+            Event::Result { exit_code, .. } => {
+                let call = std::mem::replace(&mut step.doing, "thinking".into());
+                step.commands.extend(call.strip_prefix("bash ").map(str::to_owned).zip(*exit_code));
+            }
+            Event::Ended(ending) => {
+                (step.status, step.problem, step.changes) =
+                    (ending.status, ending.problem.clone(), ending.changes.clone());
+                (step.ended_at, step.doing) = (Some(record.at), String::new());
+                self.changes.add(&ending.changes);
+            }
+        }
+    }
+
+    /// Complete only if every step is. Otherwise the status that most needs attention.
+    pub fn status(&self) -> Status {
+        let any = |status| self.steps.iter().any(|step| step.status == status);
+        if !self.steps.iter().all(StepState::has_ended) {
+            return Status::Running;
+        }
+        let worst = [Status::Paused, Status::Failed, Status::Blocked, Status::BudgetCapped, Status::Skipped]
+            .into_iter()
+            .find(|&status| any(status));
+        worst.unwrap_or(Status::Complete)
+    }
+
+    pub fn usage(&self) -> Usage {
+        let mut total = Usage::default();
+        self.steps.iter().for_each(|step| total += step.usage);
+        total
+    }
+
+    pub fn each_step(&self) -> impl Iterator<Item = (&RouteStep, &StepState)> {
+        self.header.route.steps.iter().zip(&self.steps)
+    }
+
+    /// Such as "2 of 3 steps complete".
+    pub fn tally(&self) -> String {
+        let complete = self.steps.iter().filter(|step| step.status == Status::Complete).count();
+        format!("{complete} of {} complete", text::count(self.steps.len(), "step"))
+    }
+
+    pub fn duration_ms(&self) -> u64 {
+        self.last_at.saturating_sub(self.header.at)
+    }
+}

@@ -1,0 +1,45 @@
+//! What a step is told.
+
+use crate::agents::rights::{Rights, Shell};
+use crate::base::text;
+use crate::host::message::Block;
+use crate::host::session::Conversation;
+
+pub fn system_prompt(agent_body: &str, rights: &Rights, max_tool_calls: u32, cwd: &str) -> String {
+    let shell = if rights.shell() == Shell::None {
+        String::new()
+    } else {
+        format!(" {}", include_str!("shell_note.md").trim_end())
+    };
+    let values =
+        [("cwd", cwd), ("rights", &rights.summary()), ("limit", &max_tool_calls.to_string()), ("shell", &shell)];
+    format!("{agent_body}\n\n{}", text::fill(include_str!("protocol.md"), &values)).trim_start().to_owned()
+}
+
+/// What an earlier step passes on.
+pub struct Handoff {
+    pub from: String,
+    pub text: String,
+}
+
+/// The first message. Each part is a block of its own, so that fitting clips the large ones and
+/// leaves the task whole.
+pub fn opening(conversation: &Conversation, overall_task: &str, own_task: &str, handoffs: &[Handoff]) -> Vec<Block> {
+    let section = |heading: &str, body: &str| {
+        (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
+    };
+    let context = conversation
+        .context_files
+        .iter()
+        .map(|file| section(&format!("Project instructions from {}", file.path), &file.content));
+    let overall_task = if overall_task == own_task { "" } else { overall_task };
+    context
+        .chain([
+            section("The user's latest message", &conversation.user_message),
+            section("The overall task", overall_task),
+        ])
+        .chain(handoffs.iter().map(|handoff| section(&format!("Handoff from {}", handoff.from), &handoff.text)))
+        .chain([section("Your task", own_task)])
+        .flatten()
+        .collect()
+}

@@ -1,0 +1,40 @@
+//! A screen as plain text, for hosts that draw nothing richer.
+
+use super::{Item, Mark, Part, Screen};
+
+impl Screen {
+    pub fn to_text(&self) -> String {
+        let parts: Vec<String> = self.parts.iter().map(part_text).collect();
+        if parts.is_empty() { self.title.clone() } else { format!("{}\n{}", self.title, parts.join("\n\n")) }
+    }
+}
+
+fn part_text(part: &Part) -> String {
+    match part {
+        Part::Text { text } => text.clone(),
+        Part::Fields { fields } => columns(fields.iter().map(|field| (&field.label, &field.value))),
+        Part::Actions { actions } => columns(actions.iter().map(|action| (&action.command, &action.label))),
+        Part::List { heading, items } => {
+            let heading = (!heading.is_empty()).then(|| format!("{heading}:"));
+            heading.into_iter().chain(items.iter().map(item_text)).collect::<Vec<_>>().join("\n")
+        }
+    }
+}
+
+fn item_text(item: &Item) -> String {
+    let mark = match item.mark {
+        Mark::Plain => '-',
+        Mark::Waiting => '○',
+        Mark::Active => '●',
+        Mark::Done => '✓',
+        Mark::Failed => '✗',
+        Mark::Attention => '!',
+        Mark::Skipped => '–',
+    };
+    item.details.iter().fold(format!("{mark} {}", item.label), |text, detail| format!("{text}\n    {detail}"))
+}
+
+fn columns<'a>(rows: impl Iterator<Item = (&'a String, &'a String)> + Clone) -> String {
+    let width = rows.clone().map(|(left, _)| left.chars().count()).max().unwrap_or(0);
+    rows.map(|(left, right)| format!("{left:width$}  {right}")).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,53 @@
+//! One writer at a time holds the tree, across routes and across Pi processes.
+
+use futures::lock::{Mutex, MutexGuard};
+
+use crate::base::path;
+use crate::host::files::HeldLock;
+use crate::host::{Host, HostErrorKind};
+use crate::layout::{Layout, StateError};
+
+const POLL_MS: u64 = 200;
+
+#[derive(Default)]
+pub struct Writers {
+    turn: Mutex<()>,
+}
+
+/// The tree is free again when this is dropped.
+pub struct WriterTurn<'a> {
+    _across_processes: Option<HeldLock>,
+    _in_this_process: MutexGuard<'a, ()>,
+}
+
+impl Writers {
+    /// Calls `on_wait` if another writer has to finish first.
+    pub async fn take_turn(
+        &self,
+        host: &Host,
+        layout: &Layout,
+        on_wait: impl FnOnce(),
+    ) -> Result<WriterTurn<'_>, StateError> {
+        let mut on_wait = Some(on_wait);
+        let mut wait = || on_wait.take().into_iter().for_each(|on_wait| on_wait());
+        let turn = match self.turn.try_lock() {
+            Some(turn) => turn,
+            None => {
+                wait();
+                self.turn.lock().await
+            }
+        };
+        let path = path::join(&layout.open_lock_folder(host).await?, "writer");
+        let lock = loop {
+            match host.try_lock(&path).await {
+                Ok(Some(lock)) => break Some(lock),
+                Ok(None) => wait(),
+                // A host without locks has no other processes to keep out.
+                Err(error) if error.kind == HostErrorKind::Unsupported => break None,
+                Err(cause) => return Err(StateError::Unwritable { path, cause }),
+            }
+            host.sleep(POLL_MS).await;
+        };
+        Ok(WriterTurn { _across_processes: lock, _in_this_process: turn })
+    }
+}
