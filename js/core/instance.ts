@@ -1,0 +1,123 @@
+// One instance of the module, from its first call to its first trap.
+import type { Answer, Outgoing } from "./protocol.ts";
+import {
+  type Exports,
+  type Instantiate,
+  messageOf,
+  PortError,
+  type PortName,
+  type Ports,
+  type Request,
+} from "./types.ts";
+
+interface Call {
+  ports: Partial<Ports>;
+  resolve(value: unknown): void;
+  reject(error: Error): void;
+}
+
+export class Instance {
+  #crashed = false;
+  #panic: string | undefined;
+  #lastCall = 0;
+  readonly #exports: Exports;
+  readonly #outbox: string[] = [];
+  readonly #calls = new Map<number, Call>();
+  readonly #requests = new Map<number, AbortController>();
+
+  constructor(instantiate: Instantiate) {
+    this.#exports = instantiate({
+      send: (message) => this.#outbox.push(message),
+      now: () => Date.now(),
+      panicked: (message) => {
+        this.#panic = message;
+      },
+    });
+  }
+
+  get crashed(): boolean {
+    return this.#crashed;
+  }
+
+  async call(name: string, input: unknown, ports: Partial<Ports>, signal: AbortSignal): Promise<unknown> {
+    const id = ++this.#lastCall;
+    const json = toJson(input);
+    const result = new Promise((resolve, reject) => this.#calls.set(id, { ports, resolve, reject }));
+    const cancel = () => this.#enter((core) => core.cancel(id));
+    signal.addEventListener("abort", cancel);
+    this.#enter((core) => core.call(id, name, json));
+    if (signal.aborted) cancel();
+    try {
+      return await result;
+    } finally {
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** The only way into the module, so this one `catch` sees every trap. */
+  #enter(action: (core: Exports) => void): void {
+    if (this.#crashed) return;
+    try {
+      action(this.#exports);
+    } catch (trap) {
+      this.#crash(trap);
+    }
+    for (let message = this.#outbox.shift(); message !== undefined; message = this.#outbox.shift()) {
+      this.#receive(JSON.parse(message));
+    }
+  }
+
+  /** No destructor ran in the module, so all that it held is released from here. */
+  #crash(trap: unknown): void {
+    this.#crashed = true;
+    this.#outbox.length = 0;
+    for (const request of this.#requests.values()) request.abort();
+    const cause = (this.#panic ?? messageOf(trap)).replaceAll("\n", " ");
+    const error = new Error(
+      `Chalin hit an internal error and stopped its work in progress (${cause}). ` +
+        "Files that were already changed stay changed. The next call starts afresh.",
+    );
+    for (const call of this.#calls.values()) call.reject(error);
+  }
+
+  #receive(message: Outgoing<unknown>): void {
+    if (message.type === "abort") {
+      this.#requests.get(message.id)?.abort();
+      return;
+    }
+    const call = this.#calls.get(message.call);
+    if (message.type === "request") {
+      void this.#serve(message.id, call?.ports[message.port as PortName], message.port, message.input);
+      return;
+    }
+    this.#calls.delete(message.call);
+    if (message.type === "result") call?.resolve(message.value);
+    else call?.reject(new Error(message.message));
+  }
+
+  async #serve(id: number, port: Ports[PortName] | undefined, name: string, input: unknown): Promise<void> {
+    const controller = new AbortController();
+    this.#requests.set(id, controller);
+    const request: Request = { signal: controller.signal, pulse: () => this.#enter((core) => core.pulse(id)) };
+    let answer: string;
+    try {
+      if (!port) throw new PortError("unsupported", `this host has no ${name} port`);
+      // The table that pairs a port's name with its input is generated from the core's own.
+      answer = toJson({ ok: (await port(input as never, request)) ?? null } satisfies Answer<unknown>);
+    } catch (error) {
+      const kind = error instanceof PortError ? error.kind : "failed";
+      answer = toJson({ error: { kind, message: messageOf(error) } } satisfies Answer<unknown>);
+    }
+    this.#requests.delete(id);
+    // Once more round the queue, so that a port that throws at once cannot recurse into the core.
+    await undefined;
+    this.#enter((core) => core.reply(id, answer));
+  }
+}
+
+/** Half of an emoji, as a cut leaves it, would make the core reject the whole message. */
+function toJson(value: unknown): string {
+  const json = JSON.stringify(value ?? null);
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (found) => (found === "\\\\" ? found : "\ufffd"));
+}

@@ -1,0 +1,57 @@
+import type { CallTable, HostErrorKind, PortTable } from "./protocol.ts";
+
+export type PortName = keyof PortTable;
+export type CallName = keyof CallTable;
+
+/** The life of one request to a port. */
+export interface Request {
+  /** Fires when the core no longer wants the reply, or has crashed. */
+  signal: AbortSignal;
+  /** Tells the core that the request is making progress. */
+  pulse(): void;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a port without a reply may be any function that returns nothing
+type Reply<Output> = [Output] extends [null] ? void : Output;
+
+export type Port<Name extends PortName> = (
+  input: PortTable[Name]["input"],
+  request: Request,
+) => Reply<PortTable[Name]["output"]> | Promise<Reply<PortTable[Name]["output"]>>;
+
+export type Ports = { [Name in PortName]: Port<Name> };
+
+/** The ports whose names start with `Group.`. */
+export type PortGroup<Group extends string> = Pick<Ports, Extract<PortName, `${Group}.${string}`>>;
+
+/** A failure that the core tells apart from others. Any other error reaches it as "failed". */
+export class PortError extends Error {
+  readonly kind: HostErrorKind;
+
+  constructor(kind: HostErrorKind, message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+/** What the module imports. */
+export interface Imports {
+  send(message: string): void;
+  now(): number;
+  panicked(message: string): void;
+}
+
+/** Every way into the module. */
+export interface Exports {
+  call(call: number, name: string, input: string): void;
+  reply(request: number, answer: string): void;
+  pulse(request: number): void;
+  cancel(call: number): void;
+}
+
+/** Makes a fresh instance of the compiled module. */
+export type Instantiate = (imports: Imports) => Exports;
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,115 @@
+// The Pi extension: registers what the core declares, and passes Pi's calls and events on to it.
+import { randomUUID } from "node:crypto";
+import {
+  type ExtensionAPI,
+  type ExtensionCommandContext,
+  type ExtensionContext,
+  hasTrustRequiringProjectResources,
+} from "@earendil-works/pi-coding-agent";
+import { getKeybindings } from "@earendil-works/pi-tui";
+import type { Manifest } from "../core/protocol.ts";
+import { Runtime } from "../core/runtime.ts";
+import { messageOf, type Ports } from "../core/types.ts";
+import { filePorts } from "./files.ts";
+import { modelPorts } from "./models.ts";
+import { loadModule } from "./module.ts";
+import { offerPort } from "./offered-tools.ts";
+import { readVariables, type SessionNotes, sessionPorts } from "./session.ts";
+import { stepToolPorts } from "./step-tools.ts";
+import { systemPorts } from "./system.ts";
+import { tell, uiPorts } from "./ui.ts";
+
+export default async function chalin(pi: ExtensionAPI): Promise<void> {
+  try {
+    const runtime = new Runtime(await loadModule());
+    const manifest = await runtime.call("describe", null, { "session.variables": readVariables });
+    if (manifest) attach(pi, runtime, manifest);
+  } catch (error) {
+    // Throwing here would keep Pi from starting.
+    const advice = "Reinstall it, or run `npm run build` in its checkout.";
+    pi.on("session_start", (_event, ctx) =>
+      tell(ctx, `Chalin could not load its module (${messageOf(error)}). ${advice}`, "error"),
+    );
+  }
+}
+
+function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
+  const notes: SessionNotes = { contextFiles: [], cwdNeededDecision: false };
+  let sessionContext: ExtensionContext | undefined;
+  let dialogIsOpen = false;
+
+  const offer = offerPort(pi, (name) => async (_id, args, signal, onUpdate, ctx) => {
+    const progress: Ports["ui.progress"] = ({ text, details }) =>
+      onUpdate?.({ content: [{ type: "text", text }], details });
+    const { text, ...result } = await runtime.call("tool", { name, arguments: args }, ports(ctx, progress), signal);
+    return { content: [{ type: "text", text }], ...result };
+  });
+
+  function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}): Ports {
+    return {
+      ...systemPorts,
+      ...filePorts,
+      ...sessionPorts(pi, ctx, manifest, notes),
+      ...modelPorts(pi, ctx),
+      ...stepToolPorts(pi, ctx),
+      ...uiPorts(ctx),
+      "ui.progress": progress,
+      "tools.offer": offer,
+    };
+  }
+
+  /** Pi gives a command neither a progress line nor an abort signal, so both are made here. */
+  async function runCommand(name: string, args: string, ctx: ExtensionCommandContext): Promise<void> {
+    notes.contextFiles = ctx.getSystemPromptOptions().contextFiles ?? [];
+    const { ui } = ctx;
+    const [controller, widget] = [new AbortController(), `chalin-${randomUUID()}`];
+    let stopListening: (() => void) | undefined;
+    const progress: Ports["ui.progress"] = ({ text }) => {
+      ui.setWidget(widget, text.split("\n"));
+      stopListening ??= ui.onTerminalInput((key) => {
+        if (!dialogIsOpen && getKeybindings().matches(key, "app.interrupt")) controller.abort();
+        return undefined;
+      });
+    };
+    try {
+      await runtime.call("command", { name, arguments: args }, ports(ctx, progress), controller.signal);
+    } finally {
+      if (stopListening) ui.setWidget(widget, undefined);
+      stopListening?.();
+    }
+  }
+
+  for (const { name, description } of manifest.flags) pi.registerFlag(name, { description, type: "string" });
+  for (const { name, description } of manifest.commands) {
+    pi.registerCommand(name, {
+      description,
+      handler: (args, ctx) => runCommand(name, args, ctx),
+      getArgumentCompletions: async (args) =>
+        sessionContext
+          ? runtime.call("complete", { name, arguments: args }, ports(sessionContext)).catch(() => null)
+          : null,
+    });
+  }
+
+  pi.on("session_start", async (_event, ctx) => {
+    sessionContext = ctx;
+    notes.cwdNeededDecision = hasTrustRequiringProjectResources(ctx.cwd);
+    await runtime.call("sessionStart", null, ports(ctx));
+  });
+
+  pi.on("before_agent_start", async ({ messageType, systemPromptOptions: options }, ctx) => {
+    notes.contextFiles = options.contextFiles;
+    const event = { fromUser: messageType === "user", forcedPrompt: options.forceSystemPrompt ?? null };
+    const edits = await runtime.call("promptStart", event, ports(ctx), ctx.signal);
+    Object.assign(options.sections, edits.sections);
+    return edits.systemPrompt === null ? undefined : { systemPrompt: edits.systemPrompt };
+  });
+
+  const onDialog = (open: boolean) => {
+    dialogIsOpen = open;
+    return runtime.call("dialog", { open }, {}).then(() => {});
+  };
+  pi.on("ui_prompt_start", () => onDialog(true));
+  pi.on("ui_prompt_end", () => onDialog(false));
+  pi.on("session_shutdown", () => runtime.cancelAll());
+}

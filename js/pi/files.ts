@@ -1,0 +1,108 @@
+// The file ports. Small operations are synchronous: that is quicker than the thread pool, and it
+// keeps writes in the order of their requests.
+import { isUtf8 } from "node:buffer";
+import { createHash, randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
+import type { Contents, Entry, Resolved, WriteMode } from "../core/protocol.ts";
+import { messageOf, PortError, type PortGroup } from "../core/types.ts";
+import { holdLock } from "./lock.ts";
+
+const MAX_LINKS = 40;
+/** A larger file is told by its size and time, so that a stray archive does not stall a step. */
+const MAX_HASHED_BYTES = 16 << 20;
+
+export const filePorts: PortGroup<"files"> = {
+  "files.stat": ({ paths }) => paths.map(entry),
+  "files.list": ({ path }) => named(() => fs.readdirSync(path).flatMap((name) => entry(join(path, name)) ?? [])),
+  "files.resolve": ({ path }) => resolve(path),
+  "files.read": ({ path, maxBytes }) => named(() => read(path, maxBytes)),
+  "files.digest": async ({ paths }) => {
+    const digests: (string | null)[] = [];
+    for (const path of paths) digests.push(await digest(path));
+    return digests;
+  },
+  "files.write": ({ path, text, mode }) => {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    named(() => write(path, text, mode));
+  },
+  "files.lock": ({ path }, request) => holdLock(path, request),
+};
+
+function isMissing(error: unknown): boolean {
+  return ["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** Gives the failures that the core tells apart their names. */
+function named<T>(operation: () => T): T {
+  try {
+    return operation();
+  } catch (error) {
+    if (isMissing(error)) throw new PortError("notFound", messageOf(error));
+    throw (error as NodeJS.ErrnoException).code === "EEXIST" ? new PortError("exists", messageOf(error)) : error;
+  }
+}
+
+function statOf(stat: typeof fs.statSync, path: string): fs.Stats | undefined {
+  try {
+    return stat(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function entry(path: string): Entry | null {
+  const own = statOf(fs.lstatSync, path);
+  if (!own) return null;
+  const target = (own.isSymbolicLink() && statOf(fs.statSync, path)) || own;
+  const kind = target.isFile() ? "file" : target.isDirectory() ? "folder" : "other";
+  return { name: basename(path), kind, isLink: own.isSymbolicLink(), size: target.size, changedAt: target.ctimeMs };
+}
+
+/** Like realpath, but also for a path that is not there yet, or a link that leads to nothing. */
+export function resolve(path: string, linksFollowed = 0): Resolved {
+  try {
+    return { path: fs.realpathSync.native(path).replaceAll(sep, "/"), exists: true };
+  } catch (error) {
+    if (linksFollowed > MAX_LINKS || (error as NodeJS.ErrnoException).code === "ELOOP") throw error;
+    if (dirname(path) === path) return { path, exists: false };
+  }
+  const folder = resolve(dirname(path), linksFollowed).path;
+  const leaf = join(folder, basename(path));
+  if (!statOf(fs.lstatSync, leaf)?.isSymbolicLink()) return { path: leaf.replaceAll(sep, "/"), exists: false };
+  const target = fs.readlinkSync(leaf);
+  return resolve(isAbsolute(target) ? target : `${folder}/${target}`, linksFollowed + 1);
+}
+
+function read(path: string, maxBytes: number): Contents {
+  const stats = fs.statSync(path);
+  // Reading a pipe or a device would never end.
+  if (!stats.isFile()) throw new Error("it is not a regular file");
+  if (stats.size > maxBytes) throw new PortError("tooLarge", `${path} has ${stats.size} bytes`);
+  const bytes = fs.readFileSync(path);
+  return isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString("base64") };
+}
+
+async function digest(path: string): Promise<string | null> {
+  const stats = statOf(fs.lstatSync, path);
+  if (!stats) return null;
+  if (stats.isSymbolicLink()) return `link ${fs.readlinkSync(path)}`;
+  const isHashed = stats.isFile() && stats.size <= MAX_HASHED_BYTES;
+  const bytes = isHashed ? await fs.promises.readFile(path).catch(() => undefined) : undefined;
+  return `${stats.mode} ${bytes ? createHash("sha256").update(bytes).digest("hex") : `${stats.size} ${stats.mtimeMs}`}`;
+}
+
+function write(path: string, text: string, mode: WriteMode): void {
+  if (mode !== "replace") {
+    fs.writeFileSync(path, text, { flag: mode === "create" ? "wx" : "a" });
+    return;
+  }
+  const draft = `${path}.${randomUUID()}.tmp`;
+  const old = statOf(fs.lstatSync, path);
+  try {
+    fs.writeFileSync(draft, text, { flag: "wx", flush: true, mode: old?.isFile() ? old.mode : undefined });
+    fs.renameSync(draft, path);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}

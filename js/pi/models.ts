@@ -1,0 +1,72 @@
+// The model ports, on the user's own providers and credentials.
+import {
+  type Api,
+  cleanupSessionResources,
+  getSupportedThinkingLevels,
+  isContextOverflow,
+  isRetryableAssistantError,
+  type Message,
+  type Model,
+  type ProviderResponse,
+} from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ModelInfo } from "../core/protocol.ts";
+import type { PortGroup } from "../core/types.ts";
+
+export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"models"> {
+  return {
+    "models.list": () => ({
+      available: ctx.modelRegistry.getAvailable().map(describe),
+      current: ctx.model && ctx.modelRegistry.hasConfiguredAuth(ctx.model) ? describe(ctx.model) : null,
+      thinking: pi.getThinkingLevel(),
+    }),
+
+    "models.recordUsage": (record) => pi.appendUsage({ kind: "chalin", ...record }),
+
+    async "models.complete"(
+      { provider, model: id, thinking, maxTokens, cacheKey, systemPrompt, tools, messages },
+      request,
+    ) {
+      // A model given only on the command line is not in the registry.
+      const model =
+        ctx.model?.provider === provider && ctx.model.id === id ? ctx.model : ctx.modelRegistry.find(provider, id);
+      if (!model) throw new Error("the model is no longer available");
+      let response: ProviderResponse | undefined;
+      // The core has fitted the request. Given a window, Pi would shrink the reply limit by its own estimate.
+      const stream = ctx.modelRegistry.streamSimple(
+        { ...model, contextWindow: 0, maxTokens },
+        { systemPrompt, tools: tools.length > 0 ? tools : undefined, messages: messages as Message[] },
+        {
+          reasoning: thinking === "off" ? undefined : thinking,
+          maxTokens,
+          maxRetries: 0,
+          sessionId: cacheKey,
+          disableContinuation: true,
+          signal: request.signal,
+          onProviderStreamEvent: request.pulse,
+          onResponse: (latest) => {
+            response = latest;
+          },
+        },
+      );
+      try {
+        for await (const _ of stream) request.pulse();
+        const message = await stream.result();
+        return {
+          message,
+          status: response?.status ?? null,
+          retryAfter: response?.headers["retry-after"] ?? null,
+          transient: isRetryableAssistantError(message),
+          overflow: isContextOverflow(message),
+        };
+      } finally {
+        cleanupSessionResources(cacheKey);
+      }
+    },
+  };
+}
+
+function describe(model: Model<Api>): ModelInfo {
+  const { provider, id, name = id, contextWindow = 0, maxTokens = 0 } = model;
+  return { provider, id, name, contextWindow, maxTokens, thinkingLevels: getSupportedThinkingLevels(model) };
+}

@@ -1,0 +1,16 @@
+// Loads the built module from disk.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import type { Exports, Imports, Instantiate } from "../core/types.ts";
+
+interface Glue {
+  instantiate(module: WebAssembly.Module, imports: Imports): Exports;
+}
+
+export async function loadModule(): Promise<Instantiate> {
+  const dist = new URL("../../dist/", import.meta.url);
+  // Compiling synchronously is several times faster here than the streaming interface.
+  const module = new WebAssembly.Module(readFileSync(new URL("chalin.wasm", dist)));
+  const glue: Glue = await import(fileURLToPath(new URL("glue.js", dist)));
+  return (imports) => glue.instantiate(module, imports);
+}

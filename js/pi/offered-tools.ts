@@ -1,0 +1,30 @@
+// Keeps the primary agent's tools in line with what the core offers.
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { OfferedTool } from "../core/protocol.ts";
+import type { Ports } from "../core/types.ts";
+
+export function offerPort(
+  pi: ExtensionAPI,
+  executor: (name: string) => ToolDefinition["execute"],
+): Ports["tools.offer"] {
+  const registered = new Map<string, OfferedTool>();
+  const register = ({ spec, label, snippet }: OfferedTool, exposure: "model-only" | "hidden") =>
+    pi.registerTool({ ...spec, label, promptSnippet: snippet, exposure, execute: executor(spec.name) });
+
+  return ({ tools }) => {
+    const wanted = new Map(tools.map((tool) => [tool.spec.name, tool]));
+    for (const [name, tool] of registered) {
+      if (wanted.has(name)) continue;
+      // Pi cannot unregister a tool, only hide it.
+      register(tool, "hidden");
+      registered.delete(name);
+    }
+    for (const [name, tool] of wanted) {
+      if (registered.has(name)) continue;
+      // "model-only" keeps other tools, and so any step, from calling ours.
+      register(tool, "model-only");
+      registered.set(name, tool);
+    }
+    return pi.getActiveTools().filter((name) => registered.has(name));
+  };
+}

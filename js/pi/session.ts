@@ -1,0 +1,94 @@
+// The ports that tell the core about Pi's session.
+import { homedir, tmpdir } from "node:os";
+import { fileURLToPath } from "node:url";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  getAgentDir,
+  ProjectTrustStore,
+  parseArgs,
+  type SourceInfo,
+} from "@earendil-works/pi-coding-agent";
+import type { ContextFile, Manifest, Registration } from "../core/protocol.ts";
+import type { PortGroup, Ports } from "../core/types.ts";
+import { resolve } from "./files.ts";
+import { machine } from "./system.ts";
+import { printResult } from "./ui.ts";
+
+/** What Pi tells only in events, kept for when the core asks. */
+export interface SessionNotes {
+  contextFiles: ContextFile[];
+  cwdNeededDecision: boolean;
+}
+
+export const readVariables: Ports["session.variables"] = ({ names }) => present(names, (name) => process.env[name]);
+
+export function sessionPorts(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  manifest: Manifest,
+  notes: SessionNotes,
+): PortGroup<"session"> {
+  return {
+    "session.variables": readVariables,
+    "session.facts": () => ({
+      cwd: resolve(ctx.cwd).path,
+      home: resolve(homedir()).path,
+      agentDir: resolve(getAgentDir()).path,
+      tempDir: resolve(tmpdir()).path,
+      process: { machine: machine(), pid: process.pid },
+      hasUi: ctx.hasUI,
+      flags: present(
+        manifest.flags.map((flag) => flag.name),
+        (name) => pi.getFlag(name)?.toString(),
+      ),
+    }),
+    "session.trust": ({ folder }) => ({
+      cwdTrusted: ctx.isProjectTrusted(),
+      cwdNeededDecision: notes.cwdNeededDecision,
+      flag: parseArgs(process.argv.slice(2)).projectTrustOverride ?? null,
+      saved: new ProjectTrustStore(getAgentDir()).get(folder),
+    }),
+    "session.conversation": () => ({ userMessage: latestUserMessage(ctx), contextFiles: notes.contextFiles }),
+    "session.inventory": () => {
+      const commands = pi.getCommands().filter((command) => command.source === "extension");
+      return [
+        ...pi.getAllTools().flatMap((tool) => registration(tool, false)),
+        ...commands.flatMap((command) => registration(command, true)),
+      ];
+    },
+    "session.post": ({ text, details }) => {
+      pi.sendMessage({ customType: "chalin", content: text, details, display: true }, { triggerTurn: false });
+      if (ctx.mode === "print") printResult(text);
+    },
+  };
+}
+
+function present(names: string[], read: (name: string) => string | undefined): Record<string, string> {
+  return Object.fromEntries(names.map((name) => [name, read(name)]).filter(([, value]) => value !== undefined));
+}
+
+function latestUserMessage(ctx: ExtensionContext): string {
+  for (
+    let entry = ctx.sessionManager.getLeafEntry();
+    entry;
+    entry = ctx.sessionManager.getEntry(entry.parentId ?? "")
+  ) {
+    if (entry.type !== "message" || entry.message.role !== "user") continue;
+    const { content } = entry.message;
+    return typeof content === "string"
+      ? content
+      : content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+  }
+  return "";
+}
+
+function registration(
+  { name, sourceInfo }: { name: string; sourceInfo: SourceInfo },
+  isCommand: boolean,
+): Registration[] {
+  const { path, origin, source, scope } = sourceInfo;
+  const ownEntry = fileURLToPath(new URL("chalin.ts", import.meta.url));
+  if (resolve(path).path === resolve(ownEntry).path) return [];
+  return [{ name, isCommand, path, package: origin === "package" && scope !== "temporary" ? source : null }];
+}

@@ -1,0 +1,60 @@
+// The ports for time, chance and processes.
+import { execFile } from "node:child_process";
+import { createHash, randomInt } from "node:crypto";
+import { readFileSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import type { PortGroup } from "../core/types.ts";
+
+const MAX_OUTPUT_BYTES = 64 << 20;
+
+export const systemPorts: PortGroup<"clock" | "random" | "process"> = {
+  "clock.sleep": ({ ms }, { signal }) =>
+    new Promise((resolve) => {
+      const timer = setTimeout(resolve, ms);
+      signal.addEventListener("abort", () => resolve(clearTimeout(timer)));
+    }),
+  "random.next": () => randomInt(2 ** 32),
+  "process.alive": ({ pid }) => isAlive(pid),
+  "process.run": ({ program, args, cwd }, { signal }) =>
+    new Promise((resolve, reject) => {
+      const child = execFile(program, args, { cwd, signal, maxBuffer: MAX_OUTPUT_BYTES }, (error, stdout) => {
+        if (typeof error?.code === "string") reject(error);
+        else resolve({ exitCode: child.exitCode, stdout });
+      });
+      child.stdin?.end();
+    }),
+};
+
+/** What Linux knows of a process, or nothing elsewhere. */
+function fromProc(read: () => string): string {
+  try {
+    return read();
+  } catch {
+    return "";
+  }
+}
+
+/** The fields of /proc/<pid>/stat from the state on. The name before them may hold spaces. */
+function procStat(pid: number): string[] {
+  const stat = fromProc(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
+  return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0) && procStat(pid)[0] !== "Z";
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** Tells a process from a later one with the same id, where the system allows. */
+export function startTime(pid: number): string {
+  return procStat(pid)[19] ?? "";
+}
+
+/** The same for all processes that can see each other's ids. */
+export function machine(): string {
+  const namespace = fromProc(() => readlinkSync("/proc/self/ns/pid"));
+  return createHash("sha256").update(`${hostname()} ${namespace}`).digest("hex").slice(0, 16);
+}
