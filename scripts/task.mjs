@@ -36,6 +36,7 @@ const TASKS = {
   },
   async test() {
     await setup();
+    if (!process.env.CHALIN_EVAL_DATA) say("CHALIN_EVAL_DATA is not set: skipping the check of public agent files");
     run("cargo", ["test", "--locked", "--quiet"]);
     run("node", ["--test", "--test-concurrency=2", "--test-timeout=900000", "tests/pi/*.test.ts"]);
   },

@@ -146,7 +146,7 @@ mod tests {
             "safety": { "blockCritical": false, "approvalRiskThreshold": "hihg" },
         }));
         assert_eq!(Layer::merge([&layer]).autonomy, Autonomy::High);
-        insta::assert_snapshot!(problems.join("\n"), @"");
+        insta::assert_snapshot!(problems.join("\n"));
     }
 
     #[test]

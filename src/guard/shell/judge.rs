@@ -71,7 +71,8 @@ impl<'a> Judge<'a> {
         if self.work > MAX_WORK {
             self.raise(Class::Forbidden, "it is too large to judge; split it up");
         }
-        self.work <= MAX_WORK
+        // Nothing can make that verdict worse.
+        self.verdict.class != Class::Forbidden
     }
 
     pub fn nested(&mut self, judge: impl FnOnce(&mut Self)) {

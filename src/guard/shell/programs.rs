@@ -5,11 +5,14 @@ use super::judge::{Input, Judge};
 use super::{Access, Class, checks, dangers, patterns};
 use crate::base::path;
 
+const ARGUMENT_WORK: usize = 20;
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
 
 impl Judge<'_> {
     pub fn run(&mut self, command: &[Arg]) {
-        let Some((program, args)) = command.split_first() else { return };
+        let Some((program, args)) = command.split_first().filter(|_| self.spend(command.len() * ARGUMENT_WORK)) else {
+            return;
+        };
         let Some(written) = program.literal() else {
             return self.raise(Class::Dangerous, "the program that it runs is known only when it runs");
         };

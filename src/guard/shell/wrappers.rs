@@ -202,7 +202,7 @@ impl Judge<'_> {
                     self.use_path(rest.first().unwrap_or(&Arg::unknown()), Access::Write)
                 }
                 "-files0-from" => self.raise(Class::Changes, "`find -files0-from` takes its folders from a file"),
-                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                "-exec" | "-execdir" | "-ok" | "-okdir" if self.spend(rest.len()) => {
                     let ends =
                         |at: &usize| rest[*at].is(";") || (rest[*at].is("+") && *at > 0 && rest[*at - 1].is("{}"));
                     self.run_on_found(&rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())], false);

@@ -1,0 +1,27 @@
+//! The shell guard: a table of commands, and generated commands run in a real shell.
+
+mod real_shell;
+mod table;
+
+use chalin::config::Safety;
+use chalin::guard::shell::manifests::Manifests;
+use chalin::guard::shell::{Setting, Verdict, judge};
+
+const PACKAGE: &str = r#"{
+  "scripts": { "test": "vitest run", "test:unit": "vitest run unit", "lint": "eslint .", "lint:fix": "eslint --fix .", "typecheck": "tsc",
+               "build": "rm -rf dist && tsc", "dev": "vite", "deploy": "npm run build && git push", "loop": "npm run loop", "agent": "pi -p hi" },
+  "devDependencies": { "typescript": "1", "vitest": "1", "eslint": "1", "prettier": "1" }
+}"#;
+
+fn judged_with(command: &str, safety: &Safety) -> Verdict {
+    let mut manifests = Manifests::default();
+    manifests.add("package.json", PACKAGE);
+    for name in ["Cargo.toml", "go.mod", "pyproject.toml", "Makefile", "build.gradle", "pom.xml"] {
+        manifests.add(name, "");
+    }
+    judge(command, &Setting { cwd: "/work/app", home: "/home/user", safety, manifests: &manifests })
+}
+
+fn judged(command: &str) -> Verdict {
+    judged_with(command, &Safety::default())
+}

@@ -1,0 +1,70 @@
+use chalin::config::Safety;
+use chalin::guard::shell::Class;
+use serde_json::json;
+
+use crate::{judged, judged_with};
+
+#[test]
+fn each_command_has_its_class() {
+    let (mut class, mut wrong, mut classes) = (Class::Reads, Vec::new(), Vec::new());
+    for line in include_str!("commands.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        match line {
+            "[reads]" => class = Class::Reads,
+            "[check]" => class = Class::Check,
+            "[changes]" => class = Class::Changes,
+            "[dangerous]" => class = Class::Dangerous,
+            "[forbidden]" => class = Class::Forbidden,
+            _ => {
+                let verdict = judged(&line.replace('⏎', "\n"));
+                classes.push(class);
+                if verdict.class != class || verdict.reason.is_empty() != (class == Class::Reads) {
+                    wrong.push(format!("{line}: {:?} and not {class:?} ({})", verdict.class, verdict.reason));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    let ordinary = classes.iter().filter(|class| **class <= Class::Check).count();
+    assert!(classes.len() >= 150 && ordinary * 3 >= classes.len(), "{ordinary} of {}", classes.len());
+}
+
+#[test]
+fn the_users_lists_apply_to_each_simple_command() {
+    let lists = json!({ "allowCommands": ["docker ps", "git push origin feat/*", "make"], "denyCommands": ["git log", "make deploy", "curl"], "checkCommands": ["./ci/run"] });
+    let safety: Safety = serde_json::from_value(lists).unwrap();
+    for (command, class) in [
+        ("docker ps -a | head", Class::Reads),
+        ("git push origin feat/x", Class::Reads),
+        ("./ci/run --quick", Class::Check),
+        ("docker psx", Class::Changes),
+        ("docker ps > out", Class::Changes),
+        ("docker ps $(touch a)", Class::Changes),
+        ("docker ps; rm -rf a", Class::Dangerous),
+        ("git push origin main", Class::Dangerous),
+        ("make -j2 deploy", Class::Forbidden),
+        ("env git -C . log", Class::Forbidden),
+        ("sh -c /usr/bin/curl", Class::Forbidden),
+        ("echo curl", Class::Reads),
+    ] {
+        assert_eq!(judged_with(command, &safety).class, class, "{command}");
+    }
+}
+
+#[test]
+fn a_huge_or_explosive_command_is_not_taken_for_safe() {
+    let loops = (0..12).fold("ls".to_owned(), |body, _| {
+        format!("for a in 1 2 3 4 5 6 7 8 9; do {body}; done").replacen("for a", &format!("for a{}", body.len()), 1)
+    });
+    for command in [
+        "ls;".repeat(50_000),
+        "(".repeat(50_000),
+        "$(".repeat(50_000),
+        "${a:-\"".repeat(10_000),
+        format!("{}ls", "env ".repeat(20_000)),
+        format!("sort {}", "{a,b}".repeat(10_000)),
+        format!("find {}", "-exec find ".repeat(5_000)),
+        loops,
+    ] {
+        assert!(judged(&command).class >= Class::Changes, "{}", &command[..30]);
+    }
+}

@@ -1,0 +1,114 @@
+use chalin::context::estimate;
+use serde_json::json;
+
+use crate::script::*;
+use crate::world::{World, assert_has};
+
+fn gaps(world: &World) -> Vec<u64> {
+    world.asked.windows(2).map(|pair| pair[1].at - pair[0].until.unwrap()).collect()
+}
+
+fn on_small_model() -> World {
+    World::new()
+        .user_config(json!({ "agents": { "modelOverrides": { "tier/fast": "p/small", "tier/balanced": "p/small" } } }))
+}
+
+#[test]
+fn passing_faults_are_retried_with_growing_delays() {
+    let mut world = World::new().replies([
+        error("429: slow down"),
+        error("503 busy"),
+        error("Connection reset").with("transient", json!(true)),
+    ]);
+    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
+    let gaps = gaps(&world);
+    assert!(
+        gaps.len() == 3 && gaps.iter().zip([1_000, 2_000, 4_000]).all(|(gap, base)| (base..base * 5 / 4).contains(gap)),
+        "{gaps:?}"
+    );
+}
+
+#[test]
+fn retries_end() {
+    let mut world = World::new().script(|_| error("500: down"));
+    assert_has(world.route(single("scout")).text(), "failed: p/main failed 4 times: 500: down");
+    assert_eq!(world.asked.len(), 4);
+}
+
+#[test]
+fn other_errors_are_not_retried_whatever_their_wording() {
+    for reply in [
+        error("400: the timeout parameter is invalid").with("transient", json!(true)),
+        error("401: bad key"),
+        error("No API key"),
+    ] {
+        let mut world = World::new().replies([reply]);
+        assert_eq!((world.route(single("scout")).statuses(), world.asked.len()), (vec!["failed"], 1));
+    }
+}
+
+#[test]
+fn the_providers_retry_after_is_honoured() {
+    let mut world = World::new().replies([error("429: wait").with("retryAfter", json!("20"))]);
+    world.route(single("scout"));
+    assert_eq!(gaps(&world), [20_000]);
+}
+
+#[test]
+fn silence_times_out_but_a_slow_stream_does_not() {
+    let streaming = Reply { pulse_every_ms: Some(4_000), ..say("ok").after(60_000) };
+    let mut world = World::new().replies([say("").never(), streaming]);
+    world.variables = json!({ "PI_CHALIN_SDK_STEP_IDLE_TIMEOUT_MS": "5000" });
+    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
+    assert_eq!(world.asked.iter().map(|asked| asked.until.unwrap() - asked.at).collect::<Vec<_>>(), [5_000, 60_000]);
+}
+
+#[test]
+fn usage_is_recorded_once_for_every_attempt_that_had_any() {
+    let mut broken = say("half a rep");
+    broken.output["message"]["stopReason"] = "error".into();
+    let mut world = World::new().replies([error("500"), broken.with("transient", json!(true)), call("ls", json!({}))]);
+    let outcome = world.route(single("scout"));
+    assert_eq!(world.inputs("models.recordUsage").len(), 3);
+    assert_has(outcome.text(), "330 tokens, $0.7500");
+    assert!(outcome.0.get("usage").is_none());
+}
+
+#[test]
+fn each_request_is_fitted_to_its_own_models_window() {
+    let mut turns = 0;
+    let mut world = on_small_model().file("big.txt", "word ".repeat(9_000)).script(move |asked| {
+        turns += 1;
+        if turns % 7 == 0 { say(&asked.task()) } else { call("read", json!({ "path": "big.txt" })) }
+    });
+    assert_eq!(
+        world.route(route("chain", &[step("small", "scout", &[]), step("large", "oracle", &[])])).statuses(),
+        ["complete"; 2]
+    );
+    let measure = |message: &serde_json::Value| estimate::message(&serde_json::from_value(message.clone()).unwrap());
+    let size = |asked: &Asked| estimate::text(asked.system()) + asked.messages().iter().map(measure).sum::<usize>();
+    let (small, large) = (&world.asked[6], &world.asked[13]);
+    assert!(size(small) + small.input["maxTokens"].as_u64().unwrap() as usize <= 8_000);
+    assert!(small.last().contains("characters cut") && small.opening().contains("left out to fit"));
+    assert!(large.turn() == 6 && !large.input.to_string().contains("characters cut"));
+}
+
+#[test]
+fn a_request_refused_as_too_long_is_sent_smaller_and_the_size_is_remembered() {
+    let mut world = World::new().file("big.txt", "word ".repeat(9_000)).script(|asked| match asked.turn() {
+        0 => call("read", json!({ "path": "big.txt" })),
+        _ if asked.last().len() > 25_000 => error("400: too long").with("overflow", json!(true)),
+        _ => say("ok"),
+    });
+    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
+    let first_route = world.asked.len();
+    world.route(single("scout"));
+    assert_eq!((first_route, world.asked.len() - first_route), (4, 2));
+}
+
+#[test]
+fn a_prompt_that_cannot_fit_is_an_error_and_is_never_cut() {
+    let mut world = on_small_model().file("~/.pi/chalin/agents/wordy.md", "rule ".repeat(9_000));
+    assert_has(world.route(single("wordy")).text(), "Give the agent a model with a larger window");
+    assert!(world.asked.is_empty());
+}

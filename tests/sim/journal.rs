@@ -1,0 +1,123 @@
+use serde_json::{Value, json};
+
+use crate::script::*;
+use crate::world::{World, assert_has};
+
+const SECRET: &str = "sk-test-1234567890abcdef";
+
+/// A finished run, and the path of its journal.
+fn journaled() -> (World, String) {
+    let replies = [call("read", json!({ "path": "setup.sh" })), write("a.txt", SECRET), say("## Handoff\nWrote it.")];
+    let mut world = World::ungated().file("setup.sh", format!("export API_KEY={SECRET}")).replies(replies);
+    let outcome = world.route(with(
+        route("chain", &[step("make", "worker", &[]), step("check", "reviewer", &[])]),
+        "reason",
+        SECRET,
+    ));
+    let path = outcome.run()["logsPath"].as_str().unwrap().to_owned();
+    (world, path)
+}
+
+#[test]
+fn each_reply_is_on_disk_before_its_calls_run() {
+    let (world, _) = journaled();
+    let kind = |(port, input): &(String, Value)| match port.as_str() {
+        "files.write" if input["mode"] == "append" => {
+            Some(serde_json::from_str::<Value>(input["text"].as_str()?).unwrap()["event"]["type"].as_str()?.to_owned())
+        }
+        "models.complete" | "tools.run" => Some(format!("[{port}]")),
+        _ => None,
+    };
+    let order: Vec<String> = world.requests.iter().filter_map(kind).collect();
+    let turn = "[models.complete] reply call [tools.run] result";
+    assert_eq!(
+        order.join(" "),
+        format!("started {turn} {turn} [models.complete] reply ended started [models.complete] reply ended")
+    );
+}
+
+#[test]
+fn secrets_reach_the_step_and_its_files_but_not_the_journal() {
+    let (world, path) = journaled();
+    assert_has(world.asked[1].last(), SECRET);
+    assert_eq!(world.read("a.txt"), Some(SECRET));
+    assert!(!world.read(&path).unwrap().contains(SECRET));
+    assert_has(world.read(&path).unwrap(), "export API_KEY=[redacted]");
+}
+
+#[test]
+fn a_later_session_reads_the_same_run_from_the_journal() {
+    let (world, _) = journaled();
+    insta::assert_snapshot!(world.restarted().command("activity"));
+}
+
+#[test]
+fn a_journal_cut_anywhere_is_never_shown_as_complete() {
+    let (world, path) = journaled();
+    let journal = world.read(&path).unwrap();
+    let ends: Vec<usize> = journal.match_indices('\n').map(|(at, _)| at + 1).collect();
+    for cut in ends[..ends.len() - 1].iter().flat_map(|&end| [end, end + 20]) {
+        let shown = world.restarted().file(&path, &journal[..cut]).command("activity");
+        assert_has(shown.lines().next().unwrap(), ": paused, ");
+    }
+    assert_has(world.restarted().file(&path, &journal[..20]).command("activity"), "its first line is damaged");
+    assert_has(
+        world.restarted().file(&path, journal.replace("\"version\":1", "\"version\":2")).command("activity"),
+        "a newer Chalin wrote it",
+    );
+}
+
+#[test]
+fn a_run_that_is_live_in_another_pi_is_not_taken_for_interrupted() {
+    let mut first = World::new().replies([say("").never()]);
+    first.start_route(single("scout"));
+    first.advance(100);
+    let mut second = first.restarted();
+    second.facts["process"]["pid"] = 2.into();
+    assert_has(second.command("activity"), "interrupted before it ended");
+    second.alive_pids = vec![1];
+    assert_has(second.command("activity"), "only (scout): running");
+}
+
+#[test]
+fn a_disk_that_fills_up_at_any_point_stops_the_work_and_says_so() {
+    let writes = journaled().0.inputs("files.write").iter().filter(|write| write["mode"] == "append").count();
+    for writes_left in 0..writes {
+        let mut world = World::ungated().replies([call("ls", json!({})), write("a.txt", "a")]);
+        world.disk.writes_left = Some(writes_left);
+        let outcome = world.route(route("chain", &[step("make", "worker", &[]), step("check", "reviewer", &[])]));
+        assert_has(outcome.text(), "ENOSPC");
+        assert_ne!(outcome.run()["status"], "complete");
+        assert_eq!(world.read("a.txt").is_some(), outcome.text().contains("a.txt (added)"));
+    }
+}
+
+#[test]
+fn state_is_never_written_through_a_link() {
+    for link in [".pi-chalin", ".pi-chalin/runs", ".pi-chalin/locks"] {
+        let mut world = World::ungated().file("/elsewhere/keep", "").link(link, "/elsewhere");
+        assert_has(world.route(single("worker")).text(), "never writes its state through a link");
+        world.command("off");
+        assert_eq!(world.disk.files.keys().filter(|file| file.starts_with("/elsewhere")).count(), 1);
+        assert!(world.asked.is_empty());
+    }
+}
+
+#[test]
+fn the_root_is_the_nearest_state_folder_within_the_checkout() {
+    let root = |world: World, cwd: &str| {
+        let mut world = world.file("/work/.pi-chalin/x", "").file("~/.pi-chalin/x", "");
+        world.facts["cwd"] = cwd.into();
+        world.route(single("scout")).run()["logsPath"]
+            .as_str()
+            .unwrap()
+            .split("/.pi-chalin/")
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(root(World::new(), "/work/app/a/b"), "/work/app");
+    assert_eq!(root(World::new().file("a/.pi-chalin/x", ""), "/work/app/a/b"), "/work/app/a");
+    assert_eq!(root(World::new(), "/work/plain/deep"), "/work");
+    assert_eq!(root(World::new(), "/home/user/notes"), "/home/user/notes");
+}

@@ -1,0 +1,15 @@
+//! The whole core against an in-memory host with a virtual clock.
+
+mod agent_files;
+mod commands;
+mod disk;
+mod door;
+mod gate;
+mod guards;
+mod journal;
+mod plans;
+mod scheduler;
+mod script;
+mod steps;
+mod trust;
+mod world;

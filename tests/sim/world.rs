@@ -1,0 +1,396 @@
+//! A host in memory. Nothing takes real time: the clock jumps to whatever is due next.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use chalin::base::path;
+use chalin::bridge::Core;
+use chalin::host::exchange::Link;
+use serde_json::{Value, json};
+
+use crate::disk::{Disk, PortResult};
+use crate::script::{Asked, Reply, say};
+
+pub const PROJECT: &str = "/work/app";
+pub const HOME: &str = "/home/user";
+const START: u64 = 1_800_000_000_000;
+const PI_TOOLS: [&str; 7] = ["read", "ls", "grep", "find", "bash", "edit", "write"];
+
+#[derive(Clone, Default)]
+struct Wire {
+    sent: Rc<RefCell<VecDeque<Value>>>,
+    elapsed: Rc<Cell<u64>>,
+}
+
+impl Link for Wire {
+    fn send(&self, message: &str) {
+        self.sent.borrow_mut().push_back(serde_json::from_str(message).unwrap());
+    }
+
+    fn now(&self) -> u64 {
+        START + self.elapsed.get()
+    }
+}
+
+enum Due {
+    Reply(PortResult),
+    Pulse { every_ms: u64 },
+}
+
+pub struct World {
+    core: Core,
+    wire: Wire,
+    last_call: u32,
+    /// By time and request.
+    agenda: BTreeMap<(u64, u32, bool), Due>,
+    results: BTreeMap<u32, Value>,
+    asked_by_request: BTreeMap<u32, usize>,
+    lock_holder: Option<u32>,
+    script: Box<dyn FnMut(&Asked) -> Reply>,
+
+    pub disk: Disk,
+    pub facts: Value,
+    pub variables: Value,
+    pub models: Value,
+    pub pi_trust: Value,
+    pub other_tools: Vec<&'static str>,
+    pub inventory: Value,
+    pub tracked_runs: String,
+    pub alive_pids: Vec<u64>,
+    /// Until when another process has the writer's lock.
+    pub locked_elsewhere_until: u64,
+    /// The start of the label that the user picks in each dialog. With none left, dialogs are dismissed.
+    pub answers: VecDeque<&'static str>,
+    pub answer_after_ms: u64,
+    pub bash_takes_ms: u64,
+    pub bash_output: String,
+
+    pub asked: Vec<Asked>,
+    /// Every request, as its port and input.
+    pub requests: Vec<(String, Value)>,
+}
+
+pub fn model(key: &str, context_window: u32) -> Value {
+    let (provider, id) = key.split_once('/').unwrap();
+    json!({ "provider": provider, "id": id, "name": id, "contextWindow": context_window, "maxTokens": 4096, "thinkingLevels": ["off", "low", "medium", "high"] })
+}
+
+impl World {
+    pub fn new() -> Self {
+        let wire = Wire::default();
+        let available = [model("p/main", 128_000), model("p/other", 128_000), model("p/small", 8_000)];
+        let world = Self {
+            core: Core::new(wire.clone()),
+            wire,
+            last_call: 0,
+            agenda: BTreeMap::new(),
+            results: BTreeMap::new(),
+            asked_by_request: BTreeMap::new(),
+            lock_holder: None,
+            script: Box::new(|asked| say(&format!("## Handoff\nDid {}.", asked.task()))),
+            disk: Disk::default(),
+            facts: json!({
+                "cwd": PROJECT, "home": HOME, "agentDir": format!("{HOME}/.pi/agent"), "tempDir": "/tmp",
+                "process": { "machine": "here", "pid": 1 }, "hasUi": true, "flags": {},
+            }),
+            variables: json!({}),
+            models: json!({ "current": available[0], "available": available, "thinking": "medium" }),
+            pi_trust: json!({ "cwdTrusted": true, "cwdNeededDecision": false }),
+            other_tools: Vec::new(),
+            inventory: json!([]),
+            tracked_runs: String::new(),
+            alive_pids: Vec::new(),
+            locked_elsewhere_until: 0,
+            answers: VecDeque::new(),
+            answer_after_ms: 0,
+            bash_takes_ms: 0,
+            bash_output: "ok".into(),
+            asked: Vec::new(),
+            requests: Vec::new(),
+        };
+        world.file(".git/HEAD", "").file("README.md", "A project.")
+    }
+
+    /// A world in which the gate never asks.
+    pub fn ungated() -> Self {
+        Self::new().user_config(json!({ "safety": { "approvalRiskThreshold": "none" } }))
+    }
+
+    /// The same machine, with a new Pi session.
+    pub fn restarted(&self) -> Self {
+        Self { disk: self.disk.clone(), ..Self::new() }
+    }
+
+    /// Takes a path in the project, or one that starts with `~` or `/`.
+    pub fn file(mut self, name: &str, text: impl ToString) -> Self {
+        self.disk.files.insert(absolute(name), text.to_string());
+        self
+    }
+
+    pub fn link(mut self, name: &str, target: &str) -> Self {
+        self.disk.links.insert(absolute(name), absolute(target));
+        self
+    }
+
+    pub fn read(&self, name: &str) -> Option<&str> {
+        self.disk.files.get(&absolute(name)).map(String::as_str)
+    }
+
+    pub fn user_config(self, config: Value) -> Self {
+        self.file("~/.pi/chalin/config.json", config)
+    }
+
+    pub fn user_agent(self, name: &str, frontmatter: &str) -> Self {
+        self.file(&format!("~/.pi/chalin/agents/{name}.md"), format!("---\n{frontmatter}\n---\nYou are {name}."))
+    }
+
+    pub fn script(self, script: impl FnMut(&Asked) -> Reply + 'static) -> Self {
+        Self { script: Box::new(script), ..self }
+    }
+
+    /// The model gives these replies in turn, and then says that it is done.
+    pub fn replies(self, replies: impl IntoIterator<Item = Reply>) -> Self {
+        let mut replies: VecDeque<Reply> = replies.into_iter().collect();
+        self.script(move |_| replies.pop_front().unwrap_or_else(|| say("Done.")))
+    }
+
+    pub fn answering(self, answers: &[&'static str]) -> Self {
+        Self { answers: answers.iter().copied().collect(), ..self }
+    }
+
+    pub fn without_ui(mut self) -> Self {
+        self.facts["hasUi"] = false.into();
+        self
+    }
+
+    pub fn now(&self) -> u64 {
+        self.wire.elapsed.get()
+    }
+
+    pub fn start(&mut self, name: &str, input: Value) -> u32 {
+        self.last_call += 1;
+        self.core.call(self.last_call, name.into(), input.to_string());
+        self.last_call
+    }
+
+    pub fn start_route(&mut self, request: Value) -> u32 {
+        self.start("tool", json!({ "name": "chalin_route", "arguments": request }))
+    }
+
+    pub fn cancel(&mut self, call: u32) {
+        self.core.cancel(call);
+    }
+
+    pub fn advance(&mut self, ms: u64) {
+        let until = self.now() + ms;
+        while self.tick(until) {}
+        self.wire.elapsed.set(until);
+    }
+
+    pub fn finish(&mut self, call: u32) -> Value {
+        const A_DAY: u64 = 86_400_000;
+        while !self.results.contains_key(&call) {
+            assert!(self.tick(A_DAY), "the call hangs");
+        }
+        self.results.remove(&call).unwrap()
+    }
+
+    /// Makes a call, and checks that it leaves no timer, request or lock behind.
+    pub fn call(&mut self, name: &str, input: Value) -> Value {
+        let call = self.start(name, input);
+        let result = self.finish(call);
+        self.assert_idle();
+        result
+    }
+
+    pub fn assert_idle(&mut self) {
+        self.advance(0);
+        assert!(self.agenda.is_empty() && self.lock_holder.is_none(), "something is still pending");
+    }
+
+    pub fn route(&mut self, request: Value) -> Outcome {
+        Outcome(self.call("tool", json!({ "name": "chalin_route", "arguments": request })))
+    }
+
+    /// The guidance that a new prompt gets.
+    pub fn prompt(&mut self) -> Option<String> {
+        self.call("promptStart", json!({ "fromUser": true }))["sections"]["chalin"].as_str().map(str::to_owned)
+    }
+
+    /// What `/chalin <arguments>` shows.
+    pub fn command(&mut self, arguments: &str) -> String {
+        let from = self.requests.len();
+        let call = self.start("command", json!({ "name": "chalin", "arguments": arguments }));
+        self.finish(call);
+        let shown = self.requests[from..].iter().filter(|(port, _)| port == "ui.show" || port == "session.post");
+        shown.map(|(_, input)| input["text"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn inputs(&self, port: &str) -> Vec<&Value> {
+        self.requests.iter().filter(|(name, _)| name == port).map(|(_, input)| input).collect()
+    }
+
+    pub fn texts(&self, port: &str) -> Vec<&str> {
+        self.inputs(port).into_iter().map(|input| input["text"].as_str().unwrap()).collect()
+    }
+
+    pub fn offered_tools(&self) -> Vec<&str> {
+        self.inputs("tools.offer").last().unwrap()["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["spec"]["name"].as_str().unwrap())
+            .collect()
+    }
+
+    /// Does the next thing that is due by `until`, and says whether there was one.
+    fn tick(&mut self, until: u64) -> bool {
+        let message = self.wire.sent.borrow_mut().pop_front();
+        if let Some(message) = message {
+            self.receive(&message);
+            return true;
+        }
+        let Some(entry) = self.agenda.first_entry().filter(|entry| entry.key().0 <= until) else { return false };
+        let ((at, id, _), due) = entry.remove_entry();
+        self.wire.elapsed.set(at);
+        match due {
+            Due::Pulse { every_ms } => {
+                self.agenda.insert((at + every_ms, id, true), Due::Pulse { every_ms });
+                self.core.pulse(id);
+            }
+            Due::Reply(result) => {
+                self.close(id);
+                let answer = result.map_or_else(
+                    |(kind, message)| json!({ "error": { "kind": kind, "message": message } }),
+                    |value| json!({ "ok": value }),
+                );
+                self.core.reply(id, answer.to_string());
+            }
+        }
+        true
+    }
+
+    fn close(&mut self, id: u32) {
+        self.agenda.retain(|(_, request, _), _| *request != id);
+        self.lock_holder.take_if(|holder| *holder == id);
+        if let Some(index) = self.asked_by_request.remove(&id) {
+            self.asked[index].until = Some(self.now());
+        }
+    }
+
+    fn receive(&mut self, message: &Value) {
+        let number = |field: &str| message[field].as_u64().unwrap() as u32;
+        match message["type"].as_str().unwrap() {
+            "result" => drop(self.results.insert(number("call"), message["value"].clone())),
+            "failure" => drop(self.results.insert(number("call"), json!({ "failure": message["message"] }))),
+            "abort" => self.close(number("id")),
+            _ => {
+                let (id, port, input) = (number("id"), message["port"].as_str().unwrap(), &message["input"]);
+                self.requests.push((port.into(), input.clone()));
+                if port == "files.lock" && self.lock_holder.is_none() && self.now() >= self.locked_elsewhere_until {
+                    self.lock_holder = Some(id);
+                    return self.core.pulse(id);
+                }
+                let (after_ms, result) = self.serve(id, port, input);
+                self.agenda.insert((self.now() + after_ms, id, false), Due::Reply(result));
+            }
+        }
+    }
+
+    fn serve(&mut self, id: u32, port: &str, input: &Value) -> (u64, PortResult) {
+        let value = match port {
+            "clock.sleep" => return (input["ms"].as_u64().unwrap(), Ok(Value::Null)),
+            "random.next" => id.into(),
+            "process.alive" => self.alive_pids.contains(&input["pid"].as_u64().unwrap()).into(),
+            "process.run" if input["args"].as_array().unwrap().contains(&json!("ls-files")) => {
+                json!({ "exitCode": 0, "stdout": self.tracked_runs })
+            }
+            "process.run" => return (0, Err(("unsupported", "there is no git here".into()))),
+            "session.variables" => self.variables.clone(),
+            "session.facts" => self.facts.clone(),
+            "session.trust" => self.pi_trust.clone(),
+            "session.inventory" => self.inventory.clone(),
+            "session.conversation" => {
+                json!({ "userMessage": "Please help.", "contextFiles": [{ "path": "AGENTS.md", "content": "Use tabs." }] })
+            }
+            "models.list" => self.models.clone(),
+            "models.complete" => return self.complete(id, input),
+            "tools.offer" => self.offered_tools().into(),
+            "tools.list" => PI_TOOLS
+                .iter()
+                .chain(&self.other_tools)
+                .map(|name| json!({ "name": name, "description": name, "parameters": {} }))
+                .collect(),
+            "tools.run" => return self.run_tool(input),
+            "ui.ask" => {
+                let labels = input["choices"].as_array().unwrap();
+                let pick = |answer| {
+                    labels.iter().position(|label| label.as_str().unwrap().starts_with(answer)).expect("no such choice")
+                };
+                return (self.answer_after_ms, Ok(json!(self.answers.pop_front().map(pick))));
+            }
+            "files.lock" | "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" => Value::Null,
+            _ => return (0, self.disk.serve(port, input)),
+        };
+        (0, Ok(value))
+    }
+
+    fn complete(&mut self, id: u32, input: &Value) -> (u64, PortResult) {
+        let asked = Asked { input: input.clone(), at: self.now(), until: None };
+        let reply = (self.script)(&asked);
+        self.asked_by_request.insert(id, self.asked.len());
+        self.asked.push(asked);
+        if let Some(every_ms) = reply.pulse_every_ms {
+            self.agenda.insert((self.now() + every_ms, id, true), Due::Pulse { every_ms });
+        }
+        (reply.after_ms, Ok(reply.output))
+    }
+
+    fn run_tool(&mut self, input: &Value) -> (u64, PortResult) {
+        let file = self.disk.real(&absolute(input["arguments"]["path"].as_str().unwrap_or(".")));
+        let (after_ms, text, exit_code) = match input["name"].as_str().unwrap() {
+            "bash" => (self.bash_takes_ms, self.bash_output.clone(), Some(0)),
+            "read" => (0, self.disk.files.get(&file).cloned().unwrap_or_default(), None),
+            "write" => {
+                self.disk.files.insert(file, input["arguments"]["content"].as_str().unwrap().into());
+                (0, "written".into(), None)
+            }
+            _ => (0, "ok".into(), None),
+        };
+        (
+            after_ms,
+            Ok(json!({ "content": [{ "type": "text", "text": text }], "isError": false, "exitCode": exit_code })),
+        )
+    }
+}
+
+fn absolute(name: &str) -> String {
+    path::resolve(PROJECT, &path::expand_home(name, HOME))
+}
+
+/// The result of `chalin_route`.
+pub struct Outcome(pub Value);
+
+impl Outcome {
+    pub fn text(&self) -> &str {
+        self.0["text"].as_str().unwrap()
+    }
+
+    pub fn run(&self) -> &Value {
+        &self.0["details"]["run"]
+    }
+
+    pub fn statuses(&self) -> Vec<&str> {
+        self.run()["steps"].as_array().into_iter().flatten().map(|step| step["status"].as_str().unwrap()).collect()
+    }
+
+    pub fn approval(&self) -> &str {
+        self.0["details"]["approval"]["action"].as_str().unwrap()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
