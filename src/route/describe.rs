@@ -12,11 +12,14 @@ use crate::view::{Item, Mark, Screen};
 const MAX_LISTED_STEPS: usize = 6;
 
 impl Route {
-    pub(super) fn approval_screen(&self, reason: &str) -> Screen {
+    pub(super) fn approval_screen(&self, unusual_reason: Option<&str>) -> Screen {
         let screen =
             Screen::warning(format!("Run this route? {}, {} risk", text::count(self.steps.len(), "step"), self.risk()));
         let items = if self.steps.len() <= MAX_LISTED_STEPS { self.step_items() } else { self.agent_items() };
-        self.with_plan(screen, items).text(format!("You are asked because {reason}."))
+        let screen = self.with_plan(screen, items);
+        unusual_reason
+            .into_iter()
+            .fold(screen, |screen, reason| screen.text(format!("You are asked because {reason}.")))
     }
 
     pub fn dry_run_screen(&self, approval: &Approval) -> Screen {
@@ -37,14 +40,12 @@ impl Route {
     }
 
     fn step_items(&self) -> Vec<Item> {
-        let item = |step: &RouteStep| {
+        let describe = |step: &RouteStep| {
             let inputs = text::short_list(step.inputs.iter().map(|&input| &self.steps[input].id), 4);
             let after = if inputs.is_empty() { inputs } else { format!(", after {inputs}") };
-            Item::new(mark(step), format!("{}: {}{after}", step.id, staffing(step)))
-                .detail(text::one_line(&step.task, 200))
-                .detail(step.rights.summary())
+            item(step, format!("{} ({}{after}): {}", step.id, agent_name(step), text::one_line(&step.task, 200)))
         };
-        self.steps.iter().map(item).collect()
+        self.steps.iter().map(describe).collect()
     }
 
     fn agent_items(&self) -> Vec<Item> {
@@ -53,13 +54,11 @@ impl Route {
         };
         let groups =
             self.steps.iter().map(|step| (step, of_agent(step))).filter(|(step, group)| group[0].id == step.id);
-        let item = |(step, group): (&RouteStep, Vec<&RouteStep>)| {
+        let describe = |(step, group): (&RouteStep, Vec<&RouteStep>)| {
             let tasks = text::short_list(group.iter().map(|step| format!("\"{}\"", text::one_line(&step.task, 60))), 3);
-            Item::new(mark(step), format!("{} × {}", group.len(), staffing(step)))
-                .detail(tasks)
-                .detail(step.rights.summary())
+            item(step, format!("{} × {}: {tasks}", group.len(), agent_name(step)))
         };
-        groups.map(item).collect()
+        groups.map(describe).collect()
     }
 
     /// `details.route`, in pi-chalin's shape.
@@ -77,7 +76,10 @@ impl Route {
             ),
             (Topology::Parallel, _) => ("multi-agent-parallel", json!({ "kind": "parallel", "tasks": steps() })),
             (Topology::Dag, _) => {
-                let stages = (1..).zip(self.stages()).map(|(number, tasks)| json!({ "id": format!("stage-{number}"), "tasks": tasks.into_iter().map(step).collect::<Vec<_>>() }));
+                let stages = (1..).zip(self.stages()).map(|(number, tasks)| {
+                    let tasks: Vec<Value> = tasks.into_iter().map(step).collect();
+                    json!({ "id": format!("stage-{number}"), "tasks": tasks })
+                });
                 ("multi-agent-dag", json!({ "kind": "dag", "stages": stages.collect::<Vec<_>>() }))
             }
             _ => ("multi-agent-chain", json!({ "kind": "chain", "steps": steps() })),
@@ -109,10 +111,13 @@ impl Route {
     }
 }
 
-fn mark(step: &RouteStep) -> Mark {
-    if step.rights.is_writer() { Mark::Attention } else { Mark::Plain }
+/// Two lines a step, so that a usual route fits a terminal of 24 rows.
+fn item(step: &RouteStep, label: String) -> Item {
+    let mark = if step.rights.is_writer() { Mark::Attention } else { Mark::Plain };
+    Item::new(mark, label).detail(format!("{} · {}", step.rights.summary(), step.model))
 }
 
-fn staffing(step: &RouteStep) -> String {
-    format!("{} on {}", step.resolved_agent, step.model)
+/// An agent that is not built in always shows its scope, whatever it calls itself.
+fn agent_name(step: &RouteStep) -> &str {
+    step.resolved_agent.strip_prefix("built-in/").unwrap_or(&step.resolved_agent)
 }

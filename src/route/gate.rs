@@ -191,7 +191,7 @@ impl Gate {
             ("Decline", Answer::No),
         ];
         choices.retain(|(_, answer)| may_remember || *answer != Answer::ForSession);
-        match host.ask(route.approval_screen(reason), &choices).await.unwrap_or(Answer::No) {
+        match host.ask(route.approval_screen((!may_remember).then_some(reason)), &choices).await.unwrap_or(Answer::No) {
             Answer::Once => Approval::new(Action::Allow, "The user approved it."),
             Answer::ForSession => {
                 self.standing
