@@ -1,7 +1,7 @@
 // Gives a step's shell command its environment, and ends whatever the command leaves running.
 //
 // Pi's dispatch has no option for either, and rewriting the command would hide it from permission
-// extensions. So the variables are set in this process while the command runs, and the shell is
+// extensions. So the variables are set in this process until the shell has started, which is
 // recognised when Node announces it. Pi starts each shell as the leader of a process group.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
@@ -12,19 +12,28 @@ const currentCommand = new AsyncLocalStorage<ShellCommand>();
 const overridden = new Map<string, { original: string | undefined; users: number }>();
 
 export async function contained<T>(shell: ShellCommand, run: () => Promise<T>): Promise<T> {
-  const children: ChildProcess[] = [];
-  const onSpawn = (message: unknown) => {
-    if (currentCommand.getStore() === shell) children.push((message as { process: ChildProcess }).process);
+  const shells: ChildProcess[] = [];
+  const undo = Object.entries(shell.environment).map(([name, value]) => override(name, value));
+  const restoreEnvironment = () => {
+    for (const restore of undo.splice(0)) restore();
   };
-  const restore = Object.entries(shell.environment).map(([name, value]) => override(name, value));
+  const onSpawn = (message: unknown) => {
+    if (currentCommand.getStore() !== shell) return;
+    const child = (message as { process: ChildProcess }).process;
+    // Its arguments are set right after this. Other extensions' hooks may start processes too.
+    queueMicrotask(() => {
+      if (!child.spawnargs?.at(-1)?.endsWith(shell.command)) return;
+      shells.push(child);
+      restoreEnvironment();
+    });
+  };
   subscribe("child_process", onSpawn);
   try {
     return await currentCommand.run(shell, run);
   } finally {
     unsubscribe("child_process", onSpawn);
-    for (const undo of restore) undo();
-    // Other extensions' hooks may have started processes of their own during the call.
-    for (const child of children) if (child.spawnargs?.at(-1)?.endsWith(shell.command)) endGroup(child);
+    restoreEnvironment();
+    shells.forEach(endGroup);
   }
 }
 

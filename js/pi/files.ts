@@ -87,6 +87,7 @@ async function digest(path: string): Promise<string | null> {
   const stats = statOf(fs.lstatSync, path);
   if (!stats) return null;
   if (stats.isSymbolicLink()) return `link ${fs.readlinkSync(path)}`;
+  if (stats.isDirectory()) return "folder";
   const isHashed = stats.isFile() && stats.size <= MAX_HASHED_BYTES;
   const bytes = isHashed ? await fs.promises.readFile(path).catch(() => undefined) : undefined;
   return `${stats.mode} ${bytes ? createHash("sha256").update(bytes).digest("hex") : `${stats.size} ${stats.mtimeMs}`}`;

@@ -6,15 +6,17 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import type { Holder } from "../core/protocol.ts";
 import type { Request } from "../core/types.ts";
 import { isAlive, machine, startTime } from "./system.ts";
 
 const OWNER = /^(?<machine>\w+)\.(?<pid>\d+)\.(?<started>\d*)\.[\w-]+$/;
 
 /** Returns at once if the lock is taken. Otherwise pulses, and holds it until the request is aborted. */
-export async function holdLock(path: string, { signal, pulse }: Request): Promise<void> {
+export async function holdLock(path: string, { signal, pulse }: Request): Promise<Holder> {
   const owner = `${machine()}.${process.pid}.${startTime(process.pid)}.${randomUUID()}`;
-  if (!isFree(path) || !take(path, owner)) return;
+  const holder = holderOf(path);
+  if (holder || !take(path, owner)) return holder ?? "liveProcess";
   await new Promise<void>((resolve) => {
     signal.addEventListener("abort", () => {
       release(path, owner);
@@ -22,20 +24,21 @@ export async function holdLock(path: string, { signal, pulse }: Request): Promis
     });
     pulse();
   });
+  throw new Error("the lock was released");
 }
 
-/** Clears away a dead owner. One on another machine cannot be seen, so it is taken to be alive. */
-function isFree(path: string): boolean {
-  if (fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === false)
-    throw new Error(`${path} is not a folder`);
-  return names(path).every((name) => {
+/** Clears away a dead owner, and says who is left. */
+function holderOf(path: string): Holder | undefined {
+  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+  if (stats && !stats.isDirectory()) throw new Error(`${path} is not a folder`);
+  for (const name of names(path)) {
     const owner = OWNER.exec(name)?.groups;
-    if (!owner) throw new Error(`${join(path, name)} is not Chalin's; delete it`);
+    if (owner?.machine !== machine()) return "elsewhere";
     const pid = Number(owner.pid);
-    const isDead = owner.machine === machine() && !(isAlive(pid) && startTime(pid) === owner.started);
-    if (isDead) release(path, name);
-    return isDead;
-  });
+    if (isAlive(pid) && startTime(pid) === owner.started) return "liveProcess";
+    release(path, name);
+  }
+  return undefined;
 }
 
 function names(path: string): string[] {

@@ -46,7 +46,11 @@ export function stepToolPorts(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Por
   return {
     "tools.list": () => {
       const byName = new Map([...own(), ...(dispatcher?.tools ?? [])].map((tool) => [tool.name, tool]));
-      return [...byName.values()].map(({ name, description, parameters }) => ({ name, description, parameters }));
+      const active = pi.getActiveTools();
+      return {
+        available: [...byName.values()].map(({ name, description, parameters }) => ({ name, description, parameters })),
+        inactive: own().flatMap(({ name }) => (active.includes(name) ? [] : name)),
+      };
     },
     "tools.run": (input, request) =>
       input.shell ? contained(input.shell, () => run(input, request)) : run(input, request),

@@ -54,7 +54,8 @@ impl Call<'_> {
             return not_run(format!("The route {outcome}. {}", approval.reason), &approval);
         }
 
-        let job = Job { host, cancel: &self.cancel, layout, config, agents: &agents, tools: &tools, conversation };
+        let job =
+            Job { host, cancel: &self.cancel, layout, config, agents: &agents, tools: &tools.available, conversation };
         Ok(match self.app.runs.run(job, &route, approval).await {
             Ok(report) => report.into(),
             Err(error) => ToolResult::error(format!("The route was not started. {error}")),

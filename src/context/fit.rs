@@ -13,7 +13,7 @@ use crate::host::message::{Block, Message, Role};
 const SMALLEST_BLOCK: usize = 64;
 /// Room for the note that stands in for dropped turns.
 const NOTE_ROOM: usize = 256;
-const DROPPED_NOTE: &str = "[{count} left out to fit the context window. The last calls among them: {calls}]";
+const DROPPED_NOTE: &str = "[{count} of yours left out to fit the context window. The last calls in there: {calls}]";
 
 /// A conversation that begins with one user message. Each message is measured once.
 pub struct Transcript {
@@ -57,14 +57,34 @@ impl Turn {
         self.0.iter().map(|message| message.tokens).sum()
     }
 
-    /// Its size when clipped as near to `room` as it can be.
-    fn size_within(&self, room: usize) -> usize {
-        self.tokens().min(room.max(self.0.iter().map(Measured::floor).sum()))
+    fn floor(&self) -> usize {
+        self.0.iter().map(Measured::floor).sum()
     }
 
-    fn clipped(&self, room: usize) -> impl Iterator<Item = Rc<Message>> {
+    /// Its size when clipped as near to `room` as it can be. A reply over `limit` gives way to a note.
+    fn size_within(&self, room: usize, limit: usize) -> usize {
+        let size = self.tokens().min(room.max(self.floor()));
+        if size > limit { NOTE_ROOM.min(limit) } else { size }
+    }
+
+    fn clipped(&self, room: usize) -> Vec<Rc<Message>> {
+        if self.floor() > room {
+            let mut note = Message::user(Vec::new(), 0);
+            note.content.push(note_on(std::slice::from_ref(self), room.saturating_sub(estimate::frame(&note))));
+            return vec![Rc::new(note)];
+        }
         let sizes: Vec<_> = self.0.iter().map(|message| (message.floor(), message.tokens)).collect();
-        self.0.iter().zip(share(&sizes, room)).map(|(message, room)| message.clipped(room))
+        self.0.iter().zip(share(&sizes, room)).map(|(message, room)| message.clipped(room)).collect()
+    }
+
+    /// Each call with how it ended.
+    fn calls(&self) -> Vec<String> {
+        let outcome = |id: &str| {
+            let result = self.0.iter().find(|it| it.message.field("toolCallId") == id);
+            if result.is_none_or(|it| it.message.is_error()) { "failed" } else { "done" }
+        };
+        let calls = self.0.iter().flat_map(|it| it.message.tool_calls());
+        calls.map(|call| format!("{} ({})", text::one_line(&call.describe(), 60), outcome(call.id))).collect()
     }
 }
 
@@ -97,7 +117,7 @@ impl Transcript {
 
         let mut opening = self.opening.clipped(opening_room);
         if !dropped.is_empty() {
-            Rc::make_mut(&mut opening).content.push(note_on(dropped));
+            Rc::make_mut(&mut opening).content.push(note_on(dropped, NOTE_ROOM));
         }
         Some([opening].into_iter().chain(kept.iter().zip(sizes).flat_map(|(turn, size)| turn.clipped(size))).collect())
     }
@@ -105,10 +125,10 @@ impl Transcript {
     /// The room for each of the newest turns that stay.
     fn turn_sizes(&self, room: usize) -> Vec<usize> {
         let Some((newest, older)) = self.turns.split_last() else { return Vec::new() };
-        let mut sizes: Vec<usize> = older.iter().map(|turn| turn.size_within(room / 4)).collect();
+        let mut sizes: Vec<usize> = older.iter().map(|turn| turn.size_within(room / 4, room / 2)).collect();
         let older_total: usize = sizes.iter().sum();
-        let newest_size = newest.size_within((room / 2).max(room.saturating_sub(older_total)));
-        if newest_size > room {
+        let newest_size = newest.size_within((room / 2).max(room.saturating_sub(older_total)), room);
+        if room < 2 * NOTE_ROOM {
             return Vec::new();
         }
         // Dropping in large strides keeps the start of the request the same for many turns, so the
@@ -125,7 +145,7 @@ impl Transcript {
 }
 
 /// Shares `room` among items given as (least, wanted). The largest give way first.
-fn share(items: &[(usize, usize)], room: usize) -> Vec<usize> {
+pub fn share(items: &[(usize, usize)], room: usize) -> Vec<usize> {
     let at_level = |level: usize| items.iter().map(move |&(least, wanted)| level.min(wanted).max(least));
     let (mut fits, mut too_high) = (0, room + 1);
     while too_high - fits > 1 {
@@ -153,12 +173,12 @@ fn clip(block: &Block, room: usize) -> Block {
     }
 }
 
-fn note_on(dropped: &[Turn]) -> Block {
-    let calls = dropped.iter().rev().flat_map(|turn| &turn.0).flat_map(|it| it.message.tool_calls());
-    let mut calls: Vec<String> = calls.take(8).map(|call| text::one_line(&call.describe(), 60)).collect();
+fn note_on(left_out: &[Turn], room: usize) -> Block {
+    let mut calls: Vec<String> =
+        left_out.iter().rev().flat_map(|turn| turn.calls().into_iter().rev()).take(8).collect();
     calls.reverse();
-    let count = text::count(dropped.len(), "earlier turn");
-    clip(&Block::text(text::fill(DROPPED_NOTE, &[("count", &count), ("calls", &calls.join("; "))])), NOTE_ROOM)
+    let count = text::count(left_out.len(), "turn");
+    clip(&Block::text(text::fill(DROPPED_NOTE, &[("count", &count), ("calls", &calls.join("; "))])), room)
 }
 
 #[cfg(test)]
@@ -211,9 +231,10 @@ mod tests {
             prop_assert_eq!(calls, results);
 
             let replies: Vec<_> = sent.iter().filter(|message| message.role == Role::Assistant).cloned().collect();
-            let newest = turns.iter().enumerate().skip(turns.len() - replies.len());
-            prop_assert_eq!(&replies, &newest.map(|(turn, (thinking, results))| reply(turn, results.len(), thinking)).collect::<Vec<_>>());
-            prop_assert_eq!(replies.len() < turns.len(), sent[0].text().contains("left out to fit"));
+            let mut originals = turns.iter().enumerate().map(|(turn, (thinking, results))| reply(turn, results.len(), thinking));
+            prop_assert!(replies.iter().all(|sent| originals.any(|original| original == *sent)));
+            let is_marked = sent.iter().any(|message| message.role == Role::User && message.text().contains("left out to fit"));
+            prop_assert_eq!(replies.len() < turns.len(), is_marked);
         }
     }
 
@@ -224,6 +245,14 @@ mod tests {
         let text = sent[2].text();
         assert!(text.starts_with("FIRST") && text.ends_with("LAST") && text.contains("characters cut"));
         assert!(estimate::text(&text) > 7_000);
+    }
+
+    #[test]
+    fn a_reply_too_large_to_send_again_gives_way_to_a_note_on_how_it_went() {
+        let turns = [(String::new(), vec!["small".into()]), ("huge ".repeat(9_000), vec!["ok".into()])];
+        let sent = transcript("", &turns).fit(4_000).unwrap();
+        assert_eq!((sent.len(), sent[2].text().as_str()), (4, "small"));
+        assert!(sent[3].role == Role::User && sent[3].text().ends_with("read f1 (done)]"));
     }
 
     #[test]

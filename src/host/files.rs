@@ -92,9 +92,14 @@ pub struct Lock {
     pub path: String,
 }
 
+named_enum! {
+    /// Who has a lock. Of one on another machine or in another container, nobody can tell if it lives.
+    pub enum Holder { LiveProcess = "liveProcess", Elsewhere = "elsewhere" }
+}
+
 /// Releases its lock when dropped.
 pub struct HeldLock {
-    _request: Pending<()>,
+    _request: Pending<Holder>,
 }
 
 /// The limit for config and agent files.
@@ -143,14 +148,9 @@ impl Host {
         }
     }
 
-    /// The lock, or nothing while someone else has it.
-    pub async fn try_lock(&self, path: &str) -> HostResult<Option<HeldLock>> {
+    pub async fn try_lock(&self, path: &str) -> HostResult<Result<HeldLock, Holder>> {
         let request = self.request(Lock { path: path.into() });
-        if request.first_pulse().await {
-            Ok(Some(HeldLock { _request: request }))
-        } else {
-            request.await.map(|()| None)
-        }
+        if request.first_pulse().await { Ok(Ok(HeldLock { _request: request })) } else { request.await.map(Err) }
     }
 }
 

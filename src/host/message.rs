@@ -97,6 +97,10 @@ impl Message {
         self.rest.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
+    pub fn is_error(&self) -> bool {
+        self.rest.get("isError").is_some_and(|is_error| is_error == true)
+    }
+
     pub fn usage(&self) -> Usage {
         self.rest.get("usage").and_then(|usage| Usage::deserialize(usage).ok()).unwrap_or_default()
     }

@@ -59,6 +59,8 @@ pub struct Complete {
     pub provider: String,
     pub model: String,
     pub thinking: Thinking,
+    /// For providers that take a budget in place of a level.
+    pub thinking_tokens: u32,
     /// The limit for the whole reply, reasoning included.
     pub max_tokens: u32,
     /// The same for requests that share a prefix, for providers that route their cache by it.

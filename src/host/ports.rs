@@ -43,7 +43,7 @@ ports! {
     "files.read": files::Read => files::Contents,
     "files.digest": files::Digest => Vec<Option<String>>,
     "files.write": files::Write => (),
-    "files.lock": files::Lock => (),
+    "files.lock": files::Lock => files::Holder,
 
     "session.variables": session::Variables => BTreeMap<String, String>,
     "session.facts": session::GetFacts => session::Facts,
@@ -57,7 +57,7 @@ ports! {
     "models.recordUsage": models::RecordUsage => (),
 
     "tools.offer": tools::OfferTools => Vec<String>,
-    "tools.list": tools::ListTools => Vec<tools::ToolSpec>,
+    "tools.list": tools::ListTools => tools::Tools,
     "tools.run": tools::RunTool => tools::ToolOutput,
 
     "ui.show": ui::Show => (),

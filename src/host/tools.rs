@@ -36,6 +36,13 @@ pub struct OfferedTool {
 #[derive(Serialize, TS)]
 pub struct ListTools;
 
+#[derive(Deserialize, TS)]
+pub struct Tools {
+    pub available: Vec<ToolSpec>,
+    /// Those of them that the primary agent does not have. No other extension sees their calls.
+    pub inactive: Vec<String>,
+}
+
 /// Runs a tool in the working folder. The host pulses when the tool reports progress.
 #[derive(Serialize, TS)]
 pub struct RunTool {

@@ -20,6 +20,8 @@ pub enum StateError {
     Linked { path: String, target: String },
     #[error("Chalin cannot write to {path} ({cause}). Make that folder writable, or free some space.")]
     Unwritable { path: String, cause: HostError },
+    #[error("A writer on another machine or in another container holds {0}. If none is running, delete that folder.")]
+    LockedElsewhere(String),
 }
 
 impl Layout {
@@ -47,8 +49,12 @@ async fn open_folder(host: &Host, folder: String, ignore: &str) -> Result<String
     if target != folder {
         return Err(StateError::Linked { path: folder, target });
     }
-    match host.write(&path::join(&folder, ".gitignore"), ignore.into(), WriteMode::Create).await {
-        Err(cause) if cause.kind != HostErrorKind::Exists => Err(unwritable(cause)),
-        _ => Ok(folder),
+    // Outside a git checkout, ripgrep and fd heed only `.ignore`, and steps would find our journals.
+    for name in [".gitignore", ".ignore"] {
+        match host.write(&path::join(&folder, name), ignore.into(), WriteMode::Create).await {
+            Err(cause) if cause.kind != HostErrorKind::Exists => return Err(unwritable(cause)),
+            _ => {}
+        }
     }
+    Ok(folder)
 }

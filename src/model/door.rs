@@ -12,14 +12,16 @@ use crate::context::estimate;
 use crate::context::fit::Transcript;
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
-use crate::host::models::{Complete, ModelInfo, RecordUsage};
+use crate::host::models::{Complete, ModelInfo, RecordUsage, Thinking};
 use crate::host::system::Random;
 use crate::host::tools::ToolSpec;
 
 /// What Pi assumes for a model that does not say.
 const DEFAULT_WINDOW: usize = 128_000;
-const LONGEST_REPLY: usize = 32_000;
+const LONGEST_REPLY: usize = 64_000;
 const MAX_SHRINKS: u32 = 4;
+/// After this long the stated window is tried again, in case the refusal was a passing one.
+const LEARNED_ROOM_LASTS_MS: u64 = 15 * 60_000;
 
 pub struct Request<'a> {
     pub choice: &'a ModelChoice,
@@ -56,8 +58,8 @@ pub enum ModelError {
 
 #[derive(Default)]
 pub struct Door {
-    /// For each model that has refused a request as too long, the size that it may take.
-    learned_room: RefCell<BTreeMap<String, usize>>,
+    /// For each model that has refused a request as too long: a size that it then took, and when.
+    learned_room: RefCell<BTreeMap<String, (usize, u64)>>,
 }
 
 impl Door {
@@ -70,8 +72,10 @@ impl Door {
     ) -> Result<Message, ModelError> {
         let model = &request.choice.model;
         let (mut retries, mut shrinks) = (0, 0);
+        let learned = self.learned_room.borrow().get(&model.key()).copied();
+        let mut room = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS).map(|(room, _)| room);
         loop {
-            let complete = self.fit(&request)?;
+            let complete = fit(&request, room)?;
             let sent = complete.messages.clone();
             let idle_ms = request.limits.idle_timeout_ms;
             let (cause, failure) = match host.unless_idle(host.request(complete), idle_ms).await {
@@ -83,7 +87,11 @@ impl Door {
                 Some(Ok(completed)) => {
                     let usage = record_usage(host, &request, &completed.message);
                     match completed.message.field("stopReason") {
-                        "stop" | "toolUse" | "length" => return Ok(completed.message),
+                        "stop" | "toolUse" | "length" => {
+                            let learned = room.filter(|_| shrinks > 0).map(|room| (model.key(), (room, host.now())));
+                            self.learned_room.borrow_mut().extend(learned);
+                            return Ok(completed.message);
+                        }
                         _ => notice(Notice::Wasted(usage)),
                     }
                     (cause_of(&completed.message), retry::classify(&completed))
@@ -100,9 +108,9 @@ impl Door {
                 Failure::TooLong if shrinks < MAX_SHRINKS => {
                     let size: usize = sent.iter().map(|message| estimate::message(message)).sum();
                     let smaller = size * 2 / 3;
-                    // Only a size that can be met is kept, or one odd error would disable the model.
                     if request.transcript.fit(smaller).is_some() {
-                        self.learned_room.borrow_mut().insert(model.key(), fixed_tokens(&request) + smaller);
+                        notice(Notice::Retrying { cause: &cause, delay_ms: 0 });
+                        room = Some(fixed_tokens(&request) + smaller);
                         shrinks += 1;
                         continue;
                     }
@@ -112,30 +120,38 @@ impl Door {
             return Err(ModelError::Failed { model: model.key(), attempts: 1 + retries + shrinks, cause });
         }
     }
+}
 
-    fn fit(&self, request: &Request) -> Result<Complete, ModelError> {
-        let model = &request.choice.model;
-        let (stated_room, reply_limit) = budget(model);
-        let needed = fixed_tokens(request);
-        let learned = self.learned_room.borrow().get(&model.key()).copied();
-        let fit_within = |room: usize| request.transcript.fit(room.min(stated_room).checked_sub(needed)?);
-        // What was learned from one agent's request may be too little for another's prompt.
-        let messages = learned.and_then(fit_within).or_else(|| fit_within(stated_room));
-        Ok(Complete {
-            provider: model.provider.clone(),
-            model: model.id.clone(),
-            thinking: request.choice.thinking,
-            max_tokens: reply_limit as u32,
-            cache_key: request.cache_key.into(),
-            system_prompt: request.system_prompt.into(),
-            tools: request.tools.to_vec(),
-            messages: messages.ok_or_else(|| ModelError::WindowTooSmall {
-                model: model.key(),
-                room: stated_room,
-                needed,
-            })?,
-        })
-    }
+fn fit(request: &Request, learned_room: Option<usize>) -> Result<Complete, ModelError> {
+    let model = &request.choice.model;
+    let (room, reply_limit) = budget(model);
+    let needed = fixed_tokens(request);
+    let fit_within = |limit: usize| request.transcript.fit(limit.min(room).checked_sub(needed)?);
+    // What was learned from one agent's request may be too little for another's prompt.
+    let messages = learned_room.and_then(fit_within).or_else(|| fit_within(room));
+    Ok(Complete {
+        provider: model.provider.clone(),
+        model: model.id.clone(),
+        thinking: request.choice.thinking,
+        thinking_tokens: thinking_budget(request.choice.thinking, reply_limit) as u32,
+        max_tokens: reply_limit as u32,
+        cache_key: request.cache_key.into(),
+        system_prompt: request.system_prompt.into(),
+        tools: request.tools.to_vec(),
+        messages: messages.ok_or_else(|| ModelError::WindowTooSmall { model: model.key(), room, needed })?,
+    })
+}
+
+/// Pi's budgets, but leaving at least half of the reply for the answer.
+fn thinking_budget(level: Thinking, reply_limit: usize) -> usize {
+    const LEAST: usize = 1_024;
+    let usual = match level {
+        Thinking::Off | Thinking::Minimal => LEAST,
+        Thinking::Low => 2_048,
+        Thinking::Medium => 8_192,
+        Thinking::High | Thinking::Xhigh | Thinking::Max => 16_384,
+    };
+    usual.min(reply_limit / 2).max(LEAST)
 }
 
 /// The room for the request, and the limit for the reply.

@@ -20,9 +20,9 @@ pub fn classify(failed: &Completed) -> Failure {
     let seconds = failed.retry_after.as_deref().and_then(|header| header.trim().parse::<f64>().ok());
     let passing = Failure::Passing { retry_after_ms: (seconds.unwrap_or(0.0) * 1000.0) as u64 };
     match status {
-        Some(429) => passing,
+        // Throttling is often worded like an overflow: "too many tokens".
+        Some(408 | 429 | 500..) => passing,
         _ if failed.overflow => Failure::TooLong,
-        Some(408 | 500..) => passing,
         None if failed.transient => passing,
         _ => Failure::Lasting,
     }

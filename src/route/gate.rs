@@ -8,6 +8,7 @@ use super::Route;
 use super::request::Risk;
 use crate::agents::rights::Rights;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::config::environment::{APPROVE, Environment};
 use crate::config::{Autonomy, Config, Threshold};
 use crate::host::Host;
@@ -152,13 +153,20 @@ impl Gate {
             )),
             Setback::Blocked => always_ask("a critical route was blocked during this prompt"),
             Setback::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
-            _ if !asks_before_writers && threshold.is_none_or(|threshold| risk < threshold) => {
+            _ if !asks_before_writers
+                && route.beyond_primary.is_empty()
+                && threshold.is_none_or(|threshold| risk < threshold) =>
+            {
                 allow(format!("Its risk is {risk}, and the threshold for approval is {}.", policy.threshold))
             }
             _ if policy.approved_up_to >= Some(risk) => {
                 allow(format!("Routes of {risk} risk were approved when Pi was started."))
             }
             _ if asks_before_writers => always_ask("autonomy is low and it can change files"),
+            _ if !route.beyond_primary.is_empty() => always_ask(&format!(
+                "it uses {}, which the primary agent does not have, so no other extension sees those calls",
+                text::list(&route.beyond_primary)
+            )),
             _ if self.is_covered(route) => allow("The user approved such routes for this session.".into()),
             _ if risk > route.declared_risk => {
                 Need::Asking { reason: format!("it can change files, which makes its risk {risk}"), may_remember: true }

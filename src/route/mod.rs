@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use self::plan::{Plan, PlanError};
 use self::request::{Budget, Risk, RouteRequest, Topology};
-use crate::agents::rights::{Concern, Rights};
+use crate::agents::rights::{Concern, Rights, Tool};
 use crate::agents::{Agent, Catalog, UnknownAgent};
 use crate::base::{sha256, text};
 use crate::config::Config;
 use crate::config::environment::Environment;
 use crate::host::models::Models;
-use crate::host::tools::ToolSpec;
+use crate::host::tools::Tools;
 use crate::model::ModelChoice;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,8 @@ pub struct Route {
     pub needs_artifacts: bool,
     /// Their `inputs` are in range and form no cycle.
     pub steps: Vec<RouteStep>,
+    /// The tools for changing things that a writer gets although the primary agent lacks them.
+    pub beyond_primary: Vec<Tool>,
     pub warnings: Vec<String>,
 }
 
@@ -76,7 +78,7 @@ pub struct Resources<'a> {
     pub config: &'a Config,
     pub environment: &'a Environment,
     pub models: &'a Models,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a Tools,
 }
 
 impl Route {
@@ -91,12 +93,17 @@ impl Route {
                 .map_err(|error| RouteError::UnknownAgent(step.id.clone(), error))
         };
         let agents: Vec<Rc<Agent>> = steps.iter().map(find).collect::<Result<_, _>>()?;
-        let steps = steps
+        let steps: Vec<RouteStep> = steps
             .into_iter()
             .zip(&agents)
             .map(|(step, agent)| staff(step, agent, resources, &mut warnings))
             .collect::<Result<_, _>>()?;
+        let is_beyond = |tool: &Tool| {
+            resources.tools.inactive.iter().any(|name| name == tool.name())
+                && steps.iter().any(|step| step.rights.is_writer() && step.rights.tools.contains(tool))
+        };
         let route = Self {
+            beyond_primary: [Tool::Bash, Tool::Edit, Tool::Write].into_iter().filter(is_beyond).collect(),
             task: request.task,
             topology: request.topology,
             reason: request.reason,
@@ -128,7 +135,7 @@ fn staff(
     let mut own_warnings = agent.warnings.clone();
     let model = agent.choose_model(resources.config, resources.environment, resources.models, &mut own_warnings);
     let (rights, missing) =
-        agent.rights.on_host(&resources.tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>());
+        agent.rights.on_host(&resources.tools.available.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>());
     if !missing.is_empty() {
         own_warnings.push(format!(
             "It names tools that are not available here: {}.",

@@ -1,5 +1,7 @@
 //! Every topology becomes one checked graph of steps.
 
+use std::collections::BTreeSet;
+
 use super::request::{Budget, RouteRequest, StepRequest, Topology};
 use crate::base::text;
 
@@ -10,6 +12,8 @@ const MAX_ID_CHARS: usize = 200;
 pub enum PlanError {
     #[error("`task` is empty. Say what the route is for.")]
     NoTask,
+    #[error("There is no parameter `{0}`.{1}")]
+    Misspelt(String, String),
     #[error("The plan has no steps. Give `steps`, each with an `agent` and a `task`.")]
     Empty,
     #[error("`stages` works only with the topology \"dag\". Use that, or give `steps`.")]
@@ -55,13 +59,14 @@ impl Plan {
         if request.task.trim().is_empty() {
             return Err(PlanError::NoTask);
         }
+        let mut warnings = unknown_parameters(request)?;
         let staged = request.stages.iter().map(|stage| stage.tasks.len()).sum();
         let uses_stages = request.topology == Topology::Dag && staged > 0;
         let (used, unused, unused_name) =
             if uses_stages { (staged, request.steps.len(), "steps") } else { (request.steps.len(), staged, "stages") };
         let placed = match (used, unused) {
             _ if request.topology == Topology::MemoryOnly => {
-                return Ok(Self { steps: Vec::new(), warnings: Vec::new() });
+                return Ok(Self { steps: Vec::new(), warnings });
             }
             (0, 0) => return Err(PlanError::Empty),
             (0, _) => return Err(PlanError::StagesNeedDag),
@@ -77,8 +82,26 @@ impl Plan {
         }
         let warning = (unused > 0)
             .then(|| format!("`{unused_name}` was ignored, since a route takes either `steps` or `stages`."));
-        Ok(Self { steps, warnings: warning.into_iter().collect() })
+        warnings.extend(warning);
+        Ok(Self { steps, warnings })
     }
+}
+
+/// A near miss such as `dry_run` is an error, since ignoring it would do what was not meant.
+fn unknown_parameters(request: &RouteRequest) -> Result<Vec<String>, PlanError> {
+    const OF_ROUTES: &str = "steps stages risk needsMemory needsArtifacts reason dryRun";
+    let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
+    let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, "after budget"));
+    let mut names = BTreeSet::new();
+    for (name, known) in request.unknown.keys().map(|name| (name, OF_ROUTES)).chain(of_steps) {
+        let (name, suggestion) = (text::one_line(name, 40), text::did_you_mean(name, known.split(' ')));
+        if !suggestion.is_empty() {
+            return Err(PlanError::Misspelt(name, suggestion));
+        }
+        names.insert(name);
+    }
+    let names = text::short_list(names, 8);
+    Ok(Vec::from_iter((!names.is_empty()).then(|| format!("These are not parameters, and were ignored: {names}."))))
 }
 
 fn id_or(typed: &str, default: impl FnOnce() -> String) -> String {

@@ -1,7 +1,10 @@
 //! The parameters of `chalin_route`. The comments on fields are what the model reads, in every request.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::named_enum;
 
@@ -30,6 +33,9 @@ pub struct RouteRequest {
     /// Show the plan and run nothing
     #[serde(default)]
     pub dry_run: bool,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,10 +45,13 @@ pub struct StepRequest {
     #[serde(default)]
     pub id: String,
     /// Ids of steps to wait for
-    #[serde(default)]
+    #[serde(default, alias = "dependsOn", alias = "depends_on")]
     pub after: Vec<String>,
     #[serde(default)]
     pub budget: Budget,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Deserialize, JsonSchema)]

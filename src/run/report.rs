@@ -6,13 +6,14 @@ use super::journal::EXTENSION;
 use super::screens;
 use super::state::{RunState, StepState};
 use crate::base::text;
-use crate::context::redact;
+use crate::context::{fit, redact};
 use crate::host::Host;
 use crate::host::files::WriteMode;
 use crate::layout::Layout;
 use crate::route::gate::Approval;
 use crate::route::{Route, RouteStep};
 use crate::step::Status;
+use crate::workspace::changes::Changes;
 
 /// How much of the primary agent's context the steps' answers may take together.
 const ANSWER_BYTES: usize = 20_000;
@@ -36,8 +37,9 @@ impl Report {
     /// If the text had to be cut, the whole of it goes to a file beside the journal.
     pub(super) async fn write(host: &Host, layout: &Layout, state: &RunState) -> Self {
         let speakers = state.steps.iter().filter(|step| step.started_at.is_some()).count().max(1);
+        let sizes: Vec<_> = state.steps.iter().map(|step| (0, step.answer().text.len())).collect();
         let short = Room {
-            answer_bytes: ANSWER_BYTES / speakers,
+            answer_bytes: fit::share(&sizes, ANSWER_BYTES).into_iter().max().unwrap_or(0),
             problem_chars: (8_000 / speakers).min(1_000),
             commands: (24 / speakers).clamp(1, 5),
             files: 50,
@@ -100,20 +102,22 @@ fn compose(state: &RunState, room: Room) -> String {
 
 fn section(planned: &RouteStep, step: &StepState, room: Room) -> Option<String> {
     let answer = step.answer();
-    let said = match answer.text.len() <= room.answer_bytes {
-        true => answer.text.as_str().into(),
-        false => text::clip_middle(&answer.handoff, room.answer_bytes),
-    };
+    // A cut in the middle keeps the end, where a short handoff is. A long one takes all the room.
+    let is_handoff_long = answer.text.len() > room.answer_bytes && answer.handoff.len() > room.answer_bytes / 4;
+    let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, room.answer_bytes);
     // The last commands say most about how things stand.
     let recent = |all: usize| all.saturating_sub(room.commands);
     let earlier = |all: usize| if recent(all) > 0 { format!("{} earlier, then ", recent(all)) } else { String::new() };
-    let commands =
-        step.commands[recent(step.commands.len())..].iter().map(|(command, code)| format!("`{command}` (exit {code})"));
+    let commands = step.commands[recent(step.commands.len())..].iter().map(|(command, code)| match code {
+        Some(code) => format!("`{command}` (exit {code})"),
+        None => format!("`{command}` (no exit code: stopped, timed out or denied)"),
+    });
+    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some()) || !step.changes.files.is_empty();
     let refused = step.refused[recent(step.refused.len())..].iter().map(|call| format!("`{call}`"));
     let observed = [
         (!step.commands.is_empty()).then(|| format!("Ran: {}{}", earlier(step.commands.len()), text::list(commands))),
         (!step.refused.is_empty()).then(|| format!("Refused: {}{}", earlier(step.refused.len()), text::list(refused))),
-        (planned.rights.is_writer() && step.started_at.is_some()).then(|| step.changes.describe(room.commands.max(3))),
+        may_have_written.then(|| step.changes.describe(room.commands.max(3))),
     ];
     let observed = observed.into_iter().flatten().map(|fact| format!("[observed] {fact}"));
     let body: Vec<String> =
@@ -127,7 +131,7 @@ fn details(route: &Route, approval: &Approval) -> Value {
 }
 
 fn run_details(state: &RunState, is_final: bool) -> Value {
-    let files = |changes: &crate::workspace::changes::Changes| {
+    let files = |changes: &Changes| {
         changes.files.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect::<Vec<_>>()
     };
     let step = |(planned, step): (&RouteStep, &StepState)| {
@@ -148,11 +152,12 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
         details
     };
     let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
+    let tool_calls: usize = state.steps.iter().map(|step| step.tool_calls).sum();
     details["run"] = json!({
         "id": state.header.id,
         "status": state.status(),
         "logsPath": state.path,
-        "metrics": { "durationMs": state.duration_ms(), "toolCalls": state.steps.iter().map(|step| step.tool_calls).sum::<usize>(), "usage": state.usage() },
+        "metrics": { "durationMs": state.duration_ms(), "toolCalls": tool_calls, "usage": state.usage() },
         "steps": state.each_step().map(step).collect::<Vec<_>>(),
         "changedFiles": files(&state.changes),
     });

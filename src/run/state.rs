@@ -31,8 +31,8 @@ pub struct StepState {
     pub ended_at: Option<u64>,
     pub usage: Usage,
     pub tool_calls: usize,
-    /// Each shell command that ran to its end, with its exit code.
-    pub commands: Vec<(String, i32)>,
+    /// Each shell command that was started, with its exit code if it ran to its end.
+    pub commands: Vec<(String, Option<i32>)>,
     /// The calls that the guard did not let through.
     pub refused: Vec<String>,
     pub changes: Changes,
@@ -40,7 +40,7 @@ pub struct StepState {
 }
 
 impl StepState {
-    /// The last thing that it said. Only for a complete step is that surely its answer.
+    /// Its last reply, unless that was only a remark on the way to a tool call.
     pub fn answer(&self) -> Answer {
         Answer::read(&self.last_text)
     }
@@ -85,10 +85,7 @@ impl RunState {
             }
             Event::Reply { message } => {
                 step.usage += message.usage();
-                let text = message.text();
-                if !text.trim().is_empty() {
-                    step.last_text = text;
-                }
+                step.last_text = if message.tool_calls().next().is_none() { message.text() } else { String::new() };
             }
             Event::Retry { cause, delay_ms } => {
                 step.doing = format!("retrying in {}: {cause}", text::duration(*delay_ms))
@@ -96,11 +93,14 @@ impl RunState {
             Event::Wasted { usage } => step.usage += *usage,
             Event::Refused { description, .. } => step.refused.push(text::one_line(description, 120)),
             Event::Call { description, .. } => {
-                (step.tool_calls, step.doing) = (step.tool_calls + 1, text::one_line(description, 120))
+                (step.tool_calls, step.doing) = (step.tool_calls + 1, text::one_line(description, 120));
+                step.commands.extend(step.doing.strip_prefix("bash ").map(|command| (command.to_owned(), None)));
             }
             Event::Result { exit_code, .. } => {
-                let call = std::mem::replace(&mut step.doing, "thinking".into());
-                step.commands.extend(call.strip_prefix("bash ").map(str::to_owned).zip(*exit_code));
+                let was_command = std::mem::replace(&mut step.doing, "thinking".into()).starts_with("bash ");
+                if let Some((_, code)) = step.commands.last_mut().filter(|_| was_command) {
+                    *code = *exit_code;
+                }
             }
             Event::Ended(ending) => {
                 (step.status, step.problem, step.changes) =

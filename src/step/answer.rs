@@ -1,13 +1,22 @@
-//! A step's last message, read by its headings. Only a heading declares an outcome; no wording does.
+//! A step's last message. Its outcome is declared by one fixed line, and never read from its wording.
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    /// Everything but the memory candidates.
+    /// Everything but the memory candidates and the line with the outcome.
     pub text: String,
     /// The Handoff section, or the whole text where there is none.
     pub handoff: String,
-    pub blocked: Option<String>,
-    pub cannot_finish: Option<String>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// Also what an answer without the line means.
+    Done,
+    Blocked(String),
+    Unfinished(String),
+    /// There was nothing but headings.
+    Empty,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,80 +24,121 @@ enum Section {
     Findings,
     Handoff,
     MemoryCandidates,
-    Blocked,
-    CannotFinish,
+    /// The line with the outcome, and what follows it.
+    Outcome,
+}
+
+struct Line<'a> {
+    section: Section,
+    whole: &'a str,
+    /// Without the heading, if it has one.
+    content: &'a str,
 }
 
 impl Answer {
     pub fn read(message: &str) -> Self {
-        let mut lines: Vec<(Section, &str, &str)> = Vec::new();
-        let (mut section, mut in_fence) = (Section::Findings, false);
-        for line in message.lines() {
-            in_fence ^= line.trim_start().starts_with("```");
-            let (next, content) = heading(line).filter(|_| !in_fence).unwrap_or((section, line));
-            section = next;
-            lines.push((section, line, content));
+        let (mut lines, mut section, mut fence) = (Vec::new(), Section::Findings, None);
+        let mut declared: Option<fn(String) -> Outcome> = None;
+        for whole in message.lines() {
+            let mut content = whole;
+            if !is_code(whole, &mut fence) {
+                if let Some(found) = heading(whole) {
+                    (section, content) = found;
+                } else if let Some((outcome, rest)) = declaration(whole) {
+                    declared = outcome;
+                    (section, content) = (if outcome.is_some() { Section::Outcome } else { section }, rest);
+                    lines.push(Line { section, whole: rest, content });
+                    continue;
+                }
+            }
+            lines.push(Line { section, whole, content });
         }
-        let body = |wanted| {
-            let content: Vec<&str> =
-                lines.iter().filter(|(section, ..)| *section == wanted).map(|(.., content)| *content).collect();
-            Some(content.join("\n").trim().to_owned()).filter(|body| !says_nothing(body))
+
+        let join = |wanted: &[Section], part: for<'a> fn(&Line<'a>) -> &'a str| {
+            let parts: Vec<&str> = lines.iter().filter(|line| wanted.contains(&line.section)).map(part).collect();
+            Some(parts.join("\n").trim().to_owned()).filter(|text| !text.is_empty())
         };
-        let kept: Vec<&str> = lines
-            .iter()
-            .filter(|(section, ..)| *section != Section::MemoryCandidates)
-            .map(|(_, line, _)| *line)
-            .collect();
-        let text = kept.join("\n").trim().to_owned();
-        let handoff = body(Section::Handoff).unwrap_or_else(|| text.clone());
-        Self { text, handoff, blocked: body(Section::Blocked), cannot_finish: body(Section::CannotFinish) }
+        let spoken = [Section::Findings, Section::Handoff];
+        let text = join(&spoken, |line| line.whole).unwrap_or_default();
+        let handoff = join(&[Section::Handoff], |line| line.content).unwrap_or_else(|| text.clone());
+        let outcome = match declared {
+            Some(outcome) => outcome(join(&[Section::Outcome], |line| line.content).unwrap_or_else(|| handoff.clone())),
+            None if join(&spoken, |line| line.content).is_none() => Outcome::Empty,
+            None => Outcome::Done,
+        };
+        Self { text, handoff, outcome }
     }
+}
+
+/// Whether the line is indented or fenced code. `fence` is the one that is open.
+fn is_code<'a>(line: &'a str, fence: &mut Option<&'a str>) -> bool {
+    let trimmed = line.trim();
+    let marks = &trimmed[..trimmed.len() - trimmed.trim_start_matches(['`', '~']).len()];
+    match *fence {
+        Some(open) if marks == trimmed && marks.starts_with(open) => *fence = None,
+        Some(_) => {}
+        None if marks.len() >= 3 && !trimmed[marks.len()..].contains('`') => *fence = Some(marks),
+        None => return line.starts_with("    ") || line.starts_with('\t'),
+    }
+    true
 }
 
 /// The section that a line opens, and what follows the heading on that line.
 fn heading(line: &str) -> Option<(Section, &str)> {
-    let title = line.trim().strip_prefix('#')?.trim_start_matches('#');
+    let title = line.trim().strip_prefix(['#', '*'])?.trim_start_matches('#');
     let (title, rest) = title.split_once(':').unwrap_or((title, ""));
     let section = match title.trim_matches([' ', '*', '#']).to_lowercase().as_str() {
         "findings" => Section::Findings,
         "handoff" => Section::Handoff,
         "memory candidates" => Section::MemoryCandidates,
-        "blocked" => Section::Blocked,
-        "cannot finish" => Section::CannotFinish,
         _ => return None,
     };
     Some((section, rest.trim_start_matches('*')))
 }
 
-/// Models often fill in a heading that does not apply.
-fn says_nothing(body: &str) -> bool {
-    let word = body.trim_matches(|edge: char| !edge.is_alphanumeric());
-    ["", "none", "n/a", "no", "nothing", "not blocked", "not applicable"]
-        .iter()
-        .any(|empty| empty.eq_ignore_ascii_case(word))
+type Declared = Option<fn(String) -> Outcome>;
+
+/// `Step: blocked why`, in any case and with any Markdown around it. `done` declares nothing more.
+fn declaration(line: &str) -> Option<(Declared, &str)> {
+    let is_decoration = |character: char| character.is_whitespace() || "#*_`".contains(character);
+    let (label, rest) = line.split_once([':', '：'])?;
+    label.trim_matches(is_decoration).eq_ignore_ascii_case("step").then_some(())?;
+    let rest = rest.trim_start_matches(is_decoration);
+    let (word, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
+    let outcome: Declared = match word.to_lowercase().as_str() {
+        "done" => None,
+        "blocked" => Some(Outcome::Blocked),
+        "unfinished" => Some(Outcome::Unfinished),
+        _ => return None,
+    };
+    Some((outcome, rest.trim_start_matches(|character| is_decoration(character) || ":.,-–—".contains(character))))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Answer;
+    use super::{Answer, Outcome};
 
     #[test]
     fn sections_in_any_case() {
-        let answer = Answer::read("## FINDINGS\r\nA\r\n### handoff:\r\nB\r\n## Memory Candidates\r\n- tooling: C");
-        assert_eq!((answer.text.as_str(), answer.handoff.as_str()), ("## FINDINGS\nA\n### handoff:\nB", "B"));
+        let answer = Answer::read("## FINDINGS\r\nA\r\n**handoff:**\r\nB\r\n## Memory Candidates\r\n- C\r\nStep: done");
+        assert_eq!((answer.text.as_str(), answer.handoff.as_str()), ("## FINDINGS\nA\n**handoff:**\nB", "B"));
         assert_eq!(Answer::read("Just this.").handoff, "Just this.");
     }
 
     #[test]
-    fn only_a_real_heading_with_content_declares_an_outcome() {
-        assert_eq!(Answer::read("## Blocked: 删除哪个表?").blocked.as_deref(), Some("删除哪个表?"));
-        for message in [
-            "I was blocked, then not.",
-            "Done.\n## Blocked\n- None.",
-            "```md\n## Blocked\nx\n```",
-            "## Blocked users\nare listed",
+    fn only_the_fixed_line_declares_an_outcome() {
+        let blocked = |text: &str| Outcome::Blocked(text.into());
+        for (message, outcome) in [
+            ("Step: blocked 删除哪个表?", blocked("删除哪个表?")),
+            ("x\n**Step: Blocked** — A or B?\n- A is safe", blocked("A or B?\n- A is safe")),
+            ("## Handoff\nA or B?\n\nStep: blocked", blocked("A or B?")),
+            ("```npm test``` fails\n`Step: unfinished` no DB", Outcome::Unfinished("no DB".into())),
+            ("I was blocked, then not.\n## Blocked\nなし", Outcome::Done),
+            ("See:\n````md\n```\nStep: blocked\n````\n    Step: blocked", Outcome::Done),
+            ("Next step: blocked users are listed", Outcome::Done),
+            ("## Findings\n\n## Handoff\nStep: done", Outcome::Empty),
         ] {
-            assert_eq!(Answer::read(message).blocked, None, "{message}");
+            assert_eq!(Answer::read(message).outcome, outcome, "{message}");
         }
     }
 }

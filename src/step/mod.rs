@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use self::answer::Answer;
+use self::answer::{Answer, Outcome};
 use crate::agents::rights::Rights;
 use crate::base::text;
 use crate::config::Config;
@@ -208,11 +208,11 @@ impl<O: Observer> Step<'_, O> {
         if reply.tool_calls().next().is_some() {
             return None;
         }
-        match Answer::read(&reply.text()) {
-            Answer { blocked: Some(decision), .. } => unfinished(Status::Blocked, &decision),
-            Answer { cannot_finish: Some(cause), .. } => unfinished(Status::Failed, &cause),
-            Answer { text, .. } if text.is_empty() => unfinished(Status::Failed, "its reply was empty"),
-            _ => Some(Ending { status: Status::Complete, problem: None, changes: Changes::default() }),
+        match Answer::read(&reply.text()).outcome {
+            Outcome::Blocked(decision) => unfinished(Status::Blocked, &decision),
+            Outcome::Unfinished(cause) => unfinished(Status::Failed, &cause),
+            Outcome::Empty => unfinished(Status::Failed, "its reply was empty"),
+            Outcome::Done => Some(Ending { status: Status::Complete, problem: None, changes: Changes::default() }),
         }
     }
 }

@@ -33,9 +33,8 @@ impl<O: Observer> Step<'_, O> {
                 return Ok(error_output(refusal));
             }
             Ok(Effect::WritesFile(file)) => tracker.before_edit(self.host, file).await,
-            // A reader may run beside a writer, whose changes it would take for its own.
-            Ok(Effect::Unknown) if self.rights.is_writer() => tracker.before_command(self.host, self.layout).await,
-            Ok(_) => {}
+            Ok(Effect::Unknown) => tracker.before_command(self.host, self.layout).await,
+            Ok(Effect::Reads) => {}
         }
         self.observer.record(Event::Call { id: call.id.into(), description: call.describe() }).await?;
 

@@ -43,18 +43,22 @@ pub struct Changes {
     pub files: BTreeMap<String, Change>,
     /// Whether there may be more, because the tree could not be compared.
     pub partial: bool,
+    /// Whether a command ran, and may have changed files that are not compared.
+    pub after_commands: bool,
 }
 
 impl Changes {
     pub fn add(&mut self, later: &Self) {
         later.files.iter().for_each(|(file, change)| change.add_to(&mut self.files, file.clone()));
         self.partial |= later.partial;
+        self.after_commands |= later.after_commands;
     }
 
     pub fn describe(&self, most: usize) -> String {
         let files =
             crate::base::text::short_list(self.files.iter().map(|(file, change)| format!("{file} ({change})")), most);
         match (files.is_empty(), self.partial) {
+            (true, false) if self.after_commands => "No file changed (ignored files are not compared).".into(),
             (true, false) => "No file changed.".into(),
             (true, true) => "Files changed: unknown, because the tree could not be compared.".into(),
             (false, false) => format!("Files changed: {files}"),
@@ -63,7 +67,7 @@ impl Changes {
     }
 }
 
-/// Watches the tree for one writer. It looks only when a call is about to change something, so a
+/// Watches the tree for one step. It looks only when a call is about to change something, so a
 /// step that only edits files never starts git.
 #[derive(Default)]
 pub struct Tracker {
@@ -103,6 +107,7 @@ impl Tracker {
         };
         let mut changes = Changes {
             partial: self.partial || by_commands.is_none() || digests.is_err(),
+            after_commands: self.snapshot.is_some(),
             files: by_commands.unwrap_or_default(),
         };
         // Edits count even in files that git ignores.

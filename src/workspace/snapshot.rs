@@ -64,26 +64,40 @@ async fn digests(host: &Host, layout: &Layout, files: Vec<String>) -> Option<Sta
 
 /// The commit that is checked out, and how each file differs from it.
 async fn git_status(host: &Host, layout: &Layout) -> Option<(String, BTreeMap<String, Change>)> {
-    layout.in_git.then_some(())?;
-    let args =
+    const MAX_REPOSITORIES: usize = 50;
+    const STATUS: [&str; 7] =
         ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "-z"];
-    let (mut head, mut files) = (String::new(), BTreeMap::new());
-    for line in host.git(&layout.tree, &args).await?.split('\0') {
-        let (states, file) = match line.split_once(' ') {
-            Some(("?", file)) => ("A", file),
-            Some(("1", rest)) => (rest.get(..2)?, rest.splitn(8, ' ').last()?),
-            Some(("u", rest)) => ("M", rest.splitn(10, ' ').last()?),
-            _ => {
-                head.extend(line.strip_prefix("# branch.oid "));
-                continue;
+    layout.in_git.then_some(())?;
+    let (mut head, mut files) = (None, BTreeMap::new());
+    // git shows a submodule or a nested repository as one entry, so each of those is asked in turn.
+    let mut repositories = vec![String::new()];
+    for _ in 0..MAX_REPOSITORIES {
+        let Some(prefix) = repositories.pop() else { return Some((head?, files)) };
+        for line in host.git(&path::join(&layout.tree, &prefix), &STATUS).await?.split('\0') {
+            let fields = |count| line.splitn(count, ' ').collect::<Vec<_>>();
+            let (states, file) = match (line.split(' ').next()?, fields(9).as_slice()) {
+                ("#", ["#", "branch.oid", commit]) => {
+                    head.get_or_insert(commit.to_string());
+                    continue;
+                }
+                ("?", _) => ("A", &line[2..]),
+                ("u", _) => ("M", *fields(11).last()?),
+                ("1", [_, states, submodule, .., file]) if submodule.starts_with('S') && !states.contains('D') => {
+                    repositories.push(format!("{prefix}{file}/"));
+                    (if submodule.starts_with("SC") { "M" } else { "" }, *file)
+                }
+                ("1", [_, states, .., file]) => (*states, *file),
+                _ => continue,
+            };
+            if file.ends_with('/') {
+                repositories.push(format!("{prefix}{file}"));
             }
-        };
-        states
-            .chars()
-            .filter(|state| *state != '.')
-            .for_each(|state| change_of(state).add_to(&mut files, file.to_owned()));
+            for state in states.chars().filter(|state| *state != '.') {
+                change_of(state).add_to(&mut files, format!("{prefix}{file}"));
+            }
+        }
     }
-    Some((head, files))
+    None
 }
 
 async fn committed(host: &Host, layout: &Layout, since: &str) -> Option<BTreeMap<String, Change>> {

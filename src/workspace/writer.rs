@@ -3,11 +3,13 @@
 use futures::lock::{Mutex, MutexGuard};
 
 use crate::base::path;
-use crate::host::files::HeldLock;
+use crate::host::files::{HeldLock, Holder};
 use crate::host::{Host, HostErrorKind};
 use crate::layout::{Layout, StateError};
 
 const POLL_MS: u64 = 200;
+/// A holder that cannot be seen may be long dead, so it is not waited for without end.
+const UNSEEN_HOLDER_WAIT_MS: u64 = 60_000;
 
 #[derive(Default)]
 pub struct Writers {
@@ -38,10 +40,14 @@ impl Writers {
             }
         };
         let path = path::join(&layout.open_lock_folder(host).await?, "writer");
+        let give_up_at = host.now() + UNSEEN_HOLDER_WAIT_MS;
         let lock = loop {
             match host.try_lock(&path).await {
-                Ok(Some(lock)) => break Some(lock),
-                Ok(None) => wait(),
+                Ok(Ok(lock)) => break Some(lock),
+                Ok(Err(Holder::Elsewhere)) if host.now() >= give_up_at => {
+                    return Err(StateError::LockedElsewhere(path));
+                }
+                Ok(Err(_)) => wait(),
                 // A host without locks has no other processes to keep out.
                 Err(error) if error.kind == HostErrorKind::Unsupported => break None,
                 Err(cause) => return Err(StateError::Unwritable { path, cause }),

@@ -75,6 +75,18 @@ test("a chain reads and changes a real project", async (t) => {
   assert.equal((await session.send({ type: "get_session_stats" })).data.tokens.total, replies * USAGE.total_tokens);
 });
 
+test("changes by a reviewer's check, and inside a nested repository, are seen", async (t) => {
+  const { sandbox, pi } = await scene(t, { check: [bash("npm test")], change: [bash("echo more >> nested/f.txt")] });
+  sandbox.write({ "package.json": { scripts: { test: "echo new > snapshot.txt" } }, "snapshot.txt": "old" });
+  sandbox.commitAll();
+  sandbox.write({ "nested/f.txt": "dirty", "nested/other.txt": "dirty" });
+  sandbox.git("init", "--quiet", "nested");
+  const request = route("chain", step("reviewer", "check"), step("worker", "change"));
+  const { details } = await pi({ args: APPROVED }).route(request);
+  const changed = details.run.steps.map(({ changedFiles }) => changedFiles.map(({ path, change }) => `${path} ${change}`));
+  assert.deepEqual(changed, [["snapshot.txt modified"], ["nested/f.txt modified"]]);
+});
+
 test("provider faults end each step as they should", async (t) => {
   let attempts = 0;
   const { pi, requests } = await scene(t, {
@@ -139,6 +151,7 @@ test("Esc aborts every request and process at once", async (t) => {
   const session = pi({ args: APPROVED });
   const done = session.prompt(JSON.stringify(route("parallel", step("scout", "hang"), step("worker", "sleep"))));
   const pid = await until(t, () => requests("hang").length > 0 && Number(read("pid")));
+  assert.equal((await session.send({ type: "bash", command: 'echo "[$PI_CHALIN_CHILD]"' })).data.output, "[]\n");
   await session.send({ type: "abort" });
   const { statuses, text } = resultOf(await done);
   assert.deepEqual(statuses, ["paused", "paused"]);

@@ -112,3 +112,19 @@ fn a_prompt_that_cannot_fit_is_an_error_and_is_never_cut() {
     assert_has(world.route(single("wordy")).text(), "Give the agent a model with a larger window");
     assert!(world.asked.is_empty());
 }
+
+#[test]
+fn throttling_that_is_worded_like_an_overflow_shrinks_nothing() {
+    let throttled = error("503: Too many tokens, please wait").with("overflow", json!(true));
+    let read = call("read", json!({ "path": "big.txt" }));
+    let mut world = World::new().file("big.txt", "word ".repeat(9_000)).replies([read, throttled]);
+    world.route(single("scout"));
+    assert_eq!(world.asked[2].input, world.asked[1].input);
+}
+
+#[test]
+fn thinking_leaves_half_of_the_reply_for_the_answer() {
+    let mut world = World::new();
+    world.route(single("oracle"));
+    assert_eq!([&world.asked[0].input["maxTokens"], &world.asked[0].input["thinkingTokens"]], [4_096, 2_048]);
+}

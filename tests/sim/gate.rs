@@ -140,3 +140,11 @@ fn cancelling_closes_the_question() {
     assert_has(world.finish(call)["text"].as_str().unwrap(), "The user stopped it.");
     world.assert_idle();
 }
+
+#[test]
+fn a_writer_with_a_tool_that_the_primary_agent_lacks_always_asks() {
+    let mut world = World::ungated();
+    world.inactive_tools.push("bash");
+    assert_eq!(["scout", "worker"].map(|agent| world.route(single(agent)).approval().to_owned()), ["allow", "decline"]);
+    assert_has(world.texts("ui.ask")[0], "it uses bash, which the primary agent does not have");
+}

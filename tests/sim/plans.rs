@@ -27,6 +27,7 @@ fn a_wrong_plan_is_explained_and_nothing_runs() {
         with(route("chain", &[]), "stages", stages.clone()),
         with(route("dag", &[]), "stages", stages),
         with(single("scout"), "task", " "),
+        with(single("worker"), "dry_run", true),
         route("chain", &[scout("a", &[]), step("b", "reveiwer", &[])]),
         single("project/scout"),
     ];
@@ -133,4 +134,12 @@ fn models_and_thinking_follow_their_order() {
         chosen("model: p/other\nthinking: xhigh", json!({ "modelOverrides": { "mine": "gone/model" } }), none()),
         "other:high!"
     );
+}
+
+#[test]
+fn a_parameter_of_another_tool_is_understood_or_reported() {
+    let mut world = World::new();
+    let second = json!({ "agent": "scout", "task": "b", "depends_on": ["a"], "model": "x" });
+    assert_has(world.route(route("dag", &[step("a", "scout", &[]), second])).text(), "were ignored: model.");
+    assert_eq!(world.asked[1].at, 10);
 }

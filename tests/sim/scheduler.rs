@@ -36,7 +36,7 @@ fn eight_steps_run_at_once_by_default() {
 fn a_failure_skips_what_depends_on_it_and_leads_the_result() {
     let mut world = World::ungated().script(|asked| match asked.task().as_str() {
         "first" => error("401: bad key"),
-        "ask" => say("## Blocked\nWhich database should it use?"),
+        "ask" => say("I looked at both.\nStep: blocked Which database should it use?"),
         _ => say("## Findings\nAll is well.\n## Memory Candidates\n- tooling: none of this is shown"),
     });
     let steps = [
@@ -67,6 +67,13 @@ fn one_writer_at_a_time_across_routes_and_processes() {
         ["complete", "complete"]
     );
     assert_eq!(world.asked.iter().map(|asked| asked.at).collect::<Vec<_>>(), [0, 1_000, 1_010, 1_020]);
+}
+
+#[test]
+fn a_lock_whose_holder_cannot_be_seen_is_not_waited_for_without_end() {
+    let mut world = World::ungated();
+    (world.locked_elsewhere_until, world.other_lock_holder) = (u64::MAX, "elsewhere");
+    assert_has(world.route(single("worker")).text(), "locks/writer. If none is running, delete that folder.");
 }
 
 #[test]
@@ -139,7 +146,7 @@ proptest! {
             let node = &scripted[asked.task().parse::<usize>().unwrap()];
             match node.ends {
                 "failed" => error("400: no"),
-                "blocked" => say("## Blocked\nWhich?"),
+                "blocked" => say("Step: blocked Which?"),
                 _ => say(&format!("<from {}>", asked.task())),
             }.after(node.takes_ms)
         });

@@ -44,7 +44,7 @@ fn a_cut_off_or_empty_reply_is_not_complete() {
         (cut_call, "cut off"),
         (say(" \n"), "was empty"),
         (blocks(json!([{ "type": "thinking", "thinking": "Hmm." }]), "stop"), "was empty"),
-        (say("## Cannot Finish\nThe folder is gone."), "The folder is gone."),
+        (say("Step: unfinished The folder is gone."), "The folder is gone."),
     ] {
         let mut world = World::ungated().replies([reply]);
         let outcome = world.route(single("worker"));
@@ -136,7 +136,28 @@ fn long_output_goes_to_a_file_that_the_result_names() {
     let mut world =
         World::new().replies([say(&format!("## Findings\n{}\n## Handoff\nThe gist.", "detail ".repeat(9_000)))]);
     let outcome = world.route(single("scout"));
-    assert!(outcome.text().len() < 1_000 && outcome.text().contains("The gist."));
+    assert!(outcome.text().len() < 21_000 && outcome.text().contains("The gist."));
     let report = world.read(outcome.text().split("The whole report is in ").last().unwrap()).unwrap();
     assert_eq!(report.matches("detail").count(), 9_000);
+}
+
+#[test]
+fn a_command_without_an_exit_code_is_reported_and_a_remark_is_no_handoff() {
+    let remark = json!([
+        { "type": "text", "text": "All tests pass." },
+        { "type": "toolCall", "id": "a", "name": "bash", "arguments": { "command": "make" } },
+    ]);
+    let mut world = World::ungated().replies([blocks(remark, "toolUse"), error("401: bad key")]);
+    world.bash_takes_ms = 400_000;
+    let outcome = world.route(single("worker"));
+    assert_has(outcome.text(), "Ran: `make` (no exit code");
+    assert!(!outcome.0.to_string().contains("All tests pass"));
+}
+
+#[test]
+fn short_answers_leave_their_room_to_a_long_one() {
+    let long = format!("{}\n## Handoff\nSee above.", "finding ".repeat(2_000));
+    let mut world = World::new().replies([say(&long)]);
+    let outcome = world.route(route("parallel", &["a", "b", "c", "d"].map(|id| step(id, "scout", &[]))));
+    assert_has(outcome.text(), &long);
 }

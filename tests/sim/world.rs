@@ -60,6 +60,8 @@ pub struct World {
     pub alive_pids: Vec<u64>,
     /// Until when another process has the writer's lock.
     pub locked_elsewhere_until: u64,
+    pub other_lock_holder: &'static str,
+    pub inactive_tools: Vec<&'static str>,
     /// The start of the label that the user picks in each dialog. With none left, dialogs are dismissed.
     pub answers: VecDeque<&'static str>,
     pub answer_after_ms: u64,
@@ -102,6 +104,8 @@ impl World {
             tracked_runs: String::new(),
             alive_pids: Vec::new(),
             locked_elsewhere_until: 0,
+            other_lock_holder: "liveProcess",
+            inactive_tools: vec!["ls", "grep", "find"],
             answers: VecDeque::new(),
             answer_after_ms: 0,
             bash_takes_ms: 0,
@@ -317,11 +321,11 @@ impl World {
             "models.list" => self.models.clone(),
             "models.complete" => return self.complete(id, input),
             "tools.offer" => self.offered_tools().into(),
-            "tools.list" => PI_TOOLS
-                .iter()
-                .chain(&self.other_tools)
-                .map(|name| json!({ "name": name, "description": name, "parameters": {} }))
-                .collect(),
+            "tools.list" => {
+                let spec = |name| json!({ "name": name, "description": name, "parameters": {} });
+                let available: Value = PI_TOOLS.iter().chain(&self.other_tools).map(spec).collect();
+                json!({ "available": available, "inactive": self.inactive_tools })
+            }
             "tools.run" => return self.run_tool(input),
             "ui.ask" => {
                 let labels = input["choices"].as_array().unwrap();
@@ -330,7 +334,8 @@ impl World {
                 };
                 return (self.answer_after_ms, Ok(json!(self.answers.pop_front().map(pick))));
             }
-            "files.lock" | "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" => Value::Null,
+            "files.lock" => self.other_lock_holder.into(),
+            "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" => Value::Null,
             _ => return (0, self.disk.serve(port, input)),
         };
         (0, Ok(value))
