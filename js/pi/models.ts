@@ -24,7 +24,17 @@ export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"
     "models.recordUsage": (record) => pi.appendUsage({ kind: "chalin", ...record }),
 
     async "models.complete"(input, request) {
-      const { provider, model: id, thinking, thinkingTokens, maxTokens, cacheKey, systemPrompt, tools, messages } = input;
+      const {
+        provider,
+        model: id,
+        thinking,
+        thinkingTokens,
+        maxTokens,
+        cacheKey,
+        systemPrompt,
+        tools,
+        messages,
+      } = input;
       // A model given only on the command line is not in the registry.
       const model =
         ctx.model?.provider === provider && ctx.model.id === id ? ctx.model : ctx.modelRegistry.find(provider, id);
@@ -37,7 +47,12 @@ export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"
         {
           reasoning: thinking === "off" ? undefined : thinking,
           maxTokens,
-          thinkingBudgets: { minimal: thinkingTokens, low: thinkingTokens, medium: thinkingTokens, high: thinkingTokens },
+          thinkingBudgets: {
+            minimal: thinkingTokens,
+            low: thinkingTokens,
+            medium: thinkingTokens,
+            high: thinkingTokens,
+          },
           maxRetries: 0,
           sessionId: cacheKey,
           disableContinuation: true,

@@ -12,7 +12,10 @@ export function uiPorts(ctx: ExtensionContext): Pick<Ports, "ui.show" | "ui.ask"
   return {
     "ui.show": ({ screen, text }) => tell(ctx, text, screen.tone),
     "ui.ask": async ({ text, choices }, { signal }) => {
-      const choice = await ctx.ui.select(ctx.mode === "tui" ? fitted(ctx, text, choices) : text, choices, { signal, blockedKind: "permission" });
+      const choice = await ctx.ui.select(ctx.mode === "tui" ? fitted(ctx, text, choices) : text, choices, {
+        signal,
+        blockedKind: "permission",
+      });
       const index = choices.indexOf(choice ?? "");
       return index < 0 ? null : index;
     },

@@ -32,6 +32,9 @@ const MAX_NAME_CHARS: usize = 100;
 pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (fields, body) = frontmatter::split(&text)?;
+    if fields.all("disable").chain(fields.all("disabled")).any(grant::is_yes) {
+        return Err(FrontmatterError::Disabled);
+    }
     let (stem, is_copilot_file) = stem(path::file_name(file));
     let mut warnings = misspelt_fields(&fields);
 

@@ -9,6 +9,8 @@ pub enum FrontmatterError {
     Unclosed,
     #[error("its frontmatter nests too deeply or repeats too much through YAML aliases")]
     Excessive,
+    #[error("its frontmatter says that it is disabled")]
+    Disabled,
 }
 
 /// The fields in order, under their names as written.

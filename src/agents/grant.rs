@@ -6,6 +6,8 @@ use super::tool_names::{Meaning, meaning, names_other_tool};
 use super::yaml::Node;
 use crate::base::text;
 
+const MAX_NAMES: usize = 256;
+
 /// `concern` is nothing when the file declares none.
 pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, warnings: &mut Vec<String>) -> Rights {
     let tool_lists: Vec<&Node> = fields.all("tools").chain(fields.all("allowed-tools")).collect();
@@ -14,18 +16,34 @@ pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, 
         warnings.push("Its tools or capabilities are listed twice, so it gets no tools. Keep one list.".into());
         return Rights::default();
     }
-    let listed = tool_lists.first().map(|node| Listed::read(node));
+    let mut listed = tool_lists.first().map(|node| Listed::read(node));
+    let denials = denials(fields);
+    if denials.len().max(listed.as_ref().map_or(0, |listed| listed.granted.len() + listed.denied.len())) > MAX_NAMES {
+        warnings.push(format!("It lists more than {MAX_NAMES} tools, so it gets none."));
+        return Rights::default();
+    }
+    // In opencode, whose files have a `mode`, a map changes the defaults and does not replace them.
+    if let (Some(listed), Some(Node::Map(map)), Some(_)) = (&mut listed, tool_lists.first(), fields.text("mode"))
+        && !map.iter().any(|(name, _)| name == "*" || name == "read")
+    {
+        listed.is_exhaustive = false;
+    }
+    // Some collections use `capabilities` for a list of topics.
+    let declared = capability_lists
+        .first()
+        .map(|node| read_capabilities(node, warnings))
+        .filter(|known| !known.is_empty() || listed.is_none());
     let mut rights = Rights::default();
     for name in listed.iter().flat_map(|listed| &listed.granted) {
         grant(&mut rights, name, is_copilot_file, warnings);
     }
 
     let names_known_tool = !rights.capabilities.is_empty();
-    match (&listed, capability_lists.first()) {
+    match (&listed, declared) {
         (Some(listed), _) if listed.is_exhaustive && listed.granted.is_empty() => {}
         (_, Some(declared)) => {
             rights = Rights { other_tools: rights.other_tools, ..Rights::default() };
-            add(&mut rights, read_capabilities(declared, warnings));
+            add(&mut rights, declared);
         }
         // pi-chalin adds `tools` to a declared concern's set. Other formats have no concern.
         (Some(listed), None) if listed.is_exhaustive => {
@@ -34,7 +52,7 @@ pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, 
         (_, None) => add(&mut rights, concern.unwrap_or(Concern::Delegation).capabilities()),
     }
 
-    for name in listed.into_iter().flat_map(|listed| listed.denied).chain(denials(fields)) {
+    for name in listed.into_iter().flat_map(|listed| listed.denied).chain(denials) {
         deny(&mut rights, &name);
     }
     let tools = &rights.tools;
@@ -54,7 +72,13 @@ struct Listed {
 impl Listed {
     fn read(node: &Node) -> Self {
         let Node::Map(entries) = node else {
-            return Self { granted: names(node), denied: Vec::new(), is_exhaustive: true };
+            let (denied, granted): (Vec<String>, _) =
+                names(node).into_iter().partition(|name| name.starts_with(['-', '!']));
+            return Self {
+                granted,
+                denied: denied.iter().map(|name| name[1..].to_owned()).collect(),
+                is_exhaustive: true,
+            };
         };
         let mut listed = Self { is_exhaustive: entries.is_empty(), ..Self::default() };
         for (name, value) in entries {
@@ -69,7 +93,7 @@ impl Listed {
     }
 }
 
-fn is_yes(node: &Node) -> bool {
+pub fn is_yes(node: &Node) -> bool {
     node.as_text()
         .is_some_and(|text| ["true", "yes", "1", "on", "allow"].iter().any(|yes| yes.eq_ignore_ascii_case(text)))
 }
@@ -83,6 +107,8 @@ pub fn names(node: &Node) -> Vec<String> {
         }
         Node::Text(text) => text,
     };
+    let uncommented: Vec<&str> = text.lines().filter_map(|line| line.split('#').next()).collect();
+    let text = uncommented.join("\n");
     // The commas in `Bash(git add:*, git commit:*)` separate nothing.
     let mut depth = 0_i32;
     let parts = text.split(|character| {
@@ -91,7 +117,8 @@ pub fn names(node: &Node) -> Vec<String> {
     });
     let is_tool = |word| !matches!(meaning(word, false), Meaning::Unknown);
     parts
-        .map(|part| part.trim_matches(|edge: char| edge.is_whitespace() || "[]'\"-“”‘’".contains(edge)))
+        .map(|part| part.trim().trim_start_matches("- "))
+        .map(|part| part.trim_matches(|edge: char| edge.is_whitespace() || "[]'\"“”‘’".contains(edge)))
         // "Read Grep" is two tools, but "no bash" must not become one.
         .flat_map(
             |part| if part.split_whitespace().all(is_tool) { part.split_whitespace().collect() } else { vec![part] },
@@ -142,15 +169,16 @@ fn denials(fields: &Fields) -> Vec<String> {
                 }
             }
             _ if is_yes(permission) => {}
-            _ => denied.extend(["editFiles".into(), "bash".into()]),
+            _ => denied.extend(["edit", "write", "bash"].map(str::to_owned)),
         }
     }
     // opencode's `edit` permission covers every way of changing a file.
     if fields.all("permission").any(
         |rules| matches!(rules, Node::Map(rules) if rules.iter().any(|(name, rule)| name == "edit" && !is_yes(rule))),
     ) || fields.text("permission-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("plan"))
+        || fields.all("read-only").any(is_yes)
     {
-        denied.push("editFiles".into());
+        denied.extend(["edit", "write"].map(str::to_owned));
     }
     for (field, tool) in [("memory-read", "chalin_memory_search"), ("memory-write", "chalin_memory_write")] {
         if fields

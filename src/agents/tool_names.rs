@@ -19,12 +19,13 @@ pub fn meaning(name: &str, is_copilot_file: bool) -> Meaning {
         "ls" | "list" | "listdirectory" | "search/listdirectory" => &[Ls],
         "grep" | "textsearch" | "search/textsearch" => &[Grep],
         "find" | "glob" | "filesearch" | "search/filesearch" => &[Find],
-        "search" | "codebase" | "search/codebase" => &[Grep, Find, Ls],
+        // Copilot opens files through these, and many of its agents list nothing else for that.
+        "search" | "codebase" | "search/codebase" => &[Read, Grep, Find, Ls],
         "bash" | "shell" | "execute" | "runcommands" | "terminalcommand" | "runinterminal" => &[Bash],
         "execute/runinterminal" | "runcommands/runinterminal" => &[Bash],
         "edit" if is_copilot_file => &[Edit, Write],
         "edit" | "multiedit" | "patch" => &[Edit],
-        "editfiles" | "edit/editfiles" => &[Edit, Write],
+        "editfiles" | "edit/editfiles" => &[Read, Edit, Write],
         "write" | "createfile" | "edit/createfile" => &[Write],
         "webfetch" | "websearch" | "web" | "fetch" | "web/fetch" | "chalin_web_search" => {
             return Meaning::Capability(ExternalContext);

@@ -3,9 +3,9 @@
 
 use super::Call;
 use crate::agents::folders::{self, Found};
-use crate::agents::{Catalog, Scope};
+use crate::agents::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::text;
+use crate::base::{sha256, text};
 use crate::config::environment::Environment;
 use crate::config::file::{self, Links};
 use crate::config::{Config, Layer, ProjectLayer};
@@ -60,7 +60,7 @@ impl Call<'_> {
         let tracked_runs =
             if need == Need::AgentsAndRuns { history::tracked_ids(host, &layout).await } else { Vec::new() };
         let offer =
-            Offer { changes: describe_offer(&own, &found, &tracked_runs), fingerprint: own.fingerprint.clone() };
+            Offer { changes: describe_offer(&own, &found, &tracked_runs), fingerprint: fingerprint(&own, &found) };
 
         // A project that has switched routing off has nothing to ask about on a prompt.
         let routing_may_be_on = Layer::merge([&user, &own.always, &own.if_trusted]).routing_is_on();
@@ -106,12 +106,27 @@ impl Call<'_> {
     }
 }
 
+/// An agent that takes a built-in one's name and has wider rights loosens safety, as a setting can.
+fn fingerprint(config: &ProjectLayer, found: &Found) -> String {
+    let built_in = Catalog::new(Vec::new());
+    let widened = found
+        .agents
+        .iter()
+        .filter(|agent| replaced(&built_in, agent).is_some_and(|it| !it.rights.covers(&agent.rights)));
+    sha256(
+        &widened
+            .fold(config.sensitive.clone(), |text, agent| format!("{text}{}={}\n", agent.name, agent.rights.summary())),
+    )
+}
+
+fn replaced<'a>(built_in: &'a Catalog, agent: &Agent) -> Option<&'a Agent> {
+    built_in.get(&agent.name).or(built_in.get(&agent.stem)).map(AsRef::as_ref)
+}
+
 fn describe_offer(config: &ProjectLayer, found: &Found, tracked_runs: &[String]) -> Vec<String> {
     const MAX_LISTED: usize = 6;
     let built_in = Catalog::new(Vec::new());
-    let replaced = |agent: &crate::agents::Agent| {
-        built_in.get(&agent.name).or(built_in.get(&agent.stem)).map(|it| it.name.clone())
-    };
+    let replaced = |agent: &Agent| replaced(&built_in, agent).map(|it| it.name.clone());
     let mut agents: Vec<_> = found.agents.iter().collect();
     agents.sort_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
     let listed = agents.iter().take(MAX_LISTED).map(|agent| {

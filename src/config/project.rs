@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{Autonomy, Config, Layer, Threshold};
-use crate::base::{sha256, text};
+use crate::base::text;
 
 /// Settings that start a program, name a server or loosen safety. A change to one of them reopens
 /// the question of trust.
@@ -18,8 +18,8 @@ pub struct ProjectLayer {
     pub if_trusted: Layer,
     /// A line for each setting in `if_trusted`, the sensitive ones first.
     pub changes: Vec<String>,
-    /// The hash of the sensitive settings in `if_trusted`.
-    pub fingerprint: String,
+    /// The sensitive settings in `if_trusted`, spelt in one way, for hashing.
+    pub sensitive: String,
 }
 
 impl ProjectLayer {
@@ -45,7 +45,7 @@ impl ProjectLayer {
             }
             sorted.if_trusted.settings.insert(key, value);
         }
-        Self { changes: [sensitive, ordinary].concat(), fingerprint: sha256(&hashed), ..sorted }
+        Self { changes: [sensitive, ordinary].concat(), sensitive: hashed, ..sorted }
     }
 }
 

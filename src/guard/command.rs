@@ -11,7 +11,17 @@ impl Guard<'_> {
     pub(super) async fn check_command(&self, command: &str) -> Result<Effect, Refusal> {
         let facts = &self.layout.facts;
         let judge = |manifests: &Manifests| {
-            shell::judge(command, &Setting { cwd: &facts.cwd, home: &facts.home, safety: self.safety, manifests })
+            shell::judge(
+                command,
+                &Setting {
+                    cwd: &facts.cwd,
+                    home: &facts.home,
+                    tree: &self.layout.tree,
+                    temp: &facts.temp_dir,
+                    safety: self.safety,
+                    manifests,
+                },
+            )
         };
         let mut manifests = Manifests::default();
         let mut verdict = judge(&manifests);
@@ -53,12 +63,7 @@ impl Guard<'_> {
             self.ask("run this command", command, &concerns, "Allow once").await?;
         }
         self.scratch.borrow_mut().extend(scratch);
-        // What the user vouched for in the config may do anything.
-        Ok(if verdict.class == Class::Reads && self.safety.allow_commands.is_empty() {
-            Effect::Reads
-        } else {
-            Effect::Unknown
-        })
+        Ok(if verdict.class == Class::Reads && !verdict.is_vouched_for { Effect::Reads } else { Effect::Unknown })
     }
 
     /// Adds a concern for each path that needs the user's consent. Returns the entries of the temp
@@ -67,15 +72,15 @@ impl Guard<'_> {
         let too_many =
             |pattern: &str| Refusal(format!("{pattern} matches too many files to check. Use a narrower pattern."));
         let (mut allowed, mut reads) = (Vec::new(), Vec::new());
-        for used in &verdict.paths {
-            // After a `cd` that fails, the rest would run in a folder that was not judged.
-            if verdict.class <= Class::Check
-                && used.folder != self.layout.facts.cwd
-                && used.path.contains("..")
-                && !self.host.resolve(&used.folder).await?.exists
-            {
-                return Err(Refusal(format!("there is no folder {}.", used.folder)));
+        // After a `cd` that fails, the rest would climb from a folder that was not judged.
+        for folder in
+            verdict.assumed_folders.iter().filter(|_| verdict.paths.iter().any(|used| used.path.contains("..")))
+        {
+            if !self.host.resolve(folder).await?.exists {
+                return Err(Refusal(format!("there is no folder {folder} yet. Put && after the cd.")));
             }
+        }
+        for used in &verdict.paths {
             for target in paths::targets(self.host, used).await?.ok_or_else(|| too_many(&used.path))? {
                 if target.looks_like_flag {
                     return Err(Refusal(format!(

@@ -12,7 +12,7 @@ const TEMPLATE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "def
 pub fn is_credential_file(file: &str) -> bool {
     let file = format!("/{}", file.to_lowercase());
     let name = path::file_name(&file);
-    let is_template = name.split('.').any(|part| TEMPLATE_WORDS.contains(&part));
+    let is_template = name.split(['.', '-', ':']).any(|part| TEMPLATE_WORDS.contains(&part));
     (!is_template && NAMES.split_whitespace().any(|pattern| glob::matches(pattern, name)))
         || PLACES.split_whitespace().any(|pattern| glob::matches(pattern, &file))
 }
@@ -33,7 +33,8 @@ pub fn withhold_matches(output: &str, exists: impl Fn(&str) -> bool) -> Option<S
 /// The credential file in `file:text`, or in the `file-3-text` of a context line.
 pub fn matched_file(line: &str) -> Option<&str> {
     const LONGEST_PATH: usize = 512;
-    let head = line.char_indices().take(LONGEST_PATH).take_while(|(_, character)| !character.is_whitespace());
+    let head =
+        line.char_indices().take(LONGEST_PATH).take_while(|(_, character)| !matches!(character, '\t' | '=' | '('));
     let mut ends = head.filter(|(_, character)| matches!(character, ':' | '-')).take(8);
     ends.find_map(|(at, _)| Some(&line[..at]).filter(|file| is_credential_file(file)))
 }

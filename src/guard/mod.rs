@@ -164,15 +164,17 @@ impl<'a> Guard<'a> {
         };
         for block in content {
             let Some(output) = block.as_text() else { continue };
-            // Only a file that is really there counts, or `item.key: 1` in a listing would be taken for one.
+            // `item.key: 1` in a listing must not be taken for a file. `.env` is one, wherever the search ran.
             let files: BTreeSet<&str> = output.lines().filter_map(credentials::matched_file).collect();
             let paths: Vec<String> = files.iter().map(|file| path::resolve(&base, file)).collect();
             if paths.is_empty() {
                 continue;
             }
             let entries = self.host.request(Stat { paths: paths.clone() }).await.unwrap_or_default();
-            let is_secret =
-                |at: usize| entries.get(at).is_none_or(Option::is_some) && !self.readable.borrow().contains(&paths[at]);
+            let is_secret = |at: usize| {
+                (entries.get(at).is_none_or(Option::is_some) || path::file_name(&paths[at]).starts_with(".env"))
+                    && !self.readable.borrow().contains(&paths[at])
+            };
             let secret: BTreeSet<&str> =
                 files.iter().enumerate().filter(|(at, _)| is_secret(*at)).map(|(_, file)| *file).collect();
             if let Some(screened) = credentials::withhold_matches(output, |file| secret.contains(file)) {

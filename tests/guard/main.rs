@@ -9,17 +9,29 @@ use chalin::guard::shell::{Setting, Verdict, judge};
 
 const PACKAGE: &str = r#"{
   "scripts": { "test": "vitest run", "test:unit": "vitest run unit", "lint": "eslint .", "lint:fix": "eslint --fix .", "typecheck": "tsc",
-               "build": "rm -rf dist && tsc", "dev": "vite", "deploy": "npm run build && git push", "loop": "npm run loop", "agent": "pi -p hi" },
-  "devDependencies": { "typescript": "1", "vitest": "1", "eslint": "1", "prettier": "1" }
+               "build": "rm -rf dist && tsc", "dev": "vite", "deploy": "npm run build && git push", "loop": "npm run loop", "agent": "pi -p hi",
+               "check": "biome check --write .", "test:all": "npm run test:snap", "test:snap": "jest -u", "build:site": "rm -rf src",
+               "build:prod": "tsc && aws s3 sync dist s3://x", "test:odd": "$npm_execpath run test:odd", "prerel": "git push", "rel": "echo" },
+  "devDependencies": { "typescript": "1", "vitest": "1", "eslint": "1", "prettier": "1", "rimraf": "1" }
 }"#;
 
 fn judged_with(command: &str, safety: &Safety) -> Verdict {
     let mut manifests = Manifests::default();
-    manifests.add("package.json", PACKAGE);
+    manifests.add("/work/app", "package.json", PACKAGE);
     for name in ["Cargo.toml", "go.mod", "pyproject.toml", "Makefile", "build.gradle", "pom.xml"] {
-        manifests.add(name, "");
+        manifests.add("/work/app", name, "");
     }
-    judge(command, &Setting { cwd: "/work/app", home: "/home/user", safety, manifests: &manifests })
+    judge(
+        command,
+        &Setting {
+            cwd: "/work/app",
+            home: "/home/user",
+            tree: "/work/app",
+            temp: "/tmp",
+            safety,
+            manifests: &manifests,
+        },
+    )
 }
 
 fn judged(command: &str) -> Verdict {

@@ -42,7 +42,7 @@ const SHARED_ARGUMENTS: &str =
     "a.txt¦b.txt¦new¦*.txt¦--¦$x¦\"$x\"¦{a,b}.txt¦> new¦>/dev/null¦2>&1¦>&new¦< a.txt¦#¦\\\n¦'¦\"¦\\";
 /// `@` stands for a command.
 const FORMS: &str = "@; @¦@ && @¦@ || @¦@ | @¦@\n@¦(@)¦{ @; }¦echo $(@)¦echo \"$(@)\"¦echo `@`¦cat <(@)¦env @¦command @¦bash -c '@'¦sh -c \"@\"¦\
-    x=-onew; @¦x='x[$(touch new)]'; @¦for x in a.txt -onew; do @; done¦for x in a.txt b.txt; do @; done¦if @; then @; fi¦\
+    x=-onew; @¦x=a.txt; @; x=-onew; @¦x=a.txt; (x=-onew; @); @¦x=a.txt; read x < c.txt; @¦x=a.txt; true && x=-onew; @¦x='x[$(touch new)]'; @¦for x in a.txt -onew; do @; done¦for x in a.txt b.txt; do @; done¦if @; then @; fi¦\
     cat <<EOF\n$(@)\nEOF¦cat <<'EOF'\n@\nEOF¦cat <<EOF\nEOF\n@\nEOF¦echo '@'¦echo \"@\"¦echo ${x:-@}";
 
 fn one_of(parts: &'static str) -> impl Strategy<Value = &'static str> {
@@ -91,7 +91,7 @@ fn what_is_judged_read_only_changes_nothing() {
     let folder = scratch.path();
     bash(
         folder,
-        "mkdir sub; printf 'b.txt\\na/\\n' > a.txt; echo a.txt > b.txt; cp a.txt sub; git init -q --template=; git add .; \
+        "mkdir sub; printf 'b.txt\\na/\\n' > a.txt; echo a.txt > b.txt; echo -onew > c.txt; cp a.txt sub; git init -q --template=; git add .; \
         git -c user.name=t -c user.email=t@example.com commit -qm t; git branch side; echo -onew >> a.txt",
     );
     let before = contents(folder);

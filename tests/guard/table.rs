@@ -30,7 +30,7 @@ fn each_command_has_its_class() {
 
 #[test]
 fn the_users_lists_apply_to_each_simple_command() {
-    let lists = json!({ "allowCommands": ["docker ps", "git push origin feat/*", "make"], "denyCommands": ["git log", "make deploy", "curl"], "checkCommands": ["./ci/run"] });
+    let lists = json!({ "allowCommands": ["docker ps", "git push origin feat/*", "make"], "denyCommands": ["git log", "make deploy", "curl", "rm -rf"], "checkCommands": ["./ci/run"] });
     let safety: Safety = serde_json::from_value(lists).unwrap();
     for (command, class) in [
         ("docker ps -a | head", Class::Reads),
@@ -39,12 +39,14 @@ fn the_users_lists_apply_to_each_simple_command() {
         ("docker psx", Class::Changes),
         ("docker ps > out", Class::Changes),
         ("docker ps $(touch a)", Class::Changes),
-        ("docker ps; rm -rf a", Class::Dangerous),
+        ("docker ps; rm -r a", Class::Dangerous),
         ("git push origin main", Class::Dangerous),
         ("make -j2 deploy", Class::Forbidden),
         ("env git -C . log", Class::Forbidden),
         ("sh -c /usr/bin/curl", Class::Forbidden),
         ("echo curl", Class::Reads),
+        ("git show --grep log", Class::Reads),
+        ("rm -fr a", Class::Forbidden),
     ] {
         assert_eq!(judged_with(command, &safety).class, class, "{command}");
     }

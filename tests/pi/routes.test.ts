@@ -83,7 +83,9 @@ test("changes by a reviewer's check, and inside a nested repository, are seen", 
   sandbox.git("init", "--quiet", "nested");
   const request = route("chain", step("reviewer", "check"), step("worker", "change"));
   const { details } = await pi({ args: APPROVED }).route(request);
-  const changed = details.run.steps.map(({ changedFiles }) => changedFiles.map(({ path, change }) => `${path} ${change}`));
+  const changed = details.run.steps.map(({ changedFiles }) =>
+    changedFiles.map(({ path, change }) => `${path} ${change}`),
+  );
   assert.deepEqual(changed, [["snapshot.txt modified"], ["nested/f.txt modified"]]);
 });
 

@@ -120,6 +120,9 @@ fn the_shell_is_no_way_around_the_path_rules() {
         "cat nothing/../../../nowhere",
         "make > /tmp/log; tail /tmp/log",
         "cp .env.example .env",
+        "mkdir -p b && cd b && cmake .. && echo x > ../y",
+        "t=$(mktemp); ls > $t; cat $t; rm $t",
+        "sed -i '' '/^a/d' README.md",
     ];
     let asks = [
         "cat .env",
@@ -140,6 +143,11 @@ fn the_shell_is_no_way_around_the_path_rules() {
         "cp README.md /tmp/theirs",
         "cd .. && touch x",
         "grep -f .env src",
+        "cd src && cd - && echo x > ../x",
+        "cd nosuch || echo x > ../x",
+        "gcc a.c -o ../x",
+        "git clone . ../x",
+        "tar czf ../x.tgz src",
     ];
     let refused = [
         "echo x > .git/hooks/pre-commit",
@@ -149,6 +157,10 @@ fn the_shell_is_no_way_around_the_path_rules() {
         "sed -i s/a/b/ .git/HEAD",
         "rm -rf .git",
         "cd odd && find *",
+        "cd nosuch; echo x > ../x",
+        "git diff --output=.git/x",
+        "curl -sSLo .git/hooks/x localhost",
+        "d=.git; echo x > $d/config",
     ];
     for (commands, expected) in [(&runs[..], "runs"), (&asks, "asks"), (&refused, "refused")] {
         for command in commands {

@@ -77,6 +77,8 @@ fn an_answer_lasts_until_a_sensitive_setting_changes() {
     ] {
         assert_eq!(outcome(world.restarted().file(CONFIG, with(loosening(), key, value))), (false, 1));
     }
+    let wider_reviewer = world.restarted().file(".pi/agents/reviewer.md", "---\ntools: edit\n---\nx");
+    assert_eq!(outcome(wider_reviewer), (false, 1));
     let mut now_distrusted = world.restarted();
     now_distrusted.pi_trust["cwdTrusted"] = false.into();
     assert_eq!(outcome(now_distrusted), (false, 0));

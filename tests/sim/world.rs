@@ -305,7 +305,7 @@ impl World {
     fn serve(&mut self, id: u32, port: &str, input: &Value) -> (u64, PortResult) {
         let value = match port {
             "clock.sleep" => return (input["ms"].as_u64().unwrap(), Ok(Value::Null)),
-            "random.next" => id.into(),
+            "random.next" => self.inputs(port).len().into(),
             "process.alive" => self.alive_pids.contains(&input["pid"].as_u64().unwrap()).into(),
             "process.run" if input["args"].as_array().unwrap().contains(&json!("ls-files")) => {
                 json!({ "exitCode": 0, "stdout": self.tracked_runs })

@@ -11,17 +11,17 @@ const CHECK_WORDS: &str =
     "test tests check checks lint typecheck types type tsc build compile verify validate vet clippy unit coverage";
 /// A script like `lint:fix` or `test:watch` is no check.
 const NOT_CHECK_WORDS: &str = "fix write update watch deploy publish release push install clean";
-const COMMON_FLAGS: &str = "-- -v -vv -q --verbose --quiet --silent --color --no-color";
+const COMMON_FLAGS: &str = "-- -v -vv -vvv -q --version --verbose --quiet --silent --color --no-color";
 const JS_FLAGS: &str = "-t -g -i --grep --run --runInBand --ci --bail --coverage --testNamePattern --testPathPattern \
     --testPathPatterns --test-name-pattern --passWithNoTests --watch=false --watchAll=false --noEmit --max-warnings --no-cache \
-    --reporter=dot --reporter=verbose --reporter=spec --reporter=list --reporter=line --test-reporter=spec --test-reporter=tap \
+    --reporter --no-coverage --mode --project --test-reporter=spec --test-reporter=tap \
     --test-reporter=dot --test-concurrency --test-only --timeout --workspace --workspaces --filter --if-present";
 const CARGO_FLAGS: &str = "-p -j -D -W -A -E --package --jobs --workspace --all --exclude --lib --bins --bin --tests --test --doc \
     --examples --benches --all-targets --features --all-features --no-default-features --release --locked --offline --frozen \
     --no-run --no-fail-fast --no-deps --nocapture --no-capture --exact --ignored --include-ignored --skip --list --show-output \
-    --test-threads --message-format --target --check --depth --format-version";
+    --test-threads --message-format --target --check --depth --format-version --manifest-path -Dwarnings";
 const PYTEST_FLAGS: &str = "-k -m -x -s -n -ra -qq -xq -xv -sv -vs -xvs --maxfail --tb --lf --ff --co --collect-only --no-header \
-    --disable-warnings --durations --cov --ignore --deselect";
+    --disable-warnings --durations --cov --ignore --deselect -rA -rf -p --cov-report=term --cov-report=term-missing";
 
 /// A stack, the words that start its check (`|` between alternatives), and its harmless flags.
 /// A last word that is a flag may stand anywhere, and the command is no check without it.
@@ -33,7 +33,7 @@ const CHECKS: &[(Stack, &str, &str)] = &[
     (Node, "vitest|jest|mocha|ava", JS_FLAGS),
     (Node, "playwright test", JS_FLAGS),
     (Node, "tsc|vue-tsc", "-p -b --project --build --noEmit --pretty --strict --skipLibCheck"),
-    (Node, "eslint|oxlint", "--ext --max-warnings --no-cache"),
+    (Node, "eslint|oxlint", "--ext --max-warnings --no-cache --format"),
     (Node, "biome check|lint|ci", "--error-on-warnings --max-diagnostics"),
     (Node, "prettier --check", ""),
     (Node, "vite|next build", ""),
@@ -45,6 +45,9 @@ const CHECKS: &[(Stack, &str, &str)] = &[
     (Go, "golangci-lint run", "--timeout"),
     (Go, "gofmt|staticcheck", "-l -d"),
     (Python, "pytest", PYTEST_FLAGS),
+    (Python, "manage.py test|check", "--keepdb --parallel -k"),
+    (Python, "tox", "-e"),
+    (Cmake, "cmake --build", "-j --parallel"),
     (Python, "unittest", "-k -s -p -f -b"),
     (Python, "mypy|pyright|flake8|pylint", "-p --strict --ignore-missing-imports"),
     (Python, "ruff check", "--select --ignore --diff --statistics --no-fix"),
@@ -61,9 +64,9 @@ const CHECKS: &[(Stack, &str, &str)] = &[
 
 /// Runners whose operands are all targets, with their harmless flags.
 const TARGET_RUNNERS: &[(Stack, &str, &str)] = &[
-    (Make, "make gmake", "-s -k -j -j1 -j2 -j4 -j8 --no-print-directory"),
+    (Make, "make gmake", "-C -s -k -j -j1 -j2 -j4 -j8 --no-print-directory"),
     (Just, "just", ""),
-    (Maven, "mvn mvnw", "-B -o --batch-mode --offline -Dtest"),
+    (Maven, "mvn mvnw", "-B -o -pl -am --batch-mode --offline -Dtest"),
     (Gradle, "gradle gradlew", "--offline --info --no-daemon --console --tests"),
     (Ruby, "rake", ""),
     (Php, "composer", ""),
@@ -75,7 +78,8 @@ const PACKAGES: &[(&str, &str)] =
 
 pub fn is_check_name(name: &str) -> bool {
     let words = || name.split([':', '-', '_', '.']);
-    words().any(|word| listed(CHECK_WORDS, word)) && !words().any(|word| listed(NOT_CHECK_WORDS, word))
+    let formats = words().any(|word| listed("format fmt", word)) && words().next_back() != Some("check");
+    !formats && words().any(|word| listed(CHECK_WORDS, word)) && !words().any(|word| listed(NOT_CHECK_WORDS, word))
 }
 
 pub fn is_check(manifests: &Manifests, program: &str, args: &[Arg]) -> bool {
@@ -90,11 +94,16 @@ pub fn is_check(manifests: &Manifests, program: &str, args: &[Arg]) -> bool {
             .contains(PACKAGES.iter().find(|(name, _)| *name == tool).map_or(tool, |(_, package)| package))
     };
     let command = match words.as_slice() {
-        ["npm" | "pnpm" | "yarn" | "bun", rest @ ..] if is_check_script(manifests, program, rest) => return true,
         ["npx", "--no-install", tool, ..] | ["npm" | "pnpm" | "yarn", "exec", tool, ..] if is_installed(tool) => {
             &words[2..]
         }
         ["npx" | "bunx" | "pnpm" | "yarn", tool, ..] if is_installed(tool) => &words[1..],
+        ["cargo", toolchain, rest @ ..] if toolchain.starts_with('+') && !toolchain.contains('/') => {
+            &[&["cargo"], rest].concat()
+        }
+        ["node", "--import", "tsx", rest @ ..] if is_installed("tsx") => &[&["node"], rest].concat(),
+        ["python" | "python3", "manage.py", ..] => &words[1..],
+        ["uv", "run", "--frozen" | "--locked" | "--no-sync", rest @ ..] => rest,
         ["uv" | "poetry", "run", "python", "-m", rest @ ..] => rest,
         ["python" | "python3", "-m", rest @ ..]
         | ["uv" | "poetry", "run", rest @ ..]
@@ -130,27 +139,23 @@ fn is_harmless(word: &str, flags: &str) -> bool {
     }
 }
 
-fn is_check_script(manifests: &Manifests, runner: &str, args: &[&str]) -> bool {
-    let (script, rest) = match &args[args.iter().take_while(|flag| listed("-s --silent -r", flag)).count()..] {
-        ["run" | "run-script", "-s" | "--silent", script, rest @ ..] | ["run" | "run-script", script, rest @ ..] => {
-            (*script, rest)
-        }
-        ["test" | "t", rest @ ..] => ("test", rest),
-        [script, rest @ ..] if matches!(runner, "pnpm" | "yarn") => (*script, rest),
-        _ => return false,
-    };
+/// Whether these may be passed on to a package script that is a check.
+pub fn are_script_arguments(script: &str, args: &[Arg]) -> bool {
     // Operands land at the end of the script's text, where a build may have `rm` or `cp`.
     let takes_operands = script.contains("test") || script.contains("lint");
-    manifests.scripts.contains_key(script)
-        && is_check_name(script)
-        && rest.iter().all(|word| is_harmless(word, JS_FLAGS) && (takes_operands || word.starts_with('-')))
+    let is_value = |at: usize| at > 0 && listed("--mode --workspace -w --filter", &args[at - 1].text);
+    // Before `--`, `-w` is npm's; after it, it could be prettier's `--write`.
+    let is_workspace = |at: usize| args[at].is("-w") && !args[..at].iter().any(|arg| arg.is("--"));
+    args.iter().enumerate().all(|(at, arg)| {
+        is_workspace(at) || (is_harmless(&arg.text, JS_FLAGS) && (takes_operands || arg.is_flag() || is_value(at)))
+    })
 }
 
 fn runs_check_targets(command: &[&str], names: &str, flags: &str) -> bool {
     let Some((program, args)) = command.split_first() else { return false };
     let is_value = |at: usize| {
         at > 0
-            && listed("-j --tests", args[at - 1])
+            && listed("-j --tests -C -pl", args[at - 1])
             && !args[at].contains('=')
             && (args[at - 1] != "-j" || args[at].parse::<u32>().is_ok())
     };

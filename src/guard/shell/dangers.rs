@@ -13,7 +13,8 @@ const PUBLISHERS: &[(&str, &str)] = &[
     ("twine poetry uv flit hatch pdm", "upload publish"),
     ("gem dotnet nuget helm", "push yank"),
     ("mvn mvnw gradle gradlew make just", "deploy publish release"),
-    ("docker podman", "push login prune rm rmi down"),
+    ("docker podman", "push --push login prune rm rmi down"),
+    ("prisma", "reset"),
 ];
 const REMOTE: &str = "ssh scp sftp ftp telnet nc ncat netcat socat mail sendmail gh glab aws az gcloud gsutil kubectl helm \
     terraform tofu pulumi ansible ansible-playbook vercel netlify wrangler fly flyctl heroku firebase";
@@ -23,7 +24,11 @@ const WIPERS: &str = "dd shred mkfs wipefs fdisk parted rimraf dropdb";
 
 pub fn of(name: &str, args: &[Arg]) -> Option<&'static str> {
     let has = |letters, long_names| any_flag(args, letters, long_names);
-    let has_verb = |verbs| operands(args, "").iter().take(3).any(|operand| listed(verbs, &operand.text));
+    let has_verb = |verbs| {
+        // Gradle writes `:lib:publish`.
+        let own = args.iter().take_while(|arg| !arg.is("--"));
+        own.filter_map(|arg| arg.text.rsplit(':').next()).any(|word| listed(verbs, word))
+    };
     let is_own_job = |arg: &&Arg| arg.text.starts_with('%') || !arg.is_known;
     Some(match name {
         "rm" if has("rR", "recursive") => "deletes recursively",
@@ -39,14 +44,17 @@ pub fn of(name: &str, args: &[Arg]) -> Option<&'static str> {
             return of(&args.get(1)?.text, &args[2..]);
         }
         _ if listed(WIPERS, name.split('.').next().unwrap_or(name)) => "destroys data",
+        "terraform" | "tofu" | "helm"
+            if args.first().is_some_and(|verb| listed("fmt validate lint template", &verb.text)) =>
+        {
+            return None;
+        }
         _ if listed(REMOTE, name) => "reaches another machine or an account",
         _ if listed(SYSTEM, name) => "changes the system outside the project",
         _ if PUBLISHERS.iter().any(|(names, verbs)| listed(names, name) && has_verb(verbs)) => {
             "publishes or removes something outside the project"
         }
-        "npm" | "pnpm" | "bun" if args.iter().any(|arg| arg.is("-g") || arg.is("--global")) => {
-            "changes the system outside the project"
-        }
+        "npm" | "pnpm" | "bun" if has_verb("-g --global") => "changes the system outside the project",
         _ => return None,
     })
 }

@@ -12,9 +12,18 @@ impl Judge<'_> {
     }
 
     /// For the places where a word stays one value, such as an assignment.
-    pub fn expand_one(&mut self, word: &Word) -> Arg {
+    pub fn value(&mut self, word: &Word) -> Vec<Unit> {
         let units = self.units(word);
-        Arg::from_units(&self.expand_tilde(units))
+        // Bash also expands a tilde after a colon here.
+        if units.windows(2).any(|pair| pair == [Unit::Bare(':'), Unit::Bare('~')]) {
+            return vec![Unit::Unknown { splits: false }];
+        }
+        let literal = |unit| if let Unit::Bare(character) = unit { Unit::Quoted(character) } else { unit };
+        self.expand_tilde(units).into_iter().map(literal).collect()
+    }
+
+    pub fn expand_one(&mut self, word: &Word) -> Arg {
+        Arg::from_units(&self.value(word))
     }
 
     pub fn expand(&mut self, word: &Word) -> Vec<Vec<Unit>> {
@@ -68,7 +77,10 @@ impl Judge<'_> {
                     units.extend(quoted("/dev/stdin"));
                 }
                 Piece::Evaluated(inner) => {
-                    self.raise(Class::Changes, "arithmetic on variables, and some ${…} forms, can run commands");
+                    self.raise(
+                        Class::Changes,
+                        "functions, arrays, arithmetic on variables and some ${…} forms can run commands",
+                    );
                     self.units(inner);
                     units.push(Unit::Unknown { splits: true });
                 }
@@ -92,7 +104,7 @@ impl Judge<'_> {
             "HOME" => Some(quoted(self.setting.home).collect()),
             "PWD" => (self.folders.len() == 1).then(|| quoted(&self.folders[0]).collect()),
             "?" | "$" | "#" => Some(quoted("0").collect()),
-            _ => self.loop_values.get(name).cloned(),
+            _ => self.variables.get(name).cloned(),
         }
     }
 
@@ -107,6 +119,10 @@ impl Judge<'_> {
             ["git", "merge-base", commits @ ..] if commits.iter().all(|commit| !commit.starts_with('-')) => {
                 Some(quoted("HEAD").collect())
             }
+            ["git", "rev-parse", "HEAD"] | ["git", "rev-parse", "--short", "HEAD"] => Some(quoted("HEAD").collect()),
+            ["git", "rev-parse", "--show-toplevel"] => Some(quoted(self.setting.tree).collect()),
+            ["git", "rev-parse", "--git-dir"] => Some(quoted(self.setting.tree).chain(quoted("/.git")).collect()),
+            ["mktemp"] | ["mktemp", "-d"] => Some(quoted(self.setting.temp).chain(quoted("/tmp.XXXXXXXXXX")).collect()),
             ["nproc"] => Some(quoted("1").collect()),
             _ => None,
         }
@@ -118,7 +134,8 @@ fn quoted(text: &str) -> impl Iterator<Item = Unit> {
 }
 
 fn is_secret_variable(name: &str) -> bool {
-    name.contains(char::is_uppercase) && is_secret_name(name)
+    name.contains(char::is_uppercase)
+        && (is_secret_name(name) || name.ends_with("_PAT") || name.ends_with("DATABASE_URL"))
 }
 
 /// Unquoted, a value is split at spaces and matched against file names once more.

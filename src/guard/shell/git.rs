@@ -35,7 +35,6 @@ impl Judge<'_> {
         }
         let Some((subcommand, args)) = command.split_first() else { return };
         self.subshell(|judge| {
-            judge.runs_once = true;
             values_of(options, "-C").into_iter().for_each(|folder| judge.change_folder(folder));
             judge.git_subcommand(subcommand.literal().unwrap_or("…"), args);
         });
@@ -45,7 +44,12 @@ impl Judge<'_> {
         let name = format!("git {subcommand}");
         if listed(READERS, subcommand) || only_lists(subcommand, args) {
             let letters = if subcommand == "grep" { "O" } else { "" };
-            self.unless_flags(&name, args, letters, "output ext-diff open-files-in-pager help");
+            // After `--` nothing is a flag, unless the flag before it takes `--` for its value.
+            let ends_flags =
+                |at: &usize| args[*at].is("--") && (*at == 0 || (!args[at - 1].is_flag() && args[at - 1].is_known));
+            let flags = &args[..(0..args.len()).find(ends_flags).unwrap_or(args.len())];
+            self.output_flags(flags, "");
+            self.unless_flags(&name, flags, letters, "output ext-diff open-files-in-pager help");
             let access = if listed("status ls-files ls-tree check-ignore check-attr", subcommand) {
                 Access::List
             } else {
@@ -61,6 +65,12 @@ impl Judge<'_> {
             }
             return;
         }
+        self.output_flags(args, "o");
+        let made_folder = match (subcommand, operands(args, "-b --branch --depth").as_slice()) {
+            ("clone", [_, folder]) | ("init", [folder]) | ("worktree", [_, folder, ..]) => Some(*folder),
+            _ => None,
+        };
+        made_folder.into_iter().for_each(|folder| self.use_path(folder, Access::Write));
         match danger(subcommand, args) {
             _ if subcommand == "config" => {
                 self.raise(Class::Forbidden, "`git config` would write git's settings, which no step may change")
@@ -84,12 +94,18 @@ fn only_lists(subcommand: &str, args: &[Arg]) -> bool {
         "remote" => args.iter().all(|arg| arg.is("-v") || arg.is("--verbose")) || first == "get-url",
         "stash" => listed("list show", first),
         "worktree" => first == "list",
+        "symbolic-ref" => matches!(after_flags(args, "--short -q", ""), Some([name]) if name.is("HEAD")),
+        "apply" => first == "--check" && args[1..].iter().all(|patch| !patch.is_flag()),
         "submodule" => first == "status",
         "reflog" => {
             first == "show" || args.iter().all(|arg| arg.is_flag() || arg.is("HEAD") || arg.text.parse::<u32>().is_ok())
         }
         "config" => {
-            match after_flags(args, "--get --get-all --get-regexp --list -l --local --show-origin --show-scope", "") {
+            match after_flags(
+                args,
+                "--get --get-all --get-regexp --list -l --local --global --show-origin --show-scope",
+                "",
+            ) {
                 Some([]) => true,
                 Some([key]) => key.literal().is_some_and(|key| key.contains('.') || key == "list"),
                 Some([verb, key]) => verb.is("get") && !key.is_flag(),
@@ -108,12 +124,13 @@ fn danger(subcommand: &str, args: &[Arg]) -> Option<&'static str> {
         "rebase" | "filter-branch" | "filter-repo" | "replace" | "update-ref" | "reflog" | "gc" | "prune" => true,
         _ if !listed(ADDERS, subcommand) => return Some("is not known to be safe"),
         "commit" => has("", "amend"),
-        "add" | "apply" | "clone" => false,
+        "apply" => has("R", "reverse"),
+        "add" | "clone" => false,
         _ if args.iter().any(|arg| arg.may_hide_flag) => {
             return Some("has an argument that is known only when it runs");
         }
         // Without `-b`, nothing tells a branch from a file whose changes would be lost.
-        "checkout" => first != "-b" || has("f", "force"),
+        "checkout" => !args.iter().any(|arg| arg.is("-b")) || has("f", "force"),
         "switch" => has("fC", "force force-create discard-changes"),
         "clean" => {
             !args.iter().any(|arg| arg.is("--dry-run") || listed("-n -nd -dn -ndx -nxd", &arg.text))
@@ -123,7 +140,7 @@ fn danger(subcommand: &str, args: &[Arg]) -> Option<&'static str> {
         "stash" => !listed("apply pop", first),
         "branch" => has("dDfMC", "delete force"),
         "tag" => has("df", "delete force"),
-        "rm" => has("rf", "force"),
+        "rm" => has("rf", "force") && !has("", "cached"),
         "pull" | "fetch" => has("rf", "rebase force") || args.iter().any(|refspec| refspec.text.starts_with('+')),
         "merge" | "cherry-pick" | "revert" | "am" => has("", "abort skip"),
         "remote" | "worktree" | "submodule" | "notes" | "bisect" => {

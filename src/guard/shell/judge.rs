@@ -2,30 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use super::arguments::{Arg, Unit, listed};
-use super::syntax::{Command, Kind, Pipeline, Redirect, Word};
-use super::{Access, Class, PathUse, Setting, Verdict, parser};
-use crate::base::{path, text};
-use crate::config::environment;
+use super::arguments::{Arg, Unit};
+use super::syntax::{Command, Kind, Pipeline, Runs, Word};
+use super::{Class, Setting, Verdict, parser};
+use crate::base::text;
 
 /// Loops and wrappers multiply the work, so it is counted: in commands, and in characters expanded.
 const MAX_WORK: usize = 4_000_000;
-const COMMAND_WORK: usize = 500;
+pub const COMMAND_WORK: usize = 500;
 const MAX_NESTING: usize = 16;
-const MAX_FOLDERS: usize = 16;
-
-/// Variables that change how a program reports, and never what it runs.
-const HARMLESS_VARIABLES: &str = "CI LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ TERM COLUMNS \
-    LINES NO_COLOR FORCE_COLOR CLICOLOR NODE_ENV NODE_NO_WARNINGS RUST_BACKTRACE RUST_LOG CARGO_TERM_COLOR CGO_ENABLED \
-    PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED";
 
 pub struct Judge<'a> {
     pub setting: &'a Setting<'a>,
     pub verdict: Verdict,
     /// Every folder that the shell may be in at this point.
     pub folders: Vec<String>,
-    /// The variables of the `for` loops around this point.
-    pub loop_values: BTreeMap<String, Vec<Unit>>,
+    /// Every folder that it may have been in, which is where `cd -` can lead.
+    pub visited: Vec<String>,
+    /// The package scripts around this point, and whether each is named like a check.
+    pub open_scripts: Vec<(String, bool)>,
+    /// The variables whose values are known at this point.
+    pub variables: BTreeMap<String, Vec<Unit>>,
     /// False where a command may be skipped or repeated.
     pub runs_once: bool,
     /// Whether this command's output becomes another's input or arguments.
@@ -50,7 +47,9 @@ impl<'a> Judge<'a> {
             setting,
             verdict: Verdict::default(),
             folders: vec![setting.cwd.into()],
-            loop_values: BTreeMap::new(),
+            visited: Vec::new(),
+            open_scripts: Vec::new(),
+            variables: BTreeMap::new(),
             runs_once: true,
             output_is_used: false,
             input: Input::None,
@@ -63,6 +62,11 @@ impl<'a> Judge<'a> {
         if class > self.verdict.class {
             (self.verdict.class, self.verdict.reason) = (class, text::one_line(reason.as_ref(), 240));
         }
+    }
+
+    /// What cannot be understood is not safe. A project's check is its code, and is run regardless.
+    pub fn unclear(&mut self, reason: impl AsRef<str>) {
+        self.raise(if self.in_check_script() { Class::Changes } else { Class::Dangerous }, reason);
     }
 
     /// Counts work, and says whether to go on.
@@ -90,25 +94,42 @@ impl<'a> Judge<'a> {
         }
         match parser::parse(source, 0) {
             Ok(script) => self.nested(|judge| judge.script(&script)),
-            Err(error) => self.raise(Class::Dangerous, format!("it could not be parsed ({error})")),
+            Err(error) => self.unclear(format!("it could not be parsed ({error})")),
         }
     }
 
-    /// What `judge` does to the working folder stays inside.
+    /// What `judge` does to the working folder and to variables stays inside.
     pub fn subshell(&mut self, judge: impl FnOnce(&mut Self)) {
-        let outer = (self.folders.clone(), self.runs_once, self.output_is_used);
-        judge(self);
-        (self.folders, self.runs_once, self.output_is_used) = outer;
+        if self.spend(self.variables.values().map(|value| value.len() + 1).sum()) {
+            let outer = (self.folders.clone(), self.variables.clone(), self.runs_once, self.output_is_used);
+            judge(self);
+            (self.folders, self.variables, self.runs_once, self.output_is_used) = outer;
+        }
     }
 
     pub fn script(&mut self, script: &[Pipeline]) {
         let runs_once = self.runs_once;
-        for pipeline in script {
-            self.runs_once = runs_once && !pipeline.is_conditional && !pipeline.in_background;
-            match pipeline.commands.as_slice() {
-                [only] => self.command(only),
-                commands => self.pipeline(commands),
+        for list in script.chunk_by(|_, next| next.runs != Runs::Always) {
+            // After `&&` a `cd` has worked. After `||`, and after the list, it may not have.
+            let mut possible = self.folders.clone();
+            for pipeline in list {
+                if pipeline.runs == Runs::AfterFailure {
+                    self.may_be_in(&possible);
+                }
+                self.runs_once = runs_once && pipeline.runs == Runs::Always && !pipeline.in_background;
+                match pipeline.commands.as_slice() {
+                    [only] => self.command(only),
+                    commands => self.pipeline(commands),
+                }
+                if self.runs_once && list.len() == 1 && self.folders != possible {
+                    self.verdict.assumed_folders.extend(self.folders.clone());
+                    possible.clear();
+                }
+                possible.extend(
+                    self.folders.iter().filter(|folder| !possible.contains(folder)).cloned().collect::<Vec<_>>(),
+                );
             }
+            self.may_be_in(&possible);
         }
         self.runs_once = runs_once;
     }
@@ -137,9 +158,12 @@ impl<'a> Judge<'a> {
             Kind::Simple { assignments, words } => {
                 let args = self.expand_all(words);
                 for (name, value) in assignments {
-                    let value = self.expand_one(value);
+                    let value = self.value(value);
                     if !(name == "IFS" && args.first().is_some_and(|program| program.is("read"))) {
-                        self.assign(name, &value, !args.is_empty());
+                        self.assign(name, &Arg::from_units(&value), !args.is_empty());
+                    }
+                    if words.is_empty() && self.runs_once && name != "_" {
+                        self.variables.insert(name.clone(), value);
                     }
                 }
                 self.run(&args);
@@ -170,105 +194,13 @@ impl<'a> Judge<'a> {
             values.push(vec![Unit::Unknown { splits: false }]);
         }
         for value in values {
-            self.loop_values.insert(variable.into(), value);
+            self.variables.insert(variable.into(), value);
             self.uncertain(body);
         }
-        self.loop_values.remove(variable);
-    }
-
-    /// `is_exported` when a program gets the variable in its environment.
-    pub fn assign(&mut self, name: &str, value: &Arg, is_exported: bool) {
-        // Upper-case names may be exported already, as PATH is. So may a few lower-case ones.
-        let is_local = !is_exported
-            && parser::is_name(name)
-            && !name.contains(char::is_uppercase)
-            && !name.starts_with("npm_")
-            && !name.ends_with("_proxy");
-        let is_plain_pager = matches!(name, "PAGER" | "GIT_PAGER") && (value.is("cat") || value.is(""));
-        if name == environment::CHILD {
-            self.forbid_another_pi();
-        } else if self.loop_values.remove(name).is_some()
-            || !(is_local || is_plain_pager || listed(HARMLESS_VARIABLES, name))
-        {
-            self.raise(Class::Changes, format!("setting {name} can change what a program does"));
-        }
-        if !is_exported {
-            self.use_path(value, Access::Read);
-        }
+        self.variables.remove(variable);
     }
 
     pub fn forbid_another_pi(&mut self) {
         self.raise(Class::Forbidden, "a subagent cannot start another agent");
-    }
-
-    fn redirect(&mut self, redirect: &Redirect) {
-        let (word, access) = match redirect {
-            Redirect::Read(word) => (word, Access::Read),
-            Redirect::Write(word) | Redirect::Duplicate(word) => (word, Access::Write),
-            Redirect::Input(word) => return self.feed(word),
-            Redirect::HereDocument(body) => return body.get().into_iter().for_each(|word| self.feed(word)),
-        };
-        if access == Access::Read {
-            self.input = Input::Unknown;
-        }
-        for target in self.expand_all(std::slice::from_ref(word)) {
-            let is_descriptor =
-                target.literal().is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'));
-            if target.text.starts_with("/dev/tcp/") || target.text.starts_with("/dev/udp/") {
-                self.raise(Class::Dangerous, "it opens a network connection");
-            } else if access == Access::Read && target.may_hide_flag {
-                // Even for reading, bash turns some names into connections.
-                self.raise(Class::Changes, "it redirects from a file whose name is known only when it runs");
-            } else if !(is_descriptor && matches!(redirect, Redirect::Duplicate(_))) {
-                self.use_path(&target, access);
-            }
-        }
-    }
-
-    fn feed(&mut self, word: &Word) {
-        let text = self.expand_one(word);
-        self.input = if text.is_known { Input::Text(text.text) } else { Input::Unknown };
-    }
-
-    pub fn use_path(&mut self, arg: &Arg, access: Access) {
-        const DEVICES: &str = "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 /dev/zero /dev/urandom";
-        const LONGEST_PATH: usize = 4096;
-        if listed(DEVICES, &arg.text) {
-            return;
-        }
-        if access == Access::Write {
-            self.raise(Class::Changes, format!("it writes to {}", arg.text));
-        }
-        // Of a path that is partly unknown, the folder before that part can still be judged.
-        let known = if arg.is_known {
-            &arg.text
-        } else {
-            arg.text.split('…').next().and_then(|start| start.get(..=start.rfind('/')?)).unwrap_or("")
-        };
-        if known.is_empty() || known.len() > LONGEST_PATH || !self.spend(self.folders.len() * COMMAND_WORK) {
-            return;
-        }
-        let path = if arg.is_known { known.to_owned() } else { format!("{known}…") };
-        let uses = self.folders.iter().map(|folder| PathUse {
-            folder: folder.clone(),
-            path: path.clone(),
-            has_wildcard: arg.has_wildcard,
-            access,
-        });
-        self.verdict.paths.extend(uses);
-    }
-
-    pub fn change_folder(&mut self, target: &Arg) {
-        self.use_path(target, Access::List);
-        let Some(target) = target.literal().filter(|target| *target != "-" && self.folders.len() <= MAX_FOLDERS) else {
-            return self.raise(Class::Changes, "it changes to a folder that is known only when it runs");
-        };
-        let moved: Vec<String> = self.folders.iter().map(|folder| path::resolve(folder, target)).collect();
-        if self.runs_once {
-            self.folders.clear();
-        }
-        self.folders.extend(moved);
-        self.folders.sort();
-        self.folders.dedup();
     }
 }

@@ -54,8 +54,8 @@ const SIGNS: &[(Stack, &str, &str)] = &[
 #[derive(Default)]
 pub struct Manifests {
     pub stacks: BTreeSet<Stack>,
-    /// The text of each package.json script by its name, from every package.
-    pub scripts: BTreeMap<String, Vec<String>>,
+    /// The scripts of each package.json, by its folder.
+    pub scripts: BTreeMap<String, BTreeMap<String, String>>,
     pub dependencies: BTreeSet<String>,
 }
 
@@ -76,7 +76,7 @@ impl Manifests {
                     } else {
                         None
                     };
-                    found.add(&entry.name, &text.unwrap_or_default());
+                    found.add(&folder, &entry.name, &text.unwrap_or_default());
                 } else if depth < MAX_DEPTH
                     && !entry.is_link
                     && !entry.name.starts_with('.')
@@ -90,22 +90,22 @@ impl Manifests {
     }
 
     /// Takes note of one file. Only the text of a package.json matters.
-    pub fn add(&mut self, file_name: &str, text: &str) {
+    pub fn add(&mut self, folder: &str, file_name: &str, text: &str) {
         let signs = SIGNS.iter().filter(|(_, names, _)| names.split(' ').any(|name| glob::matches(name, file_name)));
         self.stacks.extend(signs.map(|(stack, ..)| stack));
         let Ok(package) = serde_json::from_str::<Value>(text) else { return };
         let section = |name: &str| package[name].as_object().into_iter().flatten();
-        for (name, body) in section("scripts") {
-            self.scripts.entry(name.clone()).or_default().extend(body.as_str().map(str::to_owned));
-        }
+        let scripts = section("scripts").filter_map(|(name, body)| Some((name.clone(), body.as_str()?.to_owned())));
+        self.scripts.insert(folder.into(), scripts.collect());
         self.dependencies
             .extend(section("dependencies").chain(section("devDependencies")).map(|(name, _)| name.clone()));
     }
 
     /// Checks to suggest to a model whose command was refused.
     pub fn examples(&self) -> Vec<String> {
+        let names: BTreeSet<&String> = self.scripts.values().flat_map(BTreeMap::keys).collect();
         let scripts =
-            self.scripts.keys().filter(|name| super::checks::is_check_name(name)).map(|name| format!("npm run {name}"));
+            names.into_iter().filter(|name| super::checks::is_check_name(name)).map(|name| format!("npm run {name}"));
         scripts
             .chain(
                 SIGNS.iter().filter(|(stack, ..)| self.stacks.contains(stack)).map(|(.., example)| example.to_string()),

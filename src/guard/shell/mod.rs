@@ -8,12 +8,15 @@ mod expand;
 mod git;
 mod judge;
 pub mod manifests;
+mod packages;
 mod parser;
 mod patterns;
+mod places;
 mod programs;
 mod readers;
 mod syntax;
 mod text_scripts;
+mod variables;
 mod words;
 mod wrappers;
 
@@ -61,11 +64,19 @@ pub struct Verdict {
     pub paths: std::collections::BTreeSet<PathUse>,
     /// Whether it would show environment variables that hold secrets.
     pub shows_secrets: bool,
+    /// Folders that it changes to and then goes on, even if they are not there.
+    pub assumed_folders: Vec<String>,
+    /// Whether a part of it was let through on the user's word, and so may do anything.
+    pub is_vouched_for: bool,
+    /// Whether a package script that it runs has a flag such as `--fix`.
+    rewrites_sources: bool,
 }
 
 pub struct Setting<'a> {
     pub cwd: &'a str,
     pub home: &'a str,
+    pub tree: &'a str,
+    pub temp: &'a str,
     pub safety: &'a Safety,
     pub manifests: &'a Manifests,
 }

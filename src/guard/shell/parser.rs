@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::syntax::{Command, Kind, Piece, Pipeline, Redirect, Script, SyntaxError, Word, bare};
+use super::syntax::{Command, Kind, Piece, Pipeline, Redirect, Runs, Script, SyntaxError, Word, bare};
 
 const MAX_DEPTH: usize = 24;
 const CLOSING_WORDS: &[&str] = &["then", "elif", "else", "fi", "do", "done", "esac", "}"];
@@ -45,6 +45,10 @@ pub fn ends_word(character: char) -> bool {
 pub fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+fn evaluated(inner: Word, body: Script) -> Kind {
+    Kind::Compound { words: vec![vec![Piece::Evaluated(inner)]], body }
 }
 
 impl Parser<'_> {
@@ -96,16 +100,20 @@ impl Parser<'_> {
     pub(super) fn script(&mut self) -> Parsed<Script> {
         self.nested(|parser| {
             let mut script = Script::new();
-            let mut list_start = 0;
+            let (mut list_start, mut runs) = (0, Runs::Always);
             loop {
                 parser.skip_lines()?;
-                let is_conditional = list_start < script.len();
                 let is_closed = parser.rest.is_empty() || parser.rest.starts_with(')') || parser.rest.starts_with(";;");
-                if !is_conditional && (is_closed || CLOSING_WORDS.iter().any(|word| parser.at_keyword(word))) {
+                if runs == Runs::Always && (is_closed || CLOSING_WORDS.iter().any(|word| parser.at_keyword(word))) {
                     return Ok(script);
                 }
-                script.push(Pipeline { commands: parser.pipeline()?, is_conditional, in_background: false });
-                if parser.eat("&&") || parser.eat("||") {
+                script.push(Pipeline { commands: parser.pipeline()?, runs, in_background: false });
+                let operators = [("&&", Runs::AfterSuccess), ("||", Runs::AfterFailure)];
+                runs = operators
+                    .into_iter()
+                    .find(|(operator, _)| parser.eat(operator))
+                    .map_or(Runs::Always, |(_, runs)| runs);
+                if runs != Runs::Always {
                     continue;
                 }
                 if parser.eat("&") {
@@ -143,8 +151,10 @@ impl Parser<'_> {
 
     fn compound(&mut self) -> Parsed<Option<Kind>> {
         let mut body = Script::new();
-        if self.rest.starts_with("((") || ["function", "select", "coproc"].iter().any(|word| self.at_keyword(word)) {
-            return Err(SyntaxError("it uses a function or another construct that is not understood"));
+        if ["function", "select", "coproc"].iter().any(|word| self.at_keyword(word)) {
+            return Err(SyntaxError("it uses a keyword that is not understood"));
+        } else if self.eat("((") {
+            return Ok(Some(evaluated(vec![self.nested(Self::arithmetic)?], body)));
         } else if self.eat("(") {
             let body = self.script()?;
             return if self.eat(")") { Ok(Some(Kind::Subshell(body))) } else { Err(SyntaxError("a ( is not closed")) };
@@ -182,6 +192,14 @@ impl Parser<'_> {
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
+        self.skip_blanks();
+        if self.eat("((") {
+            let header = vec![self.nested(Self::arithmetic)?];
+            self.skip_blanks();
+            self.eat(";");
+            self.skip_lines()?;
+            return Ok(evaluated(header, self.loop_body()?));
+        }
         let name = self.next_word()?;
         let variable = name.as_deref().and_then(bare).filter(|name| is_name(name));
         let variable = variable.ok_or(SyntaxError("this kind of for loop is not understood"))?.to_owned();
@@ -238,11 +256,16 @@ impl Parser<'_> {
             if let Some(redirect) = self.redirect()? {
                 redirects.push(redirect);
             } else if let Some(name) = words.is_empty().then(|| self.assigned_name()).flatten() {
-                assignments.push((name, self.word()?.unwrap_or_default()));
+                assignments.push(self.assignment(name)?);
             } else if let Some(word) = self.word()? {
                 words.push(word);
+            } else if words.len() == 1 && assignments.is_empty() && self.eat("()") {
+                self.skip_lines()?;
+                let body =
+                    Pipeline { commands: vec![self.nested(Self::command)?], runs: Runs::Always, in_background: false };
+                return Ok(Command { kind: evaluated(Word::new(), vec![body]), redirects });
             } else if self.rest.starts_with('(') {
-                return Err(SyntaxError("it uses a function, an array or a pattern that is not understood"));
+                return Err(SyntaxError("it has a ( that is not understood"));
             } else if assignments.is_empty() && words.is_empty() && redirects.is_empty() {
                 return Err(SyntaxError("a command is missing"));
             } else {
@@ -251,12 +274,23 @@ impl Parser<'_> {
         }
     }
 
-    fn assigned_name(&mut self) -> Option<String> {
+    /// The name in `name=` or `name+=`, and whether it is the second.
+    fn assigned_name(&mut self) -> Option<(String, bool)> {
         let length = self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
         let (name, after) = self.rest.split_at(length);
-        let value = after.strip_prefix('=').or(after.strip_prefix("+=")).filter(|_| is_name(name))?;
-        self.rest = value;
-        Some(name.to_owned())
+        self.rest = after.strip_prefix('=').or(after.strip_prefix("+=")).filter(|_| is_name(name))?;
+        Some((name.to_owned(), after.starts_with('+')))
+    }
+
+    fn assignment(&mut self, (name, appends): (String, bool)) -> Parsed<(String, Word)> {
+        let mut value = Word::from_iter(appends.then(|| Piece::Variable { name: name.clone(), quoted: true }));
+        if self.eat("(") {
+            let items: Vec<Word> = std::iter::from_fn(|| self.next_word().transpose()).collect::<Parsed<_>>()?;
+            self.eat(")").then_some(()).ok_or(SyntaxError("an array is not closed on its line"))?;
+            value.push(Piece::Evaluated(items.into_iter().flatten().collect()));
+        }
+        value.extend(self.word()?.into_iter().flatten());
+        Ok((name, value))
     }
 
     fn redirect(&mut self) -> Parsed<Option<Redirect>> {

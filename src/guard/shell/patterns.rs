@@ -2,34 +2,54 @@
 //!
 //! A pattern is a command's first words, each of which may use `*`.
 
-use super::arguments::Arg;
+use super::arguments::{Arg, any_flag};
 use crate::base::{glob, path};
 
-fn words(pattern: &str) -> Vec<&str> {
+fn words(pattern: &str, home: &str) -> Vec<String> {
     // Claude Code writes `git push:*` for the same thing.
-    let mut words: Vec<&str> =
-        pattern.trim().trim_end_matches(":*").split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+    let typed = pattern.trim().trim_end_matches(":*").split_whitespace();
+    let mut words: Vec<String> = typed.map(|word| path::expand_home(word.trim_matches(['"', '\'']), home)).collect();
     words.pop_if(|last| *last == "*" && pattern.trim() != "*");
     words
 }
 
 /// For lists that grant: the command must begin with exactly these words.
-pub fn begins_with(patterns: &[String], command: &[Arg]) -> bool {
-    patterns.iter().map(|pattern| words(pattern)).any(|words| {
-        let fits = |(word, arg): (&&str, &Arg)| arg.is_known && glob::matches(word, &arg.text);
+pub fn begins_with(patterns: &[String], command: &[Arg], home: &str) -> bool {
+    patterns.iter().map(|pattern| words(pattern, home)).any(|words| {
+        let fits = |(word, arg): (&String, &Arg)| arg.is_known && glob::matches(word, &arg.text);
         !words.is_empty() && words.len() <= command.len() && words.iter().zip(command).all(fits)
     })
 }
 
-/// For lists that deny: the program in any folder, then the other words in order, with anything
-/// between them, so that `git -C . push` is still `git push`.
-pub fn first_contained<'a>(patterns: &'a [String], command: &[Arg]) -> Option<&'a String> {
+/// For lists that deny: the program may be in any folder, and flags may stand anywhere, so that
+/// `git -C . push` is still `git push` and `rm -fr` is still `rm -rf`.
+pub fn first_denying<'a>(patterns: &'a [String], command: &[Arg], home: &str) -> Option<&'a String> {
     let (program, args) = command.split_first()?;
     patterns.iter().find(|pattern| {
-        let (words, mut args) = (words(pattern), args.iter());
-        words.split_first().is_some_and(|(first, rest)| {
-            glob::matches(path::file_name(first), path::file_name(&program.text))
-                && rest.iter().all(|word| args.any(|arg| glob::matches(word, &arg.text)))
-        })
+        let words = words(pattern, home);
+        let Some((first, rest)) = words.split_first() else { return false };
+        let (flags, operands): (Vec<&String>, Vec<&String>) = rest.iter().partition(|word| word.starts_with('-'));
+        let has = |flag: &&String| {
+            args.iter().any(|arg| glob::matches(flag, &arg.text))
+                || (!flag.starts_with("--") && flag[1..].chars().all(|letter| any_flag(args, &letter.to_string(), "")))
+        };
+        glob::matches(path::file_name(first), path::file_name(&program.text))
+            && flags.iter().all(has)
+            && leads_with(args, &operands)
     })
+}
+
+/// Whether these are the first operands. A word right after a flag may be its value instead.
+fn leads_with(args: &[Arg], operands: &[&String]) -> bool {
+    let (mut wanted, mut may_be_value) = (operands, false);
+    for arg in args {
+        match wanted.split_first() {
+            None => break,
+            Some((next, rest)) if glob::matches(next, &arg.text) => wanted = rest,
+            Some(_) if arg.is_flag() || may_be_value => {}
+            Some(_) => return false,
+        }
+        may_be_value = arg.is_flag() && !arg.text.contains('=');
+    }
+    wanted.is_empty()
 }

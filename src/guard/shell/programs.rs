@@ -3,7 +3,7 @@
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::judge::{Input, Judge};
 use super::{Access, Class, checks, dangers, patterns};
-use crate::base::path;
+use crate::base::{path, text};
 
 const ARGUMENT_WORK: usize = 20;
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
@@ -14,14 +14,14 @@ impl Judge<'_> {
             return;
         };
         let Some(written) = program.literal() else {
-            return self.raise(Class::Dangerous, "the program that it runs is known only when it runs");
+            return self.unclear("the program that it runs is known only when it runs");
         };
         let safety = self.setting.safety;
-        if let Some(pattern) = patterns::first_contained(&safety.deny_commands, command) {
-            return self.raise(Class::Forbidden, format!("the user's safety.denyCommands lists \"{pattern}\""));
+        if let Some(pattern) = patterns::first_denying(&safety.deny_commands, command, self.setting.home) {
+            return self.raise(Class::Forbidden, format!("the setting safety.denyCommands lists \"{pattern}\""));
         }
-        let name = path::file_name(written).trim_end_matches(".exe");
-        if is_pi(name) {
+        let name = program_name(written);
+        if listed("pi pi-coding-agent", name) {
             return self.forbid_another_pi();
         }
 
@@ -29,10 +29,12 @@ impl Judge<'_> {
         self.nested(|judge| judge.program(written, name, args));
         // The user's word replaces ours, but for what is forbidden inside a wrapper.
         let vouched = [(&safety.allow_commands, Class::Reads), (&safety.check_commands, Class::Check)];
-        if let Some((_, class)) = vouched.iter().find(|(list, _)| patterns::begins_with(list, command))
+        if let Some((_, class)) =
+            vouched.iter().find(|(list, _)| patterns::begins_with(list, command, self.setting.home))
             && self.verdict.class != Class::Forbidden
         {
             let judged = self.verdict.class;
+            self.verdict.is_vouched_for = true;
             (self.verdict.class, self.verdict.reason) = before;
             self.raise(judged.min(*class), format!("`{name}` is one of the project's checks"));
         }
@@ -41,6 +43,9 @@ impl Judge<'_> {
     fn program(&mut self, written: &str, name: &str, args: &[Arg]) {
         // `./ls` is whatever the project put there, though it may well be as dangerous as its name.
         let is_system_program = written.rsplit_once('/').is_none_or(|(folder, _)| listed(SYSTEM_FOLDERS, folder));
+        if self.is_routine_in_script(name, args) {
+            return;
+        }
         if checks::is_check(self.setting.manifests, name, args) {
             self.raise(Class::Check, format!("`{name}` runs the project's code"));
             return self.read_operands(args);
@@ -60,9 +65,10 @@ impl Judge<'_> {
         if listed("curl wget", name) {
             self.input = Input::Download;
         }
+        let shown = text::one_line(&args.iter().fold(name.to_owned(), |line, arg| line + " " + &arg.text), 80);
         self.raise(
             Class::Changes,
-            format!("`{name}` with these arguments is neither read-only nor one of the project's checks"),
+            format!("`{shown}` is neither read-only nor, with these arguments, one of the project's checks"),
         );
         self.file_operands(name, args);
     }
@@ -76,11 +82,18 @@ impl Judge<'_> {
             "cp" | "ln" | "install" | "rsync" if any_flag(args, "t", "target-directory") => all(),
             "cp" | "ln" | "install" | "rsync" => all().pop().into_iter().collect(),
             "perl" if any_flag(args, "i", "") => operands(args, "-e -E -pe -ne"),
-            "curl" => values_of(args, "-o --output"),
-            "wget" => values_of(args, "-O -P --output-document --directory-prefix"),
-            "tar" | "unzip" => values_of(args, "-C -d --directory"),
+            "tar" if args.first().is_some_and(|mode| !mode.text.starts_with("--") && mode.text.contains('c')) => {
+                args.get(1).into_iter().collect()
+            }
             _ => Vec::new(),
         };
+        let output_letters = match name {
+            "wget" => "oOP",
+            "tar" => "C",
+            "unzip" => "d",
+            _ => "o",
+        };
+        self.output_flags(args, output_letters);
         for arg in args {
             if let Some(file) = arg.text.strip_prefix("of=").filter(|_| name == "dd") {
                 self.use_path(&Arg { text: file.into(), ..arg.clone() }, Access::Write);
@@ -88,6 +101,21 @@ impl Judge<'_> {
                 self.use_path(arg, Access::Write);
             } else {
                 self.read_operands(std::slice::from_ref(arg));
+            }
+        }
+    }
+
+    /// Takes the values of `--output` and its kin, and of flags that end in one of `letters`, for written files.
+    pub fn output_flags(&mut self, args: &[Arg], letters: &str) {
+        const NAMES: &str = "--output --out --outfile --outdir --out-dir --outDir --output-document --directory-prefix";
+        for (at, flag) in args.iter().enumerate().filter(|(_, arg)| arg.is_flag()) {
+            let is_short = !flag.text.starts_with("--") && flag.text.ends_with(|last| letters.contains(last));
+            match (flag.text.split_once('='), args.get(at + 1)) {
+                (Some((name, file)), _) if listed(NAMES, name) => {
+                    self.use_path(&Arg { text: file.into(), ..flag.clone() }, Access::Write)
+                }
+                (None, Some(file)) if is_short || listed(NAMES, &flag.text) => self.use_path(file, Access::Write),
+                _ => {}
             }
         }
     }
@@ -101,7 +129,8 @@ impl Judge<'_> {
         let value = match arg.text.split_once('=') {
             _ if !arg.is_flag() => Some(arg.text.strip_prefix('@').unwrap_or(&arg.text)),
             Some((flag, _)) if flag.contains("exclude") && !flag.contains("from") => None,
-            Some((_, value)) => Some(value),
+            // A lone slash in a flag is the root of a site far more often than of the disk.
+            Some((_, value)) => Some(value).filter(|value| *value != "/"),
             None => arg.text.get(2..).filter(|value| value.contains('/') || value.starts_with('.')),
         };
         if let Some(value) = value {
@@ -113,9 +142,11 @@ impl Judge<'_> {
     }
 }
 
-/// Pi's program, or its package as `npx` names it.
-fn is_pi(name: &str) -> bool {
-    matches!(name.split('@').next(), Some("pi" | "pi.cmd" | "pi-coding-agent"))
+/// `vercel` for `vercel@latest`, and `python3` for `/usr/bin/python3.12`.
+fn program_name(written: &str) -> &str {
+    let name = path::file_name(written).trim_end_matches(".exe").trim_end_matches(".cmd");
+    let name = name.split('@').next().unwrap_or(name);
+    if name.strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok()) { "python3" } else { name }
 }
 
 pub fn values_of<'a>(args: &'a [Arg], flags: &str) -> Vec<&'a Arg> {

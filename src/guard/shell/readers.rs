@@ -2,7 +2,6 @@
 
 use super::arguments::{Arg, after_flags, any_flag, listed, operands};
 use super::judge::Judge;
-use super::programs::values_of;
 use super::{Access, Class, text_scripts};
 use crate::context::redact::is_secret_name;
 
@@ -14,8 +13,7 @@ const LISTERS: &str = "ls stat du df realpath readlink";
 /// Likewise, and they show what files hold.
 const VIEWERS: &str = "cat head tail wc cut nl tac rev paste join comm cmp diff column fold fmt expand unexpand od hexdump \
     strings zcat cksum md5sum sha1sum sha256sum sha512sum shasum";
-const PRINT_THEIR_VERSION: &str =
-    "node npm python python3 pip pip3 rustc cargo gcc g++ clang java ruby perl make cmake bash";
+const PRINT_THEIR_VERSION: &str = "node npm python python3 pip pip3 rustc cargo gcc g++ clang java ruby perl make cmake bash pnpm yarn bun deno uv docker php dotnet";
 
 impl Judge<'_> {
     /// Judges the command if its program is one of the readers, and says whether it was.
@@ -26,8 +24,10 @@ impl Judge<'_> {
             _ if listed(VIEWERS, name) => {
                 operands(args, "-d").into_iter().for_each(|file| self.use_path(file, Access::Read))
             }
+            "pip" | "pip3" if matches!(args, [verb] if listed("list freeze", &verb.text)) => {}
+            "shellcheck" => self.read_operands(args),
             _ if listed(PRINT_THEIR_VERSION, name) => {
-                return matches!(args, [only] if only.is("--version") || (only.is("-v") && name.starts_with('n')));
+                return matches!(args, [only] if only.is("--version") || only.is(short_version_flag(name)));
             }
             "go" => return matches!(args, [only] if only.is("version")),
             "hostname" => return args.is_empty(),
@@ -154,7 +154,7 @@ impl Judge<'_> {
         operands
             .into_iter()
             .for_each(|file| self.use_path(file, if name == "tree" { Access::List } else { Access::Read }));
-        values_of(&args, "-o --output").into_iter().for_each(|file| self.use_path(file, Access::Write));
+        self.output_flags(&args, "o");
     }
 
     /// A program that writes to its second operand.
@@ -183,6 +183,8 @@ impl Judge<'_> {
         while let Some(arg) = rest.next() {
             match arg.text.as_str() {
                 "-e" | "-ne" | "-Ee" | "-re" | "--expression" => scripts.extend(rest.next()),
+                // The empty suffix of macOS's `-i ''`.
+                "" if has_other_flag => {}
                 _ if arg.is_flag() => has_other_flag |= !is_switch(arg),
                 _ => files.push(arg),
             }
@@ -208,6 +210,15 @@ impl Judge<'_> {
         let has_odd_file = files.iter().any(|file| file.is_flag() || file.text.starts_with("/inet"));
         self.refuse_if(name, has_odd_file || !program.literal().is_some_and(text_scripts::awk_only_prints));
         self.read_operands(files);
+    }
+}
+
+fn short_version_flag(program: &str) -> &'static str {
+    match program {
+        "python" | "python3" | "pip" | "pip3" | "rustc" | "cargo" | "uv" => "-V",
+        "java" => "-version",
+        "node" | "npm" | "pnpm" | "yarn" | "ruby" | "php" => "-v",
+        _ => "--version",
     }
 }
 

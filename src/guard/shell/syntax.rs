@@ -5,9 +5,16 @@ pub type Script = Vec<Pipeline>;
 #[derive(Debug)]
 pub struct Pipeline {
     pub commands: Vec<Command>,
-    /// Whether it runs only if the one before it succeeded or failed.
-    pub is_conditional: bool,
+    pub runs: Runs,
     pub in_background: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Runs {
+    /// It is the first of a list.
+    Always,
+    AfterSuccess,
+    AfterFailure,
 }
 
 #[derive(Debug)]
@@ -72,8 +79,7 @@ pub enum Piece {
     },
     /// `<(…)` or `>(…)`.
     Pipe(Script),
-    /// Arithmetic, subscripts and indirection. Bash evaluates a variable's text in these, and that
-    /// text can hold commands.
+    /// Arithmetic, arrays, indirection and functions. In these, what looks like text can be run.
     Evaluated(Word),
 }
 

@@ -60,9 +60,51 @@ fn class_length(text: &str) -> Option<usize> {
     }
 }
 
-/// Errs towards no: only `print` and `printf` redirect, so any `>` or `|` after the first one counts.
+/// Only `print` and `printf` can redirect, so a `>` counts from one of those to its statement's end.
 pub fn awk_only_prints(program: &str) -> bool {
-    let reaches_out =
-        ["system", "getline", "ENVIRON", "ARGV", "SYMTAB", "@", "\\\n"].iter().any(|word| program.contains(word));
-    !reaches_out && !program.split_once("print").is_some_and(|(_, after)| after.contains(['>', '|']))
+    let Some(code) = awk_code(program) else { return false };
+    let mut words = code
+        .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+        .map(|word| word.trim_start_matches(|it: char| it.is_ascii_digit()));
+    let reaches_out = words.any(|word| {
+        ["system", "getline", "ENVIRON", "ARGV", "SYMTAB"]
+            .iter()
+            .any(|name| word.ends_with(name) && !is_longer_name(word, name))
+    });
+    let redirects = code
+        .split([';', '}'])
+        .any(|statement| statement.split_once("print").is_some_and(|(_, after)| after.contains('>')));
+    !reaches_out && !redirects && !code.replace("||", "").contains(['|', '@', '\\'])
+}
+
+/// After a number such as `1e5`, awk starts a new word without a space.
+fn is_longer_name(word: &str, name: &str) -> bool {
+    word.len() > name.len() && !word.starts_with(['e', 'E', 'x', 'X'])
+}
+
+/// The program without its strings and patterns, or nothing where a `/` could be read in two ways.
+fn awk_code(program: &str) -> Option<String> {
+    let (mut code, mut rest) = (String::new(), program);
+    while let Some(at) = rest.find(['"', '/', '#']) {
+        code += &rest[..at];
+        let (mark, after) = (&rest[at..=at], &rest[at + 1..]);
+        let before = code.trim_end_matches([' ', '\t']);
+        let last_word = before.rsplit(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().unwrap_or_default();
+        let divides = match before.chars().next_back() {
+            None | Some('(' | ',' | '{' | '}' | ';' | '!' | '~' | '&' | '|' | '\n') => Some(false),
+            // With no second slash it cannot be a pattern.
+            _ if !after.contains('/') => Some(true),
+            _ => (last_word.starts_with(|it: char| it.is_ascii_digit() || it.is_ascii_uppercase())
+                && last_word.len() <= 3)
+                .then_some(true),
+        };
+        rest = match mark {
+            "\"" => delimited(after, '"', false)?,
+            "/" if divides? => after,
+            "/" => delimited(after, '/', true)?,
+            _ => return None,
+        };
+        code += if mark == "/" && divides == Some(true) { "/" } else { " ] " };
+    }
+    Some(code + rest)
 }

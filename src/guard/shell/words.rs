@@ -126,6 +126,10 @@ impl<'a> Parser<'a> {
         let is_length = self.eat("#");
         // Since bash 5.3, `${ command; }` runs the command.
         let name = self.variable_name().ok_or(SyntaxError("it has a ${ that is not understood"))?;
+        if name == "PIPESTATUS" && ["[0]}", "[1]}", "[2]}", "[@]}", "[*]}"].iter().any(|subscript| self.eat(subscript))
+        {
+            return Ok(Piece::Variable { name: "?".into(), quoted });
+        }
         if self.eat("}") {
             return Ok(if is_length {
                 Piece::Derived { name, inner: Word::new(), quoted }
@@ -146,7 +150,7 @@ impl<'a> Parser<'a> {
         Ok(if only_makes_text { Piece::Derived { name, inner, quoted } } else { Piece::Evaluated(inner) })
     }
 
-    fn arithmetic(&mut self) -> Parsed<Piece> {
+    pub(super) fn arithmetic(&mut self) -> Parsed<Piece> {
         let (mut inner, mut open) = (Word::new(), 0);
         while open > 0 || !self.eat("))") {
             match self.rest.chars().next() {

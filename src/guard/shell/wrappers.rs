@@ -7,6 +7,7 @@ use super::{Access, Class};
 use crate::config::environment;
 
 const SHELLS: &str = "sh bash dash zsh ksh ash fish";
+const ENVIRONMENTS: &str = ".venv/bin/activate venv/bin/activate ./.venv/bin/activate ./venv/bin/activate";
 const INTERPRETERS: &str = "python python3 node perl ruby php deno bun";
 
 impl Judge<'_> {
@@ -19,7 +20,7 @@ impl Judge<'_> {
             "nice" => ("", "-n --adjustment"),
             "stdbuf" => ("", "-i -o -e"),
             "timeout" => ("--foreground --preserve-status -v", "-s -k --signal --kill-after"),
-            "nohup" | "setsid" | "watch" | "npx" | "bunx" | "uvx" | "sudo" | "doas" => {
+            "nohup" | "setsid" | "watch" | "npx" | "bunx" | "uvx" | "corepack" | "sudo" | "doas" => {
                 ("-y --yes --no-install -E -f", "-n -u -p --package")
             }
             _ => return self.special_wrapper(name, args),
@@ -27,14 +28,14 @@ impl Judge<'_> {
         match name {
             "sudo" | "doas" => self.raise(Class::Dangerous, format!("`{name}` runs with another user's rights")),
             "setsid" => self.raise(Class::Dangerous, "`setsid` starts a process that outlives the step"),
-            "nohup" | "watch" | "npx" | "bunx" | "uvx" => {
+            "nohup" | "watch" | "npx" | "bunx" | "uvx" | "corepack" => {
                 self.raise(Class::Changes, format!("`{name}` with these arguments is not read-only"))
             }
             _ => {}
         }
         match (name, after_flags(args, switches, value_flags)) {
             ("timeout", Some([duration, command @ ..])) if duration.literal().is_some() => self.run(command),
-            ("timeout", _) | (_, None) => self.unclear(name),
+            ("timeout", _) | (_, None) => self.unclear_wrapper(name),
             ("watch", Some(command)) => self.joined(name, command),
             (_, Some(command)) => self.run(command),
         }
@@ -54,8 +55,19 @@ impl Judge<'_> {
             }
             "set" => self.set(args),
             "export" | "unset" | "read" => self.variables(name, args),
-            "alias" => self.unclear(name),
-            "npm" | "pnpm" | "yarn" | "uv" | "poetry" | "bundle" => return self.package_runner(name, args),
+            "alias" => self.unclear_wrapper(name),
+            "popd" => self.change_folder(&Arg::known("-")),
+            "npm" | "pnpm" | "yarn" => return self.package_manager(name, args),
+            "uv" | "poetry" | "bundle" if args.first().is_some_and(|verb| verb.is("run") || verb.is("exec")) => {
+                self.raise(Class::Changes, format!("`{name}` with these arguments is not read-only"));
+                self.run(&args[1 + args[1..].iter().take_while(|arg| arg.is_flag()).count()..]);
+            }
+            "source" | "." if matches!(args, [file] if listed(ENVIRONMENTS, &file.text) && file.is_known) => {
+                self.raise(Class::Check, "a virtual environment runs the project's code");
+            }
+            "bash" | "sh" if matches!(args, [flag, file] if flag.is("-n") && file.literal().is_some_and(|it| !it.starts_with(['-', '+']))) => {
+                self.read_operands(args)
+            }
             _ if (listed(SHELLS, name) || listed("source .", name))
                 && !args.first().is_some_and(|flag| flag.is("--version")) =>
             {
@@ -68,15 +80,15 @@ impl Judge<'_> {
                 if self.input == Input::Download && runs_its_input {
                     self.raise(Class::Dangerous, "it runs a download");
                 }
-                return name == "bun" && self.package_runner(name, args);
+                return name == "bun" && self.package_manager(name, args);
             }
             _ => return false,
         }
         true
     }
 
-    fn unclear(&mut self, name: &str) {
-        self.raise(Class::Dangerous, format!("what `{name}` would run cannot be told from these arguments"));
+    fn unclear_wrapper(&mut self, name: &str) {
+        self.unclear(format!("what `{name}` would run cannot be told from these arguments"));
     }
 
     /// Arguments that a shell joins and parses again.
@@ -84,7 +96,7 @@ impl Judge<'_> {
         self.raise(Class::Changes, format!("`{name}` is not read-only"));
         match args.iter().map(Arg::literal).collect::<Option<Vec<_>>>() {
             Some(words) => self.source(&words.join(" ")),
-            None => self.unclear(name),
+            None => self.unclear_wrapper(name),
         }
     }
 
@@ -112,15 +124,16 @@ impl Judge<'_> {
             (_, Input::Download) => return self.raise(Class::Dangerous, "it pipes a download to a shell"),
             _ => None,
         };
-        let Some(source) = source else { return self.unclear(name) };
+        let Some(source) = source else { return self.unclear_wrapper(name) };
         // dash reads `$'`, `&>` and `[[` in other ways than bash, and `sh` is often dash.
         if name != "bash" && ["$'", "&>", "[["].iter().any(|bashism| source.contains(bashism)) {
             self.raise(Class::Changes, format!("`{name}` may read this differently than bash"));
         }
         self.read_operands(rest.get(1..).unwrap_or_default());
-        let loop_values = std::mem::take(&mut self.loop_values);
-        self.subshell(|judge| judge.source(&source));
-        self.loop_values = loop_values;
+        self.subshell(|judge| {
+            judge.variables.clear();
+            judge.source(&source);
+        });
     }
 
     fn env(&mut self, args: &[Arg]) {
@@ -128,7 +141,7 @@ impl Judge<'_> {
             self.forbid_another_pi();
         }
         let Some(mut command) = after_flags(args, "-i --ignore-environment", "-u --unset") else {
-            return self.unclear("env");
+            return self.unclear_wrapper("env");
         };
         while let Some((first, rest)) = command.split_first() {
             let Some((name, value)) = first.text.split_once('=').filter(|_| !first.may_split && !first.has_wildcard)
@@ -171,7 +184,7 @@ impl Judge<'_> {
             "-0 -r -t -0r -r0 --null --no-run-if-empty",
             "-n -P -L -d -I --max-args --max-procs --delimiter",
         ) else {
-            return self.unclear("xargs");
+            return self.unclear_wrapper("xargs");
         };
         let flags = &args[..args.len() - command.len()];
         let attached = flags.iter().filter_map(|flag| flag.text.strip_prefix("-I")).filter(|mark| !mark.is_empty());
@@ -222,7 +235,7 @@ impl Judge<'_> {
             .for_each(|at| self.use_path(at, Access::List));
         // After a `;`, fd's own flags go on.
         if command.iter().any(|arg| arg.is(";") || !arg.is_known) {
-            self.unclear("fd");
+            self.unclear_wrapper("fd");
         }
         self.run_on_found(command.get(1..).unwrap_or_default(), true);
     }
@@ -240,25 +253,5 @@ impl Judge<'_> {
             self.raise(Class::Dangerous, "it deletes whatever the search finds");
         }
         self.subshell(|judge| judge.run(&command.iter().flat_map(fill).chain(is_fd.then(found)).collect::<Vec<_>>()));
-    }
-
-    /// `npm exec`, `uv run` and their kin, and package scripts, whose text is judged as a command.
-    fn package_runner(&mut self, name: &str, args: &[Arg]) -> bool {
-        let runs_scripts = listed("npm pnpm yarn bun", name);
-        let script = match args {
-            [verb, command @ ..] if listed(if runs_scripts { "exec dlx x" } else { "run exec" }, &verb.text) => {
-                self.raise(Class::Changes, format!("`{name} {}` with these arguments is not read-only", verb.text));
-                self.run(&command[command.iter().take_while(|arg| arg.is_flag()).count()..]);
-                return true;
-            }
-            [verb, script, ..] if verb.is("run") || verb.is("run-script") => script,
-            [script, ..] => script,
-            [] => return false,
-        };
-        let manifests = self.setting.manifests;
-        for body in manifests.scripts.get(&script.text).into_iter().flatten().filter(|_| runs_scripts) {
-            self.subshell(|judge| judge.source(body));
-        }
-        false
     }
 }
