@@ -2,6 +2,7 @@
 // system-wide, except that rustup is asked to add the wasm32 target to its own toolchain.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { output, root, run, say, TaskError } from "./shell.mjs";
@@ -14,6 +15,8 @@ const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
 const bindgenVersion = manifest.match(/^wasm-bindgen = "=(.+)"/m)?.[1] ?? "";
 const oldestRust = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "";
 const OLDEST_NODE = "22.19";
+const BUN = "1.5";
+const BUN_PACKAGE = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
 const CONDA_RUST = "1.96.0";
 
 /**
@@ -24,6 +27,7 @@ const CONDA_RUST = "1.96.0";
  * @typedef {object} Tool
  * @property {string} label
  * @property {string} folder Its place in the cache.
+ * @property {string} [bin] Where its programs are in that folder, if not in bin.
  * @property {() => boolean} works
  * @property {Installer[]} installers Tried in order.
  * @property {string} byHand What to run when no installer is there.
@@ -122,6 +126,15 @@ const TOOLS = {
     installers: [conda("fd-find"), cargo("fd-find")],
     byHand: "apt-get install fd-find (macOS: brew install fd)",
   },
+  bun: {
+    label: `Bun ${BUN} or later`,
+    folder: "bun",
+    bin: `node_modules/${BUN_PACKAGE}/bin`,
+    works: () => atLeast("bun", BUN),
+    // conda-forge's build cannot load bun:sqlite.
+    installers: [{ needs: "npm", args: (folder) => ["install", "--prefix", folder, `${BUN_PACKAGE}@~${BUN}.0`] }],
+    byHand: "npm install --global bun",
+  },
   git: {
     label: "git",
     folder: "git",
@@ -143,7 +156,7 @@ export function needTools(...names) {
 function provide(tool) {
   if (tool.works()) return;
   const folder = join(cache, tool.folder);
-  process.env.PATH = `${join(folder, "bin")}${delimiter}${process.env.PATH}`;
+  process.env.PATH = `${join(folder, tool.bin ?? "bin")}${delimiter}${process.env.PATH}`;
   if (tool.works()) return;
 
   for (const { needs, args } of tool.installers.filter((installer) => runs(installer.needs))) {
@@ -175,4 +188,19 @@ export function needPackages() {
     shell: process.platform === "win32",
   });
   writeFileSync(stamp, wanted);
+}
+
+/**
+ * Loads an npm package that only a benchmark or an evaluator needs, fetching it into the cache first.
+ * @param {string} name
+ * @param {string} version
+ * @returns {unknown}
+ */
+export function cachedPackage(name, version) {
+  const folder = join(cache, `${name.split("/").at(-1)}-${version}`);
+  if (!existsSync(join(folder, "package-lock.json"))) {
+    say(`installing ${name} ${version} into ${folder}`);
+    run("npm", ["install", "--prefix", folder, "--ignore-scripts", `${name}@${version}`], { stdio: ["ignore", 2, 2] });
+  }
+  return createRequire(join(folder, "index.js"))(name);
 }

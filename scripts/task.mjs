@@ -34,8 +34,13 @@ const TASKS = {
     await setup();
     node("scripts/bench/bench.ts", ...args);
   },
+  async "eval:memory"() {
+    await setup();
+    node("scripts/eval/memory.ts", ...args);
+  },
   async test() {
     await setup();
+    needTools("bun");
     if (!process.env.CHALIN_EVAL_DATA) say("CHALIN_EVAL_DATA is not set: skipping the check of public agent files");
     run("cargo", ["test", "--locked", "--quiet"]);
     run("node", ["--test", "--test-concurrency=2", "--test-timeout=900000", "tests/pi/*.test.ts"]);

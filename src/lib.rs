@@ -19,6 +19,7 @@ pub mod model;
 pub mod agents;
 
 pub mod guard;
+pub mod memory;
 pub mod workspace;
 
 pub mod step;

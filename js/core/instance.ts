@@ -16,17 +16,20 @@ interface Call {
   reject(error: Error): void;
 }
 
+/** Made once, since every timer and lock ends with it. */
+const ABORTED = new DOMException("The request was aborted", "AbortError");
+
 export class Instance {
   #crashed = false;
   #panic: string | undefined;
   #lastCall = 0;
-  readonly #exports: Exports;
+  readonly #module: ReturnType<Instantiate>;
   readonly #outbox: string[] = [];
   readonly #calls = new Map<number, Call>();
   readonly #requests = new Map<number, AbortController>();
 
   constructor(instantiate: Instantiate) {
-    this.#exports = instantiate({
+    this.#module = instantiate({
       send: (message) => this.#outbox.push(message),
       now: () => Date.now(),
       panicked: (message) => {
@@ -37,6 +40,12 @@ export class Instance {
 
   get crashed(): boolean {
     return this.#crashed;
+  }
+
+  /** Closes the files that the module has open. It is not entered again. */
+  dispose(): void {
+    this.#crashed = true;
+    this.#module.dispose();
   }
 
   async call(name: string, input: unknown, ports: Partial<Ports>, signal: AbortSignal): Promise<unknown> {
@@ -58,7 +67,7 @@ export class Instance {
   #enter(action: (core: Exports) => void): void {
     if (this.#crashed) return;
     try {
-      action(this.#exports);
+      action(this.#module.exports);
     } catch (trap) {
       this.#crash(trap);
     }
@@ -72,6 +81,7 @@ export class Instance {
     this.#crashed = true;
     this.#outbox.length = 0;
     for (const request of this.#requests.values()) request.abort();
+    this.dispose();
     const cause = (this.#panic ?? messageOf(trap)).replaceAll("\n", " ");
     const error = new Error(
       `Chalin hit an internal error and stopped its work in progress (${cause}). ` +
@@ -82,7 +92,7 @@ export class Instance {
 
   #receive(message: Outgoing<unknown>): void {
     if (message.type === "abort") {
-      this.#requests.get(message.id)?.abort();
+      this.#requests.get(message.id)?.abort(ABORTED);
       return;
     }
     const call = this.#calls.get(message.call);

@@ -30,9 +30,10 @@ export class Runtime {
     }
   }
 
-  /** Cancels every call, and waits until each has recorded how it ended. */
-  async cancelAll(): Promise<void> {
+  /** Cancels every call, waits until each has recorded how it ended, and lets go of the instance. */
+  async close(): Promise<void> {
     for (const controller of this.#inFlight.values()) controller.abort();
     await Promise.allSettled(this.#inFlight.keys());
+    if (this.#inFlight.size === 0) this.#instance?.dispose();
   }
 }

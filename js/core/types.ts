@@ -39,6 +39,25 @@ export interface Imports {
   send(message: string): void;
   now(): number;
   panicked(message: string): void;
+  pages?: Pages;
+}
+
+/** SQLite's files. These are the only synchronous operations, and each throws when it fails. */
+export interface Pages {
+  open(path: string, create: boolean): number;
+  close(file: number): void;
+  /** For the host: after a trap the module closes nothing. */
+  closeAll(): void;
+  /** Returns how many bytes there were. */
+  read(file: number, into: Uint8Array, offset: number): number;
+  write(file: number, bytes: Uint8Array, offset: number): void;
+  truncate(file: number, size: number): void;
+  sync(file: number): void;
+  size(file: number): number;
+  /** Whether the lock that is held on it lets other processes in. */
+  isShared(file: number): boolean;
+  exists(path: string): boolean;
+  remove(path: string, syncFolder: boolean): void;
 }
 
 /** Every way into the module. */
@@ -50,7 +69,7 @@ export interface Exports {
 }
 
 /** Makes a fresh instance of the compiled module. */
-export type Instantiate = (imports: Imports) => Exports;
+export type Instantiate = (imports: Imports) => { exports: Exports; dispose(): void };
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -9,7 +9,8 @@ import {
 import { getKeybindings } from "@earendil-works/pi-tui";
 import type { Manifest } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
-import { messageOf, type Ports } from "../core/types.ts";
+import { type CallName, messageOf, type Ports } from "../core/types.ts";
+import { databasePorts } from "./database.ts";
 import { filePorts } from "./files.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
@@ -49,12 +50,14 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
     return {
       ...systemPorts,
       ...filePorts,
+      ...databasePorts,
       ...sessionPorts(pi, ctx, manifest, notes),
       ...modelPorts(pi, ctx),
       ...stepToolPorts(pi, ctx),
       ...uiPorts(ctx),
       "ui.progress": progress,
       "tools.offer": offer,
+      "calls.start": async ({ name }) => void (await runtime.call(name as CallName, null, ports(ctx))),
     };
   }
 
@@ -97,12 +100,16 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
     await runtime.call("sessionStart", null, ports(ctx));
   });
 
-  pi.on("before_agent_start", async ({ messageType, systemPromptOptions: options }, ctx) => {
+  pi.on("before_agent_start", async (event, ctx) => {
+    const options = event.systemPromptOptions;
     notes.contextFiles = options.contextFiles;
-    const event = { fromUser: messageType === "user", forcedPrompt: options.forceSystemPrompt ?? null };
-    const edits = await runtime.call("promptStart", event, ports(ctx), ctx.signal);
-    Object.assign(options.sections, edits.sections);
-    return edits.systemPrompt === null ? undefined : { systemPrompt: edits.systemPrompt };
+    const start = {
+      prompt: event.messageType === "user" ? event.prompt : null,
+      forcedPrompt: options.forceSystemPrompt ?? null,
+    };
+    const { sections, systemPrompt, message } = await runtime.call("promptStart", start, ports(ctx), ctx.signal);
+    Object.assign(options.sections, sections);
+    return { systemPrompt: systemPrompt ?? undefined, message: message ? { ...message, display: true } : undefined };
   });
 
   const onDialog = (open: boolean) => {
@@ -111,5 +118,5 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
   };
   pi.on("ui_prompt_start", () => onDialog(true));
   pi.on("ui_prompt_end", () => onDialog(false));
-  pi.on("session_shutdown", () => runtime.cancelAll());
+  pi.on("session_shutdown", () => runtime.close());
 }

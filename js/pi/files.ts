@@ -6,9 +6,11 @@ import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import type { Contents, Entry, Resolved, WriteMode } from "../core/protocol.ts";
 import { messageOf, PortError, type PortGroup } from "../core/types.ts";
-import { holdLock } from "./lock.ts";
+import { hold, takeLock } from "./lock.ts";
 
 const MAX_LINKS = 40;
+/** Made once, since a stack trace costs more than the look-up. */
+const NOT_FOUND = new PortError("notFound", "there is no such file");
 /** A larger file is told by its size and time, so that a stray archive does not stall a step. */
 const MAX_HASHED_BYTES = 16 << 20;
 
@@ -26,7 +28,7 @@ export const filePorts: PortGroup<"files"> = {
     fs.mkdirSync(dirname(path), { recursive: true });
     named(() => write(path, text, mode));
   },
-  "files.lock": ({ path }, request) => holdLock(path, request),
+  "files.lock": ({ path }, request) => hold(takeLock(path), request),
 };
 
 function isMissing(error: unknown): boolean {
@@ -61,12 +63,10 @@ function entry(path: string): Entry | null {
 
 /** Like realpath, but also for a path that is not there yet, or a link that leads to nothing. */
 export function resolve(path: string, linksFollowed = 0): Resolved {
-  try {
-    return { path: fs.realpathSync.native(path).replaceAll(sep, "/"), exists: true };
-  } catch (error) {
-    if (linksFollowed > MAX_LINKS || (error as NodeJS.ErrnoException).code === "ELOOP") throw error;
-    if (dirname(path) === path) return { path, exists: false };
-  }
+  // Asking first is several times quicker than catching the error, and most paths asked about are missing.
+  if (fs.existsSync(path)) return { path: fs.realpathSync.native(path).replaceAll(sep, "/"), exists: true };
+  if (linksFollowed > MAX_LINKS) throw new Error(`${path} leads through too many links`);
+  if (dirname(path) === path) return { path, exists: false };
   const folder = resolve(dirname(path), linksFollowed).path;
   const leaf = join(folder, basename(path));
   if (!statOf(fs.lstatSync, leaf)?.isSymbolicLink()) return { path: leaf.replaceAll(sep, "/"), exists: false };
@@ -75,7 +75,8 @@ export function resolve(path: string, linksFollowed = 0): Resolved {
 }
 
 function read(path: string, maxBytes: number): Contents {
-  const stats = fs.statSync(path);
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw NOT_FOUND;
   // Reading a pipe or a device would never end.
   if (!stats.isFile()) throw new Error("it is not a regular file");
   if (stats.size > maxBytes) throw new PortError("tooLarge", `${path} has ${stats.size} bytes`);

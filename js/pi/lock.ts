@@ -12,25 +12,36 @@ import { isAlive, machine, startTime } from "./system.ts";
 
 const OWNER = /^(?<machine>\w+)\.(?<pid>\d+)\.(?<started>\d*)\.[\w-]+$/;
 
-/** Returns at once if the lock is taken. Otherwise pulses, and holds it until the request is aborted. */
-export async function holdLock(path: string, { signal, pulse }: Request): Promise<Holder> {
-  const owner = `${machine()}.${process.pid}.${startTime(process.pid)}.${randomUUID()}`;
-  const holder = holderOf(path);
-  if (holder || !take(path, owner)) return holder ?? "liveProcess";
-  await new Promise<void>((resolve) => {
+let thisProcess: string | undefined;
+
+export type Release = () => void;
+
+export function takeLock(path: string): Release | Holder {
+  thisProcess ??= `${machine()}.${process.pid}.${startTime(process.pid)}`;
+  const owner = `${thisProcess}.${randomUUID()}`;
+  return holderOf(path) ?? (take(path, owner) ? () => release(path, owner) : "liveProcess");
+}
+
+/** Answers at once if the lock was taken by another. Otherwise pulses, and holds it until the request is aborted. */
+export function hold(lock: Release | Holder, { signal, pulse }: Request): Promise<Holder> | Holder {
+  if (typeof lock === "string") return lock;
+  return new Promise((_, reject) => {
     signal.addEventListener("abort", () => {
-      release(path, owner);
-      resolve();
+      try {
+        lock();
+      } finally {
+        reject(signal.reason);
+      }
     });
     pulse();
   });
-  throw new Error("the lock was released");
 }
 
 /** Clears away a dead owner, and says who is left. */
 function holderOf(path: string): Holder | undefined {
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
-  if (stats && !stats.isDirectory()) throw new Error(`${path} is not a folder`);
+  if (!stats) return undefined;
+  if (!stats.isDirectory()) throw new Error(`${path} is not a folder`);
   for (const name of names(path)) {
     const owner = OWNER.exec(name)?.groups;
     if (owner?.machine !== machine()) return "elsewhere";
@@ -57,11 +68,10 @@ function take(path: string, owner: string): boolean {
     fs.renameSync(prepared, path);
     return true;
   } catch (error) {
+    fs.rmSync(prepared, { recursive: true, force: true });
     const { code, syscall } = error as NodeJS.ErrnoException;
     if (syscall === "rename" && ["ENOTEMPTY", "EEXIST", "EPERM"].includes(code ?? "")) return false;
     throw error;
-  } finally {
-    fs.rmSync(prepared, { recursive: true, force: true });
   }
 }
 

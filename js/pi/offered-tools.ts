@@ -9,7 +9,7 @@ export function offerPort(
 ): Ports["tools.offer"] {
   const registered = new Map<string, OfferedTool>();
   const register = ({ spec, label, snippet }: OfferedTool, exposure: "model-only" | "hidden") =>
-    pi.registerTool({ ...spec, label, promptSnippet: snippet, exposure, execute: executor(spec.name) });
+    pi.registerTool({ ...spec, label, promptSnippet: snippet ?? undefined, exposure, execute: executor(spec.name) });
 
   return ({ tools }) => {
     const wanted = new Map(tools.map((tool) => [tool.spec.name, tool]));

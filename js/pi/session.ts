@@ -9,7 +9,7 @@ import {
   parseArgs,
   type SourceInfo,
 } from "@earendil-works/pi-coding-agent";
-import type { ContextFile, Manifest, Registration } from "../core/protocol.ts";
+import type { ContextFile, JsonValue, Manifest, Registration } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 import { resolve } from "./files.ts";
 import { machine } from "./system.ts";
@@ -50,6 +50,12 @@ export function sessionPorts(
       saved: new ProjectTrustStore(getAgentDir()).get(folder),
     }),
     "session.conversation": () => ({ userMessage: latestUserMessage(ctx), contextFiles: notes.contextFiles }),
+    "session.messageDetails": ({ customType }) =>
+      ctx.sessionManager
+        .buildContextEntries()
+        .flatMap((entry) =>
+          entry.type === "custom_message" && entry.customType === customType ? [entry.details as JsonValue] : [],
+        ),
     "session.inventory": () => {
       const commands = pi.getCommands().filter((command) => command.source === "extension");
       return [

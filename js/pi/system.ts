@@ -1,4 +1,4 @@
-// The ports for time, chance and processes.
+// The ports for time, chance, processes and the network.
 import { execFile } from "node:child_process";
 import { createHash, randomInt } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
@@ -7,13 +7,23 @@ import type { PortGroup } from "../core/types.ts";
 
 const MAX_OUTPUT_BYTES = 64 << 20;
 
-export const systemPorts: PortGroup<"clock" | "random" | "process"> = {
+export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
   "clock.sleep": ({ ms }, { signal }) =>
     new Promise((resolve) => {
       const timer = setTimeout(resolve, ms);
       signal.addEventListener("abort", () => resolve(clearTimeout(timer)));
     }),
   "random.next": () => randomInt(2 ** 32),
+  async "http.postJson"({ url, body, bearerVariable }, { signal }) {
+    const token = process.env[bearerVariable];
+    const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+    const response = await fetch(url, { method: "POST", headers, body, signal, redirect: "error" }).catch(
+      (error: Error) => {
+        throw error.cause ?? error;
+      },
+    );
+    return { status: response.status, body: await response.text() };
+  },
   "process.alive": ({ pid }) => isAlive(pid),
   "process.run": ({ program, args, cwd }, { signal }) =>
     new Promise((resolve, reject) => {
@@ -53,8 +63,12 @@ export function startTime(pid: number): string {
   return procStat(pid)[19] ?? "";
 }
 
+let machineId: string | undefined;
+
 /** The same for all processes that can see each other's ids. */
 export function machine(): string {
-  const namespace = fromProc(() => readlinkSync("/proc/self/ns/pid"));
-  return createHash("sha256").update(`${hostname()} ${namespace}`).digest("hex").slice(0, 16);
+  machineId ??= createHash("sha256")
+    .update(`${hostname()} ${fromProc(() => readlinkSync("/proc/self/ns/pid"))}`)
+    .digest("hex");
+  return machineId.slice(0, 16);
 }

@@ -8,8 +8,9 @@ import type { Ports } from "../core/types.ts";
 /** Borders, spacing, key hints and the footer. */
 const DIALOG_FRAME_ROWS = 10;
 
-export function uiPorts(ctx: ExtensionContext): Pick<Ports, "ui.show" | "ui.ask"> {
+export function uiPorts(ctx: ExtensionContext): Pick<Ports, "ui.show" | "ui.ask" | "ui.status"> {
   return {
+    "ui.status": ({ text }) => ctx.ui.setStatus("chalin", text ?? undefined),
     "ui.show": ({ screen, text }) => tell(ctx, text, screen.tone),
     "ui.ask": async ({ text, choices }, { signal }) => {
       const choice = await ctx.ui.select(ctx.mode === "tui" ? fitted(ctx, text, choices) : text, choices, {

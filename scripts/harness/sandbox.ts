@@ -23,7 +23,8 @@ export class Sandbox {
     GIT_CONFIG_NOSYSTEM: "1",
   };
 
-  constructor(modelUrl: string) {
+  /** Without a URL, the scripted provider is one that nothing may call. */
+  constructor(modelUrl = "http://127.0.0.1:0") {
     const cost = { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 };
     const models = Object.entries(WINDOWS).map(([id, contextWindow]) => ({
       id,

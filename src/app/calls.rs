@@ -5,14 +5,13 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::commands::{self, CommandCall, CommandSpec, Completion};
-use super::events::{Dialog, PromptStart};
+use super::events::{Dialog, PromptAdditions, PromptStart};
 use super::tools::{ToolCall, ToolResult};
 use super::{App, Call, CallError};
 use crate::config::environment::Environment;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
-use crate::prompt::PromptEdits;
 use crate::route::gate::APPROVE_FLAG;
 
 macro_rules! calls {
@@ -42,7 +41,8 @@ calls! {
     "command": run_command(CommandCall) -> (),
     "complete": complete_command(CommandCall) -> Vec<Completion>,
     "sessionStart": on_session_start(()) -> (),
-    "promptStart": on_prompt_start(PromptStart) -> PromptEdits,
+    "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
+    "embedMemory": embed_memory(()) -> (),
     "dialog": on_dialog(Dialog) -> (),
 }
 

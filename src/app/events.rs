@@ -1,9 +1,10 @@
 //! What happens when a session or a prompt starts.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::project::{Need, Project};
+use super::remembering::PromptMessage;
 use super::tools::ROUTE;
 use super::{Call, CallError};
 use crate::base::text;
@@ -16,10 +17,17 @@ const MAX_PROBLEMS_SHOWN: usize = 5;
 #[derive(Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct PromptStart {
-    /// False for a turn that another extension started.
-    from_user: bool,
+    /// Absent for a turn that another extension started.
+    prompt: Option<String>,
     /// The whole prompt, if another extension has replaced it.
     forced_prompt: Option<String>,
+}
+
+#[derive(Serialize, TS)]
+pub struct PromptAdditions {
+    #[serde(flatten)]
+    edits: PromptEdits,
+    message: Option<PromptMessage>,
 }
 
 /// A dialog of any extension has opened, or the last one has closed.
@@ -36,17 +44,16 @@ impl Call<'_> {
         Ok(())
     }
 
-    pub(super) async fn on_prompt_start(&self, event: PromptStart) -> Result<PromptEdits, CallError> {
-        if event.from_user {
+    pub(super) async fn on_prompt_start(&self, event: PromptStart) -> Result<PromptAdditions, CallError> {
+        if event.prompt.is_some() {
             self.app.gate.begin_prompt();
         }
-        let project = self.project(Need::Agents, Asking::BeforePrompt).await?;
+        let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
         let can_route = self.offer_tools(&project).await?.iter().any(|tool| tool == ROUTE);
         self.tell_new_problems(&project);
-        Ok(prompt::compose(
-            can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog)),
-            event.forced_prompt,
-        ))
+        let guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
+        let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
+        Ok(PromptAdditions { edits: prompt::compose(guidance, event.forced_prompt), message })
     }
 
     pub(super) async fn on_dialog(&self, event: Dialog) -> Result<(), CallError> {
@@ -59,7 +66,10 @@ impl Call<'_> {
         // The user knows of their own answer, and is about to be asked where there is none.
         let ignored =
             project.ignored_note().filter(|_| matches!(project.trust, Verdict::NobodyToAsk | Verdict::PiSaysNo));
-        let problems = ignored.into_iter().chain(project.diagnostics.iter().map(ToString::to_string));
+        self.tell_once(ignored.into_iter().chain(project.diagnostics.iter().map(ToString::to_string)));
+    }
+
+    pub(super) fn tell_once(&self, problems: impl Iterator<Item = String>) {
         let new: Vec<String> = problems.filter(|problem| self.app.told.borrow_mut().insert(problem.clone())).collect();
         if !new.is_empty() {
             let screen = Screen::warning(format!("Chalin found {}", text::count(new.len(), "problem")))

@@ -5,6 +5,7 @@ mod commands;
 mod events;
 mod overlap;
 mod project;
+mod remembering;
 mod routing;
 mod tools;
 
@@ -15,7 +16,7 @@ use crate::agents::folders::Loader;
 use crate::host::cancel::Cancel;
 use crate::host::{Host, HostError};
 use crate::run::Runs;
-use crate::{route, trust};
+use crate::{memory, route, trust};
 
 /// Everything that lasts from one call to the next. It ends with the Pi session.
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub struct App {
     trust: trust::Gate,
     gate: route::gate::Gate,
     runs: Runs,
+    memory: memory::Stores,
     /// Our tools' names that another extension has taken.
     taken: RefCell<Option<BTreeSet<String>>>,
     /// The problems that the user has been told of.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Call;
 use super::commands::COMMANDS;
-use super::tools::TOOL_NAMES;
+use super::tools::is_our_tool;
 use crate::base::text;
 use crate::host::session::{GetInventory, Registration};
 use crate::view::{Item, Mark, Screen};
@@ -37,7 +37,7 @@ fn is_ours_too(other: &Registration) -> bool {
     if other.is_command {
         COMMANDS.iter().any(|ours| ours.name == unnumbered(&other.name))
     } else {
-        TOOL_NAMES.contains(&other.name.as_str())
+        is_our_tool(&other.name)
     }
 }
 

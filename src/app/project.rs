@@ -12,6 +12,7 @@ use crate::config::{Config, Layer, ProjectLayer};
 use crate::host::HostResult;
 use crate::host::session::GetFacts;
 use crate::layout::Layout;
+use crate::memory::location;
 use crate::route::gate::Policy;
 use crate::run::history;
 use crate::trust::{Asking, Offer, Record, Verdict};
@@ -29,14 +30,19 @@ pub struct Project {
     pub ignored: Vec<String>,
     /// Stored runs that are not shown, because they came with the repository.
     pub ignored_runs: Vec<String>,
+    /// Where the project's memory is. Nothing unless the call said that it needs memory.
+    pub memory_home: Option<Layout>,
+    /// Whether that store came with the repository and is not trusted.
+    pub ignores_memory: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// How much a call needs. Looking at stored runs starts git, which a prompt must not pay for.
-#[derive(Clone, Copy, PartialEq)]
+/// How much a call needs, each with all before it. Finding out who wrote stored state starts git.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Need {
     Agents,
-    AgentsAndRuns,
+    Memory,
+    Runs,
 }
 
 impl Call<'_> {
@@ -57,14 +63,22 @@ impl Call<'_> {
         let own = ProjectLayer::sort(own, &user_config, &record.own_settings);
         let mut found = Found::default();
         self.app.agent_files.load(host, &folders::project_folders(&layout), &mut found).await;
-        let tracked_runs =
-            if need == Need::AgentsAndRuns { history::tracked_ids(host, &layout).await } else { Vec::new() };
-        let offer =
-            Offer { changes: describe_offer(&own, &found, &tracked_runs), fingerprint: fingerprint(&own, &found) };
+        let tracked_runs = if need == Need::Runs { history::tracked_ids(host, &layout).await } else { Vec::new() };
+        let if_trusted = Layer::merge([&user, &own.always, &own.if_trusted]);
+        let (mut memory_home, mut has_tracked_memory) = (None, false);
+        if need >= Need::Memory && (if_trusted.features.memory || user_config.features.memory) {
+            let home = memory_home.insert(location::home(host, &layout).await);
+            has_tracked_memory = self.app.memory.tracking.is_tracked(host, home).await;
+        }
+        let mut changes = describe_offer(&own, &found, &tracked_runs);
+        changes.extend(
+            has_tracked_memory.then(|| "a memory store tracked in git, whose notes would reach your models".into()),
+        );
+        let offer = Offer { changes, fingerprint: fingerprint(&own, &found) };
 
-        // A project that has switched routing off has nothing to ask about on a prompt.
-        let routing_may_be_on = Layer::merge([&user, &own.always, &own.if_trusted]).routing_is_on();
-        let asking = if asking == Asking::BeforePrompt && !routing_may_be_on { Asking::Never } else { asking };
+        // A project that has switched Chalin off has nothing to ask about on a prompt.
+        let may_be_on = if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory);
+        let asking = if asking == Asking::BeforePrompt && !may_be_on { Asking::Never } else { asking };
         let decision = self.cancel.guard(self.app.trust.decide(host, &layout, &offer, &record, asking)).await;
         let trust = decision.unwrap_or(Verdict::Unanswered);
 
@@ -101,6 +115,8 @@ impl Call<'_> {
             trust,
             ignored,
             ignored_runs,
+            memory_home,
+            ignores_memory: has_tracked_memory && !trust.applies(),
             diagnostics,
         })
     }

@@ -40,12 +40,14 @@ impl Call<'_> {
         if is_dry_run {
             return not_run(route.dry_run_screen(&preview).to_text(), &preview);
         }
+        let memory = self.memory(project).await;
         if route.steps.is_empty() && preview.action != Action::Block {
+            let Some(memory) = memory else { return Ok(ToolResult::error("Memory is switched off.".into())) };
+            let recalled = self.cancel.guard(memory.recall_for_route(&route.task)).await.unwrap_or_default();
             let approval = Approval { action: Action::Allow, reason: "It runs no agent.".into() };
-            return not_run(
-                "No agent ran and nothing was recalled: this version of Chalin has no memory store.".into(),
-                &approval,
-            );
+            let mut report = Report::without_run(recalled.answer(), &route, &approval);
+            report.details["memoriesUsed"] = recalled.hits.len().into();
+            return Ok(report.into());
         }
         let stopped = |_| Approval { action: Action::Decline, reason: "The user stopped it.".into() };
         let approval = self.cancel.guard(gate.decide(host, &route, policy)).await.unwrap_or_else(stopped);
@@ -54,8 +56,16 @@ impl Call<'_> {
             return not_run(format!("The route {outcome}. {}", approval.reason), &approval);
         }
 
-        let job =
-            Job { host, cancel: &self.cancel, layout, config, agents: &agents, tools: &tools.available, conversation };
+        let job = Job {
+            host,
+            cancel: &self.cancel,
+            layout,
+            config,
+            agents: &agents,
+            tools: &tools.available,
+            conversation,
+            memory: memory.as_ref(),
+        };
         Ok(match self.app.runs.run(job, &route, approval).await {
             Ok(report) => report.into(),
             Err(error) => ToolResult::error(format!("The route was not started. {error}")),

@@ -1,8 +1,8 @@
 //! The table of the primary agent's tools.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
@@ -12,44 +12,58 @@ use super::{Call, CallError};
 use crate::base::text;
 use crate::host::HostResult;
 use crate::host::session::GetConversation;
-use crate::host::tools::{OfferTools, OfferedTool, ToolSpec};
+use crate::host::tools::{OfferTools, OfferedTool, ToolSpec, schema};
+use crate::memory::tools as memory_tools;
+use crate::memory::write::Source;
 use crate::route::request::RouteRequest;
 use crate::run::report::Report;
 use crate::trust::Asking;
 
 pub const ROUTE: &str = "chalin_route";
 const AGENTS: &str = "chalin_agents";
-pub const TOOL_NAMES: [&str; 2] = [ROUTE, AGENTS];
 
 const MAX_AGENTS_FOUND: usize = 8;
 
-struct Tool {
-    name: &'static str,
-    label: &'static str,
-    snippet: &'static str,
-    description: &'static str,
-    parameters: fn() -> Value,
-    is_offered: fn(&Project) -> bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Handler {
+    Route,
+    FindAgents,
+    Memory,
 }
 
-const TOOLS: [Tool; 2] = [
-    Tool {
-        name: ROUTE,
-        label: "Chalin route",
-        snippet: "Run subagents on broad, risky or review-heavy work",
-        description: "Run a plan of subagent steps. Returns their handoffs and the files that really changed. The user may be asked to approve it.",
-        parameters: schema::<RouteRequest>,
-        is_offered: |project| project.config.routing_is_on(),
-    },
-    Tool {
-        name: AGENTS,
-        label: "Chalin agents",
-        snippet: "Find a subagent",
-        description: "Search the agents that chalin_route can run.",
-        parameters: schema::<AgentQuery>,
-        is_offered: |project| project.config.routing_is_on() && project.catalog.has_custom_agents(),
-    },
-];
+/// Built once, since making the schemas is most of the work of a prompt.
+static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
+    let spec = |name: &str, description: &str, parameters| ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+    };
+    let route = "Run a plan of subagent steps. Returns their handoffs and the files that really changed. The user may be asked to approve it.";
+    let [search, write, revise] = memory_tools::specs();
+    [
+        (
+            spec(ROUTE, route, schema::<RouteRequest>()),
+            "Chalin route",
+            Some("Run subagents on broad, risky or review-heavy work"),
+            Handler::Route,
+        ),
+        (
+            spec(AGENTS, "Search the agents that chalin_route can run.", schema::<AgentQuery>()),
+            "Chalin agents",
+            None,
+            Handler::FindAgents,
+        ),
+        (search, "Search memory", Some("Look up what earlier work learned about this project"), Handler::Memory),
+        (write, "Remember", None, Handler::Memory),
+        (revise, "Revise memory", None, Handler::Memory),
+    ]
+    .map(|(spec, label, snippet, handler)| (OfferedTool { spec, label, snippet }, handler))
+    .into()
+});
+
+pub fn is_our_tool(name: &str) -> bool {
+    TOOLS.iter().any(|(tool, _)| tool.spec.name == name)
+}
 
 #[derive(Deserialize, JsonSchema)]
 struct AgentQuery {
@@ -89,39 +103,42 @@ impl Call<'_> {
     /// Brings the primary agent's tools in line with the settings, and returns those that are active.
     pub(super) async fn offer_tools(&self, project: &Project) -> HostResult<Vec<String>> {
         let taken = self.taken_tools().await;
-        let tools = TOOLS
-            .iter()
-            .filter(|tool| (tool.is_offered)(project) && !taken.contains(tool.name) && !taken.contains(ROUTE));
-        let offered = |tool: &Tool| OfferedTool {
-            spec: ToolSpec {
-                name: tool.name.into(),
-                description: tool.description.into(),
-                parameters: (tool.parameters)(),
-            },
-            label: tool.label,
-            snippet: tool.snippet,
+        let routes = project.config.routing_is_on() && !taken.contains(ROUTE);
+        let is_offered = |handler| match handler {
+            Handler::Route => routes,
+            Handler::FindAgents => routes && project.catalog.has_custom_agents(),
+            Handler::Memory => project.config.features.memory && !taken.contains(memory_tools::WRITE),
         };
-        self.host.request(OfferTools { tools: tools.map(offered).collect() }).await
+        let tools = TOOLS.iter().filter(|(tool, handler)| is_offered(*handler) && !taken.contains(&tool.spec.name));
+        self.host.request(OfferTools { tools: tools.map(|(tool, _)| tool.clone()).collect() }).await
     }
 
     pub(super) async fn run_tool(&self, call: ToolCall) -> Result<ToolResult, CallError> {
         let unknown = || CallError::Unknown { kind: "tool", name: call.name.clone() };
-        let tool = TOOLS.iter().find(|tool| tool.name == call.name).ok_or_else(unknown)?;
-        let project = self.project(Need::Agents, Asking::IfUnanswered).await?;
-        if !project.config.routing_is_on() {
-            return Ok(ToolResult::error("Routing is switched off. The user can switch it on with /chalin on.".into()));
-        }
-        Ok(match tool.name {
-            ROUTE => {
-                self.route(
-                    &project,
-                    serde_json::from_value(call.arguments)?,
-                    &self.host.request(GetConversation).await?,
-                )
-                .await?
+        let (_, handler) = TOOLS.iter().find(|(tool, _)| tool.spec.name == call.name).ok_or_else(unknown)?;
+        let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
+        Ok(match handler {
+            Handler::Memory => self.memory_tool(&project, &call).await,
+            _ if !project.config.routing_is_on() => {
+                ToolResult::error("Routing is switched off. The user can switch it on with /chalin on.".into())
             }
-            _ => find_agents(&project, &serde_json::from_value::<AgentQuery>(call.arguments)?.query),
+            Handler::FindAgents => find_agents(&project, &serde_json::from_value::<AgentQuery>(call.arguments)?.query),
+            Handler::Route => {
+                let conversation = self.host.request(GetConversation).await?;
+                self.route(&project, serde_json::from_value(call.arguments)?, &conversation).await?
+            }
         })
+    }
+
+    async fn memory_tool(&self, project: &Project, call: &ToolCall) -> ToolResult {
+        let Some(memory) = self.memory(project).await else {
+            return ToolResult::error("Memory is switched off.".into());
+        };
+        match self.cancel.guard(memory.call_tool(&call.name, &call.arguments, Source::PrimaryAgent)).await {
+            Ok(Ok(answer)) => ToolResult { text: answer.text, details: answer.details, is_error: false },
+            Ok(Err(error)) => ToolResult::error(error.to_string()),
+            Err(_) => ToolResult::error("Stopped by the user. Nothing was changed.".into()),
+        }
     }
 }
 
@@ -141,14 +158,4 @@ fn find_agents(project: &Project, query: &str) -> ToolResult {
     };
     let agents: Vec<Value> = found.iter().map(|(name, agent)| json!({ "name": name, "scope": agent.scope })).collect();
     ToolResult { text: text::printable(&text), details: json!({ "agents": agents }), is_error: false }
-}
-
-/// A schema with nothing in it that the model does not need, since it is part of every request.
-fn schema<T: JsonSchema>() -> Value {
-    let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
-        ["title", "default"].into_iter().for_each(|key| drop(schema.remove(key)))
-    });
-    let settings =
-        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.with_transform(trim).into_generator().into_root_schema_for::<T>().to_value()
 }

@@ -5,6 +5,8 @@
 //! those four has caught every trap, and a test host that holds back a reply controls time.
 
 #[cfg(target_arch = "wasm32")]
+mod vfs;
+#[cfg(target_arch = "wasm32")]
 mod wasm;
 
 use std::cell::RefCell;

@@ -30,6 +30,7 @@ thread_local! {
     static CORE: RefCell<Core> = {
         // A trap carries no message, so it has to leave by another way first.
         std::panic::set_hook(Box::new(|panic| panicked(&panic.to_string())));
+        super::vfs::register();
         RefCell::new(Core::new(Imports))
     };
 }

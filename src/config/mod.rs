@@ -6,6 +6,7 @@
 pub mod environment;
 pub mod file;
 mod layer;
+mod memory;
 mod project;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::layer::Layer;
+pub use self::memory::{MemoryConfig, MemoryProvider};
 pub use self::project::ProjectLayer;
 use crate::host::models::Thinking;
 use crate::named_enum;
@@ -33,8 +35,7 @@ pub struct Config {
     pub agents: Agents,
     pub routes: Routes,
     pub features: Features,
-    /// pi-chalin's memory settings. Accepted, and not used by this version.
-    pub memory: Memory,
+    pub memory: MemoryConfig,
 }
 
 named_enum! {
@@ -132,32 +133,6 @@ pub struct Features {
     pub web: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Memory {
-    provider: MemoryProvider,
-    engram: Engram,
-}
-
-named_enum! {
-    #[derive(Default)]
-    pub enum MemoryProvider { #[default] Auto = "auto", Engram = "engram", BuiltIn = "pi-chalin" }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-struct Engram {
-    base_url: String,
-    command: String,
-    auto_start: bool,
-    auto_sync: bool,
-    #[schemars(range(min = 0, max = 300_000))]
-    sync_throttle_ms: u64,
-    #[schemars(range(min = 100, max = 10_000))]
-    timeout_ms: u64,
-    project: String,
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -167,7 +142,7 @@ impl Default for Config {
             agents: Agents::default(),
             routes: Routes::default(),
             features: Features::default(),
-            memory: Memory::default(),
+            memory: MemoryConfig::default(),
         }
     }
 }
@@ -196,20 +171,6 @@ impl Default for Routes {
 impl Default for Features {
     fn default() -> Self {
         Self { routes: true, memory: true, consult: true, modes: true, profiles: true, web: true }
-    }
-}
-
-impl Default for Engram {
-    fn default() -> Self {
-        Self {
-            base_url: "http://127.0.0.1:7437".into(),
-            command: "engram".into(),
-            auto_start: false,
-            auto_sync: true,
-            sync_throttle_ms: 30_000,
-            timeout_ms: 800,
-            project: String::new(),
-        }
     }
 }
 

@@ -58,7 +58,7 @@ fn tightens(name: &str, value: &Value, base: &Config) -> bool {
         }
         "safety.denyCommands" => true,
         "routes.maxConcurrency" => value.as_u64().is_some_and(|limit| limit < base.routes.max_concurrency as u64),
-        _ if name == "enabled" || name.starts_with("features.") => value == false,
+        _ if name == "enabled" || name == "memory.autoRecall" || name.starts_with("features.") => value == false,
         _ => value.as_array().is_some_and(Vec::is_empty),
     }
 }

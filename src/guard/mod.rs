@@ -35,6 +35,7 @@ impl From<HostError> for Refusal {
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Reads,
+    ReadsFile(String),
     WritesFile(String),
     Unknown,
 }
@@ -112,9 +113,9 @@ impl<'a> Guard<'a> {
         }
         if let Some(concern) = self.concern(&named, &real.path, access) {
             self.ask("read this", &real.path, &[concern], "Allow for this step").await?;
-            self.readable.borrow_mut().insert(real.path);
+            self.readable.borrow_mut().insert(real.path.clone());
         }
-        Ok(Effect::Reads)
+        Ok(if access == Access::Read { Effect::ReadsFile(real.path) } else { Effect::Reads })
     }
 
     /// Why the user must be asked before this path is read, if they must.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::exchange::Pending;
+use super::ports::Port;
 use super::{Host, HostError, HostErrorKind, HostResult};
 use crate::named_enum;
 
@@ -148,8 +149,9 @@ impl Host {
         }
     }
 
-    pub async fn try_lock(&self, path: &str) -> HostResult<Result<HeldLock, Holder>> {
-        let request = self.request(Lock { path: path.into() });
+    /// The lock, or who has it.
+    pub async fn hold(&self, lock: impl Port<Output = Holder>) -> HostResult<Result<HeldLock, Holder>> {
+        let request = self.request(lock);
         if request.first_pulse().await { Ok(Ok(HeldLock { _request: request })) } else { request.await.map(Err) }
     }
 }

@@ -4,6 +4,7 @@
 //! abort it, so ending a future ends its model calls, processes, timers, dialogs and locks.
 
 pub mod cancel;
+pub mod database;
 mod encoding;
 pub mod exchange;
 pub mod files;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ts_rs::TS;
 
-use super::{files, models, session, system, tools, ui};
+use super::{database, files, models, session, system, tools, ui};
 
 pub trait Port: Serialize {
     const NAME: &'static str;
@@ -35,6 +35,8 @@ ports! {
     "clock.sleep": system::Sleep => (),
     "random.next": system::Random => u32,
     "process.run": system::RunProcess => system::ProcessOutput,
+    "http.postJson": system::PostJson => system::HttpResponse,
+    "calls.start": system::StartCall => (),
     "process.alive": system::IsAlive => bool,
 
     "files.stat": files::Stat => Vec<Option<files::Entry>>,
@@ -45,6 +47,10 @@ ports! {
     "files.write": files::Write => (),
     "files.lock": files::Lock => files::Holder,
 
+    "database.identify": database::Identify => Option<database::DatabaseFile>,
+    "database.lock": database::LockDatabase => files::Holder,
+
+    "session.messageDetails": session::GetMessageDetails => Vec<serde_json::Value>,
     "session.variables": session::Variables => BTreeMap<String, String>,
     "session.facts": session::GetFacts => session::Facts,
     "session.trust": session::GetTrust => session::HostTrust,
@@ -62,5 +68,6 @@ ports! {
 
     "ui.show": ui::Show => (),
     "ui.ask": ui::Ask => Option<usize>,
+    "ui.status": ui::SetStatus => (),
     "ui.progress": ui::Progress => (),
 }

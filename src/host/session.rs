@@ -92,3 +92,10 @@ pub struct Post {
     pub text: String,
     pub details: Value,
 }
+
+/// The details of our messages of one type that the primary agent still has in its context.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct GetMessageDetails {
+    pub custom_type: &'static str,
+}

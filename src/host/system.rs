@@ -1,4 +1,4 @@
-//! Ports for time, chance and processes.
+//! Ports for time, chance, processes and the network.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -33,6 +33,28 @@ pub struct ProcessOutput {
 #[derive(Serialize, TS)]
 pub struct IsAlive {
     pub pid: u32,
+}
+
+/// Redirects are not followed.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct PostJson {
+    pub url: String,
+    pub body: String,
+    /// The environment variable with the bearer token, or empty. The token never enters the module.
+    pub bearer_variable: String,
+}
+
+#[derive(Deserialize, TS)]
+pub struct HttpResponse {
+    pub status: u16,
+    pub body: String,
+}
+
+/// Has the host make a call that takes no input, for work that outlives this one.
+#[derive(Serialize, TS)]
+pub struct StartCall {
+    pub name: &'static str,
 }
 
 impl Host {

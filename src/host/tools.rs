@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -29,7 +32,7 @@ pub struct OfferedTool {
     pub spec: ToolSpec,
     pub label: &'static str,
     /// One line for the list of tools in the system prompt.
-    pub snippet: &'static str,
+    pub snippet: Option<&'static str>,
 }
 
 /// The tools that the host could run for a step of this call.
@@ -67,4 +70,14 @@ pub struct ToolOutput {
     pub is_error: bool,
     /// Of a shell command that ran to its end.
     pub exit_code: Option<i32>,
+}
+
+/// A schema with nothing in it that the model does not need, since it is part of every request.
+pub fn schema<T: JsonSchema>() -> Value {
+    let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
+        ["title", "default"].into_iter().for_each(|key| drop(schema.remove(key)))
+    });
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings.with_transform(trim).into_generator().into_root_schema_for::<T>().to_value()
 }

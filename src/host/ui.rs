@@ -29,6 +29,12 @@ pub struct Progress {
     pub details: Value,
 }
 
+/// A few words in the footer, or null for none.
+#[derive(Serialize, TS)]
+pub struct SetStatus {
+    pub text: Option<String>,
+}
+
 impl Host {
     pub fn show(&self, screen: Screen) {
         self.notify(Show { text: screen.to_text(), screen });

@@ -23,6 +23,7 @@ pub struct RouteRequest {
     /// Harm if it goes wrong. high: hard to undo. critical: never runs
     #[serde(default)]
     pub risk: Risk,
+    /// Recall project memory into the steps
     #[serde(default)]
     pub needs_memory: bool,
     #[serde(default)]

@@ -20,6 +20,7 @@ use self::journal::{Journal, StepJournal};
 use self::report::Report;
 use self::state::RunState;
 use crate::agents::Agent;
+use crate::agents::rights::Capability;
 use crate::base::text;
 use crate::config::Config;
 use crate::host::Host;
@@ -27,6 +28,7 @@ use crate::host::cancel::Cancel;
 use crate::host::session::Conversation;
 use crate::host::tools::ToolSpec;
 use crate::layout::{Layout, StateError};
+use crate::memory::{self, Memory};
 use crate::model::Door;
 use crate::route::Route;
 use crate::route::gate::Approval;
@@ -53,6 +55,7 @@ pub struct Job<'a> {
     pub agents: &'a [Rc<Agent>],
     pub tools: &'a [ToolSpec],
     pub conversation: &'a Conversation,
+    pub memory: Option<&'a Memory<'a>>,
 }
 
 struct Run<'a> {
@@ -132,7 +135,7 @@ impl Run<'_> {
     }
 
     async fn step(&self, at: usize) -> Ending {
-        let Job { host, cancel, layout, config, agents, tools, conversation } = self.job;
+        let Job { host, cancel, layout, config, agents, tools, conversation, memory } = self.job;
         let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
         let turn = self.shared.writers.take_turn(host, layout, || observer.note(Event::Waiting));
         let _turn = match planned.rights.is_writer() {
@@ -143,6 +146,7 @@ impl Run<'_> {
                 Err(_) => return Ending::paused(),
             },
         };
+        let memory_tools = memory.map(|_| memory::tools::specs_for(&planned.rights)).unwrap_or_default();
         let step: Step<StepJournal> = Step {
             host,
             door: &self.shared.door,
@@ -151,14 +155,27 @@ impl Run<'_> {
             observer: &observer,
             label: planned.label(),
             cache_key: format!("{}-{at}", self.journal.state.borrow().header.id),
-            agent_body: &agents[at].body,
+            agent: &agents[at],
+            memory,
             rights: &planned.rights,
-            tools: tools.iter().filter(|tool| planned.rights.grants(&tool.name)).cloned().collect(),
+            tools: tools.iter().filter(|tool| planned.rights.grants(&tool.name)).cloned().chain(memory_tools).collect(),
             model: &planned.model,
             max_tool_calls: planned.max_tool_calls,
         };
         let handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
-        step.run(briefing::opening(conversation, &self.route.task, &planned.task, &handoffs), cancel).await
+        let recalled = cancel.guard(self.recall(at)).await.unwrap_or_default();
+        step.run(briefing::opening(conversation, &self.route.task, &planned.task, &handoffs, &recalled), cancel).await
+    }
+
+    async fn recall(&self, at: usize) -> String {
+        let planned = &self.route.steps[at];
+        let may_recall = self.route.needs_memory && planned.rights.capabilities.contains(&Capability::MemoryRead);
+        let Some(memory) = self.job.memory.filter(|_| may_recall) else { return String::new() };
+        let recalled = memory.recall_for_route(&format!("{}\n{}", planned.task, self.route.task)).await;
+        self.journal
+            .of_step(at)
+            .note(Event::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
+        recalled.text
     }
 
     fn handoff(&self, from: usize) -> Handoff {

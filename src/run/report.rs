@@ -117,6 +117,8 @@ fn section(planned: &RouteStep, step: &StepState, room: Room) -> Option<String> 
     let observed = [
         (!step.commands.is_empty()).then(|| format!("Ran: {}{}", earlier(step.commands.len()), text::list(commands))),
         (!step.refused.is_empty()).then(|| format!("Refused: {}{}", earlier(step.refused.len()), text::list(refused))),
+        (!step.remembered.is_empty())
+            .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), room.problem_chars))),
         may_have_written.then(|| step.changes.describe(room.commands.max(3))),
     ];
     let observed = observed.into_iter().flatten().map(|fact| format!("[observed] {fact}"));
@@ -152,6 +154,7 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
         details
     };
     let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
+    details["memoriesUsed"] = state.recalled.len().into();
     let tool_calls: usize = state.steps.iter().map(|step| step.tool_calls).sum();
     details["run"] = json!({
         "id": state.header.id,

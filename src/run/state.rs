@@ -1,5 +1,7 @@
 //! A run as its journal tells it.
 
+use std::collections::BTreeSet;
+
 use super::journal::{Header, Record};
 use crate::base::text;
 use crate::host::message::Usage;
@@ -18,6 +20,8 @@ pub struct RunState {
     pub last_at: u64,
     /// What all steps changed, in the order in which they ended.
     pub changes: Changes,
+    /// The ids of the memories that were recalled into its steps.
+    pub recalled: BTreeSet<String>,
     pub journal_failure: Option<JournalFailure>,
 }
 
@@ -36,6 +40,8 @@ pub struct StepState {
     /// The calls that the guard did not let through.
     pub refused: Vec<String>,
     pub changes: Changes,
+    /// What became of its memory candidates.
+    pub remembered: Vec<String>,
     last_text: String,
 }
 
@@ -63,6 +69,7 @@ impl RunState {
             commands: Vec::new(),
             refused: Vec::new(),
             changes: Changes::default(),
+            remembered: Vec::new(),
             last_text: String::new(),
         };
         Self {
@@ -71,6 +78,7 @@ impl RunState {
             header,
             path,
             changes: Changes::default(),
+            recalled: BTreeSet::new(),
             journal_failure: None,
         }
     }
@@ -102,6 +110,8 @@ impl RunState {
                     *code = *exit_code;
                 }
             }
+            Event::Recalled { ids } => self.recalled.extend(ids.iter().cloned()),
+            Event::Remembered { outcomes } => step.remembered.clone_from(outcomes),
             Event::Ended(ending) => {
                 (step.status, step.problem, step.changes) =
                     (ending.status, ending.problem.clone(), ending.changes.clone());

@@ -7,6 +7,7 @@ pub struct Answer {
     /// The Handoff section, or the whole text where there is none.
     pub handoff: String,
     pub outcome: Outcome,
+    pub memory_candidates: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,7 +67,8 @@ impl Answer {
             None if join(&spoken, |line| line.content).is_none() => Outcome::Empty,
             None => Outcome::Done,
         };
-        Self { text, handoff, outcome }
+        let memory_candidates = join(&[Section::MemoryCandidates], |line| line.content).unwrap_or_default();
+        Self { text, handoff, outcome, memory_candidates }
     }
 }
 

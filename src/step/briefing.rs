@@ -5,14 +5,20 @@ use crate::base::text;
 use crate::host::message::Block;
 use crate::host::session::Conversation;
 
-pub fn system_prompt(agent_body: &str, rights: &Rights, max_tool_calls: u32, cwd: &str) -> String {
+pub fn system_prompt(agent_body: &str, rights: &Rights, max_tool_calls: u32, cwd: &str, remembers: bool) -> String {
+    let memory = if remembers { format!("\n\n{}", include_str!("memory_note.md").trim_end()) } else { String::new() };
     let shell = if rights.shell() == Shell::None {
         String::new()
     } else {
         format!(" {}", include_str!("shell_note.md").trim_end())
     };
-    let values =
-        [("cwd", cwd), ("rights", &rights.summary()), ("limit", &max_tool_calls.to_string()), ("shell", &shell)];
+    let values = [
+        ("cwd", cwd),
+        ("rights", &rights.summary()),
+        ("limit", &max_tool_calls.to_string()),
+        ("shell", &shell),
+        ("memory", &memory),
+    ];
     format!("{agent_body}\n\n{}", text::fill(include_str!("protocol.md"), &values)).trim_start().to_owned()
 }
 
@@ -24,7 +30,13 @@ pub struct Handoff {
 
 /// The first message. Each part is a block of its own, so that fitting clips the large ones and
 /// leaves the task whole.
-pub fn opening(conversation: &Conversation, overall_task: &str, own_task: &str, handoffs: &[Handoff]) -> Vec<Block> {
+pub fn opening(
+    conversation: &Conversation,
+    overall_task: &str,
+    own_task: &str,
+    handoffs: &[Handoff],
+    recalled: &str,
+) -> Vec<Block> {
     let section = |heading: &str, body: &str| {
         (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
     };
@@ -35,6 +47,7 @@ pub fn opening(conversation: &Conversation, overall_task: &str, own_task: &str, 
     let overall_task = if overall_task == own_task { "" } else { overall_task };
     context
         .chain([
+            section("From memory", recalled),
             section("The user's latest message", &conversation.user_message),
             section("The overall task", overall_task),
         ])

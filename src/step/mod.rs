@@ -7,12 +7,14 @@ pub mod answer;
 pub mod briefing;
 mod tool;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use self::answer::{Answer, Outcome};
-use crate::agents::rights::Rights;
+use crate::agents::Agent;
+use crate::agents::rights::{Capability, Rights};
 use crate::base::text;
 use crate::config::Config;
 use crate::context::fit::Transcript;
@@ -22,6 +24,8 @@ use crate::host::cancel::Cancel;
 use crate::host::message::{Block, Message, Usage};
 use crate::host::tools::ToolSpec;
 use crate::layout::Layout;
+use crate::memory::Memory;
+use crate::memory::write::Source;
 use crate::model::{self, Door, ModelChoice, ModelError, Notice};
 use crate::named_enum;
 use crate::workspace::changes::{Changes, Tracker};
@@ -72,6 +76,13 @@ pub enum Event {
         message: Rc<Message>,
         exit_code: Option<i32>,
     },
+    Recalled {
+        ids: Vec<String>,
+    },
+    /// What became of each of its memory candidates.
+    Remembered {
+        outcomes: Vec<String>,
+    },
     Ended(Ending),
 }
 
@@ -121,7 +132,9 @@ pub struct Step<'a, O> {
     /// How the user knows this step.
     pub label: String,
     pub cache_key: String,
-    pub agent_body: &'a str,
+    pub agent: &'a Agent,
+    /// Nothing where memory is switched off.
+    pub memory: Option<&'a Memory<'a>>,
     pub rights: &'a Rights,
     pub tools: Vec<ToolSpec>,
     pub model: &'a ModelChoice,
@@ -141,18 +154,24 @@ impl<O: Observer> Step<'_, O> {
     }
 
     async fn converse(&self, opening: Vec<Block>, tracker: &mut Tracker) -> Result<Ending, Interruption> {
-        let system_prompt =
-            briefing::system_prompt(self.agent_body, self.rights, self.max_tool_calls, &self.layout.facts.cwd);
+        let system_prompt = briefing::system_prompt(
+            &self.agent.body,
+            self.rights,
+            self.max_tool_calls,
+            &self.layout.facts.cwd,
+            self.writable_memory().is_some(),
+        );
         let opening = Rc::new(Message::user(opening, self.host.now()));
         self.observer.record(Event::Started { system_prompt: system_prompt.clone(), opening: opening.clone() }).await?;
 
         let guard = Guard::new(self.host, self.layout, &self.config.safety, self.rights, self.label.clone());
         let mut transcript = Transcript::new(opening);
-        let mut calls = 0;
+        let (mut calls, mut files_read) = (0, BTreeSet::new());
         loop {
             let reply = Rc::new(self.ask_model(&system_prompt, &transcript).await?);
             self.observer.record(Event::Reply { message: reply.clone() }).await?;
             if let Some(ending) = self.ending_at(&reply, calls) {
+                self.submit_candidates(&reply, &files_read).await;
                 return Ok(ending);
             }
             transcript.push(reply.clone());
@@ -164,12 +183,26 @@ impl<O: Observer> Step<'_, O> {
                         &[("limit", &self.max_tool_calls.to_string())],
                     ))
                 } else {
-                    self.use_tool(call, &guard, tracker).await?
+                    self.use_tool(call, &guard, tracker, &mut files_read).await?
                 };
                 let message = Rc::new(Message::tool_result(call, output.content, output.is_error, self.host.now()));
                 self.observer.record(Event::Result { message: message.clone(), exit_code: output.exit_code }).await?;
                 transcript.push(message);
             }
+        }
+    }
+
+    fn writable_memory(&self) -> Option<&Memory<'_>> {
+        self.memory.filter(|_| self.rights.capabilities.contains(&Capability::MemoryWrite))
+    }
+
+    /// The last candidate of a cut-off reply may be half a sentence, so none of them is taken.
+    async fn submit_candidates(&self, reply: &Message, files_read: &BTreeSet<String>) {
+        let Some(memory) = self.writable_memory().filter(|_| reply.field("stopReason") != "length") else { return };
+        let source = Source::Step { agent: &self.agent.name, files_read };
+        let outcomes = memory.submit(&Answer::read(&reply.text()).memory_candidates, source).await;
+        if !outcomes.is_empty() {
+            self.observer.note(Event::Remembered { outcomes });
         }
     }
 

@@ -1,6 +1,6 @@
 //! One tool call of a step: guarded, watched, and run by the host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -11,6 +11,8 @@ use crate::config::environment;
 use crate::guard::{Effect, Guard};
 use crate::host::message::{Block, ToolCall};
 use crate::host::tools::{RunTool, ShellCommand, ToolOutput};
+use crate::memory::tools as memory_tools;
+use crate::memory::write::Source;
 use crate::workspace::changes::Tracker;
 
 /// How long after a command's own deadline we wait for Pi to report it.
@@ -26,7 +28,19 @@ impl<O: Observer> Step<'_, O> {
         call: ToolCall<'_>,
         guard: &Guard<'_>,
         tracker: &mut Tracker,
+        files_read: &mut BTreeSet<String>,
     ) -> Result<ToolOutput, Interruption> {
+        let is_memory_tool =
+            memory_tools::NAMES.contains(&call.name) && self.tools.iter().any(|tool| tool.name == call.name);
+        if let Some(memory) = self.memory.filter(|_| is_memory_tool) {
+            self.observer.record(Event::Call { id: call.id.into(), description: call.describe() }).await?;
+            let answer =
+                memory.call_tool(call.name, call.arguments, Source::Step { agent: &self.agent.name, files_read }).await;
+            return Ok(
+                answer.map_or_else(error_output, |answer| ToolOutput { is_error: false, ..error_output(answer.text) })
+            );
+        }
+        let mut file_read = None;
         match guard.check(call).await {
             Err(refusal) => {
                 self.observer.note(Event::Refused { description: call.describe(), reason: refusal.to_string() });
@@ -34,6 +48,7 @@ impl<O: Observer> Step<'_, O> {
             }
             Ok(Effect::WritesFile(file)) => tracker.before_edit(self.host, file).await,
             Ok(Effect::Unknown) => tracker.before_command(self.host, self.layout).await,
+            Ok(Effect::ReadsFile(file)) => file_read = Some(file),
             Ok(Effect::Reads) => {}
         }
         self.observer.record(Event::Call { id: call.id.into(), description: call.describe() }).await?;
@@ -44,6 +59,7 @@ impl<O: Observer> Step<'_, O> {
             Some(Err(error)) => error_output(error),
             None => error_output(format!("Stopped after {} without any output.", text::duration(idle_ms))),
         };
+        files_read.extend(file_read.filter(|_| !output.is_error));
         guard.screen_output(call, &mut output.content).await;
         // Providers reject an empty message.
         output.content.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));

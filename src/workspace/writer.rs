@@ -3,7 +3,7 @@
 use futures::lock::{Mutex, MutexGuard};
 
 use crate::base::path;
-use crate::host::files::{HeldLock, Holder};
+use crate::host::files::{HeldLock, Holder, Lock};
 use crate::host::{Host, HostErrorKind};
 use crate::layout::{Layout, StateError};
 
@@ -42,7 +42,7 @@ impl Writers {
         let path = path::join(&layout.open_lock_folder(host).await?, "writer");
         let give_up_at = host.now() + UNSEEN_HOLDER_WAIT_MS;
         let lock = loop {
-            match host.try_lock(&path).await {
+            match host.hold(Lock { path: path.clone() }).await {
                 Ok(Ok(lock)) => break Some(lock),
                 Ok(Err(Holder::Elsewhere)) if host.now() >= give_up_at => {
                     return Err(StateError::LockedElsewhere(path));

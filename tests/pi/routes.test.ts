@@ -51,7 +51,12 @@ test("a chain reads and changes a real project", async (t) => {
   );
   for (const part of ["House rule 7.", JSON.stringify(request), "The goal", "It is in a.txt."])
     assert.ok(requests("change")[0].opening.includes(part), part);
-  assert.deepEqual(requests("check")[0].tools.toSorted(), ["bash", "find", "grep", "ls", "read"]);
+  assert.deepEqual(
+    requests("check")[0]
+      .tools.filter((name) => !name.startsWith("chalin_memory"))
+      .toSorted(),
+    ["bash", "find", "grep", "ls", "read"],
+  );
   assert.deepEqual(
     [requests("look")[0].body.reasoning_effort, requests("change")[0].body.reasoning_effort],
     ["low", "high"],

@@ -61,9 +61,9 @@ export async function scene(t, steps = {}) {
       });
     },
     /** Runs `pi` to its end, with no UI. */
-    cli(args, env = {}) {
+    cli(args, env = {}, cwd = sandbox.project) {
       const running = promisify(execFile)(process.execPath, [PI, ...args], {
-        cwd: sandbox.project,
+        cwd,
         env: { ...sandbox.env, ...env },
       });
       running.child.stdin.end();

@@ -27,7 +27,7 @@ fn what_the_primary_agent_is_told() {
 
 #[test]
 fn guidance_survives_another_extensions_forced_prompt() {
-    let edits = World::new().call("promptStart", json!({ "fromUser": true, "forcedPrompt": "Theirs." }));
+    let edits = World::new().call("promptStart", json!({ "prompt": "Hello", "forcedPrompt": "Theirs." }));
     assert!(edits["systemPrompt"].as_str().unwrap().starts_with("Theirs.\n\n<chalin>\nYou lead"));
 }
 
@@ -47,14 +47,14 @@ fn the_variables_that_disable_chalin() {
 #[test]
 fn off_and_on_take_effect_at_once_and_last() {
     let mut world = World::new().user_config(json!({ "enabled": false }));
-    assert_eq!((world.prompt(), world.offered_tools().len()), (None, 0));
+    assert_eq!((world.prompt(), world.routing_tools().len()), (None, 0));
     assert_has(world.route(single("scout")).text(), "Routing is switched off");
     world.command("on");
-    assert_eq!(world.offered_tools(), ["chalin_route"]);
+    assert_eq!(world.routing_tools(), ["chalin_route"]);
     assert_eq!(world.read(PROJECT_CONFIG), Some("{\n  \"enabled\": true\n}\n"));
     assert!(world.restarted().without_ui().prompt().is_some());
     world.command("OFF");
-    assert!(world.offered_tools().is_empty() && world.inputs("ui.ask").is_empty());
+    assert!(world.routing_tools().is_empty() && world.inputs("ui.ask").is_empty());
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_broken_config_is_told_once_and_hides_no_other() {
 fn the_routes_feature_takes_its_tools_and_prompt_text_with_it() {
     let mut world =
         World::new().user_agent("mine", "").file(PROJECT_CONFIG, json!({ "features": { "routes": false } }));
-    assert_eq!((world.prompt(), world.offered_tools().len()), (None, 0));
+    assert_eq!((world.prompt(), world.routing_tools().len()), (None, 0));
     assert_has(world.command("run scout look"), "features.routes is false");
 }
 
@@ -144,7 +144,8 @@ fn completion() {
     assert_eq!(complete("ru"), ["run "]);
     assert_eq!(complete("run RE"), ["run reviewer ", "run researcher "]);
     assert_eq!(complete("run \"x"), ["run \"x y\" "]);
-    assert_eq!([complete("status"), complete("run scout find")], [[""; 0]; 2]);
+    assert_eq!(complete("memory re"), ["memory reject ", "memory revise "]);
+    assert_eq!([complete("status"), complete("run scout find"), complete("memory ")], [[""; 0]; 3]);
 }
 
 #[test]
@@ -153,7 +154,7 @@ fn beside_the_extension_that_it_replaces_chalin_yields_and_says_so_once() {
     let theirs = |name, is_command| json!({ "name": name, "isCommand": is_command, "package": "npm:pi-chalin", "path": "/x/index.ts" });
     world.inventory = json!([theirs("chalin_route", false), theirs("chalin:1", true), theirs("unrelated", false)]);
     world.call("sessionStart", Value::Null);
-    assert_eq!((world.prompt(), world.offered_tools().len(), world.texts("ui.show").len()), (None, 0, 1));
+    assert_eq!((world.prompt(), world.routing_tools().len(), world.texts("ui.show").len()), (None, 0, 1));
     assert_has(
         world.texts("ui.show")[0],
         "npm:pi-chalin also has chalin_route, /chalin\n    Remove it: pi remove npm:pi-chalin",

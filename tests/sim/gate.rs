@@ -96,7 +96,7 @@ fn after_a_block_every_route_of_that_prompt_asks() {
     world.facts["flags"] = json!({ "chalin-approve": "critical" });
     assert_eq!(world.route(risky("worker", "critical")).approval(), "block");
     world.route(risky("worker", "low"));
-    world.call("promptStart", json!({ "fromUser": false }));
+    world.call("promptStart", json!({ "prompt": null }));
     world.route(risky("scout", "low"));
     assert_eq!(dialogs(&world), 2);
     world.prompt();

@@ -29,7 +29,11 @@ fn the_built_in_agents_have_their_tools_thinking_and_tiers() {
         assert!(!world.route(single(agent)).text().contains("Warning"));
         let asked = world.asked.last().unwrap();
         assert_eq!(
-            (asked.tools().join(" "), &asked.input["thinking"], &asked.input["model"]),
+            (
+                asked.tools().join(" ").split(" chalin_").next().unwrap().to_owned(),
+                &asked.input["thinking"],
+                &asked.input["model"]
+            ),
             (format!("{reads}{more_tools}"), &json!(thinking), &json!(model))
         );
     }

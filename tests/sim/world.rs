@@ -50,6 +50,15 @@ pub struct World {
     script: Box<dyn FnMut(&Asked) -> Reply>,
 
     pub disk: Disk,
+    /// SQLite needs real files. They stand in this folder for the paths that the core names.
+    databases: Rc<tempfile::TempDir>,
+    database_locks: Vec<u32>,
+    pub database_busy_until: u64,
+    pub tracks_memory: bool,
+    /// The details of the messages in the context of the primary agent.
+    pub context: Vec<Value>,
+    /// The vector for a text, or nothing while the endpoint is down.
+    pub embed: fn(&str) -> Option<Vec<f32>>,
     pub facts: Value,
     pub variables: Value,
     pub models: Value,
@@ -92,6 +101,12 @@ impl World {
             lock_holder: None,
             script: Box::new(|asked| say(&format!("## Handoff\nDid {}.", asked.task()))),
             disk: Disk::default(),
+            databases: Rc::new(tempfile::tempdir().unwrap()),
+            database_locks: Vec::new(),
+            database_busy_until: 0,
+            tracks_memory: false,
+            context: Vec::new(),
+            embed: |_| None,
             facts: json!({
                 "cwd": PROJECT, "home": HOME, "agentDir": format!("{HOME}/.pi/agent"), "tempDir": "/tmp",
                 "process": { "machine": "here", "pid": 1 }, "hasUi": true, "flags": {},
@@ -123,7 +138,12 @@ impl World {
 
     /// The same machine, with a new Pi session.
     pub fn restarted(&self) -> Self {
-        Self { disk: self.disk.clone(), ..Self::new() }
+        Self { disk: self.disk.clone(), databases: self.databases.clone(), ..Self::new() }
+    }
+
+    /// The real file behind a database's path.
+    pub fn database(&self, name: &str) -> std::path::PathBuf {
+        self.databases.path().join(absolute(name).replace('/', "_"))
     }
 
     /// Takes a path in the project, or one that starts with `~` or `/`.
@@ -210,7 +230,10 @@ impl World {
 
     pub fn assert_idle(&mut self) {
         self.advance(0);
-        assert!(self.agenda.is_empty() && self.lock_holder.is_none(), "something is still pending");
+        assert!(
+            self.agenda.is_empty() && self.lock_holder.is_none() && self.database_locks.is_empty(),
+            "something is still pending"
+        );
     }
 
     pub fn route(&mut self, request: Value) -> Outcome {
@@ -219,7 +242,7 @@ impl World {
 
     /// The guidance that a new prompt gets.
     pub fn prompt(&mut self) -> Option<String> {
-        self.call("promptStart", json!({ "fromUser": true }))["sections"]["chalin"].as_str().map(str::to_owned)
+        self.call("promptStart", json!({ "prompt": "Hello" }))["sections"]["chalin"].as_str().map(str::to_owned)
     }
 
     /// What `/chalin <arguments>` shows.
@@ -237,6 +260,10 @@ impl World {
 
     pub fn texts(&self, port: &str) -> Vec<&str> {
         self.inputs(port).into_iter().map(|input| input["text"].as_str().unwrap()).collect()
+    }
+
+    pub fn routing_tools(&self) -> Vec<&str> {
+        self.offered_tools().into_iter().filter(|name| !name.starts_with("chalin_memory")).collect()
     }
 
     pub fn offered_tools(&self) -> Vec<&str> {
@@ -277,6 +304,7 @@ impl World {
 
     fn close(&mut self, id: u32) {
         self.agenda.retain(|(_, request, _), _| *request != id);
+        self.database_locks.retain(|holder| *holder != id);
         self.lock_holder.take_if(|holder| *holder == id);
         if let Some(index) = self.asked_by_request.remove(&id) {
             self.asked[index].until = Some(self.now());
@@ -296,6 +324,15 @@ impl World {
                     self.lock_holder = Some(id);
                     return self.core.pulse(id);
                 }
+                if port == "database.lock" && self.database_locks.is_empty() && self.now() >= self.database_busy_until {
+                    std::fs::File::options()
+                        .append(true)
+                        .create(true)
+                        .open(self.database(input["path"].as_str().unwrap()))
+                        .unwrap();
+                    self.database_locks.push(id);
+                    return self.core.pulse(id);
+                }
                 let (after_ms, result) = self.serve(id, port, input);
                 self.agenda.insert((self.now() + after_ms, id, false), Due::Reply(result));
             }
@@ -307,6 +344,26 @@ impl World {
             "clock.sleep" => return (input["ms"].as_u64().unwrap(), Ok(Value::Null)),
             "random.next" => self.inputs(port).len().into(),
             "process.alive" => self.alive_pids.contains(&input["pid"].as_u64().unwrap()).into(),
+            "database.lock" => "liveProcess".into(),
+            "database.identify" => {
+                let file = self.database(input["path"].as_str().unwrap());
+                json!(file.exists().then(|| json!({ "identity": "same", "location": file })))
+            }
+            "session.messageDetails" => self.context.clone().into(),
+            "calls.start" => {
+                self.start(input["name"].as_str().unwrap(), Value::Null);
+                Value::Null
+            }
+            "http.postJson" => {
+                let body: Value = serde_json::from_str(input["body"].as_str().unwrap()).unwrap();
+                let embed = |text: &Value| Some(json!({ "embedding": (self.embed)(text.as_str()?)? }));
+                let data: Option<Value> = body["input"].as_array().unwrap().iter().map(embed).collect();
+                let response = data.map(|data| json!({ "status": 200, "body": json!({ "data": data }).to_string() }));
+                return (0, response.ok_or(("failed", "ECONNREFUSED".into())));
+            }
+            "process.run" if input["args"].as_array().unwrap().contains(&json!("memory.sqlite")) => {
+                json!({ "exitCode": 0, "stdout": if self.tracks_memory { "memory.sqlite" } else { "" } })
+            }
             "process.run" if input["args"].as_array().unwrap().contains(&json!("ls-files")) => {
                 json!({ "exitCode": 0, "stdout": self.tracked_runs })
             }
@@ -335,7 +392,7 @@ impl World {
                 return (self.answer_after_ms, Ok(json!(self.answers.pop_front().map(pick))));
             }
             "files.lock" => self.other_lock_holder.into(),
-            "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" => Value::Null,
+            "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" | "ui.status" => Value::Null,
             _ => return (0, self.disk.serve(port, input)),
         };
         (0, Ok(value))

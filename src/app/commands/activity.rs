@@ -14,7 +14,7 @@ const MAX_EARLIER: usize = 5;
 
 impl Call<'_> {
     pub(super) async fn activity(&self, wanted: &str) -> HostResult<Screen> {
-        let project = self.project(Need::AgentsAndRuns, Asking::IfUnanswered).await?;
+        let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
         let mut ids = history::ids(&self.host, &project.layout).await;
         ids.retain(|id| !project.ignored_runs.contains(id));
         let live: Vec<String> = self.app.runs.live().into_iter().map(|run| run.header.id).collect();

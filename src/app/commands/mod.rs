@@ -2,6 +2,8 @@
 
 mod activity;
 mod agents;
+mod memory;
+mod memory_screens;
 mod run;
 mod status;
 mod switch;
@@ -22,8 +24,10 @@ pub struct CommandSpec {
     description: &'static str,
 }
 
-pub const COMMANDS: [CommandSpec; 1] =
-    [CommandSpec { name: "chalin", description: "Subagents: status, agents, activity, run, trust, on, off" }];
+pub const COMMANDS: [CommandSpec; 1] = [CommandSpec {
+    name: "chalin",
+    description: "Subagents and memory: status, agents, run, activity, memory, trust, on, off",
+}];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
@@ -32,6 +36,7 @@ enum Verb {
     Run,
     Activity,
     Stop,
+    Memory,
     Trust,
     On,
     Off,
@@ -39,12 +44,13 @@ enum Verb {
 }
 
 /// Each with its names (the first is shown), its arguments and what it does.
-const VERBS: [(Verb, &[&str], &str, &str); 9] = [
+const VERBS: [(Verb, &[&str], &str, &str); 10] = [
     (Verb::Status, &["status", "panel", ""], "", "Show the settings in force, and any problems"),
     (Verb::Agents, &["agents"], " [name or words]", "List, search or inspect the agents"),
     (Verb::Run, &["run"], " <agent> <task>", "Start one agent yourself"),
     (Verb::Activity, &["activity", "runs"], " [run]", "Show the live or latest run, and earlier ones"),
     (Verb::Stop, &["stop"], "", "Pause whatever is running"),
+    (Verb::Memory, &["memory"], " [words or verb]", "Review, search and change what is remembered"),
     (Verb::Trust, &["trust"], "", "Decide again whether this project's Chalin files apply"),
     (Verb::On, &["on"], "", "Let the primary agent route in this project"),
     (Verb::Off, &["off"], "", "Stop the primary agent from routing in this project"),
@@ -91,6 +97,7 @@ impl Call<'_> {
             Some(Verb::Agents) => self.agents(rest).await?,
             Some(Verb::Run) => return Ok(self.run_agent(rest).await?),
             Some(Verb::Activity) => self.activity(rest).await?,
+            Some(Verb::Memory) => self.memory_command(rest).await?,
             Some(Verb::Stop) => self.stop(),
             Some(Verb::Trust) => self.trust().await?,
             Some(Verb::On) => self.switch(true).await?,
@@ -140,6 +147,12 @@ impl Call<'_> {
                     history::ids(&self.host, &project.layout).await.into_iter().map(|id| (id, String::new())),
                 )
             }
+            // With nothing typed, Enter must open the review and not pick the first verb.
+            Some(Verb::Memory) if !partial.trim().is_empty() => completions(
+                &before,
+                partial,
+                memory::VERBS.iter().map(|(name, _, summary)| (format!("{name} "), summary.to_string())),
+            ),
             _ => Vec::new(),
         })
     }

@@ -14,7 +14,7 @@ impl Call<'_> {
     pub(super) async fn run_agent(&self, arguments: &str) -> HostResult<()> {
         let quoted = arguments.strip_prefix('"').and_then(|rest| rest.split_once('"'));
         let (agent, task) = quoted.unwrap_or_else(|| text::first_word(arguments));
-        let project = self.project(Need::Agents, Asking::IfUnanswered).await?;
+        let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         let refusal = match (project.config.features.routes, task.trim()) {
             (false, _) => Some(Screen::new(Tone::Error, "No agent can run while features.routes is false.")),
             (_, "") => Some(Screen::new(Tone::Error, "Name an agent and give it a task.").actions([

@@ -12,7 +12,7 @@ use crate::view::Screen;
 
 impl Call<'_> {
     pub(super) async fn status(&self) -> HostResult<Screen> {
-        let project = self.project(Need::AgentsAndRuns, Asking::Never).await?;
+        let project = self.project(Need::Runs, Asking::Never).await?;
         let Project { config, catalog, layout, .. } = &project;
         let state = match (config.enabled, config.features.routes) {
             (true, true) => "on",
@@ -48,7 +48,7 @@ impl Call<'_> {
     }
 
     pub(super) async fn trust(&self) -> HostResult<Screen> {
-        let project = self.project(Need::AgentsAndRuns, Asking::Again).await?;
+        let project = self.project(Need::Runs, Asking::Again).await?;
         self.offer_tools(&project).await?;
         Ok(match project.ignored_note() {
             Some(note) => Screen::info(note).bullets("Ignored", &project.ignored),

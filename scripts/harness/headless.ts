@@ -1,0 +1,57 @@
+// The module on real files, without Pi: for evaluators, benchmarks and tests that need many processes.
+import { tmpdir } from "node:os";
+import type { JsonValue, ToolResult } from "../../js/core/protocol.ts";
+import { Runtime } from "../../js/core/runtime.ts";
+import type { CallName, Ports } from "../../js/core/types.ts";
+import { databasePorts } from "../../js/pi/database.ts";
+import { filePorts } from "../../js/pi/files.ts";
+import { loadModule } from "../../js/pi/module.ts";
+import { machine, systemPorts } from "../../js/pi/system.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+export interface Headless {
+  tool(name: string, args: object): Promise<ToolResult>;
+  /** What `/chalin <args>` shows. */
+  command(args: string): Promise<string>;
+  /** The memory that a prompt recalls. */
+  prompt(text: string): Promise<string | undefined>;
+  /** Waits for the work that was started in the background. */
+  settle(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function headless(cwd: string, home: string, onStatus?: (text: string) => void): Promise<Headless> {
+  const runtime = new Runtime(await loadModule());
+  const [shown, background]: [string[], Promise<unknown>[]] = [[], []];
+  const facts = { cwd, home, agentDir: `${home}/.pi/agent`, tempDir: tmpdir(), hasUi: false, flags: {} };
+  const ports: Partial<Ports> = {
+    ...systemPorts,
+    ...filePorts,
+    ...databasePorts,
+    "session.variables": () => ({}),
+    "session.facts": () => ({ ...facts, process: { machine: machine(), pid: process.pid } }),
+    "session.messageDetails": (): JsonValue[] => [],
+    "tools.offer": () => [],
+    "calls.start": ({ name }) => void background.push(runtime.call(name as CallName, null, ports)),
+    "ui.show": ({ text }) => void shown.push(text),
+    "ui.status": ({ text }) => onStatus?.(text ?? ""),
+  };
+  return {
+    tool: (name, args) => runtime.call("tool", { name, arguments: args }, ports),
+    async command(args) {
+      await runtime.call("command", { name: "chalin", arguments: args }, ports);
+      return shown.splice(0).join("\n");
+    },
+    prompt: async (prompt) =>
+      (await runtime.call("promptStart", { prompt, forcedPrompt: null }, ports)).message?.content,
+    settle: async () => void (await Promise.all(background.splice(0))),
+    close: () => runtime.close(),
+  };
+}
+
+/** Fills the project's store through `/chalin memory import`. */
+export async function importRecords(chalin: Headless, sandbox: Sandbox, records: object[]): Promise<void> {
+  sandbox.write({ "records.jsonl": records.map((record) => `${JSON.stringify({ record })}\n`).join("") });
+  const outcome = await chalin.command("memory import records.jsonl");
+  if (!outcome.startsWith(`Imported ${records.length} `)) throw new Error(outcome);
+}

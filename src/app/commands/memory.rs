@@ -1,0 +1,180 @@
+//! `/chalin memory` and its verbs.
+
+use super::memory_screens as screens;
+use crate::app::Call;
+use crate::app::project::Need;
+use crate::base::{path, text};
+use crate::host::HostResult;
+use crate::host::files::WriteMode;
+use crate::memory::recall::PATIENCE_MS;
+use crate::memory::record::Scope;
+use crate::memory::review::Decision;
+use crate::memory::write::{Candidate, Source};
+use crate::memory::{Memory, MemoryError, location};
+use crate::trust::Asking;
+use crate::view::{Screen, Tone};
+
+/// Each verb with its arguments and what it does. Anything else is searched for.
+pub const VERBS: [(&str, &str, &str); 9] = [
+    ("search", "<words>", "Find records; the verb can be left out"),
+    ("add", "[--user] [category:] <text>", "Remember something, for this project or for all"),
+    ("approve", "<id>…", "Let records be recalled, or confirm that they still hold"),
+    ("reject", "<id>…", "Stop records from being recalled or saved again"),
+    ("revise", "<id> <text>", "Change a record's text"),
+    ("delete", "<id>…", "Remove records"),
+    ("history", "[id]", "Show what happened to a record"),
+    ("export", "[file]", "Write all records and events as JSON lines"),
+    ("import", "<file>", "Add those of such a file"),
+];
+
+const CATEGORIES: &str = "project-fact pattern tooling testing workflow bugfix failure validation artifact decision preference architecture safety security agent-note";
+const YES: &str = "--yes";
+const DEFAULT_EXPORT: &str = "chalin-memory.jsonl";
+const MAX_IMPORT_BYTES: u64 = 200 << 20;
+
+impl Call<'_> {
+    pub(super) async fn memory_command(&self, arguments: &str) -> HostResult<Screen> {
+        let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
+        let Some(memory) = self.memory(&project).await else {
+            return Ok(Screen::new(
+                Tone::Error,
+                "Memory is switched off by features.memory, or left to another extension.",
+            ));
+        };
+        let outcome = self
+            .cancel
+            .guard(self.memory_verb(&memory, arguments))
+            .await
+            .unwrap_or_else(|_| Ok(Screen::info("Stopped.")));
+        Ok(outcome.unwrap_or_else(|error| Screen::new(Tone::Error, error.to_string())))
+    }
+
+    async fn memory_verb(&self, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
+        let (verb, rest) = text::first_word(arguments);
+        let by_user = |category: &str, content: &str| Candidate {
+            category: category.into(),
+            content: content.into(),
+            confidence: 1.0,
+            ..Candidate::default()
+        };
+        Ok(match (verb.to_lowercase().as_str(), rest) {
+            ("", _) => screens::overview(&memory.overview().await, memory.embeddings_problem()),
+            ("history", id) => screens::history(id, &memory.history(id).await?),
+            ("export", _) => self.export(memory, rest).await?,
+            ("help", "") => screens::usage(Screen::info("Memory's commands"), ""),
+            (verb, "") if VERBS.iter().any(|(name, ..)| *name == verb) => {
+                screens::usage(Screen::new(Tone::Error, "That needs more."), verb)
+            }
+            ("add", _) => {
+                let (scope, rest) = rest
+                    .strip_prefix("--user ")
+                    .map_or((Scope::Project, rest), |rest| (Scope::User, rest.trim_start()));
+                let is_category = |word: &&str| CATEGORIES.split(' ').any(|category| category == *word);
+                let (category, content) =
+                    rest.split_once(": ").filter(|(word, _)| is_category(word)).unwrap_or(("", rest));
+                Screen::info(memory.write(by_user(category, content), Source::User, scope).await?.outcome)
+            }
+            ("revise", _) => {
+                let (id, content) = text::first_word(rest);
+                Screen::info(
+                    memory.revise(id, by_user("", content), "Revised by the user.", Source::User).await?.outcome,
+                )
+            }
+            ("approve", _) => self.decide(memory, rest, Decision::Approve, "Approved").await?,
+            ("reject", _) => self.decide(memory, rest, Decision::Reject, "Rejected").await?,
+            ("delete", _) => self.decide(memory, rest, Decision::Delete, "Deleted").await?,
+            ("import", _) => self.import(memory, rest).await?,
+            (verb, _) => {
+                let query = if verb == "search" { rest } else { arguments };
+                screens::found(query, &memory.search(query, 10, PATIENCE_MS).await)
+            }
+        })
+    }
+
+    /// Every id is looked up before anything changes.
+    async fn decide(
+        &self,
+        memory: &Memory<'_>,
+        arguments: &str,
+        decision: Decision,
+        done: &str,
+    ) -> Result<Screen, MemoryError> {
+        let mut records = Vec::new();
+        for id in arguments.split([' ', ',']).filter(|word| !word.is_empty() && *word != YES) {
+            records.push(memory.get(id).await?);
+        }
+        records.dedup_by(|a, b| a.id == b.id);
+        let count = text::count(records.len(), "record");
+        let question =
+            Screen::warning(format!("{} {count}?", if decision == Decision::Delete { "Delete" } else { "Reject" }));
+        if decision != Decision::Approve
+            && !self.confirm(memory, arguments, question.list("", records.iter().map(screens::item))).await?
+        {
+            return Ok(Screen::info("Nothing was changed."));
+        }
+        for record in &records {
+            memory.decide(&record.id, decision).await?;
+        }
+        Ok(Screen::info(format!("{done} {count}."))
+            .bullets("", records.iter().map(|record| text::one_line(&record.content, 300))))
+    }
+
+    async fn confirm(&self, memory: &Memory<'_>, arguments: &str, question: Screen) -> Result<bool, MemoryError> {
+        match (arguments.split(' ').any(|word| word == YES), memory.layout.facts.has_ui) {
+            (true, _) => Ok(true),
+            (false, true) => Ok(self.host.ask(question, &[("No", false), ("Yes", true)]).await == Some(true)),
+            (false, false) => {
+                Err(MemoryError::Invalid(format!("That must be confirmed, and there is no UI to ask in. Add {YES}.")))
+            }
+        }
+    }
+
+    async fn export(&self, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
+        let file = file_of(memory, arguments);
+        let shown = memory.layout.display(&file);
+        if path::file_name(&file).to_lowercase().starts_with(location::FILE) {
+            return Err(MemoryError::Invalid(format!(
+                "{shown} is the name of a store. Export to a file such as {DEFAULT_EXPORT}."
+            )));
+        }
+        let is_there = self.host.stat(&file).await.is_ok_and(|entry| entry.is_some());
+        if is_there && !self.confirm(memory, arguments, Screen::warning(format!("Replace {shown}?"))).await? {
+            return Ok(Screen::info("Nothing was written."));
+        }
+        let (text, records) = memory.export().await?;
+        let written = self.host.write(&file, text, WriteMode::Replace).await;
+        written.map_err(|error| MemoryError::Failed { path: shown.clone(), cause: error.message })?;
+        let left_out = memory.distrust.clone().map(MemoryError::Distrusted);
+        Ok(Screen::info(format!("Exported {} to {shown}.", text::count(records, "record"))).bullets("", left_out))
+    }
+
+    async fn import(&self, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
+        let file = file_of(memory, arguments);
+        let unread = |cause: String| MemoryError::Invalid(format!("{file} was not imported, because {cause}."));
+        let text = self.host.read_text(&file, MAX_IMPORT_BYTES).await.map_err(|error| unread(error.to_string()))?;
+        let imported = memory.import(&text.ok_or_else(|| unread("there is no such file".into()))?).await?;
+        let differing = (!imported.differing.is_empty()).then(|| {
+            format!(
+                "Kept as they are here, though the file has other text: {}",
+                text::short_list(&imported.differing, 10)
+            )
+        });
+        Ok(Screen::info(format!(
+            "Imported {}; {} already there.",
+            text::count(imported.added, "record"),
+            imported.already_there
+        ))
+        .bullets("", differing))
+    }
+}
+
+fn file_of(memory: &Memory, arguments: &str) -> String {
+    let facts = &memory.layout.facts;
+    let typed = arguments
+        .trim_start_matches(YES)
+        .trim_end_matches(YES)
+        .trim()
+        .trim_start_matches('@')
+        .trim_matches(['"', '\'']);
+    path::resolve(&facts.cwd, &path::expand_home(if typed.is_empty() { DEFAULT_EXPORT } else { typed }, &facts.home))
+}

@@ -1,0 +1,90 @@
+//! Memory as the user sees it.
+
+use super::memory::VERBS;
+use crate::base::text;
+use crate::memory::record::{Event, Record, Status};
+use crate::memory::review::Overview;
+use crate::memory::search::Found;
+use crate::view::{Item, Mark, Screen};
+
+pub fn item(record: &Record) -> Item {
+    // What is up for approval is shown whole.
+    let (mark, max_chars) =
+        if record.status() == Status::Pending { (Mark::Waiting, usize::MAX) } else { (Mark::Plain, 300) };
+    let facts = [
+        Some(record.id.clone()),
+        Some(format!("{} from {}", record.category, record.source_agent)),
+        (record.scope == "user").then(|| "for all projects".into()),
+        record.supersedes_id.as_ref().filter(|_| mark == Mark::Waiting).map(|old| format!("would replace {old}")),
+        record.conflicts_with.as_ref().map(|other| format!("may conflict with {other}")),
+    ];
+    let evidence = record.evidence.as_ref().map(|evidence| format!("Evidence: {}", text::one_line(evidence, 160)));
+    Item::new(mark, text::one_line(&record.content, max_chars))
+        .detail(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+        .detail(evidence.unwrap_or_default())
+}
+
+fn with_changes(record: &Record, changed_files: &[String]) -> Item {
+    item(record).detail(if changed_files.is_empty() {
+        String::new()
+    } else {
+        format!("Possibly stale: {} changed", text::list(changed_files))
+    })
+}
+
+pub fn overview(overview: &Overview, embeddings_problem: Option<String>) -> Screen {
+    let counts = text::list(overview.counts.iter().map(|(status, count)| format!("{count} {status}")));
+    let title = match (counts.is_empty(), overview.problems.is_empty()) {
+        (true, true) => Screen::info("Nothing is remembered yet."),
+        (true, false) => Screen::warning("Memory could not be read."),
+        (false, _) => Screen::info(format!("Memory: {counts}")),
+    };
+    let is_listed = |record: &&Record| {
+        record.conflicts_with.is_some() || overview.stale.iter().any(|(stale, _)| stale.id == record.id)
+    };
+    let screen = title
+        .list("Waiting for your review", overview.pending.iter().map(item))
+        .list("Their files have changed", overview.stale.iter().map(|(record, files)| with_changes(record, files)))
+        .list("Possible conflicts", overview.conflicting.iter().map(item))
+        .list("Newest", overview.newest.iter().filter(|record| !is_listed(record)).take(10).map(item))
+        .bullets("Problems", overview.problems.iter().map(ToString::to_string).chain(embeddings_problem));
+    let needs_review = !(overview.pending.is_empty() && overview.stale.is_empty() && overview.conflicting.is_empty());
+    let next = if needs_review {
+        ("/chalin memory approve <id>", "or reject, revise or delete")
+    } else {
+        ("/chalin memory add <text>", "remembers something")
+    };
+    screen.actions([next, ("/chalin memory help", "lists the commands")])
+}
+
+pub fn found(query: &str, found: &Found) -> Screen {
+    Screen::info(format!("{} for \"{}\"", text::count(found.hits.len(), "record"), text::one_line(query, 60)))
+        .list("", found.hits.iter().map(|hit| with_changes(&hit.record, &hit.changed_files)))
+        .bullets("Problems", &found.notes)
+}
+
+pub fn history(id: &str, events: &[Event]) -> Screen {
+    let item = |event: &Event| {
+        let text = |label, content: &Option<String>| {
+            content
+                .as_ref()
+                .map_or_else(String::new, |content| format!("{label}: {}", text::one_line(content, usize::MAX)))
+        };
+        Item::new(
+            Mark::Plain,
+            format!("{} {} {} by {}: {}", event.at, event.kind, event.record_id, event.actor, event.summary),
+        )
+        .detail(text("Before", &event.previous_content))
+        .detail(text("After", &event.next_content))
+    };
+    let of = if id.is_empty() { String::new() } else { format!(" of {}", text::one_line(id, 60)) };
+    Screen::info(format!("{}{of}", text::count(events.len(), "event"))).list("", events.iter().map(item))
+}
+
+/// Adds the usage of one verb, or of all for an empty one.
+pub fn usage(screen: Screen, verb: &str) -> Screen {
+    let verbs = VERBS.iter().filter(|(name, ..)| verb.is_empty() || *name == verb);
+    let lines: Vec<(String, &str)> =
+        verbs.map(|(name, arguments, summary)| (format!("/chalin memory {name} {arguments}"), *summary)).collect();
+    screen.actions(lines.iter().map(|(command, summary)| (command.as_str(), *summary)))
+}

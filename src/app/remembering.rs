@@ -1,0 +1,85 @@
+//! Memory for one call, and its recall into the primary agent's prompts.
+
+use std::pin::pin;
+
+use futures::future::{Either, select};
+use serde::Serialize;
+use serde_json::{Value, json};
+use ts_rs::TS;
+
+use super::project::{Need, Project};
+use super::{Call, CallError};
+use crate::host::session::GetMessageDetails;
+use crate::memory::search::Hit;
+use crate::memory::{Memory, tools};
+use crate::trust::Asking;
+
+/// A prompt goes without memory rather than wait longer for a locked store.
+const LONGEST_RECALL_MS: u64 = 2_000;
+const MESSAGE_TYPE: &str = "chalin-memory";
+
+/// A message that goes to the model with the user's prompt.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct PromptMessage {
+    custom_type: &'static str,
+    content: String,
+    details: Value,
+}
+
+impl Call<'_> {
+    /// Nothing if memory is switched off, or pi-chalin is still there and has the store.
+    pub(super) async fn memory<'a>(&'a self, project: &'a Project) -> Option<Memory<'a>> {
+        let home = project.memory_home.as_ref()?;
+        let distrust = project.ignores_memory.then(|| project.trust.explanation().to_owned());
+        let is_ours = project.config.features.memory && !self.taken_tools().await.contains(tools::WRITE);
+        is_ours.then_some(Memory {
+            host: &self.host,
+            stores: &self.app.memory,
+            layout: &project.layout,
+            config: &project.config.memory,
+            home,
+            distrust,
+        })
+    }
+
+    pub(super) async fn recall(&self, project: &Project, prompt: &str) -> Option<PromptMessage> {
+        let memory =
+            self.memory(project).await.filter(|_| project.config.enabled && project.config.memory.auto_recall)?;
+        let (search, deadline) = (pin!(memory.bearing_on(prompt)), pin!(self.host.sleep(LONGEST_RECALL_MS)));
+        let Ok(Either::Left((mut found, _))) = self.cancel.guard(select(search, deadline)).await else { return None };
+        self.tell_once(
+            std::mem::take(&mut found.notes)
+                .into_iter()
+                .filter(|_| found.has_failed)
+                .chain(memory.embeddings_problem()),
+        );
+        (!found.hits.is_empty()).then_some(())?;
+
+        // What compaction has taken out of the context can be recalled again.
+        let earlier = self.host.request(GetMessageDetails { custom_type: MESSAGE_TYPE }).await.unwrap_or_default();
+        let is_known = |hit: &Hit| {
+            earlier
+                .iter()
+                .filter_map(|details| details["records"].as_array())
+                .any(|known| known.contains(&hit.version().into()))
+        };
+        found.hits.retain(|hit| !is_known(hit));
+        let recalled = found.for_prompt();
+        let details = json!({ "records": recalled.hits.iter().map(Hit::version).collect::<Vec<_>>() });
+        (!recalled.hits.is_empty()).then_some(PromptMessage {
+            custom_type: MESSAGE_TYPE,
+            content: recalled.text,
+            details,
+        })
+    }
+
+    pub(super) async fn embed_memory(&self, (): ()) -> Result<(), CallError> {
+        let project = self.project(Need::Memory, Asking::Never).await?;
+        if let Some(memory) = self.memory(&project).await {
+            let failure = self.cancel.guard(memory.fill_vectors()).await.ok().and_then(Result::err);
+            self.tell_once(failure.map(|error| error.to_string()).into_iter().chain(memory.embeddings_problem()));
+        }
+        Ok(())
+    }
+}

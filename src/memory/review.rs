@@ -1,0 +1,205 @@
+//! What the user does with records: look them over, approve, reject and delete.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use rusqlite::Connection;
+
+use super::database::Database;
+use super::record::{Event, Record, Scope, Status};
+use super::{Memory, MemoryError, store};
+use crate::base::text;
+
+/// How many of each kind an overview shows, and how many records it checks for changed files.
+const SHOWN: usize = 20;
+const MAX_CHECKED: usize = 2_000;
+const REVIEWER: &str = "human-review";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Decision {
+    Approve,
+    Reject,
+    Delete,
+}
+
+#[derive(Default)]
+pub struct Overview {
+    pub counts: BTreeMap<Status, usize>,
+    pub pending: Vec<Record>,
+    pub conflicting: Vec<Record>,
+    /// With the files that have changed.
+    pub stale: Vec<(Record, Vec<String>)>,
+    pub newest: Vec<Record>,
+    pub problems: Vec<MemoryError>,
+}
+
+/// For any status that is not one of the others, as in `Record::status`.
+const IS_ACTIVE: &str = "lower(status) NOT IN ('pending', 'rejected', 'superseded', 'stale', 'quarantined')";
+
+impl Memory<'_> {
+    /// Takes an id, with or without its `memory-`.
+    pub(super) async fn find(&self, id: &str) -> Result<(Rc<Database>, Scope, Record), MemoryError> {
+        let mut problem = self.distrust.clone().map(MemoryError::Distrusted);
+        for &scope in Scope::ALL.iter().skip(usize::from(self.distrust.is_some())) {
+            let database = self.database(scope);
+            match database
+                .read(self.host, |sql| Ok(store::select(sql, "WHERE id IN (?1, 'memory-' || ?1)", [id.trim()])?.pop()))
+                .await
+            {
+                Ok(Some(Some(record))) => return Ok((database, scope, record)),
+                Ok(_) => {}
+                Err(error) => problem = Some(error),
+            }
+        }
+        Err(problem.unwrap_or_else(|| MemoryError::Unknown(text::one_line(id, 60))))
+    }
+
+    pub async fn get(&self, id: &str) -> Result<Record, MemoryError> {
+        self.find(id).await.map(|(.., record)| record)
+    }
+
+    /// Approving also says that the record holds for its files as they are now.
+    pub async fn decide(&self, id: &str, decision: Decision) -> Result<(), MemoryError> {
+        let (database, _, found) = self.find(id).await?;
+        let files = self.cited_files(&text::list(found.evidence_files.keys())).await;
+        let now = self.timestamp();
+        let change = |sql: &Connection| {
+            // Another Pi may have revised it since the user looked.
+            let Some(mut record) = store::get(sql, &found.id)?.filter(|record| record.content == found.content) else {
+                return Ok(false);
+            };
+            let event = |kind, summary| Event {
+                previous_content: Some(found.content.clone()),
+                ..by_user(kind, &found.id, summary, &now)
+            };
+            // A pending record keeps its flag, so that the user sees it again beside its rival.
+            if decision != Decision::Approve || record.status() == Status::Active {
+                settle_conflicts(sql, &record.id)?;
+                record.conflicts_with = None;
+            }
+            match decision {
+                Decision::Approve => approve(sql, &mut Record { evidence_files: files, ..record }, &now)?,
+                Decision::Reject => {
+                    record.set_status(Status::Rejected);
+                    store::save(sql, &Record { reviewed_at: Some(now.clone()), ..record })?;
+                    store::log(sql, event("reject", "Rejected."))?;
+                }
+                Decision::Delete => {
+                    store::delete(sql, &record.id)?;
+                    store::log(sql, event("delete", "Deleted."))?;
+                }
+            }
+            Ok(true)
+        };
+        let is_done = database.write(self.host, change).await?;
+        self.wake_embedder();
+        is_done
+            .then_some(())
+            .ok_or_else(|| MemoryError::Invalid(format!("{} has just changed. Look at it again.", found.id)))
+    }
+
+    /// Oldest first, and also for a record that was deleted. An empty id gives the latest of all.
+    pub async fn history(&self, id: &str) -> Result<Vec<Event>, MemoryError> {
+        let mut events = Vec::new();
+        for database in self.readable() {
+            let read = |sql: &Connection| match id {
+                "" => store::events(sql, "ORDER BY rowid DESC LIMIT ?", [SHOWN as i64]),
+                _ => store::events(sql, "WHERE recordId IN (?1, 'memory-' || ?1) ORDER BY rowid DESC", [id]),
+            };
+            events.extend(database.read(self.host, read).await?.into_iter().flatten().rev());
+        }
+        events.sort_by(|a, b| a.at.cmp(&b.at));
+        Ok(events)
+    }
+
+    pub async fn overview(&self) -> Overview {
+        let mut overview = Overview::default();
+        let mut resting_on_files = Vec::new();
+        let read = |sql: &Connection| {
+            let newest = |condition: &str, limit: usize| {
+                store::select(sql, &format!("WHERE {condition} ORDER BY rowid DESC LIMIT ?"), [limit as i64])
+            };
+            let mut counts = sql.prepare_cached("SELECT status, count(*) FROM memory_records GROUP BY status")?;
+            let counts: Vec<(String, u32)> =
+                counts.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+            let active = |condition: &str, limit| newest(&format!("{IS_ACTIVE} AND {condition}"), limit);
+            let lists = [
+                newest("lower(status) = 'pending'", SHOWN)?,
+                active("conflictsWith IS NOT NULL", SHOWN)?,
+                active("evidenceFiles IS NOT NULL", MAX_CHECKED)?,
+                active("1", SHOWN)?,
+            ];
+            Ok((counts, lists))
+        };
+        for database in self.readable() {
+            match database.read(self.host, read).await {
+                Ok(Some((counts, [pending, conflicting, with_files, newest]))) => {
+                    for (status, count) in counts {
+                        *overview.counts.entry(Status::parse(&status).unwrap_or(Status::Active)).or_default() +=
+                            count as usize;
+                    }
+                    overview.pending.extend(pending);
+                    overview.conflicting.extend(conflicting);
+                    overview.newest.extend(newest);
+                    resting_on_files.extend(with_files);
+                }
+                Ok(None) => {}
+                Err(error) => overview.problems.push(error),
+            }
+        }
+        overview.problems.extend(self.distrust.clone().map(MemoryError::Distrusted));
+        let changed = self.changed_files(&resting_on_files.iter().collect::<Vec<_>>()).await;
+        overview.stale =
+            resting_on_files.into_iter().zip(changed).filter(|(_, files)| !files.is_empty()).take(SHOWN).collect();
+        overview
+    }
+}
+
+pub(super) fn by_user(kind: &str, record_id: &str, summary: &str, at: &str) -> Event {
+    Event {
+        record_id: record_id.into(),
+        kind: kind.into(),
+        actor: REVIEWER.into(),
+        at: at.into(),
+        summary: summary.into(),
+        ..Event::default()
+    }
+}
+
+pub(super) fn approve(sql: &Connection, record: &mut Record, now: &str) -> rusqlite::Result<()> {
+    // Bringing back a record that was replaced undoes that replacement.
+    let replaced =
+        record.superseded_by.take().or(record.supersedes_id.clone().filter(|_| record.status() != Status::Active));
+    if let Some(replaced) = replaced {
+        supersede(sql, &replaced, &record.id, REVIEWER, now)?;
+    }
+    record.set_status(Status::Active);
+    record.reviewed_at = Some(now.into());
+    store::save(sql, record)?;
+    store::log(sql, by_user("approve", &record.id, "Approved.", now))
+}
+
+/// Retires a record, or the one that has taken its place since.
+pub(super) fn supersede(sql: &Connection, old_id: &str, new_id: &str, actor: &str, now: &str) -> rusqlite::Result<()> {
+    let (mut next, mut seen) = (Some(old_id.to_owned()), BTreeSet::from([new_id.to_owned()]));
+    while let Some(id) = next.filter(|id| seen.insert(id.clone())) {
+        let Some(mut old) = store::get(sql, &id)? else { break };
+        // A pending revision stands for the record that it would have replaced.
+        next = if old.status() == Status::Pending { old.supersedes_id.clone() } else { old.superseded_by.clone() };
+        if matches!(old.status(), Status::Active | Status::Pending) {
+            old.set_status(Status::Superseded);
+            settle_conflicts(sql, &id)?;
+            let event = by_user("revise", &id, &format!("Replaced by {new_id}."), now);
+            store::log(sql, Event { previous_content: Some(old.content.clone()), actor: actor.into(), ..event })?;
+            store::save(sql, &Record { superseded_by: Some(new_id.into()), ..old })?;
+        }
+    }
+    Ok(())
+}
+
+/// Clears the flags that point at a record.
+pub(super) fn settle_conflicts(sql: &Connection, id: &str) -> rusqlite::Result<()> {
+    sql.prepare_cached("UPDATE memory_records SET conflictsWith = NULL WHERE conflictsWith = ?")?
+        .execute([id])
+        .map(drop)
+}

@@ -1,0 +1,154 @@
+//! Ranking: by relevance first. Confidence, importance and age only break near-ties.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rusqlite::Connection;
+
+use super::embeddings::{self, Vector};
+use super::record::Record;
+use super::terms::{self, Gist, Likeness};
+use super::{Memory, store};
+
+/// How many records of one store the words propose when they are fused with meanings.
+const FUSED_POOL: usize = 200;
+/// The share of meaning in a fused score.
+const MEANING_WEIGHT: f64 = 0.7;
+/// Below this cosine, a record that shares no word with the query is no match.
+const LEAST_SIMILARITY: f64 = 0.25;
+const TIE_BREAK: f64 = 0.01;
+const STALE_FACTOR: f64 = 0.5;
+
+pub struct Hit {
+    pub record: Record,
+    pub score: f64,
+    /// The query's terms that it has.
+    pub highlights: Vec<String>,
+    /// Its cosine with the query, or 0 without embeddings.
+    pub similarity: f64,
+    /// The files of its evidence that have changed or are gone.
+    pub changed_files: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub hits: Vec<Hit>,
+    pub query_terms: usize,
+    /// What kept the search from being complete.
+    pub notes: Vec<String>,
+    /// Whether that is a store that could not be read.
+    pub has_failed: bool,
+}
+
+impl Memory<'_> {
+    /// Only active records are found. `patience_ms` is for the embeddings endpoint.
+    pub async fn search(&self, query: &str, limit: usize, patience_ms: u64) -> Found {
+        let terms = terms::of_query(query);
+        let mut found = Found { query_terms: terms.len(), ..Found::default() };
+        let mut meaning = None;
+        for database in self.readable() {
+            // Without a store there is nothing to compare with, so the query is not sent anywhere.
+            if meaning.is_none() && self.config.embeddings.is_set() && database.exists(self.host).await {
+                let embedded = self.embed_query(query, patience_ms).await;
+                meaning = Some(embedded.map_err(|problem| found.notes.push(problem)).ok());
+            }
+            let meaning =
+                meaning.as_ref().and_then(Option::as_ref).map(|vector| (self.config.embeddings.model.as_str(), vector));
+            // A few more than are wanted, since stale ones sink and near-duplicates go.
+            match database.read(self.host, |sql| candidates(sql, &terms, meaning, limit + 4)).await {
+                Ok(Some((hits, note))) => {
+                    found.hits.extend(hits);
+                    found.notes.extend(note);
+                }
+                Ok(None) => {}
+                Err(error) => {
+                    found.has_failed = true;
+                    found.notes.push(error.to_string());
+                }
+            }
+        }
+        if meaning.is_some() {
+            self.wake_embedder();
+        }
+
+        let changed = self.changed_files(&found.hits.iter().map(|hit| &hit.record).collect::<Vec<_>>()).await;
+        for (hit, changed_files) in found.hits.iter_mut().zip(changed) {
+            hit.score *=
+                1.0 + TIE_BREAK * (hit.record.confidence.clamp(0.0, 1.0) + hit.record.importance.clamp(0.0, 1.0));
+            hit.score *= if changed_files.is_empty() { 1.0 } else { STALE_FACTOR };
+            hit.changed_files = changed_files;
+        }
+        found
+            .hits
+            .sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| b.record.changed_at().cmp(a.record.changed_at())));
+        let mut kept: Vec<Gist> = Vec::new();
+        found.hits.retain(|hit| {
+            let gist = (kept.len() < limit).then(|| Gist::of(&hit.record.content));
+            gist.filter(|gist| kept.iter().all(|better| better.likeness(gist) != Likeness::NearDuplicate))
+                .map(|gist| kept.push(gist))
+                .is_some()
+        });
+        found
+    }
+}
+
+/// One store's best records, and a note if some could be found by their words only.
+fn candidates(
+    sql: &Connection,
+    terms: &[String],
+    meaning: Option<(&str, &Vector)>,
+    limit: usize,
+) -> rusqlite::Result<(Vec<Hit>, Option<String>)> {
+    let pool = if meaning.is_some() { FUSED_POOL } else { limit };
+    let mut by_words = store::matches(sql, &terms::expression(terms, " OR "), pool)?;
+    if by_words.is_empty() {
+        by_words = store::matches(sql, &terms::prefix_expression(terms), pool)?;
+    }
+    let best = by_words.first().map_or(1.0, |(_, score)| *score);
+    let mut scores: BTreeMap<i64, f64> = by_words.iter().map(|&(key, score)| (key, score / best)).collect();
+    let (mut similarities, mut note) = (BTreeMap::new(), None);
+    if let Some((model, vector)) = meaning {
+        similarities = embeddings::similarities(sql, model, vector)?;
+        fuse(&mut scores, &similarities);
+        let waiting = embeddings::count_waiting(sql, model)?;
+        note = (waiting > 0).then(|| {
+            format!("{waiting} of the records have no vector from {model} yet, and were searched by their words only.")
+        });
+    }
+    let mut ranked: Vec<(i64, f64)> = scores.into_iter().collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+
+    let mut hits = Vec::new();
+    for (key, score) in ranked.into_iter().take(limit) {
+        let Some(record) = store::by_key(sql, key)?.map(Record::redacted) else { continue };
+        let own: BTreeSet<String> = terms::of_record(&record).into_iter().collect();
+        let highlights = terms.iter().filter(|term| own.contains(*term)).cloned().collect();
+        hits.push(Hit {
+            record,
+            score,
+            highlights,
+            similarity: similarities.get(&key).copied().unwrap_or(0.0),
+            changed_files: Vec::new(),
+        });
+    }
+    // Scores are relative to a store's best record. How good that one is makes the stores comparable.
+    let quality = hits
+        .first()
+        .map_or(0.0, |best| best.similarity.max((best.highlights.len() as f64).max(0.5) / terms.len().max(1) as f64));
+    hits.iter_mut().for_each(|hit| hit.score *= quality);
+    Ok((hits, note))
+}
+
+/// A weighted mean of the two scores, each scaled to the range from 0 to 1.
+fn fuse(scores: &mut BTreeMap<i64, f64>, similarities: &BTreeMap<i64, f64>) {
+    let mut sorted: Vec<f64> = similarities.values().copied().collect();
+    sorted.sort_by(|a, b| b.total_cmp(a));
+    let Some(&best) = sorted.first() else { return };
+    let floor = sorted.get(FUSED_POOL).copied().unwrap_or(0.0);
+    for (key, similarity) in similarities {
+        let by_meaning = ((similarity - floor) / (best - floor).max(f64::EPSILON)).max(0.0);
+        if scores.contains_key(key) || *similarity >= floor.max(LEAST_SIMILARITY) {
+            let score = scores.entry(*key).or_default();
+            *score = MEANING_WEIGHT * by_meaning + (1.0 - MEANING_WEIGHT) * *score;
+        }
+    }
+}
