@@ -70,11 +70,12 @@ impl Call<'_> {
             let home = memory_home.insert(location::home(host, &layout).await);
             has_tracked_memory = self.app.memory.tracking.is_tracked(host, home).await;
         }
-        let mut changes = describe_offer(&own, &found, &tracked_runs);
+        let built_in = Catalog::new(Vec::new());
+        let mut changes = describe_offer(&own, &found, &built_in, &tracked_runs);
         changes.extend(
             has_tracked_memory.then(|| "a memory store tracked in git, whose notes would reach your models".into()),
         );
-        let offer = Offer { changes, fingerprint: fingerprint(&own, &found) };
+        let offer = Offer { changes, fingerprint: fingerprint(&own, &found, &built_in) };
 
         // A project that has switched Chalin off has nothing to ask about on a prompt.
         let may_be_on = if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory);
@@ -123,12 +124,11 @@ impl Call<'_> {
 }
 
 /// An agent that takes a built-in one's name and has wider rights loosens safety, as a setting can.
-fn fingerprint(config: &ProjectLayer, found: &Found) -> String {
-    let built_in = Catalog::new(Vec::new());
+fn fingerprint(config: &ProjectLayer, found: &Found, built_in: &Catalog) -> String {
     let widened = found
         .agents
         .iter()
-        .filter(|agent| replaced(&built_in, agent).is_some_and(|it| !it.rights.covers(&agent.rights)));
+        .filter(|agent| replaced(built_in, agent).is_some_and(|it| !it.rights.covers(&agent.rights)));
     sha256(
         &widened
             .fold(config.sensitive.clone(), |text, agent| format!("{text}{}={}\n", agent.name, agent.rights.summary())),
@@ -139,10 +139,9 @@ fn replaced<'a>(built_in: &'a Catalog, agent: &Agent) -> Option<&'a Agent> {
     built_in.get(&agent.name).or(built_in.get(&agent.stem)).map(AsRef::as_ref)
 }
 
-fn describe_offer(config: &ProjectLayer, found: &Found, tracked_runs: &[String]) -> Vec<String> {
+fn describe_offer(config: &ProjectLayer, found: &Found, built_in: &Catalog, tracked_runs: &[String]) -> Vec<String> {
     const MAX_LISTED: usize = 6;
-    let built_in = Catalog::new(Vec::new());
-    let replaced = |agent: &Agent| replaced(&built_in, agent).map(|it| it.name.clone());
+    let replaced = |agent: &Agent| replaced(built_in, agent).map(|it| it.name.clone());
     let mut agents: Vec<_> = found.agents.iter().collect();
     agents.sort_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
     let listed = agents.iter().take(MAX_LISTED).map(|agent| {

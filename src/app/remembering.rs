@@ -28,12 +28,15 @@ pub struct PromptMessage {
 }
 
 impl Call<'_> {
-    /// Nothing if memory is switched off, or pi-chalin is still there and has the store.
+    /// False if memory is switched off, or pi-chalin is still there and has the store.
+    pub(super) async fn has_memory(&self, project: &Project) -> bool {
+        project.config.features.memory && !self.taken_tools().await.contains(tools::WRITE)
+    }
+
     pub(super) async fn memory<'a>(&'a self, project: &'a Project) -> Option<Memory<'a>> {
         let home = project.memory_home.as_ref()?;
         let distrust = project.ignores_memory.then(|| project.trust.explanation().to_owned());
-        let is_ours = project.config.features.memory && !self.taken_tools().await.contains(tools::WRITE);
-        is_ours.then_some(Memory {
+        self.has_memory(project).await.then_some(Memory {
             host: &self.host,
             stores: &self.app.memory,
             layout: &project.layout,

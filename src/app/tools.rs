@@ -12,7 +12,7 @@ use super::{Call, CallError};
 use crate::base::text;
 use crate::host::HostResult;
 use crate::host::session::GetConversation;
-use crate::host::tools::{OfferTools, OfferedTool, ToolSpec, schema};
+use crate::host::tools::{OfferTools, OfferedTool, ToolSpec};
 use crate::memory::tools as memory_tools;
 use crate::memory::write::Source;
 use crate::route::request::RouteRequest;
@@ -33,22 +33,17 @@ enum Handler {
 
 /// Built once, since making the schemas is most of the work of a prompt.
 static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
-    let spec = |name: &str, description: &str, parameters| ToolSpec {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-    };
     let route = "Run a plan of subagent steps. Returns their handoffs and the files that really changed. The user may be asked to approve it.";
-    let [search, write, revise] = memory_tools::specs();
+    let [search, write, revise] = memory_tools::SPECS.clone();
     [
         (
-            spec(ROUTE, route, schema::<RouteRequest>()),
+            ToolSpec::taking::<RouteRequest>(ROUTE, route),
             "Chalin route",
             Some("Run subagents on broad, risky or review-heavy work"),
             Handler::Route,
         ),
         (
-            spec(AGENTS, "Search the agents that chalin_route can run.", schema::<AgentQuery>()),
+            ToolSpec::taking::<AgentQuery>(AGENTS, "Search the agents that chalin_route can run."),
             "Chalin agents",
             None,
             Handler::FindAgents,
@@ -104,10 +99,11 @@ impl Call<'_> {
     pub(super) async fn offer_tools(&self, project: &Project) -> HostResult<Vec<String>> {
         let taken = self.taken_tools().await;
         let routes = project.config.routing_is_on() && !taken.contains(ROUTE);
+        let has_memory = self.has_memory(project).await;
         let is_offered = |handler| match handler {
             Handler::Route => routes,
             Handler::FindAgents => routes && project.catalog.has_custom_agents(),
-            Handler::Memory => project.config.features.memory && !taken.contains(memory_tools::WRITE),
+            Handler::Memory => has_memory,
         };
         let tools = TOOLS.iter().filter(|(tool, handler)| is_offered(*handler) && !taken.contains(&tool.spec.name));
         self.host.request(OfferTools { tools: tools.map(|(tool, _)| tool.clone()).collect() }).await

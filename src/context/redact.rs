@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use serde::Serialize;
 use serde_json::Value;
 
 pub const MARKER: &str = "[redacted]";
@@ -90,6 +91,13 @@ pub fn json(value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// One line of a JSON lines file, redacted.
+pub fn json_line(record: &impl Serialize) -> String {
+    let mut value = serde_json::json!(record);
+    json(&mut value);
+    format!("{value}\n")
 }
 
 fn is_word_byte(byte: u8) -> bool {

@@ -20,6 +20,12 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+impl ToolSpec {
+    pub fn taking<Parameters: JsonSchema>(name: &str, description: &str) -> Self {
+        Self { name: name.into(), description: description.into(), parameters: schema::<Parameters>() }
+    }
+}
+
 /// Makes exactly these tools of ours available to the primary agent. The reply names those of them
 /// that are active, since the user can switch tools off in the host as well.
 #[derive(Serialize, TS)]
@@ -73,7 +79,7 @@ pub struct ToolOutput {
 }
 
 /// A schema with nothing in it that the model does not need, since it is part of every request.
-pub fn schema<T: JsonSchema>() -> Value {
+fn schema<T: JsonSchema>() -> Value {
     let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
         ["title", "default"].into_iter().for_each(|key| drop(schema.remove(key)))
     });

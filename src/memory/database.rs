@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use super::schema;
-use crate::host::database::{Identify, LockDatabase};
+use crate::host::database::{DatabaseFile, Identify, LockDatabase};
 use crate::host::files::HeldLock;
 use crate::host::system::Random;
 use crate::host::{Host, HostError};
@@ -57,7 +57,7 @@ impl Database {
     }
 
     pub async fn exists(&self, host: &Host) -> bool {
-        host.request(Identify { path: self.path.clone() }).await.is_ok_and(|found| found.is_some())
+        self.identify(host).await.is_ok_and(|found| found.is_some())
     }
 
     /// Nothing if there is no such file. None is made.
@@ -66,8 +66,7 @@ impl Database {
         host: &Host,
         query: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<Option<T>, MemoryError> {
-        if host.request(Identify { path: self.path.clone() }).await.map_err(|error| self.host_failure(error))?.is_none()
-        {
+        if self.identify(host).await?.is_none() {
             return Ok(None);
         }
         let lock = self.lock(host, false).await?;
@@ -91,6 +90,10 @@ impl Database {
         self.transact(TransactionBehavior::Immediate, change)
     }
 
+    async fn identify(&self, host: &Host) -> Result<Option<DatabaseFile>, MemoryError> {
+        host.request(Identify { path: self.path.clone() }).await.map_err(|error| self.host_failure(error))
+    }
+
     /// Also opens the connection, so that nothing is awaited between that and its use.
     async fn lock(&self, host: &Host, write: bool) -> Result<HeldLock, MemoryError> {
         let give_up_at = host.now() + LOCK_WAIT_MS;
@@ -105,8 +108,7 @@ impl Database {
                 Err(_) => host.sleep((1 + host.request(Random).await.unwrap_or(0) % LONGEST_PAUSE_MS).into()).await,
             }
         };
-        let found =
-            host.request(Identify { path: self.path.clone() }).await.map_err(|error| self.host_failure(error))?;
+        let found = self.identify(host).await?;
         let found = found.ok_or_else(|| self.host_failure(HostError::failed("it was removed")))?;
         let mut slot = self.connection.borrow_mut();
         if slot.as_ref().is_none_or(|(identity, _)| *identity != found.identity) {

@@ -60,9 +60,12 @@ impl Memory<'_> {
     }
 
     /// The stores that may be read, the project's first.
+    fn readable_scopes(&self) -> impl Iterator<Item = Scope> {
+        Scope::ALL.iter().copied().filter(|scope| *scope == Scope::User || self.distrust.is_none())
+    }
+
     fn readable(&self) -> Vec<Rc<Database>> {
-        let scopes = Scope::ALL.iter().filter(|scope| **scope == Scope::User || self.distrust.is_none());
-        scopes.map(|&scope| self.database(scope)).collect()
+        self.readable_scopes().map(|scope| self.database(scope)).collect()
     }
 
     /// A store that is ready to be made or written to.

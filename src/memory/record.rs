@@ -93,6 +93,20 @@ pub struct Event {
     pub metadata: Option<String>,
 }
 
+impl Event {
+    /// It gets its id when it is stored.
+    pub fn new(kind: &str, record_id: &str, summary: &str, actor: &str, at: &str) -> Self {
+        Self {
+            record_id: record_id.into(),
+            kind: kind.into(),
+            actor: actor.into(),
+            at: at.into(),
+            summary: summary.into(),
+            ..Self::default()
+        }
+    }
+}
+
 pub fn importance(category: &str) -> f64 {
     match category {
         "security" | "safety" | "decision" | "architecture" => 0.95,

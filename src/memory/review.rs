@@ -40,7 +40,7 @@ impl Memory<'_> {
     /// Takes an id, with or without its `memory-`.
     pub(super) async fn find(&self, id: &str) -> Result<(Rc<Database>, Scope, Record), MemoryError> {
         let mut problem = self.distrust.clone().map(MemoryError::Distrusted);
-        for &scope in Scope::ALL.iter().skip(usize::from(self.distrust.is_some())) {
+        for scope in self.readable_scopes() {
             let database = self.database(scope);
             match database
                 .read(self.host, |sql| Ok(store::select(sql, "WHERE id IN (?1, 'memory-' || ?1)", [id.trim()])?.pop()))
@@ -156,14 +156,7 @@ impl Memory<'_> {
 }
 
 pub(super) fn by_user(kind: &str, record_id: &str, summary: &str, at: &str) -> Event {
-    Event {
-        record_id: record_id.into(),
-        kind: kind.into(),
-        actor: REVIEWER.into(),
-        at: at.into(),
-        summary: summary.into(),
-        ..Event::default()
-    }
+    Event::new(kind, record_id, summary, REVIEWER, at)
 }
 
 pub(super) fn approve(sql: &Connection, record: &mut Record, now: &str) -> rusqlite::Result<()> {
@@ -189,8 +182,8 @@ pub(super) fn supersede(sql: &Connection, old_id: &str, new_id: &str, actor: &st
         if matches!(old.status(), Status::Active | Status::Pending) {
             old.set_status(Status::Superseded);
             settle_conflicts(sql, &id)?;
-            let event = by_user("revise", &id, &format!("Replaced by {new_id}."), now);
-            store::log(sql, Event { previous_content: Some(old.content.clone()), actor: actor.into(), ..event })?;
+            let event = Event::new("revise", &id, &format!("Replaced by {new_id}."), actor, now);
+            store::log(sql, Event { previous_content: Some(old.content.clone()), ..event })?;
             store::save(sql, &Record { superseded_by: Some(new_id.into()), ..old })?;
         }
     }

@@ -170,11 +170,11 @@ pub fn log(sql: &Connection, event: Event) -> Result<()> {
     let earlier: i64 =
         sql.prepare_cached("SELECT coalesce(max(rowid), 0) FROM memory_events")?.query_row([], |row| row.get(0))?;
     let id = format!("memory-event-{}", &sha256(&format!("{earlier} {event:?}"))[..16]);
-    insert_event(sql, &Event { id, ..event }).map(drop)
+    insert_event(sql, &Event { id, ..event })
 }
 
-/// Says whether the event was new.
-pub fn insert_event(sql: &Connection, it: &Event) -> Result<bool> {
+/// An event that is already there is passed over.
+pub fn insert_event(sql: &Connection, it: &Event) -> Result<()> {
     let insert = "INSERT OR IGNORE INTO memory_events (id, recordId, type, actor, at, summary, previousContent, nextContent, metadata) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let values = params![
         it.id,
@@ -187,7 +187,7 @@ pub fn insert_event(sql: &Connection, it: &Event) -> Result<bool> {
         it.next_content,
         it.metadata
     ];
-    sql.prepare_cached(insert)?.execute(values).map(|added| added > 0)
+    sql.prepare_cached(insert)?.execute(values).map(drop)
 }
 
 /// `clause` is fixed text that follows `FROM memory_events`.

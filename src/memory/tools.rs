@@ -1,5 +1,7 @@
 //! The three memory tools, which the primary agent and steps share. Parameters and details are pi-chalin's.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +13,7 @@ use super::{Memory, MemoryError};
 use crate::agents::rights::{Capability, Rights};
 use crate::base::text;
 use crate::context::estimate;
-use crate::host::tools::{ToolSpec, schema};
+use crate::host::tools::ToolSpec;
 
 pub const SEARCH: &str = "chalin_memory_search";
 pub const WRITE: &str = "chalin_memory_write";
@@ -19,27 +21,22 @@ pub const REVISE: &str = "chalin_memory_revise";
 
 pub const NAMES: [&str; 3] = [SEARCH, WRITE, REVISE];
 
-pub fn specs() -> [ToolSpec; 3] {
-    let spec = |name: &str, description: &str, parameters| ToolSpec {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-    };
+/// Built once, since every step asks for them.
+pub static SPECS: LazyLock<[ToolSpec; 3]> = LazyLock::new(|| {
     [
-        spec(SEARCH, "Search what is remembered about this project. Ask in plain words.", schema::<Search>()),
-        spec(
+        ToolSpec::taking::<Search>(SEARCH, "Search what is remembered about this project. Ask in plain words."),
+        ToolSpec::taking::<Write>(
             WRITE,
             "Remember one lasting fact that the code does not make obvious. No logs, code or task notes.",
-            schema::<Write>(),
         ),
-        spec(REVISE, "Correct a remembered fact. Its earlier text is kept.", schema::<Revise>()),
+        ToolSpec::taking::<Revise>(REVISE, "Correct a remembered fact. Its earlier text is kept."),
     ]
-}
+});
 
 /// The tools that these rights grant.
 pub fn specs_for(rights: &Rights) -> Vec<ToolSpec> {
     let needed = |tool: &ToolSpec| if tool.name == SEARCH { Capability::MemoryRead } else { Capability::MemoryWrite };
-    specs().into_iter().filter(|tool| rights.capabilities.contains(&needed(tool))).collect()
+    SPECS.iter().filter(|tool| rights.capabilities.contains(&needed(tool))).cloned().collect()
 }
 
 #[derive(Deserialize, JsonSchema)]

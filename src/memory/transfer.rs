@@ -35,7 +35,7 @@ impl Memory<'_> {
     /// The text, and how many records it holds.
     pub async fn export(&self) -> Result<(String, usize), MemoryError> {
         let mut lines = vec![Line { chalin_memory: Some(VERSION), ..Line::default() }];
-        for &scope in Scope::ALL.iter().skip(usize::from(self.distrust.is_some())) {
+        for scope in self.readable_scopes() {
             let read =
                 |sql: &_| Ok((store::select(sql, "ORDER BY rowid", [])?, store::events(sql, "ORDER BY rowid", [])?));
             let (records, events) = self.database(scope).read(self.host, read).await?.unwrap_or_default();
@@ -50,12 +50,7 @@ impl Memory<'_> {
                 ..Line::default()
             }));
         }
-        let redacted = |line: &Line| {
-            let mut value = serde_json::json!(line);
-            redact::json(&mut value);
-            format!("{value}\n")
-        };
-        let text = lines.iter().map(redacted).collect();
+        let text = lines.iter().map(redact::json_line).collect();
         Ok((text, lines.iter().filter(|line| line.record.is_some()).count()))
     }
 
@@ -99,9 +94,7 @@ impl Memory<'_> {
                         }
                     }
                 }
-                own()
-                    .filter_map(|line| line.event.as_ref())
-                    .try_for_each(|event| store::insert_event(sql, event).map(drop))
+                own().filter_map(|line| line.event.as_ref()).try_for_each(|event| store::insert_event(sql, event))
             };
             if own().next().is_some() {
                 self.writable(scope).await?.write(self.host, add).await?;

@@ -223,8 +223,7 @@ impl Draft {
     }
 
     fn event(&self, kind: &str, record_id: &str, summary: &str) -> Event {
-        let (actor, at) = (self.record.source_agent.clone(), self.record.created_at.clone());
-        Event { record_id: record_id.into(), kind: kind.into(), actor, at, summary: summary.into(), ..Event::default() }
+        Event::new(kind, record_id, summary, &self.record.source_agent, &self.record.created_at)
     }
 
     fn waiting_note(&self) -> String {

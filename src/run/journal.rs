@@ -62,7 +62,7 @@ impl Journal {
         let id = format!("chalin-{}-{}", base36(at, 8), base36(host.request(Random).await.unwrap_or(0).into(), 4));
         let path = path::join(&folder, &format!("{id}{EXTENSION}"));
         let header = Header { version: VERSION, id, at, process: layout.facts.process.clone(), route, approval };
-        host.write(&path, line(&header), WriteMode::Create)
+        host.write(&path, redact::json_line(&header), WriteMode::Create)
             .await
             .map_err(|cause| StateError::Unwritable { path: folder, cause })?;
 
@@ -89,10 +89,10 @@ impl Journal {
         state.apply(&record);
         // A full channel means that a wake-up is already on its way.
         self.changed.borrow_mut().try_send(()).ok();
-        state
-            .journal_failure
-            .clone()
-            .map_or_else(|| Ok(Write { path: state.path.clone(), text: line(&record), mode: WriteMode::Append }), Err)
+        state.journal_failure.clone().map_or_else(
+            || Ok(Write { path: state.path.clone(), text: redact::json_line(&record), mode: WriteMode::Append }),
+            Err,
+        )
     }
 }
 
@@ -114,12 +114,6 @@ impl Observer for StepJournal<'_> {
             self.journal.host.notify(write);
         }
     }
-}
-
-fn line(record: &impl Serialize) -> String {
-    let mut value = serde_json::json!(record);
-    redact::json(&mut value);
-    format!("{value}\n")
 }
 
 /// The last `digits` digits.

@@ -105,7 +105,7 @@ impl Screen {
     }
 
     /// Takes pairs of a command and what it does.
-    pub fn actions<'a>(mut self, actions: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub fn actions<'a>(mut self, actions: impl IntoIterator<Item = (impl AsRef<str>, &'a str)>) -> Self {
         let actions = actions.into_iter().map(|(command, label)| Action { command: line(command), label: line(label) });
         self.parts.push(Part::Actions { actions: actions.collect() });
         self

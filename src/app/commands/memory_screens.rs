@@ -84,7 +84,5 @@ pub fn history(id: &str, events: &[Event]) -> Screen {
 /// Adds the usage of one verb, or of all for an empty one.
 pub fn usage(screen: Screen, verb: &str) -> Screen {
     let verbs = VERBS.iter().filter(|(name, ..)| verb.is_empty() || *name == verb);
-    let lines: Vec<(String, &str)> =
-        verbs.map(|(name, arguments, summary)| (format!("/chalin memory {name} {arguments}"), *summary)).collect();
-    screen.actions(lines.iter().map(|(command, summary)| (command.as_str(), *summary)))
+    screen.actions(verbs.map(|(name, arguments, summary)| (format!("/chalin memory {name} {arguments}"), *summary)))
 }

@@ -79,11 +79,9 @@ fn verb(word: &str) -> Option<Verb> {
 }
 
 fn with_help(screen: Screen) -> Screen {
-    let lines: Vec<(String, &str)> = VERBS
-        .iter()
-        .map(|(_, names, arguments, summary)| (format!("/chalin {}{arguments}", names[0]), *summary))
-        .collect();
-    screen.actions(lines.iter().map(|(command, summary)| (command.as_str(), *summary)))
+    screen.actions(
+        VERBS.iter().map(|(_, names, arguments, summary)| (format!("/chalin {}{arguments}", names[0]), *summary)),
+    )
 }
 
 impl Call<'_> {
