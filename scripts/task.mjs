@@ -41,7 +41,8 @@ const TASKS = {
   async test() {
     await setup();
     needTools("bun");
-    if (!process.env.CHALIN_EVAL_DATA) say("CHALIN_EVAL_DATA is not set: skipping the check of public agent files");
+    if (!process.env.CHALIN_EVAL_DATA)
+      say("CHALIN_EVAL_DATA is not set: skipping the checks on public agent files and a real conversation");
     run("cargo", ["test", "--locked", "--quiet"]);
     run("node", ["--test", "--test-concurrency=2", "--test-timeout=900000", "tests/pi/*.test.ts"]);
   },

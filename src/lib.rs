@@ -24,6 +24,7 @@ pub mod workspace;
 
 pub mod step;
 
+pub mod consult;
 pub mod prompt;
 pub mod route;
 

@@ -1,21 +1,20 @@
 // The Pi extension: registers what the core declares, and passes Pi's calls and events on to it.
-import { randomUUID } from "node:crypto";
 import {
   type ExtensionAPI,
-  type ExtensionCommandContext,
   type ExtensionContext,
   hasTrustRequiringProjectResources,
 } from "@earendil-works/pi-coding-agent";
-import { getKeybindings } from "@earendil-works/pi-tui";
-import type { Manifest } from "../core/protocol.ts";
+import type { CallTable, Manifest } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { type CallName, messageOf, type Ports } from "../core/types.ts";
+import { registerCards, showCard } from "./cards.ts";
 import { databasePorts } from "./database.ts";
 import { filePorts } from "./files.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
 import { offerPort } from "./offered-tools.ts";
-import { readVariables, type SessionNotes, sessionPorts } from "./session.ts";
+import { progressWidget } from "./progress.ts";
+import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
 import { stepToolPorts } from "./step-tools.ts";
 import { systemPorts } from "./system.ts";
 import { tell, uiPorts } from "./ui.ts";
@@ -55,38 +54,38 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
       ...modelPorts(pi, ctx),
       ...stepToolPorts(pi, ctx),
       ...uiPorts(ctx),
+      "ui.card": (card) => showCard(pi, ctx, card),
       "ui.progress": progress,
       "tools.offer": offer,
-      "calls.start": async ({ name }) => void (await runtime.call(name as CallName, null, ports(ctx))),
+      "calls.start": async ({ name }) => void (await watched(name as CallName, null, ctx)),
     };
   }
 
-  /** Pi gives a command neither a progress line nor an abort signal, so both are made here. */
-  async function runCommand(name: string, args: string, ctx: ExtensionCommandContext): Promise<void> {
-    notes.contextFiles = ctx.getSystemPromptOptions().contextFiles ?? [];
-    const { ui } = ctx;
-    const [controller, widget] = [new AbortController(), `chalin-${randomUUID()}`];
-    let stopListening: (() => void) | undefined;
-    const progress: Ports["ui.progress"] = ({ text }) => {
-      ui.setWidget(widget, text.split("\n"));
-      stopListening ??= ui.onTerminalInput((key) => {
-        if (!dialogIsOpen && getKeybindings().matches(key, "app.interrupt")) controller.abort();
-        return undefined;
-      });
-    };
+  /** Outside a tool call Pi offers no progress line, and often no abort signal, so both are made here. */
+  async function watched<Name extends CallName>(
+    name: Name,
+    input: CallTable[Name]["input"],
+    ctx: ExtensionContext,
+    signal?: AbortSignal,
+  ): Promise<CallTable[Name]["output"]> {
+    const widget = progressWidget(ctx.ui, () => dialogIsOpen);
     try {
-      await runtime.call("command", { name, arguments: args }, ports(ctx, progress), controller.signal);
+      const stop = signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted;
+      return await runtime.call(name, input, ports(ctx, widget.show), stop);
     } finally {
-      if (stopListening) ui.setWidget(widget, undefined);
-      stopListening?.();
+      widget.close();
     }
   }
 
+  registerCards(pi);
   for (const { name, description } of manifest.flags) pi.registerFlag(name, { description, type: "string" });
   for (const { name, description } of manifest.commands) {
     pi.registerCommand(name, {
       description,
-      handler: (args, ctx) => runCommand(name, args, ctx),
+      handler: async (args, ctx) => {
+        notes.contextFiles = ctx.getSystemPromptOptions().contextFiles ?? [];
+        await watched("command", { name, arguments: args }, ctx);
+      },
       getArgumentCompletions: async (args) =>
         sessionContext
           ? runtime.call("complete", { name, arguments: args }, ports(sessionContext)).catch(() => null)
@@ -111,6 +110,13 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
     Object.assign(options.sections, sections);
     return { systemPrompt: systemPrompt ?? undefined, message: message ? { ...message, display: true } : undefined };
   });
+
+  pi.on("input", async ({ text, source }, ctx) => {
+    if (source === "extension") return { action: "continue" };
+    return { action: (await watched("input", { text }, ctx)).handled ? "handled" : "continue" };
+  });
+
+  pi.on("turn_end", async (event, ctx) => void (await watched("turnEnd", finishedTurn(event, ctx), ctx, ctx.signal)));
 
   const onDialog = (open: boolean) => {
     dialogIsOpen = open;

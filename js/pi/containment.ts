@@ -7,6 +7,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { ShellCommand } from "../core/protocol.ts";
+import { endGroup } from "./process.ts";
 
 const currentCommand = new AsyncLocalStorage<ShellCommand>();
 const overridden = new Map<string, { original: string | undefined; users: number }>();
@@ -48,12 +49,4 @@ function override(name: string, value: string): () => void {
     if (state.original === undefined) delete process.env[name];
     else process.env[name] = state.original;
   };
-}
-
-function endGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, "SIGKILL");
-  } catch {
-    // Nothing was left, or the system has no process groups.
-  }
 }

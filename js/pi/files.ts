@@ -96,7 +96,10 @@ async function digest(path: string): Promise<string | null> {
 
 function write(path: string, text: string, mode: WriteMode): void {
   if (mode !== "replace") {
-    fs.writeFileSync(path, text, { flag: mode === "create" ? "wx" : "a" });
+    fs.writeFileSync(path, text, {
+      flag: mode === "append" ? "a" : "wx",
+      mode: mode === "createPrivate" ? 0o600 : 0o666,
+    });
     return;
   }
   const draft = `${path}.${randomUUID()}.tmp`;

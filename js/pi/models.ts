@@ -13,6 +13,9 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { ModelInfo } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
 
+/** By API, where a smaller budget is refused. */
+const LEAST_THINKING_TOKENS: Record<string, number> = { "anthropic-messages": 1024, "bedrock-converse-stream": 1024 };
+
 export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"models"> {
   return {
     "models.list": () => ({
@@ -82,5 +85,14 @@ export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"
 
 function describe(model: Model<Api>): ModelInfo {
   const { provider, id, name = id, contextWindow = 0, maxTokens = 0 } = model;
-  return { provider, id, name, contextWindow, maxTokens, thinkingLevels: getSupportedThinkingLevels(model) };
+  return {
+    provider,
+    id,
+    name,
+    contextWindow,
+    maxTokens,
+    thinkingLevels: getSupportedThinkingLevels(model),
+    leastThinkingTokens: LEAST_THINKING_TOKENS[model.api] ?? 0,
+    inputPrice: model.cost?.input ?? 0,
+  };
 }

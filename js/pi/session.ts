@@ -8,8 +8,10 @@ import {
   ProjectTrustStore,
   parseArgs,
   type SourceInfo,
+  type TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
-import type { ContextFile, JsonValue, Manifest, Registration } from "../core/protocol.ts";
+import { sessionMessages } from "../core/messages.ts";
+import type { ContextFile, JsonValue, Manifest, Registration, TurnEnd } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 import { resolve } from "./files.ts";
 import { machine } from "./system.ts";
@@ -63,10 +65,24 @@ export function sessionPorts(
         ...commands.flatMap((command) => registration(command, true)),
       ];
     },
-    "session.post": ({ text, details }) => {
-      pi.sendMessage({ customType: "chalin", content: text, details, display: true }, { triggerTurn: false });
-      if (ctx.mode === "print") printResult(text);
+    "session.messages": (wanted) => sessionMessages(ctx.sessionManager.buildSessionProjection().messages, wanted),
+    "session.post": ({ text, details, delivery }) => {
+      const options = delivery === "quiet" ? { triggerTurn: false } : { triggerTurn: true, deliverAs: delivery };
+      pi.sendMessage({ customType: "chalin", content: text, details, display: true }, options);
+      if (ctx.mode === "print" && delivery === "quiet") printResult(text);
     },
+  };
+}
+
+export function finishedTurn({ message, toolResults, outcome }: TurnEndEvent, ctx: ExtensionContext): TurnEnd {
+  const blocks = message.role === "assistant" ? message.content : [];
+  const failed = (id: string) => toolResults.some((result) => result.toolCallId === id && result.isError);
+  return {
+    calls: blocks.flatMap((block) =>
+      block.type === "toolCall" ? { name: block.name, arguments: block.arguments, isError: failed(block.id) } : [],
+    ),
+    completed: outcome === "completed",
+    hasPendingMessages: ctx.hasPendingMessages(),
   };
 }
 

@@ -1,11 +1,9 @@
 // The ports for time, chance, processes and the network.
-import { execFile } from "node:child_process";
 import { createHash, randomInt } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { PortGroup } from "../core/types.ts";
-
-const MAX_OUTPUT_BYTES = 64 << 20;
+import { runProcess } from "./process.ts";
 
 export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
   "clock.sleep": ({ ms }, { signal }) =>
@@ -25,14 +23,7 @@ export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
     return { status: response.status, body: await response.text() };
   },
   "process.alive": ({ pid }) => isAlive(pid),
-  "process.run": ({ program, args, cwd }, { signal }) =>
-    new Promise((resolve, reject) => {
-      const child = execFile(program, args, { cwd, signal, maxBuffer: MAX_OUTPUT_BYTES }, (error, stdout) => {
-        if (typeof error?.code === "string") reject(error);
-        else resolve({ exitCode: child.exitCode, stdout });
-      });
-      child.stdin?.end();
-    }),
+  "process.run": (input, { signal }) => runProcess(input, signal),
 };
 
 /** What Linux knows of a process, or nothing elsewhere. */

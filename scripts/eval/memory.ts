@@ -40,10 +40,12 @@ async function recall({ memories, queries }: DataSet, embeddingsUrl?: string): P
         "../home/.pi/chalin/config.json": { memory: { embeddings: { baseUrl: embeddingsUrl, model: MODEL } } },
       });
     let lastShown = 0;
-    const chalin = await headless(sandbox.project, sandbox.home, (status) => {
-      if (performance.now() - lastShown < 10_000) return;
-      lastShown = performance.now();
-      console.error(status);
+    const chalin = await headless(sandbox.project, sandbox.home, {
+      "ui.status": ({ text }) => {
+        if (performance.now() - lastShown < 10_000) return;
+        lastShown = performance.now();
+        console.error(text ?? "");
+      },
     });
     try {
       const records = memories

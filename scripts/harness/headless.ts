@@ -20,7 +20,7 @@ export interface Headless {
   close(): Promise<void>;
 }
 
-export async function headless(cwd: string, home: string, onStatus?: (text: string) => void): Promise<Headless> {
+export async function headless(cwd: string, home: string, morePorts: Partial<Ports> = {}): Promise<Headless> {
   const runtime = new Runtime(await loadModule());
   const [shown, background]: [string[], Promise<unknown>[]] = [[], []];
   const facts = { cwd, home, agentDir: `${home}/.pi/agent`, tempDir: tmpdir(), hasUi: false, flags: {} };
@@ -34,7 +34,7 @@ export async function headless(cwd: string, home: string, onStatus?: (text: stri
     "tools.offer": () => [],
     "calls.start": ({ name }) => void background.push(runtime.call(name as CallName, null, ports)),
     "ui.show": ({ text }) => void shown.push(text),
-    "ui.status": ({ text }) => onStatus?.(text ?? ""),
+    ...morePorts,
   };
   return {
     tool: (name, args) => runtime.call("tool", { name, arguments: args }, ports),

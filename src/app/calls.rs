@@ -5,10 +5,12 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::commands::{self, CommandCall, CommandSpec, Completion};
+use super::consulting::{InputOutcome, UserInput};
 use super::events::{Dialog, PromptAdditions, PromptStart};
 use super::tools::{ToolCall, ToolResult};
 use super::{App, Call, CallError};
 use crate::config::environment::Environment;
+use crate::consult::triggers::TurnEnd;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
@@ -42,6 +44,9 @@ calls! {
     "complete": complete_command(CommandCall) -> Vec<Completion>,
     "sessionStart": on_session_start(()) -> (),
     "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
+    "input": on_input(UserInput) -> InputOutcome,
+    "turnEnd": on_turn_end(TurnEnd) -> (),
+    "consultInBackground": consult_in_background(()) -> (),
     "embedMemory": embed_memory(()) -> (),
     "dialog": on_dialog(Dialog) -> (),
 }

@@ -51,6 +51,7 @@ impl Call<'_> {
         let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
         let can_route = self.offer_tools(&project).await?.iter().any(|tool| tool == ROUTE);
         self.tell_new_problems(&project);
+        self.watch_prompt(&project, event.prompt.is_some()).await;
         let guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
         let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
         Ok(PromptAdditions { edits: prompt::compose(guidance, event.forced_prompt), message })
@@ -62,7 +63,7 @@ impl Call<'_> {
     }
 
     /// Each problem is told once a session. `/chalin status` always has them all.
-    fn tell_new_problems(&self, project: &Project) {
+    pub(super) fn tell_new_problems(&self, project: &Project) {
         // The user knows of their own answer, and is about to be asked where there is none.
         let ignored =
             project.ignored_note().filter(|_| matches!(project.trust, Verdict::NobodyToAsk | Verdict::PiSaysNo));

@@ -2,6 +2,7 @@
 
 pub mod calls;
 mod commands;
+mod consulting;
 mod events;
 mod overlap;
 mod project;
@@ -15,8 +16,9 @@ use std::collections::BTreeSet;
 use crate::agents::folders::Loader;
 use crate::host::cancel::Cancel;
 use crate::host::{Host, HostError};
+use crate::model::Door;
 use crate::run::Runs;
-use crate::{memory, route, trust};
+use crate::{consult, memory, route, trust};
 
 /// Everything that lasts from one call to the next. It ends with the Pi session.
 #[derive(Default)]
@@ -24,7 +26,10 @@ pub struct App {
     agent_files: Loader,
     trust: trust::Gate,
     gate: route::gate::Gate,
+    door: Door,
     runs: Runs,
+    advisors: consult::Advisors,
+    desk: consulting::Desk,
     memory: memory::Stores,
     /// Our tools' names that another extension has taken.
     taken: RefCell<Option<BTreeSet<String>>>,

@@ -1,14 +1,16 @@
 //! The settings and agents that apply here and now. They are loaded for each call, so an edit needs
 //! no restart, and this is the one place where a project's files meet the trust gate.
 
+use std::collections::BTreeMap;
+
 use super::Call;
 use crate::agents::folders::{self, Found};
 use crate::agents::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::{sha256, text};
+use crate::config::consult::ConsultConfig;
 use crate::config::environment::Environment;
-use crate::config::file::{self, Links};
-use crate::config::{Config, Layer, ProjectLayer};
+use crate::config::{Config, Stack};
 use crate::host::HostResult;
 use crate::host::session::GetFacts;
 use crate::layout::Layout;
@@ -23,6 +25,7 @@ pub struct Project {
     pub layout: Layout,
     pub environment: Environment,
     pub config: Config,
+    pub consult: ConsultConfig,
     pub policy: Policy,
     pub catalog: Catalog,
     pub trust: Verdict,
@@ -50,45 +53,52 @@ impl Call<'_> {
         let host = &self.host;
         let environment = Environment::read(host).await?;
         let layout = Layout::find(host, host.request(GetFacts).await?).await?;
-        let (user, mut diagnostics) = file::load(host, &layout.user_file(CONFIG_FILE), Links::Follow).await;
-        let (own, own_problems) = file::load(host, &layout.project_file(CONFIG_FILE), Links::Refuse).await;
-        let (from_environment, environment_problems) = environment.layer();
-        diagnostics.extend(own_problems.into_iter().chain(environment_problems));
+        let mut diagnostics = Vec::new();
         let record = Record::load(host, &layout).await.unwrap_or_else(|error| {
             diagnostics.push(Diagnostic::new(&error.path, error.problem));
             Record::default()
         });
+        let files = [layout.user_file(CONFIG_FILE), layout.project_file(CONFIG_FILE)];
+        let settings = Stack::<Config>::load(host, files, &record.own_settings, &mut diagnostics).await;
+        let (from_environment, environment_problems) = environment.layer();
+        diagnostics.extend(environment_problems);
+        let (user_config, if_trusted) = (settings.of_user(), settings.merged(true, None));
+        let consult = if user_config.features.consult || if_trusted.features.consult {
+            let files = [layout.consult_file(), layout.project_consult_file()];
+            Stack::<ConsultConfig>::load(host, files, &BTreeMap::new(), &mut diagnostics).await
+        } else {
+            Stack::default()
+        };
 
-        let user_config = Layer::merge([&user]);
-        let own = ProjectLayer::sort(own, &user_config, &record.own_settings);
         let mut found = Found::default();
         self.app.agent_files.load(host, &folders::project_folders(&layout), &mut found).await;
         let tracked_runs = if need == Need::Runs { history::tracked_ids(host, &layout).await } else { Vec::new() };
-        let if_trusted = Layer::merge([&user, &own.always, &own.if_trusted]);
         let (mut memory_home, mut has_tracked_memory) = (None, false);
         if need >= Need::Memory && (if_trusted.features.memory || user_config.features.memory) {
             let home = memory_home.insert(location::home(host, &layout).await);
             has_tracked_memory = self.app.memory.tracking.is_tracked(host, home).await;
         }
         let built_in = Catalog::new(Vec::new());
-        let mut changes = describe_offer(&own, &found, &built_in, &tracked_runs);
+        let consult_changes = consult.changes.iter().map(|change| format!("advisors: {change}"));
+        let mut changes: Vec<String> = settings.changes.iter().cloned().chain(consult_changes).collect();
+        changes.extend(describe_offer(&found, &built_in, &tracked_runs));
         changes.extend(
             has_tracked_memory.then(|| "a memory store tracked in git, whose notes would reach your models".into()),
         );
-        let offer = Offer { changes, fingerprint: fingerprint(&own, &found, &built_in) };
+        let sensitive =
+            consult.sensitive.lines().fold(settings.sensitive.clone(), |all, line| all + "consult." + line + "\n");
+        let offer = Offer { changes, fingerprint: fingerprint(sensitive, &found, &built_in) };
 
         // A project that has switched Chalin off has nothing to ask about on a prompt.
-        let may_be_on = if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory);
+        let may_be_on = if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory)
+            || !consult.changes.is_empty();
         let asking = if asking == Asking::BeforePrompt && !may_be_on { Asking::Never } else { asking };
         let decision = self.cancel.guard(self.app.trust.decide(host, &layout, &offer, &record, asking)).await;
         let trust = decision.unwrap_or(Verdict::Unanswered);
 
         let mut more_folders = Vec::new();
-        let mut layers = vec![&user, &own.always];
         if trust.applies() {
-            more_folders =
-                folders::configured_folders(&layout, Scope::Project, &Layer::merge([&own.if_trusted]).agents.paths);
-            layers.push(&own.if_trusted);
+            more_folders = folders::configured_folders(&layout, Scope::Project, &settings.of_project().agents.paths);
         } else {
             found = Found::problems_of(found);
         }
@@ -102,7 +112,7 @@ impl Call<'_> {
         more_folders.extend(folders::user_folders(&layout).into_iter().chain(configured));
         self.app.agent_files.load(host, &more_folders, &mut found).await;
 
-        let config = Layer::merge(layers.into_iter().chain([&from_environment]));
+        let config = settings.merged(trust.applies(), Some(&from_environment));
         let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts);
         diagnostics.extend(approve_problem.into_iter().chain(found.diagnostics));
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.source = layout.display(&diagnostic.source));
@@ -111,6 +121,7 @@ impl Call<'_> {
             layout,
             environment,
             config,
+            consult: consult.merged(trust.applies(), None),
             policy,
             catalog: Catalog::new(found.agents),
             trust,
@@ -124,14 +135,13 @@ impl Call<'_> {
 }
 
 /// An agent that takes a built-in one's name and has wider rights loosens safety, as a setting can.
-fn fingerprint(config: &ProjectLayer, found: &Found, built_in: &Catalog) -> String {
+fn fingerprint(sensitive_settings: String, found: &Found, built_in: &Catalog) -> String {
     let widened = found
         .agents
         .iter()
         .filter(|agent| replaced(built_in, agent).is_some_and(|it| !it.rights.covers(&agent.rights)));
     sha256(
-        &widened
-            .fold(config.sensitive.clone(), |text, agent| format!("{text}{}={}\n", agent.name, agent.rights.summary())),
+        &widened.fold(sensitive_settings, |text, agent| format!("{text}{}={}\n", agent.name, agent.rights.summary())),
     )
 }
 
@@ -139,7 +149,7 @@ fn replaced<'a>(built_in: &'a Catalog, agent: &Agent) -> Option<&'a Agent> {
     built_in.get(&agent.name).or(built_in.get(&agent.stem)).map(AsRef::as_ref)
 }
 
-fn describe_offer(config: &ProjectLayer, found: &Found, built_in: &Catalog, tracked_runs: &[String]) -> Vec<String> {
+fn describe_offer(found: &Found, built_in: &Catalog, tracked_runs: &[String]) -> Vec<String> {
     const MAX_LISTED: usize = 6;
     let replaced = |agent: &Agent| replaced(built_in, agent).map(|it| it.name.clone());
     let mut agents: Vec<_> = found.agents.iter().collect();
@@ -151,7 +161,7 @@ fn describe_offer(config: &ProjectLayer, found: &Found, built_in: &Catalog, trac
     let more = (agents.len() > MAX_LISTED).then(|| format!("{} more agents", agents.len() - MAX_LISTED));
     let runs =
         (!tracked_runs.is_empty()).then(|| format!("{} tracked in git", text::count(tracked_runs.len(), "stored run")));
-    config.changes.iter().cloned().chain(listed).chain(more).chain(runs).collect()
+    listed.chain(more).chain(runs).collect()
 }
 
 impl Project {

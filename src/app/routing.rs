@@ -58,6 +58,7 @@ impl Call<'_> {
 
         let job = Job {
             host,
+            door: &self.app.door,
             cancel: &self.cancel,
             layout,
             config,

@@ -10,6 +10,7 @@ use ts_rs::TS;
 use super::project::{Need, Project};
 use super::{Call, CallError};
 use crate::base::text;
+use crate::consult::{self, ConsultRequest};
 use crate::host::HostResult;
 use crate::host::session::GetConversation;
 use crate::host::tools::{OfferTools, OfferedTool, ToolSpec};
@@ -29,11 +30,13 @@ enum Handler {
     Route,
     FindAgents,
     Memory,
+    Consult,
 }
 
 /// Built once, since making the schemas is most of the work of a prompt.
 static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
     let route = "Run a plan of subagent steps. Returns their handoffs and the files that really changed. The user may be asked to approve it.";
+    let consult = "Get a second opinion from other models, which read this conversation. It costs time and money: use it before a costly decision or when stuck, never for routine work.";
     let [search, write, revise] = memory_tools::SPECS.clone();
     [
         (
@@ -51,6 +54,7 @@ static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
         (search, "Search memory", Some("Look up what earlier work learned about this project"), Handler::Memory),
         (write, "Remember", None, Handler::Memory),
         (revise, "Revise memory", None, Handler::Memory),
+        (ToolSpec::taking::<ConsultRequest>(consult::TOOL, consult), "Consult", None, Handler::Consult),
     ]
     .map(|(spec, label, snippet, handler)| (OfferedTool { spec, label, snippet }, handler))
     .into()
@@ -100,10 +104,12 @@ impl Call<'_> {
         let taken = self.taken_tools().await;
         let routes = project.config.routing_is_on() && !taken.contains(ROUTE);
         let has_memory = self.has_memory(project).await;
+        let has_advisors = self.consult_obstacle(project).await.is_none();
         let is_offered = |handler| match handler {
             Handler::Route => routes,
             Handler::FindAgents => routes && project.catalog.has_custom_agents(),
             Handler::Memory => has_memory,
+            Handler::Consult => has_advisors,
         };
         let tools = TOOLS.iter().filter(|(tool, handler)| is_offered(*handler) && !taken.contains(&tool.spec.name));
         self.host.request(OfferTools { tools: tools.map(|(tool, _)| tool.clone()).collect() }).await
@@ -115,6 +121,10 @@ impl Call<'_> {
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         Ok(match handler {
             Handler::Memory => self.memory_tool(&project, &call).await,
+            Handler::Consult => {
+                let request: Option<ConsultRequest> = serde_json::from_value(call.arguments)?;
+                self.consult_tool(&project, request.unwrap_or_default()).await?
+            }
             _ if !project.config.routing_is_on() => {
                 ToolResult::error("Routing is switched off. The user can switch it on with /chalin on.".into())
             }

@@ -45,9 +45,23 @@ pub fn clip_middle(text: &str, keep_bytes: usize) -> Cow<'_, str> {
     if text.len() <= keep_bytes {
         return text.into();
     }
-    let head = (0..=keep_bytes * 2 / 3).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let (head, tail) = ends(text, keep_bytes);
+    [head, &cut_mark(text[head.len()..text.len() - tail.len()].chars().count()), tail].concat().into()
+}
+
+/// The two ends that `clip_middle` keeps of a text longer than `keep_bytes`.
+pub fn ends(text: &str, keep_bytes: usize) -> (&str, &str) {
     let tail = (text.len() - keep_bytes / 3..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
-    format!("{}\n[… {} characters cut …]\n{}", &text[..head], text[head..tail].chars().count(), &text[tail..]).into()
+    (start(text, keep_bytes * 2 / 3), &text[tail..])
+}
+
+/// At most that many bytes, and no half of a character.
+pub fn start(text: &str, bytes: usize) -> &str {
+    &text[..(0..=bytes.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)]
+}
+
+pub fn cut_mark(characters: usize) -> String {
+    format!("\n[… {characters} characters cut …]\n")
 }
 
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {

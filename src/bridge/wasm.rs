@@ -57,5 +57,5 @@ pub fn cancel(call: u32) {
 
 #[wasm_bindgen]
 pub fn config_schema() -> String {
-    format!("{:#}", crate::config::schema())
+    format!("{:#}", <crate::config::Config as crate::config::Settings>::schema())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Map;
 
-use super::Layer;
+use super::{Config, Layer};
 use crate::base::diagnostic::Diagnostic;
 use crate::host::session::Variables;
 use crate::host::{Host, HostResult};
@@ -34,7 +34,7 @@ impl Environment {
         [DISABLED, CHILD].iter().any(|name| self.get(name).is_some_and(is_set))
     }
 
-    pub fn layer(&self) -> (Layer, Vec<Diagnostic>) {
+    pub fn layer(&self) -> (Layer<Config>, Vec<Diagnostic>) {
         let setting = self.get(IDLE_TIMEOUT).map(|ms| ("routes.idleTimeoutMs".to_owned(), ms.into()));
         Layer::check(IDLE_TIMEOUT, &Map::from_iter(setting))
     }

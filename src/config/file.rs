@@ -1,10 +1,13 @@
 //! Reading and changing a config file. Comments, trailing commas and unknown keys survive both.
 
-use jsonc_parser::cst::CstRootNode;
+use std::collections::BTreeMap;
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde_json::{Map, Value};
 
-use super::Layer;
+use super::layer::Key;
+use super::{Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
 use crate::host::files::{HAND_WRITTEN_LIMIT, ReadError, WriteMode};
 use crate::host::{Host, HostError};
@@ -31,50 +34,84 @@ pub enum Links {
 }
 
 /// A missing file is an empty layer. So is a broken one, with a diagnostic.
-pub async fn load(host: &Host, path: &str, links: Links) -> (Layer, Vec<Diagnostic>) {
-    match read(host, path, links).await.and_then(|text| parse(&text)) {
+pub async fn load<T: Settings>(host: &Host, path: &str, links: Links) -> (Layer<T>, Vec<Diagnostic>) {
+    match read(host, path, links).await.and_then(|text| parse(&text.unwrap_or_default())) {
         Ok(document) => Layer::check(path, &document),
         Err(error) => (Layer::default(), vec![Diagnostic::new(path, format!("skipped, because {error}."))]),
     }
 }
 
-/// Sets one top-level switch in a project's file. A file that cannot be parsed is left alone.
-pub async fn set_switch(host: &Host, path: &str, name: &str, value: bool) -> Result<(), FileError> {
-    let text = read(host, path, Links::Refuse).await?;
-    parse(&text)?;
+/// Changes these settings and nothing else; a `null` removes one. A file that cannot be parsed is left alone.
+pub async fn set(host: &Host, path: &str, links: Links, settings: &BTreeMap<Key, Value>) -> Result<(), FileError> {
+    let text = read(host, path, links).await?;
+    let before = text.as_deref().unwrap_or_default();
+    parse(before)?;
     let root =
-        CstRootNode::parse(&text, &ParseOptions::default()).map_err(|error| FileError::Syntax(error.to_string()))?;
-    let object = root.object_value_or_set();
-    // Of a key that stands twice the last one counts, so each is set.
-    let is_named = |property: &_| {
-        jsonc_parser::cst::CstObjectProp::name(property).is_some_and(|it| it.decoded_value().is_ok_and(|it| it == name))
-    };
-    let existing: Vec<_> = object.properties().into_iter().filter(is_named).collect();
-    if existing.is_empty() {
-        object.append(name, value.into());
-    }
-    existing.iter().for_each(|property| property.set_value(value.into()));
+        CstRootNode::parse(before, &ParseOptions::default()).map_err(|error| FileError::Syntax(error.to_string()))?;
+    settings.iter().for_each(|(key, value)| set_in(&root.object_value_or_set(), key, value));
     let changed = root.to_string();
-    Ok(host
-        .write(path, if text.is_empty() { format!("{}\n", changed.trim_end()) } else { changed }, WriteMode::Replace)
-        .await?)
+    let changed = if before.is_empty() { format!("{}\n", changed.trim_end()) } else { changed };
+    // The user's own file can name commands and keys. A project's is there to be shared.
+    let mode = if text.is_none() && links == Links::Follow { WriteMode::CreatePrivate } else { WriteMode::Replace };
+    let target = if links == Links::Follow { host.resolve(path).await?.path } else { path.to_owned() };
+    Ok(host.write(&target, changed, mode).await?)
 }
 
-async fn read(host: &Host, path: &str, links: Links) -> Result<String, FileError> {
-    if links == Links::Refuse {
-        let resolved = host.resolve(path).await?;
-        if resolved.exists && resolved.path != path {
-            return Err(FileError::Linked);
+/// A key can stand twice, or in dotted form, and the last one counts. So each is set.
+fn set_in(object: &CstObject, key: &[String], value: &Value) {
+    let mut is_set = false;
+    for property in object.properties() {
+        let name = property.name().and_then(|name| name.decoded_value().ok()).unwrap_or_default();
+        let Some(length) = (1..=key.len()).find(|&length| key[..length].join(".") == name) else { continue };
+        is_set = true;
+        match (&key[length..], value) {
+            ([], Value::Null) => property.remove(),
+            ([], _) => property.set_value(input(value)),
+            (rest, Value::Null) => property.object_value().iter().for_each(|inner| set_in(inner, rest, value)),
+            (rest, _) => set_in(&property.object_value_or_set(), rest, value),
         }
     }
-    Ok(host.read_text(path, HAND_WRITTEN_LIMIT).await?.unwrap_or_default())
+    if let (false, false, [name, rest @ ..]) = (is_set, value.is_null(), key) {
+        let nested = |inner, name: &String| CstInputValue::Object(vec![(name.clone(), inner)]);
+        object.append(name, rest.iter().rev().fold(input(value), nested));
+    }
 }
 
-fn parse(text: &str) -> Result<Map<String, Value>, FileError> {
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(switch) => CstInputValue::Bool(*switch),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(members) => {
+            CstInputValue::Object(members.iter().map(|(name, value)| (name.clone(), input(value))).collect())
+        }
+    }
+}
+
+/// Nothing if there is no such file.
+pub async fn read(host: &Host, path: &str, links: Links) -> Result<Option<String>, FileError> {
+    let text = host.read_text(path, HAND_WRITTEN_LIMIT).await;
+    if links == Links::Refuse && !matches!(text, Ok(None)) && host.resolve(path).await?.path != path {
+        return Err(FileError::Linked);
+    }
+    Ok(text?)
+}
+
+pub fn parse(text: &str) -> Result<Map<String, Value>, FileError> {
     match parse_to_serde_value(text, &ParseOptions::default()) {
         Ok(Value::Object(document)) => Ok(document),
         Ok(Value::Null) => Ok(Map::new()),
         Ok(_) => Err(FileError::NotAnObject),
         Err(error) => Err(FileError::Syntax(error.to_string())),
     }
+}
+
+/// A value as typed after a command, if it is JSON.
+pub fn parse_value(typed: &str) -> Option<Value> {
+    let strict = serde_json::from_str(typed).ok();
+    strict.or_else(|| {
+        parse_to_serde_value(typed, &ParseOptions::default()).ok().filter(|_| typed.starts_with(['[', '{']))
+    })
 }

@@ -3,25 +3,43 @@
 //! The types below are the one definition. Their JSON Schema is shipped for editors, and it is also
 //! what each file is checked against, setting by setting, so one bad value never hides the others.
 
+mod coerce;
+pub mod consult;
 pub mod environment;
 pub mod file;
 mod layer;
 mod memory;
-mod project;
+mod stack;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::layer::Layer;
+use self::layer::Lists;
 pub use self::memory::{MemoryConfig, MemoryProvider};
-pub use self::project::ProjectLayer;
+pub use self::stack::Stack;
 use crate::host::models::Thinking;
 use crate::named_enum;
+
+/// The settings of one kind of file.
+pub trait Settings: Serialize + DeserializeOwned {
+    const LISTS: Lists;
+
+    fn schema() -> &'static Value;
+
+    /// Whether a setting starts a program, names a server or loosens safety. A change to one of
+    /// them reopens the question of trust.
+    fn is_sensitive(name: &str) -> bool;
+
+    /// Whether this value only narrows what these settings allow, and so needs no trust.
+    fn is_tightened_by(&self, name: &str, value: &Value) -> bool;
+}
 
 /// Chalin's settings, in `~/.pi/chalin/config.json` or a project's `.pi-chalin/config.json`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -181,10 +199,34 @@ impl Config {
     }
 }
 
-pub fn schema() -> &'static Value {
-    static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
-        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-        settings.into_generator().into_root_schema_for::<Config>().to_value()
-    });
-    &SCHEMA
+impl Settings for Config {
+    const LISTS: Lists = Lists::AddUp;
+
+    fn schema() -> &'static Value {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Config>);
+        &SCHEMA
+    }
+
+    fn is_sensitive(name: &str) -> bool {
+        ["safety.", "autonomy", "memory.", "agents.paths"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn is_tightened_by(&self, name: &str, value: &Value) -> bool {
+        let word = value.as_str().unwrap_or_default();
+        match name {
+            "autonomy" => Autonomy::parse(word).is_some_and(|autonomy| autonomy < self.autonomy),
+            "safety.approvalRiskThreshold" => {
+                Threshold::parse(word).is_some_and(|it| it < self.safety.approval_risk_threshold)
+            }
+            "safety.denyCommands" => true,
+            "routes.maxConcurrency" => value.as_u64().is_some_and(|limit| limit < self.routes.max_concurrency as u64),
+            _ if name == "enabled" || name == "memory.autoRecall" || name.starts_with("features.") => value == false,
+            _ => value.as_array().is_some_and(Vec::is_empty),
+        }
+    }
+}
+
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
 }

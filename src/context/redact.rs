@@ -11,6 +11,7 @@ use serde_json::Value;
 
 pub const MARKER: &str = "[redacted]";
 
+const SHORTEST_KEY: usize = 15;
 /// Prefixes of API keys, each with the least number of characters that follow.
 const KEY_PREFIXES: &[(&str, usize)] = &[
     ("sk-", 12),
@@ -60,7 +61,7 @@ pub fn text(text: &str) -> Cow<'_, str> {
     while at < text.len() {
         let word = at..at + span(text, at, is_word_byte);
         if word.is_empty() {
-            at += 1;
+            at += span(text, at, |byte| !is_word_byte(byte));
         } else if let Some(secret) = secret_at(text, word.clone()) {
             redacted.extend([&text[copied..secret.start], MARKER]);
             (copied, at) = (secret.end, secret.end);
@@ -101,7 +102,16 @@ pub fn json_line(record: &impl Serialize) -> String {
 }
 
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+    // A table, since branching on each byte of a long text is what takes the time.
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn span(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
@@ -110,10 +120,15 @@ fn span(text: &str, from: usize, belongs: impl Fn(u8) -> bool) -> usize {
 
 /// The secret that this word is, or introduces.
 fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    const SHORTEST_WORD: usize = 4;
+    if range.len() < SHORTEST_WORD && !matches!(text.as_bytes().get(range.end), Some(b':' | b'.')) {
+        return None;
+    }
     let (word, rest) = (&text[range.clone()], &text[range.end..]);
     // The dashes of a removed line in a diff come before the key.
     let bare = word.trim_start_matches('-');
-    if KEY_PREFIXES.iter().any(|(prefix, least)| bare.len() >= prefix.len() + least && bare.starts_with(prefix)) {
+    let is_key = |(prefix, least): &(&str, usize)| bare.len() >= prefix.len() + least && bare.starts_with(prefix);
+    if bare.len() >= SHORTEST_KEY && KEY_PREFIXES.iter().any(is_key) {
         return Some(range.end - bare.len()..range.end);
     }
     if word.starts_with("eyJ") && rest.starts_with(".eyJ") {
@@ -132,7 +147,7 @@ fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
             text[token.clone()].bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || b".-".contains(&byte));
         return (token.len() >= 12 && !is_a_word).then_some(token);
     }
-    is_secret_name(word).then(|| assigned_value(text, word, range.end))?
+    assigned_value(text, word, range.end)
 }
 
 fn key_block(text: &str, after_begin: usize) -> Option<Range<usize>> {
@@ -154,11 +169,12 @@ fn url_password(text: &str, from: usize) -> Option<Range<usize>> {
 /// The value in `NAME=value` or `"name": "value"`, unless it is plainly code.
 fn assigned_value(text: &str, name: &str, after_name: usize) -> Option<Range<usize>> {
     let skip = |from: usize, set: &[u8]| from + span(text, from, |byte| set.contains(&byte));
-    let sign = skip(after_name, b"\\\"' \t");
-    if !matches!(&text.as_bytes()[sign..skip(sign, b"=:>")], b"=" | b":" | b":=" | b"=>") {
+    let sign = after_name + span(text, after_name, |byte| matches!(byte, b'\\' | b'"' | b'\'' | b' ' | b'\t'));
+    let sign_end = sign + span(text, sign, |byte| matches!(byte, b'=' | b':' | b'>'));
+    if !matches!(&text.as_bytes()[sign..sign_end], b"=" | b":" | b":=" | b"=>") || !is_secret_name(name) {
         return None;
     }
-    let opening = skip(skip(sign, b"=:>"), b" \t\\");
+    let opening = skip(sign_end, b" \t\\");
     let quote = text.as_bytes().get(opening).copied().filter(|byte| b"\"'`".contains(byte));
     let start = opening + usize::from(quote.is_some());
     let end = start

@@ -34,6 +34,10 @@ impl Cancel {
         self.trigger.borrow().is_none()
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.trigger, &other.trigger)
+    }
+
     /// Runs `work` until the token fires, then drops it, which aborts its requests.
     pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Result<T, Cancelled> {
         match select(self.triggered.clone(), pin!(work)).await {

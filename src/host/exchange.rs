@@ -54,7 +54,8 @@ pub struct Exchange {
     last_id: Cell<RequestId>,
     slots: RefCell<BTreeMap<RequestId, Slot>>,
     dialog_open: Cell<bool>,
-    dialog_closed_at: Cell<u64>,
+    dialog_changed_at: Cell<u64>,
+    closed_dialogs_ms: Cell<u64>,
     /// Held while one of our dialogs is up, because a user can answer only one at a time.
     pub(super) dialog_turn: futures::lock::Mutex<()>,
 }
@@ -66,7 +67,8 @@ impl Exchange {
             last_id: Cell::default(),
             slots: RefCell::default(),
             dialog_open: Cell::default(),
-            dialog_closed_at: Cell::default(),
+            dialog_changed_at: Cell::default(),
+            closed_dialogs_ms: Cell::default(),
             dialog_turn: futures::lock::Mutex::default(),
         }
     }
@@ -111,8 +113,15 @@ impl Exchange {
     }
 
     pub(super) fn set_dialog_open(&self, open: bool) {
+        self.closed_dialogs_ms.set(self.dialogs_ms());
         self.dialog_open.set(open);
-        self.dialog_closed_at.set(self.now());
+        self.dialog_changed_at.set(self.now());
+    }
+
+    /// How long dialogs have been open, in all.
+    pub(super) fn dialogs_ms(&self) -> u64 {
+        let open_ms = self.dialog_open.get().then(|| self.now().saturating_sub(self.dialog_changed_at.get()));
+        self.closed_dialogs_ms.get() + open_ms.unwrap_or(0)
     }
 
     /// Ready with what `take` finds in the slot; until then the task is parked there.
@@ -150,7 +159,7 @@ impl<T> Pending<T> {
             return 0;
         }
         let alive_at = exchange.slots.borrow().get(&self.id).map_or(0, |slot| slot.alive_at);
-        exchange.now().saturating_sub(alive_at.max(exchange.dialog_closed_at.get()))
+        exchange.now().saturating_sub(alive_at.max(exchange.dialog_changed_at.get()))
     }
 }
 

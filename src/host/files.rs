@@ -75,6 +75,8 @@ named_enum! {
         /// Atomic: a reader sees the old file or the new one. A link is replaced, not followed.
         Replace = "replace",
         Append = "append",
+        /// Like `create`, for the owner's eyes only.
+        CreatePrivate = "createPrivate",
     }
 }
 

@@ -102,6 +102,26 @@ impl Host {
         }
     }
 
+    /// A clock for deadlines, which stands still while the user is being asked something.
+    pub fn working_time(&self) -> u64 {
+        self.now().saturating_sub(self.exchange.dialogs_ms())
+    }
+
+    /// Drops `work` once `working_time` has reached the deadline, which aborts its requests.
+    pub async fn before<T>(&self, deadline: Option<u64>, work: impl Future<Output = T>) -> Option<T> {
+        const SHORTEST_WAIT_MS: u64 = 20;
+        const LONGEST_WAIT_MS: u64 = 3_600_000;
+        let Some(deadline) = deadline else { return Some(work.await) };
+        let mut work = pin!(work);
+        loop {
+            let left = deadline.checked_sub(self.working_time()).filter(|&left| left > 0)?;
+            let timer = pin!(self.sleep(left.clamp(SHORTEST_WAIT_MS, LONGEST_WAIT_MS)));
+            if let Either::Left((value, _)) = select(&mut work, timer).await {
+                return Some(value);
+            }
+        }
+    }
+
     /// Records that a dialog, ours or another extension's, has opened or closed.
     pub fn set_dialog_open(&self, open: bool) {
         self.exchange.set_dialog_open(open);

@@ -33,7 +33,7 @@ pub struct Models {
     pub thinking: Thinking,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelInfo {
     pub provider: String,
@@ -44,6 +44,12 @@ pub struct ModelInfo {
     /// 0 when unknown.
     pub max_tokens: u32,
     pub thinking_levels: Vec<Thinking>,
+    /// The smallest budget for thinking that its provider takes, or 0.
+    #[serde(default)]
+    pub least_thinking_tokens: u32,
+    /// In US dollars for a million input tokens. 0 when unknown.
+    #[serde(default)]
+    pub input_price: f64,
 }
 
 impl ModelInfo {

@@ -55,6 +55,7 @@ ports! {
     "session.facts": session::GetFacts => session::Facts,
     "session.trust": session::GetTrust => session::HostTrust,
     "session.conversation": session::GetConversation => session::Conversation,
+    "session.messages": session::GetMessages => Vec<session::SessionMessage>,
     "session.inventory": session::GetInventory => Vec<session::Registration>,
     "session.post": session::Post => (),
 
@@ -67,6 +68,7 @@ ports! {
     "tools.run": tools::RunTool => tools::ToolOutput,
 
     "ui.show": ui::Show => (),
+    "ui.card": ui::Card => (),
     "ui.ask": ui::Ask => Option<usize>,
     "ui.status": ui::SetStatus => (),
     "ui.progress": ui::Progress => (),

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
+use crate::named_enum;
+
 /// The named environment variables that are set. The core never sees the others.
 #[derive(Serialize, TS)]
 pub struct Variables {
@@ -86,11 +88,56 @@ pub struct Registration {
     pub path: String,
 }
 
-/// Adds a message to the conversation, for the user and the primary agent, without starting a turn.
+/// Adds a message to the conversation, for the user and the primary agent.
 #[derive(Serialize, TS)]
 pub struct Post {
     pub text: String,
     pub details: Value,
+    pub delivery: Delivery,
+}
+
+named_enum! {
+    /// The last two start a turn if the primary agent is idle.
+    pub enum Delivery {
+        Quiet = "quiet",
+        /// Before its next request.
+        Steer = "steer",
+        /// When it would otherwise stop.
+        FollowUp = "followUp",
+    }
+}
+
+/// What the primary agent has in its context: the current branch, after compaction.
+///
+/// Most of a long session is old tool results, of which no more than a line is read. So a host may
+/// cut those behind the newest `wholeCharacters` of results, toward which one counts `mostOfOne` at most.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct GetMessages {
+    pub whole_characters: usize,
+    pub most_of_one: usize,
+    /// What a cut text keeps.
+    pub start_characters: usize,
+}
+
+/// A message of any of Pi's roles. Other extensions write some, so nothing is taken for granted.
+#[derive(Default, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionMessage {
+    pub role: String,
+    /// A text, or a list of blocks, of which `type`, `text`, `id`, `name` and `arguments` are read.
+    pub content: Value,
+    pub tool_call_id: Option<String>,
+    pub is_error: Option<bool>,
+    /// Whether the host has cut a text of it.
+    pub is_cut: bool,
+    /// Of a compaction or a branch.
+    pub summary: Option<String>,
+    /// The rest are of a shell command that the user ran.
+    pub command: Option<String>,
+    pub output: Option<String>,
+    pub exit_code: Option<i64>,
+    pub exclude_from_context: Option<bool>,
 }
 
 /// The details of our messages of one type that the primary agent still has in its context.

@@ -1,5 +1,7 @@
 //! Ports for time, chance, processes and the network.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -14,12 +16,16 @@ pub struct Sleep {
 #[derive(Serialize, TS)]
 pub struct Random;
 
-/// Runs a program without a shell and with no input.
-#[derive(Serialize, TS)]
+/// Runs a program without a shell. Whatever it has started ends with it, or with the request.
+#[derive(Default, Serialize, TS)]
 pub struct RunProcess {
     pub program: String,
     pub args: Vec<String>,
     pub cwd: String,
+    /// Written to its standard input, which is then closed.
+    pub input: String,
+    /// Added to its environment.
+    pub environment: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, TS)]
@@ -28,6 +34,8 @@ pub struct ProcessOutput {
     /// Absent when a signal ended the process.
     pub exit_code: Option<i32>,
     pub stdout: String,
+    #[serde(default)]
+    pub stderr: String,
 }
 
 #[derive(Serialize, TS)]
@@ -64,8 +72,8 @@ impl Host {
         // Without the first flag, even `git status` rewrites the user's index. The second keeps a
         // repository's own config from naming a program to start.
         let args = ["--no-optional-locks", "-c", "core.fsmonitor=false"].iter().chain(args).map(|arg| arg.to_string());
-        let request = self.request(RunProcess { program: "git".into(), args: args.collect(), cwd: cwd.into() });
-        let output = self.unless_idle(request, TIMEOUT_MS).await?.ok()?;
+        let run = RunProcess { program: "git".into(), args: args.collect(), cwd: cwd.into(), ..RunProcess::default() };
+        let output = self.unless_idle(self.request(run), TIMEOUT_MS).await?.ok()?;
         (output.exit_code == Some(0)).then_some(output.stdout)
     }
 }

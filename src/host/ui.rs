@@ -13,6 +13,16 @@ pub struct Show {
     pub text: String,
 }
 
+/// Stays in the transcript, for the user alone: no model ever sees it.
+#[derive(Default, Serialize, TS)]
+pub struct Card {
+    pub text: String,
+    /// Shown below it while it is expanded.
+    pub more: String,
+    /// Whether a model wrote it, in Markdown.
+    pub markdown: bool,
+}
+
 /// Answered with the index of the choice, or null when the user dismisses it.
 #[derive(Serialize, TS)]
 pub struct Ask {

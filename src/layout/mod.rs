@@ -9,6 +9,7 @@ use crate::host::session::Facts;
 use crate::host::{Host, HostResult};
 
 pub const STATE_FOLDER: &str = ".pi-chalin";
+const CONSULT_FILE: &str = "bpx-consult.json";
 
 #[derive(Clone)]
 pub struct Layout {
@@ -44,6 +45,16 @@ impl Layout {
 
     pub fn user_file(&self, name: &str) -> String {
         path::join(&path::join(&self.facts.home, ".pi/chalin"), name)
+    }
+
+    /// The user's own settings for advisors.
+    pub fn consult_file(&self) -> String {
+        path::join(&self.facts.agent_dir, CONSULT_FILE)
+    }
+
+    /// As in bpx-consult, the project's are in the working folder itself.
+    pub fn project_consult_file(&self) -> String {
+        path::join(&path::join(&self.facts.cwd, ".pi"), CONSULT_FILE)
     }
 
     /// A path as the user would type it in the working folder.

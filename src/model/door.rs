@@ -5,20 +5,18 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::ModelChoice;
+use super::budget::{Allowance, Budget};
 use super::retry::{self, Failure};
 use crate::base::text;
 use crate::config::Routes;
 use crate::context::estimate;
-use crate::context::fit::Transcript;
+use crate::context::fit::{Fit, Ledger};
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
-use crate::host::models::{Complete, ModelInfo, RecordUsage, Thinking};
+use crate::host::models::{Complete, RecordUsage, Thinking};
 use crate::host::system::Random;
 use crate::host::tools::ToolSpec;
 
-/// What Pi assumes for a model that does not say.
-const DEFAULT_WINDOW: usize = 128_000;
-const LONGEST_REPLY: usize = 64_000;
 const MAX_SHRINKS: u32 = 4;
 /// After this long the stated window is tried again, in case the refusal was a passing one.
 const LEARNED_ROOM_LASTS_MS: u64 = 15 * 60_000;
@@ -27,12 +25,22 @@ pub struct Request<'a> {
     pub choice: &'a ModelChoice,
     pub system_prompt: &'a str,
     pub tools: &'a [ToolSpec],
-    pub transcript: &'a Transcript,
+    pub content: &'a dyn Fit,
+    pub allowance: Allowance,
     pub limits: Routes,
     /// The same for every turn of one conversation.
     pub cache_key: &'a str,
     /// Who is asking, for Pi's record of usage.
     pub spender: &'a str,
+}
+
+pub struct Reply {
+    pub message: Message,
+    /// The level that was asked for, which is `off` where the reply limit left no room to think.
+    pub thinking: Thinking,
+    /// The estimate of the request that was answered.
+    pub fitted_tokens: usize,
+    pub ledger: Ledger,
 }
 
 /// What happens on the way to a reply.
@@ -49,10 +57,7 @@ pub enum Notice<'a> {
 pub enum ModelError {
     #[error("{model} failed{}: {cause}", if *.attempts > 1 { format!(" {attempts} times") } else { String::new() })]
     Failed { model: String, attempts: u32, cause: String },
-    #[error(
-        "{model} has room for about {room} tokens, too few for this agent's prompt and tools (about {needed}) and a task. \
-         Give the agent a model with a larger window in agents.modelOverrides."
-    )]
+    #[error("{model} has room for about {room} tokens, too few for the prompt and tools (about {needed}) and a task")]
     WindowTooSmall { model: String, room: usize, needed: usize },
 }
 
@@ -69,14 +74,15 @@ impl Door {
         host: &Host,
         request: Request<'_>,
         notice: impl Fn(Notice),
-    ) -> Result<Message, ModelError> {
+    ) -> Result<Reply, ModelError> {
         let model = &request.choice.model;
         let (mut retries, mut shrinks) = (0, 0);
         let learned = self.learned_room.borrow().get(&model.key()).copied();
         let mut room = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS).map(|(room, _)| room);
         loop {
-            let complete = fit(&request, room)?;
-            let sent = complete.messages.clone();
+            let (complete, ledger) = fit(&request, room)?;
+            let thinking = complete.thinking;
+            let size: usize = complete.messages.iter().map(|message| estimate::message(message)).sum();
             let idle_ms = request.limits.idle_timeout_ms;
             let (cause, failure) = match host.unless_idle(host.request(complete), idle_ms).await {
                 None => (
@@ -90,7 +96,8 @@ impl Door {
                         "stop" | "toolUse" | "length" => {
                             let learned = room.filter(|_| shrinks > 0).map(|room| (model.key(), (room, host.now())));
                             self.learned_room.borrow_mut().extend(learned);
-                            return Ok(completed.message);
+                            let fitted_tokens = fixed_tokens(&request) + size;
+                            return Ok(Reply { message: completed.message, thinking, fitted_tokens, ledger });
                         }
                         _ => notice(Notice::Wasted(usage)),
                     }
@@ -106,9 +113,8 @@ impl Door {
                     continue;
                 }
                 Failure::TooLong if shrinks < MAX_SHRINKS => {
-                    let size: usize = sent.iter().map(|message| estimate::message(message)).sum();
                     let smaller = size * 2 / 3;
-                    if request.transcript.fit(smaller).is_some() {
+                    if request.content.fit(smaller).is_some() {
                         notice(Notice::Retrying { cause: &cause, delay_ms: 0 });
                         room = Some(fixed_tokens(&request) + smaller);
                         shrinks += 1;
@@ -122,44 +128,25 @@ impl Door {
     }
 }
 
-fn fit(request: &Request, learned_room: Option<usize>) -> Result<Complete, ModelError> {
+fn fit(request: &Request, learned_room: Option<usize>) -> Result<(Complete, Ledger), ModelError> {
     let model = &request.choice.model;
-    let (room, reply_limit) = budget(model);
-    let needed = fixed_tokens(request);
-    let fit_within = |limit: usize| request.transcript.fit(limit.min(room).checked_sub(needed)?);
-    // What was learned from one agent's request may be too little for another's prompt.
-    let messages = learned_room.and_then(fit_within).or_else(|| fit_within(room));
-    Ok(Complete {
+    let budget = Budget::new(model.context_window, model.max_tokens, request.allowance);
+    let (room, needed) = (budget.room, fixed_tokens(request));
+    let fitted = budget.fit(request.content, needed, learned_room);
+    let fitted = fitted.ok_or_else(|| ModelError::WindowTooSmall { model: model.key(), room, needed })?;
+    let (thinking, thinking_tokens) = budget.thinking(request.choice);
+    let complete = Complete {
         provider: model.provider.clone(),
         model: model.id.clone(),
-        thinking: request.choice.thinking,
-        thinking_tokens: thinking_budget(request.choice.thinking, reply_limit) as u32,
-        max_tokens: reply_limit as u32,
+        thinking,
+        thinking_tokens: thinking_tokens as u32,
+        max_tokens: budget.reply_limit as u32,
         cache_key: request.cache_key.into(),
         system_prompt: request.system_prompt.into(),
         tools: request.tools.to_vec(),
-        messages: messages.ok_or_else(|| ModelError::WindowTooSmall { model: model.key(), room, needed })?,
-    })
-}
-
-/// Pi's budgets, but leaving at least half of the reply for the answer.
-fn thinking_budget(level: Thinking, reply_limit: usize) -> usize {
-    const LEAST: usize = 1_024;
-    let usual = match level {
-        Thinking::Off | Thinking::Minimal => LEAST,
-        Thinking::Low => 2_048,
-        Thinking::Medium => 8_192,
-        Thinking::High | Thinking::Xhigh | Thinking::Max => 16_384,
+        messages: fitted.messages,
     };
-    usual.min(reply_limit / 2).max(LEAST)
-}
-
-/// The room for the request, and the limit for the reply.
-fn budget(model: &ModelInfo) -> (usize, usize) {
-    let or_default = |stated: u32, default| if stated == 0 { default } else { stated as usize };
-    let window = or_default(model.context_window, DEFAULT_WINDOW);
-    let reply_limit = or_default(model.max_tokens, LONGEST_REPLY).min(LONGEST_REPLY).min(window / 4);
-    (window - reply_limit - window / 50, reply_limit)
+    Ok((complete, fitted.ledger))
 }
 
 fn fixed_tokens(request: &Request) -> usize {

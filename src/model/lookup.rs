@@ -2,7 +2,7 @@
 
 use crate::host::models::{ModelInfo, Models, Thinking};
 
-/// Reads `provider/id[:thinking]`, and the ids, display names and aliases of other tools' files.
+/// Reads `provider/id[:thinking]`, `provider:id`, and the ids, display names and aliases of other tools' files.
 pub fn find_model<'a>(written: &str, models: &'a Models) -> Option<(&'a ModelInfo, Option<Thinking>)> {
     let written = written.trim();
     // An id may itself hold a colon, as in `ollama/qwen3:8b`.
@@ -11,6 +11,7 @@ pub fn find_model<'a>(written: &str, models: &'a Models) -> Option<(&'a ModelInf
     let exact = |name: &str| models.available.iter().find(|model| model.key().eq_ignore_ascii_case(name));
     readings()
         .find_map(|(name, thinking)| Some((exact(name)?, thinking)))
+        .or_else(|| readings().find_map(|(name, thinking)| Some((exact(&name.replacen(':', "/", 1))?, thinking))))
         .or_else(|| readings().find_map(|(name, thinking)| Some((by_loose_name(name, models)?, thinking))))
 }
 
@@ -68,14 +69,7 @@ mod tests {
     fn names_as_other_tools_write_them() {
         let model = |key: &str| {
             let (provider, id) = key.split_once('/').unwrap();
-            ModelInfo {
-                provider: provider.into(),
-                id: id.into(),
-                name: id.into(),
-                context_window: 0,
-                max_tokens: 0,
-                thinking_levels: vec![],
-            }
+            ModelInfo { provider: provider.into(), id: id.into(), name: id.into(), ..ModelInfo::default() }
         };
         let keys = "a/claude-sonnet-4-20250514 a/claude-sonnet-4-5 a/claude-3-5-sonnet-latest r/anthropic/claude-sonnet-4.6 o/gpt-4.1 o/gpt-4.1-mini l/qwen3:8b";
         let models = Models {
@@ -87,6 +81,7 @@ mod tests {
             ("o/gpt-4.1:HIGH", Some(("o/gpt-4.1", Some(Thinking::High)))),
             ("l/qwen3:8b", Some(("l/qwen3:8b", None))),
             ("l/qwen3:8b:low", Some(("l/qwen3:8b", Some(Thinking::Low)))),
+            ("l:qwen3:8b", Some(("l/qwen3:8b", None))),
             ("sonnet", Some(("a/claude-sonnet-4-5", None))),
             ("GPT-4.1", Some(("o/gpt-4.1", None))),
             ("Claude Sonnet 4.6 (copilot)", Some(("r/anthropic/claude-sonnet-4.6", None))),

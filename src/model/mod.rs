@@ -1,12 +1,14 @@
 //! Models: finding the one that a name means, and the one door through which every request goes.
 
+mod budget;
 mod door;
 mod lookup;
 mod retry;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::door::{Door, ModelError, Notice, Request};
+pub use self::budget::{Allowance, Budget, DEFAULT_WINDOW};
+pub use self::door::{Door, ModelError, Notice, Reply, Request};
 pub use self::lookup::find_model;
 use crate::host::models::{ModelInfo, Thinking};
 

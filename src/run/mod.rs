@@ -41,13 +41,13 @@ const PROGRESS_INTERVAL_MS: u64 = 100;
 /// What all the runs of one Pi share.
 #[derive(Default)]
 pub struct Runs {
-    door: Door,
     writers: Writers,
     live: RefCell<Vec<(Rc<RefCell<RunState>>, Cancel)>>,
 }
 
 pub struct Job<'a> {
     pub host: &'a Host,
+    pub door: &'a Door,
     pub cancel: &'a Cancel,
     pub layout: &'a Layout,
     pub config: &'a Config,
@@ -135,7 +135,7 @@ impl Run<'_> {
     }
 
     async fn step(&self, at: usize) -> Ending {
-        let Job { host, cancel, layout, config, agents, tools, conversation, memory } = self.job;
+        let Job { host, door, cancel, layout, config, agents, tools, conversation, memory } = self.job;
         let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
         let turn = self.shared.writers.take_turn(host, layout, || observer.note(Event::Waiting));
         let _turn = match planned.rights.is_writer() {
@@ -149,7 +149,7 @@ impl Run<'_> {
         let memory_tools = memory.map(|_| memory::tools::specs_for(&planned.rights)).unwrap_or_default();
         let step: Step<StepJournal> = Step {
             host,
-            door: &self.shared.door,
+            door,
             layout,
             config,
             observer: &observer,

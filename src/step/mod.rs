@@ -17,7 +17,7 @@ use crate::agents::Agent;
 use crate::agents::rights::{Capability, Rights};
 use crate::base::text;
 use crate::config::Config;
-use crate::context::fit::Transcript;
+use crate::context::transcript::Transcript;
 use crate::guard::Guard;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
@@ -26,7 +26,7 @@ use crate::host::tools::ToolSpec;
 use crate::layout::Layout;
 use crate::memory::Memory;
 use crate::memory::write::Source;
-use crate::model::{self, Door, ModelChoice, ModelError, Notice};
+use crate::model::{self, Allowance, Door, ModelChoice, ModelError, Notice};
 use crate::named_enum;
 use crate::workspace::changes::{Changes, Tracker};
 
@@ -117,10 +117,17 @@ pub trait Observer {
 
 #[derive(Debug, thiserror::Error)]
 enum Interruption {
-    #[error(transparent)]
+    #[error("{0}{advice}", advice = advice_on(.0))]
     Model(#[from] ModelError),
     #[error(transparent)]
     Journal(#[from] JournalFailure),
+}
+
+fn advice_on(error: &ModelError) -> &'static str {
+    match error {
+        ModelError::WindowTooSmall { .. } => ". Give the agent a model with a larger window in agents.modelOverrides.",
+        ModelError::Failed { .. } => "",
+    }
 }
 
 pub struct Step<'a, O> {
@@ -211,7 +218,8 @@ impl<O: Observer> Step<'_, O> {
             choice: self.model,
             system_prompt,
             tools: &self.tools,
-            transcript,
+            content: transcript,
+            allowance: Allowance::default(),
             limits: self.config.routes,
             cache_key: &self.cache_key,
             spender: &self.label,
@@ -221,7 +229,7 @@ impl<O: Observer> Step<'_, O> {
             Notice::Wasted(usage) => self.observer.note(Event::Wasted { usage }),
             Notice::Retrying { cause, delay_ms } => self.observer.note(Event::Retry { cause: cause.into(), delay_ms }),
         };
-        self.door.complete(self.host, request, on_notice).await
+        Ok(self.door.complete(self.host, request, on_notice).await?.message)
     }
 
     /// How the step ends with this reply, or nothing if it goes on.

@@ -21,10 +21,12 @@ export const taskOf = (request) => request.opening.split("# Your task\n\n")[1]?.
 /**
  * A project with a scripted model. A prompt that is JSON makes the primary agent call chalin_route
  * with it. `steps` has the replies of each step by its task: a list by turn, or a function.
+ * `others` answers all other requests in place of that.
  */
-export async function scene(t, steps = {}) {
+export async function scene(t, steps = {}, others = undefined) {
   const server = await startModelServer((request) => {
     const task = taskOf(request);
+    if (task === undefined && others) return others(request);
     if (task === undefined) {
       return request.turn === 0 && request.last.startsWith("{")
         ? { calls: [["chalin_route", JSON.parse(request.last)]] }

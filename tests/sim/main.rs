@@ -2,6 +2,11 @@
 
 mod agent_files;
 mod commands;
+mod consult_context;
+mod consult_modes;
+mod consult_seats;
+mod consult_settings;
+mod consult_triggers;
 mod disk;
 mod door;
 mod gate;

@@ -24,6 +24,15 @@ impl Asked {
         self.input["systemPrompt"].as_str().unwrap()
     }
 
+    pub fn model(&self) -> String {
+        format!("{}/{}", self.input["provider"].as_str().unwrap(), self.input["model"].as_str().unwrap())
+    }
+
+    /// Which part an advisor plays, by a mark in its prompt.
+    pub fn plays(&self, part: &str) -> bool {
+        self.system().contains(part)
+    }
+
     pub fn opening(&self) -> String {
         text_of(&self.messages()[0])
     }

@@ -59,6 +59,10 @@ pub struct World {
     pub context: Vec<Value>,
     /// The vector for a text, or nothing while the endpoint is down.
     pub embed: fn(&str) -> Option<Vec<f32>>,
+    /// The primary agent's conversation.
+    pub messages: Vec<Value>,
+    /// What a program other than git prints, and after how long.
+    pub program: (u64, PortResult),
     pub facts: Value,
     pub variables: Value,
     pub models: Value,
@@ -107,6 +111,8 @@ impl World {
             tracks_memory: false,
             context: Vec::new(),
             embed: |_| None,
+            messages: vec![json!({ "role": "user", "content": "Please help." })],
+            program: (0, Ok(json!({ "exitCode": 0, "stdout": "From the program." }))),
             facts: json!({
                 "cwd": PROJECT, "home": HOME, "agentDir": format!("{HOME}/.pi/agent"), "tempDir": "/tmp",
                 "process": { "machine": "here", "pid": 1 }, "hasUi": true, "flags": {},
@@ -163,6 +169,15 @@ impl World {
 
     pub fn user_config(self, config: Value) -> Self {
         self.file("~/.pi/chalin/config.json", config)
+    }
+
+    pub fn advisors(self, config: Value) -> Self {
+        self.file("~/.pi/agent/bpx-consult.json", config)
+    }
+
+    /// Who was asked, in order.
+    pub fn models_asked(&self) -> Vec<String> {
+        self.asked.iter().map(Asked::model).collect()
     }
 
     pub fn user_agent(self, name: &str, frontmatter: &str) -> Self {
@@ -240,6 +255,10 @@ impl World {
         Outcome(self.call("tool", json!({ "name": "chalin_route", "arguments": request })))
     }
 
+    pub fn consult(&mut self, request: Value) -> Outcome {
+        Outcome(self.call("tool", json!({ "name": "consult", "arguments": request })))
+    }
+
     /// The guidance that a new prompt gets.
     pub fn prompt(&mut self) -> Option<String> {
         self.call("promptStart", json!({ "prompt": "Hello" }))["sections"]["chalin"].as_str().map(str::to_owned)
@@ -247,10 +266,16 @@ impl World {
 
     /// What `/chalin <arguments>` shows.
     pub fn command(&mut self, arguments: &str) -> String {
+        self.slash("chalin", arguments)
+    }
+
+    pub fn slash(&mut self, name: &str, arguments: &str) -> String {
         let from = self.requests.len();
-        let call = self.start("command", json!({ "name": "chalin", "arguments": arguments }));
+        let call = self.start("command", json!({ "name": name, "arguments": arguments }));
         self.finish(call);
-        let shown = self.requests[from..].iter().filter(|(port, _)| port == "ui.show" || port == "session.post");
+        let shown = self.requests[from..]
+            .iter()
+            .filter(|(port, _)| ["ui.show", "ui.card", "session.post"].contains(&port.as_str()));
         shown.map(|(_, input)| input["text"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
     }
 
@@ -263,7 +288,7 @@ impl World {
     }
 
     pub fn routing_tools(&self) -> Vec<&str> {
-        self.offered_tools().into_iter().filter(|name| !name.starts_with("chalin_memory")).collect()
+        self.offered_tools().into_iter().filter(|name| ["chalin_route", "chalin_agents"].contains(name)).collect()
     }
 
     pub fn offered_tools(&self) -> Vec<&str> {
@@ -361,6 +386,8 @@ impl World {
                 let response = data.map(|data| json!({ "status": 200, "body": json!({ "data": data }).to_string() }));
                 return (0, response.ok_or(("failed", "ECONNREFUSED".into())));
             }
+            "session.messages" => self.messages.clone().into(),
+            "process.run" if input["program"] != "git" => return self.program.clone(),
             "process.run" if input["args"].as_array().unwrap().contains(&json!("memory.sqlite")) => {
                 json!({ "exitCode": 0, "stdout": if self.tracks_memory { "memory.sqlite" } else { "" } })
             }
@@ -379,7 +406,7 @@ impl World {
             "models.complete" => return self.complete(id, input),
             "tools.offer" => self.offered_tools().into(),
             "tools.list" => {
-                let spec = |name| json!({ "name": name, "description": name, "parameters": {} });
+                let spec = |name| json!({ "name": name, "description": name, "parameters": { "properties": { "prompt": { "type": "string" } } } });
                 let available: Value = PI_TOOLS.iter().chain(&self.other_tools).map(spec).collect();
                 json!({ "available": available, "inactive": self.inactive_tools })
             }
@@ -392,7 +419,7 @@ impl World {
                 return (self.answer_after_ms, Ok(json!(self.answers.pop_front().map(pick))));
             }
             "files.lock" => self.other_lock_holder.into(),
-            "models.recordUsage" | "session.post" | "ui.show" | "ui.progress" | "ui.status" => Value::Null,
+            "models.recordUsage" | "session.post" | "ui.show" | "ui.card" | "ui.progress" | "ui.status" => Value::Null,
             _ => return (0, self.disk.serve(port, input)),
         };
         (0, Ok(value))
@@ -431,12 +458,16 @@ fn absolute(name: &str) -> String {
     path::resolve(PROJECT, &path::expand_home(name, HOME))
 }
 
-/// The result of `chalin_route`.
+/// The result of a tool.
 pub struct Outcome(pub Value);
 
 impl Outcome {
     pub fn text(&self) -> &str {
         self.0["text"].as_str().unwrap()
+    }
+
+    pub fn details(&self) -> &Value {
+        &self.0["details"]
     }
 
     pub fn run(&self) -> &Value {

@@ -2,6 +2,7 @@ use std::path::Path;
 
 use chalin::context::estimate;
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use crate::{kinds, real_counts};
@@ -81,7 +82,7 @@ fn said(entry: &Value) -> String {
 const LINES: &str = "(\n|\n|\r\n|\r| |\t|;|\\}|/|'s|the|The|[0-9]|\\PC){0,12}";
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(2_000))]
+    #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn lines_cost_no_more_together_than_apart(first in LINES, second in LINES) {

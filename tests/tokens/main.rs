@@ -1,6 +1,7 @@
 //! Token estimates, held against two real tokenizers.
 
 mod estimate;
+mod fitting;
 mod kinds;
 
 /// The counts under o200k_base and cl100k_base.

@@ -4,7 +4,7 @@ use crate::app::Call;
 use crate::app::project::Need;
 use crate::base::text;
 use crate::host::HostResult;
-use crate::host::session::{Conversation, GetConversation, Post};
+use crate::host::session::{Conversation, Delivery, GetConversation, Post};
 use crate::route::request::{RouteRequest, StepRequest};
 use crate::trust::Asking;
 use crate::view::{Screen, Tone};
@@ -41,7 +41,8 @@ impl Call<'_> {
             (Some(_), _) => {
                 let text =
                     format!("The user ran the agent {agent} on: {}\n\n{}", text::one_line(task, 500), result.text);
-                self.host.request(Post { text: text::printable(&text), details: result.details }).await?;
+                let post = Post { text: text::printable(&text), details: result.details, delivery: Delivery::Quiet };
+                self.host.request(post).await?;
             }
             (None, Some("decline")) => self.host.show(Screen::info("Nothing was started.")),
             (None, _) => self.host.show(Screen::new(Tone::Error, result.text)),
@@ -50,9 +51,13 @@ impl Call<'_> {
     }
 
     pub(super) fn stop(&self) -> Screen {
-        Screen::info(match self.app.runs.stop_all() {
-            0 => "Nothing is running.".into(),
-            stopped => format!("Paused {}.", text::count(stopped, "run")),
+        Screen::info(match (self.app.runs.stop_all(), self.app.advisors.stop_all()) {
+            (0, 0) => "Nothing is running.".into(),
+            (runs, 0) => format!("Paused {}.", text::count(runs, "run")),
+            (0, consults) => format!("Stopped {}.", text::count(consults, "consult")),
+            (runs, consults) => {
+                format!("Paused {} and stopped {}.", text::count(runs, "run"), text::count(consults, "consult"))
+            }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::app::Call;
 use crate::app::project::{CONFIG_FILE, Need};
-use crate::config::file;
+use crate::config::file::{self, Links};
 use crate::host::HostResult;
 use crate::layout::Layout;
 use crate::trust::{Asking, Record};
@@ -38,7 +38,8 @@ impl Call<'_> {
         if let (Err(error), true) = (remembered, on) {
             return Err(error.to_string());
         }
-        let saved = file::set_switch(host, &layout.project_file(CONFIG_FILE), SETTING, on).await;
+        let setting = [(vec![SETTING.into()], on.into())].into();
+        let saved = file::set(host, &layout.project_file(CONFIG_FILE), Links::Refuse, &setting).await;
         saved.map_err(|error| format!("{shown_path} was left as it is, because {error}. Fix that, and try again."))
     }
 }

@@ -1,0 +1,36 @@
+// Pi's messages as the `session.messages` port gives them. Only the fields that it declares cross the
+// bridge: images, signatures and tools' details can be most of a session's bytes.
+import type { GetMessages, JsonValue, SessionMessage } from "./protocol.ts";
+
+export function sessionMessages(messages: readonly object[], wanted: GetMessages): SessionMessage[] {
+  let left = wanted.wholeCharacters;
+  const project = (message: object): SessionMessage => {
+    const { role, content, toolCallId, isError, summary, command, output, exitCode, excludeFromContext } =
+      message as SessionMessage;
+    const blocks: JsonValue[] = [];
+    let isCut = false;
+    for (const block of Array.isArray(content) ? content : [{ type: "text", text: content }]) {
+      let { type, text, id, name, arguments: args } = (block ?? {}) as Record<string, JsonValue>;
+      if (role === "toolResult" && typeof text === "string") {
+        isCut = left <= 0 && text.length > wanted.startCharacters;
+        left -= Math.min(text.length, wanted.mostOfOne);
+        if (isCut) text = text.slice(0, wanted.startCharacters);
+      }
+      blocks.push({ type, text, id, name, arguments: args } as JsonValue);
+      if (isCut) break;
+    }
+    return {
+      role,
+      content: blocks,
+      toolCallId,
+      isError,
+      isCut,
+      summary,
+      command,
+      output,
+      exitCode,
+      excludeFromContext,
+    };
+  };
+  return messages.toReversed().map(project).reverse();
+}

@@ -1,0 +1,22 @@
+// Cards are custom entries, which Pi keeps in the session and out of the model's context.
+import { type ExtensionAPI, type ExtensionContext, getMarkdownTheme, keyHint } from "@earendil-works/pi-coding-agent";
+import { Box, Markdown, Text } from "@earendil-works/pi-tui";
+import type { Card } from "../core/protocol.ts";
+import { tell } from "./ui.ts";
+
+const ENTRY_TYPE = "chalin-card";
+
+export function showCard(pi: ExtensionAPI, ctx: ExtensionContext, card: Card): void {
+  pi.appendEntry(ENTRY_TYPE, card);
+  if (ctx.mode !== "tui") tell(ctx, card.more ? `${card.text}\n\n${card.more}` : card.text, "info");
+}
+
+export function registerCards(pi: ExtensionAPI): void {
+  pi.registerEntryRenderer<Card>(ENTRY_TYPE, ({ data }, { expanded }, theme) => {
+    if (!data) return undefined;
+    const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
+    box.addChild(data.markdown ? new Markdown(data.text, 0, 0, getMarkdownTheme()) : new Text(data.text, 0, 0));
+    if (data.more) box.addChild(new Text(expanded ? `\n${data.more}` : keyHint("app.tools.expand", "for more"), 0, 0));
+    return box;
+  });
+}

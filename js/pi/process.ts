@@ -1,0 +1,60 @@
+// Runs one program, and leaves none of its processes behind.
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import type { ProcessOutput, RunProcess } from "../core/protocol.ts";
+
+const MAX_OUTPUT_BYTES = 64 << 20;
+/** How long a process that has left the group may hold the pipes of a program that has exited. */
+const PIPE_GRACE_MS = 1000;
+
+export function runProcess(run: RunProcess, signal: AbortSignal): Promise<ProcessOutput> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(run.program, run.args, {
+      cwd: run.cwd,
+      env: { ...process.env, ...run.environment },
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+    const fail = (error: unknown) => {
+      endGroup(child);
+      child.kill("SIGKILL");
+      reject(error);
+    };
+    const abort = () => fail(signal.reason);
+    const [stdout, stderr] = [collect(child.stdout, fail), collect(child.stderr, fail)];
+    let grace: NodeJS.Timeout | undefined;
+    signal.addEventListener("abort", abort);
+    child.on("error", fail);
+    child.on("exit", () => {
+      endGroup(child);
+      grace = setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), PIPE_GRACE_MS);
+    });
+    child.on("close", (exitCode) => {
+      clearTimeout(grace);
+      signal.removeEventListener("abort", abort);
+      resolve({ exitCode, stdout: stdout(), stderr: stderr() });
+    });
+    // A program may exit without reading all of its input.
+    child.stdin.on("error", () => {}).end(run.input);
+  });
+}
+
+/** Decodes at the end, since a chunk can stop in the middle of a character. */
+function collect(pipe: Readable, fail: (error: Error) => void): () => string {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  pipe.on("data", (chunk: Buffer) => {
+    size += chunk.length;
+    if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
+    else fail(new Error(`it printed more than ${MAX_OUTPUT_BYTES >> 20} MB`));
+  });
+  return () => Buffer.concat(chunks).toString();
+}
+
+export function endGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid) process.kill(-pid, "SIGKILL");
+  } catch {
+    // Nothing was left, or the system has no process groups.
+  }
+}

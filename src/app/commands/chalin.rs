@@ -1,0 +1,115 @@
+//! `/chalin` and its verbs.
+
+use super::{Completion, completions, memory};
+use crate::app::Call;
+use crate::app::project::Need;
+use crate::base::text;
+use crate::host::HostResult;
+use crate::run::history;
+use crate::trust::Asking;
+use crate::view::{Screen, Tone};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Status,
+    Agents,
+    Run,
+    Activity,
+    Stop,
+    Memory,
+    Trust,
+    On,
+    Off,
+    Help,
+}
+
+/// Each with its names (the first is shown), its arguments and what it does.
+const VERBS: [(Verb, &[&str], &str, &str); 10] = [
+    (Verb::Status, &["status", "panel", ""], "", "Show the settings in force, and any problems"),
+    (Verb::Agents, &["agents"], " [name or words]", "List, search or inspect the agents"),
+    (Verb::Run, &["run"], " <agent> <task>", "Start one agent yourself"),
+    (Verb::Activity, &["activity", "runs"], " [run]", "Show the live or latest run, and earlier ones"),
+    (Verb::Stop, &["stop"], "", "Pause whatever is running"),
+    (Verb::Memory, &["memory"], " [words or verb]", "Review, search and change what is remembered"),
+    (Verb::Trust, &["trust"], "", "Decide again whether this project's Chalin files apply"),
+    (Verb::On, &["on"], "", "Let the primary agent route in this project"),
+    (Verb::Off, &["off"], "", "Stop the primary agent from routing in this project"),
+    (Verb::Help, &["help"], "", "List these commands"),
+];
+
+fn verb(word: &str) -> Option<Verb> {
+    VERBS.iter().find(|(_, names, ..)| names.iter().any(|name| name.eq_ignore_ascii_case(word))).map(|(verb, ..)| *verb)
+}
+
+fn with_help(screen: Screen) -> Screen {
+    screen.actions(
+        VERBS.iter().map(|(_, names, arguments, summary)| (format!("/chalin {}{arguments}", names[0]), *summary)),
+    )
+}
+
+impl Call<'_> {
+    pub(super) async fn chalin_command(&self, arguments: &str) -> HostResult<Option<Screen>> {
+        let (word, rest) = text::first_word(arguments);
+        let screen = match verb(word) {
+            Some(Verb::Status) => self.status().await?,
+            Some(Verb::Agents) => self.agents(rest).await?,
+            Some(Verb::Run) => return self.run_agent(rest).await.map(|()| None),
+            Some(Verb::Activity) => self.activity(rest).await?,
+            Some(Verb::Memory) => self.memory_command(rest).await?,
+            Some(Verb::Stop) => self.stop(),
+            Some(Verb::Trust) => self.trust().await?,
+            Some(Verb::On) => self.switch(true).await?,
+            Some(Verb::Off) => self.switch(false).await?,
+            Some(Verb::Help) => with_help(Screen::info("Chalin's commands")),
+            None => {
+                let suggestion = text::did_you_mean(word, VERBS.iter().map(|(_, names, ..)| names[0]));
+                with_help(Screen::new(
+                    Tone::Error,
+                    format!("There is no /chalin {}.{suggestion}", text::one_line(word, 40)),
+                ))
+            }
+        };
+        Ok(Some(screen))
+    }
+
+    pub(super) async fn complete_chalin(&self, typed: &str) -> HostResult<Vec<Completion>> {
+        let Some((word, partial)) = typed.split_once(' ') else {
+            // The space after a verb with arguments leads on to their completion.
+            let verbs = VERBS.iter().map(|(_, names, arguments, summary)| {
+                (format!("{}{}", names[0], &arguments[..arguments.len().min(1)]), summary.to_string())
+            });
+            return Ok(completions("", typed, verbs));
+        };
+        let before = format!("{word} ");
+        Ok(match verb(word) {
+            Some(verb @ (Verb::Run | Verb::Agents)) => {
+                let project = self.project(Need::Agents, Asking::Never).await?;
+                let as_typed = |name: &str| match verb {
+                    Verb::Run if name.contains(' ') => format!("\"{name}\" "),
+                    Verb::Run => format!("{name} "),
+                    _ => name.to_owned(),
+                };
+                completions(
+                    &before,
+                    partial,
+                    project.catalog.reachable().map(|(name, agent)| (as_typed(name), agent.description.clone())),
+                )
+            }
+            Some(Verb::Activity) => {
+                let project = self.project(Need::Agents, Asking::Never).await?;
+                completions(
+                    &before,
+                    partial,
+                    history::ids(&self.host, &project.layout).await.into_iter().map(|id| (id, String::new())),
+                )
+            }
+            // With nothing typed, Enter must open the review and not pick the first verb.
+            Some(Verb::Memory) if !partial.trim().is_empty() => completions(
+                &before,
+                partial,
+                memory::VERBS.iter().map(|(name, _, summary)| (format!("{name} "), summary.to_string())),
+            ),
+            _ => Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! The user's file of one kind and the project's, whose settings are sorted by whether they need trust.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use futures::future::join;
+use serde_json::Value;
+
+use super::file::{self, Links};
+use super::{Layer, Settings};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::host::Host;
+
+#[derive(Default)]
+pub struct Stack<T> {
+    user: Layer<T>,
+    /// What only tightens, changes nothing, or was set through our own commands.
+    always: Layer<T>,
+    if_trusted: Layer<T>,
+    /// A line for each setting in `if_trusted`, the sensitive ones first.
+    pub changes: Vec<String>,
+    /// The sensitive settings in `if_trusted`, spelt in one way, for hashing.
+    pub sensitive: String,
+}
+
+impl<T: Settings> Stack<T> {
+    /// `own` is what our commands wrote into the project's file, by dotted key.
+    pub async fn load(
+        host: &Host,
+        [user_file, project_file]: [String; 2],
+        own: &BTreeMap<String, Value>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let (user, project) =
+            (file::load(host, &user_file, Links::Follow), file::load(host, &project_file, Links::Refuse));
+        let ((user, user_problems), (project, project_problems)) = join(user, project).await;
+        diagnostics.extend(user_problems.into_iter().chain(project_problems));
+        Self::sort(user, project, own)
+    }
+
+    pub fn of_user(&self) -> T {
+        Layer::merge([&self.user])
+    }
+
+    /// The project's settings that need trust, over the defaults.
+    pub fn of_project(&self) -> T {
+        Layer::merge([&self.if_trusted])
+    }
+
+    pub fn merged(&self, is_trusted: bool, on_top: Option<&Layer<T>>) -> T {
+        Layer::merge([&self.user, &self.always].into_iter().chain(is_trusted.then_some(&self.if_trusted)).chain(on_top))
+    }
+
+    fn sort(user: Layer<T>, layer: Layer<T>, own: &BTreeMap<String, Value>) -> Self {
+        let base = LazyCell::new(|| Layer::merge([&user]));
+        let base_values = LazyCell::new(|| serde_json::to_value(&*base).unwrap_or_default());
+        let (mut always, mut if_trusted) = (Layer::default(), Layer::default());
+        let (mut sensitive, mut ordinary, mut hashed) = (Vec::new(), Vec::new(), String::new());
+        for (key, value) in layer.settings {
+            let name = key.join(".");
+            let before = key.iter().fold(&*base_values, |parent, name| &parent[name]);
+            if *before == value || base.is_tightened_by(&name, &value) || own.get(&name) == Some(&value) {
+                always.settings.insert(key, value);
+                continue;
+            }
+            // Sensitive values are shown whole: the part that was cut could be the one that matters.
+            let now = if before.is_null() || before.is_array() { String::new() } else { format!(" (now {before})") };
+            if T::is_sensitive(&name) {
+                hashed += &format!("{name}={value}\n");
+                sensitive.push(format!("{name} = {value}{now}"));
+            } else {
+                ordinary.push(text::one_line(&format!("{name} = {value}{now}"), 160));
+            }
+            if_trusted.settings.insert(key, value);
+        }
+        Self { user, always, if_trusted, changes: [sensitive, ordinary].concat(), sensitive: hashed }
+    }
+}

@@ -1,0 +1,133 @@
+//! A council: seats that answer alone, and a synthesis that cannot hide their split.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+use super::ConsultError;
+use super::advice::Advice;
+use super::personas::Persona;
+use super::sitting::{Asking, Seat, Sitting, Turn};
+use super::staffing::{Voice, Wish};
+use super::verdict::{self, Confidence};
+use crate::base::text;
+
+const MOST_SEATS: usize = 16;
+
+impl Sitting<'_> {
+    /// `guest` gets a seat too.
+    pub(super) async fn council(&self, guest: Option<Persona>) -> Result<Advice, ConsultError> {
+        let config = &self.config.modes.council;
+        if !(1..=MOST_SEATS).contains(&config.members.len()) {
+            return Err(ConsultError::Members(MOST_SEATS));
+        }
+        let members: Result<Vec<_>, _> = config.members.iter().map(|name| Persona::find(self.config, name)).collect();
+        let mut members = members?;
+        let guest = guest.filter(|guest| members.iter().all(|member| member.key != guest.key));
+        members.extend(guest);
+        let seat = |member: &Persona| self.seat(member.name.clone(), self.staffing.staff(&member.wish(self.config)));
+        let seats: Vec<Seat> = members.iter().map(seat).collect();
+        let synthesizer = self.seat("synthesizer".into(), self.staffing.staff(&Wish::synthesizer(self.config)));
+
+        let asks = members.iter().zip(&seats).map(async |(member, seat)| {
+            let instructions = member.instructions().into_iter().chain([include_str!("prompts/verdict.md")]).collect();
+            self.ask(seat, &Asking { instructions, limit_ms: config.timeout_ms, ..Asking::default() }).await
+        });
+        let mut turns = Vec::new();
+        if config.parallel {
+            turns = join_all(asks).await;
+        } else {
+            for ask in asks {
+                turns.push(ask.await);
+            }
+        }
+
+        let answered: Vec<&Turn> = turns.iter().filter(|turn| turn.outcome.is_ok()).collect();
+        let decisions: Vec<_> = answered.iter().map(|turn| Some(turn.verdict()?.decision)).collect();
+        let declared = answered.iter().zip(&decisions).filter_map(|(turn, it)| Some((turn.label.as_str(), (*it)?)));
+        let disagreement = verdict::disagreement(&declared.collect::<Vec<_>>());
+        let confidence = Confidence::new(turns.len(), &decisions);
+        let synthesis = self.synthesize(&synthesizer, &turns, disagreement.as_deref()).await;
+
+        let mut paragraphs = vec![
+            format!(
+                "Council: {} of {} answered. Confidence {:.2}, a rough signal.",
+                answered.len(),
+                turns.len(),
+                confidence.score()
+            ),
+            turns.iter().map(roll_call).collect::<Vec<_>>().join("\n"),
+            disagreement.clone().unwrap_or_default(),
+        ];
+        match synthesis.section() {
+            Some(section) => paragraphs.push(section),
+            None if answered.is_empty() => {}
+            None => paragraphs.extend([synthesis.words()].into_iter().chain(turns.iter().filter_map(Turn::section))),
+        }
+        paragraphs.extend(likeness_note(&answered, &seats));
+        let member = |(member, turn): (&Persona, &Turn)| {
+            let verdict = turn.verdict().map(|verdict| verdict.decision);
+            turn.details(json!({ "persona": member.key, "stance": member.stance, "verdict": verdict }))
+        };
+        let fields = json!({
+            "members": members.iter().zip(&turns).map(member).collect::<Value>(),
+            "synthesizer": synthesis.voice,
+            "confidence": confidence.score(),
+            "confidenceBreakdown": confidence,
+            "disagreement": disagreement,
+        });
+        Ok(self.advice(paragraphs, &turns, &synthesis, fields))
+    }
+
+    async fn synthesize(&self, seat: &Seat, turns: &[Turn], disagreement: Option<&str>) -> Turn {
+        let statements: Vec<_> = turns.iter().filter_map(Turn::statement).collect();
+        if statements.is_empty() {
+            return seat.unasked("no seat answered");
+        }
+        let silent = turns.iter().filter(|turn| turn.outcome.is_err()).map(|turn| &turn.label);
+        let silent = (statements.len() < turns.len()).then(|| format!("No answer came from: {}.", text::list(silent)));
+        let instructions = [Some(include_str!("prompts/synthesizer.md")), disagreement, silent.as_deref()];
+        let asking = Asking {
+            instructions: instructions.into_iter().flatten().collect(),
+            statements: &statements,
+            limit_ms: self.config.modes.council.timeout_ms,
+            ..Asking::default()
+        };
+        self.ask(seat, &asking).await
+    }
+}
+
+fn roll_call(turn: &Turn) -> String {
+    match (&turn.outcome, turn.verdict()) {
+        (Err(_), _) => format!("- {}", turn.words()),
+        (Ok(answer), None) if answer.is_cut_off => format!("- {}: cut off before its verdict", turn.who()),
+        (Ok(_), None) => format!("- {}: declared no verdict", turn.who()),
+        (Ok(_), Some(verdict)) if verdict.reason.is_empty() => format!("- {}: {}", turn.who(), verdict.decision),
+        (Ok(_), Some(verdict)) => format!("- {}: {} - {}", turn.who(), verdict.decision, verdict.reason),
+    }
+}
+
+/// Seats on one model, or from one provider, share blind spots, so their agreement says less.
+fn likeness_note(answered: &[&Turn], seats: &[Seat]) -> Option<String> {
+    let mut by_identity: BTreeMap<&str, Vec<&Turn>> = BTreeMap::new();
+    answered.iter().for_each(|turn| by_identity.entry(&turn.identity).or_default().push(turn));
+    let shared = by_identity.values().filter(|turns| turns.len() > 1).map(|turns| {
+        format!("{} are the same model ({})", text::list(turns.iter().map(|turn| &turn.label)), turns[0].voice)
+    });
+    let providers: Vec<_> = seats
+        .iter()
+        .map(|seat| match &seat.voice {
+            Voice::Model { choice, .. } => Some(&choice.model.provider),
+            _ => None,
+        })
+        .collect();
+    let likeness = match (shared.collect::<Vec<_>>().join("; "), providers[0]) {
+        (shared, _) if !shared.is_empty() => shared,
+        (_, Some(provider)) if answered.len() > 1 && providers.iter().all(|other| *other == Some(provider)) => {
+            format!("all seats share the provider {provider}")
+        }
+        _ => return None,
+    };
+    Some(format!("Note: {likeness}, so their views are not independent."))
+}

@@ -1,0 +1,112 @@
+//! The verdicts that seats declare, and what can be said of them together. No other word of a
+//! reply is looked at.
+
+use serde::Serialize;
+
+use crate::base::text;
+use crate::named_enum;
+
+named_enum! {
+    pub enum Decision { Proceed = "proceed", Revise = "revise", Stop = "stop" }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub decision: Decision,
+    pub reason: String,
+}
+
+impl Verdict {
+    /// Reads the last line that declares one, whatever Markdown is around it.
+    pub fn read(reply: &str) -> Option<Self> {
+        let lines: Vec<&str> = reply.lines().filter(|line| !line.trim().is_empty()).collect();
+        lines.iter().enumerate().rev().filter(|(_, line)| !line.trim_start().starts_with('>')).find_map(|(at, line)| {
+            let (label, rest) = next_word(line);
+            label.eq_ignore_ascii_case("verdict").then_some(())?;
+            // As a heading, it has its word on the next line.
+            let (word, reason) = next_word(if next_word(rest).0.is_empty() { lines.get(at + 1)? } else { rest });
+            let reason = reason
+                .trim_start_matches(|character: char| character.is_whitespace() || "*_`-–—:：.,;".contains(character));
+            let lists_the_choices = reason.starts_with(['|', '/']);
+            let decision = Decision::parse(word).filter(|_| !lists_the_choices)?;
+            Some(Self { decision, reason: text::one_line(reason.trim_end_matches(['*', ' ']), 300) })
+        })
+    }
+}
+
+fn next_word(line: &str) -> (&str, &str) {
+    let line = line.trim_start_matches(|character: char| !character.is_alphanumeric());
+    line.split_at(line.find(|character: char| !character.is_alphanumeric()).unwrap_or(line.len()))
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Confidence {
+    pub success_ratio: f64,
+    pub agreement_ratio: f64,
+    /// The share of the answers that did as a seat is asked to, and came to a verdict.
+    pub avg_alignment: f64,
+}
+
+impl Confidence {
+    /// `answers` has an item for each seat that answered.
+    pub fn new(seated: usize, answers: &[Option<Decision>]) -> Self {
+        let count = |decision| answers.iter().filter(|answer| **answer == Some(decision)).count();
+        let largest_group = Decision::ALL.iter().copied().map(count).max().unwrap_or(0);
+        let ratio = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
+        Self {
+            success_ratio: ratio(answers.len(), seated),
+            // It takes two to agree, so a lone voice gets half.
+            agreement_ratio: ratio(largest_group, answers.len().max(2)),
+            avg_alignment: ratio(answers.iter().flatten().count(), answers.len()),
+        }
+    }
+
+    pub fn score(&self) -> f64 {
+        (40.0 * self.success_ratio + 35.0 * self.agreement_ratio + 25.0 * self.avg_alignment).round() / 100.0
+    }
+}
+
+/// Who holds what, if the declared verdicts differ.
+pub fn disagreement(declared: &[(&str, Decision)]) -> Option<String> {
+    let sides = Decision::ALL.iter().filter_map(|decision| {
+        let names: Vec<&str> =
+            declared.iter().filter(|(_, theirs)| theirs == decision).map(|(name, _)| *name).collect();
+        (!names.is_empty()).then(|| format!("{decision} ({})", names.join(", ")))
+    });
+    let sides: Vec<String> = sides.collect();
+    (sides.len() > 1).then(|| format!("The council is split: {}.", sides.join(" against ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decision::*;
+    use super::*;
+
+    #[test]
+    fn a_verdict_is_read_as_models_write_it() {
+        for (reply, read) in [
+            ("Fine.\nVerdict: proceed - it holds", Some((Proceed, "it holds"))),
+            ("**Verdict:** `STOP` — データが消える\r\n", Some((Stop, "データが消える"))),
+            ("## Verdict\n\n**Revise**. Add a lock.", Some((Revise, "Add a lock."))),
+            ("Verdict: stop\nOn second thought:\n- Verdict：revise\nGood luck!", Some((Revise, ""))),
+            ("Verdict: proceed | revise | stop", None),
+            ("Verdict: do not proceed", None),
+            ("> Verdict: stop\nI would stop here, this is dangerous and wrong.", None),
+        ] {
+            assert_eq!(
+                Verdict::read(reply),
+                read.map(|(decision, it)| Verdict { decision, reason: it.into() }),
+                "{reply}"
+            );
+        }
+    }
+
+    #[test]
+    fn one_survivor_never_outscores_a_full_council() {
+        let score = |seated, answers: &[_]| Confidence::new(seated, answers).score();
+        assert_eq!([score(3, &[Some(Stop); 3]), score(3, &[Some(Stop), Some(Stop), Some(Revise)])], [1.0, 0.88]);
+        assert_eq!([score(3, &[Some(Stop)]), score(3, &[None; 3]), score(3, &[])], [0.56, 0.4, 0.0]);
+        assert!((2..12).all(|seated| score(seated, &[Some(Stop)]) < score(seated, &vec![Some(Proceed); seated])));
+    }
+}

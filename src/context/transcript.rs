@@ -1,0 +1,258 @@
+//! A conversation that a model takes part in, as a step's does.
+//!
+//! The opening message and the newest turns stay. A reply and the results of its calls are kept or
+//! dropped as one, a reply is never altered, and every cut is marked.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::estimate;
+use super::fit::{self, Fit, Fitted, Ledger, share};
+use crate::base::text;
+use crate::host::message::{Block, Message, Role};
+
+/// The least that a clipped block keeps.
+const SMALLEST_BLOCK: usize = 64;
+/// Room for the note that stands in for dropped turns.
+const NOTE_ROOM: usize = 256;
+const DROPPED_NOTE: &str = "[{count} of yours left out to fit the context window. The last calls in there: {calls}]";
+
+/// A conversation that begins with one user message. Each message is measured once.
+pub struct Transcript {
+    opening: Measured,
+    turns: Vec<Turn>,
+}
+
+struct Measured {
+    message: Rc<Message>,
+    tokens: usize,
+}
+
+/// A reply, and what answered it.
+#[derive(Default)]
+struct Turn(Vec<Measured>);
+
+impl Measured {
+    fn new(message: Rc<Message>) -> Self {
+        Self { tokens: estimate::message(&message), message }
+    }
+
+    /// The size below which it cannot be clipped.
+    fn floor(&self) -> usize {
+        let smallest = estimate::frame(&self.message) + self.message.content.len() * SMALLEST_BLOCK;
+        if self.message.role == Role::Assistant { self.tokens } else { self.tokens.min(smallest) }
+    }
+
+    fn clipped(&self, room: usize) -> Rc<Message> {
+        if self.tokens <= room {
+            return self.message.clone();
+        }
+        let blocks = &self.message.content;
+        let sizes: Vec<_> = blocks.iter().map(estimate::block).map(|size| (size.min(SMALLEST_BLOCK), size)).collect();
+        let shares = share(&sizes, room.saturating_sub(estimate::frame(&self.message)));
+        Rc::new(self.message.with_content(blocks.iter().zip(shares).map(|(block, room)| clip(block, room)).collect()))
+    }
+}
+
+impl Turn {
+    fn tokens(&self) -> usize {
+        self.0.iter().map(|message| message.tokens).sum()
+    }
+
+    fn floor(&self) -> usize {
+        self.0.iter().map(Measured::floor).sum()
+    }
+
+    /// Its size when clipped as near to `room` as it can be. A reply over `limit` gives way to a note.
+    fn size_within(&self, room: usize, limit: usize) -> usize {
+        let size = self.tokens().min(room.max(self.floor()));
+        if size > limit { NOTE_ROOM.min(limit) } else { size }
+    }
+
+    fn clipped(&self, room: usize) -> Vec<Rc<Message>> {
+        if self.floor() > room {
+            let mut note = Message::user(Vec::new(), 0);
+            note.content.push(note_on(std::slice::from_ref(self), room.saturating_sub(estimate::frame(&note))));
+            return vec![Rc::new(note)];
+        }
+        let sizes: Vec<_> = self.0.iter().map(|message| (message.floor(), message.tokens)).collect();
+        self.0.iter().zip(share(&sizes, room)).map(|(message, room)| message.clipped(room)).collect()
+    }
+
+    /// Each call with how it ended.
+    fn calls(&self) -> Vec<String> {
+        let outcome = |id: &str| {
+            let result = self.0.iter().find(|it| it.message.field("toolCallId") == id);
+            if result.is_none_or(|it| it.message.is_error()) { "failed" } else { "done" }
+        };
+        let calls = self.0.iter().flat_map(|it| it.message.tool_calls());
+        calls.map(|call| format!("{} ({})", text::one_line(&call.describe(), 60), outcome(call.id))).collect()
+    }
+}
+
+impl Transcript {
+    pub fn new(opening: Rc<Message>) -> Self {
+        Self { opening: Measured::new(opening), turns: Vec::new() }
+    }
+
+    pub fn push(&mut self, message: Rc<Message>) {
+        if message.role == Role::Assistant || self.turns.is_empty() {
+            self.turns.push(Turn::default());
+        }
+        if let Some(turn) = self.turns.last_mut() {
+            turn.0.push(Measured::new(message));
+        }
+    }
+
+    /// The messages to send, or nothing if not even the clipped opening fits.
+    fn messages(&self, room: usize) -> Option<Vec<Rc<Message>>> {
+        let turn_tokens: usize = self.turns.iter().map(Turn::tokens).sum();
+        if self.opening.tokens + turn_tokens <= room {
+            let messages = self.turns.iter().flat_map(|turn| &turn.0);
+            return Some([&self.opening].into_iter().chain(messages).map(|it| it.message.clone()).collect());
+        }
+        let room = room.checked_sub(NOTE_ROOM)?;
+        let opening_room =
+            self.opening.tokens.min((room / 2).max(room.saturating_sub(turn_tokens))).max(self.opening.floor());
+        let sizes = self.turn_sizes(room.checked_sub(opening_room)?);
+        let (dropped, kept) = self.turns.split_at(self.turns.len() - sizes.len());
+
+        let mut opening = self.opening.clipped(opening_room);
+        if !dropped.is_empty() {
+            Rc::make_mut(&mut opening).content.push(note_on(dropped, NOTE_ROOM));
+        }
+        Some([opening].into_iter().chain(kept.iter().zip(sizes).flat_map(|(turn, size)| turn.clipped(size))).collect())
+    }
+
+    /// The room for each of the newest turns that stay.
+    fn turn_sizes(&self, room: usize) -> Vec<usize> {
+        let Some((newest, older)) = self.turns.split_last() else { return Vec::new() };
+        let mut sizes: Vec<usize> = older.iter().map(|turn| turn.size_within(room / 4, room / 2)).collect();
+        let older_total: usize = sizes.iter().sum();
+        let newest_size = newest.size_within((room / 2).max(room.saturating_sub(older_total)), room);
+        if room < 2 * NOTE_ROOM {
+            return Vec::new();
+        }
+        // Dropping in large strides keeps the start of the request the same for many turns, so the
+        // provider's prompt cache goes on working.
+        let mut excess = (older_total + newest_size).saturating_sub(room).next_multiple_of((room / 4).max(1));
+        sizes.retain(|&size| {
+            let keep = excess == 0;
+            excess = excess.saturating_sub(size);
+            keep
+        });
+        sizes.push(newest_size);
+        sizes
+    }
+}
+
+impl Fit for Transcript {
+    fn fit(&self, room: usize) -> Option<Fitted> {
+        let messages = self.messages(room)?;
+        let originals = || [&self.opening].into_iter().chain(self.turns.iter().flat_map(|turn| &turn.0));
+        let sent: BTreeSet<_> = messages.iter().map(Rc::as_ptr).collect();
+        let kept = originals().filter(|original| sent.contains(&Rc::as_ptr(&original.message))).count();
+        let (clipped, dropped) = (messages.len() - kept, originals().count() - messages.len());
+        Some(Fitted { messages, ledger: Ledger { kept, compressed: 0, clipped, dropped } })
+    }
+}
+
+fn clip(block: &Block, room: usize) -> Block {
+    if estimate::block(block) <= room {
+        return block.clone();
+    }
+    let Some(whole) = block.as_text() else { return Block::text("[An image was left out to fit the context window.]") };
+    Block::text(fit::clip(whole, room.saturating_sub(estimate::block(&Block::text("")))))
+}
+
+fn note_on(left_out: &[Turn], room: usize) -> Block {
+    let mut calls: Vec<String> =
+        left_out.iter().rev().flat_map(|turn| turn.calls().into_iter().rev()).take(8).collect();
+    calls.reverse();
+    let count = text::count(left_out.len(), "turn");
+    clip(&Block::text(text::fill(DROPPED_NOTE, &[("count", &count), ("calls", &calls.join("; "))])), room)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    fn reply(turn: usize, calls: usize, thinking: &str) -> Rc<Message> {
+        let thinking = json!({ "type": "thinking", "thinking": thinking, "thinkingSignature": format!("sig{turn}") });
+        let calls = (0..calls).map(|call| json!({ "type": "toolCall", "id": format!("c{turn}-{call}"), "name": "read", "arguments": { "path": format!("f{turn}") } }));
+        let content: Vec<_> = [thinking].into_iter().chain(calls).collect();
+        Rc::new(serde_json::from_value(json!({ "role": "assistant", "content": content })).unwrap())
+    }
+
+    fn transcript(handoff: &str, turns: &[(String, Vec<String>)]) -> Transcript {
+        let mut transcript =
+            Transcript::new(Rc::new(Message::user(vec![Block::text(handoff), Block::text("THE TASK")], 0)));
+        for (turn, (thinking, results)) in turns.iter().enumerate() {
+            let reply = reply(turn, results.len(), thinking);
+            transcript.push(reply.clone());
+            for (call, result) in reply.tool_calls().zip(results) {
+                transcript.push(Rc::new(Message::tool_result(call, vec![Block::text(result)], false, 0)));
+            }
+        }
+        transcript
+    }
+
+    fn filler() -> impl Strategy<Value = String> {
+        (prop::sample::select(vec!["word ", "認証", "🎉", "9", "\n", "QmFz"]), 0..3000_usize)
+            .prop_map(|(unit, times)| unit.repeat(times))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_sent_fits_and_is_well_formed(
+            handoff in filler(),
+            turns in prop::collection::vec((filler(), prop::collection::vec(filler(), 1..3)), 0..8),
+            room in 600..30_000_usize,
+        ) {
+            let sent = transcript(&handoff, &turns).messages(room).unwrap();
+            prop_assert!(sent.iter().map(|message| estimate::message(message)).sum::<usize>() <= room);
+            prop_assert!(sent[0].text().contains("THE TASK"));
+            let calls: Vec<_> = sent.iter().flat_map(|message| message.tool_calls()).map(|call| call.id).collect();
+            let results: Vec<_> = sent.iter().map(|message| message.field("toolCallId")).filter(|id| !id.is_empty()).collect();
+            prop_assert_eq!(calls, results);
+
+            let replies: Vec<_> = sent.iter().filter(|message| message.role == Role::Assistant).cloned().collect();
+            let mut originals = turns.iter().enumerate().map(|(turn, (thinking, results))| reply(turn, results.len(), thinking));
+            prop_assert!(replies.iter().all(|sent| originals.any(|original| original == *sent)));
+            let is_marked = sent.iter().any(|message| message.role == Role::User && message.text().contains("left out to fit"));
+            prop_assert_eq!(replies.len() < turns.len(), is_marked);
+        }
+    }
+
+    #[test]
+    fn a_huge_newest_result_keeps_both_ends_and_most_of_the_room() {
+        let result = format!("FIRST {} LAST", "word ".repeat(50_000));
+        let sent = transcript("", &[(String::new(), vec![result])]).messages(8_000).unwrap();
+        let text = sent[2].text();
+        assert!(text.starts_with("FIRST") && text.ends_with("LAST") && text.contains("characters cut"));
+        assert!(estimate::text(&text) > 7_000);
+    }
+
+    #[test]
+    fn a_reply_too_large_to_send_again_gives_way_to_a_note_on_how_it_went() {
+        let turns = [(String::new(), vec!["small".into()]), ("huge ".repeat(9_000), vec!["ok".into()])];
+        let sent = transcript("", &turns).messages(4_000).unwrap();
+        assert_eq!((sent.len(), sent[2].text().as_str()), (4, "small"));
+        assert!(sent[3].role == Role::User && sent[3].text().ends_with("read f1 (done)]"));
+    }
+
+    #[test]
+    fn the_start_of_a_long_conversation_rarely_moves() {
+        let turns = vec![(String::new(), vec!["word ".repeat(50)]); 200];
+        let mut starts: Vec<_> =
+            (100..200).map(|length| transcript("", &turns[..length]).messages(8_000).unwrap()[1].clone()).collect();
+        starts.dedup();
+        assert!((2..10).contains(&starts.len()), "{}", starts.len());
+    }
+}
