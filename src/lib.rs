@@ -25,6 +25,8 @@ pub mod workspace;
 pub mod step;
 
 pub mod consult;
+pub mod modes;
+pub mod profile;
 pub mod prompt;
 pub mod route;
 

@@ -1,5 +1,6 @@
 // The Pi extension: registers what the core declares, and passes Pi's calls and events on to it.
 import {
+  type BuildSystemPromptOptions,
   type ExtensionAPI,
   type ExtensionContext,
   hasTrustRequiringProjectResources,
@@ -13,6 +14,7 @@ import { filePorts } from "./files.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
 import { offerPort } from "./offered-tools.ts";
+import { configurePort, renderPort } from "./primary.ts";
 import { progressWidget } from "./progress.ts";
 import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
 import { stepToolPorts } from "./step-tools.ts";
@@ -36,6 +38,7 @@ export default async function chalin(pi: ExtensionAPI): Promise<void> {
 function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
   const notes: SessionNotes = { contextFiles: [], cwdNeededDecision: false };
   let sessionContext: ExtensionContext | undefined;
+  let startingOptions: BuildSystemPromptOptions | undefined;
   let dialogIsOpen = false;
 
   const offer = offerPort(pi, (name) => async (_id, args, signal, onUpdate, ctx) => {
@@ -52,6 +55,8 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
       ...databasePorts,
       ...sessionPorts(pi, ctx, manifest, notes),
       ...modelPorts(pi, ctx),
+      ...configurePort(pi, ctx),
+      ...renderPort(ctx),
       ...stepToolPorts(pi, ctx),
       ...uiPorts(ctx),
       "ui.card": (card) => showCard(pi, ctx, card),
@@ -93,22 +98,42 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
     });
   }
 
-  pi.on("session_start", async (_event, ctx) => {
+  pi.on("session_start", async ({ reason }, ctx) => {
     sessionContext = ctx;
     notes.cwdNeededDecision = hasTrustRequiringProjectResources(ctx.cwd);
-    await runtime.call("sessionStart", null, ports(ctx));
+    await runtime.call("sessionStart", { reason }, ports(ctx));
   });
+
+  pi.on("session_tree", async (_event, ctx) => void (await runtime.call("branchChange", null, ports(ctx))));
 
   pi.on("before_agent_start", async (event, ctx) => {
     const options = event.systemPromptOptions;
     notes.contextFiles = options.contextFiles;
+    startingOptions = options;
     const start = {
       prompt: event.messageType === "user" ? event.prompt : null,
       forcedPrompt: options.forceSystemPrompt ?? null,
     };
-    const { sections, systemPrompt, message } = await runtime.call("promptStart", start, ports(ctx), ctx.signal);
+    const withRenderer = { ...ports(ctx), ...renderPort(ctx, options) };
+    const { base, sections, systemPrompt, message } = await runtime.call(
+      "promptStart",
+      start,
+      withRenderer,
+      ctx.signal,
+    );
+    options.customPrompt = base ?? options.customPrompt;
     Object.assign(options.sections, sections);
     return { systemPrompt: systemPrompt ?? undefined, message: message ? { ...message, display: true } : undefined };
+  });
+
+  // Pi goes on using the options that it showed before the start, so this is the last word on the prompt.
+  pi.on("agent_start", async (_event, ctx) => {
+    const options = startingOptions;
+    startingOptions = undefined;
+    if (!options) return;
+    const run = { systemPrompt: ctx.getSystemPrompt(), isForced: options.forceSystemPrompt !== undefined };
+    const prompt = await runtime.call("runStart", run, { ...ports(ctx), ...renderPort(ctx, options) });
+    options.forceSystemPrompt = prompt ?? options.forceSystemPrompt;
   });
 
   pi.on("input", async ({ text, source }, ctx) => {

@@ -28,6 +28,7 @@ export const filePorts: PortGroup<"files"> = {
     fs.mkdirSync(dirname(path), { recursive: true });
     named(() => write(path, text, mode));
   },
+  "files.remove": ({ path }) => named(() => fs.unlinkSync(path)),
   "files.lock": ({ path }, request) => hold(takeLock(path), request),
 };
 

@@ -58,6 +58,13 @@ export function sessionPorts(
         .flatMap((entry) =>
           entry.type === "custom_message" && entry.customType === customType ? [entry.details as JsonValue] : [],
         ),
+    "session.entries": ({ customType }) =>
+      ctx.sessionManager
+        .getBranch()
+        .flatMap((entry) =>
+          entry.type === "custom" && entry.customType === customType ? [(entry.data ?? null) as JsonValue] : [],
+        ),
+    "session.addEntry": ({ customType, data }) => pi.appendEntry(customType, data),
     "session.inventory": () => {
       const commands = pi.getCommands().filter((command) => command.source === "extension");
       return [

@@ -49,7 +49,7 @@ export function stepToolPorts(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Por
       const active = pi.getActiveTools();
       return {
         available: [...byName.values()].map(({ name, description, parameters }) => ({ name, description, parameters })),
-        inactive: own().flatMap(({ name }) => (active.includes(name) ? [] : name)),
+        inactive: [...byName.keys()].filter((name) => !active.includes(name)),
       };
     },
     "tools.run": (input, request) =>

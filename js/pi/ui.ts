@@ -4,13 +4,18 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Tone } from "../core/protocol.ts";
 import type { Ports } from "../core/types.ts";
+import { pick } from "./picker.ts";
 
 /** Borders, spacing, key hints and the footer. */
 const DIALOG_FRAME_ROWS = 10;
 
-export function uiPorts(ctx: ExtensionContext): Pick<Ports, "ui.show" | "ui.ask" | "ui.status"> {
+export function uiPorts(
+  ctx: ExtensionContext,
+): Pick<Ports, "ui.show" | "ui.ask" | "ui.pick" | "ui.edit" | "ui.status"> {
   return {
-    "ui.status": ({ text }) => ctx.ui.setStatus("chalin", text ?? undefined),
+    "ui.status": ({ key, text }) => ctx.ui.setStatus(key, text ?? undefined),
+    "ui.pick": (input, { signal }) => pick(ctx, input, signal),
+    "ui.edit": async ({ title, text }) => (await ctx.ui.editor(title, text)) ?? null,
     "ui.show": ({ screen, text }) => tell(ctx, text, screen.tone),
     "ui.ask": async ({ text, choices }, { signal }) => {
       const choice = await ctx.ui.select(ctx.mode === "tui" ? fitted(ctx, text, choices) : text, choices, {

@@ -1,6 +1,6 @@
 //! All agents in order of precedence, and the names that they answer to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Agent, Scope};
@@ -29,8 +29,8 @@ pub struct UnknownAgent {
 
 pub struct Catalog {
     agents: Vec<Rc<Agent>>,
-    /// Lower-case names and stems, bare and with their scope.
-    index: BTreeMap<String, usize>,
+    /// By lower-case name or stem, bare and with its scope: all that answer to it, the winner first.
+    index: BTreeMap<String, Vec<usize>>,
 }
 
 impl Catalog {
@@ -44,13 +44,13 @@ impl Catalog {
         }
         // Within a scope, any agent's name comes before any file's stem.
         keys.sort();
-        let mut index = BTreeMap::new();
+        let mut index: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for &(scope, _, at, name) in &keys {
-            index.entry(format!("{scope}/{name}").to_lowercase()).or_insert(at);
+            index.entry(format!("{scope}/{name}").to_lowercase()).or_default().push(at);
         }
         // After those, so that a file named "built-in/scout" cannot pose as the built-in agent.
         for &(_, _, at, name) in &keys {
-            index.entry(name.to_lowercase()).or_insert(at);
+            index.entry(name.to_lowercase()).or_default().push(at);
         }
         Self { agents, index }
     }
@@ -69,7 +69,15 @@ impl Catalog {
     }
 
     pub fn get(&self, name: &str) -> Option<&Rc<Agent>> {
-        self.index.get(&name.trim().to_lowercase()).map(|&at| &self.agents[at])
+        self.index.get(&name.trim().to_lowercase()).map(|all| &self.agents[all[0]])
+    }
+
+    /// The agent of this name, and the others in its scope that answer to it.
+    pub fn namesakes(&self, name: &str) -> Vec<&Rc<Agent>> {
+        let all = self.index.get(&name.trim().to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let in_scope: BTreeSet<_> =
+            all.iter().filter(|&&at| self.agents[at].scope == self.agents[all[0]].scope).collect();
+        in_scope.into_iter().map(|&at| &self.agents[at]).collect()
     }
 
     pub fn find(&self, name: &str) -> Result<&Rc<Agent>, UnknownAgent> {

@@ -42,6 +42,7 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
     let mut thinking = |field| choice(&fields, field, ThinkingChoice::parse, ThinkingChoice::NAMES, &mut warnings);
     let thinking = thinking("thinking").or_else(|| thinking("thinking-level"));
     let name = text::one_line(fields.text("name").unwrap_or(stem), MAX_NAME_CHARS);
+    let (rights, tool_list) = grant::read(&fields, concern, is_copilot_file, &mut warnings);
     Ok(Agent {
         description: fields.text("description").map_or_else(|| format!("{name} agent"), str::to_owned),
         name,
@@ -49,7 +50,8 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
         scope,
         path: file.to_owned(),
         concern: concern.unwrap_or(Concern::Delegation),
-        rights: grant::rights(&fields, concern, is_copilot_file, &mut warnings),
+        rights,
+        tool_list,
         models: models(&fields),
         thinking: thinking.and_then(ThinkingChoice::level),
         tier: choice(&fields, "tier", Tier::parse, Tier::NAMES, &mut warnings).unwrap_or(Tier::Balanced),

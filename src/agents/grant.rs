@@ -2,25 +2,33 @@
 
 use super::frontmatter::Fields;
 use super::rights::{Capability, Concern, Rights, Tool};
+use super::tool_list::ToolList;
 use super::tool_names::{Meaning, meaning, names_other_tool};
 use super::yaml::Node;
 use crate::base::text;
 
+pub const NO_DELEGATION: &str = "a subagent cannot start other agents.";
 const MAX_NAMES: usize = 256;
 
 /// `concern` is nothing when the file declares none.
-pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, warnings: &mut Vec<String>) -> Rights {
+pub fn read(
+    fields: &Fields,
+    concern: Option<Concern>,
+    is_copilot_file: bool,
+    warnings: &mut Vec<String>,
+) -> (Rights, ToolList) {
+    let nothing = || (Rights::default(), ToolList { granted: Some(Vec::new()), ..ToolList::default() });
     let tool_lists: Vec<&Node> = fields.all("tools").chain(fields.all("allowed-tools")).collect();
     let capability_lists: Vec<&Node> = fields.all("capabilities").collect();
     if tool_lists.len() > 1 || capability_lists.len() > 1 {
         warnings.push("Its tools or capabilities are listed twice, so it gets no tools. Keep one list.".into());
-        return Rights::default();
+        return nothing();
     }
     let mut listed = tool_lists.first().map(|node| Listed::read(node));
     let denials = denials(fields);
     if denials.len().max(listed.as_ref().map_or(0, |listed| listed.granted.len() + listed.denied.len())) > MAX_NAMES {
         warnings.push(format!("It lists more than {MAX_NAMES} tools, so it gets none."));
-        return Rights::default();
+        return nothing();
     }
     // In opencode, whose files have a `mode`, a map changes the defaults and does not replace them.
     if let (Some(listed), Some(Node::Map(map)), Some(_)) = (&mut listed, tool_lists.first(), fields.text("mode"))
@@ -52,12 +60,12 @@ pub fn rights(fields: &Fields, concern: Option<Concern>, is_copilot_file: bool, 
         (_, None) => add(&mut rights, concern.unwrap_or(Concern::Delegation).capabilities()),
     }
 
-    for name in listed.into_iter().flat_map(|listed| listed.denied).chain(denials) {
-        deny(&mut rights, &name);
-    }
+    let denied: Vec<String> = listed.iter().flat_map(|listed| listed.denied.clone()).chain(denials).collect();
+    denied.iter().for_each(|name| deny(&mut rights, name));
     let tools = &rights.tools;
     rights.capabilities.retain(|it| it.tools().is_empty() || it.tools().iter().any(|tool| tools.contains(tool)));
-    rights
+    let granted = listed.filter(|listed| listed.is_exhaustive).map(|listed| listed.granted);
+    (rights, ToolList { granted, denied, is_copilot_file })
 }
 
 /// A `tools` field, in any of its shapes.
@@ -153,7 +161,7 @@ fn grant(rights: &mut Rights, name: &str, is_copilot_file: bool, warnings: &mut 
             rights.capabilities.extend(tools.iter().filter_map(implied));
         }
         Meaning::Capability(capability) => drop(rights.capabilities.insert(capability)),
-        Meaning::Delegation => warnings.push(format!("\"{name}\" is left out: a subagent cannot start other agents.")),
+        Meaning::Delegation => warnings.push(format!("\"{name}\" is left out: {NO_DELEGATION}")),
         Meaning::Unknown => drop(rights.other_tools.insert(name.to_owned())),
     }
 }

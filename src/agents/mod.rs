@@ -10,12 +10,14 @@ mod grant;
 mod model_choice;
 pub mod rights;
 mod search;
+mod tool_list;
 mod tool_names;
 mod yaml;
 
 pub use self::catalog::{Catalog, UnknownAgent};
 pub use self::file::parse;
 use self::rights::{Concern, Rights};
+use self::tool_list::ToolList;
 use crate::host::models::Thinking;
 use crate::named_enum;
 
@@ -38,6 +40,7 @@ pub struct Agent {
     pub description: String,
     pub concern: Concern,
     pub rights: Rights,
+    pub tool_list: ToolList,
     /// As written, best first. Empty for `inherit`.
     pub models: Vec<String>,
     pub thinking: Option<Thinking>,
@@ -47,6 +50,11 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The primary agent may start other agents, so that warning is left out.
+    pub fn warnings_as_profile(&self) -> Vec<String> {
+        self.warnings.iter().filter(|warning| !warning.ends_with(grant::NO_DELEGATION)).cloned().collect()
+    }
+
     pub fn qualified_name(&self) -> String {
         format!("{}/{}", self.scope, self.name)
     }

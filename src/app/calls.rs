@@ -6,7 +6,8 @@ use ts_rs::TS;
 
 use super::commands::{self, CommandCall, CommandSpec, Completion};
 use super::consulting::{InputOutcome, UserInput};
-use super::events::{Dialog, PromptAdditions, PromptStart};
+use super::events::{Dialog, PromptAdditions, PromptStart, SessionStart};
+use super::prompting::RunStart;
 use super::tools::{ToolCall, ToolResult};
 use super::{App, Call, CallError};
 use crate::config::environment::Environment;
@@ -42,8 +43,10 @@ calls! {
     "tool": run_tool(ToolCall) -> ToolResult,
     "command": run_command(CommandCall) -> (),
     "complete": complete_command(CommandCall) -> Vec<Completion>,
-    "sessionStart": on_session_start(()) -> (),
+    "sessionStart": on_session_start(Option<SessionStart>) -> (),
+    "branchChange": on_branch_change(()) -> (),
     "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
+    "runStart": on_run_start(RunStart) -> Option<String>,
     "input": on_input(UserInput) -> InputOutcome,
     "turnEnd": on_turn_end(TurnEnd) -> (),
     "consultInBackground": consult_in_background(()) -> (),

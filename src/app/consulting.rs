@@ -49,7 +49,7 @@ impl Call<'_> {
     pub(super) async fn consult_obstacle(&self, project: &Project) -> Option<&'static str> {
         if !project.config.features.consult {
             Some("Advisors are switched off: features.consult is false in Chalin's config.")
-        } else if self.taken_tools().await.contains(consult::TOOL) {
+        } else if self.taken_names().await.contains(consult::TOOL) {
             Some("Another extension has the consult tool, so Chalin leaves advice to it.")
         } else if !project.consult.enabled {
             Some("Advisors are switched off: enabled is false in bpx-consult.json (/consult on changes that).")

@@ -5,14 +5,19 @@ use ts_rs::TS;
 
 use super::project::{Need, Project};
 use super::remembering::PromptMessage;
-use super::tools::ROUTE;
 use super::{Call, CallError};
 use crate::base::text;
-use crate::prompt::{self, PromptEdits};
+use crate::prompt::PromptEdits;
 use crate::trust::{Asking, Verdict};
 use crate::view::Screen;
 
 const MAX_PROBLEMS_SHOWN: usize = 5;
+
+#[derive(Deserialize, TS)]
+pub struct SessionStart {
+    /// Pi's word for it: `startup`, `new`, `reload`, `resume` or `fork`.
+    reason: String,
+}
 
 #[derive(Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -37,9 +42,12 @@ pub struct Dialog {
 }
 
 impl Call<'_> {
-    pub(super) async fn on_session_start(&self, (): ()) -> Result<(), CallError> {
+    pub(super) async fn on_session_start(&self, event: Option<SessionStart>) -> Result<(), CallError> {
         let project = self.project(Need::Agents, Asking::Never).await?;
-        self.offer_tools(&project).await?;
+        if event.is_none_or(|event| matches!(event.reason.as_str(), "startup" | "new")) {
+            self.start_with_mode_of_environment(&project).await?;
+        }
+        self.select(&project, true).await?;
         self.tell_new_problems(&project);
         Ok(())
     }
@@ -49,12 +57,11 @@ impl Call<'_> {
             self.app.gate.begin_prompt();
         }
         let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
-        let can_route = self.offer_tools(&project).await?.iter().any(|tool| tool == ROUTE);
+        let selected = self.select(&project, false).await?;
         self.tell_new_problems(&project);
         self.watch_prompt(&project, event.prompt.is_some()).await;
-        let guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
         let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
-        Ok(PromptAdditions { edits: prompt::compose(guidance, event.forced_prompt), message })
+        Ok(PromptAdditions { edits: self.edits_for_run(selected, event.forced_prompt).await, message })
     }
 
     pub(super) async fn on_dialog(&self, event: Dialog) -> Result<(), CallError> {

@@ -6,6 +6,7 @@ mod consulting;
 mod events;
 mod overlap;
 mod project;
+mod prompting;
 mod remembering;
 mod routing;
 mod tools;
@@ -30,8 +31,9 @@ pub struct App {
     runs: Runs,
     advisors: consult::Advisors,
     desk: consulting::Desk,
+    stage: prompting::Stage,
     memory: memory::Stores,
-    /// Our tools' names that another extension has taken.
+    /// The names of our tools, and after a slash of our commands, that another extension has taken.
     taken: RefCell<Option<BTreeSet<String>>>,
     /// The problems that the user has been told of.
     told: RefCell<BTreeSet<String>>,

@@ -13,8 +13,8 @@ use crate::host::session::{GetInventory, Registration};
 use crate::view::{Item, Mark, Screen};
 
 impl Call<'_> {
-    /// The names of our tools that others have taken. The first time, the user is told.
-    pub(super) async fn taken_tools(&self) -> BTreeSet<String> {
+    /// The names of our tools and commands that others have taken. The first time, the user is told.
+    pub(super) async fn taken_names(&self) -> BTreeSet<String> {
         if let Some(taken) = self.app.taken.borrow().clone() {
             return taken;
         }
@@ -23,7 +23,7 @@ impl Call<'_> {
         if !overlaps.is_empty() {
             self.host.show(screen(&overlaps));
         }
-        let taken = overlaps.into_iter().filter(|other| !other.is_command).map(|other| other.name).collect();
+        let taken = overlaps.iter().map(shown_name).collect();
         self.app.taken.borrow_mut().insert(taken).clone()
     }
 }
@@ -31,6 +31,10 @@ impl Call<'_> {
 /// Pi numbers commands of the same name: `chalin:1`, `chalin:2`.
 fn unnumbered(name: &str) -> &str {
     name.split(':').next().unwrap_or(name)
+}
+
+fn shown_name(other: &Registration) -> String {
+    if other.is_command { format!("/{}", unnumbered(&other.name)) } else { other.name.clone() }
 }
 
 fn is_ours_too(other: &Registration) -> bool {
@@ -44,8 +48,10 @@ fn is_ours_too(other: &Registration) -> bool {
 fn screen(overlaps: &[Registration]) -> Screen {
     let mut by_extension: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for other in overlaps {
-        let name = if other.is_command { format!("/{}", unnumbered(&other.name)) } else { other.name.clone() };
-        by_extension.entry((&other.package, other.package.as_ref().unwrap_or(&other.path))).or_default().push(name);
+        by_extension
+            .entry((&other.package, other.package.as_ref().unwrap_or(&other.path)))
+            .or_default()
+            .push(shown_name(other));
     }
     let items = by_extension.into_iter().map(|((package, source), names)| {
         let removal = package.as_ref().map_or_else(
@@ -56,5 +62,5 @@ fn screen(overlaps: &[Registration]) -> Screen {
     });
     Screen::warning("Chalin overlaps with an extension that it replaces")
         .list("", items)
-        .text("Until then its tools are used in place of Chalin's, and Pi numbers the commands, as in /chalin:1. Your config and agents stay as they are.")
+        .text("Until then it does that part in Chalin's place, and Pi numbers the commands, as in /chalin:1. Your config and agents stay as they are.")
 }

@@ -2,12 +2,13 @@
 //! no restart, and this is the one place where a project's files meet the trust gate.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::Call;
 use crate::agents::folders::{self, Found};
 use crate::agents::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::{sha256, text};
+use crate::base::{path, sha256, text};
 use crate::config::consult::ConsultConfig;
 use crate::config::environment::Environment;
 use crate::config::{Config, Stack};
@@ -15,6 +16,7 @@ use crate::host::HostResult;
 use crate::host::session::GetFacts;
 use crate::layout::Layout;
 use crate::memory::location;
+use crate::modes::{ModeFile, Modes};
 use crate::route::gate::Policy;
 use crate::run::history;
 use crate::trust::{Asking, Offer, Record, Verdict};
@@ -28,6 +30,10 @@ pub struct Project {
     pub consult: ConsultConfig,
     pub policy: Policy,
     pub catalog: Catalog,
+    /// Those of the project's folders that apply.
+    pub modes: Modes,
+    /// The keys of those that do not.
+    pub ignored_modes: Vec<String>,
     pub trust: Verdict,
     /// What the project's files would change if they were trusted.
     pub ignored: Vec<String>,
@@ -72,6 +78,13 @@ impl Call<'_> {
 
         let mut found = Found::default();
         self.app.agent_files.load(host, &folders::project_folders(&layout), &mut found).await;
+        let has_modes = user_config.features.modes || if_trusted.features.modes;
+        let mut modes = if has_modes { Modes::of_project(host, &layout).await } else { Modes::default() };
+        let is_users_own = |file: &ModeFile| {
+            record.own_settings.get(&own_mode_setting(&file.path)).is_some_and(|it| *it == file.digest)
+        };
+        let foreign_modes: Vec<_> =
+            modes.files.iter().filter(|file| file.mode.is_some() && !is_users_own(file)).cloned().collect();
         let tracked_runs = if need == Need::Runs { history::tracked_ids(host, &layout).await } else { Vec::new() };
         let (mut memory_home, mut has_tracked_memory) = (None, false);
         if need >= Need::Memory && (if_trusted.features.memory || user_config.features.memory) {
@@ -81,6 +94,7 @@ impl Call<'_> {
         let built_in = Catalog::new(Vec::new());
         let consult_changes = consult.changes.iter().map(|change| format!("advisors: {change}"));
         let mut changes: Vec<String> = settings.changes.iter().cloned().chain(consult_changes).collect();
+        changes.extend(describe_modes(&foreign_modes, &layout));
         changes.extend(describe_offer(&found, &built_in, &tracked_runs));
         changes.extend(
             has_tracked_memory.then(|| "a memory store tracked in git, whose notes would reach your models".into()),
@@ -91,16 +105,19 @@ impl Call<'_> {
 
         // A project that has switched Chalin off has nothing to ask about on a prompt.
         let may_be_on = if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory)
-            || !consult.changes.is_empty();
+            || !consult.changes.is_empty()
+            || !foreign_modes.is_empty();
         let asking = if asking == Asking::BeforePrompt && !may_be_on { Asking::Never } else { asking };
         let decision = self.cancel.guard(self.app.trust.decide(host, &layout, &offer, &record, asking)).await;
         let trust = decision.unwrap_or(Verdict::Unanswered);
 
-        let mut more_folders = Vec::new();
+        let (mut more_folders, mut ignored_modes) = (Vec::new(), Vec::new());
         if trust.applies() {
             more_folders = folders::configured_folders(&layout, Scope::Project, &settings.of_project().agents.paths);
         } else {
             found = Found::problems_of(found);
+            modes.files.retain(|file| file.mode.is_none() || is_users_own(file));
+            ignored_modes.extend(foreign_modes.iter().map(|file| file.name.clone()));
         }
         let configured = folders::configured_folders(&layout, Scope::User, &user_config.agents.paths);
         for folder in more_folders.iter().chain(&configured) {
@@ -124,6 +141,8 @@ impl Call<'_> {
             consult: consult.merged(trust.applies(), None),
             policy,
             catalog: Catalog::new(found.agents),
+            modes,
+            ignored_modes,
             trust,
             ignored,
             ignored_runs,
@@ -132,6 +151,24 @@ impl Call<'_> {
             diagnostics,
         })
     }
+}
+
+/// Under this key the record of trust has the hash of a mode that the user saved through our editor.
+pub fn own_mode_setting(path: &str) -> String {
+    format!("mode:{path}")
+}
+
+fn describe_modes(files: &[Rc<ModeFile>], layout: &Layout) -> Vec<String> {
+    let folder_of = |file: &Rc<ModeFile>| layout.display(path::parent(&file.path).unwrap_or_default());
+    let by_folder = files.chunk_by(|a, b| folder_of(a) == folder_of(b));
+    let line = |files: &[Rc<ModeFile>]| {
+        format!(
+            "the prompt modes in {}: {}",
+            folder_of(&files[0]),
+            text::short_list(files.iter().map(|file| &file.name), 12)
+        )
+    };
+    by_folder.map(line).collect()
 }
 
 /// An agent that takes a built-in one's name and has wider rights loosens safety, as a setting can.
@@ -165,6 +202,10 @@ fn describe_offer(found: &Found, built_in: &Catalog, tracked_runs: &[String]) ->
 }
 
 impl Project {
+    pub fn source_of(&self, agent: &Agent) -> String {
+        if agent.scope == Scope::BuiltIn { agent.qualified_name() } else { self.layout.display(&agent.path) }
+    }
+
     /// A sentence on what is ignored and why, if anything is.
     pub fn ignored_note(&self) -> Option<String> {
         (!self.ignored.is_empty())

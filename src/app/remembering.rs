@@ -30,7 +30,7 @@ pub struct PromptMessage {
 impl Call<'_> {
     /// False if memory is switched off, or pi-chalin is still there and has the store.
     pub(super) async fn has_memory(&self, project: &Project) -> bool {
-        project.config.features.memory && !self.taken_tools().await.contains(tools::WRITE)
+        project.config.features.memory && !self.taken_names().await.contains(tools::WRITE)
     }
 
     pub(super) async fn memory<'a>(&'a self, project: &'a Project) -> Option<Memory<'a>> {

@@ -101,7 +101,7 @@ impl From<Report> for ToolResult {
 impl Call<'_> {
     /// Brings the primary agent's tools in line with the settings, and returns those that are active.
     pub(super) async fn offer_tools(&self, project: &Project) -> HostResult<Vec<String>> {
-        let taken = self.taken_tools().await;
+        let taken = self.taken_names().await;
         let routes = project.config.routing_is_on() && !taken.contains(ROUTE);
         let has_memory = self.has_memory(project).await;
         let has_advisors = self.consult_obstacle(project).await.is_none();

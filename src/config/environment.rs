@@ -11,6 +11,7 @@ use crate::host::{Host, HostResult};
 
 pub const CHILD: &str = "PI_CHALIN_CHILD";
 pub const APPROVE: &str = "PI_CHALIN_APPROVE";
+pub const MODE: &str = "PI_MODE";
 const DISABLED: &str = "PI_CHALIN_DISABLED";
 const IDLE_TIMEOUT: &str = "PI_CHALIN_SDK_STEP_IDLE_TIMEOUT_MS";
 pub const TIER_MODELS: [&str; 3] = ["PI_CHALIN_FAST_MODEL", "PI_CHALIN_BALANCED_MODEL", "PI_CHALIN_STRONG_MODEL"];
@@ -19,7 +20,7 @@ pub struct Environment(BTreeMap<String, String>);
 
 impl Environment {
     pub async fn read(host: &Host) -> HostResult<Self> {
-        let names = [CHILD, APPROVE, DISABLED, IDLE_TIMEOUT].into_iter().chain(TIER_MODELS).collect();
+        let names = [CHILD, APPROVE, MODE, DISABLED, IDLE_TIMEOUT].into_iter().chain(TIER_MODELS).collect();
         host.request(Variables { names }).await.map(Self)
     }
 

@@ -20,7 +20,7 @@ pub enum FileError {
     Syntax(String),
     #[error("it must hold one JSON object, in braces")]
     NotAnObject,
-    #[error("it is a link, and a project's files are not read through links")]
+    #[error("its path has a link in it, which is not followed for a project's files")]
     Linked,
     #[error("{0}")]
     Host(#[from] HostError),
@@ -93,10 +93,14 @@ fn input(value: &Value) -> CstInputValue {
 /// Nothing if there is no such file.
 pub async fn read(host: &Host, path: &str, links: Links) -> Result<Option<String>, FileError> {
     let text = host.read_text(path, HAND_WRITTEN_LIMIT).await;
-    if links == Links::Refuse && !matches!(text, Ok(None)) && host.resolve(path).await?.path != path {
-        return Err(FileError::Linked);
+    if !matches!(text, Ok(None)) {
+        check_links(host, path, links).await?;
     }
     Ok(text?)
+}
+
+pub async fn check_links(host: &Host, path: &str, links: Links) -> Result<(), FileError> {
+    if links == Links::Refuse && host.resolve(path).await?.path != path { Err(FileError::Linked) } else { Ok(()) }
 }
 
 pub fn parse(text: &str) -> Result<Map<String, Value>, FileError> {

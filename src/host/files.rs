@@ -88,6 +88,12 @@ pub struct Write {
     pub mode: WriteMode,
 }
 
+/// Removes a file or a link, never what the link leads to.
+#[derive(Serialize, TS)]
+pub struct Remove {
+    pub path: String,
+}
+
 /// Takes a lock that other processes see. The host replies at once if it is taken. Otherwise it
 /// pulses, and holds the lock until the request is aborted or its process dies.
 #[derive(Serialize, TS)]

@@ -11,6 +11,7 @@ pub mod files;
 pub mod message;
 pub mod models;
 pub mod ports;
+pub mod primary;
 pub mod session;
 pub mod system;
 pub mod tools;

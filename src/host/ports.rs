@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ts_rs::TS;
 
-use super::{database, files, models, session, system, tools, ui};
+use super::{database, files, models, primary, session, system, tools, ui};
 
 pub trait Port: Serialize {
     const NAME: &'static str;
@@ -45,6 +45,7 @@ ports! {
     "files.read": files::Read => files::Contents,
     "files.digest": files::Digest => Vec<Option<String>>,
     "files.write": files::Write => (),
+    "files.remove": files::Remove => (),
     "files.lock": files::Lock => files::Holder,
 
     "database.identify": database::Identify => Option<database::DatabaseFile>,
@@ -57,7 +58,12 @@ ports! {
     "session.conversation": session::GetConversation => session::Conversation,
     "session.messages": session::GetMessages => Vec<session::SessionMessage>,
     "session.inventory": session::GetInventory => Vec<session::Registration>,
+    "session.entries": session::GetEntries => Vec<serde_json::Value>,
+    "session.addEntry": session::AddEntry => (),
     "session.post": session::Post => (),
+
+    "primary.configure": primary::Configure => primary::Primary,
+    "primary.renderPrompt": primary::RenderPrompt => String,
 
     "models.list": models::ListModels => models::Models,
     "models.complete": models::Complete => models::Completed,
@@ -70,6 +76,8 @@ ports! {
     "ui.show": ui::Show => (),
     "ui.card": ui::Card => (),
     "ui.ask": ui::Ask => Option<usize>,
+    "ui.pick": ui::Pick => Option<usize>,
+    "ui.edit": ui::Edit => Option<String>,
     "ui.status": ui::SetStatus => (),
     "ui.progress": ui::Progress => (),
 }

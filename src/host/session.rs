@@ -146,3 +146,18 @@ pub struct SessionMessage {
 pub struct GetMessageDetails {
     pub custom_type: &'static str,
 }
+
+/// The data of the custom entries of one type on the current branch, oldest first.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct GetEntries {
+    pub custom_type: &'static str,
+}
+
+/// Saves data on the current branch, where no model sees it.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct AddEntry {
+    pub custom_type: &'static str,
+    pub data: Value,
+}

@@ -48,7 +48,7 @@ pub struct ListTools;
 #[derive(Deserialize, TS)]
 pub struct Tools {
     pub available: Vec<ToolSpec>,
-    /// Those of them that the primary agent does not have. No other extension sees their calls.
+    /// Those of them that the primary agent does not have.
     pub inactive: Vec<String>,
 }
 

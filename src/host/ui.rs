@@ -5,6 +5,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::Host;
+use crate::base::text;
 use crate::view::Screen;
 
 #[derive(Serialize, TS)]
@@ -31,6 +32,35 @@ pub struct Ask {
     pub choices: Vec<&'static str>,
 }
 
+/// A list to search and choose from. Answered like `Ask`.
+#[derive(Serialize, TS)]
+pub struct Pick {
+    pub title: String,
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    label: String,
+    description: String,
+    is_current: bool,
+}
+
+impl Choice {
+    pub fn new(label: &str, description: &str, is_current: bool) -> Self {
+        let line = |words| text::printable(&text::one_line(words, 200));
+        Self { label: line(label), description: line(description), is_current }
+    }
+}
+
+/// Answered with the edited text, or null when the user gives up.
+#[derive(Serialize, TS)]
+pub struct Edit {
+    pub title: String,
+    pub text: String,
+}
+
 /// Replaces what is shown for this call while it runs.
 #[derive(Serialize, TS)]
 pub struct Progress {
@@ -42,6 +72,8 @@ pub struct Progress {
 /// A few words in the footer, or null for none.
 #[derive(Serialize, TS)]
 pub struct SetStatus {
+    /// Each key has a place of its own.
+    pub key: &'static str,
     pub text: Option<String>,
 }
 
@@ -52,6 +84,17 @@ impl Host {
 
     pub fn progress(&self, screen: Screen, details: Value) {
         self.notify(Progress { text: screen.to_text(), screen, details });
+    }
+
+    pub async fn pick<T>(&self, title: &str, choices: Vec<(Choice, T)>) -> Option<T> {
+        let _turn = self.exchange.dialog_turn.lock().await;
+        let (choices, values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
+        values.into_iter().nth(self.request(Pick { title: title.into(), choices }).await.ok()??)
+    }
+
+    pub async fn edit(&self, title: &str, text: String) -> Option<String> {
+        let _turn = self.exchange.dialog_turn.lock().await;
+        self.request(Edit { title: text::printable(title), text }).await.ok()?
     }
 
     /// Asks one question at a time. A dismissed or failed dialog gives no answer.

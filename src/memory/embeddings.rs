@@ -135,7 +135,7 @@ impl Memory<'_> {
             fn drop(&mut self) {
                 self.0.stores.embedder.is_filling.set(false);
                 if self.1.get() {
-                    self.0.host.notify(SetStatus { text: None });
+                    self.0.host.notify(SetStatus { key: "chalin", text: None });
                 }
             }
         }
@@ -158,8 +158,10 @@ impl Memory<'_> {
                 let batch: Vec<(i64, String)> = database.read(self.host, read).await?.unwrap_or_default();
                 let Some((last, _)) = batch.last() else { break };
                 filling.1.set(true);
-                self.host
-                    .notify(SetStatus { text: Some(format!("memory: embedding {done} of {}", total.max(done + 1))) });
+                self.host.notify(SetStatus {
+                    key: "chalin",
+                    text: Some(format!("memory: embedding {done} of {}", total.max(done + 1))),
+                });
                 let texts: Vec<&str> = batch.iter().map(|(_, content)| content.as_str()).collect();
                 let Ok(vectors) = self.embed(&texts, BATCH_PATIENCE_MS).await else { return Ok(()) };
                 // A record that changed meanwhile must not get the vector of its old text.

@@ -1,56 +1,125 @@
-//! What Chalin adds to the primary agent's system prompt.
+//! The one composer of the primary agent's system prompt: base, mode, profile, Chalin's guidance.
 //!
-//! It depends on the settings and the catalog and never on the user's prompt, so it is the same on
-//! every turn and the provider's cache holds.
+//! No layer depends on the user's prompt, so an unchanged selection gives the same text on every
+//! turn and the provider's cache holds. Pi does the rendering.
 
-use std::collections::BTreeMap;
+mod guidance;
+
+use std::rc::Rc;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 use ts_rs::TS;
 
-use crate::agents::{Catalog, Scope};
+pub use self::guidance::guidance;
+use crate::agents::Agent;
 use crate::base::text;
-use crate::config::Autonomy;
+use crate::host::primary::RenderPrompt;
+use crate::host::{Host, HostResult};
+use crate::modes::{Mode, Strategy};
 
-const SECTION: &str = "chalin";
-/// How much of the prompt the custom agents may take. The rest are found by search.
-const CUSTOM_AGENT_BYTES: usize = 600;
+#[derive(Default)]
+pub struct Layers {
+    pub mode: Option<Rc<Mode>>,
+    pub profile: Option<Rc<Agent>>,
+    pub guidance: Option<String>,
+}
 
-#[derive(Default, Serialize, TS)]
+/// How the layers change Pi's prompt.
+#[derive(Clone, Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct PromptEdits {
-    /// Named blocks at the end of the prompt.
-    pub sections: BTreeMap<&'static str, String>,
-    /// The whole prompt, where sections would have no effect.
+    /// In place of Pi's base.
+    pub base: Option<String>,
+    /// Named blocks at the end of the prompt, in this order.
+    #[ts(type = "Record<string, string>")]
+    pub sections: Map<String, Value>,
+    /// The whole prompt.
     pub system_prompt: Option<String>,
 }
 
-/// `forced` is the prompt that another extension has put in place of Pi's, which makes Pi ignore sections.
-pub fn compose(guidance: Option<String>, forced: Option<String>) -> PromptEdits {
-    let Some(guidance) = guidance else { return PromptEdits::default() };
-    let system_prompt = forced.map(|forced| format!("{forced}\n\n<{SECTION}>\n{guidance}\n</{SECTION}>"));
-    PromptEdits { sections: BTreeMap::from([(SECTION, guidance)]), system_prompt }
+pub const MODE_SECTION: &str = "mode";
+pub const PROFILE_SECTION: &str = "profile";
+const GUIDANCE_SECTION: &str = "chalin";
+
+impl Layers {
+    pub fn compose(&self) -> PromptEdits {
+        let mode_text =
+            |strategy| self.mode.as_ref().filter(|mode| mode.strategy == strategy).map(|mode| mode.text.clone());
+        if let Some(whole) = mode_text(Strategy::ReplaceFinal) {
+            return PromptEdits { system_prompt: Some(whole), ..PromptEdits::default() };
+        }
+        let profile = self.profile.as_ref().filter(|agent| !agent.body.is_empty()).map(|agent| {
+            let values = [("name", &agent.name), ("description", &agent.description), ("body", &agent.body)];
+            text::fill(include_str!("profile.md"), &values.map(|(name, value)| (name, value.as_str())))
+        });
+        let sections = [
+            (MODE_SECTION, mode_text(Strategy::Append)),
+            (PROFILE_SECTION, profile),
+            (GUIDANCE_SECTION, self.guidance.clone()),
+        ];
+        let sections = sections.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?.into())));
+        PromptEdits { base: mode_text(Strategy::ReplaceBase), sections: sections.collect(), system_prompt: None }
+    }
 }
 
-pub fn guidance(autonomy: Autonomy, catalog: &Catalog) -> String {
-    let (mut lines, mut custom_bytes, mut left_out) = (Vec::new(), 0, 0);
-    for (name, agent) in catalog.reachable() {
-        let writes = if agent.rights.is_writer() { "*" } else { "" };
-        let line = format!("- {name}{writes}: {}", text::one_line(&agent.description, 100));
-        custom_bytes += if agent.scope == Scope::BuiltIn { 0 } else { line.len() };
-        if agent.scope == Scope::BuiltIn || custom_bytes <= CUSTOM_AGENT_BYTES {
-            lines.push(line)
-        } else {
-            left_out += 1
+/// Our layers in a prompt that another extension has forced.
+pub struct Merged {
+    pub prompt: String,
+    /// False if Pi's base was not to be found in it, so that ours was added in place of replacing it.
+    pub is_as_meant: bool,
+}
+
+impl PromptEdits {
+    pub fn blocks(&self) -> impl Iterator<Item = (&str, String)> {
+        self.sections.iter().map(|(name, text)| (name.as_str(), block(name, text.as_str().unwrap_or_default())))
+    }
+
+    /// The prompt, as long as no other extension adds to it.
+    pub async fn render(&self, host: &Host) -> HostResult<String> {
+        match &self.system_prompt {
+            Some(whole) => Ok(whole.clone()),
+            None => host.request(RenderPrompt { base: self.base.clone(), sections: self.sections.clone() }).await,
         }
     }
-    if left_out > 0 {
-        lines.push(text::fill(include_str!("more_agents.md"), &[("count", &left_out.to_string())]));
+
+    /// Pi ignores a base and sections once the prompt is forced, so whatever it lacks is put in by hand.
+    pub async fn merge_into(&self, host: &Host, forced: String) -> Merged {
+        let mut merged = Merged { prompt: forced, is_as_meant: true };
+        if let Some(whole) = &self.system_prompt {
+            return Merged { prompt: whole.clone(), ..merged };
+        }
+        let mut blocks: Vec<String> = self.blocks().map(|(_, block)| block).collect();
+        if let Some(base) = &self.base {
+            match pi_base(host).await.filter(|old| merged.prompt.contains(old)) {
+                // The new base may itself start with the old one.
+                Some(old) if base.contains(&old) && merged.prompt.contains(base) => {}
+                Some(old) => merged.prompt = merged.prompt.replacen(&old, base, 1),
+                None if merged.prompt.contains(base) => {}
+                None => {
+                    blocks.insert(0, block(MODE_SECTION, base));
+                    merged.is_as_meant = false;
+                }
+            }
+        }
+        for block in blocks {
+            if !merged.prompt.contains(&block) {
+                merged.prompt.extend(["\n\n", &block]);
+            }
+        }
+        merged
     }
-    let autonomy = match autonomy {
-        Autonomy::Low => include_str!("autonomy_low.md"),
-        Autonomy::Balanced => include_str!("autonomy_balanced.md"),
-        Autonomy::High => include_str!("autonomy_high.md"),
-    };
-    text::fill(include_str!("guidance.md"), &[("autonomy", autonomy.trim_end()), ("agents", &lines.join("\n"))])
+}
+
+fn block(name: &str, text: &str) -> String {
+    format!("<{name}>\n{text}\n</{name}>")
+}
+
+/// The part of Pi's prompt that another base would replace.
+async fn pi_base(host: &Host) -> Option<String> {
+    const PROBE: &str = "probe";
+    let render =
+        |base: Option<&str>| host.request(RenderPrompt { base: base.map(str::to_owned), sections: Map::new() });
+    let (usual, probed) = (render(None).await.ok()?, render(Some(PROBE)).await.ok()?);
+    usual.strip_suffix(probed.strip_prefix(PROBE)?).map(str::to_owned)
 }

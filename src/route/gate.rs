@@ -164,7 +164,7 @@ impl Gate {
             }
             _ if asks_before_writers => always_ask("autonomy is low and it can change files"),
             _ if !route.beyond_primary.is_empty() => always_ask(&format!(
-                "it uses {}, which the primary agent does not have, so no other extension sees those calls",
+                "it uses {}, which the primary agent does not have, so other extensions may not see those calls",
                 text::list(&route.beyond_primary)
             )),
             _ if self.is_covered(route) => allow("The user approved such routes for this session.".into()),

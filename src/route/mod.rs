@@ -5,6 +5,7 @@ pub mod gate;
 pub mod plan;
 pub mod request;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,7 @@ pub struct Route {
     /// Their `inputs` are in range and form no cycle.
     pub steps: Vec<RouteStep>,
     /// The tools for changing things that a writer gets although the primary agent lacks them.
-    pub beyond_primary: Vec<Tool>,
+    pub beyond_primary: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -98,12 +99,8 @@ impl Route {
             .zip(&agents)
             .map(|(step, agent)| staff(step, agent, resources, &mut warnings))
             .collect::<Result<_, _>>()?;
-        let is_beyond = |tool: &Tool| {
-            resources.tools.inactive.iter().any(|name| name == tool.name())
-                && steps.iter().any(|step| step.rights.is_writer() && step.rights.tools.contains(tool))
-        };
         let route = Self {
-            beyond_primary: [Tool::Bash, Tool::Edit, Tool::Write].into_iter().filter(is_beyond).collect(),
+            beyond_primary: beyond_primary(&steps, resources.tools),
             task: request.task,
             topology: request.topology,
             reason: request.reason,
@@ -124,6 +121,17 @@ impl Route {
     pub fn risk(&self) -> Risk {
         self.declared_risk.max(if self.has_writer() { Risk::Medium } else { Risk::Low })
     }
+}
+
+fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {
+    let lacks = |tool: &str| tools.inactive.iter().any(|name| name == tool);
+    let changing = [Tool::Bash, Tool::Edit, Tool::Write].map(Tool::name);
+    let writers = || steps.iter().map(|step| &step.rights).filter(|rights| rights.is_writer());
+    // Other extensions' tools are often inactive until they are needed, so they count only for an agent that cannot write.
+    let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).collect();
+    let others = others.into_iter().filter(|_| changing.iter().all(|tool| lacks(tool)));
+    let used = changing.into_iter().filter(|tool| writers().any(|rights| rights.grants(tool))).chain(others);
+    used.filter(|tool| lacks(tool)).map(str::to_owned).collect()
 }
 
 fn staff(

@@ -87,7 +87,8 @@ impl Screen {
 
     pub fn fields<'a>(mut self, fields: impl IntoIterator<Item = (&'a str, String)>) -> Self {
         let fields = fields.into_iter().map(|(label, value)| Field { label: line(label), value: line(value) });
-        self.parts.push(Part::Fields { fields: fields.collect() });
+        let fields: Vec<Field> = fields.collect();
+        self.parts.extend((!fields.is_empty()).then_some(Part::Fields { fields }));
         self
     }
 

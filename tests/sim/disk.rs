@@ -60,6 +60,7 @@ impl Disk {
                     .filter(|entry| !entry.is_null())
                     .collect()
             }
+            "files.remove" => self.files.remove(named).map(|_| Value::Null).ok_or(("notFound", real))?,
             "files.read" => match self.files.get(&real) {
                 None => return Err(("notFound", real)),
                 Some(text) if Some(text.len() as u64) > input["maxBytes"].as_u64() => return Err(("tooLarge", real)),

@@ -74,7 +74,10 @@ fn meanings_are_filled_in_the_background_and_words_carry_on_without_them() {
         "2 of the records have no vector from one yet",
     );
     assert_eq!(world.found("login"), ["auth uses JWT"]);
-    assert_eq!(world.inputs("ui.status"), [&json!({ "text": "memory: embedding 0 of 2" }), &json!({ "text": null })]);
+    assert_eq!(
+        world.inputs("ui.status"),
+        [&json!({ "key": "chalin", "text": "memory: embedding 0 of 2" }), &json!({ "key": "chalin", "text": null })]
+    );
     assert!(
         world
             .inputs("http.postJson")

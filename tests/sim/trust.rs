@@ -164,7 +164,8 @@ fn a_projects_links_are_not_followed() {
     world.pi_trust["flag"] = true.into();
     let status = world.command("status");
     assert!(
-        status.contains("config.json: skipped, because it is a link") && status.contains("leads out of the project"),
+        status.contains("config.json: skipped, because its path has a link")
+            && status.contains("leads out of the project"),
         "{status}"
     );
     assert_has(status, "Agents    9 built-in");

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::disk::{Disk, PortResult};
 use crate::script::{Asked, Reply, say};
+use crate::session::Session;
 
 pub const PROJECT: &str = "/work/app";
 pub const HOME: &str = "/home/user";
@@ -63,6 +64,9 @@ pub struct World {
     pub messages: Vec<Value>,
     /// What a program other than git prints, and after how long.
     pub program: (u64, PortResult),
+    pub session: Session,
+    /// What the user makes of the text in each editor. With none left, editors are dismissed.
+    pub edits: VecDeque<fn(&str) -> String>,
     pub facts: Value,
     pub variables: Value,
     pub models: Value,
@@ -111,6 +115,8 @@ impl World {
             tracks_memory: false,
             context: Vec::new(),
             embed: |_| None,
+            session: Session::default(),
+            edits: VecDeque::new(),
             messages: vec![json!({ "role": "user", "content": "Please help." })],
             program: (0, Ok(json!({ "exitCode": 0, "stdout": "From the program." }))),
             facts: json!({
@@ -173,6 +179,20 @@ impl World {
 
     pub fn advisors(self, config: Value) -> Self {
         self.file("~/.pi/agent/bpx-consult.json", config)
+    }
+
+    pub fn editing(self, edits: &[fn(&str) -> String]) -> Self {
+        Self { edits: edits.iter().copied().collect(), ..self }
+    }
+
+    /// How a new prompt changes the system prompt.
+    pub fn prompt_edits(&mut self) -> Value {
+        self.call("promptStart", json!({ "prompt": "Hello" }))
+    }
+
+    /// The latest text in one place of the footer.
+    pub fn footer(&self, key: &str) -> Option<&str> {
+        self.inputs("ui.status").into_iter().rfind(|status| status["key"] == key)?["text"].as_str()
     }
 
     /// Who was asked, in order.
@@ -261,7 +281,7 @@ impl World {
 
     /// The guidance that a new prompt gets.
     pub fn prompt(&mut self) -> Option<String> {
-        self.call("promptStart", json!({ "prompt": "Hello" }))["sections"]["chalin"].as_str().map(str::to_owned)
+        self.prompt_edits()["sections"]["chalin"].as_str().map(str::to_owned)
     }
 
     /// What `/chalin <arguments>` shows.
@@ -401,6 +421,16 @@ impl World {
             "session.inventory" => self.inventory.clone(),
             "session.conversation" => {
                 json!({ "userMessage": "Please help.", "contextFiles": [{ "path": "AGENTS.md", "content": "Use tabs." }] })
+            }
+            "session.entries" | "session.addEntry" | "primary.configure" | "primary.renderPrompt" => {
+                self.session.serve(port, input)
+            }
+            "ui.edit" => json!(self.edits.pop_front().map(|edit| edit(input["text"].as_str().unwrap()))),
+            "ui.pick" => {
+                let pick = |answer| {
+                    input["choices"].as_array().unwrap().iter().position(|it| it.to_string().contains(answer)).unwrap()
+                };
+                json!(self.answers.pop_front().map(pick))
             }
             "models.list" => self.models.clone(),
             "models.complete" => return self.complete(id, input),

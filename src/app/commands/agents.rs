@@ -48,7 +48,7 @@ impl Call<'_> {
             ("File", if agent.scope == Scope::BuiltIn { String::new() } else { project.layout.display(&agent.path) }),
             (
                 "Shadowed by",
-                project.catalog.shadowed_by(agent).map(|winner| shown_source(project, winner)).unwrap_or_default(),
+                project.catalog.shadowed_by(agent).map(|winner| project.source_of(winner)).unwrap_or_default(),
             ),
             ("Concern", agent.concern.to_string()),
             ("Tier", agent.tier.to_string()),
@@ -62,20 +62,11 @@ impl Call<'_> {
     }
 }
 
-fn shown_source(project: &Project, agent: &Agent) -> String {
-    if agent.scope == Scope::BuiltIn { agent.qualified_name() } else { project.layout.display(&agent.path) }
-}
-
 fn item(project: &Project, agent: &Rc<Agent>) -> Item {
     match project.catalog.shadowed_by(agent) {
         Some(winner) => Item::new(
             Mark::Skipped,
-            format!(
-                "{}: {} is shadowed by {}",
-                agent.name,
-                shown_source(project, agent),
-                shown_source(project, winner)
-            ),
+            format!("{}: {} is shadowed by {}", agent.name, project.source_of(agent), project.source_of(winner)),
         ),
         None => {
             let mark = if agent.warnings.is_empty() { Mark::Plain } else { Mark::Attention };

@@ -6,6 +6,9 @@ mod chalin;
 mod consult;
 mod memory;
 mod memory_screens;
+mod mode;
+mod mode_files;
+mod profile;
 mod run;
 mod status;
 mod switch;
@@ -15,11 +18,26 @@ use ts_rs::TS;
 
 use super::{Call, CallError};
 use crate::base::text;
+use crate::host::HostResult;
+use crate::trust::Asking;
+use crate::view::Screen;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Command {
     Chalin,
     Consult,
+    Agent,
+    Mode(ModeCommand),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ModeCommand {
+    Switch,
+    Status,
+    Preview,
+    New,
+    Edit,
+    Delete,
 }
 
 #[derive(Clone, Serialize, TS)]
@@ -37,6 +55,13 @@ const fn spec(command: Command, name: &'static str, description: &'static str) -
 pub const COMMANDS: &[CommandSpec] = &[
     spec(Command::Chalin, "chalin", "Subagents and memory: status, agents, run, activity, memory, trust, on, off"),
     spec(Command::Consult, "consult", "Advisors: solo, gut-check, council, debate, status, set"),
+    spec(Command::Agent, "agent", "Give the primary agent a profile: a name, show, clear or reset"),
+    spec(Command::Mode(ModeCommand::Switch), "mode", "Switch the prompt mode: a key, or off"),
+    spec(Command::Mode(ModeCommand::Status), "mode-status", "Show the active mode, the others, and any problems"),
+    spec(Command::Mode(ModeCommand::Preview), "mode-preview", "Show the system prompt that a mode would send"),
+    spec(Command::Mode(ModeCommand::New), "mode-new", "Write a new mode: [--project] <key>"),
+    spec(Command::Mode(ModeCommand::Edit), "mode-edit", "Change a mode of your own"),
+    spec(Command::Mode(ModeCommand::Delete), "mode-delete", "Delete a mode of your own"),
 ];
 
 const MAX_COMPLETIONS: usize = 50;
@@ -69,9 +94,27 @@ impl Call<'_> {
         let screen = match call.command()? {
             Command::Chalin => self.chalin_command(arguments).await?,
             Command::Consult => self.consult_command(arguments).await?,
+            Command::Agent => self.profile_command(arguments).await?,
+            Command::Mode(command) => self.run_mode_command(command, arguments).await?,
         };
         screen.into_iter().for_each(|screen| self.host.show(screen));
         Ok(())
+    }
+
+    async fn run_mode_command(&self, command: ModeCommand, arguments: &str) -> HostResult<Option<Screen>> {
+        let asking = if command == ModeCommand::Status { Asking::Never } else { Asking::IfUnanswered };
+        let (project, modes) = match self.open_modes(asking).await? {
+            Ok(opened) => opened,
+            Err(obstacle) => return Ok(Some(obstacle)),
+        };
+        match command {
+            ModeCommand::Switch => self.mode_command(&project, &modes, arguments).await,
+            ModeCommand::Status => self.mode_status(&project, &modes).await,
+            ModeCommand::Preview => self.mode_preview(&project, &modes, arguments).await,
+            ModeCommand::New => self.new_mode(&project, &modes, arguments).await,
+            ModeCommand::Edit => self.edit_mode(&project, &modes, arguments).await,
+            ModeCommand::Delete => self.delete_mode(&project, &modes, arguments).await,
+        }
     }
 
     pub(super) async fn complete_command(&self, call: CommandCall) -> Result<Vec<Completion>, CallError> {
@@ -79,6 +122,10 @@ impl Call<'_> {
         Ok(match call.command()? {
             Command::Chalin => self.complete_chalin(typed).await?,
             Command::Consult => consult::complete(typed),
+            Command::Agent => self.complete_profile(typed).await?,
+            Command::Mode(ModeCommand::Switch | ModeCommand::Preview) => self.complete_mode(typed, false).await?,
+            Command::Mode(ModeCommand::Edit | ModeCommand::Delete) => self.complete_mode(typed, true).await?,
+            Command::Mode(ModeCommand::Status | ModeCommand::New) => Vec::new(),
         })
     }
 }

@@ -1,0 +1,61 @@
+// The ports for the primary agent's prompt, model and tools.
+import type {
+  BuildSystemPromptOptions,
+  ExtensionAPI,
+  ExtensionCommandContext,
+  ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
+import type { Thinking } from "../core/protocol.ts";
+import type { Ports } from "../core/types.ts";
+
+const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
+
+export function configurePort(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ports, "primary.configure"> {
+  return {
+    async "primary.configure"({ model, thinking, tools }) {
+      const other = model !== keyOf(ctx.model) && ctx.modelRegistry.getAvailable().find((it) => keyOf(it) === model);
+      if (other) await pi.setModel(other);
+      if (thinking) pi.setThinkingLevel(thinking);
+      if (tools && String(tools.toSorted()) !== String(pi.getActiveTools().toSorted())) pi.setActiveTools(tools);
+
+      const all = pi.getAllTools().filter((tool) => tool.exposure !== "hidden");
+      const declared = all.filter((tool) => ["direct", "model-only"].includes(tool.exposure ?? "direct"));
+      const branch = ctx.sessionManager.buildSessionProjection();
+      return {
+        model: keyOf(ctx.model),
+        thinking: pi.getThinkingLevel(),
+        activeTools: pi.getActiveTools(),
+        allTools: all.map((tool) => tool.name),
+        extensionTools: declared.filter((tool) => tool.sourceInfo.source !== "builtin").map((tool) => tool.name),
+        branchModel: branch.model && `${branch.model.provider}/${branch.model.modelId}`,
+        branchThinking: branch.thinkingLevel as Thinking,
+      };
+    },
+  };
+}
+
+/**
+ * Pi does not export its renderer. But it renders from an object that it shows to extensions, so
+ * that is changed for the moment of one rendering. `ofRun` is the object of a run that is starting.
+ */
+export function renderPort(
+  ctx: ExtensionContext,
+  ofRun?: BuildSystemPromptOptions,
+): Pick<Ports, "primary.renderPrompt"> {
+  return {
+    async "primary.renderPrompt"({ base, sections }) {
+      const command = ctx as ExtensionCommandContext;
+      // During a run Pi renders from a copy that is out of reach.
+      if (!ofRun) await command.waitForIdle();
+      const options = ofRun ?? command.getSystemPromptOptions();
+      const { customPrompt, sections: others, forceSystemPrompt } = options;
+      const changed = { customPrompt: base ?? customPrompt, sections: { ...others, ...sections } };
+      Object.assign(options, changed, { forceSystemPrompt: undefined });
+      try {
+        return ctx.getSystemPrompt();
+      } finally {
+        Object.assign(options, { customPrompt, sections: others, forceSystemPrompt });
+      }
+    },
+  };
+}

@@ -1,0 +1,184 @@
+//! `/mode`, `/mode-status` and `/mode-preview`.
+
+use std::rc::Rc;
+
+use super::{Completion, completions};
+use crate::app::Call;
+use crate::app::project::{Need, Project};
+use crate::base::text;
+use crate::context::estimate;
+use crate::host::HostResult;
+use crate::host::ui::{Card, Choice};
+use crate::modes::selection::Selection;
+use crate::modes::{self, Mode, ModeFile, Modes, Origin, Strategy};
+use crate::prompt::{Layers, MODE_SECTION, PROFILE_SECTION};
+use crate::trust::Asking;
+use crate::view::{Item, Mark, Screen, Tone};
+
+const OFF: (&str, &str) = ("off", "Pi's own prompt");
+
+/// A mode or none, or else what to show instead.
+type Chosen = Result<Option<Rc<Mode>>, Option<Screen>>;
+
+fn source(project: &Project, file: &ModeFile) -> String {
+    if file.origin == Origin::BuiltIn { file.origin.to_string() } else { project.layout.display(&file.path) }
+}
+
+fn summary(mode: &Mode, file: &ModeFile) -> String {
+    let words = if mode.description.is_empty() { &mode.label } else { &mode.description };
+    format!("{words} ({}, {})", mode.strategy, file.origin)
+}
+
+fn items(modes: &Modes, active: Option<&str>) -> Vec<Item> {
+    let mark = |key| if active == Some(key) { Mark::Active } else { Mark::Plain };
+    modes
+        .available()
+        .into_iter()
+        .map(|(key, (mode, file))| Item::new(mark(key), format!("{key}: {}", summary(mode, file))))
+        .collect()
+}
+
+impl Call<'_> {
+    /// The project and its modes, or why there are none.
+    pub(super) async fn open_modes(&self, asking: Asking) -> HostResult<Result<(Project, Modes), Screen>> {
+        let project = self.project(Need::Memory, asking).await?;
+        Ok(match self.modes_obstacle(&project).await {
+            Some(obstacle) => Err(Screen::new(Tone::Error, obstacle)),
+            None => {
+                let modes = self.modes(&project).await;
+                Ok((project, modes))
+            }
+        })
+    }
+
+    pub(super) async fn mode_command(
+        &self,
+        project: &Project,
+        modes: &Modes,
+        typed: &str,
+    ) -> HostResult<Option<Screen>> {
+        let mode = match self.choose_mode(project, modes, typed, "Switch to a mode").await {
+            Ok(mode) => mode,
+            Err(instead) => return Ok(instead),
+        };
+        Selection::save(&self.host, mode.as_ref().map(|mode| &mode.key)).await?;
+        // Before the selection's own warnings, which would otherwise scroll away.
+        self.host.show(Screen::info(match mode {
+            Some(mode) => format!("Mode: {} ({}), from your next prompt on.", mode.label, mode.strategy),
+            None => "No mode: Pi's own prompt is used from your next prompt on.".into(),
+        }));
+        self.select(project, false).await.map(|_| None)
+    }
+
+    async fn choose_mode(&self, project: &Project, modes: &Modes, typed: &str, title: &str) -> Chosen {
+        if modes::means_no_mode(typed) {
+            return Ok(None);
+        }
+        if !typed.is_empty() {
+            let unknown = || Some(Screen::new(Tone::Error, project.why_no_mode(modes, typed)));
+            return modes.get(typed).map(|(mode, _)| Some(mode.clone())).ok_or_else(unknown);
+        }
+        let active = Selection::load(&self.host).await.key;
+        if !project.layout.facts.has_ui {
+            let list =
+                Screen::info("Modes").list("", items(modes, active.as_deref())).bullets("Problems", &modes.diagnostics);
+            return Err(Some(
+                list.actions([("/mode <key>", "activates one"), ("/mode-preview <key>", "shows its prompt")]),
+            ));
+        }
+        self.tell_once(modes.diagnostics.iter().map(ToString::to_string));
+        let available = modes.available();
+        let is_active = |key: &str| active.as_deref().unwrap_or(OFF.0) == key;
+        let choices = available
+            .iter()
+            .map(|(key, (mode, file))| (Choice::new(key, &summary(mode, file), is_active(key)), Some(Rc::clone(mode))));
+        let choices = choices.chain([(Choice::new(OFF.0, OFF.1, is_active(OFF.0)), None)]);
+        self.host.pick(title, choices.collect()).await.ok_or(None)
+    }
+
+    pub(super) async fn mode_status(&self, project: &Project, modes: &Modes) -> HostResult<Option<Screen>> {
+        let key = Selection::load(&self.host).await.key;
+        let active = key.as_deref().and_then(|key| modes.get(key));
+        let selection = match (&key, active) {
+            (_, Some((mode, _))) => format!("{} ({})", mode.label, mode.key),
+            (Some(key), None) => format!("none ({key} is selected, but not available)"),
+            (None, None) => "none".into(),
+        };
+        let (available, problems) = (modes.available().len(), modes.diagnostics.len());
+        let headline = format!("Mode: {selection} · {available} available · {}", text::count(problems, "problem"));
+        let fields = active.map(|(mode, file)| {
+            [
+                ("Strategy", mode.strategy.to_string()),
+                ("Scope", file.origin.to_string()),
+                ("Source", source(project, file)),
+            ]
+        });
+        let more = Screen::info(if active.is_some() { "In force" } else { "Pi's own prompt is in force" })
+            .fields(fields.into_iter().flatten())
+            .list("Available", items(modes, key.as_deref()))
+            .bullets("Ignored until trusted", &project.ignored_modes)
+            .bullets("Problems", &modes.diagnostics);
+        self.host.notify(Card { text: Screen::info(headline).to_text(), more: more.to_text(), markdown: false });
+        Ok(None)
+    }
+
+    pub(super) async fn mode_preview(
+        &self,
+        project: &Project,
+        modes: &Modes,
+        typed: &str,
+    ) -> HostResult<Option<Screen>> {
+        let selected = self.select(project, false).await?.layers;
+        let mode = match self.choose_mode(project, modes, typed, "Preview a mode").await {
+            Ok(mode) => mode,
+            // With nobody to pick, it is the one in force.
+            Err(_) if typed.is_empty() && !project.layout.facts.has_ui => selected.mode.clone(),
+            Err(instead) => return Ok(instead),
+        };
+        let layers = Layers { mode, ..selected };
+        let edits = layers.compose();
+        let prompt = edits.render(&self.host).await?;
+
+        let mode_source =
+            layers.mode.as_ref().and_then(|mode| modes.get(mode.key.as_str())).map(|(_, file)| source(project, file));
+        let of_mode = format!("mode ({})", mode_source.unwrap_or_default());
+        let replacement =
+            edits.system_prompt.iter().chain(&edits.base).map(|text| (of_mode.clone(), estimate::text(text)));
+        let sections = edits.blocks().map(|(name, block)| {
+            let source = match (name, &layers.profile) {
+                (MODE_SECTION, _) => of_mode.clone(),
+                (PROFILE_SECTION, Some(agent)) => format!("profile ({})", project.source_of(agent)),
+                _ => "routing guidance (Chalin)".into(),
+            };
+            (source, estimate::text(&block))
+        });
+        let mut parts: Vec<(String, usize)> = replacement.chain(sections).collect();
+        let total = estimate::text(&prompt);
+        let of_pi = total.saturating_sub(parts.iter().map(|(_, tokens)| tokens).sum());
+        match layers.mode.as_ref().map(|mode| mode.strategy) {
+            Some(Strategy::ReplaceFinal) => {}
+            Some(Strategy::ReplaceBase) => {
+                parts.insert(1, ("appended prompt, context files, skills, working folder (Pi)".into(), of_pi))
+            }
+            _ => parts.insert(0, ("base prompt, context files, skills, working folder (Pi)".into(), of_pi)),
+        }
+        let name = layers.mode.as_ref().map_or("no mode".into(), |mode| format!("{} ({})", mode.key, mode.strategy));
+        let screen = Screen::info(format!(
+            "The system prompt with {name}: about {total} tokens, before other extensions add to it"
+        ))
+        .bullets("", parts.iter().map(|(source, tokens)| format!("{source}: {tokens} tokens")))
+        .text(prompt);
+        self.host.notify(Card { text: screen.to_text(), ..Card::default() });
+        Ok(None)
+    }
+
+    /// With nothing typed, Enter must open the picker and not take the first key.
+    pub(super) async fn complete_mode(&self, typed: &str, only_own_files: bool) -> HostResult<Vec<Completion>> {
+        let Ok((_, modes)) = self.open_modes(Asking::Never).await? else { return Ok(Vec::new()) };
+        let is_offered = |file: &ModeFile| !only_own_files || matches!(file.origin, Origin::Global | Origin::Project);
+        let available = modes.available().into_iter().filter(|(_, (_, file))| is_offered(file));
+        let keys = available.map(|(key, (mode, file))| (key.to_owned(), summary(mode, file)));
+        let off = (!only_own_files).then(|| (OFF.0.into(), OFF.1.into()));
+        Ok(if typed.is_empty() { Vec::new() } else { completions("", typed, keys.chain(off)) })
+    }
+}

@@ -1,0 +1,244 @@
+//! `/mode-new`, `/mode-edit` and `/mode-delete`. Only a checked key or a file that was found becomes a path.
+
+use crate::app::Call;
+use crate::app::project::{Need, Project, own_mode_setting};
+use crate::base::{path, sha256, text};
+use crate::config::file::{self as config_file, FileError, Links};
+use crate::host::HostResult;
+use crate::host::files::{HAND_WRITTEN_LIMIT, Remove, WriteMode};
+use crate::host::ui::Choice;
+use crate::modes::selection::Selection;
+use crate::modes::{Key, ModeFile, Modes, Origin, file, folders};
+use crate::trust::{Asking, Record};
+use crate::view::{Screen, Tone};
+
+const NO_UI: &str =
+    "This needs Pi's terminal or an RPC client. A mode is a JSON file, which you can also change by hand.";
+
+/// A file that is open in the editor.
+struct Draft<'a> {
+    path: &'a str,
+    origin: Origin,
+    /// The key that it must keep. A broken file has none yet.
+    key: Option<&'a str>,
+    /// What is on disk, or nothing for a new file.
+    on_disk: Option<String>,
+}
+
+fn refusal(title: impl AsRef<str>) -> Screen {
+    Screen::new(Tone::Error, title)
+}
+
+impl Call<'_> {
+    pub(super) async fn new_mode(
+        &self,
+        project: &Project,
+        modes: &Modes,
+        arguments: &str,
+    ) -> HostResult<Option<Screen>> {
+        let (flags, words): (Vec<&str>, Vec<&str>) =
+            arguments.split_whitespace().partition(|word| word.starts_with("--"));
+        let (origin, folder, typed) = match (flags.as_slice(), words.as_slice()) {
+            ([], [key]) => (Origin::Global, folders::global_folder(&project.layout), key),
+            (["--project"], [key]) => (Origin::Project, folders::project_folder(&project.layout.facts.cwd), key),
+            _ => {
+                return Ok(Some(refusal("Name one key for the new mode.").actions([
+                    ("/mode-new <key>", "for all your projects"),
+                    ("/mode-new --project <key>", "for this folder and those below it"),
+                ])));
+            }
+        };
+        let key = match Key::parse(typed) {
+            Ok(key) => key,
+            Err(cause) => return Ok(Some(refusal(format!("{cause}.")))),
+        };
+        let path = path::join(&folder, &format!("{key}.json"));
+        if let Err(error) = config_file::check_links(&self.host, &path, origin.links()).await {
+            return Ok(Some(refusal(format!("{} cannot be written, because {error}.", project.layout.display(&path)))));
+        }
+        let holder =
+            modes.files.iter().find(|file| file.origin == origin && file.name == key.as_str()).map(|file| &file.path);
+        if let Some(taken) = holder.or(self.host.stat(&path).await?.map(|_| &path)) {
+            let screen = refusal(format!("{} is already there, and is left as it is.", project.layout.display(taken)));
+            return Ok(Some(screen.actions([(format!("/mode-edit {key}"), "changes it")])));
+        }
+        let template = file::template(&key, modes.get(key.as_str()).map(|(mode, _)| mode.as_ref()));
+        self.edit_until_saved(project, Draft { path: &path, origin, key: Some(key.as_str()), on_disk: None }, template)
+            .await
+    }
+
+    pub(super) async fn edit_mode(&self, project: &Project, modes: &Modes, typed: &str) -> HostResult<Option<Screen>> {
+        let file = match self.own_mode_file(project, modes, typed, "Edit a mode").await {
+            Ok(file) => file,
+            Err(instead) => return Ok(instead),
+        };
+        let text = match config_file::read(&self.host, &file.path, file.origin.links()).await {
+            Ok(text) => text,
+            Err(error) => {
+                return Ok(Some(refusal(format!(
+                    "{} cannot be edited, because {error}.",
+                    project.layout.display(&file.path)
+                ))));
+            }
+        };
+        let key = file.mode.as_ref().map(|mode| mode.key.as_str());
+        self.edit_until_saved(
+            project,
+            Draft { path: &file.path, origin: file.origin, key, on_disk: text.clone() },
+            text.unwrap_or_default(),
+        )
+        .await
+    }
+
+    pub(super) async fn delete_mode(
+        &self,
+        project: &Project,
+        modes: &Modes,
+        typed: &str,
+    ) -> HostResult<Option<Screen>> {
+        let file = match self.own_mode_file(project, modes, typed, "Delete a mode").await {
+            Ok(file) => file,
+            Err(instead) => return Ok(instead),
+        };
+        let shown = project.layout.display(&file.path);
+        let question = Screen::warning(format!("Delete the mode \"{}\"?", file.name)).text(&shown);
+        if self.host.ask(question, &[("No, keep it", false), ("Yes, delete it", true)]).await != Some(true) {
+            return Ok(Some(if project.layout.facts.has_ui {
+                Screen::info("Nothing was deleted.")
+            } else {
+                refusal(NO_UI)
+            }));
+        }
+        let removed = async {
+            config_file::check_links(&self.host, &file.path, file.origin.links()).await?;
+            Ok::<_, FileError>(self.host.request(Remove { path: file.path.clone() }).await?)
+        };
+        if let Err(error) = removed.await {
+            return Ok(Some(refusal(format!("{shown} was not deleted, because {error}."))));
+        }
+        let project = self.project(Need::Memory, Asking::Never).await?;
+        let mut screen = Screen::info(format!("Deleted {shown}."));
+        match self.modes(&project).await.get(&file.name) {
+            Some((_, next)) => {
+                screen = screen.text(format!("The {} mode \"{}\" takes its place.", next.origin, file.name))
+            }
+            None if Selection::load(&self.host).await.key.as_ref() == Some(&file.name) => {
+                Selection::save(&self.host, None).await?;
+                screen = screen.text("Pi's own prompt is used from your next prompt on.");
+            }
+            None => {}
+        }
+        self.select(&project, false).await.map(|_| Some(screen))
+    }
+
+    /// A file that may be changed from here, or else what to show instead.
+    async fn own_mode_file<'a>(
+        &self,
+        project: &Project,
+        modes: &'a Modes,
+        typed: &str,
+        title: &str,
+    ) -> Result<&'a ModeFile, Option<Screen>> {
+        if typed.is_empty() {
+            let own = modes.files.iter().filter(|file| matches!(file.origin, Origin::Global | Origin::Project));
+            let choices: Vec<_> = own
+                .map(|file| (Choice::new(&file.name, &project.layout.display(&file.path), false), file.as_ref()))
+                .collect();
+            if choices.is_empty() || !project.layout.facts.has_ui {
+                return Err(Some(refusal("Name a mode of your own.").actions([("/mode-new <key>", "makes one")])));
+            }
+            return self.host.pick(title, choices).await.ok_or(None);
+        }
+        let file = modes.file_of(typed).ok_or_else(|| Some(refusal(project.why_no_mode(modes, typed))))?;
+        let key = &file.name;
+        match file.origin {
+            Origin::Global | Origin::Project => Ok(file),
+            Origin::BuiltIn => Err(Some(
+                refusal(format!("\"{key}\" is built in, and so read-only."))
+                    .actions([(format!("/mode-new {key}"), "starts from a copy, which then takes its place")]),
+            )),
+            Origin::Inherited => {
+                let owner = path::ancestors(&file.path).nth(3).unwrap_or_default();
+                let screen = refusal(format!("\"{key}\" is inherited from a parent folder, and so read-only here."))
+                    .text(format!("To change {}, start Pi in {owner}.", project.layout.display(&file.path)));
+                Err(Some(screen.actions([(
+                    format!("/mode-new --project {key}"),
+                    "starts from a copy, which takes its place here",
+                )])))
+            }
+        }
+    }
+
+    /// Whatever keeps the text from being saved opens it again, so that nothing typed is lost.
+    async fn edit_until_saved(
+        &self,
+        project: &Project,
+        mut draft: Draft<'_>,
+        mut text: String,
+    ) -> HostResult<Option<Screen>> {
+        if !project.layout.facts.has_ui {
+            return Ok(Some(refusal(NO_UI)));
+        }
+        let shown = project.layout.display(draft.path);
+        let mut title = format!("{shown} (promptStrategy: append, replace_base or replace_final)");
+        let key = loop {
+            let Some(edited) = self.host.edit(&title, text).await else {
+                return Ok(Some(Screen::info("Nothing was saved.")));
+            };
+            text = format!("{}\n", edited.trim_end());
+            match self.save_draft(&mut draft, &text).await {
+                Ok(key) => break key,
+                Err(problem) => title = format!("{shown} is not saved: {problem}."),
+            }
+        };
+        let mut screen = Screen::info(format!("Saved {shown}."));
+        if draft.origin == Origin::Project {
+            let remember = |record: &mut Record| {
+                drop(record.own_settings.insert(own_mode_setting(draft.path), sha256(&text).into()))
+            };
+            if let Err(error) = Record::update(&self.host, &project.layout, remember).await {
+                screen = screen.text(format!("It applies only once the project is trusted: {error}"));
+            }
+        }
+        let project = self.project(Need::Memory, Asking::Never).await?;
+        let modes = self.modes(&project).await;
+        if let Some((_, winner)) = modes.get(key.as_str()).filter(|(_, winner)| winner.path != draft.path) {
+            screen = screen.text(format!("Here the {} mode of that key overrides it.", winner.origin));
+        }
+        let problems = modes.diagnostics.iter().filter(|problem| problem.source.starts_with(draft.path));
+        let is_active = self.select(&project, false).await?.layers.mode.is_some_and(|mode| mode.key == key);
+        let screen = screen.bullets("Problems", problems);
+        Ok(Some(if is_active { screen } else { screen.actions([(format!("/mode {key}"), "activates it")]) }))
+    }
+
+    async fn save_draft(&self, draft: &mut Draft<'_>, text: &str) -> Result<Key, String> {
+        if text.len() as u64 > HAND_WRITTEN_LIMIT {
+            return Err(format!("it is larger than {} KB", HAND_WRITTEN_LIMIT / 1024));
+        }
+        let stem = path::file_name(draft.path).rsplit_once('.').map_or("", |(stem, _)| stem);
+        let (mode, _) = file::parse(text, stem).map_err(|problem| problem.to_string())?;
+        if let Some(key) = draft.key.filter(|key| *key != mode.key.as_str()) {
+            return Err(format!(
+                "its key must stay \"{}\". /mode-new makes a mode with another key",
+                text::one_line(key, 70)
+            ));
+        }
+        let (host, links) = (&self.host, draft.origin.links());
+        let failed = |error: FileError| error.to_string();
+        config_file::check_links(host, draft.path, links).await.map_err(failed)?;
+        let now = config_file::read(host, draft.path, links).await.map_err(failed)?;
+        if draft.on_disk.is_some() && now != draft.on_disk {
+            draft.on_disk = now;
+            return Err("the file has changed on disk meanwhile. Save again to overwrite that".into());
+        }
+        let (target, how) = match (&draft.on_disk, links) {
+            (None, _) => (draft.path.to_owned(), WriteMode::Create),
+            (_, Links::Follow) => {
+                (host.resolve(draft.path).await.map_err(|error| error.to_string())?.path, WriteMode::Replace)
+            }
+            (_, Links::Refuse) => (draft.path.to_owned(), WriteMode::Replace),
+        };
+        host.write(&target, text.into(), how).await.map_err(|error| error.to_string())?;
+        Ok(mode.key)
+    }
+}

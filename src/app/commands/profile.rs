@@ -1,0 +1,149 @@
+//! `/agent`.
+
+use std::rc::Rc;
+
+use super::{Completion, completions};
+use crate::agents::Agent;
+use crate::app::Call;
+use crate::app::project::{Need, Project};
+use crate::base::text;
+use crate::host::HostResult;
+use crate::host::primary::{Configure, Primary};
+use crate::host::ui::Choice;
+use crate::profile::{State, Switch};
+use crate::trust::Asking;
+use crate::view::{Item, Mark, Screen, Tone};
+
+const VERBS: [(&str, &str); 3] = [
+    ("show", "Show the active profile"),
+    ("clear", "Drop the profile, and restore the model and thinking level"),
+    ("reset", "Drop the profile, and restore the tools too"),
+];
+
+fn settings(primary: &Primary) -> [(&'static str, String); 3] {
+    let tools =
+        if primary.active_tools.is_empty() { "none".into() } else { text::short_list(&primary.active_tools, 30) };
+    [("Model", primary.model.clone()), ("Thinking", primary.thinking.to_string()), ("Tools", tools)]
+}
+
+fn report(title: String, switch: &Switch) -> Screen {
+    let fields = settings(&switch.before).into_iter().zip(settings(&switch.after));
+    let fields = fields.map(|((label, before), (_, after))| {
+        (label, if before == after { format!("{after} (unchanged)") } else { after })
+    });
+    Screen::new(if switch.warnings.is_empty() { Tone::Info } else { Tone::Warning }, title)
+        .fields(fields)
+        .bullets("Warnings", &switch.warnings)
+}
+
+impl Call<'_> {
+    pub(super) async fn profile_command(&self, typed: &str) -> HostResult<Option<Screen>> {
+        let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
+        if let Some(obstacle) = self.profiles_obstacle(&project).await {
+            return Ok(Some(Screen::new(Tone::Error, obstacle)));
+        }
+        let active = self.select(&project, false).await?.layers.profile;
+        let state = State::load(&self.host).await;
+        let screen = match typed.to_lowercase().as_str() {
+            "" if !project.layout.facts.has_ui => list(&project, active.as_ref()),
+            "" => match self.pick_profile(&project, active.as_ref()).await {
+                Some(Some(agent)) => self.put_on(&state, &agent).await?,
+                Some(None) => self.take_off(&state, false).await?,
+                None => return Ok(None),
+            },
+            "show" => self.show_profile(&project, active.as_deref()).await?,
+            verb @ ("clear" | "reset") => self.take_off(&state, verb == "reset").await?,
+            _ => match find(&project, typed.trim_matches('"')) {
+                Ok(agent) => self.put_on(&state, agent).await?,
+                Err(screen) => screen,
+            },
+        };
+        self.select(&project, false).await.map(|_| Some(screen))
+    }
+
+    async fn pick_profile(&self, project: &Project, active: Option<&Rc<Agent>>) -> Option<Option<Rc<Agent>>> {
+        let catalog = &project.catalog;
+        let choice = |agent: &Rc<Agent>| {
+            // Only its path tells an agent from another of its name.
+            let has_twin = catalog.shadowed_by(agent).is_some() || catalog.namesakes(&agent.name).len() > 1;
+            let source = if has_twin { project.source_of(agent) } else { agent.scope.to_string() };
+            let is_active = active.is_some_and(|active| Rc::ptr_eq(active, agent));
+            (Choice::new(&agent.name, &format!("{source} · {}", agent.description), is_active), Some(agent.clone()))
+        };
+        let clear = (Choice::new("(clear)", "No profile", false), None);
+        self.host.pick("Choose a profile", catalog.all().iter().map(choice).chain([clear]).collect()).await
+    }
+
+    async fn put_on(&self, state: &State, agent: &Agent) -> HostResult<Screen> {
+        let switch = state.activate(&self.host, agent).await?;
+        Ok(report(format!("Profile: {}, from your next prompt on.", agent.qualified_name()), &switch))
+    }
+
+    async fn take_off(&self, state: &State, restores_tools: bool) -> HostResult<Screen> {
+        let limits_tools = |state: &State| state.tools.is_some();
+        let hint = |screen: Screen| {
+            screen.text("The tools stay as the profile set them.").actions([("/agent reset", "restores them too")])
+        };
+        if state.active.is_none() && !(restores_tools && limits_tools(state)) {
+            let screen = Screen::info("No profile is active.");
+            return Ok(if limits_tools(state) { hint(screen) } else { screen });
+        }
+        let switch = state.clear(&self.host, restores_tools).await?;
+        let title = state
+            .active
+            .as_ref()
+            .map_or("The tools are restored.".into(), |it| format!("The profile {} is cleared.", it.name));
+        Ok(if limits_tools(&switch.state) { hint(report(title, &switch)) } else { report(title, &switch) })
+    }
+
+    async fn show_profile(&self, project: &Project, active: Option<&Agent>) -> HostResult<Screen> {
+        const LINES: usize = 10;
+        const CHARACTERS: usize = 500;
+        let now = settings(&self.host.request(Configure::default()).await?);
+        let Some(agent) = active else {
+            return Ok(Screen::info("No profile is active.").fields(now).actions([("/agent", "picks one")]));
+        };
+        let start: String =
+            agent.body.split_inclusive('\n').take(LINES).flat_map(str::chars).take(CHARACTERS).collect();
+        let about = [("Source", project.source_of(agent)), ("Description", text::one_line(&agent.description, 300))];
+        Ok(Screen::info(format!("Profile: {}", agent.qualified_name()))
+            .fields(about.into_iter().chain(now))
+            .text(if start.len() < agent.body.len() { format!("{}…", start.trim_end()) } else { start })
+            .actions([("/mode-preview", "shows the whole system prompt")]))
+    }
+
+    /// With nothing typed, Enter must open the picker and not take the first name.
+    pub(super) async fn complete_profile(&self, typed: &str) -> HostResult<Vec<Completion>> {
+        if typed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let project = self.project(Need::Agents, Asking::Never).await?;
+        let agents = project.catalog.reachable().map(|(name, agent)| (name.to_owned(), agent.description.clone()));
+        Ok(completions("", typed, VERBS.iter().map(|&(verb, summary)| (verb.into(), summary.into())).chain(agents)))
+    }
+}
+
+fn find<'a>(project: &'a Project, name: &str) -> Result<&'a Agent, Screen> {
+    let unknown =
+        |error| project.ignored_note().into_iter().fold(Screen::new(Tone::Error, format!("{error}")), Screen::text);
+    let agent = project.catalog.find(name).map_err(unknown)?;
+    match project.catalog.namesakes(name) {
+        twins if twins.len() > 1 => {
+            Err(Screen::new(Tone::Error, format!("{} files answer to \"{name}\", so none was activated.", twins.len()))
+                .bullets("", twins.iter().map(|twin| project.source_of(twin)))
+                .text("Rename one, or choose with /agent."))
+        }
+        _ => Ok(agent),
+    }
+}
+
+fn list(project: &Project, active: Option<&Rc<Agent>>) -> Screen {
+    let items = project.catalog.reachable().map(|(name, agent)| {
+        let mark = if active.is_some_and(|active| Rc::ptr_eq(active, agent)) { Mark::Active } else { Mark::Plain };
+        Item::new(mark, format!("{name}: {}", text::one_line(&agent.description, 100)))
+    });
+    let verbs = VERBS.map(|(verb, summary)| (format!("/agent {verb}"), summary));
+    Screen::info("Profiles")
+        .list("", items)
+        .actions([("/agent <name>".into(), "Activate one")].into_iter().chain(verbs))
+}

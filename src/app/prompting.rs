@@ -1,0 +1,230 @@
+//! The mode and the profile of the current branch, on their way into each request.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use ts_rs::TS;
+
+use super::project::{Need, Project};
+use super::tools::ROUTE;
+use super::{Call, CallError};
+use crate::agents::Agent;
+use crate::base::text;
+use crate::config::environment::MODE;
+use crate::host::HostResult;
+use crate::host::ui::SetStatus;
+use crate::modes::selection::Selection;
+use crate::modes::{self, Key, Mode, Modes, Strategy};
+use crate::profile;
+use crate::prompt::{self, Layers, PromptEdits};
+use crate::trust::{Asking, Verdict};
+use crate::view::Screen;
+
+#[derive(Default)]
+pub struct Stage {
+    /// The profile of the branch that Pi is on, for when it moves to another.
+    profile: RefCell<profile::State>,
+    /// What the run that is starting must carry, if modes or profiles have a part in it.
+    starting: RefCell<Option<PromptEdits>>,
+    /// The footer's texts for the mode and the profile.
+    footer: RefCell<[Option<String>; 2]>,
+}
+
+/// Every extension has had its say on the prompt, and the first request is about to go.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct RunStart {
+    system_prompt: String,
+    /// Whether an extension has put a text of its own in place of Pi's.
+    is_forced: bool,
+}
+
+/// The layers of the current branch.
+pub struct Selected {
+    pub layers: Layers,
+    /// Whether the branch has ever had a mode or a profile.
+    has_history: bool,
+}
+
+impl Call<'_> {
+    pub(super) async fn modes_obstacle(&self, project: &Project) -> Option<&'static str> {
+        match (project.config.features.modes, self.taken_names().await.contains("/mode")) {
+            (false, _) => Some("Modes are switched off: features.modes is false in Chalin's config."),
+            (_, true) => Some("Another extension has /mode, so Chalin leaves modes to it."),
+            _ => None,
+        }
+    }
+
+    pub(super) async fn profiles_obstacle(&self, project: &Project) -> Option<&'static str> {
+        match (project.config.features.profiles, self.taken_names().await.contains("/agent")) {
+            (false, _) => Some("Profiles are switched off: features.profiles is false in Chalin's config."),
+            (_, true) => Some("Another extension has /agent, so Chalin leaves profiles to it."),
+            _ => None,
+        }
+    }
+
+    pub(super) async fn modes(&self, project: &Project) -> Modes {
+        let mut modes = Modes::of_user(&self.host, &project.layout).await;
+        modes.files.extend(project.modes.files.iter().cloned());
+        modes.diagnostics.extend(project.modes.diagnostics.iter().cloned());
+        modes
+    }
+
+    /// `PI_MODE` wins over what the session has saved.
+    pub(super) async fn start_with_mode_of_environment(&self, project: &Project) -> HostResult<()> {
+        let Some(typed) = project.environment.get(MODE) else { return Ok(()) };
+        if self.modes_obstacle(project).await.is_some() {
+            return Ok(());
+        }
+        let modes = self.modes(project).await;
+        // The question of trust comes with the first prompt.
+        let may_come = project.trust == Verdict::Unanswered
+            && project.ignored_modes.iter().any(|key| key.eq_ignore_ascii_case(typed));
+        let key = Key::parse(&typed.to_lowercase()).ok().filter(|_| may_come || modes.get(typed).is_some());
+        if key.is_none() && !modes::means_no_mode(typed) {
+            self.host.show(
+                Screen::warning(format!("{MODE} is ignored, and Pi's own prompt is used."))
+                    .text(project.why_no_mode(&modes, typed)),
+            );
+        }
+        Selection::save(&self.host, key.as_ref()).await
+    }
+
+    pub(super) async fn on_branch_change(&self, (): ()) -> Result<(), CallError> {
+        let project = self.project(Need::Agents, Asking::Never).await?;
+        if self.profiles_obstacle(&project).await.is_none() {
+            let left = self.app.stage.profile.take();
+            profile::State::load(&self.host).await.arrive_from(&self.host, &left).await?;
+        }
+        self.select(&project, true).await?;
+        Ok(())
+    }
+
+    /// Brings the tools and the footer in line with the branch. `is_arrival` is for a session or a
+    /// branch that has just been opened.
+    pub(super) async fn select(&self, project: &Project, is_arrival: bool) -> HostResult<Selected> {
+        let mut tools = self.offer_tools(project).await?;
+        let (mode, had_mode) = self.selected_mode(project).await;
+        let mut state = match self.profiles_obstacle(project).await {
+            None => profile::State::load(&self.host).await,
+            Some(_) => profile::State::default(),
+        };
+        let profile = self.active_profile(project, &mut state).await?;
+        // After `/agent clear` the tools are the user's to change, but Pi may not have saved them yet.
+        if is_arrival || state.active.is_some() {
+            tools = state.hold_tools(&self.host, profile.as_deref()).await?.unwrap_or(tools);
+        }
+        let has_history = had_mode || state.was_used;
+        *self.app.stage.profile.borrow_mut() = state;
+
+        let footer = [
+            ("chalin-mode", mode.as_ref().map(|mode| format!("mode: {}", mode.key))),
+            ("session-agent", profile.as_ref().map(|agent| format!("agent: {}", text::printable(&agent.name)))),
+        ];
+        for (shown, (key, text)) in self.app.stage.footer.borrow_mut().iter_mut().zip(footer) {
+            if *shown != text {
+                self.host.notify(SetStatus { key, text: text.clone() });
+                *shown = text;
+            }
+        }
+        let can_route = tools.iter().any(|tool| tool == ROUTE);
+        let guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
+        Ok(Selected { layers: Layers { mode, profile, guidance }, has_history })
+    }
+
+    async fn selected_mode(&self, project: &Project) -> (Option<Rc<Mode>>, bool) {
+        if self.modes_obstacle(project).await.is_some() {
+            return (None, false);
+        }
+        let selection = Selection::load(&self.host).await;
+        let Some(key) = selection.key else { return (None, selection.was_used) };
+        let modes = self.modes(project).await;
+        let mode = modes.get(&key).map(|(mode, _)| mode.clone());
+        match &mode {
+            None if project.trust == Verdict::Unanswered && project.ignored_modes.contains(&key) => {}
+            None => self.warn_once(
+                "The selected mode is not in force, so Pi's own prompt is used.",
+                &project.why_no_mode(&modes, &key),
+            ),
+            Some(mode) if mode.strategy == Strategy::ReplaceFinal => self.warn_once(
+                &format!("The mode \"{key}\" is the whole system prompt."),
+                "Your profile's text and Chalin's routing guidance are left out, as is all that Pi would add.",
+            ),
+            Some(_) => {}
+        }
+        if let Some(file) = modes.file_of(&key).filter(|file| mode.is_some() && file.mode.is_none()) {
+            let problems = modes.diagnostics.iter().filter(|problem| problem.source.starts_with(&file.path));
+            self.tell_once(problems.map(ToString::to_string));
+        }
+        (mode, true)
+    }
+
+    /// A profile whose file is gone is cleared. One that only cannot be read keeps its limits.
+    async fn active_profile(&self, project: &Project, state: &mut profile::State) -> HostResult<Option<Rc<Agent>>> {
+        let Some(active) = state.active.clone() else { return Ok(None) };
+        let agent = active.find(&self.host, &project.catalog).await;
+        let file = project.layout.display(&active.path);
+        if agent.is_none() && self.host.stat(&active.path).await?.is_none() {
+            *state = state.clear(&self.host, false).await?.state;
+            let screen =
+                Screen::warning(format!("The profile \"{}\" is cleared, because {file} is gone.", active.name));
+            self.host.show(if state.tools.is_some() {
+                screen.actions([("/agent reset", "restores the tools too")])
+            } else {
+                screen
+            });
+        } else if agent.is_none() {
+            let cause = format!(
+                "{file} is broken, not trusted or in no agent folder. /chalin status says more, and /agent reset drops it."
+            );
+            self.warn_once(&format!("The text of the profile \"{}\" is not in force.", active.name), &cause);
+        }
+        Ok(agent)
+    }
+
+    pub(super) async fn edits_for_run(&self, selected: Selected, forced: Option<String>) -> PromptEdits {
+        let edits = selected.layers.compose();
+        *self.app.stage.starting.borrow_mut() = selected.has_history.then(|| edits.clone());
+        match forced {
+            Some(forced) => PromptEdits { system_prompt: Some(self.merge(&edits, forced).await), ..edits },
+            None => edits,
+        }
+    }
+
+    /// The prompt to send, or nothing to leave it to Pi. Pi would replay a switch as a patch on the
+    /// old prompt, which changes the order of its parts and for some models leaves the old text in place.
+    pub(super) async fn on_run_start(&self, run: RunStart) -> Result<Option<String>, CallError> {
+        let Some(edits) = self.app.stage.starting.take() else { return Ok(None) };
+        let is_overridden = edits.base.as_ref().is_some_and(|base| !run.system_prompt.contains(base));
+        Ok(Some(if run.is_forced || is_overridden {
+            self.merge(&edits, run.system_prompt).await
+        } else {
+            run.system_prompt
+        }))
+    }
+
+    async fn merge(&self, edits: &PromptEdits, forced: String) -> String {
+        let merged = edits.merge_into(&self.host, forced).await;
+        if !merged.is_as_meant {
+            self.warn_once(
+                "Another extension has replaced the system prompt.",
+                "The mode could not take the place of Pi's base, so its text is added at the end.",
+            );
+        }
+        merged.prompt
+    }
+
+    fn warn_once(&self, title: &str, text: &str) {
+        if self.app.told.borrow_mut().insert(format!("{title} {text}")) {
+            self.host.show(Screen::warning(title).text(text));
+        }
+    }
+}
+
+impl Project {
+    pub(super) fn why_no_mode(&self, modes: &Modes, key: &str) -> String {
+        let distrust = self.ignored_note().filter(|_| self.ignored_modes.iter().any(|it| it.eq_ignore_ascii_case(key)));
+        distrust.unwrap_or_else(|| modes.why_not(key))
+    }
+}

@@ -1,0 +1,40 @@
+//! Ports for the primary agent's prompt, model and tools.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use ts_rs::TS;
+
+use super::models::Thinking;
+
+/// The system prompt that the host would make with this base and these sections. Nothing is changed.
+#[derive(Serialize, TS)]
+pub struct RenderPrompt {
+    pub base: Option<String>,
+    #[ts(type = "Record<string, string>")]
+    pub sections: Map<String, Value>,
+}
+
+/// Sets what is given, in this order, for this session alone. What cannot be set stays as it is.
+#[derive(Default, Serialize, TS)]
+pub struct Configure {
+    /// As `provider/id`.
+    pub model: Option<String>,
+    pub thinking: Option<Thinking>,
+    pub tools: Option<Vec<String>>,
+}
+
+/// How the primary agent is set up.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Primary {
+    /// As `provider/id`, or empty.
+    pub model: String,
+    pub thinking: Thinking,
+    pub active_tools: Vec<String>,
+    pub all_tools: Vec<String>,
+    /// Those that extensions have registered for the model to see.
+    pub extension_tools: Vec<String>,
+    /// What the current branch has last recorded.
+    pub branch_model: Option<String>,
+    pub branch_thinking: Thinking,
+}
