@@ -12,11 +12,11 @@ export function sessionMessages(messages: readonly object[], wanted: GetMessages
     for (const block of Array.isArray(content) ? content : [{ type: "text", text: content }]) {
       let { type, text, id, name, arguments: args } = (block ?? {}) as Record<string, JsonValue>;
       if (role === "toolResult" && typeof text === "string") {
-        isCut = left <= 0 && text.length > wanted.startCharacters;
+        isCut = left <= 0 && !isError && text.length > wanted.startCharacters;
         left -= Math.min(text.length, wanted.mostOfOne);
         if (isCut) text = text.slice(0, wanted.startCharacters);
       }
-      blocks.push({ type, text, id, name, arguments: args } as JsonValue);
+      blocks.push({ type, text, id, name, argumentsJson: JSON.stringify(args) } as JsonValue);
       if (isCut) break;
     }
     return {

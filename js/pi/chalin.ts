@@ -136,9 +136,10 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
     options.forceSystemPrompt = prompt ?? options.forceSystemPrompt;
   });
 
-  pi.on("input", async ({ text, source }, ctx) => {
+  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
     if (source === "extension") return { action: "continue" };
-    return { action: (await watched("input", { text }, ctx)).handled ? "handled" : "continue" };
+    const { handled } = await watched("input", { text, isFollowUp: streamingBehavior === "followUp" }, ctx);
+    return { action: handled ? "handled" : "continue" };
   });
 
   pi.on("turn_end", async (event, ctx) => void (await watched("turnEnd", finishedTurn(event, ctx), ctx, ctx.signal)));

@@ -18,7 +18,9 @@ export function progressWidget(ui: ExtensionUIContext, isInDialog: () => boolean
     show({ text }) {
       ui.setWidget(key, text.split("\n"));
       stopListening ??= ui.onTerminalInput((input) => {
-        if (!isInDialog() && getKeybindings().matches(input, "app.interrupt")) controller.abort();
+        // While something is being typed, the key closes its completions.
+        if (!isInDialog() && !ui.getEditorText() && getKeybindings().matches(input, "app.interrupt"))
+          controller.abort();
         return undefined;
       });
     },

@@ -86,9 +86,12 @@ export function finishedTurn({ message, toolResults, outcome }: TurnEndEvent, ct
   const failed = (id: string) => toolResults.some((result) => result.toolCallId === id && result.isError);
   return {
     calls: blocks.flatMap((block) =>
-      block.type === "toolCall" ? { name: block.name, arguments: block.arguments, isError: failed(block.id) } : [],
+      block.type === "toolCall"
+        ? { name: block.name, argumentsJson: JSON.stringify(block.arguments ?? {}), isError: failed(block.id) }
+        : [],
     ),
     completed: outcome === "completed",
+    aborted: outcome === "aborted" || ctx.signal?.aborted === true,
     hasPendingMessages: ctx.hasPendingMessages(),
   };
 }

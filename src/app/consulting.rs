@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use futures::lock::Mutex;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use ts_rs::TS;
 use super::project::{Need, Project};
 use super::tools::ToolResult;
 use super::{Call, CallError};
+use crate::base::text;
 use crate::config::consult::{ConsultMode, Feedback, TriggerConfig};
 use crate::consult::triggers::{Trigger, TurnEnd, Watch};
 use crate::consult::{self, Advice, ConsultRequest, Job, phrases};
@@ -28,14 +30,20 @@ pub struct Desk {
     by_agent: Cell<u32>,
     by_triggers: Cell<u32>,
     /// What phrases have asked for. The first is being consulted, in the background.
-    queue: RefCell<VecDeque<ConsultRequest>>,
+    queue: RefCell<VecDeque<Rc<ConsultRequest>>>,
+    /// The phrases of follow-up prompts, which wait until the agent has answered the one before.
+    held_back: RefCell<Vec<ConsultRequest>>,
     in_background: Mutex<()>,
 }
 
 /// What the user has typed, before Pi acts on it.
 #[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct UserInput {
     text: String,
+    /// Whether it waits until the agent has finished its current work.
+    #[serde(default)]
+    is_follow_up: bool,
 }
 
 #[derive(Serialize, TS)]
@@ -75,12 +83,14 @@ impl Call<'_> {
 
     pub(super) async fn consult_tool(&self, project: &Project, request: ConsultRequest) -> HostResult<ToolResult> {
         let desk = &self.app.desk;
-        let is_under_way = |asked: &ConsultRequest| request.mode.is_none() || request.mode == asked.mode;
+        let is_under_way = |asked: &Rc<ConsultRequest>| {
+            request.persona().is_none() && request.mode.is_none_or(|mode| asked.mode == Some(mode))
+        };
         let advice = if desk.queue.borrow().iter().any(is_under_way) {
             let _ = self.cancel.guard(desk.in_background.lock()).await;
             Advice::refusal(
                 "capped",
-                "The user's prompt has already started this consult. Its advice, if any, comes as a message.".into(),
+                "The user's prompt has already started this consult. Its advice, if any, comes as a message. Ask again if you have another question.".into(),
             )
         } else {
             self.consult_within_limits(project, &request, &desk.by_agent).await?
@@ -131,7 +141,11 @@ impl Call<'_> {
 
     /// A consult that the user has asked for, which no limit holds back.
     pub(super) async fn consult_for_user(&self, project: &Project, request: &ConsultRequest, can_start_turn: bool) {
-        let advice = self.consult(project, request).await;
+        let mut advice = self.consult(project, request).await;
+        // A command is no part of the conversation, so nothing else would say what was asked.
+        if let Some(question) = request.question().filter(|_| advice.has_advice) {
+            advice.text = format!("Question: {}\n\n{}", text::printable(question), advice.text);
+        }
         let delivery = match project.consult.feedback_for(request.mode.unwrap_or(project.consult.default_mode)) {
             Feedback::Show => None,
             _ if !can_start_turn => Some(Delivery::Quiet),
@@ -172,26 +186,41 @@ impl Call<'_> {
             prompt: Some(input.text),
         };
         let handled = project.consult.feedback_for(phrase.mode) == Feedback::Show;
-        if handled {
+        if input.is_follow_up {
+            desk.held_back.borrow_mut().push(request);
+        } else if handled {
             self.consult_for_user(&project, &request, false).await;
         } else {
-            // Pi holds the prompt back until this call returns.
-            desk.queue.borrow_mut().push_back(request);
-            self.host.notify(StartCall { name: "consultInBackground" });
+            self.start_in_background(request);
         }
         Ok(InputOutcome { handled })
+    }
+
+    /// Pi holds a prompt back until the call that saw it returns.
+    fn start_in_background(&self, request: ConsultRequest) {
+        self.app.desk.queue.borrow_mut().push_back(Rc::new(request));
+        self.host.notify(StartCall { name: "consultInBackground" });
     }
 
     pub(super) async fn consult_in_background(&self, (): ()) -> Result<(), CallError> {
         let desk = &self.app.desk;
         let _running = desk.in_background.lock().await;
-        let request = desk.queue.borrow().front().cloned();
-        let project = self.project(Need::Memory, Asking::Never).await;
-        if let (Ok(project), Some(request)) = (&project, request) {
-            self.consult_for_user(project, &request, true).await;
+        let project =
+            self.project(Need::Memory, Asking::Never).await.inspect_err(|_| desk.queue.borrow_mut().clear())?;
+        let is_allowed = self.may_trigger(&project).await;
+        let Some(request) = desk.queue.borrow().front().cloned() else { return Ok(()) };
+        if is_allowed {
+            self.consult_for_user(&project, &request, true).await;
         }
-        desk.queue.borrow_mut().pop_front();
-        Ok(project.map(drop)?)
+        desk.queue.borrow_mut().retain(|other| !Rc::ptr_eq(other, &request) && !self.cancel.is_cancelled());
+        Ok(())
+    }
+
+    /// Stops those that run and those that wait, and says how many ran.
+    pub(super) fn stop_consults(&self) -> usize {
+        self.app.desk.queue.borrow_mut().clear();
+        self.app.desk.held_back.borrow_mut().clear();
+        self.app.advisors.stop_all()
     }
 
     /// The triggers are read here, so that a turn costs no file access while they are off.
@@ -210,6 +239,13 @@ impl Call<'_> {
     /// Pi waits for this, so a stuck agent spends nothing more until the advice is there.
     pub(super) async fn on_turn_end(&self, turn: TurnEnd) -> Result<(), CallError> {
         let desk = &self.app.desk;
+        // Advice must not start again what the user has just stopped.
+        if turn.aborted {
+            self.stop_consults();
+        }
+        if turn.is_answer() {
+            desk.held_back.take().into_iter().for_each(|request| self.start_in_background(request));
+        }
         if !desk.queue.borrow().is_empty() {
             // Without a UI, Pi would exit before the advice that the user asked for has come.
             if turn.is_last() && !self.host.request(GetFacts).await?.has_ui {

@@ -92,6 +92,8 @@ impl Call<'_> {
     }
 
     pub(super) async fn on_branch_change(&self, (): ()) -> Result<(), CallError> {
+        // Their advice would be about the branch that was left.
+        self.stop_consults();
         let project = self.project(Need::Agents, Asking::Never).await?;
         if self.profiles_obstacle(&project).await.is_none() {
             let left = self.app.stage.profile.take();

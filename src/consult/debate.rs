@@ -36,8 +36,10 @@ impl Sitting<'_> {
         };
         let seats: Vec<_> = (0..2 * rounds).map(seat).collect();
         let judge = self.seat("verdict".into(), self.staffing.staff(&Wish::synthesizer(self.config)));
-        let deadline = (config.timeout_ms > 0).then(|| self.host.working_time() + u64::from(config.timeout_ms));
-        let ask = async |seat, instructions, earlier: &[Turn]| {
+        let (start, limit_ms) = (self.host.working_time(), u64::from(config.timeout_ms));
+        // The last fifth is kept for the verdict, so that a side that hangs does not take that too.
+        let [sides_deadline, deadline] = [limit_ms / 5 * 4, limit_ms].map(|ms| (limit_ms > 0).then_some(start + ms));
+        let ask = async |seat, instructions, earlier: &[Turn], deadline| {
             let statements: Vec<_> = earlier.iter().filter_map(Turn::statement).collect();
             let asking = Asking { instructions, statements: &statements, limit_ms: Some(0), deadline, is_terse: false };
             self.ask(seat, &asking).await
@@ -50,7 +52,7 @@ impl Sitting<'_> {
                 _ if at % 2 == 1 => include_str!("prompts/debate_attack.md"),
                 _ => include_str!("prompts/debate_rebuttal.md"),
             };
-            turns.push(ask(seat, vec![sides[at % 2].instructions()[0], part], &turns).await);
+            turns.push(ask(seat, vec![sides[at % 2].instructions()[0], part], &turns, sides_deadline).await);
             if turns[at].outcome.is_err() {
                 break;
             }
@@ -59,7 +61,8 @@ impl Sitting<'_> {
         let ruling = if finished.len() < 2 {
             judge.unasked("not both sides were heard")
         } else {
-            ask(&judge, vec![include_str!("prompts/judge.md"), include_str!("prompts/verdict.md")], &turns).await
+            ask(&judge, vec![include_str!("prompts/judge.md"), include_str!("prompts/verdict.md")], &turns, deadline)
+                .await
         };
 
         let mut paragraphs = vec![format!(

@@ -53,6 +53,16 @@ pub struct ConsultRequest {
     pub prompt: Option<String>,
 }
 
+impl ConsultRequest {
+    pub fn question(&self) -> Option<&str> {
+        given(&self.question)
+    }
+
+    pub fn persona(&self) -> Option<&str> {
+        given(&self.persona)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 enum ConsultError {
     #[error(transparent)]
@@ -97,13 +107,13 @@ impl Advisors {
 
     async fn sit(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
         let &Job { host, cancel, door, config, limits, cwd } = job;
-        let persona = given(&request.persona).map(|name| Persona::find(config, name)).transpose()?;
+        let persona = request.persona().map(|name| Persona::find(config, name)).transpose()?;
         let models = host.request(ListModels).await?;
         let staffing = Staffing::new(config, &models);
         let most_room = staffing.largest_window().min(config.context_budget.input_cap(mode).unwrap_or(usize::MAX));
         let mut evidence = Evidence::new(host.request(Evidence::request(most_room)).await?);
         request.prompt.iter().for_each(|prompt| evidence.end_with_prompt(prompt));
-        let question = given(&request.question);
+        let question = request.question();
         if evidence.is_empty() && question.is_none() {
             return Err(ConsultError::NothingToAsk);
         }

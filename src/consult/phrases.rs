@@ -18,7 +18,11 @@ const PHRASES: [(ConsultMode, &str); 11] = [
     (ConsultMode::Solo, "get advice"),
 ];
 
-const NEGATIONS: &str = "no|not|never|without|cannot|dont|wont|cant|shouldnt|didnt|doesnt|stop|skip|avoid|forget|instead|rather|neither|nor|unnecessary|needless";
+const NEGATIONS: &str =
+    "no|not|never|without|cannot|dont|wont|cant|shouldnt|didnt|doesnt|instead|rather|neither|nor|unnecessary|needless";
+/// Words that set a phrase aside only as their own object: "skip the gut check", "thanks for the second opinion".
+const DISMISSALS: &str = "stop|skip|avoid|forget|ignore|thanks|thank";
+const FILLERS: &str = "a|the|that|your|you|for";
 /// Words that open a new clause, which an earlier negation does not reach.
 const TURNS: &str = "so|but|then|therefore|otherwise";
 /// Words that open the subject, in which a negation is part of the question.
@@ -59,7 +63,11 @@ pub fn find(prompt: &str) -> Option<Phrase> {
                 |(part, word): (&&str, &Word)| word.clause == clause && !word.is_negated && is_among(part, word);
             parts.iter().zip(window).all(matches).then_some(())?;
             let rest = || after.iter().take_while(|word| word.clause == clause);
-            let is_withdrawn = rest().take(WORDS_AFTER).take_while(|word| !is_among(SUBJECTS, word)).any(negates);
+            let before = words[..at].iter().rfind(|word| !is_among(FILLERS, word)).filter(|word| word.clause == clause);
+            let after_colon = after.first().filter(|_| prompt[window[parts.len() - 1].end..].starts_with(':'));
+            let is_withdrawn = before.is_some_and(|word| is_among(DISMISSALS, word))
+                || after_colon.is_some_and(|word| is_among("no|not|unnecessary", word))
+                || rest().take(WORDS_AFTER).take_while(|word| !is_among(SUBJECTS, word)).any(negates);
             (!is_withdrawn).then(|| {
                 let question = rest().find(|word| word.text == "about").map(|about| prompt[about.end..].trim());
                 Phrase { mode, question: question.filter(|question| !question.is_empty()).map(str::to_owned) }
@@ -70,7 +78,9 @@ pub fn find(prompt: &str) -> Option<Phrase> {
 
 /// The prompt's own words: not those in code, in quotation marks, on quoted lines or in a path.
 fn words(prompt: &str) -> Vec<Word> {
-    let (mut words, mut clause, mut is_negated) = (Vec::new(), 0, false);
+    let (mut words, mut clause, mut is_negated) = (Vec::<Word>::new(), 0, false);
+    // A negation that ends its clause, as in "Do not:" or "Don't, ever,", reaches to the end of the sentence.
+    let mut is_left_open = false;
     let mut at = 0;
     while let Some(first) = prompt[at..].chars().next() {
         let rest = &prompt[at..];
@@ -78,8 +88,9 @@ fn words(prompt: &str) -> Vec<Word> {
         if length > 0 {
             at += length;
             let word = Word { text: rest[..length].to_lowercase().replace('’', "'"), end: at, clause, is_negated };
-            if is_among(TURNS, &word) {
-                (clause, is_negated) = (clause + 1, false);
+            let joins_a_new_wish = word.text == "and" && !words.last().is_some_and(|last| is_among("go|try", last));
+            if is_among(TURNS, &word) || joins_a_new_wish {
+                (clause, is_negated) = (clause + 1, is_left_open && joins_a_new_wish);
             }
             is_negated |= negates(&word);
             words.push(word);
@@ -102,10 +113,19 @@ fn words(prompt: &str) -> Vec<Word> {
         let ends_clause =
             ",;:!?\n—–()".contains(first) || (first == '.' && !prompt[at..].starts_with(char::is_alphanumeric));
         if ends_clause || is_a_dash {
-            (clause, is_negated) = (clause + 1, false);
+            let ends_sentence = ".!?".contains(first) || rest.starts_with("\n\n");
+            is_left_open = !ends_sentence && (is_left_open || ends_in_negation(&words, clause));
+            (clause, is_negated) = (clause + 1, is_left_open);
         }
     }
     words
+}
+
+/// "No," and "if not," are answers, and negate nothing that follows.
+fn ends_in_negation(words: &[Word], clause: usize) -> bool {
+    let mut last = words.iter().rev().take_while(|word| word.clause == clause);
+    last.next().is_some_and(|word| negates(word) && word.text != "no")
+        && !last.next().is_some_and(|word| is_among("if|or", word))
 }
 
 #[cfg(test)]
@@ -120,6 +140,9 @@ mod tests {
             ("let the advisors debate about tabs or spaces", Debate, Some("tabs or spaces")),
             ("ask the council to start a debate", Debate, None),
             ("Quick GUT-CHECK please", GutCheck, None),
+            ("Stop editing and get a second opinion", Solo, None),
+            ("I'm not sure about this and want a second opinion", Solo, None),
+            ("Is it fast? If not, ask the council", Council, None),
             ("gutcheck", GutCheck, None),
             ("No, convene the council about why it does not work. É?", Council, Some("why it does not work. É?")),
             ("I'm not sure so I want the council on this", Council, None),
@@ -136,6 +159,11 @@ mod tests {
             "do not ask the council",
             "Don’t change a.rs or ask the council",
             "fix it without a second opinion",
+            "Do not\nask the council",
+            "Do NOT:\n- push\n- ask the council",
+            "Don't, under any circumstances, go and ask the council",
+            "Second opinion: not needed",
+            "Thanks for the second opinion, now skip the gut check",
             "no need for a gut check",
             "A second opinion isn't needed",
             "the council met yesterday",

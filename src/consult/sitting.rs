@@ -143,7 +143,9 @@ impl Sitting<'_> {
         if deadline.is_some_and(|deadline| deadline <= started) {
             return turn(Err("no time was left".into()));
         }
-        let ticket = match self.breaker.admit(voice.identity(), host.now()) {
+        // A model can be too slow for a gut-check, and still be fine with more time.
+        let is_hurried = self.mode == ConsultMode::GutCheck;
+        let ticket = match self.breaker.admit(format!("{} {is_hurried}", voice.identity()), host.now()) {
             Ok(ticket) => ticket,
             Err(left) => return turn(Err(format!("it keeps failing, and rests for another {}", text::duration(left)))),
         };

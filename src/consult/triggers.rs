@@ -15,7 +15,9 @@ use crate::config::consult::TriggerConfig;
 pub struct TurnEnd {
     calls: Vec<FinishedCall>,
     /// False if it failed or the user stopped it.
-    pub completed: bool,
+    completed: bool,
+    #[serde(default)]
+    pub aborted: bool,
     /// Whether messages wait, so that the agent goes on anyway.
     has_pending_messages: bool,
 }
@@ -24,14 +26,18 @@ pub struct TurnEnd {
 #[serde(rename_all = "camelCase")]
 struct FinishedCall {
     name: String,
-    #[ts(type = "unknown")]
-    arguments: Value,
+    arguments_json: String,
     is_error: bool,
 }
 
 impl TurnEnd {
+    /// Whether the agent has done what it was asked so far.
+    pub fn is_answer(&self) -> bool {
+        self.completed && self.calls.is_empty()
+    }
+
     pub fn is_last(&self) -> bool {
-        self.completed && self.calls.is_empty() && !self.has_pending_messages
+        self.is_answer() && !self.has_pending_messages
     }
 }
 
@@ -96,7 +102,8 @@ impl Watch {
         let limit = Some(self.config.when_stuck).filter(|&limit| limit > 0 && turn.completed)?;
         let mut trigger = None;
         for call in turn.calls.iter().filter(|call| call.name != TOOL) {
-            let mut arguments = call.arguments.clone();
+            let mut arguments: Value =
+                serde_json::from_str(&call.arguments_json).unwrap_or_else(|_| call.arguments_json.as_str().into());
             arguments.sort_all_objects();
             let fingerprint = sha256(&format!("{}:{arguments}", call.name));
             self.failures = if call.is_error { self.failures + 1 } else { 0 };

@@ -17,21 +17,33 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Reads the last line that declares one, whatever Markdown is around it.
+    /// Reads the last line that declares one, whatever Markdown is around it. Code and quotes do not count.
     pub fn read(reply: &str) -> Option<Self> {
-        let lines: Vec<&str> = reply.lines().filter(|line| !line.trim().is_empty()).collect();
-        lines.iter().enumerate().rev().filter(|(_, line)| !line.trim_start().starts_with('>')).find_map(|(at, line)| {
-            let (label, rest) = next_word(line);
-            label.eq_ignore_ascii_case("verdict").then_some(())?;
+        let outside_code = reply.split("```").step_by(2).flat_map(str::lines);
+        let lines: Vec<&str> =
+            outside_code.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('>')).collect();
+        lines.iter().enumerate().rev().find_map(|(at, line)| {
+            let rest = after_label(line)?;
             // As a heading, it has its word on the next line.
             let (word, reason) = next_word(if next_word(rest).0.is_empty() { lines.get(at + 1)? } else { rest });
-            let reason = reason
-                .trim_start_matches(|character: char| character.is_whitespace() || "*_`-–—:：.,;".contains(character));
+            let reason = reason.trim_start_matches(|it: char| it.is_whitespace() || "*_`-–—:：.,;".contains(it));
             let lists_the_choices = reason.starts_with(['|', '/']);
             let decision = Decision::parse(word).filter(|_| !lists_the_choices)?;
             Some(Self { decision, reason: text::one_line(reason.trim_end_matches(['*', ' ']), 300) })
         })
     }
+}
+
+/// What follows "verdict", if that opens the line, ends it or comes before a colon.
+fn after_label(line: &str) -> Option<&str> {
+    const LABEL: &str = "verdict";
+    let lowered = line.to_ascii_lowercase();
+    lowered.rmatch_indices(LABEL).find_map(|(at, _)| {
+        let rest = &line[at + LABEL.len()..];
+        let next = rest.trim_start_matches(['*', '_', ' ']);
+        (next.is_empty() || next.starts_with([':', '：']) || !line[..at].contains(char::is_alphanumeric))
+            .then_some(rest)
+    })
 }
 
 fn next_word(line: &str) -> (&str, &str) {
@@ -90,6 +102,8 @@ mod tests {
             ("**Verdict:** `STOP` — データが消える\r\n", Some((Stop, "データが消える"))),
             ("## Verdict\n\n**Revise**. Add a lock.", Some((Revise, "Add a lock."))),
             ("Verdict: stop\nOn second thought:\n- Verdict：revise\nGood luck!", Some((Revise, ""))),
+            ("This loses data. **My final verdict:** stop\n```\nverdict = proceed\n```", Some((Stop, ""))),
+            ("3. Verdict: stop - my verdict is firm", Some((Stop, "my verdict is firm"))),
             ("Verdict: proceed | revise | stop", None),
             ("Verdict: do not proceed", None),
             ("> Verdict: stop\nI would stop here, this is dangerous and wrong.", None),

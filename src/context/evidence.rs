@@ -53,7 +53,8 @@ struct Section {
 
 enum Body {
     Text(String),
-    Arguments(Value),
+    /// As JSON text.
+    Arguments(String),
 }
 
 #[derive(Default)]
@@ -139,7 +140,7 @@ impl Piece {
         Self { kind: Kind::Other, is_cut: false, sections: vec![Section::new(heading, "", Body::Text(body.into()))] }
     }
 
-    fn call(mut call: Value, result: SessionMessage) -> Self {
+    fn call(call: Value, result: SessionMessage) -> Self {
         let label = format!("[tool call: {}]", text::one_line(field(&call, "name"), 80));
         let (kind, outcome) =
             if result.is_error == Some(true) { (Kind::Failure, "[failed]") } else { (Kind::Other, "") };
@@ -151,7 +152,7 @@ impl Piece {
         }
         let output = Some(output).filter(|output| !output.trim().is_empty());
         let sections = vec![
-            Section::new(ASSISTANT, &label, Body::Arguments(call["arguments"].take())),
+            Section::new(ASSISTANT, &label, Body::Arguments(field(&call, "argumentsJson").into())),
             Section::new(TOOL_RESULT, outcome, Body::Text(output.unwrap_or_else(|| "(no output)".into()))),
         ];
         Self { kind, is_cut: result.is_cut, sections }
@@ -190,7 +191,17 @@ impl Piece {
     pub fn line(&self) -> String {
         const CHARACTERS: usize = 90;
         let parts = self.sections.iter().map(|section| {
-            let start = text::one_line(&section.start(), CHARACTERS);
+            let start = match (self.kind == Kind::Failure).then(|| section.prepared()) {
+                // A failure usually tells its cause last.
+                Some(whole) if whole.len() > 2 * CHARACTERS => {
+                    let (end, start) = (
+                        &whole[text::start(whole, whole.len() - CHARACTERS).len()..],
+                        text::start(whole, CHARACTERS / 2),
+                    );
+                    text::one_line(&format!("{start} … {end}"), 2 * CHARACTERS)
+                }
+                _ => text::one_line(&section.start(), CHARACTERS),
+            };
             format!("{}: {}", section.heading, format!("{} {start}", section.label).trim_start())
         });
         format!("[shortened] {}\n\n", parts.collect::<Vec<_>>().join(" -> "))
@@ -211,11 +222,11 @@ impl Section {
     /// Redacted before any cut, since half of a secret no longer has a secret's shape.
     fn prepared(&self) -> &str {
         self.prepared.get_or_init(|| {
-            let redacted = match &self.body {
-                Body::Text(body) => redact::text(body.trim_end()),
-                Body::Arguments(arguments) => arguments_text(arguments.clone()).into(),
+            let body = match &self.body {
+                Body::Text(body) => redacted(body.trim_end()),
+                Body::Arguments(arguments) => arguments_text(arguments).into(),
             };
-            without_headings(redacted).into_owned()
+            without_headings(body).into_owned()
         })
     }
 
@@ -223,7 +234,7 @@ impl Section {
     fn start(&self) -> Cow<'_, str> {
         const BYTES: usize = 400;
         match &self.body {
-            Body::Text(body) => without_headings(redact::text(&body[..end_of_line(body, BYTES)])),
+            Body::Text(body) => without_headings(redacted(&body[..end_of_line(body, BYTES)])),
             Body::Arguments(_) => self.prepared().into(),
         }
     }
@@ -258,6 +269,21 @@ impl Section {
     }
 }
 
+/// Colour codes cost tokens, and can stand in the middle of a secret.
+fn redacted(body: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = body.split_once('\x1b') else { return redact::text(body) };
+    let after_code = |piece: &'_ str| -> usize {
+        let parameters =
+            piece.strip_prefix('[').map(|rest| rest.bytes().take_while(|byte| matches!(byte, b'0'..=b'?')).count());
+        parameters
+            .filter(|length| piece.as_bytes().get(length + 1).is_some_and(u8::is_ascii_alphabetic))
+            .map_or(0, |length| length + 2)
+    };
+    let plain: String =
+        [first].into_iter().chain(rest.split('\x1b').map(|piece| &piece[after_code(piece)..])).collect();
+    redact::text(&plain).into_owned().into()
+}
+
 /// Where the line that holds this byte ends.
 fn end_of_line(text: &str, byte: usize) -> usize {
     let from = text::start(text, byte).len();
@@ -276,7 +302,7 @@ fn without_headings(body: Cow<'_, str>) -> Cow<'_, str> {
 }
 
 /// One `name: value` for each, which is shorter and plainer than JSON with its escapes.
-fn arguments_text(mut arguments: Value) -> String {
+fn arguments_text(json: &str) -> String {
     fn write(name: &str, value: &Value, lines: &mut Vec<String>) {
         match value {
             Value::Object(members) => members.iter().for_each(|(name, member)| write(name, member, lines)),
@@ -287,6 +313,7 @@ fn arguments_text(mut arguments: Value) -> String {
             other => lines.push(format!("{name}: {other}")),
         }
     }
+    let mut arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
     redact::json(&mut arguments);
     let mut lines = Vec::new();
     write("arguments", &arguments, &mut lines);

@@ -53,7 +53,8 @@ pub fn is_secret_name(name: &str) -> bool {
         "credentials",
     ];
     let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
-    name.ends_with("_KEY") || ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+    ["_KEY", "_PASS", "_KEY_BASE"].iter().any(|ending| name.ends_with(ending))
+        || ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
 }
 
 pub fn text(text: &str) -> Cow<'_, str> {
@@ -62,7 +63,9 @@ pub fn text(text: &str) -> Cow<'_, str> {
         let word = at..at + span(text, at, is_word_byte);
         if word.is_empty() {
             at += span(text, at, |byte| !is_word_byte(byte));
-        } else if let Some(secret) = secret_at(text, word.clone()) {
+        } else if let Some(secret) =
+            secret_at(text, word.clone()).or_else(|| secret_at(text, after_escape(text, word.clone())?))
+        {
             redacted.extend([&text[copied..secret.start], MARKER]);
             (copied, at) = (secret.end, secret.end);
         } else {
@@ -140,7 +143,9 @@ fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     if rest.starts_with("://") {
         return url_password(text, range.end + 3);
     }
-    if matches!(word, "Bearer" | "bearer" | "Basic") && rest.starts_with(' ') {
+    let is_scheme = matches!(word, "Bearer" | "bearer" | "Basic")
+        || (matches!(word, "token" | "Token") && text[..range.start].ends_with("uthorization: "));
+    if is_scheme && rest.starts_with(' ') {
         let token = range.end + 1
             ..range.end + 1 + span(text, range.end + 1, |byte| is_word_byte(byte) || b".+/=~".contains(&byte));
         let is_a_word =
@@ -156,7 +161,30 @@ fn key_block(text: &str, after_begin: usize) -> Option<Range<usize>> {
         return None;
     }
     let start = label_end + span(text, label_end, |byte| byte == b'-');
-    Some(start..text[start..].find("-----END").map_or(text.len(), |length| start + length))
+    // The key goes on as long as lines of base64 do, whatever quotes, numbers or headers are between
+    // them. So source code that only mentions the label loses nothing.
+    const LEAST_LINE: usize = 16;
+    const MOST_BETWEEN_LINES: usize = 160;
+    let (mut end, mut at) = (start, start);
+    while at < text.len().min(end + MOST_BETWEEN_LINES) {
+        if text.as_bytes()[at..].starts_with(b"-----END") {
+            return Some(start..at).filter(|key| !key.is_empty());
+        }
+        let line = span(text, at, |byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        at += line.max(1);
+        end = if line >= LEAST_LINE { at } else { end };
+    }
+    (end > start).then_some(start..end)
+}
+
+/// The word without the end of an escape such as `\n` or `%3D`, if one runs into it.
+fn after_escape(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let length = match text.as_bytes().get(word.start.checked_sub(1)?..word.end)? {
+        [b'\\', b'n' | b'r' | b't', _, ..] => 1,
+        [b'%', high, low, _, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => 2,
+        _ => return None,
+    };
+    Some(word.start + length..word.end)
 }
 
 fn url_password(text: &str, from: usize) -> Option<Range<usize>> {
@@ -204,6 +232,14 @@ mod tests {
             (&format!("-{key}\n"), "-[redacted]\n"),
             ("DB_PASSWORD=correcthorse\nPORT=1", "DB_PASSWORD=[redacted]\nPORT=1"),
             (r#"{"clientSecret": "two wörds"}"#, r#"{"clientSecret": "[redacted]"}"#),
+            (r"key:\nsk-test-1234567890abcdef", r"key:\n[redacted]"),
+            ("?k%3Dsk-test-1234567890abcdef", "?k%3D[redacted]"),
+            ("DB_PASS=correcthorse SECRET_KEY_BASE=0a1b2c3d", "DB_PASS=[redacted] SECRET_KEY_BASE=[redacted]"),
+            ("Authorization: token 0123456789abcdef", "Authorization: token [redacted]"),
+            (
+                "1: -----BEGIN PRIVATE KEY-----\n2: MIIEowIBAAKCAQEAabcd\n3: MIIEowIBAAKCAQEAabcd\nFAILED",
+                "1: -----BEGIN PRIVATE KEY-----[redacted]\nFAILED",
+            ),
             ("password: hunter22", "password: [redacted]"),
             ("postgres://app:p@ss@db:5432/x", "postgres://app:[redacted]@db:5432/x"),
             ("Authorization: Bearer abc.DEF-123456789", "Authorization: Bearer [redacted]"),
@@ -223,6 +259,7 @@ mod tests {
         for plain in [
             "const token = base64Decode(input);",
             "password: string;",
+            "pem.startsWith(\"-----BEGIN PRIVATE KEY-----\");\nFAILED: 3 tests",
             "if (token === 'identifier')",
             "API_KEY=$OTHER_VARIABLE",
             "max_tokens: 1000000",

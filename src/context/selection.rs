@@ -1,7 +1,7 @@
 //! Which pieces of the evidence an advisor gets, and how much of each.
 //!
-//! Room is handed out in order of need: the task's framing, a line for each of the latest pieces,
-//! the user's other messages, the newest evidence, and lines for what is older, failures first.
+//! Room is handed out in order of need: the task's framing, the newest piece and failure, a line for
+//! each of the latest pieces, the user's other messages, the newest evidence, and lines for what is older, failures first.
 
 use super::estimate;
 use super::evidence::{Evidence, Kind, Piece};
@@ -66,6 +66,7 @@ impl Selection<'_> {
             self.show_body(at, size, room);
         }
         self.pass(newest_first().take(1), room / 4, |it, at, limit| it.show_body(at, room / 4, limit));
+        self.pass(of_kind(Kind::Failure).take(1), room / 8, |it, at, limit| it.show_body(at, room / 8, limit));
         self.pass(newest_first().take(keep_last), room / 5, Self::show_line);
         self.pass(of_kind(Kind::User), room / 10, |it, at, limit| it.show_body(at, room / 40, limit));
         let for_newest = room.saturating_sub(self.used) / 10 * 9;

@@ -110,7 +110,7 @@ named_enum! {
 /// What the primary agent has in its context: the current branch, after compaction.
 ///
 /// Most of a long session is old tool results, of which no more than a line is read. So a host may
-/// cut those behind the newest `wholeCharacters` of results, toward which one counts `mostOfOne` at most.
+/// cut those that did not fail behind the newest `wholeCharacters` of results, toward which one counts `mostOfOne` at most.
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct GetMessages {
@@ -125,7 +125,8 @@ pub struct GetMessages {
 #[serde(default, rename_all = "camelCase")]
 pub struct SessionMessage {
     pub role: String,
-    /// A text, or a list of blocks, of which `type`, `text`, `id`, `name` and `arguments` are read.
+    /// A text, or a list of blocks, of which `type`, `text`, `id`, `name` and `argumentsJson` are read.
+    /// The last is a call's arguments as JSON text, which is parsed only if it is shown.
     pub content: Value,
     pub tool_call_id: Option<String>,
     pub is_error: Option<bool>,

@@ -16,7 +16,7 @@ fn user(text: &str) -> Value {
 }
 
 fn calling(id: &str, name: &str, arguments: Value) -> Value {
-    json!({ "role": "assistant", "content": [{ "type": "toolCall", "id": id, "name": name, "arguments": arguments }] })
+    json!({ "role": "assistant", "content": [{ "type": "toolCall", "id": id, "name": name, "argumentsJson": arguments.to_string() }] })
 }
 
 fn exchange(number: usize, output: &str, is_error: bool) -> [Value; 2] {
@@ -76,7 +76,7 @@ fn a_long_session_keeps_its_task_its_newest_calls_with_their_results_and_old_fai
     let seen = world.asked[0].opening();
     assert!(seen.starts_with("=== User ===\nTHE TASK") && seen.contains("left out here to fit"));
     assert!((570..600).all(|at| seen.contains(&format!("CALL-{at};\n\n=== Tool result ===\nRESULT-{at};"))));
-    assert_has(&seen, "[failed] RESULT-3;");
+    assert_has(&seen, "[failed]\nRESULT-3;");
     assert!((26_000..=32_000 - 4_096).contains(&size(&world.asked[0])));
     assert_eq!(world.asked[0].input["maxTokens"], 4_096);
     let ledger = outcome.details()["ledger"].as_object().unwrap();
@@ -119,6 +119,19 @@ fn a_result_that_the_host_has_cut_is_only_ever_a_line() {
     let mut world = on(32_000, json!({}), vec![user("THE TASK"), call, with(result, "isCut", true), user("Go on.")]);
     assert_eq!(world.consult(json!({})).details()["ledger"]["compressed"], 1);
     assert_has(world.asked[0].opening(), "command: CALL-1; -> Tool result: RESULT-1; see …\n");
+}
+
+#[test]
+fn failures_outlast_later_reads_and_colours_hide_no_secret() {
+    let failing =
+        |cause| format!("{}sk-\x1b[01;31m\x1b[Ktest\x1b[m-1234567890abcdef FAIL: {cause}", "running\n".repeat(900));
+    let reads = (2..9).flat_map(|number| exchange(number, &"word ".repeat(9_000), false));
+    let failures = [exchange(0, &failing("older"), true), exchange(1, &failing("newer"), true)];
+    let mut world = on(32_000, json!({}), failures.into_iter().flatten().chain(reads).collect());
+    world.consult(json!({ "mode": "gut-check" }));
+    ["[redacted] FAIL: older\n", "running\n[redacted] FAIL: newer"]
+        .iter()
+        .for_each(|it| assert_has(world.asked[0].opening(), it));
 }
 
 #[test]

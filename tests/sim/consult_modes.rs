@@ -180,9 +180,9 @@ fn a_debate_takes_turns_and_its_verdict_has_seen_them_all() {
 
 #[test]
 fn a_debate_that_runs_out_of_time_or_fails_returns_its_finished_turns() {
-    let mut late = World::new().replies(["ONE", "TWO", "LATE"].map(|text| say(text).after(70_000)));
+    let mut late = World::new().replies(["ONE", "TWO", "LATE", "LATE"].map(|text| say(text).after(70_000)));
     let outcome = late.consult(debate());
-    assert_eq!((late.now(), late.asked.len()), (180_000, 3));
+    assert_eq!((late.now(), late.asked.len()), (180_000, 4));
     assert_eq!(column(&outcome.details()["steps"], "status"), json!(["ok", "ok", "error"]));
     insta::assert_snapshot!(outcome.text());
     assert_has(World::new().replies([say("ONE"), error("400: no")]).consult(debate()).text(), "ONE");

@@ -124,6 +124,7 @@ fn saving_changes_one_key_of_the_users_own_file() {
         assert_has(world.slash("consult", command), "Saved in ~/.pi/agent/bpx-consult.json");
     }
     assert_has(world.slash("consult", "set maxConsultsPerTurn 5"), "but this project's file sets 1");
+    assert_has(world.slash("consult", "set modes.council.members critic, tester"), "Write a list in brackets");
     assert_has(world.slash("consult", "set defaultMode counsil"), "Did you mean \"council\"?");
     insta::assert_snapshot!(world.read("~/dotfiles/consult.json").unwrap());
 }

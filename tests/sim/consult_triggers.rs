@@ -12,8 +12,7 @@ fn with_triggers(triggers: Value) -> World {
 }
 
 fn turn_of(calls: &[(&str, Value, bool)]) -> Value {
-    let call =
-        |(name, arguments, is_error): &(_, _, _)| json!({ "name": name, "arguments": arguments, "isError": is_error });
+    let call = |(name, arguments, is_error): &(_, Value, _)| json!({ "name": name, "argumentsJson": arguments.to_string(), "isError": is_error });
     json!({ "calls": calls.iter().map(call).collect::<Value>(), "completed": true, "hasPendingMessages": false })
 }
 
@@ -141,4 +140,35 @@ fn shown_advice_never_reaches_the_model() {
     assert_has(world.slash("consult", "council is it right?"), "ADVICE");
     assert!(world.texts("ui.card").len() == 2 && deliveries(&world).is_empty());
     assert!(world.asked[1].last().ends_with("is it right?\n\n"));
+}
+
+#[test]
+fn the_agent_is_told_what_the_user_asked_with_the_command() {
+    assert_has(World::new().slash("consult", "solo Redis or Postgres?"), "Question: Redis or Postgres?");
+}
+
+#[test]
+fn a_stop_an_abort_and_another_branch_each_end_what_runs_and_what_waits() {
+    let stop = json!({ "name": "chalin", "arguments": "stop" });
+    for (call, input) in
+        [("command", stop), ("turnEnd", with(turn_of(&[]), "aborted", true)), ("branchChange", Value::Null)]
+    {
+        let mut world = World::new().script(|_| say("ADVICE").after(5_000));
+        for phrase in ["gut check", "second opinion"] {
+            world.start("input", json!({ "text": phrase }));
+            world.advance(100);
+        }
+        world.call(call, input);
+        assert!(world.asked.len() == 1 && deliveries(&world).is_empty(), "{call}");
+    }
+}
+
+#[test]
+fn the_phrase_of_a_follow_up_waits_until_the_work_before_it_is_done() {
+    let mut world = World::new();
+    world.call("input", json!({ "text": "Then get a second opinion", "isFollowUp": true }));
+    assert!(fired_at(&mut world, &failures(1)).is_empty());
+    world.start("turnEnd", with(turn_of(&[]), "hasPendingMessages", true));
+    world.advance(100);
+    assert_eq!(deliveries(&world), ["steer"]);
 }

@@ -24,6 +24,10 @@ fn fill(evidence: &Evidence, window: usize) -> [f64; 2] {
 }
 
 fn evidence(messages: &[Value]) -> Evidence {
+    let mut messages = messages.to_vec();
+    for block in messages.iter_mut().filter_map(|message| message["content"].as_array_mut()).flatten() {
+        block["argumentsJson"] = block["arguments"].to_string().into();
+    }
     Evidence::new(serde_json::from_value(messages.into()).unwrap())
 }
 

@@ -123,10 +123,14 @@ impl Call<'_> {
     async fn save_consult_setting(&self, project: &Project, key: &str, value: Value) -> HostResult<Screen> {
         let path = project.layout.consult_file();
         let shown_path = project.layout.display(&path);
+        let is_loose_list = value.as_str().is_some_and(|text| text.contains([',', ' ']));
         let (change, problems) = Layer::<ConsultConfig>::check("", &Map::from_iter([(key.into(), value)]));
         let failure = Screen::new(Tone::Error, "Nothing was saved.");
         if !problems.is_empty() || change.settings().is_empty() {
             return Ok(failure.bullets("", problems.iter().map(|problem| &problem.message)));
+        }
+        if is_loose_list && change.settings().values().any(Value::is_array) {
+            return Ok(failure.text(r#"Write a list in brackets, as in ["critic", "tester"]."#));
         }
         if let Err(error) = file::set(&self.host, &path, Links::Follow, change.settings()).await {
             return Ok(

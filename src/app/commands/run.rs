@@ -51,7 +51,7 @@ impl Call<'_> {
     }
 
     pub(super) fn stop(&self) -> Screen {
-        Screen::info(match (self.app.runs.stop_all(), self.app.advisors.stop_all()) {
+        Screen::info(match (self.app.runs.stop_all(), self.stop_consults()) {
             (0, 0) => "Nothing is running.".into(),
             (runs, 0) => format!("Paused {}.", text::count(runs, "run")),
             (0, consults) => format!("Stopped {}.", text::count(consults, "consult")),
