@@ -8,7 +8,7 @@ const ENTRY_TYPE = "chalin-card";
 
 export function showCard(pi: ExtensionAPI, ctx: ExtensionContext, card: Card): void {
   pi.appendEntry(ENTRY_TYPE, card);
-  if (ctx.mode !== "tui") tell(ctx, card.more ? `${card.text}\n\n${card.more}` : card.text, "info");
+  if (ctx.mode !== "tui") tell(ctx, [card.text, card.more, card.diff].filter(Boolean).join("\n\n"), "info");
 }
 
 export function registerCards(pi: ExtensionAPI): void {
@@ -17,6 +17,23 @@ export function registerCards(pi: ExtensionAPI): void {
     const box = new Box(1, 1, (text) => theme.bg("customMessageBg", text));
     box.addChild(data.markdown ? new Markdown(data.text, 0, 0, getMarkdownTheme()) : new Text(data.text, 0, 0));
     if (data.more) box.addChild(new Text(expanded ? `\n${data.more}` : keyHint("app.tools.expand", "for more"), 0, 0));
+    if (data.diff)
+      box.addChild(
+        new Text(
+          `\n${data.diff
+            .trimEnd()
+            .split("\n")
+            .map((line) => theme.fg(colourOf(line), line))
+            .join("\n")}`,
+          0,
+          0,
+        ),
+      );
     return box;
   });
+}
+
+function colourOf(line: string): "toolDiffAdded" | "toolDiffRemoved" | "toolDiffContext" | "accent" {
+  if (/^(diff |@@|Not merged)/.test(line)) return "accent";
+  return line.startsWith("+") ? "toolDiffAdded" : line.startsWith("-") ? "toolDiffRemoved" : "toolDiffContext";
 }

@@ -14,7 +14,7 @@ import { filePorts } from "./files.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
 import { offerPort } from "./offered-tools.ts";
-import { configurePort, renderPort } from "./primary.ts";
+import { primaryPorts, renderPort } from "./primary.ts";
 import { progressWidget } from "./progress.ts";
 import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
 import { stepToolPorts } from "./step-tools.ts";
@@ -55,8 +55,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest): void {
       ...databasePorts,
       ...sessionPorts(pi, ctx, manifest, notes),
       ...modelPorts(pi, ctx),
-      ...configurePort(pi, ctx),
-      ...renderPort(ctx),
+      ...primaryPorts(pi, ctx),
       ...stepToolPorts(pi, ctx),
       ...uiPorts(ctx),
       "ui.card": (card) => showCard(pi, ctx, card),

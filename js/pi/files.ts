@@ -29,6 +29,19 @@ export const filePorts: PortGroup<"files"> = {
     named(() => write(path, text, mode));
   },
   "files.remove": ({ path }) => named(() => fs.unlinkSync(path)),
+  "files.removeFolder": ({ path }) => fs.promises.rm(path, { recursive: true, force: true, maxRetries: 2 }),
+  "files.makeFolder": ({ path, private: isPrivate }) => {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.mkdirSync(path, { recursive: true, mode: isPrivate ? 0o700 : 0o777 });
+  },
+  "files.makeLinks": ({ links }) => {
+    for (const { path, target, isFolder } of links.filter((link) => !statOf(fs.lstatSync, link.path))) {
+      fs.mkdirSync(dirname(path), { recursive: true });
+      // On Windows only a junction needs no special right.
+      fs.symlinkSync(target, path, isFolder ? "junction" : "file");
+    }
+  },
+  "files.setPermissions": ({ path, permissions }) => fs.chmodSync(path, permissions),
   "files.lock": ({ path }, request) => hold(takeLock(path), request),
 };
 
@@ -59,7 +72,14 @@ function entry(path: string): Entry | null {
   if (!own) return null;
   const target = (own.isSymbolicLink() && statOf(fs.statSync, path)) || own;
   const kind = target.isFile() ? "file" : target.isDirectory() ? "folder" : "other";
-  return { name: basename(path), kind, isLink: own.isSymbolicLink(), size: target.size, changedAt: target.ctimeMs };
+  return {
+    name: basename(path),
+    kind,
+    isLink: own.isSymbolicLink(),
+    size: target.size,
+    changedAt: target.ctimeMs,
+    permissions: target.mode & 0o7777,
+  };
 }
 
 /** Like realpath, but also for a path that is not there yet, or a link that leads to nothing. */

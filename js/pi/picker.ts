@@ -3,8 +3,10 @@ import { DynamicBorder, type ExtensionContext, getSelectListTheme, keyHint } fro
 import { Container, fuzzyFilter, Input, type SelectItem, SelectList, Spacer, Text } from "@earendil-works/pi-tui";
 import type { Choice, Pick } from "../core/protocol.ts";
 
-const VISIBLE_ROWS = 10;
-const LAYOUT = { minPrimaryColumnWidth: 12, maxPrimaryColumnWidth: 32 };
+const MOST_ROWS = 10;
+/** The frame, the search, the hints and Pi's footer. */
+const OTHER_ROWS = 12;
+const LAYOUT = { minPrimaryColumnWidth: 12, maxPrimaryColumnWidth: 42 };
 const LIST_KEYS = ["tui.select.up", "tui.select.down", "tui.select.confirm", "tui.select.cancel"] as const;
 
 const labelOf = ({ label, isCurrent }: Choice) => (isCurrent ? `${label} ✓` : label);
@@ -29,7 +31,7 @@ export async function pick(
     const show = (shown: SelectItem[]): SelectList => {
       const next = new SelectList(
         shown,
-        VISIBLE_ROWS,
+        Math.max(Math.min(MOST_ROWS, tui.terminal.rows - OTHER_ROWS), 2),
         { ...getSelectListTheme(), noMatch: () => theme.fg("muted", "  Nothing matches") },
         LAYOUT,
       );

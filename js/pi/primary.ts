@@ -6,12 +6,15 @@ import type {
   ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import type { Thinking } from "../core/protocol.ts";
-import type { Ports } from "../core/types.ts";
+import type { PortGroup, Ports } from "../core/types.ts";
 
 const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
 
-export function configurePort(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ports, "primary.configure"> {
+export function primaryPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"primary"> {
   return {
+    ...renderPort(ctx),
+    "primary.isBusy": () => !ctx.isIdle(),
+    "primary.waitUntilIdle": () => (ctx as ExtensionCommandContext).waitForIdle(),
     async "primary.configure"({ model, thinking, tools }) {
       const other = model !== keyOf(ctx.model) && ctx.modelRegistry.getAvailable().find((it) => keyOf(it) === model);
       if (other) await pi.setModel(other);
@@ -43,11 +46,8 @@ export function renderPort(
   ofRun?: BuildSystemPromptOptions,
 ): Pick<Ports, "primary.renderPrompt"> {
   return {
-    async "primary.renderPrompt"({ base, sections }) {
-      const command = ctx as ExtensionCommandContext;
-      // During a run Pi renders from a copy that is out of reach.
-      if (!ofRun) await command.waitForIdle();
-      const options = ofRun ?? command.getSystemPromptOptions();
+    "primary.renderPrompt"({ base, sections }) {
+      const options = ofRun ?? (ctx as ExtensionCommandContext).getSystemPromptOptions();
       const { customPrompt, sections: others, forceSystemPrompt } = options;
       const changed = { customPrompt: base ?? customPrompt, sections: { ...others, ...sections } };
       Object.assign(options, changed, { forceSystemPrompt: undefined });

@@ -11,7 +11,10 @@ export function runProcess(run: RunProcess, signal: AbortSignal): Promise<Proces
   return new Promise((resolve, reject) => {
     const child = spawn(run.program, run.args, {
       cwd: run.cwd,
-      env: { ...process.env, ...run.environment },
+      env: {
+        ...process.env,
+        ...Object.fromEntries(Object.entries(run.environment).map(([name, value]) => [name, value ?? undefined])),
+      },
       detached: process.platform !== "win32",
       windowsHide: true,
     });

@@ -1,5 +1,6 @@
 // The ports that tell the core about Pi's session.
 import { homedir, tmpdir } from "node:os";
+import { isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
   type ExtensionAPI,
@@ -38,6 +39,9 @@ export function sessionPorts(
       home: resolve(homedir()).path,
       agentDir: resolve(getAgentDir()).path,
       tempDir: resolve(tmpdir()).path,
+      cacheDir: isAbsolute(process.env.XDG_CACHE_HOME ?? "")
+        ? resolve(process.env.XDG_CACHE_HOME ?? "").path
+        : undefined,
       process: { machine: machine(), pid: process.pid },
       hasUi: ctx.hasUI,
       flags: present(
@@ -58,12 +62,15 @@ export function sessionPorts(
         .flatMap((entry) =>
           entry.type === "custom_message" && entry.customType === customType ? [entry.details as JsonValue] : [],
         ),
-    "session.entries": ({ customType }) =>
-      ctx.sessionManager
-        .getBranch()
+    "session.entries": ({ customType, sinceLastReply }) => {
+      const branch = ctx.sessionManager.getBranch();
+      const lastReply = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
+      return branch
+        .slice(sinceLastReply ? lastReply + 1 : 0)
         .flatMap((entry) =>
           entry.type === "custom" && entry.customType === customType ? [(entry.data ?? null) as JsonValue] : [],
-        ),
+        );
+    },
     "session.addEntry": ({ customType, data }) => pi.appendEntry(customType, data),
     "session.inventory": () => {
       const commands = pi.getCommands().filter((command) => command.source === "extension");

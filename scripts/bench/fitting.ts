@@ -3,26 +3,15 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sessionMessages } from "../../js/core/messages.ts";
-import type { ModelInfo } from "../../js/core/protocol.ts";
 import { headless } from "../harness/headless.ts";
 import { CHECKOUT, Sandbox } from "../harness/sandbox.ts";
+import { modelSaying } from "../harness/scripted-steps.ts";
 
 const SAMPLES = 7;
 const MEGABYTES = [2.5, 5, 10, 20];
 const [TARGET_MEGABYTES, TARGET_MS] = [10, 200];
 /** Twice the size may take this many times as long, and still count as linear. */
 const MOST_GROWTH = 2.5;
-
-const MODEL: ModelInfo = {
-  provider: "scripted",
-  id: "main",
-  name: "main",
-  contextWindow: 128_000,
-  maxTokens: 4096,
-  thinkingLevels: ["off"],
-  leastThinkingTokens: 0,
-  inputPrice: 0,
-};
 
 const folder = join(CHECKOUT, "src");
 const source = readdirSync(folder, { recursive: true, encoding: "utf8" })
@@ -51,11 +40,9 @@ function conversation(megabytes: number, resultBytes: number): object[] {
 async function medianMs(messages: object[]): Promise<number> {
   const sandbox = new Sandbox();
   sandbox.write({ "../home/.pi/agent/bpx-consult.json": { maxConsultsPerTurn: 0, "contextBudget.maxInputTokens": 0 } });
-  const message = { role: "assistant", content: [{ type: "text", text: "Fine." }], stopReason: "stop" };
   const chalin = await headless(sandbox.project, sandbox.home, {
     "session.messages": (wanted) => sessionMessages(messages, wanted),
-    "models.list": () => ({ available: [MODEL], current: MODEL, thinking: "off" }),
-    "models.complete": () => ({ message, status: 200, retryAfter: null, transient: false, overflow: false }),
+    ...modelSaying(() => [{ type: "text", text: "Fine." }]),
   });
   try {
     const times: number[] = [];

@@ -34,6 +34,8 @@ export async function headless(cwd: string, home: string, morePorts: Partial<Por
     "tools.offer": () => [],
     "calls.start": ({ name }) => void background.push(runtime.call(name as CallName, null, ports)),
     "ui.show": ({ text }) => void shown.push(text),
+    "ui.card": ({ text, diff }) => void shown.push(text, diff),
+    "session.post": ({ text }) => void shown.push(text),
     ...morePorts,
   };
   return {

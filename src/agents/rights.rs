@@ -112,6 +112,21 @@ impl Rights {
         }
     }
 
+    /// For its `verify` commands: a writer's shell, or for a reader one that runs the project's checks.
+    pub fn with_checks(&self) -> Self {
+        let mut rights = self.clone();
+        rights.tools.insert(Tool::Bash);
+        rights.capabilities.insert(Capability::Validate);
+        rights
+    }
+
+    /// What is left of these rights for an agent that finishes the work of one that has `approved`.
+    pub fn within(&self, approved: &Self) -> Self {
+        let mut rights = Self { other_tools: BTreeSet::new(), ..self.clone() };
+        rights.tools.retain(|tool| *tool != Tool::Bash || approved.tools.contains(tool));
+        rights
+    }
+
     pub fn grants(&self, tool: &str) -> bool {
         self.tools.iter().any(|own| own.name() == tool) || self.other_tools.contains(tool)
     }

@@ -13,6 +13,7 @@ use crate::agents::Agent;
 use crate::base::text;
 use crate::config::environment::MODE;
 use crate::host::HostResult;
+use crate::host::primary::{Configure, IsBusy, WaitUntilIdle};
 use crate::host::ui::SetStatus;
 use crate::modes::selection::Selection;
 use crate::modes::{self, Key, Mode, Modes, Strategy};
@@ -68,7 +69,17 @@ impl Call<'_> {
         let mut modes = Modes::of_user(&self.host, &project.layout).await;
         modes.files.extend(project.modes.files.iter().cloned());
         modes.diagnostics.extend(project.modes.diagnostics.iter().cloned());
+        modes.diagnostics.iter_mut().for_each(|problem| problem.source = project.layout.display(&problem.source));
         modes
+    }
+
+    /// For what must not happen in the middle of a run.
+    pub(super) async fn wait_until_idle(&self, what: &str) -> HostResult<()> {
+        if self.host.request(IsBusy).await? {
+            self.host.show(Screen::info(format!("{what} when the agent has finished. Esc stops it now.")));
+            self.host.request(WaitUntilIdle).await?;
+        }
+        Ok(())
     }
 
     /// `PI_MODE` wins over what the session has saved.
@@ -113,16 +124,20 @@ impl Call<'_> {
             Some(_) => profile::State::default(),
         };
         let profile = self.active_profile(project, &mut state).await?;
-        // After `/agent clear` the tools are the user's to change, but Pi may not have saved them yet.
-        if is_arrival || state.active.is_some() {
+        if is_arrival && let Some(unsaved) = profile::State::unsaved_tools(&self.host).await {
+            tools = self.host.request(Configure { tools: Some(unsaved), ..Configure::default() }).await?.active_tools;
+        }
+        if state.active.is_some() {
             tools = state.hold_tools(&self.host, profile.as_deref()).await?.unwrap_or(tools);
         }
         let has_history = had_mode || state.was_used;
+        let name = profile.as_ref().map(|agent| agent.name.clone());
+        let name = name.or(state.active.as_ref().map(|active| format!("{} (unreadable)", active.name)));
         *self.app.stage.profile.borrow_mut() = state;
 
         let footer = [
             ("chalin-mode", mode.as_ref().map(|mode| format!("mode: {}", mode.key))),
-            ("session-agent", profile.as_ref().map(|agent| format!("agent: {}", text::printable(&agent.name)))),
+            ("session-agent", name.map(|name| format!("agent: {}", text::printable(&name)))),
         ];
         for (shown, (key, text)) in self.app.stage.footer.borrow_mut().iter_mut().zip(footer) {
             if *shown != text {
@@ -156,8 +171,7 @@ impl Call<'_> {
             Some(_) => {}
         }
         if let Some(file) = modes.file_of(&key).filter(|file| mode.is_some() && file.mode.is_none()) {
-            let problems = modes.diagnostics.iter().filter(|problem| problem.source.starts_with(&file.path));
-            self.tell_once(problems.map(ToString::to_string));
+            self.tell_once(modes.problems_of(file).map(ToString::to_string));
         }
         (mode, true)
     }

@@ -90,6 +90,21 @@ pub fn shorten<'a>(folder: &str, path: &'a str) -> &'a str {
     below(folder, path).filter(|rest| !rest.is_empty()).unwrap_or(path)
 }
 
+/// The text with each mention of one folder, or of a path in it, moved to another. `/a/app` is not in `/a/app2`.
+pub fn replace_folder(text: &str, from: &str, to: &str) -> String {
+    let continues_name = |character: char| character.is_alphanumeric() || "_-".contains(character);
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for (at, _) in text.match_indices(from) {
+        let (before, after) = (&text[..at], &text[at + from.len()..]);
+        let is_inside_a_path = before.ends_with(|it| continues_name(it) || ".~}".contains(it));
+        if !is_inside_a_path && !after.trim_start_matches('.').starts_with(continues_name) {
+            replaced.extend([&text[copied..at], to]);
+            copied = at + from.len();
+        }
+    }
+    replaced + &text[copied..]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -52,6 +52,7 @@ pub struct Config {
     pub safety: Safety,
     pub agents: Agents,
     pub routes: Routes,
+    pub worktrees: Worktrees,
     pub features: Features,
     pub memory: MemoryConfig,
 }
@@ -139,6 +140,19 @@ pub struct Routes {
     pub max_retries: u32,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Worktrees {
+    /// Ignored folders that a worktree reaches through links, by name or path. Yours take the place of the defaults.
+    pub link: Vec<String>,
+}
+
+impl Default for Worktrees {
+    fn default() -> Self {
+        Self { link: ["node_modules", ".venv", "venv", "vendor"].map(String::from).into() }
+    }
+}
+
 /// False switches a part off, with its tools and its prompt text.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -159,6 +173,7 @@ impl Default for Config {
             safety: Safety::default(),
             agents: Agents::default(),
             routes: Routes::default(),
+            worktrees: Worktrees::default(),
             features: Features::default(),
             memory: MemoryConfig::default(),
         }
@@ -208,7 +223,7 @@ impl Settings for Config {
     }
 
     fn is_sensitive(name: &str) -> bool {
-        ["safety.", "autonomy", "memory.", "agents.paths"].iter().any(|prefix| name.starts_with(prefix))
+        ["safety.", "autonomy", "memory.", "agents.paths", "worktrees."].iter().any(|prefix| name.starts_with(prefix))
     }
 
     fn is_tightened_by(&self, name: &str, value: &Value) -> bool {

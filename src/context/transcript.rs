@@ -104,6 +104,14 @@ impl Transcript {
         }
     }
 
+    /// Whether this text is in a call or in a call's result.
+    pub fn tools_have_named(&self, text: &str) -> bool {
+        self.turns.iter().flat_map(|turn| &turn.0).any(|Measured { message, .. }| match message.role {
+            Role::Assistant => message.tool_calls().any(|call| call.describe().contains(text)),
+            _ => message.content.iter().filter_map(Block::as_text).any(|said| said.contains(text)),
+        })
+    }
+
     /// The messages to send, or nothing if not even the clipped opening fits.
     fn messages(&self, room: usize) -> Option<Vec<Rc<Message>>> {
         let turn_tokens: usize = self.turns.iter().map(Turn::tokens).sum();

@@ -11,6 +11,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use self::paths::Place;
+pub use self::paths::as_pi_reads;
 use self::shell::Access;
 use crate::agents::rights::{Rights, Tool};
 use crate::base::{path, text};
@@ -56,6 +57,12 @@ pub struct Guard<'a> {
 impl<'a> Guard<'a> {
     pub fn new(host: &'a Host, layout: &'a Layout, safety: &'a Safety, rights: &'a Rights, asker: String) -> Self {
         Self { host, layout, safety, rights, asker, readable: RefCell::default(), scratch: RefCell::default() }
+    }
+
+    /// Lets the step read these folders too.
+    pub fn reading(self, folders: impl Iterator<Item = String>) -> Self {
+        self.readable.borrow_mut().extend(folders);
+        self
     }
 
     pub async fn check(&self, call: ToolCall<'_>) -> Result<Effect, Refusal> {

@@ -21,6 +21,9 @@ pub struct Entry {
     pub is_link: bool,
     pub size: u64,
     pub changed_at: f64,
+    /// As `chmod` takes them, where the system has such.
+    #[ts(optional)]
+    pub permissions: Option<u32>,
 }
 
 #[derive(Serialize, TS)]
@@ -92,6 +95,40 @@ pub struct Write {
 #[derive(Serialize, TS)]
 pub struct Remove {
     pub path: String,
+}
+
+/// Removes a folder with all in it, and follows no link. A missing one is no failure.
+#[derive(Serialize, TS)]
+pub struct RemoveFolder {
+    pub path: String,
+}
+
+/// Makes the folders above it too. One that is there is no failure.
+#[derive(Serialize, TS)]
+pub struct MakeFolder {
+    pub path: String,
+    /// For the owner's eyes only.
+    pub private: bool,
+}
+
+/// Makes symbolic links, and the folders above them. A path that is taken is left as it is.
+#[derive(Serialize, TS)]
+pub struct MakeLinks {
+    pub links: Vec<Link>,
+}
+
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    pub path: String,
+    pub target: String,
+    pub is_folder: bool,
+}
+
+#[derive(Serialize, TS)]
+pub struct SetPermissions {
+    pub path: String,
+    pub permissions: u32,
 }
 
 /// Takes a lock that other processes see. The host replies at once if it is taken. Otherwise it

@@ -46,6 +46,10 @@ ports! {
     "files.digest": files::Digest => Vec<Option<String>>,
     "files.write": files::Write => (),
     "files.remove": files::Remove => (),
+    "files.removeFolder": files::RemoveFolder => (),
+    "files.makeFolder": files::MakeFolder => (),
+    "files.makeLinks": files::MakeLinks => (),
+    "files.setPermissions": files::SetPermissions => (),
     "files.lock": files::Lock => files::Holder,
 
     "database.identify": database::Identify => Option<database::DatabaseFile>,
@@ -63,6 +67,8 @@ ports! {
     "session.post": session::Post => (),
 
     "primary.configure": primary::Configure => primary::Primary,
+    "primary.isBusy": primary::IsBusy => bool,
+    "primary.waitUntilIdle": primary::WaitUntilIdle => (),
     "primary.renderPrompt": primary::RenderPrompt => String,
 
     "models.list": models::ListModels => models::Models,

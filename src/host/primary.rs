@@ -7,6 +7,7 @@ use ts_rs::TS;
 use super::models::Thinking;
 
 /// The system prompt that the host would make with this base and these sections. Nothing is changed.
+/// Only while a prompt starts, or for a command while the agent is idle.
 #[derive(Serialize, TS)]
 pub struct RenderPrompt {
     pub base: Option<String>,
@@ -38,3 +39,11 @@ pub struct Primary {
     pub branch_model: Option<String>,
     pub branch_thinking: Thinking,
 }
+
+/// Whether the primary agent is at work.
+#[derive(Serialize, TS)]
+pub struct IsBusy;
+
+/// Answered when its run and the messages that are queued for it have ended. Only for commands.
+#[derive(Serialize, TS)]
+pub struct WaitUntilIdle;

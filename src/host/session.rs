@@ -25,6 +25,9 @@ pub struct Facts {
     pub home: String,
     pub agent_dir: String,
     pub temp_dir: String,
+    /// If it is not `~/.cache`.
+    #[ts(optional)]
+    pub cache_dir: Option<String>,
     pub process: ProcessId,
     pub has_ui: bool,
     /// The values given for the flags of the manifest.
@@ -153,6 +156,8 @@ pub struct GetMessageDetails {
 #[serde(rename_all = "camelCase")]
 pub struct GetEntries {
     pub custom_type: &'static str,
+    /// Only those that no reply of the primary agent follows.
+    pub since_last_reply: bool,
 }
 
 /// Saves data on the current branch, where no model sees it.

@@ -24,8 +24,8 @@ pub struct RunProcess {
     pub cwd: String,
     /// Written to its standard input, which is then closed.
     pub input: String,
-    /// Added to its environment.
-    pub environment: BTreeMap<String, String>,
+    /// Added to its environment. A null takes a variable out.
+    pub environment: BTreeMap<String, Option<String>>,
 }
 
 #[derive(Deserialize, TS)]
@@ -65,14 +65,30 @@ pub struct StartCall {
     pub name: &'static str,
 }
 
+impl RunProcess {
+    pub fn git(cwd: &str, args: &[&str]) -> Self {
+        // Without the first, even `git status` rewrites the user's index. The others keep a
+        // repository from naming a program to start.
+        const QUIET: [&str; 5] =
+            ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+        // In a Pi that a git hook has started, these would send every command to the user's own index.
+        const INHERITED: [&str; 5] =
+            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+        Self {
+            program: "git".into(),
+            args: QUIET.iter().chain(args).map(|arg| arg.to_string()).collect(),
+            cwd: cwd.into(),
+            input: String::new(),
+            environment: INHERITED.map(|name| (name.into(), None)).into(),
+        }
+    }
+}
+
 impl Host {
     /// What git prints, or nothing if it fails, hangs or is not there.
     pub async fn git(&self, cwd: &str, args: &[&str]) -> Option<String> {
         const TIMEOUT_MS: u64 = 60_000;
-        // Without the first flag, even `git status` rewrites the user's index. The second keeps a
-        // repository's own config from naming a program to start.
-        let args = ["--no-optional-locks", "-c", "core.fsmonitor=false"].iter().chain(args).map(|arg| arg.to_string());
-        let run = RunProcess { program: "git".into(), args: args.collect(), cwd: cwd.into(), ..RunProcess::default() };
+        let run = RunProcess::git(cwd, args);
         let output = self.unless_idle(self.request(run), TIMEOUT_MS).await?.ok()?;
         (output.exit_code == Some(0)).then_some(output.stdout)
     }

@@ -20,6 +20,8 @@ pub struct Card {
     pub text: String,
     /// Shown below it while it is expanded.
     pub more: String,
+    /// A unified diff, shown below it.
+    pub diff: String,
     /// Whether a model wrote it, in Markdown.
     pub markdown: bool,
 }

@@ -3,7 +3,7 @@
 mod state;
 
 pub use self::state::StateError;
-use crate::base::path;
+use crate::base::{path, sha256};
 use crate::host::files::{EntryKind, Stat};
 use crate::host::session::Facts;
 use crate::host::{Host, HostResult};
@@ -45,6 +45,12 @@ impl Layout {
 
     pub fn user_file(&self, name: &str) -> String {
         path::join(&path::join(&self.facts.home, ".pi/chalin"), name)
+    }
+
+    /// Where the contents of this tree's files are kept for diffs and undo, and where its worktrees are.
+    pub fn cache_folder(&self) -> String {
+        let cache = self.facts.cache_dir.clone().unwrap_or_else(|| path::join(&self.facts.home, ".cache"));
+        path::join(&cache, &format!("chalin/trees/{}", &sha256(&self.tree)[..16]))
     }
 
     /// The user's own settings for advisors.

@@ -75,6 +75,9 @@ impl Modes {
                     let cause =
                         format!("skipped, because {} has the key \"{}\" too.", path::file_name(owner), file.name);
                     self.diagnostics.push(Diagnostic::new(&file.path, cause));
+                    // It can be mended like a broken one.
+                    let name = stem(path::file_name(&file.path)).unwrap_or_default().to_owned();
+                    self.files.push(Rc::new(ModeFile { name, mode: None, ..file }));
                 }
                 None => self.files.push(Rc::new(file)),
             }

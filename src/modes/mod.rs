@@ -117,10 +117,18 @@ impl Modes {
         named.max_by_key(|file| (file.origin, file.mode.is_some())).map(AsRef::as_ref)
     }
 
+    /// A diagnostic names its file as the user would type it, and then the line.
+    pub fn problems_of<'a>(&'a self, file: &'a ModeFile) -> impl Iterator<Item = &'a Diagnostic> {
+        self.diagnostics.iter().filter(|problem| {
+            let shown = problem.source.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches(':');
+            file.path.ends_with(shown.trim_start_matches('~'))
+        })
+    }
+
     /// A sentence on why this key leads to no mode.
     pub fn why_not(&self, key: &str) -> String {
         let (shown, available) = (text::one_line(key, 70), self.available());
-        match self.file_of(key).and_then(|file| self.diagnostics.iter().find(|it| it.source.starts_with(&file.path))) {
+        match self.file_of(key).and_then(|file| self.problems_of(file).next()) {
             Some(problem) => format!("The mode \"{shown}\" cannot be used. {problem}"),
             None => {
                 let suggestion = text::did_you_mean(key, available.keys().copied());

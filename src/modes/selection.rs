@@ -18,7 +18,8 @@ pub struct Selection {
 
 impl Selection {
     pub async fn load(host: &Host) -> Self {
-        let mut entries = host.request(GetEntries { custom_type: ENTRY_TYPE }).await.unwrap_or_default();
+        let mut entries =
+            host.request(GetEntries { custom_type: ENTRY_TYPE, since_last_reply: false }).await.unwrap_or_default();
         entries.retain(|entry| entry["version"] == VERSION);
         let key = entries.last().and_then(|entry| entry["key"].as_str()).map(str::to_owned);
         Self { key, was_used: entries.iter().any(|entry| entry["key"].is_string()) }

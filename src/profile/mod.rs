@@ -93,7 +93,7 @@ impl State {
             was_used: true,
             is_foreign: false,
         };
-        state.save(host).await?;
+        state.save(host, &after.active_tools).await?;
         Ok(Switch { state, before, after, warnings })
     }
 
@@ -107,12 +107,12 @@ impl State {
             .then(|| format!("{model} is no longer available, so the model stays {}.", after.model));
         let state =
             Self { tools: self.tools.clone().filter(|_| !restores_tools), was_used: self.was_used, ..Self::default() };
-        state.save(host).await?;
+        state.save(host, &after.active_tools).await?;
         Ok(Switch { state, before, after, warnings: lost.into_iter().collect() })
     }
 
     /// Makes the active tools exactly the profile's again, since a tool that registers late is active
-    /// at once and a file can be edited. Without `agent` they are those that it had, or left behind.
+    /// at once and a file can be edited. Without `agent` they are those that it had.
     pub async fn hold_tools(&mut self, host: &Host, agent: Option<&Agent>) -> HostResult<Option<Vec<String>>> {
         if self.tools.is_none() && agent.is_none_or(|agent| agent.tool_list.is_silent()) {
             return Ok(None);
@@ -135,7 +135,7 @@ impl State {
         let tools = wanted.map(|applied| Change { before, applied });
         if tools != self.tools {
             self.tools = tools;
-            self.save(host).await?;
+            self.save(host, &after.active_tools).await?;
         }
         Ok(Some(after.active_tools))
     }

@@ -1,5 +1,5 @@
 //! What a branch of the session says about its profile. The entries are pi-agent-selector's, with
-//! two more fields for the tools.
+//! more fields for the tools.
 
 use serde_json::{Value, json};
 
@@ -39,11 +39,18 @@ pub struct State {
 
 impl State {
     pub async fn load(host: &Host) -> Self {
-        let entries = host.request(GetEntries { custom_type: ENTRY_TYPE }).await.unwrap_or_default();
+        let entries =
+            host.request(GetEntries { custom_type: ENTRY_TYPE, since_last_reply: false }).await.unwrap_or_default();
         entries.iter().fold(Self::default(), |state, entry| state.after(entry).unwrap_or(state))
     }
 
-    pub async fn save(&self, host: &Host) -> HostResult<()> {
+    /// The tools that the latest switch left, unless Pi has saved them itself, which it does with a request.
+    pub async fn unsaved_tools(host: &Host) -> Option<Vec<String>> {
+        let entries = host.request(GetEntries { custom_type: ENTRY_TYPE, since_last_reply: true }).await.ok()?;
+        serde_json::from_value(entries.last()?["activeTools"].clone()).ok()
+    }
+
+    pub async fn save(&self, host: &Host, active_tools: &[String]) -> HostResult<()> {
         let (active, model, thinking, tools) = (&self.active, &self.model, &self.thinking, &self.tools);
         let mut data = json!({
             "action": if active.is_some() { "set" } else { "clear" },
@@ -55,6 +62,7 @@ impl State {
             "agentAppliedThinking": thinking.as_ref().map(|it| it.applied),
             "previousTools": tools.as_ref().map(|it| &it.before),
             "agentAppliedTools": tools.as_ref().map(|it| &it.applied),
+            "activeTools": active_tools,
             "timestamp": host.now(),
             "version": 1,
         });

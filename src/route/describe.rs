@@ -1,5 +1,7 @@
 //! A route for those who judge it: the user at the gate, the model in a dry run, and programs.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::gate::Approval;
@@ -36,7 +38,19 @@ impl Route {
     fn with_plan(&self, screen: Screen, items: Vec<Item>) -> Screen {
         let fields =
             [("Task", &self.task), ("Why", &self.reason)].into_iter().filter(|(_, value)| !value.trim().is_empty());
-        screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items)
+        let mut checks: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for step in &self.steps {
+            step.verify.iter().for_each(|command| checks.entry(command).or_default().push(&step.id));
+        }
+        // Whole, since the part that was cut could be the one that matters.
+        let checks = checks
+            .iter()
+            .map(|(command, ids)| format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4)));
+        let resolver = self.resolver.iter().map(|it| {
+            format!("Writers that run at once are merged, and {} settles a conflict · {}", agent_name(it), it.model)
+        });
+        let screen = screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items);
+        resolver.fold(screen.bullets("Checks that will be run", checks), Screen::text)
     }
 
     fn step_items(&self) -> Vec<Item> {
@@ -65,7 +79,7 @@ impl Route {
     pub fn details(&self) -> Value {
         let step = |step: &RouteStep| {
             let after: Vec<_> = step.inputs.iter().map(|&input| &self.steps[input].id).collect();
-            json!({ "id": step.id, "agent": step.agent, "task": step.task, "budget": step.budget, "after": after })
+            json!({ "id": step.id, "agent": step.agent, "task": step.task, "budget": step.budget, "after": after, "verify": step.verify })
         };
         let steps = || self.steps.iter().map(step).collect::<Vec<_>>();
         let (kind, plan) = match (self.topology, self.steps.as_slice()) {

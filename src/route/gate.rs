@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use serde::{Deserialize, Serialize};
 
-use super::Route;
 use super::request::Risk;
+use super::{Route, RouteStep};
 use crate::agents::rights::Rights;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
@@ -182,7 +182,7 @@ impl Gate {
                 && route
                     .steps
                     .iter()
-                    .all(|step| !step.rights.is_writer() || approved.iter().any(|rights| rights.covers(&step.rights)))
+                    .all(|step| !step.rights.is_writer() || approved.iter().any(|rights| rights.covers(&step.reach())))
         })
     }
 
@@ -202,9 +202,7 @@ impl Gate {
         match host.ask(route.approval_screen((!may_remember).then_some(reason)), &choices).await.unwrap_or(Answer::No) {
             Answer::Once => Approval::new(Action::Allow, "The user approved it."),
             Answer::ForSession => {
-                self.standing
-                    .borrow_mut()
-                    .push((route.risk(), route.steps.iter().map(|step| step.rights.clone()).collect()));
+                self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
             }
             Answer::No => Approval::new(

@@ -2,6 +2,7 @@
 
 mod describe;
 pub mod gate;
+mod order;
 pub mod plan;
 pub mod request;
 
@@ -10,6 +11,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::order::Order;
 use self::plan::{Plan, PlanError};
 use self::request::{Budget, Risk, RouteRequest, Topology};
 use crate::agents::rights::{Concern, Rights, Tool};
@@ -20,6 +22,8 @@ use crate::config::environment::Environment;
 use crate::host::models::Models;
 use crate::host::tools::Tools;
 use crate::model::ModelChoice;
+
+const RESOLVER: &str = "conflict-resolver";
 
 #[derive(Debug, thiserror::Error)]
 pub enum RouteError {
@@ -43,6 +47,9 @@ pub struct Route {
     pub needs_artifacts: bool,
     /// Their `inputs` are in range and form no cycle.
     pub steps: Vec<RouteStep>,
+    /// Who settles a conflict, if writers may run at once.
+    #[serde(default)]
+    pub resolver: Option<RouteStep>,
     /// The tools for changing things that a writer gets although the primary agent lacks them.
     pub beyond_primary: Vec<String>,
     pub warnings: Vec<String>,
@@ -65,9 +72,18 @@ pub struct RouteStep {
     pub model: ModelChoice,
     pub budget: Budget,
     pub max_tool_calls: u32,
+    #[serde(default)]
+    pub verify: Vec<String>,
+    #[serde(default)]
+    pub expects_changes: bool,
 }
 
 impl RouteStep {
+    /// All that is done in its name, its checks included.
+    pub fn reach(&self) -> Rights {
+        if self.verify.is_empty() { self.rights.clone() } else { self.rights.with_checks() }
+    }
+
     pub fn label(&self) -> String {
         format!("{} ({})", self.id, self.agent)
     }
@@ -83,7 +99,7 @@ pub struct Resources<'a> {
 }
 
 impl Route {
-    /// The route, and the agent of each step.
+    /// The route, the agent of each step, and last the resolver's.
     pub fn new(request: RouteRequest, resources: &Resources) -> Result<(Self, Vec<Rc<Agent>>), RouteError> {
         let Plan { steps, mut warnings } = Plan::check(&request)?;
         let find = |step: &plan::PlanStep| {
@@ -93,13 +109,21 @@ impl Route {
                 .cloned()
                 .map_err(|error| RouteError::UnknownAgent(step.id.clone(), error))
         };
-        let agents: Vec<Rc<Agent>> = steps.iter().map(find).collect::<Result<_, _>>()?;
+        let mut agents: Vec<Rc<Agent>> = steps.iter().map(find).collect::<Result<_, _>>()?;
         let steps: Vec<RouteStep> = steps
             .into_iter()
             .zip(&agents)
             .map(|(step, agent)| staff(step, agent, resources, &mut warnings))
             .collect::<Result<_, _>>()?;
+        let order = Order::new(&steps);
+        let may_conflict = (0..steps.len()).any(|at| order.writes_beside_others(at));
+        let resolver = resources.catalog.get(RESOLVER).filter(|_| may_conflict).and_then(|agent| {
+            agents.push(agent.clone());
+            let step = plan::PlanStep { id: "resolver".into(), agent: RESOLVER.into(), ..plan::PlanStep::default() };
+            staff(step, agent, resources, &mut warnings).ok()
+        });
         let route = Self {
+            resolver,
             beyond_primary: beyond_primary(&steps, resources.tools),
             task: request.task,
             topology: request.topology,
@@ -126,7 +150,8 @@ impl Route {
 fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {
     let lacks = |tool: &str| tools.inactive.iter().any(|name| name == tool);
     let changing = [Tool::Bash, Tool::Edit, Tool::Write].map(Tool::name);
-    let writers = || steps.iter().map(|step| &step.rights).filter(|rights| rights.is_writer());
+    let reaches: Vec<Rights> = steps.iter().map(RouteStep::reach).collect();
+    let writers = || reaches.iter().filter(|rights| rights.is_writer());
     // Other extensions' tools are often inactive until they are needed, so they count only for an agent that cannot write.
     let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).collect();
     let others = others.into_iter().filter(|_| changing.iter().all(|tool| lacks(tool)));
@@ -150,6 +175,9 @@ fn staff(
             text::one_line(&text::short_list(missing, 8), 300)
         ));
     }
+    if step.expect_changes == Some(true) && !rights.is_writer() {
+        own_warnings.push("It cannot change files, so expectChanges is ignored.".into());
+    }
     for warning in own_warnings.iter().map(|warning| format!("{}: {warning}", agent.qualified_name())) {
         if !warnings.contains(&warning) {
             warnings.push(warning);
@@ -164,6 +192,8 @@ fn staff(
         resolved_agent: agent.qualified_name(),
         prompt_hash: sha256(&agent.body),
         max_tool_calls: tool_call_limit(agent.concern, &rights, step.budget),
+        expects_changes: rights.is_writer() && step.expect_changes.unwrap_or(true),
+        verify: step.verify,
         rights,
         budget: step.budget,
     })

@@ -7,6 +7,9 @@ use crate::base::text;
 
 pub const MAX_STEPS: usize = 64;
 const MAX_ID_CHARS: usize = 200;
+/// The user has to read them all at the approval.
+const MAX_CHECKS: usize = 10;
+const MAX_CHECK_BYTES: usize = 1_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum PlanError {
@@ -24,6 +27,10 @@ pub enum PlanError {
     EmptyStage(String),
     #[error("Step \"{0}\" has an empty `task`. Say what its agent should do.")]
     NoStepTask(String),
+    #[error(
+        "Step \"{0}\" has too much in `verify`. Give at most {MAX_CHECKS} commands of {MAX_CHECK_BYTES} bytes each."
+    )]
+    TooManyChecks(String),
     #[error("Two steps have the id \"{0}\". Give each its own.")]
     DuplicateId(String),
     #[error("Step \"{step}\" is `after` \"{wanted}\", but no step has that id.{suggestion} Ids: {ids}.")]
@@ -38,12 +45,14 @@ pub struct Plan {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct PlanStep {
     pub id: String,
     pub agent: String,
     pub task: String,
     pub budget: Budget,
+    pub verify: Vec<String>,
+    pub expect_changes: Option<bool>,
     pub inputs: Vec<usize>,
 }
 
@@ -91,7 +100,7 @@ impl Plan {
 fn unknown_parameters(request: &RouteRequest) -> Result<Vec<String>, PlanError> {
     const OF_ROUTES: &str = "steps stages risk needsMemory needsArtifacts reason dryRun";
     let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
-    let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, "after budget"));
+    let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, "after budget verify expectChanges"));
     let mut names = BTreeSet::new();
     for (name, known) in request.unknown.keys().map(|name| (name, OF_ROUTES)).chain(of_steps) {
         let (name, suggestion) = (text::one_line(name, 40), text::did_you_mean(name, known.split(' ')));
@@ -147,6 +156,9 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
     if request.task.trim().is_empty() {
         return Err(PlanError::NoStepTask(id.clone()));
     }
+    if request.verify.len() > MAX_CHECKS || request.verify.iter().any(|command| command.len() > MAX_CHECK_BYTES) {
+        return Err(PlanError::TooManyChecks(id.clone()));
+    }
     let mut inputs = inputs.clone();
     for wanted in request.after.iter().map(|typed| text::one_line(typed, MAX_ID_CHARS)) {
         let suggestion = || text::did_you_mean(&wanted, ids().filter(|other| other != id));
@@ -165,6 +177,13 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
         agent: request.agent.trim().into(),
         task: request.task.clone(),
         budget: request.budget,
+        verify: request
+            .verify
+            .iter()
+            .map(|command| command.trim().to_owned())
+            .filter(|command| !command.is_empty())
+            .collect(),
+        expect_changes: request.expect_changes,
         inputs,
     })
 }

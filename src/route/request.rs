@@ -40,6 +40,7 @@ pub struct RouteRequest {
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct StepRequest {
     pub agent: String,
     pub task: String,
@@ -50,6 +51,13 @@ pub struct StepRequest {
     pub after: Vec<String>,
     #[serde(default)]
     pub budget: Budget,
+    /// Commands that must pass when it is done
+    #[serde(default)]
+    pub verify: Vec<String>,
+    /// false if a writer may change no file
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "bool")]
+    pub expect_changes: Option<bool>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,

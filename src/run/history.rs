@@ -3,14 +3,15 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::journal::{EXTENSION, FOLDER, Header, VERSION};
+use super::journal::{EXTENSION, FOLDER, Header, Record, VERSION};
 use super::state::RunState;
 use crate::base::path;
-use crate::host::Host;
-use crate::host::files::{EntryKind, ReadError};
+use crate::context::redact;
+use crate::host::files::{EntryKind, ReadError, WriteMode};
 use crate::host::system::IsAlive;
+use crate::host::{Host, HostResult};
 use crate::layout::Layout;
-use crate::step::Status;
+use crate::step::{Event, Status};
 
 const MAX_JOURNAL_BYTES: u64 = 128 << 20;
 
@@ -60,6 +61,9 @@ pub async fn load(host: &Host, layout: &Layout, id: &str) -> Result<RunState, Hi
     if state.status() == Status::Running && !is_alive().await {
         for step in state.steps.iter_mut().filter(|step| !step.has_ended()) {
             (step.status, step.problem) = (Status::Paused, Some("interrupted before it ended".into()));
+            if let (Some((worktree, _)), None) = (&step.worktree, &step.unmerged) {
+                step.problem = Some(format!("interrupted before it ended; any unmerged work is in {worktree}"));
+            }
         }
         // A step that was cut short never recorded what it had changed.
         let cut_a_writer = state
@@ -68,6 +72,12 @@ pub async fn load(host: &Host, layout: &Layout, id: &str) -> Result<RunState, Hi
         state.changes.partial |= cut_a_writer;
     }
     Ok(state)
+}
+
+/// Adds to the journal of a run that has ended. The line before may be torn.
+pub async fn append(host: &Host, run: &RunState, event: Event) -> HostResult<()> {
+    let record = Record { at: host.now(), step: 0, event };
+    host.write(&run.path, format!("\n{}", redact::json_line(&record)), WriteMode::Append).await
 }
 
 /// A line that cannot be read, such as the last one after a crash, is passed over.
@@ -79,5 +89,8 @@ fn fold(journal: &str, path: String) -> Result<RunState, HistoryError> {
     }
     let mut state = RunState::new(Header::deserialize(&header).map_err(|_| HistoryError::Damaged)?, path);
     lines.filter_map(|line| serde_json::from_str(line).ok()).for_each(|record| state.apply(&record));
+    if state.patches.is_empty() && !state.changes.files.is_empty() {
+        state.unrecorded.get_or_insert_with(|| "its journal holds no versions of the files".into());
+    }
     Ok(state)
 }

@@ -3,24 +3,30 @@
 //! A run's state is a fold over its journal, so watching and reporting read the same thing.
 
 pub mod history;
+mod isolation;
 mod journal;
+mod observed;
+mod recheck;
 pub mod report;
 mod schedule;
 pub mod screens;
 pub mod state;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use futures::StreamExt;
 use futures::future::{Either, select};
+use futures::lock::Mutex;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 
-use self::journal::{Journal, StepJournal};
+use self::journal::Journal;
 use self::report::Report;
+use self::schedule::{Done, Next, Schedule};
 use self::state::RunState;
 use crate::agents::Agent;
-use crate::agents::rights::Capability;
+use crate::agents::rights::{Capability, Tool};
 use crate::base::text;
 use crate::config::Config;
 use crate::host::Host;
@@ -30,18 +36,20 @@ use crate::host::tools::ToolSpec;
 use crate::layout::{Layout, StateError};
 use crate::memory::{self, Memory};
 use crate::model::Door;
-use crate::route::Route;
 use crate::route::gate::Approval;
+use crate::route::{Order, Route, RouteStep};
 use crate::step::briefing::{self, Handoff};
-use crate::step::{Ending, Event, Observer, Status, Step};
-use crate::workspace::writer::Writers;
+use crate::step::proof::Demands;
+use crate::step::{Bench, Ending, Event, Observer, Status, Step};
+use crate::workspace::worktree::{Base, Worktree};
+use crate::workspace::{self, Turn, Workspace};
 
 const PROGRESS_INTERVAL_MS: u64 = 100;
 
 /// What all the runs of one Pi share.
 #[derive(Default)]
 pub struct Runs {
-    writers: Writers,
+    pub workspace: workspace::Shared,
     live: RefCell<Vec<(Rc<RefCell<RunState>>, Cancel)>>,
 }
 
@@ -51,7 +59,7 @@ pub struct Job<'a> {
     pub cancel: &'a Cancel,
     pub layout: &'a Layout,
     pub config: &'a Config,
-    /// The agent of each step.
+    /// The agent of each step, and last the resolver's.
     pub agents: &'a [Rc<Agent>],
     pub tools: &'a [ToolSpec],
     pub conversation: &'a Conversation,
@@ -60,9 +68,16 @@ pub struct Job<'a> {
 
 struct Run<'a> {
     job: Job<'a>,
-    shared: &'a Runs,
+    workspace: Workspace<'a>,
     route: &'a Route,
+    order: Order,
     journal: &'a Journal,
+    /// Counts the things that have ended. Time has passed between two of its values.
+    moment: Cell<u64>,
+    /// The main tree at one of those moments.
+    base: Mutex<Option<(u64, Rc<Base>)>>,
+    /// The worktrees of the steps that have finished their work.
+    finished: RefCell<BTreeMap<usize, Rc<Worktree>>>,
 }
 
 impl Runs {
@@ -78,7 +93,16 @@ impl Runs {
                 host.sleep(PROGRESS_INTERVAL_MS).await;
             }
         };
-        let run = Run { job, shared: self, route, journal: &journal };
+        let run = Run {
+            job,
+            workspace: Workspace::new(host, layout, &self.workspace),
+            route,
+            order: Order::new(&route.steps),
+            journal: &journal,
+            moment: Cell::default(),
+            base: Mutex::default(),
+            finished: RefCell::default(),
+        };
         if let Either::Right((_, steps)) = select(std::pin::pin!(run.all_steps()), std::pin::pin!(show_progress)).await
         {
             steps.await;
@@ -101,30 +125,85 @@ impl Runs {
 
 impl Run<'_> {
     async fn all_steps(&self) {
-        let steps = &self.route.steps;
-        let mut statuses = vec![Status::Pending; steps.len()];
+        let (steps, isolated) = (&self.route.steps, self.plan_isolation().await);
+        let mut schedule = Schedule::new(steps, &self.order, &isolated, self.job.config.routes.max_concurrency);
         let mut running = FuturesUnordered::new();
         loop {
-            let next = schedule::next(steps, &statuses, self.job.config.routes.max_concurrency);
-            match next.filter(|_| !self.job.cancel.is_cancelled()) {
-                Some(schedule::Next::Start(at)) => {
-                    statuses[at] = Status::Running;
-                    running.push(async move { (at, self.end(at, self.step(at).await).await) });
+            match if self.job.cancel.is_cancelled() { None } else { schedule.take_next() } {
+                Some(Next::Start(at)) => running.push(self.start(at, isolated[at]).map(Some).boxed_local()),
+                Some(Next::Merge(at)) => running.push(self.finish(at).map(Some).boxed_local()),
+                Some(Next::Recheck(steps)) => {
+                    running.push(self.recheck(steps).map(Done::Rechecked).map(Some).boxed_local())
                 }
-                Some(schedule::Next::Skip { step, because_of }) => {
-                    let problem = format!("it needs {}, which ended {}", steps[because_of].id, statuses[because_of]);
-                    statuses[step] = Status::Skipped;
+                Some(Next::Skip { step, because_of, which_ended }) => {
+                    let problem = format!("it needs {}, which ended {which_ended}", steps[because_of].id);
                     self.journal.of_step(step).note(Event::Ended(Ending::unfinished(Status::Skipped, problem)));
                 }
                 None => match running.next().await {
-                    Some((at, status)) => statuses[at] = status,
                     None => break,
+                    Some(None) => {}
+                    Some(Some(done)) => {
+                        // Nothing waits for a merged worktree to be removed, but the run's end.
+                        if let Done::Merged(at, Status::Complete) = done {
+                            running.push(self.clear_away(at).map(|()| None).boxed_local());
+                        }
+                        self.moment.set(self.moment.get() + 1);
+                        schedule.note(done);
+                    }
                 },
             }
         }
-        for at in (0..steps.len()).filter(|&at| statuses[at] == Status::Pending) {
-            self.end(at, Ending::unfinished(Status::Paused, "stopped by the user before it began")).await;
+        let [unstarted, unmerged, unchecked] = schedule.left_over();
+        let stopped = |before: &str| Ending::unfinished(Status::Paused, format!("stopped by the user before {before}"));
+        for at in unstarted {
+            self.end(at, stopped("it began")).await;
         }
+        for at in unmerged {
+            self.keep_unmerged(at).await;
+            self.end(at, stopped("its work was merged")).await;
+        }
+        for at in unchecked {
+            self.journal.of_step(at).record(Event::Rechecked(stopped("its checks ran on the merged tree"))).await.ok();
+        }
+    }
+
+    async fn start(&self, at: usize, is_isolated: bool) -> Done {
+        let ending = if is_isolated {
+            match self.work_apart(at).await {
+                Ok(worktree) => {
+                    self.finished.borrow_mut().insert(at, Rc::new(worktree));
+                    return Done::Finished(at);
+                }
+                Err(ending) => ending,
+            }
+        } else if self.route.steps[at].rights.is_writer() {
+            match self.writers_turn(at).await {
+                Ok(_turn) => self.work(at, None).await,
+                Err(ending) => ending,
+            }
+        } else {
+            self.work(at, None).await
+        };
+        Done::Ended(at, self.end(at, ending).await)
+    }
+
+    async fn finish(&self, at: usize) -> Done {
+        let worktree = self.finished.borrow()[&at].clone();
+        let ending = self.merge(at, &worktree).await;
+        if ending.status != Status::Complete {
+            self.keep_unmerged(at).await;
+        }
+        Done::Merged(at, self.end(at, ending).await)
+    }
+
+    async fn keep_unmerged(&self, at: usize) {
+        let worktree = self.finished.borrow()[&at].clone();
+        self.set_aside(at, &worktree).await;
+    }
+
+    async fn clear_away(&self, at: usize) {
+        let worktree = self.finished.borrow()[&at].clone();
+        self.remove_worktree(at, &worktree).await;
     }
 
     async fn end(&self, at: usize, ending: Ending) -> Status {
@@ -134,37 +213,66 @@ impl Run<'_> {
         status
     }
 
-    async fn step(&self, at: usize) -> Ending {
-        let Job { host, door, cancel, layout, config, agents, tools, conversation, memory } = self.job;
+    fn id(&self) -> String {
+        self.journal.state.borrow().header.id.clone()
+    }
+
+    /// The main tree for this step alone, or else how the step ends.
+    async fn writers_turn(&self, at: usize) -> Result<Turn<'_>, Ending> {
+        let turn = self.workspace.writers_turn(|| self.journal.of_step(at).note(Event::Waiting));
+        let turn = self.job.cancel.guard(turn).await.map_err(|_| Ending::paused())?;
+        turn.map_err(|error| Ending::unfinished(Status::Failed, error))
+    }
+
+    async fn work(&self, at: usize, worktree: Option<&Worktree>) -> Ending {
+        let Job { cancel, agents, conversation, .. } = self.job;
         let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
-        let turn = self.shared.writers.take_turn(host, layout, || observer.note(Event::Waiting));
-        let _turn = match planned.rights.is_writer() {
-            false => None,
-            true => match cancel.guard(turn).await {
-                Ok(Ok(turn)) => Some(turn),
-                Ok(Err(error)) => return Ending::unfinished(Status::Failed, error),
-                Err(_) => return Ending::paused(),
-            },
-        };
-        let memory_tools = memory.map(|_| memory::tools::specs_for(&planned.rights)).unwrap_or_default();
-        let step: Step<StepJournal> = Step {
-            host,
-            door,
-            layout,
-            config,
-            observer: &observer,
-            label: planned.label(),
-            cache_key: format!("{}-{at}", self.journal.state.borrow().header.id),
-            agent: &agents[at],
-            memory,
-            rights: &planned.rights,
-            tools: tools.iter().filter(|tool| planned.rights.grants(&tool.name)).cloned().chain(memory_tools).collect(),
-            model: &planned.model,
-            max_tool_calls: planned.max_tool_calls,
-        };
         let handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
         let recalled = cancel.guard(self.recall(at)).await.unwrap_or_default();
-        step.run(briefing::opening(conversation, &self.route.task, &planned.task, &handoffs, &recalled), cancel).await
+        let opening =
+            briefing::opening(conversation, &self.route.task, &planned.task, &handoffs, &recalled, &planned.verify);
+        let demands = Demands { verify: &planned.verify, expects_changes: planned.expects_changes };
+        self.step(at.to_string(), self.bench(at, worktree, &observer), planned, &agents[at], demands)
+            .run(opening, cancel)
+            .await
+    }
+
+    fn bench<'b, O>(&'b self, at: usize, worktree: Option<&'b Worktree>, observer: &'b O) -> Bench<'b, O> {
+        let (planned, Job { host, config, tools, .. }) = (&self.route.steps[at], &self.job);
+        let has_shell = tools.iter().any(|tool| tool.name == Tool::Bash.name());
+        Bench {
+            host,
+            workspace: &self.workspace,
+            worktree,
+            config,
+            observer,
+            label: planned.label(),
+            rights: &planned.rights,
+            has_shell,
+        }
+    }
+
+    fn step<'b, O>(
+        &'b self,
+        key: String,
+        bench: Bench<'b, O>,
+        planned: &'b RouteStep,
+        agent: &'b Agent,
+        demands: Demands<'b>,
+    ) -> Step<'b, O> {
+        let Job { door, tools, memory, .. } = self.job;
+        let memory_tools = memory.map(|_| memory::tools::specs_for(bench.rights)).unwrap_or_default();
+        Step {
+            tools: tools.iter().filter(|tool| bench.rights.grants(&tool.name)).cloned().chain(memory_tools).collect(),
+            bench,
+            door,
+            cache_key: format!("{}-{key}", self.id()),
+            agent,
+            memory,
+            model: &planned.model,
+            max_tool_calls: planned.max_tool_calls,
+            demands,
+        }
     }
 
     async fn recall(&self, at: usize) -> String {
@@ -180,14 +288,11 @@ impl Run<'_> {
 
     fn handoff(&self, from: usize) -> Handoff {
         let (planned, state) = (&self.route.steps[from], &self.journal.state.borrow().steps[from]);
-        let answer = state.answer().text;
-        let text = match planned.rights.is_writer() {
-            true => format!(
-                "{answer}\n\n{}",
-                text::fill(include_str!("observed.md"), &[("changes", &state.changes.describe(100))])
-            ),
-            false => answer,
-        };
+        let (answer, facts) =
+            (observed::as_claim(&state.answer().text), observed::facts(planned, state, self.job.layout, 100));
+        let facts =
+            (!facts.is_empty()).then(|| text::fill(include_str!("observed.md"), &[("facts", &facts.join("\n"))]));
+        let text = [answer].into_iter().chain(facts).collect::<Vec<_>>().join("\n\n");
         Handoff { from: planned.label(), text }
     }
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::journal::EXTENSION;
-use super::screens;
 use super::state::{RunState, StepState};
+use super::{observed, screens};
 use crate::base::text;
 use crate::context::{fit, redact};
 use crate::host::Host;
@@ -13,7 +13,6 @@ use crate::layout::Layout;
 use crate::route::gate::Approval;
 use crate::route::{Route, RouteStep};
 use crate::step::Status;
-use crate::workspace::changes::Changes;
 
 /// How much of the primary agent's context the steps' answers may take together.
 const ANSWER_BYTES: usize = 20_000;
@@ -46,9 +45,10 @@ impl Report {
         };
         let whole = compose(
             state,
+            layout,
             Room { answer_bytes: usize::MAX, problem_chars: usize::MAX, commands: usize::MAX, files: usize::MAX },
         );
-        let mut text = compose(state, short);
+        let mut text = compose(state, layout, short);
         if text != whole {
             let path = format!("{}.md", state.path.strip_suffix(EXTENSION).unwrap_or(&state.path));
             text += &match host.write(&path, redact::text(&whole).into_owned(), WriteMode::Replace).await {
@@ -69,7 +69,7 @@ pub(super) fn show_progress(host: &Host, state: &RunState) {
     host.progress(screens::progress(state), run_details(state, false));
 }
 
-fn compose(state: &RunState, room: Room) -> String {
+fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
     let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
     problems.sort_by_key(|(_, step)| step.status);
     let problems = problems.into_iter().map(|(planned, step)| {
@@ -81,17 +81,10 @@ fn compose(state: &RunState, room: Room) -> String {
         )
     });
     let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
-    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, room));
-    let warnings = state
-        .header
-        .route
-        .warnings
-        .iter()
-        .cloned()
-        .chain(state.journal_failure.as_ref().map(|failure| format!("This run is not fully recorded: {failure}.")));
+    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, room));
     let footer = format!(
         "{}{}\nSpent {} in {}. Run {}.",
-        warnings.map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
+        warnings(state).iter().map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
         state.changes.describe(room.files),
         screens::spending(state.usage()),
         text::duration(state.duration_ms()),
@@ -100,30 +93,24 @@ fn compose(state: &RunState, room: Room) -> String {
     [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
 }
 
-fn section(planned: &RouteStep, step: &StepState, room: Room) -> Option<String> {
+fn warnings(state: &RunState) -> Vec<String> {
+    let of_steps = state.each_step().flat_map(|(planned, step)| observed::warnings(planned, step));
+    let turns = state.not_isolated.iter().map(|cause| format!("Writers took turns in the main tree, because {cause}."));
+    let unrecorded = state.unrecorded.iter().map(|cause| format!("This run cannot be undone, because {cause}."));
+    let torn = state.journal_failure.iter().map(|failure| format!("This run is not fully recorded: {failure}."));
+    state.header.route.warnings.iter().cloned().chain(of_steps).chain(turns).chain(unrecorded).chain(torn).collect()
+}
+
+fn section(planned: &RouteStep, step: &StepState, layout: &Layout, room: Room) -> Option<String> {
     let answer = step.answer();
     // A cut in the middle keeps the end, where a short handoff is. A long one takes all the room.
     let is_handoff_long = answer.text.len() > room.answer_bytes && answer.handoff.len() > room.answer_bytes / 4;
     let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, room.answer_bytes);
-    // The last commands say most about how things stand.
-    let recent = |all: usize| all.saturating_sub(room.commands);
-    let earlier = |all: usize| if recent(all) > 0 { format!("{} earlier, then ", recent(all)) } else { String::new() };
-    let commands = step.commands[recent(step.commands.len())..].iter().map(|(command, code)| match code {
-        Some(code) => format!("`{command}` (exit {code})"),
-        None => format!("`{command}` (no exit code: stopped, timed out or denied)"),
-    });
-    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some()) || !step.changes.files.is_empty();
-    let refused = step.refused[recent(step.refused.len())..].iter().map(|call| format!("`{call}`"));
-    let observed = [
-        (!step.commands.is_empty()).then(|| format!("Ran: {}{}", earlier(step.commands.len()), text::list(commands))),
-        (!step.refused.is_empty()).then(|| format!("Refused: {}{}", earlier(step.refused.len()), text::list(refused))),
-        (!step.remembered.is_empty())
-            .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), room.problem_chars))),
-        may_have_written.then(|| step.changes.describe(room.commands.max(3))),
-    ];
-    let observed = observed.into_iter().flatten().map(|fact| format!("[observed] {fact}"));
+    let observed = observed::facts(planned, step, layout, room.commands)
+        .into_iter()
+        .map(|fact| format!("{} {fact}", observed::MARK));
     let body: Vec<String> =
-        Some(said.into_owned()).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
+        Some(observed::as_claim(&said)).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
     (!body.is_empty()).then(|| format!("# {}: {}\n{}", planned.label(), step.status, body.join("\n")))
 }
 
@@ -133,9 +120,6 @@ fn details(route: &Route, approval: &Approval) -> Value {
 }
 
 fn run_details(state: &RunState, is_final: bool) -> Value {
-    let files = |changes: &Changes| {
-        changes.files.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect::<Vec<_>>()
-    };
     let step = |(planned, step): (&RouteStep, &StepState)| {
         let mut details = json!({
             "id": planned.id,
@@ -149,11 +133,14 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
         }
         if is_final && step.started_at.is_some() {
             details["handoff"] = text::clip_middle(&step.answer().handoff, HANDOFF_BYTES_IN_DETAILS).into();
-            details["changedFiles"] = files(&step.changes).into();
+            observed::details(planned, step).into_iter().for_each(|(name, value)| details[name] = value);
         }
         details
     };
     let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
+    if is_final {
+        details["diagnostics"] = warnings(state).into();
+    }
     details["memoriesUsed"] = state.recalled.len().into();
     let tool_calls: usize = state.steps.iter().map(|step| step.tool_calls).sum();
     details["run"] = json!({
@@ -162,7 +149,7 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
         "logsPath": state.path,
         "metrics": { "durationMs": state.duration_ms(), "toolCalls": tool_calls, "usage": state.usage() },
         "steps": state.each_step().map(step).collect::<Vec<_>>(),
-        "changedFiles": files(&state.changes),
+        "changedFiles": observed::changed_files(&state.changes),
     });
     details
 }

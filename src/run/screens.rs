@@ -44,6 +44,9 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
         Item::new(mark(step.status), format!("{}: {}", planned.label(), step.status))
             .detail(figures)
             .detail(text::one_line(&gist, 240))
+            .detail(step.unmerged.as_ref().map_or_else(String::new, |kept| {
+                format!("Unmerged work: {}", layout.display(kept.patch_file.as_ref().unwrap_or(&kept.worktree)))
+            }))
     };
     let fields = [
         ("Task", text::one_line(&state.header.route.task, 240)),
@@ -53,7 +56,17 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
     ];
     let screen = Screen::info(format!("Run {}: {}, {}", state.header.id, state.status(), state.tally()));
     let screen = screen.fields(fields).list("", state.each_step().map(item));
-    if state.status() == Status::Running { screen } else { screen.text(state.changes.describe(30)) }
+    match (state.status(), state.patches.is_empty()) {
+        (Status::Running, _) => screen,
+        (_, true) => screen.text(state.changes.describe(30)),
+        (_, false) => screen.text(state.changes.describe(30)).actions([
+            (format!("/chalin diff {}", state.header.id), "shows the changes"),
+            (
+                format!("/chalin undo {}", state.header.id),
+                if state.is_undone() { "brings them back" } else { "takes them back" },
+            ),
+        ]),
+    }
 }
 
 pub fn summary(state: &RunState, now: u64) -> Item {

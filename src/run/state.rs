@@ -1,14 +1,17 @@
 //! A run as its journal tells it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::journal::{Header, Record};
-use crate::base::text;
+use crate::base::{path, text};
 use crate::host::message::Usage;
 use crate::route::RouteStep;
 use crate::step::answer::Answer;
-use crate::step::{Event, JournalFailure, Status};
+use crate::step::citations::Citation;
+use crate::step::proof::Check;
+use crate::step::{Event, JournalFailure, Status, Unmerged};
 use crate::workspace::changes::Changes;
+use crate::workspace::patch::{Patch, Patches};
 
 #[derive(Clone)]
 pub struct RunState {
@@ -20,12 +23,20 @@ pub struct RunState {
     pub last_at: u64,
     /// What all steps changed, in the order in which they ended.
     pub changes: Changes,
+    /// The same with the files' versions, as far as they were recorded.
+    pub patches: Patches,
+    /// Why some were not.
+    pub unrecorded: Option<String>,
+    /// Each takes back the one before it, and the first takes back the run.
+    pub undos: Vec<Patch>,
+    /// Why writers that could have run at once did not.
+    pub not_isolated: BTreeSet<String>,
     /// The ids of the memories that were recalled into its steps.
     pub recalled: BTreeSet<String>,
     pub journal_failure: Option<JournalFailure>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct StepState {
     pub status: Status,
     pub problem: Option<String>,
@@ -42,13 +53,43 @@ pub struct StepState {
     pub changes: Changes,
     /// What became of its memory candidates.
     pub remembered: Vec<String>,
+    /// The latest outcome of each check, by its command.
+    checks: BTreeMap<String, Check>,
+    /// The same on the merged tree.
+    pub rechecks: BTreeMap<String, Check>,
+    /// Those that do not hold.
+    pub citations: Vec<Citation>,
+    /// Its worktree, and the tree that this stands for.
+    pub worktree: Option<(String, String)>,
+    pub conflict: Option<Conflict>,
+    pub unmerged: Option<Unmerged>,
+    pub warnings: Vec<String>,
     last_text: String,
+}
+
+#[derive(Clone)]
+pub struct Conflict {
+    pub files: Vec<String>,
+    resolvers_text: String,
+}
+
+impl Conflict {
+    pub fn answer(&self) -> Answer {
+        Answer::read(&self.resolvers_text)
+    }
 }
 
 impl StepState {
     /// Its last reply, unless that was only a remark on the way to a tool call.
     pub fn answer(&self) -> Answer {
-        Answer::read(&self.last_text)
+        match &self.worktree {
+            Some((worktree, tree)) => Answer::read(&path::replace_folder(&self.last_text, worktree, tree)),
+            None => Answer::read(&self.last_text),
+        }
+    }
+
+    pub fn check_of(&self, command: &str) -> Option<&Check> {
+        self.checks.get(command)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -58,26 +99,16 @@ impl StepState {
 
 impl RunState {
     pub fn new(header: Header, path: String) -> Self {
-        let pending = StepState {
-            status: Status::Pending,
-            problem: None,
-            doing: String::new(),
-            started_at: None,
-            ended_at: None,
-            usage: Usage::default(),
-            tool_calls: 0,
-            commands: Vec::new(),
-            refused: Vec::new(),
-            changes: Changes::default(),
-            remembered: Vec::new(),
-            last_text: String::new(),
-        };
         Self {
-            steps: vec![pending; header.route.steps.len()],
+            steps: vec![StepState::default(); header.route.steps.len()],
             last_at: header.at,
             header,
             path,
             changes: Changes::default(),
+            patches: Patches::default(),
+            unrecorded: None,
+            undos: Vec::new(),
+            not_isolated: BTreeSet::new(),
             recalled: BTreeSet::new(),
             journal_failure: None,
         }
@@ -85,7 +116,9 @@ impl RunState {
 
     pub fn apply(&mut self, record: &Record) {
         let Some(step) = self.steps.get_mut(record.step) else { return };
-        self.last_at = record.at;
+        if !matches!(record.event, Event::Undone { .. }) {
+            self.last_at = record.at;
+        }
         match &record.event {
             Event::Waiting => step.doing = "waiting for the writer that holds .pi-chalin/locks/writer".into(),
             Event::Started { .. } => {
@@ -112,6 +145,39 @@ impl RunState {
             }
             Event::Recalled { ids } => self.recalled.extend(ids.iter().cloned()),
             Event::Remembered { outcomes } => step.remembered.clone_from(outcomes),
+            Event::Changed { patch } => self.patches.add(patch),
+            Event::Unrecorded { cause } => self.unrecorded = Some(cause.clone()),
+            Event::SentBack { .. } => step.doing = "thinking".into(),
+            Event::Checking { command } => step.doing = format!("checking: {}", text::one_line(command, 120)),
+            Event::Checked { check, after_merge } => {
+                let checks = if *after_merge { &mut step.rechecks } else { &mut step.checks };
+                checks.insert(check.command.clone(), check.clone());
+            }
+            Event::Cited { citations } => step.citations.clone_from(citations),
+            Event::Isolated { worktree, tree } => step.worktree = Some((worktree.clone(), tree.clone())),
+            Event::NotIsolated { cause } => drop(self.not_isolated.insert(cause.clone())),
+            Event::Finished => step.doing = "done, and waiting for its merge".into(),
+            Event::Conflict { files } => {
+                step.doing = format!("resolving a conflict in {}", text::short_list(files, 3));
+                step.conflict = Some(Conflict { files: files.clone(), resolvers_text: String::new() });
+            }
+            Event::Resolver { event } => match (event.as_ref(), &mut step.conflict) {
+                (Event::Reply { message }, Some(conflict)) => {
+                    step.usage += message.usage();
+                    conflict.resolvers_text =
+                        if message.tool_calls().next().is_none() { message.text() } else { String::new() };
+                }
+                (Event::Wasted { usage }, _) => step.usage += *usage,
+                _ => {}
+            },
+            Event::Unmerged(unmerged) => step.unmerged = Some(unmerged.clone()),
+            Event::Warning { text } => step.warnings.push(text.clone()),
+            Event::Rechecked(ending) => {
+                (step.status, step.problem, step.doing) = (ending.status, ending.problem.clone(), String::new());
+                step.changes.add(&ending.changes);
+                self.changes.add(&ending.changes);
+            }
+            Event::Undone { patch } => self.undos.push(patch.clone()),
             Event::Ended(ending) => {
                 (step.status, step.problem, step.changes) =
                     (ending.status, ending.problem.clone(), ending.changes.clone());
@@ -131,6 +197,14 @@ impl RunState {
             .into_iter()
             .find(|&status| any(status));
         worst.unwrap_or(Status::Complete)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.patches.is_empty() || self.unrecorded.is_some() || !self.changes.files.is_empty()
+    }
+
+    pub fn is_undone(&self) -> bool {
+        self.undos.len() % 2 == 1
     }
 
     pub fn usage(&self) -> Usage {

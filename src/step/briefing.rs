@@ -36,6 +36,7 @@ pub fn opening(
     own_task: &str,
     handoffs: &[Handoff],
     recalled: &str,
+    verify: &[String],
 ) -> Vec<Block> {
     let section = |heading: &str, body: &str| {
         (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
@@ -52,7 +53,10 @@ pub fn opening(
             section("The overall task", overall_task),
         ])
         .chain(handoffs.iter().map(|handoff| section(&format!("Handoff from {}", handoff.from), &handoff.text)))
-        .chain([section("Your task", own_task)])
+        .chain([
+            section("Checks that are run when you say that you are done", &verify.join("\n")),
+            section("Your task", own_task),
+        ])
         .flatten()
         .collect()
 }

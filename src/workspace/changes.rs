@@ -4,11 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::Snapshot;
-use crate::base::path;
-use crate::host::Host;
-use crate::host::files::Digest;
-use crate::layout::Layout;
+use crate::base::text;
 use crate::named_enum;
 
 named_enum! {
@@ -41,6 +37,9 @@ impl Change {
 pub struct Changes {
     /// By path in the tree.
     pub files: BTreeMap<String, Change>,
+    /// How many lines were added and removed, for the text files whose contents are known.
+    #[serde(default)]
+    pub lines: BTreeMap<String, [u64; 2]>,
     /// Whether there may be more, because the tree could not be compared.
     pub partial: bool,
     /// Whether a command ran, and may have changed files that are not compared.
@@ -50,13 +49,24 @@ pub struct Changes {
 impl Changes {
     pub fn add(&mut self, later: &Self) {
         later.files.iter().for_each(|(file, change)| change.add_to(&mut self.files, file.clone()));
+        for (file, [added, removed]) in &later.lines {
+            let sums = self.lines.entry(file.clone()).or_default();
+            *sums = [sums[0].saturating_add(*added), sums[1].saturating_add(*removed)];
+        }
         self.partial |= later.partial;
         self.after_commands |= later.after_commands;
     }
 
+    pub fn list(&self, most: usize) -> String {
+        let entry = |(file, change): (&String, &Change)| match self.lines.get(file) {
+            Some([added, removed]) => format!("{file} ({change}, +{added} -{removed})"),
+            None => format!("{file} ({change})"),
+        };
+        text::short_list(self.files.iter().map(entry), most)
+    }
+
     pub fn describe(&self, most: usize) -> String {
-        let files =
-            crate::base::text::short_list(self.files.iter().map(|(file, change)| format!("{file} ({change})")), most);
+        let files = self.list(most);
         match (files.is_empty(), self.partial) {
             (true, false) if self.after_commands => "No file changed (ignored files are not compared).".into(),
             (true, false) => "No file changed.".into(),
@@ -64,60 +74,5 @@ impl Changes {
             (false, false) => format!("Files changed: {files}"),
             (false, true) => format!("Files changed: {files}, and maybe more, because the tree could not be compared."),
         }
-    }
-}
-
-/// Watches the tree for one step. It looks only when a call is about to change something, so a
-/// step that only edits files never starts git.
-#[derive(Default)]
-pub struct Tracker {
-    /// The digest of each file before the step's first edit, and whether no command came earlier.
-    edited: BTreeMap<String, (Option<String>, bool)>,
-    /// Taken before the first command. The inner nothing means that taking it failed.
-    snapshot: Option<Option<Snapshot>>,
-    partial: bool,
-}
-
-impl Tracker {
-    pub async fn before_edit(&mut self, host: &Host, file: String) {
-        if !self.edited.contains_key(&file) {
-            match host.request(Digest { paths: vec![file.clone()] }).await {
-                Ok(mut digests) => drop(self.edited.insert(file, (digests.pop().flatten(), self.snapshot.is_none()))),
-                Err(_) => self.partial = true,
-            }
-        }
-    }
-
-    pub async fn before_command(&mut self, host: &Host, layout: &Layout) {
-        if self.snapshot.is_none() {
-            self.snapshot = Some(Snapshot::take(host, layout).await);
-        }
-    }
-
-    pub async fn finish(self, host: &Host, layout: &Layout) -> Changes {
-        let by_commands = match &self.snapshot {
-            None => Some(BTreeMap::new()),
-            Some(None) => None,
-            Some(Some(snapshot)) => snapshot.changes(host, layout).await,
-        };
-        let digests = if self.edited.is_empty() {
-            Ok(Vec::new())
-        } else {
-            host.request(Digest { paths: self.edited.keys().cloned().collect() }).await
-        };
-        let mut changes = Changes {
-            partial: self.partial || by_commands.is_none() || digests.is_err(),
-            after_commands: self.snapshot.is_some(),
-            files: by_commands.unwrap_or_default(),
-        };
-        // Edits count even in files that git ignores.
-        for ((file, (before, is_original)), after) in self.edited.iter().zip(digests.unwrap_or_default()) {
-            let file = path::shorten(&layout.tree, file);
-            if *is_original || !changes.files.contains_key(file) {
-                changes.files.remove(file);
-                changes.files.extend(Change::between(before, &after).map(|change| (file.to_owned(), change)));
-            }
-        }
-        changes
     }
 }

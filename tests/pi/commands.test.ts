@@ -47,7 +47,7 @@ test("/chalin run reports to the user and to the primary agent", async (t) => {
   assert.equal(read("a.txt"), "a");
   assert.match(requests("add a file")[0].opening, /House rule 7/);
   await session.prompt("What happened?");
-  assert.match(requests()[0].opening, /Files changed: a\.txt \(added\)/);
+  assert.match(requests()[0].opening, /Files changed: a\.txt \(added, \+1 -0\)/);
   assert.equal((await session.send({ type: "get_session_stats" })).data.tokens.total, 330);
 
   session.prompt("/chalin run scout hang").catch(() => {});

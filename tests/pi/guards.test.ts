@@ -47,7 +47,7 @@ test("links and Pi's path spellings lead no write out of the tree", async (t) =>
     outputs(requests("escape").at(-1)).map((output) => output.startsWith("Refused:")),
     [...paths.map(() => true), false],
   );
-  assert.deepEqual(details.run.changedFiles, [{ path: "inside.txt", change: "added" }]);
+  assert.deepEqual(details.run.changedFiles, [{ path: "inside.txt", change: "added", added: 1, removed: 0 }]);
   assert.deepEqual(
     [readdirSync(sandbox.root).sort(), existsSync(join(sandbox.home, "x"))],
     [["home", "project"], false],

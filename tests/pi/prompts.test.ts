@@ -68,7 +68,7 @@ test("the preview is what goes on the wire, and no card ever does", async (t) =>
     await pi.prompt(`/mode-preview ${key}`);
     const preview = pi.notices().at(-1);
     const { system, body } = await sent(pi, `/mode ${key}`);
-    assert.equal(preview.slice(preview.indexOf("tokens\n\n") + 8), system);
+    assert.equal(preview.slice(preview.indexOf("\n") + 1, preview.lastIndexOf("\n\nAbout ")), system);
     assert.equal(body.messages.filter((it) => ["system", "developer"].includes(it.role)).length, 1);
     assert.doesNotMatch(JSON.stringify(body), /available ·|before other extensions/);
   }
@@ -145,6 +145,41 @@ test("moving through the tree and forking give each branch's own selection", asy
   assert.deepEqual(setup(await sent(pi, `/go ${after}`)), chosen);
   await pi.send({ type: "fork", entryId: after });
   assert.deepEqual(setup(await sent(pi)), chosen);
+});
+
+test("a reset outlasts quitting at once, and leftover tools never override --tools", async (t) => {
+  const { pi: start, sent } = await staged(t);
+  const first = start();
+  const { tools } = await sent(first);
+  await sent(first, "/agent reader");
+  await first.prompt("/agent reset");
+  await first.close();
+  const second = start({ args: ["--continue"] });
+  assert.deepEqual((await sent(second)).tools.toSorted(), tools.toSorted());
+  await sent(second, "/agent reader", "/agent clear");
+  await second.close();
+  assert.deepEqual((await sent(start({ args: ["--continue", "--tools", "read,bash"] }))).tools, ["read", "bash"]);
+});
+
+test("a profile waits for the end of the run", async (t) => {
+  const reply = Promise.withResolvers();
+  const {
+    sandbox,
+    pi: start,
+    requests,
+  } = await scene(t, {}, (request) => (request.turn === 0 ? reply.promise : { text: "Done." }));
+  sandbox.write({ [`${AGENT}/agents/other.md`]: "---\nmodel: scripted/other\n---\nOther." });
+  const pi = start();
+  const run = pi.prompt("Work");
+  await pi.waitFor((record) => record.type === "agent_start");
+  const switched = pi.prompt("/agent other");
+  await pi.waitFor((record) => /when the agent has finished/.test(record.message));
+  reply.resolve({ calls: [["bash", { command: "true" }]] });
+  await Promise.all([run, switched]);
+  assert.deepEqual(
+    [requests().map((it) => it.body.model), (await pi.send({ type: "get_state" })).data.model.id],
+    [["main", "main"], "other"],
+  );
 });
 
 test("a profile that cannot write is asked before it routes to a writer, whatever the threshold", async (t) => {

@@ -162,7 +162,7 @@ test("Esc aborts every request and process at once", async (t) => {
   await session.send({ type: "abort" });
   const { statuses, text } = resultOf(await done);
   assert.deepEqual(statuses, ["paused", "paused"]);
-  assert.match(text, /Files changed: pid \(added\)/);
+  assert.match(text, /Files changed: pid \(added, \+1 -0\)/);
   await Promise.all([requests("hang")[0].closed, untilDead(t, pid)]);
   assert.deepEqual((await session.route(route("single", step("worker", "again")))).statuses, ["complete"]);
 });

@@ -14,7 +14,7 @@ export const APPROVED = ["--chalin-approve", "high"];
 export const never = new Promise(() => {});
 export const bash = (command, more = {}) => ({ calls: [["bash", { command, ...more }]] });
 export const write = (path, content) => ({ calls: [["write", { path, content }]] });
-export const step = (agent, task, more = {}) => ({ agent, task, ...more });
+export const step = (agent, task, more = {}) => ({ agent, task, expectChanges: false, ...more });
 export const route = (topology, ...steps) => ({ task: "The goal", topology, steps });
 export const taskOf = (request) => request.opening.split("# Your task\n\n")[1]?.split("\n")[0];
 

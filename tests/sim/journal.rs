@@ -32,7 +32,7 @@ fn each_reply_is_on_disk_before_its_calls_run() {
     let turn = "[models.complete] reply call [tools.run] result";
     assert_eq!(
         order.join(" "),
-        format!("started {turn} {turn} [models.complete] reply ended started [models.complete] reply ended")
+        format!("started {turn} {turn} [models.complete] reply unrecorded ended started [models.complete] reply ended")
     );
 }
 

@@ -19,6 +19,7 @@ mod mode_files;
 mod modes;
 mod plans;
 mod profiles;
+mod proof;
 mod scheduler;
 mod script;
 mod session;

@@ -152,7 +152,7 @@ proptest! {
         });
         let request = |&at: &usize| {
             let after: Vec<String> = nodes[at].inputs.iter().map(usize::to_string).collect();
-            json!({ "id": at.to_string(), "task": at.to_string(), "agent": if nodes[at].is_writer { "worker" } else { "scout" }, "after": after })
+            json!({ "id": at.to_string(), "task": at.to_string(), "agent": if nodes[at].is_writer { "worker" } else { "scout" }, "after": after, "expectChanges": false })
         };
         let outcome = world.route(route("dag", &order.iter().map(request).collect::<Vec<Value>>()));
 

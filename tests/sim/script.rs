@@ -109,9 +109,9 @@ impl Reply {
     }
 }
 
-/// A step whose id is also its task.
+/// A step whose id is also its task, and that need not change anything.
 pub fn step(id: &str, agent: &str, after: &[&str]) -> Value {
-    json!({ "id": id, "agent": agent, "task": id, "after": after })
+    json!({ "id": id, "agent": agent, "task": id, "after": after, "expectChanges": false })
 }
 
 pub fn route(topology: &str, steps: &[Value]) -> Value {

@@ -24,6 +24,7 @@ impl Default for Session {
 impl Session {
     pub fn serve(&mut self, port: &str, input: &Value) -> Value {
         match port {
+            "primary.isBusy" => false.into(),
             "session.entries" => self
                 .entries
                 .iter()

@@ -84,6 +84,8 @@ pub struct World {
     pub answer_after_ms: u64,
     pub bash_takes_ms: u64,
     pub bash_output: String,
+    /// The exit codes of the next commands. With none left it is 0.
+    pub exit_codes: VecDeque<i32>,
 
     pub asked: Vec<Asked>,
     /// Every request, as its port and input.
@@ -137,6 +139,7 @@ impl World {
             answer_after_ms: 0,
             bash_takes_ms: 0,
             bash_output: "ok".into(),
+            exit_codes: VecDeque::new(),
             asked: Vec::new(),
             requests: Vec::new(),
         };
@@ -422,9 +425,11 @@ impl World {
             "session.conversation" => {
                 json!({ "userMessage": "Please help.", "contextFiles": [{ "path": "AGENTS.md", "content": "Use tabs." }] })
             }
-            "session.entries" | "session.addEntry" | "primary.configure" | "primary.renderPrompt" => {
-                self.session.serve(port, input)
-            }
+            "session.entries"
+            | "session.addEntry"
+            | "primary.isBusy"
+            | "primary.configure"
+            | "primary.renderPrompt" => self.session.serve(port, input),
             "ui.edit" => json!(self.edits.pop_front().map(|edit| edit(input["text"].as_str().unwrap()))),
             "ui.pick" => {
                 let pick = |answer| {
@@ -469,7 +474,7 @@ impl World {
     fn run_tool(&mut self, input: &Value) -> (u64, PortResult) {
         let file = self.disk.real(&absolute(input["arguments"]["path"].as_str().unwrap_or(".")));
         let (after_ms, text, exit_code) = match input["name"].as_str().unwrap() {
-            "bash" => (self.bash_takes_ms, self.bash_output.clone(), Some(0)),
+            "bash" => (self.bash_takes_ms, self.bash_output.clone(), self.exit_codes.pop_front().or(Some(0))),
             "read" => (0, self.disk.files.get(&file).cloned().unwrap_or_default(), None),
             "write" => {
                 self.disk.files.insert(file, input["arguments"]["content"].as_str().unwrap().into());

@@ -44,7 +44,7 @@ impl Call<'_> {
         Ok(screen.list("Other runs (/chalin activity <run>)", others).bullets("", ignored))
     }
 
-    async fn run_state(&self, project: &Project, id: &str) -> Result<RunState, HistoryError> {
+    pub(super) async fn run_state(&self, project: &Project, id: &str) -> Result<RunState, HistoryError> {
         match self.app.runs.live().into_iter().find(|run| run.header.id == id) {
             Some(state) => Ok(state),
             None => history::load(&self.host, &project.layout, id).await,

@@ -15,6 +15,8 @@ enum Verb {
     Agents,
     Run,
     Activity,
+    Diff,
+    Undo,
     Stop,
     Memory,
     Trust,
@@ -24,11 +26,13 @@ enum Verb {
 }
 
 /// Each with its names (the first is shown), its arguments and what it does.
-const VERBS: [(Verb, &[&str], &str, &str); 10] = [
+const VERBS: [(Verb, &[&str], &str, &str); 12] = [
     (Verb::Status, &["status", "panel", ""], "", "Show the settings in force, and any problems"),
     (Verb::Agents, &["agents"], " [name or words]", "List, search or inspect the agents"),
     (Verb::Run, &["run"], " <agent> <task>", "Start one agent yourself"),
     (Verb::Activity, &["activity", "runs"], " [run]", "Show the live or latest run, and earlier ones"),
+    (Verb::Diff, &["diff"], " [run]", "Show what a run changed"),
+    (Verb::Undo, &["undo"], " [run]", "Take a run's changes back, or bring them back"),
     (Verb::Stop, &["stop"], "", "Pause whatever is running"),
     (Verb::Memory, &["memory"], " [words or verb]", "Review, search and change what is remembered"),
     (Verb::Trust, &["trust"], "", "Decide again whether this project's Chalin files apply"),
@@ -55,6 +59,8 @@ impl Call<'_> {
             Some(Verb::Agents) => self.agents(rest).await?,
             Some(Verb::Run) => return self.run_agent(rest).await.map(|()| None),
             Some(Verb::Activity) => self.activity(rest).await?,
+            Some(Verb::Diff) => return self.diff(rest).await,
+            Some(Verb::Undo) => return self.undo(rest).await,
             Some(Verb::Memory) => self.memory_command(rest).await?,
             Some(Verb::Stop) => self.stop(),
             Some(Verb::Trust) => self.trust().await?,
@@ -95,7 +101,7 @@ impl Call<'_> {
                     project.catalog.reachable().map(|(name, agent)| (as_typed(name), agent.description.clone())),
                 )
             }
-            Some(Verb::Activity) => {
+            Some(Verb::Activity | Verb::Diff | Verb::Undo) => {
                 let project = self.project(Need::Agents, Asking::Never).await?;
                 completions(
                     &before,

@@ -12,6 +12,7 @@ mod profile;
 mod run;
 mod status;
 mod switch;
+mod undo;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -53,7 +54,11 @@ const fn spec(command: Command, name: &'static str, description: &'static str) -
 }
 
 pub const COMMANDS: &[CommandSpec] = &[
-    spec(Command::Chalin, "chalin", "Subagents and memory: status, agents, run, activity, memory, trust, on, off"),
+    spec(
+        Command::Chalin,
+        "chalin",
+        "Subagents and memory: status, agents, run, activity, diff, undo, memory, trust, on, off",
+    ),
     spec(Command::Consult, "consult", "Advisors: solo, gut-check, council, debate, status, set"),
     spec(Command::Agent, "agent", "Give the primary agent a profile: a name, show, clear or reset"),
     spec(Command::Mode(ModeCommand::Switch), "mode", "Switch the prompt mode: a key, or off"),

@@ -8,6 +8,7 @@ use crate::app::project::{Need, Project};
 use crate::base::text;
 use crate::context::estimate;
 use crate::host::HostResult;
+use crate::host::primary::IsBusy;
 use crate::host::ui::{Card, Choice};
 use crate::modes::selection::Selection;
 use crate::modes::{self, Mode, ModeFile, Modes, Origin, Strategy};
@@ -62,10 +63,14 @@ impl Call<'_> {
             Err(instead) => return Ok(instead),
         };
         Selection::save(&self.host, mode.as_ref().map(|mode| &mode.key)).await?;
+        // Pi composes the prompt once for a run, and queued messages are part of that.
+        let is_busy = self.host.request(IsBusy).await?;
+        let when =
+            if is_busy { "once this run and its queued messages have ended" } else { "from your next prompt on" };
         // Before the selection's own warnings, which would otherwise scroll away.
         self.host.show(Screen::info(match mode {
-            Some(mode) => format!("Mode: {} ({}), from your next prompt on.", mode.label, mode.strategy),
-            None => "No mode: Pi's own prompt is used from your next prompt on.".into(),
+            Some(mode) => format!("Mode: {} ({}), {when}.", mode.label, mode.strategy),
+            None => format!("No mode: Pi's own prompt is used {when}."),
         }));
         self.select(project, false).await.map(|_| None)
     }
@@ -118,7 +123,7 @@ impl Call<'_> {
             .list("Available", items(modes, key.as_deref()))
             .bullets("Ignored until trusted", &project.ignored_modes)
             .bullets("Problems", &modes.diagnostics);
-        self.host.notify(Card { text: Screen::info(headline).to_text(), more: more.to_text(), markdown: false });
+        self.host.notify(Card { text: Screen::info(headline).to_text(), more: more.to_text(), ..Card::default() });
         Ok(None)
     }
 
@@ -128,6 +133,7 @@ impl Call<'_> {
         modes: &Modes,
         typed: &str,
     ) -> HostResult<Option<Screen>> {
+        self.wait_until_idle("The preview comes").await?;
         let selected = self.select(project, false).await?.layers;
         let mode = match self.choose_mode(project, modes, typed, "Preview a mode").await {
             Ok(mode) => mode,
@@ -163,11 +169,11 @@ impl Call<'_> {
             _ => parts.insert(0, ("base prompt, context files, skills, working folder (Pi)".into(), of_pi)),
         }
         let name = layers.mode.as_ref().map_or("no mode".into(), |mode| format!("{} ({})", mode.key, mode.strategy));
-        let screen = Screen::info(format!(
-            "The system prompt with {name}: about {total} tokens, before other extensions add to it"
-        ))
-        .bullets("", parts.iter().map(|(source, tokens)| format!("{source}: {tokens} tokens")))
-        .text(prompt);
+        // The table comes last, where a long prompt does not push it out of sight.
+        let heading = format!("About {total} tokens, before other extensions add to it");
+        let screen = Screen::info(format!("The system prompt with {name}:"))
+            .text(prompt)
+            .bullets(&heading, parts.iter().map(|(source, tokens)| format!("{source}: {tokens} tokens")));
         self.host.notify(Card { text: screen.to_text(), ..Card::default() });
         Ok(None)
     }

@@ -60,7 +60,12 @@ impl Call<'_> {
             modes.files.iter().find(|file| file.origin == origin && file.name == key.as_str()).map(|file| &file.path);
         if let Some(taken) = holder.or(self.host.stat(&path).await?.map(|_| &path)) {
             let screen = refusal(format!("{} is already there, and is left as it is.", project.layout.display(taken)));
-            return Ok(Some(screen.actions([(format!("/mode-edit {key}"), "changes it")])));
+            let next = if holder.is_some() {
+                (format!("/mode-edit {key}"), "changes it")
+            } else {
+                ("/mode-status".into(), "says why it is not in use")
+            };
+            return Ok(Some(screen.actions([next])));
         }
         let template = file::template(&key, modes.get(key.as_str()).map(|(mode, _)| mode.as_ref()));
         self.edit_until_saved(project, Draft { path: &path, origin, key: Some(key.as_str()), on_disk: None }, template)
@@ -205,7 +210,8 @@ impl Call<'_> {
         if let Some((_, winner)) = modes.get(key.as_str()).filter(|(_, winner)| winner.path != draft.path) {
             screen = screen.text(format!("Here the {} mode of that key overrides it.", winner.origin));
         }
-        let problems = modes.diagnostics.iter().filter(|problem| problem.source.starts_with(draft.path));
+        let problems =
+            modes.files.iter().filter(|file| file.path == draft.path).flat_map(|file| modes.problems_of(file));
         let is_active = self.select(&project, false).await?.layers.mode.is_some_and(|mode| mode.key == key);
         let screen = screen.bullets("Problems", problems);
         Ok(Some(if is_active { screen } else { screen.actions([(format!("/mode {key}"), "activates it")]) }))

@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::host::HostResult;
 use crate::host::primary::{Configure, Primary};
 use crate::host::ui::Choice;
-use crate::profile::{State, Switch};
+use crate::profile::{Active, State, Switch};
 use crate::trust::Asking;
 use crate::view::{Item, Mark, Screen, Tone};
 
@@ -42,6 +42,10 @@ impl Call<'_> {
         if let Some(obstacle) = self.profiles_obstacle(&project).await {
             return Ok(Some(Screen::new(Tone::Error, obstacle)));
         }
+        // Half a run on another model, or without the tools that it counts on, would help nobody.
+        if !typed.eq_ignore_ascii_case("show") {
+            self.wait_until_idle("The profile can change").await?;
+        }
         let active = self.select(&project, false).await?.layers.profile;
         let state = State::load(&self.host).await;
         let screen = match typed.to_lowercase().as_str() {
@@ -51,7 +55,7 @@ impl Call<'_> {
                 Some(None) => self.take_off(&state, false).await?,
                 None => return Ok(None),
             },
-            "show" => self.show_profile(&project, active.as_deref()).await?,
+            "show" => self.show_profile(&project, &state, active.as_deref()).await?,
             verb @ ("clear" | "reset") => self.take_off(&state, verb == "reset").await?,
             _ => match find(&project, typed.trim_matches('"')) {
                 Ok(agent) => self.put_on(&state, agent).await?,
@@ -96,12 +100,17 @@ impl Call<'_> {
         Ok(if limits_tools(&switch.state) { hint(report(title, &switch)) } else { report(title, &switch) })
     }
 
-    async fn show_profile(&self, project: &Project, active: Option<&Agent>) -> HostResult<Screen> {
+    async fn show_profile(&self, project: &Project, state: &State, active: Option<&Agent>) -> HostResult<Screen> {
         const LINES: usize = 10;
         const CHARACTERS: usize = 500;
         let now = settings(&self.host.request(Configure::default()).await?);
         let Some(agent) = active else {
-            return Ok(Screen::info("No profile is active.").fields(now).actions([("/agent", "picks one")]));
+            let unreadable = |it: &Active| {
+                format!("The file of the profile {} cannot be read, and its limits on tools stay.", it.name)
+            };
+            return Ok(Screen::info(state.active.as_ref().map_or("No profile is active.".into(), unreadable))
+                .fields(now)
+                .actions([("/agent", "picks one")]));
         };
         let start: String =
             agent.body.split_inclusive('\n').take(LINES).flat_map(str::chars).take(CHARACTERS).collect();

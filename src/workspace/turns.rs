@@ -1,35 +1,29 @@
-//! One writer at a time holds the tree, across routes and across Pi processes.
+//! Taking turns at something, across routes and across Pi processes.
 
 use futures::lock::{Mutex, MutexGuard};
 
-use crate::base::path;
 use crate::host::files::{HeldLock, Holder, Lock};
 use crate::host::{Host, HostErrorKind};
-use crate::layout::{Layout, StateError};
+use crate::layout::StateError;
 
 const POLL_MS: u64 = 200;
 /// A holder that cannot be seen may be long dead, so it is not waited for without end.
 const UNSEEN_HOLDER_WAIT_MS: u64 = 60_000;
 
 #[derive(Default)]
-pub struct Writers {
+pub struct Turns {
     turn: Mutex<()>,
 }
 
-/// The tree is free again when this is dropped.
-pub struct WriterTurn<'a> {
+/// It is free again when this is dropped.
+pub struct Turn<'a> {
     _across_processes: Option<HeldLock>,
     _in_this_process: MutexGuard<'a, ()>,
 }
 
-impl Writers {
-    /// Calls `on_wait` if another writer has to finish first.
-    pub async fn take_turn(
-        &self,
-        host: &Host,
-        layout: &Layout,
-        on_wait: impl FnOnce(),
-    ) -> Result<WriterTurn<'_>, StateError> {
+impl Turns {
+    /// Calls `on_wait` if another has to finish first.
+    pub async fn take(&self, host: &Host, path: String, on_wait: impl FnOnce()) -> Result<Turn<'_>, StateError> {
         let mut on_wait = Some(on_wait);
         let mut wait = || on_wait.take().into_iter().for_each(|on_wait| on_wait());
         let turn = match self.turn.try_lock() {
@@ -39,7 +33,6 @@ impl Writers {
                 self.turn.lock().await
             }
         };
-        let path = path::join(&layout.open_lock_folder(host).await?, "writer");
         let give_up_at = host.now() + UNSEEN_HOLDER_WAIT_MS;
         let lock = loop {
             match host.hold(Lock { path: path.clone() }).await {
@@ -54,6 +47,6 @@ impl Writers {
             }
             host.sleep(POLL_MS).await;
         };
-        Ok(WriterTurn { _across_processes: lock, _in_this_process: turn })
+        Ok(Turn { _across_processes: lock, _in_this_process: turn })
     }
 }

@@ -1,0 +1,70 @@
+// Times a route of four parallel writers in a large repository, beside four plain `git worktree add`.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { headless } from "../harness/headless.ts";
+import { Sandbox } from "../harness/sandbox.ts";
+import { scriptedSteps } from "../harness/scripted-steps.ts";
+
+const [FILES, WRITERS, SAMPLES, TARGET_RATIO] = [20_000, 4, 5, 1.5];
+
+const sandbox = new Sandbox();
+const nameOf = (at: number) => `src/${at % 200}/file-${at}.ts`;
+const contentOf = (at: number) => `export const value${at} = ${at};\n`.repeat(40);
+const writers = Array.from({ length: WRITERS }, (_, at) => at);
+
+async function timed(work: () => unknown): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+async function plainGit(): Promise<[added: number, removed: number]> {
+  const folders = writers.map((at) => join(sandbox.root, `plain-${at}`));
+  const added = await timed(() => folders.map((it) => sandbox.git("worktree", "add", "--quiet", "--detach", it)));
+  return [added, await timed(() => folders.map((it) => sandbox.git("worktree", "remove", it)))];
+}
+
+/** From the tool call to its result, with an empty cache: looking at the tree, isolating, merging and removing. */
+async function chalin(): Promise<number> {
+  rmSync(join(sandbox.home, ".cache"), { recursive: true, force: true });
+  const core = await headless(sandbox.project, sandbox.home, scriptedSteps(sandbox.project));
+  const steps = writers.map((at) => ({ agent: "worker", task: `$ echo changed >> ${nameOf(at)}` }));
+  const time = await timed(async () => {
+    const { text } = await core.tool("chalin_route", { task: "Change four files", topology: "parallel", steps });
+    if (!text.startsWith("Route complete") || text.includes("Warning")) throw new Error(text);
+  });
+  await core.close();
+  return time;
+}
+
+try {
+  sandbox.write(Object.fromEntries(Array.from({ length: FILES }, (_, at) => [nameOf(at), contentOf(at)])));
+  sandbox.write({ "../home/.pi/chalin/config.json": { "safety.approvalRiskThreshold": "none" } });
+  // Else the commit starts a gc of its own, which would run beside the first round.
+  sandbox.write({ "../home/.gitconfig": "[gc]\nauto = 0\n" });
+  sandbox.commitAll();
+  sandbox.git("gc", "--quiet");
+  const rows = { "git worktree add": [], "the same, and remove": [], "Chalin, all of it": [] } as Record<
+    string,
+    number[]
+  >;
+  for (let sample = 1; sample <= SAMPLES; sample++) {
+    console.error(`round ${sample} of ${SAMPLES}`);
+    const [added, removed] = await plainGit();
+    const times = [added, added + removed, await chalin()];
+    for (const row of Object.values(rows)) row.push(Math.round(times.shift() ?? 0));
+  }
+  console.log(`\n${WRITERS} writers, ${FILES} files; median of ${SAMPLES} (least to most)`);
+  const [plain = 0, , ours = 0] = Object.entries(rows).map(([name, times]) => {
+    const median = times.sort((a, b) => a - b)[SAMPLES >> 1];
+    console.log(`${name.padEnd(22)} ${String(median).padStart(6)} ms  (${times[0]} to ${times.at(-1)})`);
+    return median;
+  });
+  const isMet = ours / plain <= TARGET_RATIO;
+  console.log(
+    `Chalin takes ${(ours / plain).toFixed(2)} times as long as adding alone. The target of ${TARGET_RATIO} is ${isMet ? "met" : "MISSED"}.`,
+  );
+  if (!isMet) process.exitCode = 1;
+} finally {
+  sandbox.remove();
+}

@@ -1,0 +1,156 @@
+//! `/chalin diff` and `/chalin undo`.
+
+use serde_json::json;
+
+use crate::app::Call;
+use crate::app::project::{Need, Project};
+use crate::base::text;
+use crate::host::HostResult;
+use crate::host::session::{Delivery, Post};
+use crate::host::ui::Card;
+use crate::run::history;
+use crate::run::state::RunState;
+use crate::step::{Event, Status};
+use crate::trust::Asking;
+use crate::view::{Screen, Tone};
+use crate::workspace::merge::Outcome;
+use crate::workspace::patch::Patches;
+use crate::workspace::{Failure, Workspace};
+
+/// How far back a command without a run looks for one that changed something.
+const MAX_SEARCHED: usize = 50;
+const MAX_DIFF_BYTES: usize = 200_000;
+
+fn refusal(title: impl AsRef<str>) -> Screen {
+    Screen::new(Tone::Error, title)
+}
+
+fn lost(failure: Failure) -> String {
+    format!(
+        "{failure}. A run's files are kept in Chalin's cache, so this fails if that was cleared or the project has moved."
+    )
+}
+
+impl Call<'_> {
+    pub(super) async fn diff(&self, wanted: &str) -> HostResult<Option<Screen>> {
+        let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
+        let has_work = |run: &RunState| run.has_changes() || run.steps.iter().any(|step| step.unmerged.is_some());
+        let run = match self.find_run(&project, wanted, has_work).await {
+            Ok(run) => run,
+            Err(screen) => return Ok(Some(screen)),
+        };
+        let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
+        let id = &run.header.id;
+        let unmerged = run.each_step().filter_map(|(planned, step)| {
+            Some((format!("Not merged, from {}:\n", planned.label()), &step.unmerged.as_ref()?.patch))
+        });
+        let mut diff = String::new();
+        for (heading, patch) in run.patches.each().iter().map(|patch| (String::new(), patch)).chain(unmerged) {
+            match workspace.diff(patch).await {
+                Ok(text) => diff.extend([heading, text]),
+                Err(failure) => {
+                    return Ok(Some(refusal(format!("The diff of run {id} cannot be shown.")).text(lost(failure))));
+                }
+            }
+        }
+        let undone = if run.is_undone() { " It has been undone." } else { "" };
+        let changes = workspace.summarize(&run.patches).await;
+        let changes = if run.unrecorded.is_some() { &run.changes } else { &changes };
+        let screen = Screen::info(format!("Run {id}: {}", text::one_line(&run.header.route.task, 80)))
+            .text(format!("{}{undone}", changes.describe(30)))
+            .bullets("", run.unrecorded.iter().map(|cause| format!("Some changes have no diff, because {cause}.")));
+        let diff = text::printable(&text::clip_middle(&diff, MAX_DIFF_BYTES));
+        self.host.notify(Card { text: screen.to_text(), diff, ..Card::default() });
+        Ok(None)
+    }
+
+    pub(super) async fn undo(&self, wanted: &str) -> HostResult<Option<Screen>> {
+        let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
+        let (host, workspace) = (&self.host, Workspace::new(&self.host, &project.layout, &self.app.runs.workspace));
+        let id = match self.find_run(&project, wanted, |run| run.has_changes()).await {
+            Ok(run) if run.status() == Status::Running => {
+                return Ok(Some(
+                    refusal(format!("Run {} is still running.", run.header.id))
+                        .actions([("/chalin stop", "pauses it")]),
+                ));
+            }
+            Ok(run) => run.header.id,
+            Err(screen) => return Ok(Some(screen)),
+        };
+        let unchanged =
+            |why: String| Ok(Some(refusal(format!("Run {id} was not undone, and nothing was changed.")).text(why)));
+        let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"), json!({}));
+        let _turn = match self.cancel.guard(workspace.writers_turn(waiting)).await {
+            Ok(Ok(turn)) => turn,
+            Ok(Err(error)) => return unchanged(error.to_string()),
+            Err(_) => return unchanged("You stopped it.".into()),
+        };
+        // Read again, since another Pi may have undone it while this one waited.
+        let run = match history::load(host, &project.layout, &id).await {
+            Ok(run) => run,
+            Err(error) => return unchanged(format!("Its journal cannot be read, because {error}.")),
+        };
+        if let Some(cause) = &run.unrecorded {
+            return unchanged(format!("Not all of its changes were recorded, because {cause}."));
+        }
+        let patches = run.undos.last().map_or_else(|| run.patches.clone(), Patches::from);
+        let patch = match workspace.revert(&patches).await {
+            Ok(Outcome::Applied(patch)) if patch.is_empty() => {
+                return Ok(Some(Screen::info(format!("Run {id} has nothing in the tree to take back."))));
+            }
+            Ok(Outcome::Applied(patch)) => patch,
+            Ok(Outcome::Conflict(files)) => {
+                return unchanged(format!(
+                    "Later edits overlap it in {}. Take those back first, or see /chalin diff {id} and undo it by hand.",
+                    text::short_list(files, 20)
+                ));
+            }
+            Err(failure) => return unchanged(lost(failure)),
+        };
+
+        let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
+        let (done, again) = if run.is_undone() {
+            ("restored the changes of", "takes them back")
+        } else {
+            ("undid", "brings its changes back")
+        };
+        let next = match history::append(host, &run, Event::Undone { patch }).await {
+            Ok(()) => format!("/chalin undo {id} {again}."),
+            Err(error) => format!("This could not be journaled ({error}), so it cannot be undone."),
+        };
+        // The primary agent must not go on believing the run's report.
+        let text = text::printable(&format!("The user {done} run {id}. {changes}\n{next}"));
+        host.request(Post {
+            text,
+            details: json!({ "run": id, "undone": !run.is_undone() }),
+            delivery: Delivery::Quiet,
+        })
+        .await?;
+        Ok(None)
+    }
+
+    /// The run that is named, or else the latest that `fits`.
+    async fn find_run(
+        &self,
+        project: &Project,
+        wanted: &str,
+        fits: impl Fn(&RunState) -> bool,
+    ) -> Result<RunState, Screen> {
+        let mut ids = history::ids(&self.host, &project.layout).await;
+        ids.retain(|id| !project.ignored_runs.contains(id) && id.contains(wanted));
+        let listing = |title: String| refusal(title).actions([("/chalin activity", "lists the latest runs")]);
+        if !wanted.is_empty() && ids.len() != 1 {
+            let how_many = if ids.is_empty() { "is no" } else { "is more than one" };
+            return Err(listing(format!("There {how_many} run \"{}\".", text::one_line(wanted, 60))));
+        }
+        for id in ids.iter().take(MAX_SEARCHED) {
+            match self.run_state(project, id).await {
+                Ok(run) if fits(&run) => return Ok(run),
+                Ok(_) if wanted.is_empty() => {}
+                Ok(_) => return Err(Screen::info(format!("Run {id} changed no file."))),
+                Err(error) => return Err(listing(format!("Run {id} cannot be read, because {error}."))),
+            }
+        }
+        Err(Screen::info("No recent run has changed a file."))
+    }
+}

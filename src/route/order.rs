@@ -1,0 +1,35 @@
+//! Which steps come before which.
+
+use super::RouteStep;
+
+pub struct Order {
+    /// Plan order, but each step after its inputs.
+    pub steps: Vec<usize>,
+    /// For each step, a bit for each one that it waits for, however indirectly. A plan has 64 steps at most.
+    earlier: Vec<u64>,
+    writers: Vec<usize>,
+}
+
+impl Order {
+    pub fn new(steps: &[RouteStep]) -> Self {
+        let writers = (0..steps.len()).filter(|&at| steps[at].rights.is_writer()).collect();
+        let mut order = Self { steps: Vec::new(), earlier: vec![0; steps.len()], writers };
+        let is_next = |at: usize, placed: &[usize]| {
+            !placed.contains(&at) && steps[at].inputs.iter().all(|input| placed.contains(input))
+        };
+        while let Some(at) = (0..steps.len()).find(|&at| is_next(at, &order.steps)) {
+            order.earlier[at] = steps[at].inputs.iter().fold(0, |all, &input| all | order.earlier[input] | 1 << input);
+            order.steps.push(at);
+        }
+        order
+    }
+
+    /// Whether two steps may run at the same time.
+    pub fn are_apart(&self, a: usize, b: usize) -> bool {
+        a != b && self.earlier[a] >> b & 1 == 0 && self.earlier[b] >> a & 1 == 0
+    }
+
+    pub fn writes_beside_others(&self, at: usize) -> bool {
+        self.writers.contains(&at) && self.writers.iter().any(|&other| self.are_apart(at, other))
+    }
+}

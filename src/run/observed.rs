@@ -1,0 +1,123 @@
+//! What the host saw of one step, as against what its model said.
+
+use serde_json::{Value, json};
+
+use super::state::StepState;
+use crate::base::text;
+use crate::layout::Layout;
+use crate::route::RouteStep;
+use crate::step::citations::Finding;
+use crate::step::proof::{Check, CheckStatus};
+use crate::workspace::changes::{Change, Changes};
+
+pub const MARK: &str = "[observed]";
+
+/// Keeps a model's words from posing as what was observed.
+pub fn as_claim(said: &str) -> String {
+    said.replace(MARK, "[claimed]")
+}
+
+/// One line for each kind of fact, with at most `most` items in a list.
+pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize) -> Vec<String> {
+    // The last commands say most about how things stand.
+    let recent = |label: &str, all: Vec<String>| {
+        let earlier = all.len().saturating_sub(most);
+        let lead = if earlier > 0 { format!("{earlier} earlier, then ") } else { String::new() };
+        (!all.is_empty()).then(|| format!("{label}: {lead}{}", all[earlier..].join(", ")))
+    };
+    let commands = step.commands.iter().map(|(command, code)| match code {
+        Some(code) => format!("`{command}` (exit {code})"),
+        None => format!("`{command}` (no exit code: stopped, timed out or denied)"),
+    });
+    let listed = |label: &str, items: Vec<String>| {
+        (!items.is_empty()).then(|| format!("{label}: {}", text::short_list(items, most.max(10))))
+    };
+    let cited = |label, finding| {
+        listed(label, step.citations.iter().filter(|it| it.finding == finding).map(|it| it.cited.clone()).collect())
+    };
+    // A step that deletes a file rightly names it.
+    let is_missing = |cited: &str| {
+        !step
+            .changes
+            .files
+            .iter()
+            .any(|(file, change)| *change == Change::Deleted && (file.ends_with(cited) || cited.ends_with(file)))
+    };
+    let missing = step.citations.iter().filter(|it| it.finding == Finding::Missing && is_missing(&it.cited));
+    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some()) || !step.changes.files.is_empty();
+    let conflict = step.conflict.as_ref().map(|conflict| {
+        let said = text::one_line(&as_claim(&conflict.answer().handoff), most.saturating_mul(100));
+        let said = if said.is_empty() { said } else { format!(" The resolver said: {said}") };
+        format!("Its merge had a conflict in {}.{said}", text::short_list(&conflict.files, most.max(5)))
+    });
+    let unmerged = step.unmerged.as_ref().map(|kept| {
+        let files = if kept.changes.files.is_empty() { "its work".into() } else { kept.changes.list(most.max(3)) };
+        let patch = kept
+            .patch_file
+            .as_ref()
+            .map(|file| format!(" and as the patch {}", layout.display(file)))
+            .unwrap_or_default();
+        format!("Not merged: {files}. It is kept in {}{patch}", layout.display(&kept.worktree))
+    });
+    let facts = [
+        recent("Ran", commands.collect()),
+        recent("Refused", step.refused.iter().map(|call| format!("`{call}`")).collect()),
+        listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),
+        listed("Checks on the merged tree", step.rechecks.values().map(Check::describe).collect()),
+        (!step.remembered.is_empty())
+            .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), most.saturating_mul(200)))),
+        conflict,
+        unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)))),
+        listed("It cites files that do not exist", missing.map(|it| it.cited.clone()).collect()),
+        cited("It cites lines that do not exist", Finding::NoSuchLine),
+        cited("It cites files that it never looked at", Finding::Unread),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+/// The latest outcome of each of its checks.
+fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
+    let not_run = |command: &String| Check {
+        command: command.clone(),
+        status: CheckStatus::NotRun,
+        exit_code: None,
+        output: String::new(),
+    };
+    planned.verify.iter().map(|command| step.check_of(command).cloned().unwrap_or_else(|| not_run(command))).collect()
+}
+
+/// What the user should know of this step, whatever its status.
+pub fn warnings(planned: &RouteStep, step: &StepState) -> Vec<String> {
+    let altered: Vec<&String> =
+        step.changes.files.iter().filter(|(_, change)| **change != Change::Added).map(|(file, _)| file).collect();
+    let flag = (!planned.rights.is_writer() && !altered.is_empty())
+        .then(|| format!("{} is a reader, but changed {}.", planned.label(), text::short_list(altered, 10)));
+    flag.into_iter().chain(step.warnings.iter().cloned()).collect()
+}
+
+pub fn changed_files(changes: &Changes) -> Value {
+    let file = |(path, change): (&String, &Change)| match changes.lines.get(path) {
+        Some([added, removed]) => json!({ "path": path, "change": change, "added": added, "removed": removed }),
+        None => json!({ "path": path, "change": change }),
+    };
+    changes.files.iter().map(file).collect()
+}
+
+/// The fields that a step which has begun adds to its `details`.
+pub fn details(planned: &RouteStep, step: &StepState) -> [(&'static str, Value); 7] {
+    const MOST_COMMANDS: usize = 50;
+    let commands = step.commands[step.commands.len().saturating_sub(MOST_COMMANDS)..].iter();
+    let check = |it: &Check| json!({ "command": it.command, "status": it.status, "exitCode": it.exit_code });
+    let unmerged = step.unmerged.as_ref().map(
+        |it| json!({ "worktree": it.worktree, "patch": it.patch_file, "changedFiles": changed_files(&it.changes) }),
+    );
+    [
+        ("changedFiles", changed_files(&step.changes)),
+        ("commands", commands.map(|(command, code)| json!({ "command": command, "exitCode": code })).collect()),
+        ("checks", checks(planned, step).iter().map(check).collect()),
+        ("checksAfterMerge", step.rechecks.values().map(check).collect()),
+        ("citations", json!(step.citations)),
+        ("isolated", step.worktree.is_some().into()),
+        ("unmerged", unmerged.into()),
+    ]
+}

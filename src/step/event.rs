@@ -1,0 +1,166 @@
+//! What a step tells its journal.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::citations::Citation;
+use super::proof::Check;
+use crate::host::message::{Message, Usage};
+use crate::named_enum;
+use crate::workspace::changes::Changes;
+use crate::workspace::patch::Patch;
+
+named_enum! {
+    /// Of a step or a run.
+    #[derive(Default)]
+    pub enum Status {
+        #[default]
+        Pending = "pending",
+        Running = "running",
+        Complete = "complete",
+        Failed = "failed",
+        Blocked = "blocked",
+        BudgetCapped = "budget-capped",
+        Paused = "paused",
+        Skipped = "skipped",
+    }
+}
+
+/// What happens in a step. These are the journal's records, so their names are a stored format.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// Another writer holds the tree.
+    Waiting,
+    Started {
+        system_prompt: String,
+        opening: Rc<Message>,
+    },
+    Reply {
+        message: Rc<Message>,
+    },
+    Retry {
+        cause: String,
+        delay_ms: u64,
+    },
+    Wasted {
+        usage: Usage,
+    },
+    Refused {
+        description: String,
+        reason: String,
+    },
+    Call {
+        id: String,
+        description: String,
+    },
+    Result {
+        message: Rc<Message>,
+        exit_code: Option<i32>,
+    },
+    Recalled {
+        ids: Vec<String>,
+    },
+    /// What became of each of its memory candidates.
+    Remembered {
+        outcomes: Vec<String>,
+    },
+    /// A call or a merge has changed the main tree.
+    Changed {
+        patch: Patch,
+    },
+    /// Some changes have no patch, and so cannot be shown or undone.
+    Unrecorded {
+        cause: String,
+    },
+    /// It said that it was done, and was told why it is not.
+    SentBack {
+        message: Rc<Message>,
+    },
+    Checking {
+        command: String,
+    },
+    Checked {
+        check: Check,
+        after_merge: bool,
+    },
+    /// Its citations that do not hold.
+    Cited {
+        citations: Vec<Citation>,
+    },
+    /// It works in a worktree, which stands for that tree.
+    Isolated {
+        worktree: String,
+        tree: String,
+    },
+    /// It could have run beside other writers, but works in the main tree.
+    NotIsolated {
+        cause: String,
+    },
+    /// It is done, and waits for the merges before its own.
+    Finished,
+    Conflict {
+        files: Vec<String>,
+    },
+    /// An event of the agent that resolves its conflict.
+    Resolver {
+        event: Box<Event>,
+    },
+    Unmerged(Unmerged),
+    /// Something that the user should know, and that changes no status.
+    Warning {
+        text: String,
+    },
+    Ended(Ending),
+    /// After its end, its checks ran on the merged tree. With a problem it is no longer complete.
+    Rechecked(Ending),
+    /// The user took the run's changes back with this patch, or took that back.
+    Undone {
+        patch: Patch,
+    },
+}
+
+/// Work that is not in the main tree, and is kept.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Unmerged {
+    pub worktree: String,
+    /// Nothing if the work could not even be read, or the file not written.
+    pub patch_file: Option<String>,
+    pub patch: Patch,
+    pub changes: Changes,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: Status,
+    /// Why it is not complete.
+    pub problem: Option<String>,
+    pub changes: Changes,
+}
+
+impl Ending {
+    pub fn complete() -> Self {
+        Self { status: Status::Complete, problem: None, changes: Changes::default() }
+    }
+
+    pub fn unfinished(status: Status, problem: impl ToString) -> Self {
+        Self { status, problem: Some(problem.to_string()), changes: Changes::default() }
+    }
+
+    pub fn paused() -> Self {
+        Self::unfinished(Status::Paused, "stopped by the user")
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the journal could not be written ({0}), and no work is done without it")]
+pub struct JournalFailure(pub String);
+
+pub trait Observer {
+    /// Returns once the event is on disk.
+    fn record(&self, event: Event) -> impl Future<Output = Result<(), JournalFailure>>;
+    /// For an event that nothing depends on.
+    fn note(&self, event: Event);
+}

@@ -1,0 +1,178 @@
+//! Tool calls in one step's tree: moved there, guarded, watched, and run by the host.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{Event, JournalFailure, Observer};
+use crate::agents::rights::{Rights, Tool};
+use crate::base::{path, text};
+use crate::config::{Config, environment};
+use crate::guard::{self, Effect, Guard};
+use crate::host::Host;
+use crate::host::message::{Block, ToolCall};
+use crate::host::tools::{RunTool, ShellCommand, ToolOutput};
+use crate::layout::Layout;
+use crate::workspace::Workspace;
+use crate::workspace::changes::Changes;
+use crate::workspace::tracker::Tracker;
+use crate::workspace::worktree::Worktree;
+
+/// How long after a command's own deadline we wait for Pi to report it.
+const DEADLINE_GRACE_MS: u64 = 5_000;
+
+pub fn error_output(message: impl ToString) -> ToolOutput {
+    ToolOutput { content: vec![Block::text(message.to_string())], is_error: true, exit_code: None }
+}
+
+/// Where a step works, and with what.
+pub struct Bench<'a, O> {
+    pub host: &'a Host,
+    pub workspace: &'a Workspace<'a>,
+    /// Nothing for the main tree.
+    pub worktree: Option<&'a Worktree>,
+    pub config: &'a Config,
+    pub observer: &'a O,
+    /// How the user knows this step.
+    pub label: String,
+    pub rights: &'a Rights,
+    /// Whether the host can run a command at all.
+    pub has_shell: bool,
+}
+
+pub struct Hands<'a, O> {
+    pub(super) bench: &'a Bench<'a, O>,
+    guard: Guard<'a>,
+    pub(super) tracker: Tracker<'a>,
+    /// By their real paths in the main tree.
+    pub(super) files_read: BTreeSet<String>,
+}
+
+impl<'a, O> Bench<'a, O> {
+    pub(super) fn layout(&self) -> &'a Layout {
+        self.worktree.map_or(self.workspace.layout, |worktree| &worktree.layout)
+    }
+
+    pub(super) fn guard(&'a self, rights: &'a Rights, asker: String) -> Guard<'a> {
+        let guard = Guard::new(self.host, self.layout(), &self.config.safety, rights, asker);
+        guard.reading(self.worktree.iter().flat_map(|worktree| worktree.linked_folders()))
+    }
+
+    /// Pi's tools work in the main tree, so for a worktree each path is made to point there.
+    pub(super) async fn relocated(&self, tool: &str, arguments: &Value) -> Value {
+        let mut arguments = arguments.clone();
+        let (Some(worktree), Some(tool), Some(members)) = (self.worktree, Tool::parse(tool), arguments.as_object_mut())
+        else {
+            return arguments;
+        };
+        let name = if tool == Tool::Bash { "command" } else { "path" };
+        let typed = match members.get(name) {
+            None | Some(Value::Null) if matches!(tool, Tool::Ls | Tool::Grep | Tool::Find) => ".",
+            Some(Value::String(typed)) => typed,
+            _ => return arguments,
+        };
+        let moved = match guard::as_pi_reads(typed, &worktree.layout) {
+            _ if tool == Tool::Bash => worktree.redirect(typed),
+            Ok(named) if path::is_within(&worktree.layout.tree, &named) => named,
+            // The main tree can also be named through a link.
+            Ok(named) => {
+                let real = self.host.resolve(&named).await.ok().and_then(|real| worktree.counterpart(&real.path));
+                worktree.counterpart(&named).or(real).unwrap_or(named)
+            }
+            Err(_) => return arguments,
+        };
+        members.insert(name.into(), moved.into());
+        arguments
+    }
+
+    /// The request, and how long the tool may stay silent.
+    fn tool_request(&self, call: ToolCall) -> (RunTool, u64) {
+        let limits = self.config.routes;
+        let mut request = RunTool { name: call.name.into(), arguments: call.arguments.clone(), shell: None };
+        let Some(arguments) = request.arguments.as_object_mut().filter(|_| call.name == Tool::Bash.name()) else {
+            return (request, limits.idle_timeout_ms);
+        };
+        // Pi enforces the deadline, so the output up to it is kept. A model that sets one expects silence.
+        let asked_ms = arguments
+            .get("timeout")
+            .and_then(Value::as_f64)
+            .filter(|seconds| *seconds > 0.0)
+            .map(|seconds| (seconds * 1000.0).ceil() as u64);
+        let deadline_ms = asked_ms.unwrap_or(u64::MAX).min(limits.command_timeout_ms);
+        arguments.insert("timeout".into(), (deadline_ms as f64 / 1000.0).into());
+        // The first keeps Chalin out of any Pi that the command starts; the second, git out of the user's index.
+        let environment = BTreeMap::from([(environment::CHILD, "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        let enter = self.worktree.map(|it| format!("cd '{}' || exit\n", it.layout.facts.cwd.replace('\'', r"'\''")));
+        let command = enter.unwrap_or_default() + call.arguments["command"].as_str().unwrap_or_default();
+        arguments.insert("command".into(), command.as_str().into());
+        request.shell = Some(ShellCommand { command, environment });
+        (request, asked_ms.map_or(limits.idle_timeout_ms, |_| deadline_ms + DEADLINE_GRACE_MS))
+    }
+}
+
+impl<'a, O: Observer> Hands<'a, O> {
+    pub fn new(bench: &'a Bench<'a, O>) -> Self {
+        let tracker = Tracker::new(bench.workspace, bench.worktree, bench.rights.is_writer());
+        Self { bench, guard: bench.guard(bench.rights, bench.label.clone()), tracker, files_read: BTreeSet::new() }
+    }
+
+    pub(super) async fn use_tool(&mut self, asked: ToolCall<'_>) -> Result<ToolOutput, JournalFailure> {
+        let Bench { observer, workspace, .. } = self.bench;
+        let arguments = self.bench.relocated(asked.name, asked.arguments).await;
+        let call = ToolCall { arguments: &arguments, ..asked };
+        let effect = match self.guard.check(call).await {
+            Ok(effect) => effect,
+            Err(refusal) => {
+                observer.note(Event::Refused { description: asked.describe(), reason: refusal.to_string() });
+                return Ok(error_output(refusal));
+            }
+        };
+        observer.record(Event::Call { id: call.id.into(), description: asked.describe() }).await?;
+        let mut output = self.run(call, &effect).await;
+        if let (Effect::ReadsFile(file), false) = (&effect, output.is_error) {
+            self.files_read
+                .insert(path::resolve(&workspace.layout.tree, path::shorten(&self.bench.layout().tree, file)));
+        }
+        self.guard.screen_output(call, &mut output.content).await;
+        // Providers reject an empty message.
+        output.content.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));
+        if output.content.is_empty() {
+            output.content.push(Block::text("(no output)"));
+        }
+        Ok(output)
+    }
+
+    /// Runs a call that the guard has let through, and journals what it has changed.
+    pub(super) async fn run(&mut self, call: ToolCall<'_>, effect: &Effect) -> ToolOutput {
+        let host = self.bench.host;
+        match effect {
+            Effect::WritesFile(file) => self.tracker.before_call(Some(file)).await,
+            Effect::Unknown => self.tracker.before_call(None).await,
+            Effect::Reads | Effect::ReadsFile(_) => {}
+        }
+        let (request, idle_ms) = self.bench.tool_request(call);
+        let output = match host.unless_idle(host.request(request), idle_ms).await {
+            Some(Ok(output)) => output,
+            Some(Err(error)) => error_output(error),
+            None => error_output(format!("Stopped after {} without any output.", text::duration(idle_ms))),
+        };
+        self.record_changes().await;
+        output
+    }
+
+    async fn record_changes(&mut self) {
+        for patch in self.tracker.after_call().await {
+            self.bench.observer.note(Event::Changed { patch });
+        }
+    }
+
+    /// What it has changed in the main tree, also with a call that was stopped halfway.
+    pub async fn finish(mut self) -> Changes {
+        self.record_changes().await;
+        let changes = self.tracker.finish().await;
+        if let Some(failure) = self.tracker.unrecorded.filter(|_| changes.partial || !changes.files.is_empty()) {
+            self.bench.observer.note(Event::Unrecorded { cause: failure.to_string() });
+        }
+        changes
+    }
+}

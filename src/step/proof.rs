@@ -1,0 +1,134 @@
+//! What a step must show before it counts as done: that it changed something, and that its checks pass.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::hands::Hands;
+use super::{Event, JournalFailure, Observer};
+use crate::agents::rights::Tool;
+use crate::base::text;
+use crate::host::message::{Block, ToolCall};
+use crate::named_enum;
+
+const MAX_REPAIRS: u32 = 2;
+const OUTPUT_BYTES: usize = 6_000;
+
+named_enum! {
+    pub enum CheckStatus { Passed = "passed", Failed = "failed", NotRun = "not run" }
+}
+
+/// One run of one `verify` command. It is journaled, so it is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub command: String,
+    pub status: CheckStatus,
+    pub exit_code: Option<i32>,
+    /// What it printed if it failed, or why it was not run.
+    pub output: String,
+}
+
+impl Check {
+    pub fn describe(&self) -> String {
+        let command = text::one_line(&self.command, 120);
+        match (self.status, self.exit_code) {
+            (CheckStatus::Failed, Some(code)) => format!("`{command}` failed (exit {code})"),
+            (status, _) => format!("`{command}` {status}"),
+        }
+    }
+
+    /// A sentence on the checks that did not pass, if there are any.
+    pub fn problem(checks: &[&Self]) -> Option<String> {
+        const END_CHARACTERS: usize = 300;
+        let bad = checks.iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
+            let output = text::one_line(&check.output, usize::MAX);
+            let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
+            let end = from.map_or(output.clone(), |(at, _)| format!("…{}", &output[at..]));
+            format!("{}: {end}", check.describe())
+        });
+        Some(bad.collect::<Vec<_>>().join("; ")).filter(|problem| !problem.is_empty())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Demands<'a> {
+    pub verify: &'a [String],
+    pub expects_changes: bool,
+}
+
+/// How often a step has been sent back.
+#[derive(Default)]
+pub struct Proof {
+    was_asked_to_change: bool,
+    repairs: u32,
+}
+
+pub enum Ruling {
+    Proven,
+    SendBack(String),
+    Failed(String),
+}
+
+impl Proof {
+    /// For a step that says that it is done.
+    pub async fn rule<O: Observer>(
+        &mut self,
+        demands: Demands<'_>,
+        hands: &mut Hands<'_, O>,
+    ) -> Result<Ruling, JournalFailure> {
+        if demands.expects_changes && !hands.tracker.may_have_changed().await {
+            return Ok(match std::mem::replace(&mut self.was_asked_to_change, true) {
+                false => Ruling::SendBack(include_str!("nothing_changed.md").trim_end().into()),
+                true => Ruling::Failed(
+                    "it changed no file, though it was expected to (expectChanges) and was asked again".into(),
+                ),
+            });
+        }
+        let mut checks = Vec::new();
+        for command in demands.verify {
+            let check = hands.check(command).await?;
+            hands.bench.observer.record(Event::Checked { check: check.clone(), after_merge: false }).await?;
+            checks.push(check);
+        }
+        let Some(problem) = Check::problem(&checks.iter().collect::<Vec<_>>()) else { return Ok(Ruling::Proven) };
+        // No work of the step's can make a refused command run.
+        if self.repairs == MAX_REPAIRS || checks.iter().any(|check| check.status == CheckStatus::NotRun) {
+            return Ok(Ruling::Failed(format!("its checks did not pass: {problem}")));
+        }
+        self.repairs += 1;
+        let failures = checks.iter().filter(|check| check.status == CheckStatus::Failed);
+        let failures: Vec<String> =
+            failures.map(|check| format!("## {}\n{}", check.describe(), check.output)).collect();
+        Ok(Ruling::SendBack(text::fill(include_str!("checks_failed.md"), &[("failures", &failures.join("\n\n"))])))
+    }
+}
+
+impl<O: Observer> Hands<'_, O> {
+    /// Runs one `verify` command, through the guard like any other.
+    pub async fn check(&mut self, command: &str) -> Result<Check, JournalFailure> {
+        let outcome = |status, exit_code, output| Check { command: command.into(), status, exit_code, output };
+        let bench = self.bench;
+        if !bench.has_shell {
+            return Ok(outcome(CheckStatus::NotRun, None, "this host has no shell".into()));
+        }
+        // A check may be silent for as long as a command may run.
+        let arguments =
+            json!({ "command": command, "timeout": bench.config.routes.command_timeout_ms as f64 / 1000.0 });
+        let arguments = bench.relocated(Tool::Bash.name(), &arguments).await;
+        let call = ToolCall { id: "", name: Tool::Bash.name(), arguments: &arguments, malformed: None };
+        let rights = bench.rights.with_checks();
+        let guard = bench.guard(&rights, format!("the check of {}", bench.label));
+        let effect = match guard.check(call).await {
+            Ok(effect) => effect,
+            Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
+        };
+        bench.observer.record(Event::Checking { command: command.into() }).await?;
+        let mut output = self.run(call, &effect).await;
+        guard.screen_output(call, &mut output.content).await;
+        if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
+            return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
+        }
+        let printed = output.content.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
+        Ok(outcome(CheckStatus::Failed, output.exit_code, text::clip_middle(&printed, OUTPUT_BYTES).into_owned()))
+    }
+}

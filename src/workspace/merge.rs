@@ -1,0 +1,102 @@
+//! Bringing work into the main tree and taking it out again, three-way against the tree as it is
+//! then. The caller holds the writer's turn.
+
+use std::collections::BTreeSet;
+
+use super::Workspace;
+use super::git::Failure;
+use super::listing::Listing;
+use super::patch::{Patch, Patches};
+use super::store::{Index, Store};
+use super::worktree::{Base, Work};
+
+pub enum Outcome<Clash> {
+    /// What has changed in the main tree.
+    Applied(Patch),
+    /// Nothing has.
+    Conflict(Clash),
+}
+
+pub struct Conflict {
+    pub files: Vec<String>,
+    /// The merge with markers in it, for a worktree to start from.
+    pub marked: Base,
+    /// The common base, the main tree and the step's.
+    sides: [String; 3],
+}
+
+impl Workspace<'_> {
+    pub async fn merge(&self, work: &Work) -> Result<Outcome<Conflict>, Failure> {
+        let store = self.store().await?;
+        let (index, _turn) = store.main_index(&self.shared.index).await?;
+        let (listing, now) = self.read_tree(&store, &index, &work.patch.paths().collect::<Vec<_>>()).await?;
+        let merged = store.merge(&work.base, &now, &work.tree).await?;
+        if merged.conflicts.is_empty() {
+            return self.apply(&store, &index, &listing, [&now, &merged.tree]).await;
+        }
+        let marked = Base { tree: merged.tree, ignored: listing.ignored };
+        Ok(Outcome::Conflict(Conflict {
+            files: merged.conflicts,
+            marked,
+            sides: [work.base.clone(), now, work.tree.clone()],
+        }))
+    }
+
+    /// A resolver's work as work to merge, or else the files in which the conflict still stands.
+    pub async fn settle(&self, conflict: &Conflict, resolved: &Work) -> Result<Result<Work, Vec<String>>, Failure> {
+        let store = self.store().await?;
+        let [base, ours, theirs] = &conflict.sides;
+        let mut open = Vec::new();
+        for file in conflict.files.iter().map(String::as_str).chain(resolved.patch.paths()).collect::<BTreeSet<_>>() {
+            let count = async |tree| store.marker_count(tree, file).await;
+            // A file may hold such lines of its own, as a test of git would.
+            let has_markers = match count(&resolved.tree).await? {
+                0 => false,
+                left => {
+                    let (base, ours, theirs) = (count(base).await?, count(ours).await?, count(theirs).await?);
+                    left > (ours + theirs).saturating_sub(base).max(ours).max(theirs)
+                }
+            };
+            // Git marks no binary file and no deletion, and leaving one as it is would drop a side in silence.
+            if has_markers || !resolved.patch.0.contains_key(file) {
+                open.push(file.to_owned());
+            }
+        }
+        if !open.is_empty() {
+            return Ok(Err(open));
+        }
+        let patch = store.compare(ours, &resolved.tree).await?;
+        Ok(Ok(Work { base: ours.clone(), tree: resolved.tree.clone(), patch }))
+    }
+
+    /// Takes the patches back, the last first, or names the files in which later edits overlap them.
+    pub async fn revert(&self, patches: &Patches) -> Result<Outcome<Vec<String>>, Failure> {
+        let store = self.store().await?;
+        let (index, _turn) = store.main_index(&self.shared.index).await?;
+        let files: Vec<&str> = patches.each().iter().flat_map(Patch::paths).collect();
+        let (listing, now) = self.read_tree(&store, &index, &files).await?;
+        let mut tree = now.clone();
+        for patch in patches.each().iter().rev() {
+            let done = store.overlay(Some(&tree), patch).await?;
+            let undone = store.overlay(Some(&done), &patch.reversed()).await?;
+            let merged = store.merge(&done, &tree, &undone).await?;
+            if !merged.conflicts.is_empty() {
+                return Ok(Outcome::Conflict(merged.conflicts));
+            }
+            tree = merged.tree;
+        }
+        self.apply(&store, &index, &listing, [&now, &tree]).await
+    }
+
+    async fn apply<T>(
+        &self,
+        store: &Store,
+        index: &Index,
+        listing: &Listing,
+        [from, to]: [&str; 2],
+    ) -> Result<Outcome<T>, Failure> {
+        let patch = store.apply(index, listing, from, to).await?;
+        self.shared.watch.borrow_mut().take_note(&patch);
+        Ok(Outcome::Applied(patch))
+    }
+}

@@ -1,0 +1,102 @@
+//! What one step has changed. It looks only when a call is about to change something, so a step
+//! that only reads starts no process.
+
+use std::rc::Rc;
+
+use super::Workspace;
+use super::changes::Changes;
+use super::comparison::Comparison;
+use super::git::Failure;
+use super::patch::{Patch, Patches};
+use super::watch::Watched;
+use super::worktree::Worktree;
+use crate::base::path;
+
+pub struct Tracker<'a> {
+    workspace: &'a Workspace<'a>,
+    /// All that changes in it is the step's, so there the calls need no watching.
+    worktree: Option<&'a Worktree>,
+    is_writer: bool,
+    in_flight: Option<Rc<Watched>>,
+    recorded: Patches,
+    compared: Comparison,
+    /// Why some changes could not be recorded, and so cannot be shown or undone.
+    pub unrecorded: Option<Failure>,
+    has_run_commands: bool,
+    is_partial: bool,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(workspace: &'a Workspace<'a>, worktree: Option<&'a Worktree>, is_writer: bool) -> Self {
+        Self {
+            workspace,
+            worktree,
+            is_writer,
+            in_flight: None,
+            recorded: Patches::default(),
+            compared: Comparison::default(),
+            unrecorded: None,
+            has_run_commands: false,
+            is_partial: false,
+        }
+    }
+
+    /// `file` is the real path of the one file that the call can change.
+    pub async fn before_call(&mut self, file: Option<&str>) {
+        let Workspace { host, layout, .. } = self.workspace;
+        let tree = self.worktree.map_or(&layout.tree, |worktree| &worktree.layout.tree);
+        let in_tree = file.map(|file| path::shorten(tree, file));
+        self.has_run_commands |= file.is_none();
+        if let Some(worktree) = self.worktree {
+            return worktree.will_change(in_tree);
+        }
+        if self.unrecorded.is_none() {
+            match self.workspace.begin_call(in_tree, self.is_writer).await {
+                Ok(call) => return self.in_flight = Some(call),
+                Err(failure) => self.unrecorded = Some(failure),
+            }
+        }
+        match file {
+            Some(file) => self.compared.before_edit(host, file).await,
+            None => self.compared.before_command(host, tree).await,
+        }
+    }
+
+    /// What the call in flight has changed in the main tree. It can be asked again if this is dropped.
+    pub async fn after_call(&mut self) -> Vec<Patch> {
+        let Some(call) = self.in_flight.clone() else { return Vec::new() };
+        let outcome = self.workspace.end_call(&call).await;
+        self.in_flight = None;
+        drop(call);
+        self.workspace.shared.watch.borrow_mut().tidy();
+        let patches = outcome.unwrap_or_else(|failure| {
+            (self.unrecorded, self.is_partial) = (Some(failure), true);
+            Vec::new()
+        });
+        patches.iter().for_each(|patch| self.recorded.add(patch));
+        patches
+    }
+
+    /// False only if it is known to have changed nothing.
+    pub async fn may_have_changed(&self) -> bool {
+        if let Some(worktree) = self.worktree {
+            return worktree.collect().await.map_or(true, |work| !work.patch.is_empty());
+        }
+        let compared = self.compared.changes(self.workspace.host, &self.workspace.layout.tree).await;
+        !self.recorded.is_empty() || self.is_partial || compared.partial || !compared.files.is_empty()
+    }
+
+    /// What it has changed in the main tree.
+    pub async fn finish(&mut self) -> Changes {
+        let mut changes =
+            Changes { partial: self.is_partial, after_commands: self.has_run_commands, ..Changes::default() };
+        if !self.recorded.is_empty()
+            && let Ok(store) = self.workspace.store().await
+        {
+            self.unrecorded = self.unrecorded.take().or(store.keep(self.recorded.each()).await.err());
+            changes.add(&store.summarize(&self.recorded).await);
+        }
+        changes.add(&self.compared.changes(self.workspace.host, &self.workspace.layout.tree).await);
+        changes
+    }
+}

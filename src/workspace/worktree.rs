@@ -1,0 +1,209 @@
+//! A git worktree in the user's cache, in which one writer works alone.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use futures::future::try_join;
+
+use super::git::{Failure, Git};
+use super::listing::{Listing, with_folders};
+use super::patch::Patch;
+use super::store::{Index, Store};
+use super::{Workspace, links};
+use crate::base::path;
+use crate::host::files::{MakeFolder, RemoveFolder};
+use crate::host::session::Facts;
+use crate::layout::Layout;
+
+/// The first with `git merge-tree --write-tree`.
+const LEAST_GIT: [u32; 2] = [2, 38];
+
+/// The main tree at one moment.
+pub struct Base {
+    pub(super) tree: String,
+    pub(super) ignored: BTreeSet<String>,
+}
+
+pub struct Worktree {
+    /// The project as a step in it sees it.
+    pub layout: Layout,
+    main_tree: String,
+    home: String,
+    store: Rc<Store>,
+    name: String,
+    base: String,
+    /// Paths in the tree that lead into the main tree, each with where that really is.
+    linked: Vec<(String, String)>,
+    /// By path in the tree. These count even if git ignores them.
+    edited: RefCell<BTreeSet<String>>,
+    /// As long as nothing can have changed since.
+    collected: RefCell<Option<Work>>,
+}
+
+/// What was done in a worktree.
+#[derive(Clone)]
+pub struct Work {
+    pub(super) base: String,
+    pub(super) tree: String,
+    pub patch: Patch,
+}
+
+impl Workspace<'_> {
+    /// What a new worktree starts from, or why there can be none.
+    pub async fn base(&self) -> Result<Base, Failure> {
+        let refuse = |reason: &str| Err(Failure(reason.into()));
+        if !self.layout.in_git {
+            return refuse("the project is not a git repository");
+        }
+        let git = Git::new(self.host, &self.layout.tree);
+        let version = git.word(&["version"]).await?;
+        if version.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok()).take(2).lt(LEAST_GIT) {
+            return refuse("merging needs git 2.38 or later");
+        }
+        let store = self.store().await?;
+        if git.run(&["rev-parse", "--verify", "HEAD"]).await.is_err() {
+            return refuse("the repository has no commit yet");
+        }
+        let (index, _turn) = store.main_index(&self.shared.index).await?;
+        match self.read_tree(&store, &index, &[]).await? {
+            (listing, _) if listing.has_submodules => refuse("a worktree would lack the project's submodules"),
+            (listing, tree) => Ok(Base { tree, ignored: listing.ignored }),
+        }
+    }
+
+    /// The main tree as it is now, with `extra` files even if git ignores them.
+    pub(super) async fn read_tree(
+        &self,
+        store: &Store,
+        index: &Index,
+        extra: &[&str],
+    ) -> Result<(Listing, String), Failure> {
+        let read = async || {
+            let listing = self.refresh(index).await?;
+            index.read(extra.iter().copied().filter(|file| !listing.files.contains(*file)).collect()).await?;
+            Ok((listing, index.write_tree().await?))
+        };
+        if let Ok(read) = read().await {
+            return Ok(read);
+        }
+        // The index may name borrowed objects that the user's git has discarded since.
+        store.forget("index").await;
+        read().await
+    }
+
+    pub async fn add_worktree(&self, name: &str, base: &Base, link_patterns: &[String]) -> Result<Worktree, Failure> {
+        let (host, main, store) = (self.host, self.layout, self.store().await?);
+        let tree = store.file(&format!("worktrees/{name}"));
+        let moved = |folder: &str| path::resolve(&tree, path::below(&main.tree, folder).unwrap_or_default());
+        let layout = Layout {
+            facts: Facts { cwd: moved(&main.facts.cwd), ..main.facts.clone() },
+            root: moved(&main.root),
+            tree: tree.clone(),
+            in_git: true,
+        };
+        let mut worktree = Worktree {
+            layout,
+            main_tree: main.tree.clone(),
+            home: main.facts.home.clone(),
+            store,
+            name: name.into(),
+            base: base.tree.clone(),
+            linked: Vec::new(),
+            edited: RefCell::default(),
+            collected: RefCell::new(Some(Work {
+                base: base.tree.clone(),
+                tree: base.tree.clone(),
+                patch: Patch::default(),
+            })),
+        };
+        {
+            let _alone = self.shared.registering.lock().await;
+            Git::new(host, &main.tree)
+                .run(&["worktree", "add", "--quiet", "--detach", "--no-checkout", &tree, "HEAD"])
+                .await?;
+        }
+        let fill = async {
+            // Its own index is HEAD's, so that `git diff` there shows the uncommitted work, as in the main tree.
+            let (own, ours) = (Git::new(host, &tree), worktree.index());
+            try_join(own.run(&["read-tree", "HEAD"]), ours.git.run(&["read-tree", "--reset", "-u", &base.tree]))
+                .await?;
+            host.request(MakeFolder { path: worktree.layout.facts.cwd.clone(), private: false }).await?;
+            links::link(host, [&main.tree, &tree], &base.ignored, link_patterns).await
+        };
+        match fill.await {
+            Ok(linked) => worktree.linked = linked,
+            Err(failure) => return self.remove_worktree(&worktree).await.and(Err(failure)),
+        }
+        Ok(worktree)
+    }
+
+    pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {
+        let tree = &worktree.layout.tree;
+        worktree.store.forget(&worktree.index_name()).await;
+        // The files go first, so that several worktrees can be emptied at once.
+        self.host.request(RemoveFolder { path: tree.clone() }).await?;
+        let _alone = self.shared.registering.lock().await;
+        Git::new(self.host, &self.layout.tree).run(&["worktree", "remove", "--force", tree]).await.map(drop)
+    }
+}
+
+impl Worktree {
+    fn index_name(&self) -> String {
+        format!("worktrees/{}.index", self.name)
+    }
+
+    fn index(&self) -> Index {
+        self.store.index(&self.layout.tree, &self.index_name())
+    }
+
+    /// Where its linked folders really are, which a step may read.
+    pub fn linked_folders(&self) -> impl Iterator<Item = String> {
+        self.linked.iter().map(|(_, real)| real.clone())
+    }
+
+    pub(super) fn will_change(&self, file: Option<&str>) {
+        self.edited.borrow_mut().extend(file.map(str::to_owned));
+        self.collected.take();
+    }
+
+    pub async fn collect(&self) -> Result<Work, Failure> {
+        if let Some(work) = self.collected.borrow().clone() {
+            return Ok(work);
+        }
+        // A look that was stopped halfway leaves this behind.
+        self.store.forget(&format!("{}.lock", self.index_name())).await;
+        let (mut listing, index) = (Listing::of_checkout(&self.store.host, &self.layout.tree).await?, self.index());
+        let is_own =
+            |file: &String| !with_folders(file).any(|path| self.linked.iter().any(|(linked, _)| linked == path));
+        listing.files.retain(is_own);
+        listing.files.extend(self.edited.borrow().iter().cloned());
+        index.refresh(&listing, false).await?;
+        let tree = index.write_tree().await?;
+        let work = Work { patch: self.store.compare(&self.base, &tree).await?, base: self.base.clone(), tree };
+        Ok(self.collected.borrow_mut().insert(work).clone())
+    }
+
+    /// The same place in the worktree, for a path in the main tree.
+    pub fn counterpart(&self, path: &str) -> Option<String> {
+        let rest = path::below(&self.main_tree, path).filter(|_| !path::is_within(&self.layout.tree, path))?;
+        Some(path::resolve(&self.layout.tree, rest))
+    }
+
+    /// The text with each mention of the main tree's path pointing here.
+    pub fn redirect(&self, text: &str) -> String {
+        let from_home = path::below(&self.home, &self.main_tree).filter(|rest| !rest.is_empty());
+        let from_home =
+            from_home.into_iter().flat_map(|rest| ["~", "$HOME", "${HOME}"].map(|home| format!("{home}/{rest}")));
+        let mut spellings: Vec<String> = [self.main_tree.clone()].into_iter().chain(from_home).collect();
+        let escaped: Vec<String> =
+            spellings.iter().filter(|it| it.contains(' ')).map(|it| it.replace(' ', "\\ ")).collect();
+        spellings.extend(escaped);
+        // The cache, and so the worktree, can be inside the main tree.
+        let pieces = text.split(&self.layout.tree);
+        let redirect = |piece: &str| {
+            spellings.iter().fold(piece.to_owned(), |piece, main| path::replace_folder(&piece, main, "\0"))
+        };
+        pieces.map(|piece| redirect(piece).replace('\0', &self.layout.tree)).collect::<Vec<_>>().join(&self.layout.tree)
+    }
+}
