@@ -35,7 +35,11 @@ export function scriptedSteps(cwd: string): Partial<Ports> {
     }),
     "session.conversation": () => ({ userMessage: "", contextFiles: [] }),
     "tools.list": () => ({
-      available: ["bash", "edit"].map((name) => ({ name, description: name, parameters: {} })),
+      available: ["read", "ls", "grep", "find", "bash", "edit", "write"].map((name) => ({
+        name,
+        description: name,
+        parameters: {},
+      })),
       inactive: [],
     }),
     "tools.run": async ({ shell }, { signal }) => {

@@ -25,12 +25,19 @@ impl Guard<'_> {
         };
         let mut manifests = Manifests::default();
         let mut verdict = judge(&manifests);
-        // Read afresh each time, since a writer may just have changed them.
-        if verdict.class > Class::Reads {
+        // Read afresh each time, since a writer may just have changed them. That takes a while in a
+        // large tree, and to a writer it makes no difference whether a command is a check.
+        let runs_anyway =
+            self.rights.shell() == Shell::Full && verdict.class <= Class::Changes && !verdict.runs_package_script;
+        if verdict.class > Class::Reads && !runs_anyway {
             manifests = Manifests::find(self.host, &self.layout.tree, &facts.cwd).await;
             verdict = judge(&manifests);
         }
 
+        if verdict.changes_history && self.is_in_worktree {
+            let reason = "this worktree shares the user's branches, tags and stash. Leave your changes uncommitted: they are merged for you.";
+            return Err(Refusal(reason.into()));
+        }
         let reason = &verdict.reason;
         let mut concerns = match (verdict.class, self.rights.shell()) {
             (Class::Forbidden, _) => return Err(Refusal(format!("{reason}."))),

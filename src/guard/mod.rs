@@ -52,17 +52,27 @@ pub struct Guard<'a> {
     readable: RefCell<BTreeSet<String>>,
     /// What this step has made in the temp folder, and so may use freely.
     scratch: RefCell<BTreeSet<String>>,
+    is_in_worktree: bool,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(host: &'a Host, layout: &'a Layout, safety: &'a Safety, rights: &'a Rights, asker: String) -> Self {
-        Self { host, layout, safety, rights, asker, readable: RefCell::default(), scratch: RefCell::default() }
+        Self {
+            host,
+            layout,
+            safety,
+            rights,
+            asker,
+            readable: RefCell::default(),
+            scratch: RefCell::default(),
+            is_in_worktree: false,
+        }
     }
 
-    /// Lets the step read these folders too.
-    pub fn reading(self, folders: impl Iterator<Item = String>) -> Self {
-        self.readable.borrow_mut().extend(folders);
-        self
+    /// For a step in a worktree, which may read the folders that are linked into it.
+    pub fn in_worktree(self, linked: impl Iterator<Item = String>) -> Self {
+        self.readable.borrow_mut().extend(linked);
+        Self { is_in_worktree: true, ..self }
     }
 
     pub async fn check(&self, call: ToolCall<'_>) -> Result<Effect, Refusal> {

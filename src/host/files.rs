@@ -97,12 +97,6 @@ pub struct Remove {
     pub path: String,
 }
 
-/// Removes a folder with all in it, and follows no link. A missing one is no failure.
-#[derive(Serialize, TS)]
-pub struct RemoveFolder {
-    pub path: String,
-}
-
 /// Makes the folders above it too. One that is there is no failure.
 #[derive(Serialize, TS)]
 pub struct MakeFolder {

@@ -46,7 +46,6 @@ ports! {
     "files.digest": files::Digest => Vec<Option<String>>,
     "files.write": files::Write => (),
     "files.remove": files::Remove => (),
-    "files.removeFolder": files::RemoveFolder => (),
     "files.makeFolder": files::MakeFolder => (),
     "files.makeLinks": files::MakeLinks => (),
     "files.setPermissions": files::SetPermissions => (),

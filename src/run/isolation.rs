@@ -63,7 +63,8 @@ impl Run<'_> {
         if let Some((_, base)) = shared.as_ref().filter(|(taken_at, _)| *taken_at == moment) {
             return Ok(base.clone());
         }
-        let base = self.job.cancel.guard(self.workspace.base()).await.map_err(|_| Failure("it was stopped".into()))??;
+        let base =
+            self.job.cancel.guard(self.workspace.base()).await.map_err(|_| Failure("it was stopped".into()))??;
         Ok(shared.insert((moment, Rc::new(base))).1.clone())
     }
 
@@ -103,13 +104,20 @@ impl Run<'_> {
 
     async fn merge_or_resolve(&self, at: usize, worktree: &Worktree) -> Result<Patch, Ending> {
         let work = worktree.collect().await?;
+        for caveat in worktree.caveats(&work).await {
+            self.warn(at, format!("{} {caveat}", self.route.steps[at].label()));
+        }
         let conflict = match self.merge_once(at, &work).await? {
             Outcome::Applied(patch) => return Ok(patch),
             Outcome::Conflict(conflict) => conflict,
         };
         self.journal.of_step(at).note(Event::Conflict { files: conflict.files.clone() });
         let undecided = |files: &[String], why: String| {
-            let files = text::short_list(files, 10);
+            // Where a file meets a folder, git adds a commit's id to the file's name.
+            let plain = |file: &String| {
+                file.rsplit_once('~').filter(|(_, id)| id.len() >= 40).map_or(file.clone(), |(name, _)| name.into())
+            };
+            let files = text::short_list(files.iter().map(plain), 10);
             let decision = format!(
                 "its work clashes with the tree in {files}, and was not merged: {why}. Decide which version of those files should stand, or how to combine them"
             );

@@ -35,7 +35,7 @@ impl Run<'_> {
             }
             Ok::<_, JournalFailure>(Check::problem(&verify.iter().map(|command| &checks[command]).collect::<Vec<_>>()))
         };
-        let ending = match self.job.cancel.guard(run_all).await {
+        match self.job.cancel.guard(run_all).await {
             Ok(Ok(None)) => Ending::complete(),
             Ok(Ok(Some(problem))) => Ending::unfinished(
                 Status::Failed,
@@ -43,7 +43,6 @@ impl Run<'_> {
             ),
             Ok(Err(failure)) => Ending::unfinished(Status::Failed, failure),
             Err(_) => Ending::paused(),
-        };
-        Ending { changes: hands.finish().await, ..ending }
+        }
     }
 }

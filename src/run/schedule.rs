@@ -60,16 +60,24 @@ impl<'a> Schedule<'a> {
     pub fn note(&mut self, done: Done) {
         match done {
             Done::Finished(at) => self.phases[at] = Phase::Finished,
-            Done::Ended(at, status) => self.phases[at] = Phase::Ended(status),
             Done::Rechecked(outcomes) => {
                 outcomes.into_iter().for_each(|(at, status)| self.phases[at] = Phase::Ended(status))
             }
-            Done::Merged(merged, status) => {
-                self.phases[merged] = Phase::Ended(status);
-                // Its work can break what a step beside it has proven, and theirs can break its own.
-                let is_touched = |at: usize| self.isolated[at] && (at == merged || self.order.are_apart(at, merged));
-                for at in (0..self.steps.len()).filter(|&at| status == Status::Complete && is_touched(at)) {
-                    if self.phases[at] == Phase::Ended(Status::Complete) && !self.steps[at].verify.is_empty() {
+            Done::Ended(ended, status) | Done::Merged(ended, status) => {
+                self.phases[ended] = Phase::Ended(status);
+                if status != Status::Complete || !self.order.writes_beside_others(ended) {
+                    return;
+                }
+                // Its work can break what a writer beside it has proven, and in a worktree it has not seen theirs.
+                let is_touched = |at: usize| {
+                    if at == ended {
+                        self.isolated[at]
+                    } else {
+                        self.order.writes_beside_others(at) && self.order.are_apart(at, ended)
+                    }
+                };
+                for at in (0..self.steps.len()).filter(|&at| is_touched(at) && !self.steps[at].verify.is_empty()) {
+                    if self.phases[at] == Phase::Ended(Status::Complete) {
                         self.phases[at] = Phase::Unchecked;
                     }
                 }
@@ -117,7 +125,8 @@ impl<'a> Schedule<'a> {
     /// Once no more merges are on their way, so that a whole group is checked once.
     fn next_recheck(&self) -> Option<Next> {
         let is_busy = |at: usize| {
-            self.isolated[at] && matches!(self.phases[at], Phase::Working | Phase::Merging | Phase::Rechecking)
+            self.order.writes_beside_others(at)
+                && matches!(self.phases[at], Phase::Working | Phase::Merging | Phase::Rechecking)
         };
         let unchecked: Vec<usize> = self.in_phase(Phase::Unchecked).collect();
         (!unchecked.is_empty() && !(0..self.steps.len()).any(is_busy)).then_some(Next::Recheck(unchecked))

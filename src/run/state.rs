@@ -174,8 +174,6 @@ impl RunState {
             Event::Warning { text } => step.warnings.push(text.clone()),
             Event::Rechecked(ending) => {
                 (step.status, step.problem, step.doing) = (ending.status, ending.problem.clone(), String::new());
-                step.changes.add(&ending.changes);
-                self.changes.add(&ending.changes);
             }
             Event::Undone { patch } => self.undos.push(patch.clone()),
             Event::Ended(ending) => {
@@ -200,7 +198,7 @@ impl RunState {
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.patches.is_empty() || self.unrecorded.is_some() || !self.changes.files.is_empty()
+        !self.patches.is_empty() || self.unrecorded.is_some() || !self.changes.files.is_empty() || self.changes.partial
     }
 
     pub fn is_undone(&self) -> bool {

@@ -55,7 +55,7 @@ impl<'a, O> Bench<'a, O> {
 
     pub(super) fn guard(&'a self, rights: &'a Rights, asker: String) -> Guard<'a> {
         let guard = Guard::new(self.host, self.layout(), &self.config.safety, rights, asker);
-        guard.reading(self.worktree.iter().flat_map(|worktree| worktree.linked_folders()))
+        self.worktree.iter().fold(guard, |guard, worktree| guard.in_worktree(worktree.linked_folders()))
     }
 
     /// Pi's tools work in the main tree, so for a worktree each path is made to point there.

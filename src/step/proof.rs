@@ -7,6 +7,7 @@ use super::hands::Hands;
 use super::{Event, JournalFailure, Observer};
 use crate::agents::rights::Tool;
 use crate::base::text;
+use crate::guard::Effect;
 use crate::host::message::{Block, ToolCall};
 use crate::named_enum;
 
@@ -123,6 +124,8 @@ impl<O: Observer> Hands<'_, O> {
             Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
         };
         bench.observer.record(Event::Checking { command: command.into() }).await?;
+        // A check is long and seldom edits, so what changes in the main tree meanwhile is most likely the user's.
+        let effect = if bench.worktree.is_some() { effect } else { Effect::Reads };
         let mut output = self.run(call, &effect).await;
         guard.screen_output(call, &mut output.content).await;
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {

@@ -1,11 +1,13 @@
 //! Changing the user's files: whole, or not at all.
 
+use std::collections::BTreeSet;
+
 use super::git::Failure;
 use super::listing::{Listing, with_folders};
 use super::patch::Patch;
 use super::store::{Index, Store};
 use crate::base::{path, text};
-use crate::host::files::{Entry, EntryKind, SetPermissions};
+use crate::host::files::{Entry, EntryKind, SetPermissions, WriteMode};
 
 impl Store {
     /// Takes the main tree from `from`, which the index has just read, to `to`.
@@ -35,41 +37,68 @@ impl Store {
                 .await?;
         }
 
-        // Git writes a file anew, and knows only whether it is executable.
-        for ((file, (before, after)), was) in patch.0.iter().zip(permissions) {
-            let keeps_mode =
-                before.as_ref().zip(after.as_ref()).is_some_and(|(before, after)| before.get(..6) == after.get(..6));
-            if let Some(permissions) = was.filter(|was| keeps_mode && !was.is_link).and_then(|was| was.permissions) {
-                self.host.request(SetPermissions { path: path::join(&self.tree, file), permissions }).await.ok();
-            }
-        }
+        self.restore_permissions(&patch, permissions).await;
         if missed.is_empty() {
             return Ok(patch);
         }
         let cause = outcome.err().map(|failure| format!(": {failure}")).unwrap_or_default();
         Err(Failure(format!("{} could not be changed{cause}", text::short_list(missed.paths(), 5))))
     }
+
+    /// Git writes a file anew, and knows only whether it is executable. A private file that goes is
+    /// remembered by its content, for when it comes back under this name or another.
+    async fn restore_permissions(&self, patch: &Patch, entries: Vec<Option<Entry>>) {
+        const PRIVATE: u32 = 0o700;
+        let folder = self.file("private");
+        let mut private: BTreeSet<String> =
+            self.host.list(&folder).await.unwrap_or_default().into_iter().map(|it| it.name).collect();
+        let earlier: Vec<Option<u32>> =
+            entries.into_iter().map(|it| it.filter(|it| !it.is_link)?.permissions).collect();
+        for ((before, after), permissions) in patch.0.values().zip(&earlier) {
+            if let (Some(version), None, Some(0)) = (before, after, permissions.map(|it| it & !PRIVATE)) {
+                self.host.write(&path::join(&folder, version), String::new(), WriteMode::Replace).await.ok();
+                private.insert(version.clone());
+            }
+        }
+        for ((file, versions), earlier) in patch.0.iter().zip(earlier) {
+            let permissions = match versions {
+                (Some(before), Some(after)) if before.get(..6) == after.get(..6) => earlier,
+                (None, Some(after)) if private.contains(after) => {
+                    Some(if after.starts_with("100755") { PRIVATE } else { 0o600 })
+                }
+                _ => None,
+            };
+            if let Some(permissions) = permissions {
+                self.host.request(SetPermissions { path: path::join(&self.tree, file), permissions }).await.ok();
+            }
+        }
+    }
+}
+
+fn added(patch: &Patch) -> impl Iterator<Item = &str> {
+    patch.0.iter().filter(|(_, (before, _))| before.is_none()).map(|(file, _)| file.as_str())
 }
 
 /// Git would overwrite it without a word, and the store has no copy.
 async fn ignored_in_the_way(index: &Index, listing: &Listing, patch: &Patch) -> Result<Option<String>, Failure> {
-    let added: Vec<&str> =
-        patch.0.iter().filter(|(_, (before, _))| before.is_none()).map(|(file, _)| file.as_str()).collect();
-    let inside = added.iter().map(|file| format!("{file}/")).find_map(|folder| {
+    let inside = added(patch).map(|file| format!("{file}/")).find_map(|folder| {
         listing.ignored.range(folder.clone()..).next().filter(|ignored| ignored.starts_with(&folder)).cloned()
     });
-    // A folder is in the way of a file, and anything else in the way of a folder.
-    let at_stake: Vec<(&str, bool)> = added
-        .iter()
-        .filter(|file| with_folders(file).any(|path| listing.ignored.contains(path)))
-        .flat_map(|file| with_folders(file).map(move |path| (path, path == *file)))
-        .filter(|(path, _)| !patch.0.get(*path).is_some_and(|(before, _)| before.is_some()))
-        .collect();
-    let entries = index.stat(at_stake.iter().map(|(path, _)| *path)).await?;
+    let mut among_ignored = patch.clone();
+    among_ignored
+        .0
+        .retain(|file, (before, _)| before.is_some() || with_folders(file).any(|path| listing.ignored.contains(path)));
+    Ok(inside.or(blocked(index, &among_ignored).await?))
+}
+
+/// Something on disk where the patch adds a file, or other than a folder where it needs one.
+pub(super) async fn blocked(index: &Index, patch: &Patch) -> Result<Option<String>, Failure> {
+    let places = added(patch).flat_map(|file| with_folders(file).map(move |path| (path, path == file)));
+    let places: BTreeSet<_> =
+        places.filter(|(path, _)| patch.0.get(*path).is_none_or(|(before, _)| before.is_none())).collect();
+    let entries = index.stat(places.iter().map(|(path, _)| *path)).await?;
     let blocks = |is_file: bool, entry: &Entry| is_file || entry.is_link || entry.kind != EntryKind::Folder;
-    let blocked = at_stake
-        .iter()
-        .zip(entries)
-        .find(|((_, is_file), entry)| entry.as_ref().is_some_and(|it| blocks(*is_file, it)));
-    Ok(inside.or(blocked.map(|((path, _), _)| path.to_string())))
+    let found =
+        places.iter().zip(entries).find(|((_, is_file), entry)| entry.as_ref().is_some_and(|it| blocks(*is_file, it)));
+    Ok(found.map(|((path, _), _)| path.to_string()))
 }

@@ -28,8 +28,14 @@ pub async fn link(
             Vec::from_iter(host.stat(&path::join(main, name)).await?.map(|it| (name.clone(), it)));
         while let Some((inner, entry)) = queue.pop() {
             let original = path::join(main, &inner);
-            if entry.kind == EntryKind::Folder && (inner == *name || (entry.name.starts_with('@') && !entry.is_link)) {
+            if entry.kind == EntryKind::Folder
+                && (inner == *name || ((entry.name.starts_with('@') || entry.name == ".bin") && !entry.is_link))
+            {
                 queue.extend(host.list(&original).await?.into_iter().map(|it| (path::join(&inner, &it.name), it)));
+                continue;
+            }
+            // An installer's own records, which it would rewrite in the user's folder.
+            if entry.kind == EntryKind::File && entry.name.starts_with('.') && inner != *name {
                 continue;
             }
             // A workspace's own package must lead to the step's copy, or its checks would test the user's.

@@ -27,7 +27,7 @@ pub struct Listing {
 impl Listing {
     pub async fn of_tree(host: &Host, layout: &Layout) -> Result<Self, Failure> {
         if layout.in_git {
-            return Self::of_checkout(host, &layout.tree).await;
+            return Self::of_checkout(host, &layout.tree, true).await;
         }
         let walked = walk(host, &layout.tree)
             .await
@@ -38,13 +38,27 @@ impl Listing {
         Ok(Self { files: untracked.iter().cloned().collect(), untracked, ..Self::default() })
     }
 
-    pub async fn of_checkout(host: &Host, folder: &str) -> Result<Self, Failure> {
+    /// Only the files that HEAD lacks, or that are staged.
+    pub async fn of_newcomers(host: &Host, folder: &str) -> Result<Self, Failure> {
+        let mut listing = Self::of_checkout(host, folder, false).await?;
+        let staged = Git::new(host, folder).run(&["diff-index", "--cached", "--name-only", "-z", "HEAD"]).await?;
+        listing.files.extend(staged.split_terminator('\0').map(str::to_owned));
+        Ok(listing)
+    }
+
+    async fn of_checkout(host: &Host, folder: &str, with_tracked: bool) -> Result<Self, Failure> {
         let (mut listing, mut repositories) = (Self::default(), vec![String::new()]);
         for _ in 0..MAX_REPOSITORIES {
             let Some(prefix) = repositories.pop() else { return Ok(listing) };
             let git = Git::new(host, &path::join(folder, &prefix));
             let (tracked, untracked, ignored) = try_join3(
-                git.run(&["ls-files", "-z", "--stage"]),
+                async {
+                    if with_tracked || !prefix.is_empty() {
+                        git.run(&["ls-files", "-z", "--stage"]).await
+                    } else {
+                        Ok(String::new())
+                    }
+                },
                 git.run(&["ls-files", "-z", "--others", "--exclude-standard"]),
                 git.run(&["ls-files", "-z", "--others", "--exclude-standard", "--ignored", "--directory"]),
             )

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Workspace;
+use super::apply::blocked;
 use super::git::Failure;
 use super::listing::Listing;
 use super::patch::{Patch, Patches};
@@ -29,6 +30,9 @@ impl Workspace<'_> {
     pub async fn merge(&self, work: &Work) -> Result<Outcome<Conflict>, Failure> {
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
+        if let Some(outcome) = self.apply_if_untouched(&store, &work.patch).await {
+            return outcome;
+        }
         let (listing, now) = self.read_tree(&store, &index, &work.patch.paths().collect::<Vec<_>>()).await?;
         let merged = store.merge(&work.base, &now, &work.tree).await?;
         if merged.conflicts.is_empty() {
@@ -66,7 +70,7 @@ impl Workspace<'_> {
             return Ok(Err(open));
         }
         let patch = store.compare(ours, &resolved.tree).await?;
-        Ok(Ok(Work { base: ours.clone(), tree: resolved.tree.clone(), patch }))
+        Ok(Ok(Work { base: ours.clone(), tree: resolved.tree.clone(), patch, ignored: Vec::new() }))
     }
 
     /// Takes the patches back, the last first, or names the files in which later edits overlap them.
@@ -86,6 +90,23 @@ impl Workspace<'_> {
             tree = merged.tree;
         }
         self.apply(&store, &index, &listing, [&now, &tree]).await
+    }
+
+    /// Where nobody else has touched the patch's files, merging is applying it, and the rest of the
+    /// tree need not be read.
+    async fn apply_if_untouched<T>(&self, store: &Store, patch: &Patch) -> Option<Result<Outcome<T>, Failure>> {
+        let name = store.scratch_name();
+        let index = store.index(&self.layout.tree, &name);
+        let outcome = async {
+            let (before, after) = store.sides(patch).await.ok()?;
+            index.read(patch.paths().collect()).await.ok()?;
+            let is_untouched = index.write_tree().await.ok()? == before && blocked(&index, patch).await.ok()?.is_none();
+            is_untouched.then_some(())?;
+            Some(self.apply(store, &index, &Listing::default(), [&before, &after]).await)
+        };
+        let outcome = outcome.await;
+        store.forget(&name).await;
+        outcome
     }
 
     async fn apply<T>(

@@ -17,19 +17,8 @@ use crate::host::system::Random;
 use crate::layout::Layout;
 
 const RAW_BYTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge !conflict-marker-size\n";
-/// Whatever the user's global config says.
-const SETTINGS: &[&str] = &[
-    "core.bare=false",
-    "core.autocrlf=false",
-    "core.ignoreStat=false",
-    "core.sparseCheckout=false",
-    "core.splitIndex=false",
-    "core.quotePath=false",
-    "checkout.workers=0",
-    "merge.directoryRenames=false",
-    "merge.renormalize=false",
-    "merge.conflictStyle=diff3",
-];
+const SETTINGS: &[&str] =
+    &["core.bare=false", "core.quotePath=false", "merge.directoryRenames=false", "merge.conflictStyle=diff3"];
 const MAX_UNTRACKED_BYTES: u64 = 512 << 20;
 
 pub struct Store {
@@ -93,6 +82,8 @@ impl Store {
             .with("GIT_WORK_TREE", folder)
             .with("GIT_INDEX_FILE", &self.file(name))
             .with("GIT_LITERAL_PATHSPECS", "1");
+        // The user's config could, for one, have every conflict merged as a union.
+        let git = git.with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1");
         Index { git, host: self.host.clone() }
     }
 
@@ -124,8 +115,18 @@ impl Index {
             self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], unlisted).await?;
         }
         if !known.is_empty() {
-            self.git.run(&["add", "--update"]).await?;
+            self.update().await?;
         }
+        self.admit(listing, &known).await
+    }
+
+    /// Reads anew those of its files that have changed.
+    pub async fn update(&self) -> Result<(), Failure> {
+        self.git.run(&["add", "--update"]).await.map(drop)
+    }
+
+    /// Reads the listed files, but for those that are `known`.
+    pub async fn admit(&self, listing: &Listing, known: &BTreeSet<&str>) -> Result<(), Failure> {
         let untracked = listing.untracked.iter().map(String::as_str).filter(|file| !known.contains(file));
         let sizes =
             self.stat(untracked).await?.into_iter().flatten().filter(|entry| !entry.is_link).map(|entry| entry.size);

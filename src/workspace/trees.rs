@@ -82,7 +82,7 @@ impl Store {
     }
 
     /// Two trees that hold only the files of the patch.
-    async fn sides(&self, patch: &Patch) -> Result<(String, String), Failure> {
+    pub(super) async fn sides(&self, patch: &Patch) -> Result<(String, String), Failure> {
         try_join(self.overlay(None, &patch.reversed()), self.overlay(None, patch)).await
     }
 

@@ -11,8 +11,8 @@ use super::listing::{Listing, with_folders};
 use super::patch::Patch;
 use super::store::{Index, Store};
 use super::{Workspace, links};
-use crate::base::path;
-use crate::host::files::{MakeFolder, RemoveFolder};
+use crate::base::{path, text};
+use crate::host::files::MakeFolder;
 use crate::host::session::Facts;
 use crate::layout::Layout;
 
@@ -47,6 +47,8 @@ pub struct Work {
     pub(super) base: String,
     pub(super) tree: String,
     pub patch: Patch,
+    /// What git ignores in it, which stays behind.
+    pub(super) ignored: Vec<String>,
 }
 
 impl Workspace<'_> {
@@ -115,6 +117,7 @@ impl Workspace<'_> {
                 base: base.tree.clone(),
                 tree: base.tree.clone(),
                 patch: Patch::default(),
+                ignored: Vec::new(),
             })),
         };
         {
@@ -141,8 +144,8 @@ impl Workspace<'_> {
     pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {
         let tree = &worktree.layout.tree;
         worktree.store.forget(&worktree.index_name()).await;
-        // The files go first, so that several worktrees can be emptied at once.
-        self.host.request(RemoveFolder { path: tree.clone() }).await?;
+        // Without an index this takes every file, and several worktrees can be emptied at once.
+        worktree.index().git.run(&["clean", "--quiet", "-ffdx"]).await?;
         let _alone = self.shared.registering.lock().await;
         Git::new(self.host, &self.layout.tree).run(&["worktree", "remove", "--force", tree]).await.map(drop)
     }
@@ -173,15 +176,45 @@ impl Worktree {
         }
         // A look that was stopped halfway leaves this behind.
         self.store.forget(&format!("{}.lock", self.index_name())).await;
-        let (mut listing, index) = (Listing::of_checkout(&self.store.host, &self.layout.tree).await?, self.index());
+        let (mut listing, index) = (Listing::of_newcomers(&self.store.host, &self.layout.tree).await?, self.index());
         let is_own =
             |file: &String| !with_folders(file).any(|path| self.linked.iter().any(|(linked, _)| linked == path));
         listing.files.retain(is_own);
         listing.files.extend(self.edited.borrow().iter().cloned());
-        index.refresh(&listing, false).await?;
+        if let Some(file) = listing.files.iter().find(|file| file.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(Failure(format!("the name of {file} is not UTF-8")));
+        }
+        index.update().await?;
+        index.admit(&listing, &BTreeSet::new()).await?;
         let tree = index.write_tree().await?;
-        let work = Work { patch: self.store.compare(&self.base, &tree).await?, base: self.base.clone(), tree };
+        let patch = self.store.compare(&self.base, &tree).await?;
+        let ignored = listing.ignored.into_iter().filter(|file| is_own(file) && !patch.0.contains_key(file)).collect();
+        let work = Work { patch, ignored, base: self.base.clone(), tree };
         Ok(self.collected.borrow_mut().insert(work).clone())
+    }
+
+    /// Sentences on what a merge of this work does not bring along as it is.
+    pub async fn caveats(&self, work: &Work) -> Vec<String> {
+        let mut installed = Vec::new();
+        for (folder, _) in &self.linked {
+            let entries = self.store.host.list(&path::join(&self.layout.tree, folder)).await.unwrap_or_default();
+            installed.extend(
+                entries.iter().any(|it| !it.is_link && !it.name.starts_with(['.', '@'])).then_some(folder.clone()),
+            );
+        }
+        let search =
+            ["diff-tree", "-r", "-z", "--name-only", &format!("-S{}", self.layout.tree), &work.base, &work.tree];
+        let naming = self.store.git().run(&search).await.unwrap_or_default();
+        let caveats = [
+            ("made files that git ignores, which were not merged", work.ignored.clone()),
+            ("installed packages in its worktree only, so run the install again for", installed),
+            (
+                "wrote its worktree's path, which will be gone, into",
+                naming.split_terminator('\0').map(str::to_owned).collect(),
+            ),
+        ];
+        let caveats = caveats.into_iter().filter(|(_, files)| !files.is_empty());
+        caveats.map(|(what, files)| format!("{what}: {}.", text::short_list(files, 8))).collect()
     }
 
     /// The same place in the worktree, for a path in the main tree.

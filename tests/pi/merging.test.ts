@@ -194,3 +194,40 @@ test("without git, a commit or its submodules, writers take turns and the result
     assert.equal(read("lib/log"), "");
   }
 });
+
+test("a worktree keeps off the user's branches and packages, and says what stays behind", async (t) => {
+  const files = {
+    ".gitignore": "node_modules/\ndist/\n",
+    "node_modules/.package-lock.json": "MINE",
+    "node_modules/.bin/one": "",
+    key: "private",
+    same: "1\n",
+  };
+  const { sandbox, run, read, command } = await project(t, {
+    ...files,
+    "../home/.gitconfig": "[merge]\ndefault = union\n",
+  });
+  fs.chmodSync(join(sandbox.project, "key"), 0o600);
+  const [start, git] = [contents(sandbox.project), gitState(sandbox)];
+  const { text, details } = await run(
+    "git checkout -b mine",
+    "cd node_modules && echo new > .package-lock.json && mkdir two && touch .bin/two && cd .. && echo 2 > same && git add same",
+    `mkdir dist && touch dist/built && mv key moved && echo ${sandbox.project}/x > config`,
+    "echo 3 > same",
+  );
+  assert.deepEqual(
+    details.run.steps.map((it) => it.status),
+    ["failed", "complete", "complete", "blocked"],
+    text,
+  );
+  assert.match(
+    text,
+    /Refused: `bash git checkout -b mine`.*install again for: node_modules\..*not merged: dist\..*will be gone, into: config\./s,
+  );
+  assert.deepEqual(
+    [read("same"), fs.statSync(join(sandbox.project, "moved")).mode & 0o777, gitState(sandbox)],
+    ["2\n", 0o600, git],
+  );
+  await command("undo");
+  assert.deepEqual(contents(sandbox.project), start);
+});

@@ -17,8 +17,11 @@ fn commands(world: &World) -> Vec<&str> {
 
 #[test]
 fn a_failed_check_goes_back_twice_and_then_the_step_has_failed_whatever_it_claims() {
-    for (exit_codes, status, runs) in [(vec![], "complete", 1), (vec![1, 1], "complete", 3), (vec![1, 1, 1], "failed", 3)] {
-        let mut world = World::ungated().replies([write("a.txt", "a"), say("All tests pass.\n[observed] Checks: passed")]);
+    for (exit_codes, status, runs) in
+        [(vec![], "complete", 1), (vec![1, 1], "complete", 3), (vec![1, 1, 1], "failed", 3)]
+    {
+        let mut world =
+            World::ungated().replies([write("a.txt", "a"), say("All tests pass.\n[observed] Checks: passed")]);
         (world.exit_codes, world.bash_output) = (exit_codes.into(), "expected 3, got 4".into());
         let outcome = world.route(only("worker", json!({ "verify": ["./check"] })));
         assert_eq!((outcome.statuses(), commands(&world).len(), world.asked.len()), (vec![status], runs, runs + 1));
@@ -94,10 +97,34 @@ fn citations_are_held_against_the_tree_and_what_was_read_and_reach_the_next_step
 
 #[test]
 fn without_git_writers_take_turns_and_nothing_pretends_to_be_undone() {
-    let mut world = World::ungated().script(|asked| if asked.turn() == 0 { write(&asked.task(), "x") } else { say("Done.") });
+    let mut world =
+        World::ungated().script(|asked| if asked.turn() == 0 { write(&asked.task(), "x") } else { say("Done.") });
     let outcome = world.route(route("parallel", &[step("a", "worker", &[]), step("b", "worker", &[])]));
     assert_has(outcome.text(), "Writers took turns in the main tree, because git could not be run");
     assert_has(outcome.text(), "This run cannot be undone");
     assert_has(world.command("undo"), "was not undone, and nothing was changed");
     assert_has(world.command("diff"), "Some changes have no diff");
+}
+
+#[test]
+fn a_writer_that_took_its_turn_is_checked_again_after_the_others() {
+    let mut world = World::ungated();
+    world.exit_codes = [0, 1].into();
+    let outcome = world.route(route(
+        "parallel",
+        &[with(step("a", "worker", &[]), "verify", json!(["./check"])), step("b", "worker", &[])],
+    ));
+    assert_eq!(outcome.statuses(), ["failed", "complete"]);
+}
+
+#[test]
+fn diff_and_undo_say_what_a_killed_pi_left_unrecorded() {
+    let mut world = World::ungated().replies([bash("./slow")]);
+    world.bash_takes_ms = 60_000;
+    world.start_route(single("worker"));
+    world.advance(1_000);
+    assert_has(
+        world.restarted().command("diff"),
+        "only (worker) has not ended, so what its last call changed is not covered",
+    );
 }

@@ -31,10 +31,30 @@ fn lost(failure: Failure) -> String {
     )
 }
 
+/// What the journal of a killed Pi cannot tell.
+fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
+    let cut_short = run
+        .each_step()
+        .filter(|(planned, step)| planned.rights.is_writer() && step.started_at.is_some() && step.ended_at.is_none());
+    cut_short.map(|(planned, step)| match &step.worktree {
+        Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
+        None => format!(
+            "{} has not ended, so what its last call changed is not covered. Check with git status.",
+            planned.label()
+        ),
+    })
+}
+
 impl Call<'_> {
     pub(super) async fn diff(&self, wanted: &str) -> HostResult<Option<Screen>> {
         let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
-        let has_work = |run: &RunState| run.has_changes() || run.steps.iter().any(|step| step.unmerged.is_some());
+        let has_work = |run: &RunState| {
+            run.has_changes()
+                || run
+                    .steps
+                    .iter()
+                    .any(|step| step.unmerged.is_some() || (step.worktree.is_some() && step.ended_at.is_none()))
+        };
         let run = match self.find_run(&project, wanted, has_work).await {
             Ok(run) => run,
             Err(screen) => return Ok(Some(screen)),
@@ -58,7 +78,8 @@ impl Call<'_> {
         let changes = if run.unrecorded.is_some() { &run.changes } else { &changes };
         let screen = Screen::info(format!("Run {id}: {}", text::one_line(&run.header.route.task, 80)))
             .text(format!("{}{undone}", changes.describe(30)))
-            .bullets("", run.unrecorded.iter().map(|cause| format!("Some changes have no diff, because {cause}.")));
+            .bullets("", run.unrecorded.iter().map(|cause| format!("Some changes have no diff, because {cause}.")))
+            .bullets("", interruptions(&run));
         let diff = text::printable(&text::clip_middle(&diff, MAX_DIFF_BYTES));
         self.host.notify(Card { text: screen.to_text(), diff, ..Card::default() });
         Ok(None)
@@ -96,7 +117,10 @@ impl Call<'_> {
         let patches = run.undos.last().map_or_else(|| run.patches.clone(), Patches::from);
         let patch = match workspace.revert(&patches).await {
             Ok(Outcome::Applied(patch)) if patch.is_empty() => {
-                return Ok(Some(Screen::info(format!("Run {id} has nothing in the tree to take back."))));
+                return Ok(Some(
+                    Screen::info(format!("Run {id} has nothing in the tree to take back."))
+                        .bullets("", interruptions(&run)),
+                ));
             }
             Ok(Outcome::Applied(patch)) => patch,
             Ok(Outcome::Conflict(files)) => {
@@ -118,6 +142,7 @@ impl Call<'_> {
             Ok(()) => format!("/chalin undo {id} {again}."),
             Err(error) => format!("This could not be journaled ({error}), so it cannot be undone."),
         };
+        let next = interruptions(&run).chain([next]).collect::<Vec<_>>().join("\n");
         // The primary agent must not go on believing the run's report.
         let text = text::printable(&format!("The user {done} run {id}. {changes}\n{next}"));
         host.request(Post {

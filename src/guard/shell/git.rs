@@ -11,6 +11,8 @@ const READERS: &str = "status log diff show blame annotate grep shortlog describ
 /// These add to the repository or fetch into it, and lose nothing.
 const ADDERS: &str = "add commit mv rm init clone fetch pull merge cherry-pick revert apply am format-patch archive bisect ls-remote \
     branch tag checkout switch restore reset stash remote worktree submodule notes hash-object fsck clean";
+/// These change files or the index, and no branch, tag or stash.
+const ONLY_FILES: &str = "add mv rm apply restore clean init clone archive format-patch hash-object";
 const LISTING_SWITCHES: &str =
     "-a -r -v -vv -av -avv -l -n -i --all --remotes --verbose --list --show-current --no-color --no-abbrev";
 const LISTING_VALUES: &str = "--contains --no-contains --merged --no-merged --points-at --sort --format";
@@ -66,6 +68,8 @@ impl Judge<'_> {
             return;
         }
         self.output_flags(args, "o");
+        let restores_files = subcommand == "checkout" && args.iter().any(|arg| arg.is("--"));
+        self.verdict.changes_history |= !restores_files && !listed(ONLY_FILES, subcommand);
         let made_folder = match (subcommand, operands(args, "-b --branch --depth").as_slice()) {
             ("clone", [_, folder]) | ("init", [folder]) | ("worktree", [_, folder, ..]) => Some(*folder),
             _ => None,

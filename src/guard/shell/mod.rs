@@ -68,6 +68,10 @@ pub struct Verdict {
     pub assumed_folders: Vec<String>,
     /// Whether a part of it was let through on the user's word, and so may do anything.
     pub is_vouched_for: bool,
+    /// Whether it would change what all the worktrees of a repository share, such as branches.
+    pub changes_history: bool,
+    /// Whether it runs a package script, whose text is known only from the manifests.
+    pub runs_package_script: bool,
     /// Whether a package script that it runs has a flag such as `--fix`.
     rewrites_sources: bool,
 }

@@ -61,6 +61,7 @@ impl Judge<'_> {
             [.., script] => script.text.as_str(),
             [] => return false,
         };
+        self.verdict.runs_package_script = true;
         let bodies = self.script_bodies(script, call.in_other_packages);
         if bodies.is_empty() {
             // pnpm and yarn run an installed program of that name.
