@@ -69,8 +69,8 @@ impl Memory<'_> {
             Err(rejected) => return Ok(*rejected),
         };
         // Named by exclusion, since an unknown status counts as active.
-        let on_topic = "WHERE topicKey = ? AND status NOT IN ('rejected', 'superseded', 'stale', 'quarantined')
-            ORDER BY status = 'pending', rowid DESC LIMIT 1";
+        let on_topic = "WHERE topicKey = ? AND lower(status) NOT IN ('rejected', 'superseded', 'stale', 'quarantined')
+            ORDER BY lower(status) = 'pending', rowid DESC LIMIT 1";
         let save =
             |sql: &Connection| draft.save(sql, |record| Ok(store::select(sql, on_topic, [&record.topic_key])?.pop()));
         let saved = self.writable(scope).await?.write(self.host, save).await?;

@@ -42,7 +42,8 @@ impl Run<'_> {
         if !isolated.contains(&true) {
             return isolated;
         }
-        let obstacle = self.base().await.err().map(|failure| failure.to_string());
+        let obstacle =
+            self.base().await.err().filter(|_| !self.job.cancel.is_cancelled()).map(|failure| failure.to_string());
         for at in (0..steps.len()).filter(|&at| self.order.writes_beside_others(at)) {
             let foreign = || {
                 (!steps[at].rights.other_tools.is_empty())

@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 
 use super::git::Failure;
 use super::listing::{Listing, with_folders};
-use super::patch::Patch;
+use super::patch::{Patch, Version};
 use super::store::{Index, Store};
 use crate::base::{path, text};
 use crate::host::files::{Entry, EntryKind, SetPermissions, WriteMode};
+
+/// How git says that it has written nothing, because a file is not as it was read.
+const REFUSALS: [&str; 4] = ["not uptodate", "would be overwritten", "would be removed", "would lose untracked"];
 
 impl Store {
     /// Takes the main tree from `from`, which the index has just read, to `to`.
@@ -19,18 +22,20 @@ impl Store {
         self.keep(std::slice::from_ref(&patch)).await?;
         let permissions = index.stat(patch.paths()).await?;
         // Git checks first that no file has changed since it was read. What fails later, it only reports.
-        let checkout = ["read-tree", "-m", "-u", from, to];
-        index.git.run(&[&["read-tree", "--dry-run"], &checkout[1..]].concat()).await?;
-        let outcome = index.git.run(&checkout).await;
+        let outcome = index.git.clone().with("LC_ALL", "C").run(&["read-tree", "-m", "-u", from, to]).await;
+        if let Err(failure) = &outcome
+            && REFUSALS.iter().any(|words| failure.0.contains(words))
+        {
+            return Err(failure.clone());
+        }
         index.read(patch.paths().collect()).await?;
         let reached = index.write_tree().await?;
         let missed = self.compare(&reached, to).await?;
         if !missed.is_empty() {
-            // A file that someone saved in this very moment is neither ours nor to be taken back.
+            // Unless git has failed, an unexpected content was saved by someone in this very moment, and stays.
             let mut written = self.compare(from, &reached).await?;
-            written
-                .0
-                .retain(|file, (_, now)| now.is_none() || patch.0.get(file).is_some_and(|(_, meant)| meant == now));
+            let is_as_meant = |file: &String, now: &Version| patch.0.get(file).is_some_and(|(_, meant)| meant == now);
+            written.0.retain(|file, (_, now)| outcome.is_err() || now.is_none() || is_as_meant(file, now));
             index
                 .git
                 .run(&["read-tree", "-m", "-u", &reached, &self.overlay(Some(&reached), &written.reversed()).await?])

@@ -163,6 +163,16 @@ test("a phrase lets the prompt go on, and its advice starts a turn; shown advice
   assert.deepEqual(JSON.parse(readFileSync(join(sandbox.project, CONFIG), "utf8")), { feedbackMode: "show" });
 });
 
+test("aborting the agent also ends the consult that its prompt began", async (t) => {
+  const { pi: start, advisors, primaries } = await advised(t, {}, { advisor: () => never, primary: () => never });
+  const pi = start();
+  const run = pi.prompt("Delete the old files and get a second opinion");
+  await until(t, () => advisors().length + primaries().length === 2);
+  await pi.send({ type: "abort" });
+  await Promise.all([run, advisors()[0].closed]);
+  assert.equal(primaries().length, 1);
+});
+
 test("print mode waits for advice, and a clone's program does not start", async (t) => {
   const it = await scene(t, {}, (request) => ({
     text: isAdvisor(request) ? "ADVICE" : `Saw: ${request.last.slice(-6)}`,

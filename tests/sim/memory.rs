@@ -157,6 +157,15 @@ fn only_an_explicit_topic_key_revises() {
 }
 
 #[test]
+fn a_rejected_record_holds_no_topic_key_however_its_status_is_spelt() {
+    let rejected = json!({ "record": { "content": "the port is 3000", "status": "Rejected", "topicKey": "port" } });
+    let mut world = World::new().file("in.jsonl", rejected);
+    world.command("memory import in.jsonl");
+    world.remember_with("deploys listen on 4000", json!({ "topicKey": "port" }));
+    assert_eq!(world.found("deploys"), ["deploys listen on 4000"]);
+}
+
+#[test]
 fn a_revision_that_needs_review_leaves_the_record_in_force_until_then() {
     let mut world = World::new();
     world.command("memory add decision: We use Postgres");
