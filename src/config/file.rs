@@ -53,8 +53,7 @@ pub async fn set(host: &Host, path: &str, links: Links, settings: &BTreeMap<Key,
     let changed = if before.is_empty() { format!("{}\n", changed.trim_end()) } else { changed };
     // The user's own file can name commands and keys. A project's is there to be shared.
     let mode = if text.is_none() && links == Links::Follow { WriteMode::CreatePrivate } else { WriteMode::Replace };
-    let target = if links == Links::Follow { host.resolve(path).await?.path } else { path.to_owned() };
-    Ok(host.write(&target, changed, mode).await?)
+    Ok(host.write(&write_target(host, path, links).await?, changed, mode).await?)
 }
 
 /// A key can stand twice, or in dotted form, and the last one counts. So each is set.
@@ -97,6 +96,11 @@ pub async fn read(host: &Host, path: &str, links: Links) -> Result<Option<String
         check_links(host, path, links).await?;
     }
     Ok(text?)
+}
+
+/// Replacing a link would cut it, so one that is followed is written where it leads.
+pub async fn write_target(host: &Host, path: &str, links: Links) -> Result<String, FileError> {
+    Ok(if links == Links::Follow { host.resolve(path).await?.path } else { path.to_owned() })
 }
 
 pub async fn check_links(host: &Host, path: &str, links: Links) -> Result<(), FileError> {

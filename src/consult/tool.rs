@@ -48,7 +48,7 @@ impl ToolSeat {
         arguments.insert(parameter.into(), input.into());
         let run = RunTool { name: self.name.clone(), arguments: arguments.into(), shell: None };
         let output = host.request(run).await.map_err(|error| error.to_string())?;
-        let said = output.content.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
+        let said = Block::all_text(&output.content);
         if output.is_error { Err(format!("it reported an error: {}", text::one_line(&said, 500))) } else { Ok(said) }
     }
 

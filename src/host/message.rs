@@ -50,6 +50,10 @@ impl Block {
         self.0["text"].as_str().filter(|_| self.0["type"] == "text")
     }
 
+    pub fn all_text(blocks: &[Self]) -> String {
+        blocks.iter().filter_map(Self::as_text).collect::<Vec<_>>().join("\n")
+    }
+
     pub fn is_image(&self) -> bool {
         self.0["type"] == "image"
     }
@@ -85,7 +89,7 @@ impl Message {
     }
 
     pub fn text(&self) -> String {
-        self.content.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n")
+        Block::all_text(&self.content)
     }
 
     pub fn tool_calls(&self) -> impl Iterator<Item = ToolCall<'_>> {

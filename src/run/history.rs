@@ -66,9 +66,7 @@ pub async fn load(host: &Host, layout: &Layout, id: &str) -> Result<RunState, Hi
             }
         }
         // A step that was cut short never recorded what it had changed.
-        let cut_a_writer = state
-            .each_step()
-            .any(|(planned, step)| planned.rights.is_writer() && step.started_at.is_some() && step.ended_at.is_none());
+        let cut_a_writer = state.unended_writers().next().is_some();
         state.changes.partial |= cut_a_writer;
     }
     Ok(state)

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::Run;
-use super::journal::EXTENSION;
 use crate::base::text;
 use crate::step::briefing::{self, Handoff};
 use crate::step::proof::Demands;
@@ -199,8 +198,7 @@ impl Run<'_> {
         if work.as_ref().is_ok_and(|work| work.patch.is_empty()) {
             return self.remove_worktree(at, worktree).await;
         }
-        let journal = self.journal.state.borrow().path.clone();
-        let file = format!("{}-{}.patch", journal.strip_suffix(EXTENSION).unwrap_or(&journal), at + 1);
+        let file = self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1));
         let saved = async { self.workspace.save_patch(&work.clone()?.patch, &file).await };
         let patch_file = saved
             .await

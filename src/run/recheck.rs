@@ -33,7 +33,7 @@ impl Run<'_> {
                 }
                 observer.record(Event::Checked { check: checks[command].clone(), after_merge: true }).await?;
             }
-            Ok::<_, JournalFailure>(Check::problem(&verify.iter().map(|command| &checks[command]).collect::<Vec<_>>()))
+            Ok::<_, JournalFailure>(Check::problem(verify.iter().map(|command| &checks[command])))
         };
         match self.job.cancel.guard(run_all).await {
             Ok(Ok(None)) => Ending::complete(),

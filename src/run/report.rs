@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::journal::EXTENSION;
 use super::state::{RunState, StepState};
 use super::{observed, screens};
 use crate::base::text;
@@ -50,7 +49,7 @@ impl Report {
         );
         let mut text = compose(state, layout, short);
         if text != whole {
-            let path = format!("{}.md", state.path.strip_suffix(EXTENSION).unwrap_or(&state.path));
+            let path = state.file_ending_in(".md");
             text += &match host.write(&path, redact::text(&whole).into_owned(), WriteMode::Replace).await {
                 Ok(()) => format!("\nThis is shortened. The whole report is in {}", layout.display(&path)),
                 Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),

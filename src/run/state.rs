@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::journal::{Header, Record};
+use super::journal::{EXTENSION, Header, Record};
 use crate::base::{path, text};
 use crate::host::message::Usage;
 use crate::route::RouteStep;
@@ -195,6 +195,18 @@ impl RunState {
             .into_iter()
             .find(|&status| any(status));
         worst.unwrap_or(Status::Complete)
+    }
+
+    /// The path of a file beside its journal.
+    pub fn file_ending_in(&self, ending: &str) -> String {
+        format!("{}{ending}", self.path.strip_suffix(EXTENSION).unwrap_or(&self.path))
+    }
+
+    /// The writers that began and have recorded no end.
+    pub fn unended_writers(&self) -> impl Iterator<Item = (&RouteStep, &StepState)> {
+        self.each_step().filter(|(planned, step)| {
+            planned.rights.is_writer() && step.started_at.is_some() && step.ended_at.is_none()
+        })
     }
 
     pub fn has_changes(&self) -> bool {

@@ -39,9 +39,9 @@ impl Check {
     }
 
     /// A sentence on the checks that did not pass, if there are any.
-    pub fn problem(checks: &[&Self]) -> Option<String> {
+    pub fn problem<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Option<String> {
         const END_CHARACTERS: usize = 300;
-        let bad = checks.iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
+        let bad = checks.into_iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
             let output = text::one_line(&check.output, usize::MAX);
             let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
             let end = from.map_or(output.clone(), |(at, _)| format!("…{}", &output[at..]));
@@ -91,7 +91,7 @@ impl Proof {
             hands.bench.observer.record(Event::Checked { check: check.clone(), after_merge: false }).await?;
             checks.push(check);
         }
-        let Some(problem) = Check::problem(&checks.iter().collect::<Vec<_>>()) else { return Ok(Ruling::Proven) };
+        let Some(problem) = Check::problem(&checks) else { return Ok(Ruling::Proven) };
         // No work of the step's can make a refused command run.
         if self.repairs == MAX_REPAIRS || checks.iter().any(|check| check.status == CheckStatus::NotRun) {
             return Ok(Ruling::Failed(format!("its checks did not pass: {problem}")));
@@ -131,7 +131,7 @@ impl<O: Observer> Hands<'_, O> {
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
             return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
         }
-        let printed = output.content.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
+        let printed = Block::all_text(&output.content);
         Ok(outcome(CheckStatus::Failed, output.exit_code, text::clip_middle(&printed, OUTPUT_BYTES).into_owned()))
     }
 }

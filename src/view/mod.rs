@@ -80,6 +80,10 @@ impl Screen {
         Self::new(Tone::Warning, title)
     }
 
+    pub fn error(title: impl AsRef<str>) -> Self {
+        Self::new(Tone::Error, title)
+    }
+
     pub fn text(mut self, text: impl AsRef<str>) -> Self {
         self.parts.push(Part::Text { text: printable(text.as_ref()) });
         self

@@ -112,7 +112,7 @@ impl Index {
         let known: BTreeSet<&str> = known.split_terminator('\0').collect();
         let unlisted = null_ended(known.iter().filter(|file| prunes && !listing.files.contains(**file)));
         if !unlisted.is_empty() {
-            self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], unlisted).await?;
+            self.remove(unlisted).await?;
         }
         if !known.is_empty() {
             self.update().await?;
@@ -154,8 +154,12 @@ impl Index {
             .collect();
         let (there, gone): (Vec<&str>, Vec<&str>) =
             files.iter().partition(|file| with_folders(file).find(|path| leaves.contains(path)) == Some(file));
-        self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], null_ended(gone)).await?;
+        self.remove(null_ended(gone)).await?;
         self.git.feed(&UPDATE, null_ended(there)).await.map(drop)
+    }
+
+    async fn remove(&self, null_ended_files: String) -> Result<(), Failure> {
+        self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], null_ended_files).await.map(drop)
     }
 
     pub async fn versions(&self) -> Result<Versions, Failure> {

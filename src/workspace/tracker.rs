@@ -82,8 +82,11 @@ impl<'a> Tracker<'a> {
         if let Some(worktree) = self.worktree {
             return worktree.collect().await.map_or(true, |work| !work.patch.is_empty());
         }
+        if !self.recorded.is_empty() || self.is_partial {
+            return true;
+        }
         let compared = self.compared.changes(self.workspace.host, &self.workspace.layout.tree).await;
-        !self.recorded.is_empty() || self.is_partial || compared.partial || !compared.files.is_empty()
+        compared.partial || !compared.files.is_empty()
     }
 
     /// What it has changed in the main tree.

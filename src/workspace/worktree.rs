@@ -28,7 +28,6 @@ pub struct Base {
 pub struct Worktree {
     /// The project as a step in it sees it.
     pub layout: Layout,
-    main_tree: String,
     home: String,
     store: Rc<Store>,
     name: String,
@@ -106,7 +105,6 @@ impl Workspace<'_> {
         };
         let mut worktree = Worktree {
             layout,
-            main_tree: main.tree.clone(),
             home: main.facts.home.clone(),
             store,
             name: name.into(),
@@ -219,16 +217,16 @@ impl Worktree {
 
     /// The same place in the worktree, for a path in the main tree.
     pub fn counterpart(&self, path: &str) -> Option<String> {
-        let rest = path::below(&self.main_tree, path).filter(|_| !path::is_within(&self.layout.tree, path))?;
+        let rest = path::below(&self.store.tree, path).filter(|_| !path::is_within(&self.layout.tree, path))?;
         Some(path::resolve(&self.layout.tree, rest))
     }
 
     /// The text with each mention of the main tree's path pointing here.
     pub fn redirect(&self, text: &str) -> String {
-        let from_home = path::below(&self.home, &self.main_tree).filter(|rest| !rest.is_empty());
+        let from_home = path::below(&self.home, &self.store.tree).filter(|rest| !rest.is_empty());
         let from_home =
             from_home.into_iter().flat_map(|rest| ["~", "$HOME", "${HOME}"].map(|home| format!("{home}/{rest}")));
-        let mut spellings: Vec<String> = [self.main_tree.clone()].into_iter().chain(from_home).collect();
+        let mut spellings: Vec<String> = [self.store.tree.clone()].into_iter().chain(from_home).collect();
         let escaped: Vec<String> =
             spellings.iter().filter(|it| it.contains(' ')).map(|it| it.replace(' ', "\\ ")).collect();
         spellings.extend(escaped);

@@ -8,7 +8,7 @@ use crate::run::history::{self, HistoryError};
 use crate::run::screens;
 use crate::run::state::RunState;
 use crate::trust::Asking;
-use crate::view::{Item, Mark, Screen, Tone};
+use crate::view::{Item, Mark, Screen};
 
 const MAX_EARLIER: usize = 5;
 
@@ -25,7 +25,7 @@ impl Call<'_> {
             let screen = match wanted {
                 "" => Screen::info("No route has run in this project yet.")
                     .actions([("/chalin run <agent> <task>", "starts one agent")]),
-                _ => Screen::new(Tone::Error, format!("There is no run \"{}\".", text::one_line(wanted, 60)))
+                _ => Screen::error(format!("There is no run \"{}\".", text::one_line(wanted, 60)))
                     .actions([("/chalin activity", "lists the latest")]),
             };
             return Ok(screen.bullets("", ignored));

@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::host::HostResult;
 use crate::run::history;
 use crate::trust::Asking;
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
@@ -69,10 +69,7 @@ impl Call<'_> {
             Some(Verb::Help) => with_help(Screen::info("Chalin's commands")),
             None => {
                 let suggestion = text::did_you_mean(word, VERBS.iter().map(|(_, names, ..)| names[0]));
-                with_help(Screen::new(
-                    Tone::Error,
-                    format!("There is no /chalin {}.{suggestion}", text::one_line(word, 40)),
-                ))
+                with_help(Screen::error(format!("There is no /chalin {}.{suggestion}", text::one_line(word, 40))))
             }
         };
         Ok(Some(screen))

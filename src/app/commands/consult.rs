@@ -13,7 +13,7 @@ use crate::consult::{ConsultRequest, overview, personas};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::trust::Asking;
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 /// Each with its arguments and what it does.
 const VERBS: [(&str, &str, &str); 9] = [
@@ -55,7 +55,7 @@ impl Call<'_> {
                 self.save_consult_setting(&project, key, value).await?
             }
             ("unset", (key, "")) if !key.is_empty() => self.save_consult_setting(&project, key, Value::Null).await?,
-            ("set" | "unset", _) => Screen::new(Tone::Error, "Name one setting.").actions([
+            ("set" | "unset", _) => Screen::error("Name one setting.").actions([
                 ("/consult set modes.solo.model openai/gpt-5", "sets a text"),
                 (r#"/consult set modes.council.members ["critic", "tester"]"#, "sets a list"),
                 ("/consult unset modes.solo.model", "goes back to the default"),
@@ -63,10 +63,7 @@ impl Call<'_> {
             ("help", _) => with_help(Screen::info("Advisors")),
             _ => {
                 let suggestion = text::did_you_mean(word, VERBS.map(|(verb, ..)| verb));
-                with_help(Screen::new(
-                    Tone::Error,
-                    format!("There is no /consult {}.{suggestion}", text::one_line(word, 40)),
-                ))
+                with_help(Screen::error(format!("There is no /consult {}.{suggestion}", text::one_line(word, 40))))
             }
         }))
     }
@@ -74,7 +71,7 @@ impl Call<'_> {
     async fn ask_advisors(&self, mode: ConsultMode, question: &str) -> HostResult<Option<Screen>> {
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         if let Some(obstacle) = self.consult_obstacle(&project).await {
-            return Ok(Some(Screen::new(Tone::Error, obstacle)));
+            return Ok(Some(Screen::error(obstacle)));
         }
         let request = ConsultRequest { mode: Some(mode), question: Some(question.into()), ..Default::default() };
         // Without a UI, Pi exits when the command returns.
@@ -125,7 +122,7 @@ impl Call<'_> {
         let shown_path = project.layout.display(&path);
         let is_loose_list = value.as_str().is_some_and(|text| text.contains([',', ' ']));
         let (change, problems) = Layer::<ConsultConfig>::check("", &Map::from_iter([(key.into(), value)]));
-        let failure = Screen::new(Tone::Error, "Nothing was saved.");
+        let failure = Screen::error("Nothing was saved.");
         if !problems.is_empty() || change.settings().is_empty() {
             return Ok(failure.bullets("", problems.iter().map(|problem| &problem.message)));
         }

@@ -12,7 +12,7 @@ use crate::memory::review::Decision;
 use crate::memory::write::{Candidate, Source};
 use crate::memory::{Memory, MemoryError, location};
 use crate::trust::Asking;
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 /// Each verb with its arguments and what it does. Anything else is searched for.
 pub const VERBS: [(&str, &str, &str); 9] = [
@@ -36,17 +36,14 @@ impl Call<'_> {
     pub(super) async fn memory_command(&self, arguments: &str) -> HostResult<Screen> {
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         let Some(memory) = self.memory(&project).await else {
-            return Ok(Screen::new(
-                Tone::Error,
-                "Memory is switched off by features.memory, or left to another extension.",
-            ));
+            return Ok(Screen::error("Memory is switched off by features.memory, or left to another extension."));
         };
         let outcome = self
             .cancel
             .guard(self.memory_verb(&memory, arguments))
             .await
             .unwrap_or_else(|_| Ok(Screen::info("Stopped.")));
-        Ok(outcome.unwrap_or_else(|error| Screen::new(Tone::Error, error.to_string())))
+        Ok(outcome.unwrap_or_else(|error| Screen::error(error.to_string())))
     }
 
     async fn memory_verb(&self, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
@@ -63,7 +60,7 @@ impl Call<'_> {
             ("export", _) => self.export(memory, rest).await?,
             ("help", "") => screens::usage(Screen::info("Memory's commands"), ""),
             (verb, "") if VERBS.iter().any(|(name, ..)| *name == verb) => {
-                screens::usage(Screen::new(Tone::Error, "That needs more."), verb)
+                screens::usage(Screen::error("That needs more."), verb)
             }
             ("add", _) => {
                 let (scope, rest) = rest

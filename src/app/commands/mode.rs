@@ -14,7 +14,7 @@ use crate::modes::selection::Selection;
 use crate::modes::{self, Mode, ModeFile, Modes, Origin, Strategy};
 use crate::prompt::{Layers, MODE_SECTION, PROFILE_SECTION};
 use crate::trust::Asking;
-use crate::view::{Item, Mark, Screen, Tone};
+use crate::view::{Item, Mark, Screen};
 
 const OFF: (&str, &str) = ("off", "Pi's own prompt");
 
@@ -44,7 +44,7 @@ impl Call<'_> {
     pub(super) async fn open_modes(&self, asking: Asking) -> HostResult<Result<(Project, Modes), Screen>> {
         let project = self.project(Need::Memory, asking).await?;
         Ok(match self.modes_obstacle(&project).await {
-            Some(obstacle) => Err(Screen::new(Tone::Error, obstacle)),
+            Some(obstacle) => Err(Screen::error(obstacle)),
             None => {
                 let modes = self.modes(&project).await;
                 Ok((project, modes))
@@ -80,7 +80,7 @@ impl Call<'_> {
             return Ok(None);
         }
         if !typed.is_empty() {
-            let unknown = || Some(Screen::new(Tone::Error, project.why_no_mode(modes, typed)));
+            let unknown = || Some(Screen::error(project.why_no_mode(modes, typed)));
             return modes.get(typed).map(|(mode, _)| Some(mode.clone())).ok_or_else(unknown);
         }
         let active = Selection::load(&self.host).await.key;

@@ -3,14 +3,14 @@
 use crate::app::Call;
 use crate::app::project::{Need, Project, own_mode_setting};
 use crate::base::{path, sha256, text};
-use crate::config::file::{self as config_file, FileError, Links};
+use crate::config::file::{self as config_file, FileError};
 use crate::host::HostResult;
 use crate::host::files::{HAND_WRITTEN_LIMIT, Remove, WriteMode};
 use crate::host::ui::Choice;
 use crate::modes::selection::Selection;
 use crate::modes::{Key, ModeFile, Modes, Origin, file, folders};
 use crate::trust::{Asking, Record};
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 const NO_UI: &str =
     "This needs Pi's terminal or an RPC client. A mode is a JSON file, which you can also change by hand.";
@@ -23,10 +23,6 @@ struct Draft<'a> {
     key: Option<&'a str>,
     /// What is on disk, or nothing for a new file.
     on_disk: Option<String>,
-}
-
-fn refusal(title: impl AsRef<str>) -> Screen {
-    Screen::new(Tone::Error, title)
 }
 
 impl Call<'_> {
@@ -42,7 +38,7 @@ impl Call<'_> {
             ([], [key]) => (Origin::Global, folders::global_folder(&project.layout), key),
             (["--project"], [key]) => (Origin::Project, folders::project_folder(&project.layout.facts.cwd), key),
             _ => {
-                return Ok(Some(refusal("Name one key for the new mode.").actions([
+                return Ok(Some(Screen::error("Name one key for the new mode.").actions([
                     ("/mode-new <key>", "for all your projects"),
                     ("/mode-new --project <key>", "for this folder and those below it"),
                 ])));
@@ -50,16 +46,20 @@ impl Call<'_> {
         };
         let key = match Key::parse(typed) {
             Ok(key) => key,
-            Err(cause) => return Ok(Some(refusal(format!("{cause}.")))),
+            Err(cause) => return Ok(Some(Screen::error(format!("{cause}.")))),
         };
         let path = path::join(&folder, &format!("{key}.json"));
         if let Err(error) = config_file::check_links(&self.host, &path, origin.links()).await {
-            return Ok(Some(refusal(format!("{} cannot be written, because {error}.", project.layout.display(&path)))));
+            return Ok(Some(Screen::error(format!(
+                "{} cannot be written, because {error}.",
+                project.layout.display(&path)
+            ))));
         }
         let holder =
             modes.files.iter().find(|file| file.origin == origin && file.name == key.as_str()).map(|file| &file.path);
         if let Some(taken) = holder.or(self.host.stat(&path).await?.map(|_| &path)) {
-            let screen = refusal(format!("{} is already there, and is left as it is.", project.layout.display(taken)));
+            let screen =
+                Screen::error(format!("{} is already there, and is left as it is.", project.layout.display(taken)));
             let next = if holder.is_some() {
                 (format!("/mode-edit {key}"), "changes it")
             } else {
@@ -80,7 +80,7 @@ impl Call<'_> {
         let text = match config_file::read(&self.host, &file.path, file.origin.links()).await {
             Ok(text) => text,
             Err(error) => {
-                return Ok(Some(refusal(format!(
+                return Ok(Some(Screen::error(format!(
                     "{} cannot be edited, because {error}.",
                     project.layout.display(&file.path)
                 ))));
@@ -111,7 +111,7 @@ impl Call<'_> {
             return Ok(Some(if project.layout.facts.has_ui {
                 Screen::info("Nothing was deleted.")
             } else {
-                refusal(NO_UI)
+                Screen::error(NO_UI)
             }));
         }
         let removed = async {
@@ -119,7 +119,7 @@ impl Call<'_> {
             Ok::<_, FileError>(self.host.request(Remove { path: file.path.clone() }).await?)
         };
         if let Err(error) = removed.await {
-            return Ok(Some(refusal(format!("{shown} was not deleted, because {error}."))));
+            return Ok(Some(Screen::error(format!("{shown} was not deleted, because {error}."))));
         }
         let project = self.project(Need::Memory, Asking::Never).await?;
         let mut screen = Screen::info(format!("Deleted {shown}."));
@@ -150,22 +150,25 @@ impl Call<'_> {
                 .map(|file| (Choice::new(&file.name, &project.layout.display(&file.path), false), file.as_ref()))
                 .collect();
             if choices.is_empty() || !project.layout.facts.has_ui {
-                return Err(Some(refusal("Name a mode of your own.").actions([("/mode-new <key>", "makes one")])));
+                return Err(Some(
+                    Screen::error("Name a mode of your own.").actions([("/mode-new <key>", "makes one")]),
+                ));
             }
             return self.host.pick(title, choices).await.ok_or(None);
         }
-        let file = modes.file_of(typed).ok_or_else(|| Some(refusal(project.why_no_mode(modes, typed))))?;
+        let file = modes.file_of(typed).ok_or_else(|| Some(Screen::error(project.why_no_mode(modes, typed))))?;
         let key = &file.name;
         match file.origin {
             Origin::Global | Origin::Project => Ok(file),
             Origin::BuiltIn => Err(Some(
-                refusal(format!("\"{key}\" is built in, and so read-only."))
+                Screen::error(format!("\"{key}\" is built in, and so read-only."))
                     .actions([(format!("/mode-new {key}"), "starts from a copy, which then takes its place")]),
             )),
             Origin::Inherited => {
                 let owner = path::ancestors(&file.path).nth(3).unwrap_or_default();
-                let screen = refusal(format!("\"{key}\" is inherited from a parent folder, and so read-only here."))
-                    .text(format!("To change {}, start Pi in {owner}.", project.layout.display(&file.path)));
+                let screen =
+                    Screen::error(format!("\"{key}\" is inherited from a parent folder, and so read-only here."))
+                        .text(format!("To change {}, start Pi in {owner}.", project.layout.display(&file.path)));
                 Err(Some(screen.actions([(
                     format!("/mode-new --project {key}"),
                     "starts from a copy, which takes its place here",
@@ -182,7 +185,7 @@ impl Call<'_> {
         mut text: String,
     ) -> HostResult<Option<Screen>> {
         if !project.layout.facts.has_ui {
-            return Ok(Some(refusal(NO_UI)));
+            return Ok(Some(Screen::error(NO_UI)));
         }
         let shown = project.layout.display(draft.path);
         let mut title = format!("{shown} (promptStrategy: append, replace_base or replace_final)");
@@ -237,12 +240,9 @@ impl Call<'_> {
             draft.on_disk = now;
             return Err("the file has changed on disk meanwhile. Save again to overwrite that".into());
         }
-        let (target, how) = match (&draft.on_disk, links) {
-            (None, _) => (draft.path.to_owned(), WriteMode::Create),
-            (_, Links::Follow) => {
-                (host.resolve(draft.path).await.map_err(|error| error.to_string())?.path, WriteMode::Replace)
-            }
-            (_, Links::Refuse) => (draft.path.to_owned(), WriteMode::Replace),
+        let (target, how) = match draft.on_disk {
+            None => (draft.path.to_owned(), WriteMode::Create),
+            Some(_) => (config_file::write_target(host, draft.path, links).await.map_err(failed)?, WriteMode::Replace),
         };
         host.write(&target, text.into(), how).await.map_err(|error| error.to_string())?;
         Ok(mode.key)

@@ -40,7 +40,7 @@ impl Call<'_> {
     pub(super) async fn profile_command(&self, typed: &str) -> HostResult<Option<Screen>> {
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         if let Some(obstacle) = self.profiles_obstacle(&project).await {
-            return Ok(Some(Screen::new(Tone::Error, obstacle)));
+            return Ok(Some(Screen::error(obstacle)));
         }
         // Half a run on another model, or without the tools that it counts on, would help nobody.
         if !typed.eq_ignore_ascii_case("show") {
@@ -133,12 +133,11 @@ impl Call<'_> {
 }
 
 fn find<'a>(project: &'a Project, name: &str) -> Result<&'a Agent, Screen> {
-    let unknown =
-        |error| project.ignored_note().into_iter().fold(Screen::new(Tone::Error, format!("{error}")), Screen::text);
+    let unknown = |error| project.ignored_note().into_iter().fold(Screen::error(format!("{error}")), Screen::text);
     let agent = project.catalog.find(name).map_err(unknown)?;
     match project.catalog.namesakes(name) {
         twins if twins.len() > 1 => {
-            Err(Screen::new(Tone::Error, format!("{} files answer to \"{name}\", so none was activated.", twins.len()))
+            Err(Screen::error(format!("{} files answer to \"{name}\", so none was activated.", twins.len()))
                 .bullets("", twins.iter().map(|twin| project.source_of(twin)))
                 .text("Rename one, or choose with /agent."))
         }

@@ -7,7 +7,7 @@ use crate::host::HostResult;
 use crate::host::session::{Conversation, Delivery, GetConversation, Post};
 use crate::route::request::{RouteRequest, StepRequest};
 use crate::trust::Asking;
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 impl Call<'_> {
     /// The result goes into the conversation, so that the primary agent knows what was done.
@@ -16,8 +16,8 @@ impl Call<'_> {
         let (agent, task) = quoted.unwrap_or_else(|| text::first_word(arguments));
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         let refusal = match (project.config.features.routes, task.trim()) {
-            (false, _) => Some(Screen::new(Tone::Error, "No agent can run while features.routes is false.")),
-            (_, "") => Some(Screen::new(Tone::Error, "Name an agent and give it a task.").actions([
+            (false, _) => Some(Screen::error("No agent can run while features.routes is false.")),
+            (_, "") => Some(Screen::error("Name an agent and give it a task.").actions([
                 ("/chalin run <agent> <task>", "for example: /chalin run scout find where sessions are stored"),
                 ("/chalin agents", "lists the agents"),
             ])),
@@ -45,7 +45,7 @@ impl Call<'_> {
                 self.host.request(post).await?;
             }
             (None, Some("decline")) => self.host.show(Screen::info("Nothing was started.")),
-            (None, _) => self.host.show(Screen::new(Tone::Error, result.text)),
+            (None, _) => self.host.show(Screen::error(result.text)),
         }
         Ok(())
     }

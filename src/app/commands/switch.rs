@@ -6,7 +6,7 @@ use crate::config::file::{self, Links};
 use crate::host::HostResult;
 use crate::layout::Layout;
 use crate::trust::{Asking, Record};
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 
 const SETTING: &str = "enabled";
 
@@ -15,7 +15,7 @@ impl Call<'_> {
         let layout = self.project(Need::Agents, Asking::Never).await?.layout;
         let path = layout.display(&layout.project_file(CONFIG_FILE));
         if let Err(problem) = self.save_switch(&layout, &path, on).await {
-            return Ok(Screen::new(Tone::Error, "Routing was not switched.").text(problem));
+            return Ok(Screen::error("Routing was not switched.").text(problem));
         }
         let project = self.project(Need::Agents, Asking::Never).await?;
         self.offer_tools(&project).await?;

@@ -12,7 +12,7 @@ use crate::run::history;
 use crate::run::state::RunState;
 use crate::step::{Event, Status};
 use crate::trust::Asking;
-use crate::view::{Screen, Tone};
+use crate::view::Screen;
 use crate::workspace::merge::Outcome;
 use crate::workspace::patch::Patches;
 use crate::workspace::{Failure, Workspace};
@@ -20,10 +20,6 @@ use crate::workspace::{Failure, Workspace};
 /// How far back a command without a run looks for one that changed something.
 const MAX_SEARCHED: usize = 50;
 const MAX_DIFF_BYTES: usize = 200_000;
-
-fn refusal(title: impl AsRef<str>) -> Screen {
-    Screen::new(Tone::Error, title)
-}
 
 fn lost(failure: Failure) -> String {
     format!(
@@ -33,10 +29,7 @@ fn lost(failure: Failure) -> String {
 
 /// What the journal of a killed Pi cannot tell.
 fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
-    let cut_short = run
-        .each_step()
-        .filter(|(planned, step)| planned.rights.is_writer() && step.started_at.is_some() && step.ended_at.is_none());
-    cut_short.map(|(planned, step)| match &step.worktree {
+    run.unended_writers().map(|(planned, step)| match &step.worktree {
         Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
         None => format!(
             "{} has not ended, so what its last call changed is not covered. Check with git status.",
@@ -69,7 +62,9 @@ impl Call<'_> {
             match workspace.diff(patch).await {
                 Ok(text) => diff.extend([heading, text]),
                 Err(failure) => {
-                    return Ok(Some(refusal(format!("The diff of run {id} cannot be shown.")).text(lost(failure))));
+                    return Ok(Some(
+                        Screen::error(format!("The diff of run {id} cannot be shown.")).text(lost(failure)),
+                    ));
                 }
             }
         }
@@ -91,15 +86,16 @@ impl Call<'_> {
         let id = match self.find_run(&project, wanted, |run| run.has_changes()).await {
             Ok(run) if run.status() == Status::Running => {
                 return Ok(Some(
-                    refusal(format!("Run {} is still running.", run.header.id))
+                    Screen::error(format!("Run {} is still running.", run.header.id))
                         .actions([("/chalin stop", "pauses it")]),
                 ));
             }
             Ok(run) => run.header.id,
             Err(screen) => return Ok(Some(screen)),
         };
-        let unchanged =
-            |why: String| Ok(Some(refusal(format!("Run {id} was not undone, and nothing was changed.")).text(why)));
+        let unchanged = |why: String| {
+            Ok(Some(Screen::error(format!("Run {id} was not undone, and nothing was changed.")).text(why)))
+        };
         let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"), json!({}));
         let _turn = match self.cancel.guard(workspace.writers_turn(waiting)).await {
             Ok(Ok(turn)) => turn,
@@ -163,7 +159,7 @@ impl Call<'_> {
     ) -> Result<RunState, Screen> {
         let mut ids = history::ids(&self.host, &project.layout).await;
         ids.retain(|id| !project.ignored_runs.contains(id) && id.contains(wanted));
-        let listing = |title: String| refusal(title).actions([("/chalin activity", "lists the latest runs")]);
+        let listing = |title: String| Screen::error(title).actions([("/chalin activity", "lists the latest runs")]);
         if !wanted.is_empty() && ids.len() != 1 {
             let how_many = if ids.is_empty() { "is no" } else { "is more than one" };
             return Err(listing(format!("There {how_many} run \"{}\".", text::one_line(wanted, 60))));
