@@ -5,11 +5,15 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { needTools, WASM_TARGET } from "./setup.mjs";
+import { needTools, WASM_TARGET, wantTool } from "./setup.mjs";
 import { root, run, say } from "./shell.mjs";
+import { shrink } from "./shrink.mjs";
 
 const dist = join(root, "dist");
 export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "target");
+
+/** Copies of a generic function compress well side by side, and badly once each is inside its caller. */
+const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=0";
 
 export async function build() {
   needTools("rust", "clang", "bindgen");
@@ -17,12 +21,14 @@ export async function build() {
   // Panic messages name source files; the builder's home folder has no place in them.
   const cargoHome = process.env.CARGO_HOME || join(homedir(), ".cargo");
   const env = { ...process.env, CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${cargoHome}=cargo` };
-  run("cargo", ["build", "--quiet", "--locked", "--release", "--lib", "--target", WASM_TARGET], { env });
+  // With any other crate type beside this one, cargo skips link-time optimisation.
+  const library = ["--lib", "--crate-type", "cdylib", "--target", WASM_TARGET];
+  run("cargo", ["rustc", "--quiet", "--locked", "--release", ...library, "--", LITTLE_INLINING], { env });
 
+  const canShrink = wantTool("binaryen", "the module will be about a fifth larger when compressed");
   const compiled = join(targetFolder, WASM_TARGET, "release", "chalin.wasm");
-  const inputs = createHash("sha256")
-    .update(readFileSync(compiled))
-    .update(readFileSync(new URL(import.meta.url)));
+  const inputs = createHash("sha256").update(readFileSync(compiled)).update(String(canShrink));
+  for (const script of ["build", "shrink", "arrange"]) inputs.update(readFileSync(join(root, `scripts/${script}.mjs`)));
   const stamp = `// Built from ${inputs.digest("hex")}\n`;
   const glue = join(dist, "glue.js");
   const schema = join(dist, "config.schema.json");
@@ -30,9 +36,11 @@ export async function build() {
   if (present && readFileSync(glue, "utf8").startsWith(stamp)) return;
 
   const bound = join(targetFolder, "bindgen");
-  const flags = ["--target", "no-modules", "--no-typescript", "--remove-name-section", "--remove-producers-section"];
-  run("wasm-bindgen", [compiled, "--out-dir", bound, ...flags]);
-  const bytes = readFileSync(join(bound, "chalin_bg.wasm"));
+  const flags = ["--target", "no-modules", "--no-typescript", "--remove-producers-section"];
+  run("wasm-bindgen", [compiled, "--out-dir", bound, ...flags, ...(canShrink ? [] : ["--remove-name-section"])]);
+  const file = join(bound, "chalin_bg.wasm");
+  if (canShrink) shrink(file);
+  const bytes = readFileSync(file);
   mkdirSync(dist, { recursive: true });
   writeFileSync(join(dist, "chalin.wasm"), bytes);
   writeFileSync(glue, stamp + asFactory(readFileSync(join(bound, "chalin.js"), "utf8")));

@@ -16,6 +16,7 @@ const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
 const bindgenVersion = manifest.match(/^wasm-bindgen = "=(.+)"/m)?.[1] ?? "";
 const oldestRust = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "";
 const OLDEST_NODE = "22.19";
+const OLDEST_BINARYEN = 121;
 const BUN = "1.5";
 const BUN_PACKAGE = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
 const VITE = "7.3.1";
@@ -126,6 +127,13 @@ const TOOLS = {
     installers: [cargo("wasm-bindgen-cli", "--version", bindgenVersion, "--debug", "--bin", "wasm-bindgen")],
     byHand: `cargo install wasm-bindgen-cli --version ${bindgenVersion}`,
   },
+  binaryen: {
+    label: `wasm-opt ${OLDEST_BINARYEN} or later`,
+    folder: "binaryen",
+    works: () => Number(output("wasm-opt", ["--version"])?.match(/\d+/)?.[0]) >= OLDEST_BINARYEN,
+    installers: [conda(`binaryen=${OLDEST_BINARYEN}`)],
+    byHand: "npm install --global binaryen (macOS: brew install binaryen)",
+  },
   node: {
     label: `Node.js ${OLDEST_NODE} or later`,
     folder: "node",
@@ -185,6 +193,22 @@ const TOOLS = {
  */
 export function needTools(...names) {
   for (const name of names) provide(TOOLS[name]);
+}
+
+/**
+ * Tries for a tool that a task can do without, and says whether it is there.
+ * @param {keyof typeof TOOLS} name
+ * @param {string} consequence
+ */
+export function wantTool(name, consequence) {
+  try {
+    needTools(name);
+    return true;
+  } catch (error) {
+    if (!(error instanceof TaskError)) throw error;
+    say(`${error.message}\nGoing on without it: ${consequence}.`);
+    return false;
+  }
 }
 
 /** @param {Tool} tool */

@@ -32,8 +32,9 @@ const TASKS = {
     if (canBuildEntries()) entries();
   },
   prepack() {
-    // A tarball must not lack its entries, as an install from git may.
+    // A tarball must not lack its entries or have the larger module, as an install from git may.
     needPackages();
+    needTools("binaryen");
   },
   async start() {
     await setup();
@@ -61,6 +62,7 @@ const TASKS = {
     node("scripts/eval/memory.ts", ...args);
   },
   async test() {
+    needTools("binaryen");
     await setup();
     entries();
     needTools("bun", "tmux", "chromium");

@@ -2,6 +2,8 @@
 //!
 //! Each module uses only those listed before it. `docs/architecture.md` has the map.
 
+#![warn(clippy::disallowed_methods)]
+
 pub mod base;
 
 pub mod view;

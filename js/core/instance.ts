@@ -15,6 +15,8 @@ export class Instance {
     this.#module = instantiate({
       send: (message) => this.#outbox.push(message),
       now: () => Date.now(),
+      random: () => Math.random(),
+      normalize: (text, form) => text.normalize(form),
       panicked: (message) => {
         this.#panic = message;
       },

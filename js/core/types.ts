@@ -38,6 +38,9 @@ export class PortError extends Error {
 export interface Imports {
   send(message: string): void;
   now(): number;
+  /** From 0 to 1, for SQLite. Nothing secret rests on it. */
+  random(): number;
+  normalize(text: string, form: string): string;
   panicked(message: string): void;
   pages?: Pages;
 }

@@ -1,9 +1,10 @@
 //! All agents in order of precedence, and the names that they answer to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::{Agent, Scope};
+use crate::base::order::{Gather, Order};
 use crate::base::text;
 
 macro_rules! built_in {
@@ -45,21 +46,21 @@ pub struct UnknownAgent {
 pub struct Catalog {
     agents: Vec<Rc<Agent>>,
     /// By lower-case name or stem, bare and with its scope: all that answer to it, the winner first.
-    index: BTreeMap<String, Vec<usize>>,
+    index: HashMap<String, Vec<usize>>,
 }
 
 impl Catalog {
     /// Takes the custom agents, with each scope's in order of precedence.
     pub fn new(mut agents: Vec<Rc<Agent>>) -> Self {
         agents.extend(BUILT_IN.with(Vec::clone));
-        agents.sort_by_key(|agent| agent.scope);
+        agents.order_by_key(|agent| agent.scope);
         let mut keys: Vec<(Scope, bool, usize, &str)> = Vec::new();
         for (at, agent) in agents.iter().enumerate() {
             keys.extend([(agent.scope, false, at, agent.name.as_str()), (agent.scope, true, at, agent.stem.as_str())]);
         }
         // Within a scope, any agent's name comes before any file's stem.
-        keys.sort();
-        let mut index: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        keys.order();
+        let mut index: HashMap<_, Vec<usize>> = HashMap::new();
         for &(scope, _, at, name) in &keys {
             index.entry(format!("{scope}/{name}").to_lowercase()).or_default().push(at);
         }
@@ -91,7 +92,7 @@ impl Catalog {
     pub fn namesakes(&self, name: &str) -> Vec<&Rc<Agent>> {
         let all = self.index.get(&name.trim().to_lowercase()).map_or(&[][..], Vec::as_slice);
         let in_scope: BTreeSet<_> =
-            all.iter().filter(|&&at| self.agents[at].scope == self.agents[all[0]].scope).collect();
+            all.iter().filter(|&&at| self.agents[at].scope == self.agents[all[0]].scope).gather();
         in_scope.into_iter().map(|&at| &self.agents[at]).collect()
     }
 

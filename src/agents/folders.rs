@@ -2,7 +2,7 @@
 //! restart, but a file is read again only when it has changed.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::{Agent, Scope};
@@ -76,7 +76,7 @@ type Parsed = Result<Rc<Agent>, String>;
 
 #[derive(Default)]
 pub struct Loader {
-    parsed: RefCell<BTreeMap<(Scope, String), (Entry, Parsed)>>,
+    parsed: RefCell<HashMap<(Scope, String), (Entry, Parsed)>>,
 }
 
 impl Loader {

@@ -5,6 +5,7 @@ use super::rights::{Capability, Concern, Rights, Tool};
 use super::tool_list::ToolList;
 use super::tool_names::{Meaning, meaning, names_other_tool};
 use super::yaml::Node;
+use crate::base::order::Gather;
 use crate::base::text;
 
 pub const NO_DELEGATION: &str = "a subagent cannot start other agents.";
@@ -238,8 +239,8 @@ impl Rights {
         let matches = |written: &'a String| candidates().filter(move |name| names_other_tool(written, name));
         let rights = Self {
             capabilities: self.capabilities.clone(),
-            tools: self.tools.iter().copied().filter(|tool| available.contains(&tool.name())).collect(),
-            other_tools: self.other_tools.iter().flat_map(matches).map(|name| name.to_string()).collect(),
+            tools: self.tools.iter().copied().filter(|tool| available.contains(&tool.name())).gather(),
+            other_tools: self.other_tools.iter().flat_map(matches).map(|name| name.to_string()).gather(),
             web: self.web,
         };
         let unmatched = self.other_tools.iter().filter(|written| matches(written).next().is_none()).map(String::as_str);

@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::{Agent, Catalog};
+use crate::base::order::Order;
 
 const MAX_WORDS: usize = 32;
 
@@ -26,7 +27,7 @@ impl Catalog {
             scored.iter_mut().zip(weights).for_each(|((score, _), weight)| *score += weight * rarity * rarity);
         }
         scored.retain(|(score, _)| *score > 0.0);
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.order_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().map(|(_, found)| found).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! YAML as a small tree of texts, with limits that keep a hostile file cheap.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
@@ -41,7 +41,7 @@ impl Node {
 /// Reads the documents of one file, which share one allowance for copies.
 #[derive(Default)]
 pub struct Reader {
-    anchors: BTreeMap<usize, Node>,
+    anchors: HashMap<usize, Node>,
     copied: usize,
 }
 

@@ -1,6 +1,5 @@
 //! Artifacts and interviews for one call.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Call;
@@ -9,6 +8,7 @@ use super::tools::ToolResult;
 use crate::artifacts::feature::Feature;
 use crate::artifacts::interview::Outcome;
 use crate::artifacts::{ArtifactError, Artifacts, INTERVIEW, ResumeRequest};
+use crate::base::json;
 
 impl Call<'_> {
     /// Takes a project that was loaded with at least `Need::Artifacts`.
@@ -33,7 +33,7 @@ impl Call<'_> {
                 stored.into_iter().for_each(|id| drop(self.app.dispatch.interviewed.replace(id.into())));
                 return Ok((text, details));
             }
-            let feature = artifacts.existing(&ResumeRequest::deserialize(arguments)?.feature_id).await?;
+            let feature = artifacts.existing(&json::read::<ResumeRequest>(arguments)?.feature_id).await?;
             Ok::<_, ArtifactError>(loaded(&feature))
         };
         match answer.await {

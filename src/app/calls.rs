@@ -12,6 +12,7 @@ use super::pure::{AgentFile, CheckedPlan, FitRequest, FittedConversation, Parsed
 use super::running::Settling;
 use super::tools::{ToolCall, ToolResult};
 use super::{App, Call, CallError};
+use crate::base::json;
 use crate::config::environment::Environment;
 use crate::consult::triggers::TurnEnd;
 use crate::host::Host;
@@ -28,8 +29,8 @@ macro_rules! calls {
                 let call = Call { app: self, host, cancel };
                 match name {
                     $($name => {
-                        let output: $output = Box::pin(call.$handler(serde_json::from_str::<$input>(input)?)).await?;
-                        Ok(serde_json::to_value(output)?)
+                        let output: $output = Box::pin(call.$handler(json::parse::<$input>(input)?)).await?;
+                        Ok(json::value_of(&output)?)
                     })*
                     _ => Err(CallError::Unknown { kind: "call", name: name.into() }),
                 }

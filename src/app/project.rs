@@ -8,6 +8,7 @@ use super::Call;
 use crate::agents::folders::{self, Found};
 use crate::agents::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::order::Order;
 use crate::base::{path, sha256, text};
 use crate::config::consult::ConsultConfig;
 use crate::config::environment::Environment;
@@ -214,7 +215,7 @@ fn describe_offer(found: &Found, built_in: &Catalog, tracked_runs: &[String]) ->
     const MAX_LISTED: usize = 6;
     let replaced = |agent: &Agent| replaced(built_in, agent).map(|it| it.name.clone());
     let mut agents: Vec<_> = found.agents.iter().collect();
-    agents.sort_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
+    agents.order_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
     let listed = agents.iter().take(MAX_LISTED).map(|agent| {
         let replaces = replaced(agent).map_or_else(String::new, |name| format!(", in place of the built-in {name}"));
         format!("the agent {}{replaces} ({})", agent.name, text::one_line(&agent.rights.summary(), 120))

@@ -11,6 +11,7 @@ use ts_rs::TS;
 
 use super::{Call, CallError};
 use crate::agents::{self, Scope, Tier};
+use crate::base::json;
 use crate::context::estimate;
 use crate::context::fit::Fit;
 use crate::context::transcript::Transcript;
@@ -114,7 +115,7 @@ impl Call<'_> {
             if let Some(content) = message.get_mut("content").filter(|content| content.is_string()) {
                 *content = json!([{ "type": "text", "text": content.take() }]);
             }
-            let message: Message = serde_json::from_value(message)
+            let message: Message = json::take(message)
                 .map_err(|error| CallError::Invalid(format!("Message {number} is not valid: {error}.")))?;
             match &mut transcript {
                 Some(transcript) => transcript.push(Rc::new(message)),
@@ -140,7 +141,7 @@ impl Call<'_> {
 
     pub(super) async fn check_plan(&self, request: Value) -> Result<CheckedPlan, CallError> {
         let Plan { steps, warnings } =
-            Plan::check(&serde_json::from_value(request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
+            Plan::check(&json::read(&request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
         let checked = steps.iter().map(|step| CheckedStep {
             id: step.id.clone(),
             agent: step.agent.clone(),

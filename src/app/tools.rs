@@ -12,6 +12,7 @@ use super::project::{Need, Project};
 use super::resuming::ResumeRequest;
 use super::{Call, CallError};
 use crate::artifacts;
+use crate::base::json;
 use crate::base::text;
 use crate::consult::{self, ConsultRequest};
 use crate::host::HostResult;
@@ -188,22 +189,22 @@ impl Call<'_> {
             Handler::Web => self.web_tool(&project, &call.arguments).await,
             Handler::Memory => self.memory_tool(&project, &call).await,
             Handler::Consult => {
-                let request: Option<ConsultRequest> = serde_json::from_value(call.arguments)?;
+                let request: Option<ConsultRequest> = json::read(&call.arguments)?;
                 self.consult_tool(&project, request.unwrap_or_default()).await?
             }
             _ if !project.config.routing_is_on() => {
                 ToolResult::error("Routing is switched off. The user can switch it on with /chalin on.".into())
             }
             Handler::Artifacts => self.artifact_tool(&project, &call.name, &call.arguments).await,
-            Handler::FindAgents => find_agents(&project, &serde_json::from_value::<AgentQuery>(call.arguments)?.query),
-            Handler::Control => self.control(&project, serde_json::from_value(call.arguments)?),
+            Handler::FindAgents => find_agents(&project, &json::read::<AgentQuery>(&call.arguments)?.query),
+            Handler::Control => self.control(&project, json::read(&call.arguments)?),
             Handler::Resume => {
-                let request: Option<ResumeRequest> = serde_json::from_value(call.arguments)?;
+                let request: Option<ResumeRequest> = json::read(&call.arguments)?;
                 self.resume(project, request.unwrap_or_default()).await?
             }
             Handler::Route => {
                 let conversation = self.host.request(GetConversation).await?;
-                let mut request: RouteRequest = serde_json::from_value(call.arguments)?;
+                let mut request: RouteRequest = json::read(&call.arguments)?;
                 if request.feature_id.trim().is_empty() {
                     request.feature_id.clone_from(&self.app.dispatch.interviewed.borrow());
                 }
@@ -240,4 +241,29 @@ fn find_agents(project: &Project, query: &str) -> ToolResult {
     };
     let agents: Vec<Value> = found.iter().map(|(name, agent)| json!({ "name": name, "scope": agent.scope })).collect();
     ToolResult { text: text::printable(&text), details: json!({ "agents": agents }), is_error: false }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::config::consult::ConsultConfig;
+    use crate::config::{Config, Settings};
+
+    #[test]
+    fn the_stored_schemas_are_those_of_the_types() {
+        let primary = TOOLS.iter().map(|(tool, _)| tool.spec.clone());
+        let tools = primary.chain(crate::discovery::specs()).chain(artifacts::step_specs());
+        let mut schemas: BTreeMap<String, Value> = tools.map(|spec| (spec.name, spec.parameters)).collect();
+        schemas.insert("config".into(), Config::schema().clone());
+        schemas.insert("advisors".into(), ConsultConfig::schema().clone());
+        let derived: String = schemas.iter().map(|pair| format!("{}\n", serde_json::json!(pair))).collect();
+
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/src/base/schemas.jsonl");
+        if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
+            std::fs::write(file, &derived).unwrap();
+        }
+        assert!(std::fs::read_to_string(file).unwrap() == derived, "run: INSTA_UPDATE=always cargo test --lib");
+    }
 }

@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use crate::base::order::Order;
 use crate::named_enum;
 
 pub const CHECKPOINTS: &str = "checkpoints";
@@ -165,6 +166,6 @@ fn each<T>(list: &Value, read: impl Fn(&Value) -> T) -> Vec<T> {
 /// An entry that is replaced keeps its place in the file, but is new.
 fn by_age(list: &Value) -> impl Iterator<Item = &Value> {
     let mut entries: Vec<&Value> = items(list).iter().filter(|entry| entry.is_object()).collect();
-    entries.sort_by_key(|entry| entry["createdAt"].as_str());
+    entries.order_by_key(|entry| entry["createdAt"].as_str());
     entries.into_iter()
 }

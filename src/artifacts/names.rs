@@ -2,9 +2,8 @@
 //!
 //! A name gets pi-chalin's slug where that is safe and free, and a name with a hash otherwise.
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::ArtifactError;
+use crate::base::unicode::{Form, normalized};
 use crate::base::{sha256, text};
 use crate::context::redact;
 
@@ -21,7 +20,7 @@ pub fn checked(name: &str, field: &str) -> Result<String, ArtifactError> {
 
 /// `Auth Refresh` is `auth-refresh`, since neither people nor models keep to one spelling.
 fn key(name: &str) -> String {
-    name.to_lowercase().nfc().collect::<String>().split_whitespace().collect::<Vec<_>>().join("-")
+    normalized(&name.to_lowercase(), Form::Nfc).split_whitespace().collect::<Vec<_>>().join("-")
 }
 
 pub fn is_same(a: &str, b: &str) -> bool {

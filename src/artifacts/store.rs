@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::feature::{self, Feature, items, string};
 use super::{ArtifactError, Artifacts, FEATURES, FOLDER, STATE_FILE, VERSION, line, names};
+use crate::base::order::Order;
 use crate::base::{path, text, time};
 use crate::config::file::{self, FileError};
 use crate::host::files::{EntryKind, WriteMode};
@@ -73,7 +74,7 @@ impl Artifacts<'_> {
                 Err(problem) => listing.problems.push(problem),
             }
         }
-        listing.features.sort_by(|a, b| b.updated_at.cmp(&a.updated_at));
+        listing.features.order_by(|a, b| b.updated_at.cmp(&a.updated_at));
         listing
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::feature::{CHECKPOINTS, CONTRACTS, SKILLS, Status, items, string};
 use super::store::{Draft, Saved, pretty};
 use super::{ArtifactError, Artifacts, first_of, line, names};
+use crate::base::json;
 use crate::base::{path, text, time};
 use crate::context::redact;
 use crate::host::files::WriteMode;
@@ -102,7 +103,7 @@ impl Request {
     fn read(arguments: &Value) -> Result<Self, ArtifactError> {
         let mut arguments = tidied(arguments)?;
         redact::json(&mut arguments);
-        let request = Self::deserialize(&arguments)?;
+        let request = json::read::<Self>(&arguments)?;
         let has_summary = !request.summary.trim().is_empty();
         let needs = match request.kind {
             Kind::Checkpoint if !has_summary => "summary",

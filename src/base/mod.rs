@@ -2,9 +2,13 @@
 
 pub mod diagnostic;
 pub mod glob;
+pub mod json;
+pub mod order;
 pub mod path;
+pub mod schema;
 pub mod text;
 pub mod time;
+pub mod unicode;
 
 use sha2::{Digest, Sha256};
 

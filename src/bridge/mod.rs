@@ -5,12 +5,14 @@
 //! those four has caught every trap, and a test host that holds back a reply controls time.
 
 #[cfg(target_arch = "wasm32")]
+mod sqlite_system;
+#[cfg(target_arch = "wasm32")]
 mod vfs;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures::executor::LocalPool;
@@ -25,7 +27,7 @@ pub struct Core {
     app: Rc<App>,
     exchange: Rc<Exchange>,
     tasks: LocalPool,
-    calls: Rc<RefCell<BTreeMap<CallId, Cancel>>>,
+    calls: Rc<RefCell<HashMap<CallId, Cancel>>>,
 }
 
 impl Core {

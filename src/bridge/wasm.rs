@@ -10,7 +10,8 @@ use crate::host::exchange::Link;
 #[wasm_bindgen(js_namespace = chalinHost)]
 extern "C" {
     fn send(message: &str);
-    fn now() -> f64;
+    pub(super) fn now() -> f64;
+    pub(super) fn random() -> f64;
     fn panicked(message: &str);
 }
 

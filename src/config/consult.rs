@@ -9,8 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Settings;
 use super::layer::Lists;
-use super::{Settings, schema_of};
+use crate::base::schema::{self, Reader};
 use crate::host::models::Thinking;
 use crate::named_enum;
 
@@ -260,7 +261,7 @@ impl Settings for ConsultConfig {
     const LISTS: Lists = Lists::Replace;
 
     fn schema() -> &'static Value {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<ConsultConfig>);
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<ConsultConfig>("advisors", Reader::Person));
         &SCHEMA
     }
 

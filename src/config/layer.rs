@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::Settings;
 use super::coerce::{coerce, type_of};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::json;
 use crate::base::text;
 
 /// The keys that lead to a setting. Not a dotted string, since an agent's name may hold a dot.
@@ -71,7 +72,7 @@ impl<T: Settings> Layer<T> {
                 (slot, _) => *slot = value.clone(),
             }
         }
-        serde_json::from_value(merged).expect("every setting was checked against the schema of this type")
+        json::read(&merged).expect("every setting was checked against the schema of this type")
     }
 
     /// Takes settings that were checked.
@@ -182,6 +183,6 @@ mod tests {
 
     #[test]
     fn the_defaults_pass_their_own_check() {
-        assert_eq!(check(serde_json::to_value(Config::default()).unwrap()).1, [""; 0]);
+        assert_eq!(check(json::value_of(&Config::default()).unwrap()).1, [""; 0]);
     }
 }

@@ -17,7 +17,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,6 +26,7 @@ pub use self::layer::{Key, Layer};
 pub use self::memory::{MemoryConfig, MemoryProvider};
 pub use self::stack::Stack;
 pub use self::web::WebConfig;
+use crate::base::schema::{self, Reader};
 use crate::host::models::Thinking;
 use crate::named_enum;
 
@@ -260,7 +260,7 @@ impl Settings for Config {
     const LISTS: Lists = Lists::AddUp;
 
     fn schema() -> &'static Value {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Config>);
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<Config>("config", Reader::Person));
         &SCHEMA
     }
 
@@ -287,9 +287,4 @@ impl Settings for Config {
             _ => value.as_array().is_some_and(Vec::is_empty),
         }
     }
-}
-
-fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    settings.into_generator().into_root_schema_for::<T>().to_value()
 }

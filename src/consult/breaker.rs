@@ -1,7 +1,7 @@
 //! Rests an advisor that keeps failing, so that each consult does not wait for it anew.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 const FAILURES_BEFORE_REST: u32 = 3;
 const FIRST_REST_MS: u64 = 30_000;
@@ -10,7 +10,7 @@ const LONGEST_REST_MS: u64 = 15 * 60_000;
 #[derive(Default)]
 pub struct Breaker {
     /// By advisor: its failures in a row, and when the last one was.
-    failing: RefCell<BTreeMap<String, (u32, u64)>>,
+    failing: RefCell<HashMap<String, (u32, u64)>>,
 }
 
 /// Leave to ask one advisor once.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::config::consult::Backend;
 use crate::config::environment;
@@ -85,7 +86,7 @@ impl Cli {
             None => self.backend.args.clone(),
         };
         let variables = preset.into_iter().flat_map(|preset| preset.environment).chain([&(environment::CHILD, "1")]);
-        let environment: BTreeMap<_, _> = variables.map(|&(name, value)| (name.into(), Some(value.into()))).collect();
+        let environment: BTreeMap<_, _> = variables.map(|&(name, value)| (name.into(), Some(value.into()))).gather();
         let run = RunProcess {
             program: self.command.clone(),
             args,

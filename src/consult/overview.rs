@@ -2,6 +2,7 @@
 
 use super::personas::{self, Persona};
 use super::staffing::{Staffing, Voice, Wish};
+use crate::base::order::Order;
 use crate::config::Key;
 use crate::config::consult::ConsultConfig;
 use crate::host::models::Models;
@@ -92,6 +93,6 @@ pub fn personas(config: &ConsultConfig, models: &Models) -> Vec<Seat> {
         Seat { group, ..Seat::default() }.with_persona(&staffing, config, name)
     };
     let mut seats: Vec<Seat> = personas::names(config).into_iter().map(seat).collect();
-    seats.sort_by_key(|seat| seat.group);
+    seats.order_by_key(|seat| seat.group);
     seats
 }

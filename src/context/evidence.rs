@@ -6,12 +6,13 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::Value;
 
 use super::fit::{self, share};
 use super::{estimate, redact};
+use crate::base::json;
 use crate::base::text;
 use crate::host::session::{GetMessages, SessionMessage};
 
@@ -73,7 +74,7 @@ impl Evidence {
     pub fn new(messages: Vec<SessionMessage>) -> Self {
         let mut evidence = Self::default();
         // Some providers number their calls afresh in each reply, so an id holds until the next one.
-        let mut open_calls = BTreeMap::new();
+        let mut open_calls = HashMap::new();
         for message in messages {
             match message.role.as_str() {
                 "user" => evidence.push(Kind::User, USER, "", text_of(message.content)),
@@ -335,8 +336,8 @@ fn blocks_of(content: Value) -> Vec<Value> {
 fn text_of(content: Value) -> String {
     let texts = blocks_of(content).into_iter().filter_map(|mut block| match field(&block, "type") {
         "image" => Some(IMAGE_MARK.to_owned()),
-        "text" => serde_json::from_value(block["text"].take()).ok(),
-        _ => serde_json::from_value(block).ok(),
+        "text" => json::take(block["text"].take()).ok(),
+        _ => json::take(block).ok(),
     });
     texts.reduce(|joined, next| joined + "\n" + &next).unwrap_or_default()
 }

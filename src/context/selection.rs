@@ -6,6 +6,7 @@
 use super::estimate;
 use super::evidence::{Evidence, Kind, Piece};
 use super::fit::{Ledger, share};
+use crate::base::order::Order;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -59,7 +60,7 @@ impl Selection<'_> {
 
         let framing = [of_kind(Kind::User).next(), of_kind(Kind::Summary).next(), of_kind(Kind::User).next_back()];
         let mut framing: Vec<usize> = framing.into_iter().flatten().collect();
-        framing.sort_unstable();
+        framing.order();
         framing.dedup();
         let sizes: Vec<_> = framing.iter().map(|&at| (pieces[at].floor(), pieces[at].tokens_up_to(room))).collect();
         for (at, size) in framing.into_iter().zip(share(&sizes, room / 4)).rev() {

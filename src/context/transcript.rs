@@ -3,7 +3,7 @@
 //! The opening message and the newest turns stay. A reply and the results of its calls are kept or
 //! dropped as one, a reply is never altered, and every cut is marked.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::estimate;
@@ -164,7 +164,7 @@ impl Fit for Transcript {
     fn fit(&self, room: usize) -> Option<Fitted> {
         let messages = self.messages(room)?;
         let originals = || [&self.opening].into_iter().chain(self.turns.iter().flat_map(|turn| &turn.0));
-        let sent: BTreeSet<_> = messages.iter().map(Rc::as_ptr).collect();
+        let sent: HashSet<_> = messages.iter().map(Rc::as_ptr).collect();
         let kept = originals().filter(|original| sent.contains(&Rc::as_ptr(&original.message))).count();
         let (clipped, dropped) = (messages.len() - kept, originals().count() - messages.len());
         Some(Fitted { messages, ledger: Ledger { kept, compressed: 0, clipped, dropped } })

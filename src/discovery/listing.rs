@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use futures::future::join;
 
 use super::{git, walk};
+use crate::base::order::{Gather, Order};
 use crate::host::Host;
 use crate::layout::Layout;
 
@@ -60,10 +61,10 @@ impl Listing {
     /// Sorted. A path that ends in a slash is a folder that was not looked into.
     pub fn files(&self) -> Vec<&str> {
         let [tracked, untracked] = &self.present;
-        let deleted: BTreeSet<&str> = paths(&self.deleted).collect();
+        let deleted: BTreeSet<&str> = paths(&self.deleted).gather();
         let mut files: Vec<&str> = paths(tracked).filter(|file| !deleted.contains(file)).collect();
         files.extend(paths(untracked));
-        files.sort();
+        files.order();
         // A file in conflict is listed once for each side.
         files.dedup();
         files

@@ -22,6 +22,7 @@ use serde_json::Value;
 
 use self::cache::Cache;
 use self::index::Bounds;
+use crate::base::json;
 use crate::base::{path, text};
 use crate::context::redact;
 use crate::host::Host;
@@ -74,7 +75,7 @@ impl Discovery {
         arguments: &Value,
     ) -> Result<String, String> {
         let answer = if name == INDEX {
-            let IndexRequest { max_depth, max_entries } = IndexRequest::deserialize(arguments)
+            let IndexRequest { max_depth, max_entries } = json::read::<IndexRequest>(arguments)
                 .map_err(|error| format!("The arguments are not valid: {error}."))?;
             let depth = max_depth.unwrap_or(4.0).clamp(1.0, 16.0) as usize;
             let entries = max_entries.unwrap_or(450.0).clamp(1.0, 2000.0) as usize;

@@ -19,7 +19,8 @@ pub async fn files(host: &Host, tree: &str) -> HostResult<(String, String)> {
     let excluded = read(".git/info/exclude").await.ok().flatten().unwrap_or_default();
     let rules = Rules::read(None, "", &format!("{IGNORED_BY_DEFAULT}\n{excluded}"));
     // A folder ranks behind its parent by the number of its siblings, so a wide branch is the one that is cut short.
-    let mut queue = BTreeMap::from([((1_usize, String::new()), rules)]);
+    let mut queue = BTreeMap::new();
+    queue.insert((1_usize, String::new()), rules);
     let (mut lines, mut note, mut folders_seen, mut entries_seen) = (String::new(), String::new(), 0, 0);
     let mut add = |file: &str| lines.extend(["? ", &escaped(file), "\n"]);
     while let Some(((rank, folder), mut rules)) = queue.pop_first() {

@@ -14,6 +14,7 @@ use self::paths::Place;
 pub use self::paths::as_pi_reads;
 use self::shell::Access;
 use crate::agents::rights::{Rights, Tool};
+use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::config::Safety;
 use crate::host::files::Stat;
@@ -183,7 +184,7 @@ impl<'a> Guard<'a> {
         for block in content {
             let Some(output) = block.as_text() else { continue };
             // `item.key: 1` in a listing must not be taken for a file. `.env` is one, wherever the search ran.
-            let files: BTreeSet<&str> = output.lines().filter_map(credentials::matched_file).collect();
+            let files: BTreeSet<&str> = output.lines().filter_map(credentials::matched_file).gather();
             let paths: Vec<String> = files.iter().map(|file| path::resolve(&base, file)).collect();
             if paths.is_empty() {
                 continue;
@@ -194,7 +195,7 @@ impl<'a> Guard<'a> {
                     && !self.readable.borrow().contains(&paths[at])
             };
             let secret: BTreeSet<&str> =
-                files.iter().enumerate().filter(|(at, _)| is_secret(*at)).map(|(_, file)| *file).collect();
+                files.iter().enumerate().filter(|(at, _)| is_secret(*at)).map(|(_, file)| *file).gather();
             if let Some(screened) = credentials::withhold_matches(output, |file| secret.contains(file)) {
                 *block = Block::text(screened);
             }

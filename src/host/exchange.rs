@@ -1,7 +1,7 @@
 //! Pairs the requests that go to the host with the replies and pulses that come back.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::rc::Rc;
@@ -9,10 +9,12 @@ use std::task::{Context, Poll, Waker};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use ts_rs::TS;
 
 use super::ports::Port;
 use super::{HostError, HostResult};
+use crate::base::json;
 
 pub type CallId = u32;
 pub type RequestId = u32;
@@ -52,7 +54,7 @@ struct Slot {
 pub struct Exchange {
     link: Box<dyn Link>,
     last_id: Cell<RequestId>,
-    slots: RefCell<BTreeMap<RequestId, Slot>>,
+    slots: RefCell<HashMap<RequestId, Slot>>,
     /// Whether the host shows any dialog, which for it includes our panels.
     host_has_dialog: Cell<bool>,
     /// How many calls have panels open, and how many are asking for an approval.
@@ -188,12 +190,24 @@ impl<T: DeserializeOwned> Future for Pending<T> {
     fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
         let json = std::task::ready!(self.exchange.poll_slot(self.id, context, |slot| slot.reply.take()));
         self.exchange.slots.borrow_mut().remove(&self.id);
-        Poll::Ready(match serde_json::from_str(&json) {
-            Ok(Answer::Ok(value)) => Ok(value),
-            Ok(Answer::Error(error)) => Err(error),
-            Err(error) => Err(HostError::failed(format!("the host's reply could not be read: {error}"))),
-        })
+        Poll::Ready(answer_in(&json).and_then(|value| json::take(value).map_err(unreadable)))
     }
+}
+
+fn answer_in(reply: &str) -> HostResult<Value> {
+    let mut answer: Value = serde_json::from_str(reply).map_err(unreadable)?;
+    // Reading it as an `Answer` would rebuild the whole value.
+    if let Some(value) = answer.get_mut("ok") {
+        return Ok(value.take());
+    }
+    match json::take(answer).map_err(unreadable)? {
+        Answer::Ok(value) => Ok(value),
+        Answer::Error(error) => Err(error),
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> HostError {
+    HostError::failed(format!("the host's reply could not be read: {error}"))
 }
 
 impl<T> Drop for Pending<T> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use ts_rs::TS;
 
+use crate::base::json;
 use crate::named_enum;
 
 named_enum! {
@@ -106,7 +107,7 @@ impl Message {
     }
 
     pub fn usage(&self) -> Usage {
-        self.rest.get("usage").and_then(|usage| Usage::deserialize(usage).ok()).unwrap_or_default()
+        self.rest.get("usage").and_then(|usage| json::read::<Usage>(usage).ok()).unwrap_or_default()
     }
 }
 

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
 use super::message::Block;
+use crate::base::schema::{self, Reader};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct ToolSpec {
@@ -22,7 +21,11 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     pub fn taking<Parameters: JsonSchema>(name: &str, description: &str) -> Self {
-        Self { name: name.into(), description: description.into(), parameters: schema::<Parameters>() }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters: schema::of::<Parameters>(name, Reader::Model),
+        }
     }
 }
 
@@ -80,14 +83,4 @@ pub struct ToolOutput {
     pub is_error: bool,
     /// Of a shell command that ran to its end.
     pub exit_code: Option<i32>,
-}
-
-/// A schema with nothing in it that the model does not need, since it is part of every request.
-fn schema<T: JsonSchema>() -> Value {
-    let trim = RecursiveTransform(|schema: &mut schemars::Schema| {
-        ["title", "default"].into_iter().for_each(|key| drop(schema.remove(key)))
-    });
-    let settings =
-        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.with_transform(trim).into_generator().into_root_schema_for::<T>().to_value()
 }

@@ -2,13 +2,15 @@
 //! goes wrong here, search by words carries on.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use rusqlite::{Connection, params};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Memory, MemoryError};
+use crate::base::json;
+use crate::base::order::Order;
 use crate::base::text;
 use crate::context::redact;
 use crate::host::system::{JsonRequest, StartCall};
@@ -43,7 +45,7 @@ fn dot(a: &[u8], b: &[u8]) -> f64 {
     a.iter().zip(b).map(|(&a, &b)| i64::from(a as i8) * i64::from(b as i8)).sum::<i64>() as f64
 }
 
-pub(super) fn similarities(sql: &Connection, model: &str, query: &Vector) -> rusqlite::Result<BTreeMap<i64, f64>> {
+pub(super) fn similarities(sql: &Connection, model: &str, query: &Vector) -> rusqlite::Result<HashMap<i64, f64>> {
     let query_square = dot(&query.0, &query.0);
     let mut vectors =
         sql.prepare_cached("SELECT key, vector FROM memory_vectors WHERE model = ? AND length(vector) = ?")?;
@@ -107,11 +109,11 @@ impl Memory<'_> {
             Some(Ok(response)) if response.status != 200 => {
                 format!("HTTP {}: {}", response.status, text::one_line(&response.body, 160))
             }
-            Some(Ok(response)) => match serde_json::from_str::<Reply>(&response.body) {
+            Some(Ok(response)) => match json::parse::<Reply>(&response.body) {
                 Ok(Reply { mut data })
                     if data.len() == texts.len() && data.iter().all(|item| !item.embedding.is_empty()) =>
                 {
-                    data.sort_by_key(|item| item.index);
+                    data.order_by_key(|item| item.index);
                     return Ok(data.iter().map(|item| Vector::new(&item.embedding)).collect());
                 }
                 _ => "its answer holds no embeddings".into(),

@@ -1,7 +1,7 @@
 //! Where a project's store is, and whether it came with the repository.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::base::path;
 use crate::host::Host;
@@ -31,7 +31,7 @@ async fn main_checkout(host: &Host, layout: &Layout) -> Option<String> {
 
 /// Remembers git's answer for as long as the file is the same one, since a prompt must not wait for git.
 #[derive(Default)]
-pub struct Tracking(RefCell<BTreeMap<String, (String, bool)>>);
+pub struct Tracking(RefCell<HashMap<String, (String, bool)>>);
 
 impl Tracking {
     pub async fn is_tracked(&self, host: &Host, home: &Layout) -> bool {

@@ -22,7 +22,7 @@ pub mod write;
 mod write_guard;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use self::database::Database;
@@ -37,7 +37,7 @@ use crate::layout::Layout;
 /// What lasts from one call to the next.
 #[derive(Default)]
 pub struct Stores {
-    databases: RefCell<BTreeMap<String, Rc<Database>>>,
+    databases: RefCell<HashMap<String, Rc<Database>>>,
     pub embedder: embeddings::Embedder,
     engram: engram::Link,
     pub tracking: location::Tracking,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
+use crate::base::unicode::{Form, normalized};
 use crate::context::redact;
 use crate::named_enum;
 
@@ -132,9 +132,9 @@ pub fn importance(category: &str) -> f64 {
 pub fn natural_id(content: &str) -> String {
     let is_dropped =
         |character: &char| ('\u{300}'..='\u{36f}').contains(character) || "`'\".,;:!?()[]{}".contains(*character);
-    let plain: String = content.to_lowercase().nfkd().filter(|character| !is_dropped(character)).collect();
-    let normalized = plain.split_whitespace().collect::<Vec<_>>().join(" ");
-    format!("memory-{}", hash(&normalized))
+    let plain: String =
+        normalized(&content.to_lowercase(), Form::Nfkd).chars().filter(|character| !is_dropped(character)).collect();
+    format!("memory-{}", hash(&plain.split_whitespace().collect::<Vec<_>>().join(" ")))
 }
 
 /// pi-chalin's.

@@ -1,6 +1,6 @@
 //! What the user does with records: look them over, approve, reject and delete.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use rusqlite::Connection;
@@ -9,6 +9,7 @@ use super::database::Database;
 use super::engram::{self, Urgency};
 use super::record::{Event, Record, Scope, Status};
 use super::{Memory, MemoryError, store};
+use crate::base::order::Order;
 use crate::base::text;
 
 /// How many of each kind an overview shows, and how many records it checks for changed files.
@@ -71,7 +72,7 @@ impl Memory<'_> {
 
     /// Each record once, with the scope of its store. One that is not there is an error.
     pub async fn get_all(&self, ids: &[&str]) -> Result<Vec<(Scope, Record)>, MemoryError> {
-        let mut known = BTreeMap::new();
+        let mut known = HashMap::new();
         for scope in self.readable_scopes() {
             let each = |sql: &Connection| ids.iter().map(|id| store::get(sql, id)).collect::<Result<Vec<_>, _>>();
             // What cannot be read here is explained below.
@@ -146,7 +147,7 @@ impl Memory<'_> {
             };
             events.extend(database.read(self.host, read).await?.into_iter().flatten().rev());
         }
-        events.sort_by(|a, b| a.at.cmp(&b.at));
+        events.order_by(|a, b| a.at.cmp(&b.at));
         Ok(events)
     }
 
@@ -286,7 +287,7 @@ pub(super) fn approve(sql: &Connection, record: &mut Record, now: &str) -> rusql
 
 /// Retires a record, or the one that has taken its place since.
 pub(super) fn supersede(sql: &Connection, old_id: &str, new_id: &str, actor: &str, now: &str) -> rusqlite::Result<()> {
-    let (mut next, mut seen) = (Some(old_id.to_owned()), BTreeSet::from([new_id.to_owned()]));
+    let (mut next, mut seen) = (Some(old_id.to_owned()), HashSet::from([new_id.to_owned()]));
     while let Some(id) = next.filter(|id| seen.insert(id.clone())) {
         let Some(mut old) = store::get(sql, &id)? else { break };
         // A pending revision stands for the record that it would have replaced.

@@ -1,6 +1,6 @@
 //! Ranking: by relevance first. Confidence, importance and age only break near-ties.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::Connection;
 
@@ -9,6 +9,7 @@ use super::engram::{EngramError, Urgency};
 use super::record::Record;
 use super::terms::{self, Gist, Likeness};
 use super::{Memory, MemoryError, schema, store};
+use crate::base::order::{Gather, Order};
 use crate::context::redact;
 
 /// How many records of one store the words propose when they are fused with meanings.
@@ -90,9 +91,9 @@ impl Memory<'_> {
             hit.score *= if changed_files.is_empty() { 1.0 } else { STALE_FACTOR };
             hit.changed_files = changed_files;
         }
-        found
-            .hits
-            .sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| b.record.changed_at().cmp(a.record.changed_at())));
+        found.hits.order_by(|a, b| {
+            b.score.total_cmp(&a.score).then_with(|| b.record.changed_at().cmp(a.record.changed_at()))
+        });
         keep_distinct(&mut found.hits, limit);
         found
     }
@@ -163,8 +164,8 @@ fn candidates(
         by_words = store::matches(sql, &terms::prefix_expression(terms), pool)?;
     }
     let best = by_words.first().map_or(1.0, |(_, score)| *score);
-    let mut scores: BTreeMap<i64, f64> = by_words.iter().map(|&(key, score)| (key, score / best)).collect();
-    let (mut similarities, mut note) = (BTreeMap::new(), None);
+    let mut scores: HashMap<i64, f64> = by_words.iter().map(|&(key, score)| (key, score / best)).collect();
+    let (mut similarities, mut note) = (HashMap::new(), None);
     if let Some((model, vector)) = meaning {
         similarities = embeddings::similarities(sql, model, vector)?;
         fuse(&mut scores, &similarities);
@@ -174,12 +175,12 @@ fn candidates(
         });
     }
     let mut ranked: Vec<(i64, f64)> = scores.into_iter().collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+    ranked.order_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
     let mut hits = Vec::new();
     for (key, score) in ranked.into_iter().take(limit) {
         let Some(record) = store::by_key(sql, key)?.map(Record::redacted) else { continue };
-        let own: BTreeSet<String> = terms::of_record(&record).into_iter().collect();
+        let own: BTreeSet<String> = terms::of_record(&record).into_iter().gather();
         let highlights = terms.iter().filter(|term| own.contains(*term)).cloned().collect();
         hits.push(Hit {
             record,
@@ -193,9 +194,9 @@ fn candidates(
 }
 
 /// A weighted mean of the two scores, each scaled to the range from 0 to 1.
-fn fuse(scores: &mut BTreeMap<i64, f64>, similarities: &BTreeMap<i64, f64>) {
+fn fuse(scores: &mut HashMap<i64, f64>, similarities: &HashMap<i64, f64>) {
     let mut sorted: Vec<f64> = similarities.values().copied().collect();
-    sorted.sort_by(|a, b| b.total_cmp(a));
+    sorted.order_by(|a, b| b.total_cmp(a));
     let Some(&best) = sorted.first() else { return };
     let floor = sorted.get(FUSED_POOL).copied().unwrap_or(0.0);
     for (key, similarity) in similarities {

@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 use super::record::{Event, Record, Status};
 use super::schema::COLUMNS;
 use super::terms;
+use crate::base::json;
 use crate::base::sha256;
 
 static NAMES: LazyLock<String> = LazyLock::new(|| COLUMNS.map(|(name, _)| format!("\"{name}\"")).join(", "));
@@ -55,7 +56,7 @@ pub fn select(sql: &Connection, clause: &str, parameters: impl Params) -> Result
             token_cost_estimate: value(row, 20),
             supersedes_id: value(row, 21),
             superseded_by: value(row, 22),
-            evidence_files: serde_json::from_str(&value::<String>(row, 23)).unwrap_or_default(),
+            evidence_files: json::parse(&value::<String>(row, 23)).unwrap_or_default(),
             conflicts_with: value(row, 24),
         })
     };

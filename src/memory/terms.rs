@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use sha2::{Digest, Sha256};
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::record::Record;
+use crate::base::order::{Gather, Order};
+use crate::base::unicode::{Form, normalized};
 
 const MAX_QUERY_TERMS: usize = 48;
 const MAX_TERM_BYTES: usize = 64;
@@ -47,7 +48,8 @@ fn fold(text: &str) -> String {
     if text.is_ascii() {
         text.into()
     } else {
-        text.nfkd().filter(|mark| !('\u{300}'..='\u{36f}').contains(mark)).nfc().collect::<String>().replace('ß', "ss")
+        let bare = normalized(text, Form::Nfkd).replace(|mark| ('\u{300}'..='\u{36f}').contains(&mark), "");
+        normalized(&bare, Form::Nfc).replace('ß', "ss")
     }
 }
 
@@ -143,9 +145,9 @@ pub fn as_written(text: &str, most: usize) -> Vec<String> {
             .filter(|word| (1..=MAX_TERM_BYTES).contains(&word.len()))
     };
     let has_content = all().any(|word| !is_stop_word(word));
-    let words: BTreeSet<&str> = all().filter(|word| !has_content || !is_stop_word(word)).collect();
+    let words: BTreeSet<&str> = all().filter(|word| !has_content || !is_stop_word(word)).gather();
     let mut words: Vec<String> = words.into_iter().map(str::to_owned).collect();
-    words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+    words.order_by_key(|word| std::cmp::Reverse(word.len()));
     words.truncate(most);
     words
 }
@@ -189,7 +191,7 @@ pub fn expression(terms: &[String], operator: &str) -> String {
 
 /// The same for texts that differ only in case, spacing, quotes, articles and closing punctuation.
 pub fn fingerprint(text: &str) -> i64 {
-    let (text, mut hash) = (text.nfkc().collect::<String>(), Sha256::new());
+    let (text, mut hash) = (normalized(text, Form::Nfkc), Sha256::new());
     for typed in text.split_whitespace() {
         let bare = typed
             .trim_end_matches(|edge| ".,;:!?。、`'\"“”‘’)".contains(edge))
@@ -251,7 +253,7 @@ impl Gist {
             return Likeness::Unrelated;
         }
         let mut sequences = [self.sequence(), other.sequence()];
-        sequences.sort_by_key(Vec::len);
+        sequences.order_by_key(Vec::len);
         let [shorter, longer] = &sequences;
         let claims_agree = shorter.iter().filter(|term| is_claim(term)).eq(longer.iter().filter(|term| is_claim(term)));
         let mut rest = longer.iter();
@@ -270,7 +272,7 @@ impl Gist {
 /// from scoring every record that shares one common word.
 pub fn expression_for_alike(text: &str) -> String {
     let mut words: Vec<String> = Gist::of(text).words.into_iter().collect();
-    words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+    words.order_by_key(|word| std::cmp::Reverse(word.len()));
     words.truncate(4);
     if words.len() <= 2 {
         return expression(&words, " OR ");

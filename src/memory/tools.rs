@@ -12,6 +12,7 @@ use super::record::Scope;
 use super::write::{Candidate, Saved, Source};
 use super::{Memory, MemoryError};
 use crate::agents::rights::{Capability, Rights};
+use crate::base::json;
 use crate::base::text;
 use crate::context::estimate;
 use crate::host::tools::ToolSpec;
@@ -99,16 +100,16 @@ impl Memory<'_> {
     pub async fn call_tool(&self, name: &str, arguments: &Value, source: Source<'_>) -> Result<Answer, MemoryError> {
         let invalid = |error| MemoryError::Invalid(format!("The arguments are not valid: {error}."));
         let Saved { record, outcome } = match name {
-            SEARCH => return self.search_tool(Search::deserialize(arguments).map_err(invalid)?).await,
+            SEARCH => return self.search_tool(json::read::<Search>(arguments).map_err(invalid)?).await,
             WRITE => {
                 let Write { category, content, confidence, evidence, topic_key } =
-                    Write::deserialize(arguments).map_err(invalid)?;
+                    json::read::<Write>(arguments).map_err(invalid)?;
                 self.write(Candidate { category, content, confidence, evidence, topic_key }, source, Scope::Project)
                     .await?
             }
             _ => {
                 let Revise { id, content, reason, category, evidence, confidence } =
-                    Revise::deserialize(arguments).map_err(invalid)?;
+                    json::read::<Revise>(arguments).map_err(invalid)?;
                 self.revise(
                     &id,
                     Candidate { category, content, confidence, evidence, ..Candidate::default() },

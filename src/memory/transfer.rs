@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::record::{self, Event, Record, Scope, Status};
 use super::review::by_user;
 use super::{Memory, MemoryError, store};
+use crate::base::json;
 use crate::context::redact;
 
 const VERSION: u64 = 1;
@@ -107,7 +108,7 @@ impl Memory<'_> {
     fn read_line(&self, text: &str) -> Result<Line, String> {
         let mut value: Value = serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})"))?;
         redact::json(&mut value);
-        let mut line = Line::deserialize(&value).map_err(|error| format!("has a wrong value ({error})"))?;
+        let mut line = json::read::<Line>(&value).map_err(|error| format!("has a wrong value ({error})"))?;
         match (&mut line.record, &line.event, line.chalin_memory) {
             (_, _, Some(version)) if version > VERSION => return Err("says that a newer Chalin wrote the file".into()),
             (None, None, None) => return Err("holds neither a \"record\" nor an \"event\"".into()),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::json;
 use crate::base::{path, time};
 use crate::host::Host;
 use crate::host::files::{ReadError, Write, WriteMode};
@@ -54,7 +55,7 @@ pub async fn since(host: &Host, layout: &Layout, from: u64) -> Result<Vec<Charge
         let file = path::join(&folder, &entry.name);
         if file >= first && file.ends_with(".jsonl") {
             let text = host.read_text(&file, MAX_FILE_BYTES).await?.unwrap_or_default();
-            let lines = text.lines().filter_map(|line| serde_json::from_str::<Charge>(line).ok());
+            let lines = text.lines().filter_map(|line| json::parse::<Charge>(line).ok());
             charges.extend(lines.filter(|charge| charge.version <= VERSION && charge.at >= from));
         }
     }

@@ -2,7 +2,7 @@
 //! accounted for here, and nowhere else.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::ModelChoice;
@@ -72,7 +72,7 @@ pub enum ModelError {
 #[derive(Default)]
 pub struct Door {
     /// For each model that has refused a request as too long: a size that it then took, and when.
-    learned_room: RefCell<BTreeMap<String, (usize, u64)>>,
+    learned_room: RefCell<HashMap<String, (usize, u64)>>,
 }
 
 impl Door {

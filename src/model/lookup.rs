@@ -1,5 +1,6 @@
 //! From a model's name as written to one that the user can call.
 
+use crate::base::order::Order;
 use crate::host::models::{ModelInfo, Models, Thinking};
 
 /// Reads `provider/id[:thinking]`, `provider:id`, and the ids, display names and aliases of other tools' files.
@@ -54,7 +55,7 @@ impl Name {
             .filter(|part| !matches!(*part, "" | "latest"));
         let (numbers, mut words): (Vec<&str>, Vec<&str>) =
             parts.partition(|part| part.bytes().all(|byte| byte.is_ascii_digit()));
-        words.sort_unstable();
+        words.order();
         let version =
             numbers.iter().filter(|number| number.len() != DATE_DIGITS).filter_map(|number| number.parse().ok());
         Self { words: words.into_iter().map(str::to_owned).collect(), version: version.collect() }

@@ -1,10 +1,11 @@
 //! Finding mode files. They are read anew on each use, so an edit needs no restart.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{ModeFile, Modes, Origin, file};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::order::Order;
 use crate::base::{path, sha256};
 use crate::config::file::{self as config_file, FileError, Links};
 use crate::host::Host;
@@ -66,8 +67,8 @@ impl Modes {
             files.push(self.read_file(host, path::join(folder, &entry.name), origin).await);
         }
         // Of two files with one key, such as a mode and its copy, the one named after the key counts.
-        files.sort_by_key(|file| stem(path::file_name(&file.path)) != Some(&file.name));
-        let mut owners = BTreeMap::new();
+        files.order_by_key(|file| stem(path::file_name(&file.path)) != Some(&file.name));
+        let mut owners = HashMap::new();
         for file in files {
             let owner = file.mode.as_ref().map(|_| owners.entry(file.name.clone()).or_insert(file.path.clone()));
             match owner.filter(|owner| **owner != file.path) {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::base::diagnostic::Diagnostic;
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::named_enum;
 
@@ -104,11 +105,11 @@ impl Modes {
 
     /// By key, each with the file that it comes from.
     pub fn available(&self) -> BTreeMap<&str, (&Rc<Mode>, &ModeFile)> {
-        self.files.iter().filter_map(|file| Some((file.name.as_str(), (file.mode.as_ref()?, file.as_ref())))).collect()
+        self.files.iter().filter_map(|file| Some((file.name.as_str(), (file.mode.as_ref()?, file.as_ref())))).gather()
     }
 
     pub fn get(&self, key: &str) -> Option<(&Rc<Mode>, &ModeFile)> {
-        self.available().remove(key.to_lowercase().as_str())
+        self.available().get(key.to_lowercase().as_str()).copied()
     }
 
     /// The strongest file for this key, even a broken one, which is there to be mended.

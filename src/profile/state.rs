@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::base::json;
 use crate::host::models::Thinking;
 use crate::host::session::{AddEntry, GetEntries};
 use crate::host::{Host, HostResult};
@@ -47,7 +48,7 @@ impl State {
     /// The tools that the latest switch left, unless Pi has saved them itself, which it does with a request.
     pub async fn unsaved_tools(host: &Host) -> Option<Vec<String>> {
         let entries = host.request(GetEntries { custom_type: ENTRY_TYPE, since_last_reply: true }).await.ok()?;
-        serde_json::from_value(entries.last()?["activeTools"].clone()).ok()
+        json::read(&entries.last()?["activeTools"]).ok()
     }
 
     pub async fn save(&self, host: &Host, active_tools: &[String]) -> HostResult<()> {
@@ -72,7 +73,7 @@ impl State {
 
     /// Nothing for an entry that is not valid.
     fn after(&self, entry: &Value) -> Option<Self> {
-        let tools = change(entry, "Tools", |names| serde_json::from_value(names.clone()).ok());
+        let tools = change(entry, "Tools", |names| json::read(names).ok());
         let path = match entry["action"].as_str()? {
             "clear" => return Some(Self { tools, was_used: self.was_used, ..Self::default() }),
             "set" => entry["path"].as_str()?,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::gate::{Approval, Occasion};
 use super::request::Topology;
 use super::{Route, RouteStep};
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::model::Amount;
 use crate::view::{Item, Mark, Screen};
@@ -29,7 +30,7 @@ impl Route {
 
     /// Who writes, and whether the risk comes from that or from the primary agent's word.
     fn describe_risk(&self) -> String {
-        let writers: BTreeSet<&str> = self.steps.iter().filter(|it| it.rights.is_writer()).map(agent_name).collect();
+        let writers: BTreeSet<&str> = self.steps.iter().filter(|it| it.rights.is_writer()).map(agent_name).gather();
         let writers = if writers.is_empty() { "no step".into() } else { text::short_list(writers, 4) };
         let source = if self.risk() > self.declared_risk { ", because" } else { ", says the primary agent;" };
         format!("{}{source} {writers} can change files", self.risk())

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::request::{Budget, RouteRequest, StepRequest, Topology};
+use crate::base::order::Order;
 use crate::base::text;
 
 pub const MAX_STEPS: usize = 64;
@@ -170,7 +171,7 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
         };
         inputs.push(ids().position(|id| id == wanted).ok_or_else(unknown)?);
     }
-    inputs.sort_unstable();
+    inputs.order();
     inputs.dedup();
     Ok(PlanStep {
         id: id.clone(),

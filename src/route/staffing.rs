@@ -8,6 +8,7 @@ use super::request::RouteRequest;
 use super::{Order, Route, RouteStep};
 use crate::agents::rights::{Capability, Rights, Tool};
 use crate::agents::{Agent, Catalog, UnknownAgent};
+use crate::base::order::Gather;
 use crate::base::{sha256, text};
 use crate::config::Config;
 use crate::config::environment::Environment;
@@ -167,7 +168,7 @@ fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {
     let reaches: Vec<Rights> = steps.iter().map(RouteStep::reach).collect();
     let writers = || reaches.iter().filter(|rights| rights.is_writer());
     // Other extensions' tools are often inactive until they are needed, so they count only for an agent that cannot write.
-    let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).collect();
+    let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).gather();
     let others = others.into_iter().filter(|_| changing.iter().all(|tool| lacks(tool)));
     let used = changing.into_iter().filter(|tool| writers().any(|rights| rights.grants(tool))).chain(others);
     used.filter(|tool| lacks(tool)).map(str::to_owned).collect()

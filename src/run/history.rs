@@ -1,11 +1,11 @@
 //! Earlier runs, and those of other Pis, read back from their journals.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::journal::{EXTENSION, FOLDER, Header, Line, Record, VERSION};
 use super::state::RunState;
 use super::{claim, legacy};
+use crate::base::json;
 use crate::base::path;
 use crate::context::redact;
 use crate::host::files::{EntryKind, ReadError, WriteMode};
@@ -147,7 +147,7 @@ fn parse(journal: &str) -> Result<(Header, Vec<Line>), HistoryError> {
         return Err(HistoryError::Newer);
     }
     let header =
-        Header::deserialize(&header).ok().filter(|it| it.route.is_well_formed()).ok_or(HistoryError::Damaged)?;
+        json::read::<Header>(&header).ok().filter(|it| it.route.is_well_formed()).ok_or(HistoryError::Damaged)?;
     let fits = |line: &Line| match line {
         Line::Record(_) => true,
         Line::Resumption(it) => it.route.is_well_formed() && it.route.steps.len() == header.route.steps.len(),

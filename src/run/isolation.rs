@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::Run;
 use super::replay::{Attempt, Merge};
+use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::step::briefing::{self, Briefing, Handoff};
 use crate::step::proof::Demands;
@@ -81,7 +82,7 @@ impl Run<'_> {
             .iter()
             .filter_map(|step| Some(path::file_name(&step.worktree.as_ref()?.0).into()))
             .collect();
-        for name in self.workspace.worktree_names().await.into_iter().chain(known).collect::<BTreeSet<_>>() {
+        for name in self.workspace.worktree_names().await.into_iter().chain(known).gather::<BTreeSet<_>>() {
             if self.journal.state.borrow().is_leftover(&name) {
                 self.workspace.discard_worktree(&name).await.ok();
             }

@@ -7,6 +7,7 @@ use futures::channel::mpsc;
 use serde::{Deserialize, Serialize};
 
 use super::state::RunState;
+use crate::base::json;
 use crate::context::redact;
 use crate::host::Host;
 use crate::host::files::{Write, WriteMode};
@@ -46,7 +47,7 @@ pub enum Line {
 
 impl Line {
     pub fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str(text).map(Self::Record).or_else(|_| serde_json::from_str(text).map(Self::Resumption)).ok()
+        json::parse(text).map(Self::Record).or_else(|_| json::parse(text).map(Self::Resumption)).ok()
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 use serde_json::{Value, json};
 
 use super::journal::{Header, Line, Record, VERSION};
+use crate::base::json;
 use crate::host::session::ProcessId;
 use crate::route::gate::{Action, Approval};
 use crate::route::request::{Budget, Risk, Topology};
@@ -100,7 +101,7 @@ fn lines(position: usize, step: &Value, run_started_at: u64) -> Vec<Line> {
     if !said.contains(&handoff) {
         said = format!("{said}\n\n## Handoff\n{handoff}");
     }
-    let reply = serde_json::from_value(json!({ "role": "assistant", "content": [{ "type": "text", "text": said }] }));
+    let reply = json::read(&json!({ "role": "assistant", "content": [{ "type": "text", "text": said }] }));
     let reply =
         reply.ok().filter(|_| ending.status == Status::Complete).map(|it| Event::Reply { message: Rc::new(it) });
     let end = reply.into_iter().chain([Event::Ended(ending)]).map(|event| record(ended_at, event));

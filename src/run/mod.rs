@@ -21,7 +21,7 @@ pub mod sweep;
 mod transcript;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures::future::{Either, select};
@@ -92,7 +92,7 @@ struct Run<'a> {
     /// The main tree at one of those moments.
     base: Mutex<Option<(u64, Rc<Base>)>>,
     /// The worktrees of the steps that have finished their work.
-    finished: RefCell<BTreeMap<usize, Rc<Worktree>>>,
+    finished: RefCell<HashMap<usize, Rc<Worktree>>>,
 }
 
 impl Runs {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::state::{RunState, StepState};
 use super::{at_work, observed, screens};
+use crate::base::order::Order;
 use crate::base::text;
 use crate::context::{fit, redact};
 use crate::host::Host;
@@ -75,7 +76,7 @@ pub(super) fn show_progress(host: &Host, state: &RunState) {
 
 fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
     let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
-    problems.sort_by_key(|(_, step)| step.status);
+    problems.order_by_key(|(_, step)| step.status);
     let problems = problems.into_iter().map(|(planned, step)| {
         let lead = if step.status == Status::Blocked { "needs the user's decision" } else { step.status.name() };
         format!(

@@ -1,6 +1,7 @@
 //! A run as the user sees it.
 
 use super::state::{RunState, StepState};
+use crate::base::order::Order;
 use crate::base::text;
 use crate::host::message::Usage;
 use crate::layout::Layout;
@@ -14,7 +15,7 @@ const MAX_PROGRESS_STEPS: usize = 8;
 pub fn progress(state: &RunState) -> Screen {
     let mut steps: Vec<_> = state.each_step().collect();
     if steps.len() > MAX_PROGRESS_STEPS {
-        steps.sort_by_key(|(_, step)| (step.status != Status::Running, step.has_ended()));
+        steps.order_by_key(|(_, step)| (step.status != Status::Running, step.has_ended()));
     }
     let item = |(planned, step): (&RouteStep, &StepState)| {
         let doing = if step.doing.is_empty() { step.status.to_string() } else { text::one_line(&step.doing, 80) };

@@ -1,11 +1,12 @@
 //! Tool calls in one step's tree: moved there, guarded, watched, and run by the host.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::{Event, JournalFailure, Observer, Progress, markers};
 use crate::agents::rights::{Rights, Tool};
+use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::config::{Config, environment};
 use crate::guard::{self, Effect, Guard};
@@ -103,7 +104,7 @@ impl<'a, O> Bench<'a, O> {
         let deadline_ms = asked_ms.unwrap_or(u64::MAX).min(limits.command_timeout_ms);
         arguments.insert("timeout".into(), (deadline_ms as f64 / 1000.0).into());
         // The first keeps Chalin out of any Pi that the command starts; the second, git out of the user's index.
-        let environment = BTreeMap::from([(environment::CHILD, "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        let environment = [(environment::CHILD, "1"), ("GIT_OPTIONAL_LOCKS", "0")].into_iter().gather();
         let enter = self.worktree.map(|it| format!("cd '{}' || exit\n", it.layout.facts.cwd.replace('\'', r"'\''")));
         let command = enter.unwrap_or_default() + call.arguments["command"].as_str().unwrap_or_default();
         arguments.insert("command".into(), command.as_str().into());

@@ -1,6 +1,6 @@
 //! How much one step may do, and what it has used of that.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ pub struct Meter {
     pub(super) usd: f64,
     pub(super) was_told_to_wrap_up: bool,
     /// For each call with its result: how many others had been seen at its last time, and how often it has come since then.
-    seen: BTreeMap<u64, (usize, u32)>,
+    seen: HashMap<u64, (usize, u32)>,
     repeats: u32,
     pub(super) was_told_of_repeats: bool,
 }

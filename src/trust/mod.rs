@@ -6,7 +6,7 @@
 mod record;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 pub use self::record::{Record, RecordError};
 use crate::host::Host;
@@ -65,7 +65,7 @@ impl Verdict {
 pub struct Gate {
     /// Verdicts by root and fingerprint that hold for this session only: a dismissed question, or
     /// an answer that could not be saved.
-    unsaved: RefCell<BTreeMap<(String, String), Verdict>>,
+    unsaved: RefCell<HashMap<(String, String), Verdict>>,
 }
 
 impl Gate {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::json;
 use crate::base::sha256;
 use crate::host::Host;
 use crate::host::files::{HAND_WRITTEN_LIMIT, WriteMode};
@@ -51,7 +52,7 @@ impl Record {
         if document["version"].as_u64() > Some(VERSION) {
             return Err(failed("a newer Chalin wrote this record of your trust. Update Chalin to use it.".into()));
         }
-        Self::deserialize(&document).map_err(|error| unreadable(error.to_string()))
+        json::read::<Self>(&document).map_err(|error| unreadable(error.to_string()))
     }
 
     /// A record that cannot be read is never overwritten.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Web, request};
+use crate::base::json;
 use crate::base::{path, text, time};
 use crate::context::redact;
 use crate::host::Host;
@@ -114,7 +115,7 @@ impl Web<'_> {
         for file in self.log_files().await.iter().rev() {
             let text = self.host.read_text(&path::join(&folder, &file.name), 4 * FULL_BYTES).await;
             let text = text.ok().flatten().unwrap_or_default();
-            let read = |line| serde_json::from_value::<LogEntry>(serde_json::from_str(line).ok()?).ok();
+            let read = |line| json::parse::<LogEntry>(line).ok();
             let known = text.lines().rev().filter_map(read).filter(|entry| entry.version <= VERSION);
             entries.extend(known.take(most - entries.len()));
         }

@@ -5,6 +5,8 @@ use serde_json::json;
 
 use super::Web;
 use super::bundle::{Bundle, State, VERSION};
+use crate::base::json;
+use crate::base::order::Order;
 use crate::base::path;
 use crate::host::files::{Entry, EntryKind, Remove, WriteMode};
 
@@ -65,7 +67,7 @@ impl Web<'_> {
         let Some(folder) = self.folder().await else { return Vec::new() };
         let mut files = self.host.list(&folder).await.unwrap_or_default();
         files.retain(|entry| entry.kind == EntryKind::File && entry.name.ends_with(".json"));
-        files.sort_by(|a, b| b.changed_at.total_cmp(&a.changed_at));
+        files.order_by(|a, b| b.changed_at.total_cmp(&a.changed_at));
         files
     }
 
@@ -81,7 +83,7 @@ impl Web<'_> {
             return Err(Unusable::Tracked);
         }
         let text = self.host.read_text(&self.file(key), MAX_FILE_BYTES).await.ok().flatten();
-        let bundle = text.and_then(|text| serde_json::from_value::<Bundle>(serde_json::from_str(&text).ok()?).ok());
+        let bundle = text.and_then(|text| json::parse::<Bundle>(&text).ok());
         bundle
             .filter(|it| !entry.is_link && it.version <= VERSION && !it.sources.is_empty())
             .ok_or(Unusable::Unreadable)

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::transport::MAX_URL_BYTES;
 use super::{Failure, url};
+use crate::base::json;
 use crate::base::{sha256, text};
 use crate::context::redact;
 use crate::host::tools::ToolSpec;
@@ -72,7 +73,7 @@ impl Request {
         let mut arguments = arguments.clone();
         // Some models send null for what they leave out.
         arguments.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
-        let request: Self = serde_json::from_value(arguments).map_err(|it| Failure::BadRequest(it.to_string()))?;
+        let request: Self = json::read(&arguments).map_err(|it| Failure::BadRequest(it.to_string()))?;
         let is_empty = request.query.trim().is_empty() && request.urls().is_empty();
         if is_empty { Err(Failure::BadRequest("give a query or a url".into())) } else { Ok(request) }
     }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::{self, NO_PROXY_VARIABLES, PROXY_VARIABLES, Rules};
 use super::url::Url;
 use super::{Failure, Web, address};
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::context::redact;
 use crate::host::session::Variables;
@@ -116,8 +117,8 @@ impl Web<'_> {
             let request = WebRequest {
                 url: url.text.clone(),
                 body: errand.json.clone(),
-                headers: headers.into_iter().chain(content_type).collect(),
-                secret_headers: errand.key.into_iter().collect(),
+                headers: headers.into_iter().chain(content_type).gather(),
+                secret_headers: errand.key.into_iter().gather(),
                 addresses,
                 proxy_variable,
                 max_bytes: MAX_BODY_MB << 20,

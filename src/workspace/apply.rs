@@ -6,6 +6,7 @@ use super::git::Failure;
 use super::listing::{Listing, with_folders};
 use super::patch::{Patch, Version};
 use super::store::{Index, Store};
+use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::host::files::{Entry, EntryKind, SetPermissions, WriteMode};
 
@@ -65,7 +66,7 @@ impl Store {
         const PRIVATE: u32 = 0o700;
         let folder = self.file("private");
         let mut private: BTreeSet<String> =
-            self.host.list(&folder).await.unwrap_or_default().into_iter().map(|it| it.name).collect();
+            self.host.list(&folder).await.unwrap_or_default().into_iter().map(|it| it.name).gather();
         let earlier: Vec<Option<u32>> =
             entries.into_iter().map(|it| it.filter(|it| !it.is_link)?.permissions).collect();
         for ((before, after), permissions) in patch.0.values().zip(&earlier) {
@@ -109,7 +110,7 @@ async fn ignored_in_the_way(index: &Index, listing: &Listing, patch: &Patch) -> 
 pub(super) async fn blocked(index: &Index, patch: &Patch) -> Result<Option<String>, Failure> {
     let places = added(patch).flat_map(|file| with_folders(file).map(move |path| (path, path == file)));
     let places: BTreeSet<_> =
-        places.filter(|(path, _)| patch.0.get(*path).is_none_or(|(before, _)| before.is_none())).collect();
+        places.filter(|(path, _)| patch.0.get(*path).is_none_or(|(before, _)| before.is_none())).gather();
     let entries = index.stat(places.iter().map(|(path, _)| *path)).await?;
     let blocks = |is_file: bool, entry: &Entry| is_file || entry.is_link || entry.kind != EntryKind::Folder;
     let found =

@@ -6,6 +6,7 @@ use futures::future::try_join3;
 
 use super::comparison::walk;
 use super::git::{Failure, Git};
+use crate::base::order::Gather;
 use crate::base::path;
 use crate::host::Host;
 use crate::layout::{Layout, STATE_FOLDER};
@@ -35,7 +36,7 @@ impl Listing {
         let cache = path::below(&layout.tree, &layout.cache_folder()).map(str::to_owned);
         let files = walked.into_keys().filter(|file| cache.as_ref().is_none_or(|cache| !path::is_within(cache, file)));
         let untracked: Vec<String> = files.collect();
-        Ok(Self { files: untracked.iter().cloned().collect(), untracked, ..Self::default() })
+        Ok(Self { files: untracked.iter().cloned().gather(), untracked, ..Self::default() })
     }
 
     /// Only the files that HEAD lacks, or that are staged.

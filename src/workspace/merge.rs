@@ -10,6 +10,7 @@ use super::listing::Listing;
 use super::patch::{Patch, Patches};
 use super::store::{Index, Store};
 use super::worktree::{Base, Work};
+use crate::base::order::Gather;
 
 pub enum Outcome<Clash> {
     /// What has changed in the main tree.
@@ -83,7 +84,7 @@ impl Workspace<'_> {
         let store = self.store().await?;
         let [base, ours, theirs] = &conflict.sides;
         let mut open = Vec::new();
-        for file in conflict.files.iter().map(String::as_str).chain(resolved.patch.paths()).collect::<BTreeSet<_>>() {
+        for file in conflict.files.iter().map(String::as_str).chain(resolved.patch.paths()).gather::<BTreeSet<_>>() {
             let count = async |tree| store.marker_count(tree, file).await;
             // A file may hold such lines of its own, as a test of git would.
             let has_markers = match count(&resolved.tree).await? {

@@ -33,6 +33,7 @@ pub use self::git::Failure;
 use self::patch::{Patch, Patches};
 use self::store::Store;
 pub use self::turns::{Turn, Turns};
+use crate::base::order::Gather;
 use crate::base::path;
 use crate::host::Host;
 use crate::layout::{Layout, StateError};
@@ -124,6 +125,6 @@ impl<'a> Workspace<'a> {
 pub async fn files(host: &Host, layout: &Layout) -> Option<BTreeSet<String>> {
     match listing::Listing::of_tree(host, layout).await {
         Ok(listing) => Some(listing.files),
-        Err(_) => Some(comparison::walk(host, &layout.tree).await?.into_keys().collect()),
+        Err(_) => Some(comparison::walk(host, &layout.tree).await?.into_keys().gather()),
     }
 }

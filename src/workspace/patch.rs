@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::order::Gather;
+
 /// A file's mode and the id of its content, as in `100644 ab12…`. Nothing for a missing file.
 pub type Version = Option<String>;
 /// By path in the tree.
@@ -18,7 +20,7 @@ impl Patch {
         let changed = before.iter().filter(|(path, version)| after.get(*path) != Some(version));
         let added = after.iter().filter(|(path, _)| !before.contains_key(*path));
         let pair = |(path, _): (&String, _)| (path.clone(), (before.get(path).cloned(), after.get(path).cloned()));
-        Self(changed.chain(added).map(pair).collect())
+        Self(changed.chain(added).map(pair).gather())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -30,7 +32,7 @@ impl Patch {
     }
 
     pub fn reversed(&self) -> Self {
-        Self(self.0.iter().map(|(path, (before, after))| (path.clone(), (after.clone(), before.clone()))).collect())
+        Self(self.0.iter().map(|(path, (before, after))| (path.clone(), (after.clone(), before.clone()))).gather())
     }
 
     pub fn apply_to(&self, versions: &mut Versions) {

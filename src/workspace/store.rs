@@ -10,6 +10,7 @@ use super::git::{Failure, Git, null_ended};
 use super::listing::{Listing, with_folders};
 use super::patch::{Version, Versions};
 use super::turns::{Turn, Turns};
+use crate::base::order::Gather;
 use crate::base::{path, sha256};
 use crate::host::Host;
 use crate::host::files::{Entry, EntryKind, MakeFolder, Remove, Stat, WriteMode};
@@ -110,7 +111,7 @@ impl Index {
     /// Reads the listed files anew, and those that it has already. With `prunes` it forgets the others.
     pub async fn refresh(&self, listing: &Listing, prunes: bool) -> Result<(), Failure> {
         let known = self.git.run(&["ls-files", "-z"]).await?;
-        let known: BTreeSet<&str> = known.split_terminator('\0').collect();
+        let known: BTreeSet<&str> = known.split_terminator('\0').gather();
         let unlisted = null_ended(known.iter().filter(|file| prunes && !listing.files.contains(**file)));
         if !unlisted.is_empty() {
             self.remove(unlisted).await?;
@@ -147,12 +148,12 @@ impl Index {
             return Ok(());
         }
         // Git refuses a path that has become a folder, or that leads through what has become a link.
-        let paths: BTreeSet<&str> = files.iter().flat_map(|file| with_folders(file)).collect();
+        let paths: BTreeSet<&str> = files.iter().flat_map(|file| with_folders(file)).gather();
         let entries = paths.iter().copied().zip(self.stat(paths.iter().copied()).await?);
         let leaves: BTreeSet<&str> = entries
             .filter(|(_, it)| it.as_ref().is_some_and(|it| it.is_link || it.kind == EntryKind::File))
             .map(|(path, _)| path)
-            .collect();
+            .gather();
         let (there, gone): (Vec<&str>, Vec<&str>) =
             files.iter().partition(|file| with_folders(file).find(|path| leaves.contains(path)) == Some(file));
         self.remove(null_ended(gone)).await?;
@@ -189,5 +190,5 @@ pub(super) fn mark_of(layout: &Layout) -> String {
 
 fn parse_versions(staged: &str) -> Versions {
     let entries = staged.split_terminator('\0').filter_map(|entry| entry.split_once(" 0\t"));
-    entries.map(|(version, file)| (file.to_owned(), version.to_owned())).collect()
+    entries.map(|(version, file)| (file.to_owned(), version.to_owned())).gather()
 }

@@ -8,6 +8,7 @@ use super::changes::{Change, Changes};
 use super::git::{Failure, null_ended};
 use super::patch::{Patch, Patches, Version};
 use super::store::Store;
+use crate::base::order::Gather;
 
 pub struct Merged {
     /// With markers in the files that conflict.
@@ -49,7 +50,7 @@ impl Store {
             }
             _ => None,
         };
-        Ok(Patch(fields.chunks_exact(2).filter_map(change).collect()))
+        Ok(Patch(fields.chunks_exact(2).filter_map(change).gather()))
     }
 
     /// Three-way, and following renames.
@@ -113,8 +114,8 @@ impl Store {
                 [added, removed, path] => Some((path.to_owned(), [added.parse().ok()?, removed.parse().ok()?])),
                 _ => None,
             };
-            let lines = counts.await.unwrap_or_default().split('\0').filter_map(count).collect();
-            changes.add(&Changes { files: files.collect(), lines, ..Changes::default() });
+            let lines = counts.await.unwrap_or_default().split('\0').filter_map(count).gather();
+            changes.add(&Changes { files: files.gather(), lines, ..Changes::default() });
         }
         changes
     }
@@ -122,7 +123,7 @@ impl Store {
     /// Copies both versions of each file into the store itself, since the user's git may discard what was borrowed.
     pub(super) async fn keep(&self, patches: &[Patch]) -> Result<(), Failure> {
         let versions = patches.iter().flat_map(|patch| patch.0.values()).flat_map(|(before, after)| [before, after]);
-        let ids: BTreeSet<&str> = versions.filter_map(content_id).collect();
+        let ids: BTreeSet<&str> = versions.filter_map(content_id).gather();
         if ids.is_empty() {
             return Ok(());
         }

@@ -10,6 +10,7 @@ use super::git::Failure;
 use super::listing::{Listing, with_folders};
 use super::patch::{Patch, Version, Versions};
 use super::store::Index;
+use crate::base::order::Gather;
 
 /// A call in flight. It is no longer watched once this is dropped.
 pub struct Watched {
@@ -104,7 +105,7 @@ impl Workspace<'_> {
     }
 
     fn edited(&self, file: &str, before: &Version, after: Version) -> Vec<Patch> {
-        let patch = (after != *before).then(|| Patch([(file.into(), (before.clone(), after))].into()));
+        let patch = (after != *before).then(|| Patch([(file.into(), (before.clone(), after))].into_iter().gather()));
         patch.into_iter().inspect(|patch| self.shared.watch.borrow_mut().take_note(patch)).collect()
     }
 

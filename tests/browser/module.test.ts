@@ -3,15 +3,13 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 
 const IMPORTS = {
-  host: "send now panicked",
+  host: "send now random normalize panicked",
   pages: "open close read write truncate sync size isShared exists remove",
-  // The binding of SQLite, for its clock, its sleep and its random bytes.
-  sqlite: `now new new getTimezoneOffset random getRandomValues new_with_length length prototypesetcall buffer wait of get
-    construct static_accessor_GLOBAL static_accessor_GLOBAL_THIS static_accessor_SELF static_accessor_WINDOW`,
-  bindgen: "throw is_function is_undefined memory init_externref_table generic generic",
+  bindgen: "throw init_externref_table",
 };
 
 test("the module imports nothing but these", () => {
@@ -20,4 +18,9 @@ test("the module imports nothing but these", () => {
     name.replace(/__wbg_|__wbindgen_|_[0-9a-f]{16}$/g, ""),
   );
   assert.deepEqual(names.sort(), Object.values(IMPORTS).join(" ").split(/\s+/).sort());
+});
+
+test("the module is at most 1.5 MB gzipped", () => {
+  const size = gzipSync(readFileSync(join(CHECKOUT, "dist/chalin.wasm")), { level: 9 }).length;
+  assert.ok(size <= 1_500_000, `${size} bytes`);
 });

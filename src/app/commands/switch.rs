@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::app::Call;
 use crate::app::project::{CONFIG_FILE, Need};
+use crate::base::order::Gather;
 use crate::config::Persistence;
 use crate::host::HostResult;
 use crate::trust::Asking;
@@ -15,12 +16,15 @@ impl Call<'_> {
     pub(super) async fn switch(&self, on: bool) -> HostResult<Screen> {
         let layout = self.project(Need::Agents, Asking::Never).await?.layout;
         let path = layout.display(&layout.project_file(CONFIG_FILE));
-        if let Err(problem) =
-            self.store_settings(&layout, Persistence::Project, &[(vec![SETTING.into()], on.into())].into()).await
+        if let Err(problem) = self
+            .store_settings(&layout, Persistence::Project, &[(vec![SETTING.into()], on.into())].into_iter().gather())
+            .await
         {
             return Ok(Screen::error("Routing was not switched.").text(problem));
         }
-        self.store_settings(&layout, Persistence::Session, &[(vec![SETTING.into()], Value::Null)].into()).await.ok();
+        self.store_settings(&layout, Persistence::Session, &[(vec![SETTING.into()], Value::Null)].into_iter().gather())
+            .await
+            .ok();
         let project = self.project(Need::Agents, Asking::Never).await?;
         self.offer_tools(&project).await?;
         Ok(match (on, project.config.routing_is_on()) {

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use super::step::Step;
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
+use crate::base::order::Order;
 use crate::base::text;
 use crate::host::HostResult;
 use crate::route::graph;
@@ -40,7 +41,7 @@ impl Scene<'_> {
     /// The live ones first, then the newest.
     pub(super) async fn run_ids(&self) -> Vec<String> {
         let (mut ids, live) = (self.call.run_ids(self.project).await, self.call.app.runs.live.ids());
-        ids.sort_by_key(|id| !live.contains(id));
+        ids.order_by_key(|id| !live.contains(id));
         ids
     }
 

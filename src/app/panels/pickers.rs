@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Scene;
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::config::setting::{Kind, Setting, shown};
 use crate::host::HostResult;
@@ -20,7 +21,7 @@ impl Scene<'_> {
     pub(super) async fn pick_model(&self, title: &str, current: &str) -> HostResult<Option<Value>> {
         let host = &self.call.host;
         let available = host.request(ListModels).await?.available;
-        let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key()).collect();
+        let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key()).gather();
         let others = host.request(ListKnownModels).await.unwrap_or_default();
         let choice = |key: String, description: &str| (Choice::new(&key, description, key == current), key.into());
         let choices = [(Choice::new("default", "Take your own choice back", false), Value::Null)]

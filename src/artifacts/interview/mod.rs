@@ -7,7 +7,6 @@ pub mod form;
 use std::pin::pin;
 
 use futures::future::{Either, pending, select};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use self::form::Request;
@@ -15,6 +14,7 @@ use self::form::{Form, Question};
 use super::feature::INTERVIEWS;
 use super::store::Saved;
 use super::{ArtifactError, Artifacts};
+use crate::base::json;
 use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::session::Panels;
@@ -34,7 +34,7 @@ pub struct Outcome {
 
 impl Artifacts<'_> {
     pub async fn interview(&self, arguments: &Value, cancel: &Cancel) -> Result<Outcome, ArtifactError> {
-        let mut form = Form::new(Request::deserialize(arguments)?)?;
+        let mut form = Form::new(json::read::<Request>(arguments)?)?;
         // Nobody should answer five questions for a feature that is known not to take them.
         self.feature(&form.feature_id).await?;
         let ending = if !self.layout.facts.has_ui {

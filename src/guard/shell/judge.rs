@@ -1,6 +1,6 @@
 //! Walks a parsed command, and gathers the verdicts on its parts.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::arguments::{Arg, Unit};
 use super::syntax::{Command, Kind, Pipeline, Runs, Word};
@@ -22,7 +22,7 @@ pub struct Judge<'a> {
     /// The package scripts around this point, and whether each is named like a check.
     pub open_scripts: Vec<(String, bool)>,
     /// The variables whose values are known at this point.
-    pub variables: BTreeMap<String, Vec<Unit>>,
+    pub variables: HashMap<String, Vec<Unit>>,
     /// False where a command may be skipped or repeated.
     pub runs_once: bool,
     /// Whether this command's output becomes another's input or arguments.
@@ -49,7 +49,7 @@ impl<'a> Judge<'a> {
             folders: vec![setting.cwd.into()],
             visited: Vec::new(),
             open_scripts: Vec::new(),
-            variables: BTreeMap::new(),
+            variables: HashMap::new(),
             runs_once: true,
             output_is_used: false,
             input: Input::None,

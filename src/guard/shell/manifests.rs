@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
 
+use crate::base::order::Gather;
 use crate::base::{glob, path};
 use crate::host::Host;
 use crate::host::files::EntryKind;
@@ -103,14 +104,14 @@ impl Manifests {
         let Ok(package) = serde_json::from_str::<Value>(text) else { return };
         let section = |name: &str| package[name].as_object().into_iter().flatten();
         let scripts = section("scripts").filter_map(|(name, body)| Some((name.clone(), body.as_str()?.to_owned())));
-        self.scripts.insert(folder.into(), scripts.collect());
+        self.scripts.insert(folder.into(), scripts.gather());
         self.dependencies
             .extend(section("dependencies").chain(section("devDependencies")).map(|(name, _)| name.clone()));
     }
 
     /// Checks to suggest to a model whose command was refused.
     pub fn examples(&self) -> Vec<String> {
-        let names: BTreeSet<&String> = self.scripts.values().flat_map(BTreeMap::keys).collect();
+        let names: BTreeSet<&String> = self.scripts.values().flat_map(BTreeMap::keys).gather();
         let scripts =
             names.into_iter().filter(|name| super::checks::is_check_name(name)).map(|name| format!("npm run {name}"));
         scripts

@@ -4,6 +4,7 @@ use super::arguments::{Arg, listed};
 use super::judge::{COMMAND_WORK, Input, Judge};
 use super::syntax::{Redirect, Word};
 use super::{Access, Class, PathUse};
+use crate::base::order::Order;
 use crate::base::path;
 
 const MAX_FOLDERS: usize = 16;
@@ -76,14 +77,14 @@ impl Judge<'_> {
             _ => return self.raise(Class::Changes, "it changes to a folder that is known only when it runs"),
         };
         self.visited.append(&mut self.folders);
-        self.visited.sort();
+        self.visited.order();
         self.visited.dedup();
         self.may_be_in(&moved);
     }
 
     pub fn may_be_in(&mut self, folders: &[String]) {
         self.folders.extend_from_slice(folders);
-        self.folders.sort();
+        self.folders.order();
         self.folders.dedup();
         if self.folders.len() > MAX_FOLDERS {
             self.raise(Class::Forbidden, "it changes folders too often to judge; split it up");

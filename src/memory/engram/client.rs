@@ -1,10 +1,10 @@
 //! Engram's HTTP API, in both of its versions.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Link;
 use super::observation::{self, Observation};
+use crate::base::json;
 use crate::base::text;
 use crate::context::redact;
 use crate::host::Host;
@@ -93,7 +93,7 @@ impl Client<'_> {
     pub(super) async fn list(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<Observation>, EngramError> {
         match self.get(path, query).await {
             Ok(Value::Array(items)) => {
-                Ok(items.iter().filter_map(|item| Observation::deserialize(item).ok()).collect())
+                Ok(items.iter().filter_map(|item| json::read::<Observation>(item).ok()).collect())
             }
             Ok(Value::Null) => Ok(Vec::new()),
             Ok(_) => Err(self.fail(EngramError::Stranger(self.url.clone()))),
@@ -147,7 +147,7 @@ impl Client<'_> {
     }
 
     fn read(&self, value: &Value) -> Result<Observation, EngramError> {
-        Observation::deserialize(value).map_err(|_| EngramError::Stranger(self.url.clone()))
+        json::read::<Observation>(value).map_err(|_| EngramError::Stranger(self.url.clone()))
     }
 
     /// Returns the id, which is an older one's if Engram has merged the two.

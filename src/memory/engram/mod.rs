@@ -22,6 +22,7 @@ pub use self::client::EngramError;
 pub use self::observation::is_id;
 pub use self::push::Pushed;
 use super::{Memory, MemoryError};
+use crate::base::order::Gather;
 use crate::config::MemoryProvider;
 use crate::config::environment::{ENGRAM_PORT, ENGRAM_URL};
 use crate::context::redact;
@@ -178,7 +179,7 @@ impl Memory<'_> {
             return health;
         };
         let program = self.config.engram.command.clone();
-        let environment = loopback_port(url).map(|port| (ENGRAM_PORT, port.to_string())).into_iter().collect();
+        let environment = loopback_port(url).map(|port| (ENGRAM_PORT, port.to_string())).into_iter().gather();
         let launch =
             Launch { program: program.clone(), args: vec!["serve".into()], cwd: client.cwd.into(), environment };
         if let Err(error) = self.host.request(launch).await {

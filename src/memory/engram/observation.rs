@@ -1,6 +1,6 @@
 //! Between Engram's observations and records, as pi-chalin maps them, so that each reads what the other wrote.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -84,7 +84,7 @@ pub fn topic_of(record: &Record) -> Option<(Scope, String)> {
 }
 
 /// The record as it can be added without overwriting another. pi-chalin gave unrelated records one key.
-pub fn beside(taken: &BTreeSet<(Scope, String)>, record: &Record) -> Record {
+pub fn beside(taken: &HashSet<(Scope, String)>, record: &Record) -> Record {
     let is_free = topic_of(record).is_some_and(|topic| !taken.contains(&topic));
     Record { topic_key: record.topic_key.clone().filter(|_| is_free), ..record.clone() }
 }

@@ -1,6 +1,6 @@
 //! Copying the built-in stores' active records to Engram.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::observation::{self, Observation};
 use super::{Client, Urgency};
@@ -25,12 +25,12 @@ impl Memory<'_> {
         let mut client = self.connect(Urgency::User).await?;
         client.timeout_ms = PATIENCE_MS;
         let own = client.all_of_project().await?;
-        let holders: BTreeMap<_, _> = own.iter().filter_map(|it| Some((it.topic()?, it))).collect();
-        let mut topics: BTreeSet<_> = holders.keys().cloned().collect();
+        let holders: HashMap<_, _> = own.iter().filter_map(|it| Some((it.topic()?, it))).collect();
+        let mut topics: HashSet<_> = holders.keys().cloned().collect();
         // Engram files a personal record under the project that sent it first.
         let personal = client.all_personal().await?;
-        let there: BTreeMap<u64, &Observation> = own.iter().chain(&personal).map(|it| (it.id, it)).collect();
-        let mut said: BTreeSet<_> = there.values().map(|it| (it.scope(), it.fingerprint())).collect();
+        let there: HashMap<u64, &Observation> = own.iter().chain(&personal).map(|it| (it.id, it)).collect();
+        let mut said: HashSet<_> = there.values().map(|it| (it.scope(), it.fingerprint())).collect();
         let cut: Vec<_> = there.values().filter(|it| it.is_cut()).collect();
         let mut records = Vec::new();
         for scope in self.readable_scopes() {

@@ -10,6 +10,7 @@ use futures::future::{join3, try_join_all};
 use super::client::PAGE;
 use super::observation::Observation;
 use super::{Client, EngramError};
+use crate::base::order::{Gather, Order};
 use crate::base::text;
 use crate::memory::search::Hit;
 use crate::memory::terms;
@@ -24,7 +25,7 @@ impl Client<'_> {
     /// What may bear on a text.
     pub(super) async fn gather(&self, text: &str) -> Result<Vec<Observation>, EngramError> {
         let words = terms::as_written(text, MAX_WORDS);
-        let spellings: BTreeSet<String> = words.iter().flat_map(|word| terms::inflections(word)).collect();
+        let spellings: BTreeSet<String> = words.iter().flat_map(|word| terms::inflections(word)).gather();
         let all = (words.len() > 1).then(|| words.join(" "));
         let queries: Vec<&String> = words.iter().chain(&spellings).chain(&all).collect();
         let searches = try_join_all(queries.iter().map(|query| self.search(query)));
@@ -43,7 +44,7 @@ impl Client<'_> {
         let narrower = try_join_all(pairs.take(MAX_PAIRS).map(|pair| async move { self.search(&pair).await })).await?;
 
         let found = pages.into_iter().chain(narrower).chain([newest?, personal.unwrap_or_default()]).flatten();
-        Ok(found.map(|it| (it.id, it)).collect::<BTreeMap<_, _>>().into_values().collect())
+        Ok(found.map(|it| (it.id, it)).gather::<BTreeMap<_, _>>().into_values().collect())
     }
 
     /// Scored by BM25, on the scale of the built-in store's hits.
@@ -71,7 +72,7 @@ impl Client<'_> {
         };
         let mut ranked: Vec<(usize, f64)> =
             counted.iter().map(score).enumerate().filter(|(_, score)| *score > 0.0).collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        ranked.order_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
         let best = ranked.first().map_or(1.0, |(_, score)| *score);
         let hit = |(at, score): (usize, f64)| {
