@@ -12,6 +12,7 @@ import { sessionPorts } from "./session.ts";
 import { renderPrompt } from "./system-prompt.ts";
 import { Toolbox } from "./toolbox.ts";
 import { fileTools } from "./tools/index.ts";
+import { workerMatcher } from "./tools/matching.ts";
 import { conversation } from "./transcript.ts";
 import { Output, type Ui } from "./ui.ts";
 import { filePorts } from "./workspace/ports.ts";
@@ -24,6 +25,7 @@ export interface Parts {
   models: Models;
   ui: Ui;
   tools: AgentTool[];
+  startWorker(): Worker;
 }
 
 export class Host {
@@ -39,10 +41,10 @@ export class Host {
   #closing: Promise<void> | undefined;
 
   constructor(parts: Parts) {
-    const { agent, workspace, models, ui, tools } = parts;
+    const { agent, workspace, models, ui, tools, startWorker } = parts;
     this.#parts = parts;
     this.#output = new Output(ui);
-    this.#toolbox = new Toolbox(agent, fileTools(workspace), tools);
+    this.#toolbox = new Toolbox(agent, fileTools(workspace, workerMatcher(startWorker)), tools);
     this.#primary = new Primary(
       agent,
       (name, input, signal) => this.#call(name, input, signal ?? this.#interrupt.signal),

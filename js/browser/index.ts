@@ -50,12 +50,13 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
   const workspace = await openWorkspace(name, options.files);
   // Bundlers recognise these two expressions only as they are written here.
   const wasmUrl = new URL(options.wasmUrl ?? new URL("../../dist/chalin.wasm", import.meta.url), document.baseURI);
-  const worker = workerUrl
-    ? new Worker(workerUrl, { type: "module" })
-    : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+  const startWorker = () =>
+    workerUrl
+      ? new Worker(workerUrl, { type: "module" })
+      : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
-  const core = new RemoteCore(worker);
-  const host = new Host({ agent, core, workspace, models, ui, tools });
+  const core = new RemoteCore(startWorker());
+  const host = new Host({ agent, core, workspace, models, ui, tools, startWorker });
   try {
     await core.start(wasmUrl.href, workspace.isPersistent ? name : undefined);
     await host.start();

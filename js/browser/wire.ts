@@ -10,6 +10,14 @@ export type ToWorker =
   /** Answered as a call, once all others have recorded how they ended. */
   | { type: "close"; call: number }
   | { type: "reply"; id: number; answer: Answer<unknown> }
-  | { type: "pulse"; id: number };
+  | { type: "pulse"; id: number }
+  /** For a worker that `grep` has started, which gets no other message and never loads the module. */
+  | { type: "match"; pattern: RegExp; text: string; most: number };
+
+/** The answer to "match". */
+export interface Matched {
+  indexes: number[];
+  ms: number;
+}
 
 export type ToPage = Outgoing<unknown>;

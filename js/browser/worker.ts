@@ -1,14 +1,16 @@
 // The worker's entry: runs the module, and passes the requests that it cannot serve on to the page.
+// `grep` starts the same script to match in, so that a page has only one to serve and to allow.
 import { instantiate } from "#glue";
 import type { Answer } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { messageOf, PortError, type PortName, type Ports, type Request } from "../core/types.ts";
-import type { ToPage, ToWorker } from "./wire.ts";
+import { matchingLines } from "./tools/lines.ts";
+import type { Matched, ToPage, ToWorker } from "./wire.ts";
 import { Databases } from "./worker/databases.ts";
 import { memoryDisk, opfsDisk } from "./worker/disks.ts";
 import { openPages } from "./worker/pages.ts";
 
-const send = (message: ToPage) => postMessage(message);
+const send = (message: ToPage | Matched) => postMessage(message);
 
 const calls = new Map<number, AbortController>();
 const requests = new Map<number, { pulse(): void; answer(answer: Answer<unknown>): void }>();
@@ -71,11 +73,17 @@ function report(call: number, work: Promise<unknown>): void {
   );
 }
 
+function match({ pattern, text, most }: Extract<ToWorker, { type: "match" }>): Matched {
+  const start = performance.now();
+  return { indexes: matchingLines(pattern, text, most), ms: performance.now() - start };
+}
+
 addEventListener("message", ({ data }: MessageEvent<ToWorker>) => {
   if (data.type === "start") report(0, start(data.wasmUrl, data.workspace));
   else if (data.type === "call") report(data.call, run(data));
   else if (data.type === "close") report(data.call, close());
   else if (data.type === "cancel") calls.get(data.call)?.abort();
   else if (data.type === "reply") requests.get(data.id)?.answer(data.answer);
+  else if (data.type === "match") send(match(data));
   else requests.get(data.id)?.pulse();
 });

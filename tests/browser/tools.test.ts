@@ -1,8 +1,15 @@
 // The file tools need no browser: here they run on a workspace in memory.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { globMatcher } from "../../js/browser/tools/glob.ts";
 import { fileTools } from "../../js/browser/tools/index.ts";
+import { matchingLines } from "../../js/browser/tools/lines.ts";
 import { openWorkspace, projectFiles } from "../../js/browser/workspace/workspace.ts";
+
+const inThisThread = (pattern) => ({
+  match: async (_name, text, most) => matchingLines(pattern, text, most),
+  close() {},
+});
 
 async function project(contents) {
   const workspace = await openWorkspace("test");
@@ -10,7 +17,7 @@ async function project(contents) {
   for (const [path, content] of Object.entries(contents)) await files.write(path, content);
   const run = async (name, args) => {
     const [block] = (
-      await fileTools(workspace)
+      await fileTools(workspace, inThisThread)
         .find((tool) => tool.name === name)
         .execute("1", args)
     ).content;
@@ -94,4 +101,28 @@ test("write puts no file where the page cannot see it", async () => {
   for (const path of ["/src/a.js", "../a.js", "/"]) {
     await assert.rejects(run("write", { path, content: "" }), /not a file in \/project/);
   }
+});
+
+test("a glob's wildcards, sets and groups match what they should", () => {
+  for (const [glob, yes, no] of [
+    ["*.ts", "a/b/.ts", "a.ts/b"],
+    ["src/*", "src/a", "src/a/b"],
+    ["src/**", "src/a/b", "srcs/a"],
+    ["./**/a/**/b", "x/a/b", "xa/b"],
+    ["{src/{a,b*},}c", "src/bbc", "src/aac"],
+    ["a/b[!x]?", "a/by😀", "a/b/c"],
+    ["\\[id\\].{a", "[id].{a", "i.a"],
+  ]) {
+    assert.deepEqual([yes, no].map(globMatcher(glob)), [true, false], glob);
+  }
+});
+
+test("no glob backtracks, be it a model's or a line of .gitignore", async () => {
+  const [stars, groups, name] = [`${"*a".repeat(20)}b`, `${"{a,a}".repeat(50)}b`, "a".repeat(100)];
+  const { run } = await project({ ".gitignore": `${stars}\n${"[".repeat(1e6)}`, [name]: "needle" });
+  for (const pattern of [stars, groups]) {
+    assert.equal(await run("find", { pattern }), "No files found matching pattern");
+    assert.equal(await run("grep", { pattern: "needle", glob: `!${pattern}` }), `${name}:1: needle`);
+  }
+  await assert.rejects(run("find", { pattern: "[".repeat(5000) }), /4096 characters at most/);
 });

@@ -1,43 +1,74 @@
-// Wildcards, as in a glob and in .gitignore.
-const TOKEN = /\\.|(?<=^|\/)\*\*(?:\/|$)|\*+|\[[!^]?[^\]]+\]|./gs;
-export const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+// Wildcards, as in a glob and in .gitignore. As a regular expression, `*a*a*a*a*a*a*a*b` would backtrack for
+// hours. Here all readings of a pattern advance together, so a match costs the pattern's length times the path's.
+const TOKEN = /\\.|(?<=^|\/)\*\*(?:\/|$)|\*+|\[[!^]?[^\]]+\]|./gsu;
+const MAX_GLOB_CHARACTERS = 4096;
+
+/** From the places in a path that the pattern has reached to those after one more token. Both ascend. */
+type Advance = (places: number[], path: string[]) => number[];
+type Step = Advance | "{" | "," | "}";
 
 /** A pattern with no slash matches a name at any depth. */
-export function globPattern(glob: string): RegExp {
+export function globMatcher(glob: string): (path: string) => boolean {
+  if (glob.length > MAX_GLOB_CHARACTERS) throw new Error(`A glob may have ${MAX_GLOB_CHARACTERS} characters at most.`);
+  const [steps, isForNames] = [stepsOf(glob.replace(/^\.?\//, "")), !glob.includes("/")];
+  return (path) => matches(steps, [...(isForNames ? path.slice(path.lastIndexOf("/") + 1) : path)]);
+}
+
+function stepsOf(glob: string): Step[] {
   let depth = 0;
-  const source = glob.replace(/^\.?\//, "").replace(TOKEN, (token, at: number, whole: string) => {
-    if (token === "**/") return "(?:.*/)?";
-    if (token.startsWith("*")) return token === "**" && at + 2 === whole.length ? ".*" : "[^/]*";
-    if (token === "?") return "[^/]";
-    if (token.length > 2) return token.replace(/^\[!/, "[^");
-    if (token === "{" && whole.includes("}", at)) {
-      depth++;
-      return "(?:";
+  const steps = Array.from(glob.matchAll(TOKEN), ({ 0: token, index }): Step => {
+    if (token === "**/") return anyFolders;
+    if (token.startsWith("*")) return token === "**" && index + 2 === glob.length ? anyRest : anyInName;
+    if (token === "?") return one(() => true);
+    if (token.length > 2 && token.startsWith("[")) {
+      const set = new RegExp(token.replace(/^\[!/, "[^"));
+      return one((character) => set.test(character));
     }
-    if (token === "," && depth > 0) return "|";
-    if (token === "}" && depth > 0) {
-      depth--;
-      return ")";
+    if ((token === "{" && glob.includes("}", index)) || (depth > 0 && (token === "," || token === "}"))) {
+      depth += { "{": 1, ",": 0, "}": -1 }[token];
+      return token;
     }
-    return literal(token.replace(/^\\(?=.)/s, ""));
+    const wanted = token.replace(/^\\(?=.)/s, "");
+    return (places, path) => places.filter((at) => path[at] === wanted).map((at) => at + 1);
   });
-  return new RegExp(`^${glob.includes("/") ? "" : "(?:.*/)?"}${source}${")".repeat(depth)}$`, "s");
+  return [...steps, ...Array<Step>(depth).fill("}")];
 }
 
-/** Whether a path below the file's folder is ignored, or nothing if no line speaks of it. */
-export type IgnoreFile = (path: string, isFolder: boolean) => boolean | undefined;
-
-export function ignoreFile(text: string): IgnoreFile {
-  const lines = text.split("\n").map((line) => line.trimEnd());
-  const rules = lines.flatMap((line) => {
-    if (!line || line.startsWith("#")) return [];
-    try {
-      const pattern = globPattern(line.replace(/^!|\/$/g, "").replaceAll("{", "\\{"));
-      return { pattern, ignores: !line.startsWith("!"), isForFolders: line.endsWith("/") };
-    } catch {
-      // As in git, a line that is no pattern matches nothing.
-      return [];
+function matches(steps: Step[], path: string[]): boolean {
+  const groups: { before: number[]; after: Set<number> }[] = [];
+  let places = [0];
+  for (const step of steps) {
+    const group = groups.at(-1);
+    if (places.length === 0 && !group) return false;
+    if (typeof step === "function") places = step(places, path);
+    else if (step === "{") groups.push({ before: places, after: new Set() });
+    else if (group) {
+      for (const at of places) group.after.add(at);
+      places = step === "," ? group.before : [...group.after].sort((a, b) => a - b);
+      if (step === "}") groups.pop();
     }
-  });
-  return (path, isFolder) => rules.findLast((it) => (isFolder || !it.isForFolders) && it.pattern.test(path))?.ignores;
+  }
+  return places.at(-1) === path.length;
 }
+
+function one(fits: (character: string) => boolean): Advance {
+  return (places, path) => places.filter((at) => (path[at] ?? "/") !== "/" && fits(path[at] ?? "")).map((at) => at + 1);
+}
+
+const anyRest: Advance = (places, path) => (places.length > 0 ? [path.length] : []);
+
+/** Keeps the places, and adds the later ones that `isReached`. */
+function sweep(isReached: (before: string | undefined, wasReached: boolean) => boolean): Advance {
+  return (places, path) => {
+    const reached: number[] = [];
+    for (let [at, next] = [places[0] ?? Infinity, 0]; at <= path.length; at++) {
+      const isKept = places[next] === at;
+      if (isKept) next++;
+      if (isKept || isReached(path[at - 1], reached.at(-1) === at - 1)) reached.push(at);
+    }
+    return reached;
+  };
+}
+
+const anyInName = sweep((before, wasReached) => wasReached && before !== "/");
+const anyFolders = sweep((before) => before === "/");

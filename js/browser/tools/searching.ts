@@ -1,7 +1,9 @@
 // The tools `find` and `grep`.
 import { below, fromArgument } from "../workspace/paths.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { globPattern, literal } from "./glob.ts";
+import { globMatcher } from "./glob.ts";
+import { linesOf } from "./lines.ts";
+import type { Matcher, OpenMatcher } from "./matching.ts";
 import { flag, listing, number, text, tool } from "./tool.ts";
 import { type Found, readAhead, walk } from "./walk.ts";
 
@@ -20,12 +22,12 @@ export const findTool = (workspace: Workspace) =>
     },
     required: ["pattern"],
     async run({ pattern, path, limit = 1000 }, signal) {
-      const [start, glob, found] = [fromArgument(path), globPattern(pattern), [] as string[]];
+      const [start, glob, found] = [fromArgument(path), globMatcher(pattern), [] as string[]];
       const entry = await workspace.reading((storage) => storage.stat(start));
       if (entry?.kind !== "folder") throw new Error(`There is no folder ${path}.`);
       for await (const it of walk(workspace, start, signal)) {
         const relative = below(start, it.path) ?? "";
-        if (glob.test(relative)) found.push(it.kind === "folder" ? `${relative}/` : relative);
+        if (glob(relative)) found.push(it.kind === "folder" ? `${relative}/` : relative);
         if (found.length > limit) break;
       }
       return listing(found, limit, "No files found matching pattern");
@@ -42,7 +44,7 @@ interface Search {
   limit?: number;
 }
 
-export const grepTool = (workspace: Workspace) =>
+export const grepTool = (workspace: Workspace, openMatcher: OpenMatcher) =>
   tool<Search>({
     name: "grep",
     description: `Search the text of files, and get the matching lines with their paths and numbers. Heeds .gitignore. Lines are cut after ${MAX_LINE_CHARACTERS} characters.`,
@@ -56,36 +58,37 @@ export const grepTool = (workspace: Workspace) =>
       limit: number("The most matches (default: 100)"),
     },
     required: ["pattern"],
-    run: (search, signal) => grep(workspace, search, signal),
+    async run(search, signal) {
+      const matcher = openMatcher(expression(search), signal);
+      return grep(workspace, search, matcher, signal).finally(() => matcher.close());
+    },
   });
 
-async function grep(workspace: Workspace, search: Search, signal?: AbortSignal): Promise<string> {
+async function grep(workspace: Workspace, search: Search, matcher: Matcher, signal?: AbortSignal): Promise<string> {
   const start = fromArgument(search.path);
   const entry = await workspace.reading((storage) => storage.stat(start));
   if (!entry) throw new Error(`There is no file or folder ${search.path}.`);
-  const [pattern, isWanted] = [expression(search), fileFilter(search.glob)];
-  const output: string[] = [];
-  let left = Math.max(1, search.limit ?? 100);
+  const [isWanted, context] = [fileFilter(search.glob), Math.max(0, Math.floor(search.context ?? 0))];
+  const output: string[][] = [];
+  let left = Math.max(1, Math.floor(search.limit ?? 100));
   const nameOf = (file: Found) => below(start, file.path) || file.name;
   const isSearched = (file: Found) => file.kind === "file" && file.size <= MAX_SEARCHED_BYTES && isWanted(nameOf(file));
   const files = entry.kind === "file" ? [{ ...entry, path: start }] : walk(workspace, start, signal);
   for await (const [file, bytes] of readAhead(workspace, files, isSearched)) {
     if (!bytes?.length || bytes.includes(0)) continue;
-    const lines = new TextDecoder()
-      .decode(bytes)
-      .replace(/\r?\n$/, "")
-      .split(/\r?\n/);
-    const matches = lines.flatMap((line, index) => (pattern.test(line) ? index : []));
-    output.push(...shown(nameOf(file), lines, matches.slice(0, left), Math.max(0, search.context ?? 0)));
+    const content = new TextDecoder().decode(bytes);
+    // One more than is shown tells that there are more.
+    const matches = await matcher.match(nameOf(file), content, left + 1);
+    if (matches.length > 0) output.push(shown(nameOf(file), linesOf(content), matches.slice(0, left), context));
     left -= matches.length;
     if (left < 0) break;
   }
-  return listing(output, output.length, "No matches found", left < 0);
+  return listing(output.flat(), Infinity, "No matches found", left < 0);
 }
 
 /** Models know ripgrep, which takes `(?i)` and Unicode classes. */
 function expression({ pattern, ignoreCase, literal: isLiteral }: Search): RegExp {
-  const source = isLiteral ? literal(pattern) : pattern.replace(/^\(\?i\)/, "");
+  const source = isLiteral ? pattern.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : pattern.replace(/^\(\?i\)/, "");
   const flags = ignoreCase || (!isLiteral && source !== pattern) ? "i" : "";
   try {
     return new RegExp(source, `${flags}u`);
@@ -97,8 +100,8 @@ function expression({ pattern, ignoreCase, literal: isLiteral }: Search): RegExp
 
 function fileFilter(glob: string | undefined): (path: string) => boolean {
   if (!glob) return () => true;
-  const pattern = globPattern(glob.replace(/^!/, ""));
-  return (path) => pattern.test(path) !== glob.startsWith("!");
+  const matches = globMatcher(glob.replace(/^!/, ""));
+  return (path) => matches(path) !== glob.startsWith("!");
 }
 
 function shown(name: string, lines: string[], matches: number[], context: number): string[] {

@@ -2,7 +2,7 @@
 import { below, partsOf, resolve } from "../workspace/paths.ts";
 import type { FileEntry } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { type IgnoreFile, ignoreFile } from "./glob.ts";
+import { type IgnoreFile, ignoreFile } from "./ignore.ts";
 
 const READS_AT_ONCE = 32;
 
