@@ -53,7 +53,7 @@ export class Host {
     this.#ports = {
       ...filePorts(workspace, this.#locks),
       ...sessionPorts(agent, workspace, ui),
-      ...modelPorts(agent, models),
+      ...modelPorts(agent, models, (reply) => this.#toolbox.withPlainPaths(reply)),
       ...this.#primaryPorts(),
       ...this.#output.ports,
       ...this.#toolbox.ports((name) => async (_id, args, signal, onUpdate) => {

@@ -6,8 +6,9 @@ import { messageOf } from "../core/types.ts";
 import { Host } from "./host.ts";
 import { RemoteCore } from "./remote-core.ts";
 import type { Ui } from "./ui.ts";
+import { projectFiles } from "./workspace/project-files.ts";
 import type { Files } from "./workspace/storage.ts";
-import { openWorkspace, projectFiles } from "./workspace/workspace.ts";
+import { openWorkspace } from "./workspace/workspace.ts";
 
 export { type DomUiOptions, domUi, drawDigest, drawMarkdown } from "./dom/index.ts";
 export type { Ui } from "./ui.ts";

@@ -7,7 +7,11 @@ import type { PortGroup } from "../core/types.ts";
 /** A shorter one is a placeholder, such as "none", and may be a word of the message. */
 const SHORTEST_KEY = 8;
 
-export function modelPorts({ state }: Agent, models: Models): PortGroup<"models"> {
+export function modelPorts(
+  { state }: Agent,
+  models: Models,
+  forCore: (reply: AssistantMessage) => AssistantMessage,
+): PortGroup<"models"> {
   return {
     async "models.list"() {
       const available = await models.getAvailable();
@@ -25,8 +29,8 @@ export function modelPorts({ state }: Agent, models: Models): PortGroup<"models"
       const isCurrent = state.model.provider === input.provider && state.model.id === input.model;
       const model = isCurrent ? state.model : models.getModel(input.provider, input.model);
       const completed = await complete(models, model, input, request);
-      const message = completed.message as AssistantMessage;
-      if (!model || !message.errorMessage) return completed;
+      const message = forCore(completed.message as AssistantMessage);
+      if (!model || !message.errorMessage) return { ...completed, message };
       return {
         ...completed,
         message: { ...message, errorMessage: await withoutKey(models, model, message.errorMessage) },

@@ -3,6 +3,7 @@ import { type Agent, type AgentTool, runToolCall } from "@earendil-works/pi-agen
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import type { OfferedTool, Primary } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
+import { withPlainPath } from "./tools/arguments.ts";
 
 const namesOf = (tools: Iterable<AgentTool>) => [...tools].map((tool) => tool.name);
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -50,6 +51,21 @@ export class Toolbox {
     };
   }
 
+  /** To the core's guard, a backslash is part of a name. It must get a step's paths as the file tools will read them. */
+  withPlainPaths(reply: AssistantMessage): AssistantMessage {
+    const content = reply.content.map((block) =>
+      block.type === "toolCall" && this.#isFileTool(block.name)
+        ? { ...block, arguments: withPlainPath(block.arguments) }
+        : block,
+    );
+    return { ...reply, content };
+  }
+
+  /** By name, as the guard goes: a page may have wrapped or replaced the tool. */
+  #isFileTool(name: string): boolean {
+    return this.#builtIn.some((tool) => tool.name === name);
+  }
+
   ports(executor: (name: string) => AgentTool["execute"]): PortGroup<"tools"> {
     const agent = this.#agent;
     return {
@@ -60,6 +76,9 @@ export class Toolbox {
       }),
       // Through the agent's own dispatch, so that the page's permission hooks see the call.
       "tools.run": async ({ name, arguments: args }, { signal, pulse }) => {
+        // One that `withPlainPaths` has not seen, as from a journal, would lead elsewhere than the guard has judged.
+        if (this.#isFileTool(name) && withPlainPath(args) !== args)
+          throw new Error("Write the path with forward slashes.");
         const id = `chalin-${++this.#lastCall}`;
         const call: ToolCall = { type: "toolCall", id, name, arguments: args as ToolCall["arguments"] };
         const tools = this.#forSteps();

@@ -152,3 +152,13 @@ test("a key that a server quotes in its refusal does not reach the worker", asyn
   assert.match((await page.route(route("single", step("scout", "look")))).text, /Incorrect API key: \[key\]/);
   assert.doesNotMatch(await page.page.evaluate(() => toWorker.join()), /THE-PAGE-KEY/);
 });
+
+test("a step's backslash paths work, and are guarded as those with slashes are", async (t) => {
+  const paths = ["src\\a.txt", ".pi-chalin\\agents\\new.md", "..\\home\\b.txt"];
+  const { tab } = await stage(t, { change: paths.map((path) => write(path, "NEW")) });
+  const page = await tab();
+  page.answer = () => (page.asked.length === 1 ? 0 : null);
+  assert.deepEqual(changes(await page.route(route("single", step("worker", "change")))), ["src/a.txt added"]);
+  assert.deepEqual([await page.read(paths[0]), await page.read(paths[1])], ["NEW", undefined]);
+  assert.match((await page.call("read", { path: paths[2] })).text, /no file/);
+});

@@ -1,10 +1,12 @@
 // The file tools need no browser: here they run on a workspace in memory.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { validateToolArguments } from "@earendil-works/pi-ai";
 import { globMatcher } from "../../js/browser/tools/glob.ts";
 import { fileTools } from "../../js/browser/tools/index.ts";
 import { matchingLines } from "../../js/browser/tools/lines.ts";
-import { openWorkspace, projectFiles } from "../../js/browser/workspace/workspace.ts";
+import { projectFiles } from "../../js/browser/workspace/project-files.ts";
+import { openWorkspace } from "../../js/browser/workspace/workspace.ts";
 
 const inThisThread = (pattern) => ({
   match: async (_name, text, most) => matchingLines(pattern, text, most),
@@ -16,14 +18,12 @@ async function project(contents) {
   const files = projectFiles(workspace);
   for (const [path, content] of Object.entries(contents)) await files.write(path, content);
   const run = async (name, args) => {
-    const [block] = (
-      await fileTools(workspace, inThisThread)
-        .find((tool) => tool.name === name)
-        .execute("1", args)
-    ).content;
+    const tool = fileTools(workspace, inThisThread).find((it) => it.name === name);
+    const checked = validateToolArguments(tool, { name, arguments: tool.prepareArguments(args) });
+    const [block] = (await tool.execute("1", checked)).content;
     return block.text ?? block.mimeType;
   };
-  return { run, read: async (path) => Buffer.from(await files.read(path)).toString() };
+  return { files, run, read: async (path) => Buffer.from(await files.read(path)).toString() };
 }
 
 test("find and grep heed globs, .gitignore and limits", async () => {
@@ -96,11 +96,54 @@ test("edit takes a passage's own line ends, a long passage, and no passage that 
   await assert.rejects(edit("twice", "}\n}", "}"), /occurs 2 times/);
 });
 
-test("write puts no file where the page cannot see it", async () => {
-  const { run } = await project({});
-  for (const path of ["/src/a.js", "../a.js", "/"]) {
-    await assert.rejects(run("write", { path, content: "" }), /not a file in \/project/);
+test("the tools take backslashes, and refuse a path outside the workspace and a null for a text", async () => {
+  const { run, read } = await project({});
+  await run("write", { path: ".\\src\\deep\\a.js", content: "one" });
+  await run("edit", { path: "src\\deep\\..\\deep\\a.js", oldText: "one", newText: "two" });
+  assert.equal(await run("ls", { path: "src\\", limit: null }), "deep/");
+  assert.equal(await run("find", { pattern: "src\\**\\*\\.js" }), "src/deep/a.js");
+  assert.equal(await run("grep", { pattern: "t\\w", path: "src", glob: "deep\\*", context: 0.5 }), "deep/a.js:1: two");
+
+  for (const path of [
+    "/src/a.js",
+    "../a.js",
+    "..\\a.js",
+    "C:\\src\\a.js",
+    "\\\\server\\a.js",
+    "file:///project/a.js",
+  ]) {
+    for (const name of ["read", "ls", "find", "grep", "edit", "write"]) {
+      await assert.rejects(
+        run(name, { path, content: "", pattern: "a", edits: [] }),
+        /outside the project/,
+        name + path,
+      );
+    }
   }
+  for (const path of ["/", "", "~", "new/"])
+    await assert.rejects(run("write", { path, content: "" }), /names a folder/);
+  const path = "src/deep/a.js";
+  await assert.rejects(run("write", { path, content: null }), /content: missing/);
+  await assert.rejects(run("write", { path: null, content: "" }), /path: missing/);
+  await assert.rejects(run("edit", { path, edits: [{ oldText: "two", newText: null }] }), /newText: missing/);
+  assert.equal(await read(path), "two");
+});
+
+test("the page's files take any spelling of a path in the project, and change nothing on bad input", async () => {
+  const { files, read } = await project({ "src\\a": "kept", "/project/b": Uint8Array.of(66).buffer });
+  assert.deepEqual(await Promise.all(["src/a", "/project/src/a", "src\\..\\b"].map(read)), ["kept", "kept", "B"]);
+  for (const method of ["read", "list", "write", "remove"]) {
+    for (const path of ["/", "/src/a", "..", "src\\..\\..\\home", "C:\\a"]) {
+      await assert.rejects(files[method](path, ""), /outside the project/);
+    }
+    await assert.rejects(files[method](null, ""), /must be a string, not null/);
+  }
+  await assert.rejects(files.remove(), /not undefined/);
+  for (const data of [undefined, null, 5, {}, [1], new Blob(["x"])]) {
+    await assert.rejects(files.write("src/a", data), /data for src\/a must be a string or a Uint8Array/);
+  }
+  for (const path of ["", "new/"]) await assert.rejects(files.write(path, ""), /names a folder/);
+  assert.deepEqual([(await files.list()).map((it) => it.name), await read("src/a")], [["src", "b"], "kept"]);
 });
 
 test("a glob's wildcards, sets and groups match what they should", () => {

@@ -1,6 +1,5 @@
 // The tools `edit` and `write`.
-import type { AgentTool } from "@earendil-works/pi-agent-core";
-import { below, fromArgument, HOME, PROJECT } from "../workspace/paths.ts";
+import { fromArgument, parentOf } from "../workspace/paths.ts";
 import { toBytes, toText } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { text, tool } from "./tool.ts";
@@ -22,16 +21,15 @@ export const writeTool = ({ writing }: Workspace) =>
       writing(async (storage) => {
         signal?.throwIfAborted();
         const file = fromArgument(path);
-        // Nobody would find a file anywhere else.
-        if (!below(PROJECT, file) && !below(HOME, file)) throw new Error(`${path} is not a file in ${PROJECT}.`);
+        if (parentOf(file) === "/" || path.endsWith("/"))
+          throw new Error(`"${path}" names a folder. Give a file's path.`);
         await storage.write(file, toBytes(content));
         return `Wrote ${path}.`;
       }),
   });
 
-export const editTool = ({ writing }: Workspace): AgentTool => ({
-  prepareArguments: asList,
-  ...tool<{ path: string; edits: Edit[] }>({
+export const editTool = ({ writing }: Workspace) =>
+  tool<{ path: string; edits: Edit[] }>({
     name: "edit",
     description: "Replace exact passages of one file. Either all edits are made or none.",
     properties: {
@@ -47,6 +45,7 @@ export const editTool = ({ writing }: Workspace): AgentTool => ({
       },
     },
     required: ["path", "edits"],
+    reshape: asList,
     run: ({ path, edits }, signal) =>
       writing(async (storage) => {
         const bytes = await storage.read(fromArgument(path));
@@ -58,8 +57,7 @@ export const editTool = ({ writing }: Workspace): AgentTool => ({
         await storage.write(fromArgument(path), toBytes(after));
         return `Edited ${path}.`;
       }),
-  }),
-});
+  });
 
 /** Like Pi, takes a single edit that is given beside the path. */
 function asList(args: unknown): unknown {

@@ -11,6 +11,9 @@ const MAX_LINE_CHARACTERS = 500;
 const MAX_SEARCHED_BYTES = 16 << 20;
 const GLOB = "A glob such as 'src/**/*.ts'. One without '/' matches names at any depth";
 
+/** A backslash is an escape, but nobody escapes a letter, and hardly a name has a star: `src\*.ts` is a path. */
+const typedGlob = (glob: string) => globMatcher(glob.replace(/\\(?=[\p{L}\p{N}_*])/gu, "/"));
+
 export const findTool = (workspace: Workspace) =>
   tool<{ pattern: string; path?: string; limit?: number }>({
     name: "find",
@@ -22,7 +25,7 @@ export const findTool = (workspace: Workspace) =>
     },
     required: ["pattern"],
     async run({ pattern, path, limit = 1000 }, signal) {
-      const [start, glob, found] = [fromArgument(path), globMatcher(pattern), [] as string[]];
+      const [start, glob, found] = [fromArgument(path), typedGlob(pattern), [] as string[]];
       const entry = await workspace.reading((storage) => storage.stat(start));
       if (entry?.kind !== "folder") throw new Error(`There is no folder ${path}.`);
       for await (const it of walk(workspace, start, signal)) {
@@ -100,7 +103,7 @@ function expression({ pattern, ignoreCase, literal: isLiteral }: Search): RegExp
 
 function fileFilter(glob: string | undefined): (path: string) => boolean {
   if (!glob) return () => true;
-  const matches = globMatcher(glob.replace(/^!/, ""));
+  const matches = typedGlob(glob.replace(/^!/, ""));
   return (path) => matches(path) !== glob.startsWith("!");
 }
 

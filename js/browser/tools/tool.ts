@@ -1,5 +1,6 @@
 // What the file tools share.
 import type { AgentTool, AgentToolResult } from "@earendil-works/pi-agent-core";
+import { withoutNulls, withPlainPath } from "./arguments.ts";
 
 /** Of one result, about 50 KB. */
 export const MAX_CHARACTERS = 50_000;
@@ -13,15 +14,25 @@ interface Definition<Args> {
   description: string;
   properties: Record<keyof Args, object>;
   required: (keyof Args)[];
+  /** Brings other shapes of arguments into that of the schema. */
+  reshape?(args: unknown): unknown;
   run(args: Args, signal?: AbortSignal): Promise<string | AgentToolResult["content"]>;
 }
 
-export function tool<Args>({ name, description, properties, required, run }: Definition<Args>): AgentTool {
+export function tool<Args>({
+  name,
+  description,
+  properties,
+  required,
+  reshape = (args) => args,
+  run,
+}: Definition<Args>): AgentTool {
   return {
     name,
     label: name,
     description,
     parameters: { type: "object", required, properties },
+    prepareArguments: (args) => reshape(withoutNulls(withPlainPath(args))),
     async execute(_id, args, signal) {
       // The agent has checked them against the schema.
       const output = await run(args as Args, signal);

@@ -5,6 +5,10 @@ export const HOME = "/home";
 export const partsOf = (path: string): string[] => path.split("/").filter(Boolean);
 export const nameOf = (path: string): string => partsOf(path).at(-1) ?? "";
 export const parentOf = (path: string): string => resolve(path, "..");
+/** No name in OPFS can have a backslash, so it can only be Windows's separator. */
+export const withSlashes = (path: string): string => path.replaceAll("\\", "/");
+/** A drive or a URL, which `resolve` would take for a folder's name. */
+export const hasForeignRoot = (path: string): boolean => /^(?:[a-z]:\/|[a-z]+:\/\/)/i.test(path);
 
 export function resolve(folder: string, path: string): string {
   const parts: string[] = [];
@@ -24,5 +28,10 @@ export function below(folder: string, path: string): string | undefined {
 /** A tool's argument, read as Pi reads it, since that is the path that the core's guard has judged. */
 export function fromArgument(argument = "."): string {
   const typed = argument.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ").replace(/^@/, "");
-  return resolve(PROJECT, typed.replace(/^~(?=\/|$)/, HOME));
+  const path = resolve(PROJECT, typed.replace(/^~(?=\/|$)/, HOME));
+  const isInside = path === "/" || [PROJECT, HOME].some((folder) => below(folder, path) !== undefined);
+  if (hasForeignRoot(typed) || !isInside) {
+    throw new Error(`${argument} is outside the project, which is ${PROJECT}. Give a path relative to it.`);
+  }
+  return path;
 }

@@ -3,8 +3,8 @@ import { type Locks, localLocks, webLocks } from "../locks.ts";
 import { memoryStorage } from "./in-memory.ts";
 import { mount } from "./mounted.ts";
 import { opfsStorage, Tree } from "./opfs.ts";
-import { below, HOME, PROJECT, resolve } from "./paths.ts";
-import { type Files, type Storage, toBytes } from "./storage.ts";
+import { HOME, PROJECT } from "./paths.ts";
+import type { Files, Storage } from "./storage.ts";
 
 export interface Workspace {
   isPersistent: boolean;
@@ -36,25 +36,4 @@ async function keptStorage(name: string): Promise<Storage | undefined> {
     return undefined;
   }
   return Tree.open(name).then(opfsStorage, () => undefined);
-}
-
-/** The project, for the page. */
-export function projectFiles({ reading, writing }: Workspace): Files {
-  function locate(path: string): string {
-    const whole = resolve(PROJECT, `./${path}`);
-    if (below(PROJECT, whole) === undefined) throw new Error(`${path} is outside the project.`);
-    return whole;
-  }
-  return {
-    read: (path) => reading((storage) => storage.read(locate(path))),
-    list: (folder) => reading((storage) => storage.list(locate(folder))),
-    write: (path, data) => writing((storage) => storage.write(locate(path), toBytes(data))),
-    remove: (path) =>
-      writing(async (storage) => {
-        const whole = locate(path);
-        // The project's own folder stays.
-        const names = whole === PROJECT ? (await storage.list(whole)).map((entry) => entry.name) : ["."];
-        for (const name of names) await storage.remove(resolve(whole, name));
-      }),
-  };
 }
