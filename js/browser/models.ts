@@ -1,11 +1,9 @@
 // The model ports, on the page's providers. Keys are looked up here, and never go to the worker.
 import type { Agent } from "@earendil-works/pi-agent-core";
-import type { Api, AssistantMessage, Model, Models } from "@earendil-works/pi-ai";
+import type { AssistantMessage, Models } from "@earendil-works/pi-ai";
 import { complete, describe, keyOf } from "../core/models.ts";
 import type { PortGroup } from "../core/types.ts";
-
-/** A shorter one is a placeholder, such as "none", and may be a word of the message. */
-const SHORTEST_KEY = 8;
+import { withoutKeys } from "./secrets.ts";
 
 export function modelPorts(
   { state }: Agent,
@@ -30,17 +28,7 @@ export function modelPorts(
       const model = isCurrent ? state.model : models.getModel(input.provider, input.model);
       const completed = await complete(models, model, input, request);
       const message = forCore(completed.message as AssistantMessage);
-      if (!model || !message.errorMessage) return { ...completed, message };
-      return {
-        ...completed,
-        message: { ...message, errorMessage: await withoutKey(models, model, message.errorMessage) },
-      };
+      return { ...completed, message: model ? await withoutKeys(models, model, message) : message };
     },
   };
-}
-
-/** Some servers quote the key that they refuse. */
-async function withoutKey(models: Models, model: Model<Api>, text: string): Promise<string> {
-  const key = (await models.getAuth(model).catch(() => undefined))?.auth.apiKey;
-  return key && key.length >= SHORTEST_KEY ? text.replaceAll(key, "[key]") : text;
 }

@@ -162,3 +162,17 @@ test("a step's backslash paths work, and are guarded as those with slashes are",
   assert.deepEqual([await page.read(paths[0]), await page.read(paths[1])], ["NEW", undefined]);
   assert.match((await page.call("read", { path: paths[2] })).text, /no file/);
 });
+
+test("nor does a key that is given as a header, be it quoted in part or escaped", async (t) => {
+  const headers = {
+    auth: { authorization: "Bearer SECRET-ONE", "x-off": null },
+    model: { "x-gateway": "id=7; key=SECRET/TWO==" },
+  };
+  const text = "Refused: SECRET-ONE, SECRET/TWO== and SECRET%2FTWO%3D%3D";
+  const page = await (await stage(t, { look: () => ({ status: 401, text }) })).tab({ headers });
+  assert.match(
+    (await page.route(route("single", step("scout", "look")))).text,
+    /Refused: \[key\], \[key\] and \[key\]/,
+  );
+  assert.doesNotMatch(await page.page.evaluate(() => toWorker.join()), /SECRET/);
+});

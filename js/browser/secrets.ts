@@ -1,0 +1,46 @@
+// Some servers quote what they refuse. This takes a model's credentials out of a reply's reports of errors.
+import type { Api, AssistantMessage, Model, Models } from "@earendil-works/pi-ai";
+
+/** A shorter one is a placeholder, such as "none", and may be a word of the message. */
+const SHORTEST_KEY = 8;
+
+export async function withoutKeys(
+  models: Models,
+  model: Model<Api>,
+  reply: AssistantMessage,
+): Promise<AssistantMessage> {
+  const { errorMessage, diagnostics } = reply;
+  if (!errorMessage && !diagnostics) return reply;
+  const keys = await keysOf(models, model);
+  const scrub = (_name: string, value: unknown) =>
+    typeof value === "string" ? keys.reduce((text, key) => text.replaceAll(key, "[key]"), value) : value;
+  return { ...reply, ...JSON.parse(JSON.stringify({ errorMessage, diagnostics }, scrub)) };
+}
+
+/** A header's name does not tell whether it holds a key, so all count. Longest first, since one may hold another. */
+async function keysOf(models: Models, model: Model<Api>): Promise<string[]> {
+  const { auth, env } = (await models.getAuth(model).catch(() => undefined)) ?? {};
+  const tables = [auth?.headers, model.headers, models.getProvider(model.provider)?.headers, env];
+  const values = [
+    auth?.apiKey,
+    ...tables.flatMap((table) => Object.values(table ?? {})),
+    ...[auth?.baseUrl, model.baseUrl].flatMap(inAddress),
+  ];
+  return values
+    .flatMap((value) => (value ? partsOf(value) : []))
+    .filter((key) => key.length >= SHORTEST_KEY)
+    .flatMap((key) => [key, JSON.stringify(key).slice(1, -1), encodeURIComponent(key.toWellFormed())])
+    .sort((a, b) => b.length - a.length);
+}
+
+/** A server may quote the token alone, of `Bearer token` or `a=token; b=other`. */
+function partsOf(value: string): string[] {
+  const words = value.split(/[\s,;"]+/);
+  return [value, ...words, ...words.map((word) => word.slice(word.indexOf("=") + 1))];
+}
+
+function inAddress(address: string | undefined): string[] {
+  if (!address || !URL.canParse(address)) return [];
+  const { username, password, searchParams } = new URL(address);
+  return [username, password, ...searchParams.values()];
+}
