@@ -2,8 +2,8 @@
 import type { AgentEvent, AgentMessage } from "@earendil-works/pi-agent-core";
 import { el, redraw } from "../js/browser/dom/element.ts";
 import { drawDigest, drawMarkdown } from "../js/browser/dom/index.ts";
-import type { Digested, DigestLine, Shown } from "../js/core/protocol.ts";
-import { digestOf } from "./digester.ts";
+import type { Chalin, ShownTool } from "../js/browser/index.ts";
+import type { Digested, DigestLine } from "../js/core/protocol.ts";
 import { type Content, textOf } from "./messages.ts";
 import { byId } from "./page.ts";
 
@@ -14,8 +14,8 @@ interface ToolResult {
 
 interface ToolCall {
   place: HTMLElement;
-  request: Shown;
-  result?: Shown;
+  request: ShownTool;
+  result?: ShownTool;
 }
 
 const NEAR_END_PIXELS = 40;
@@ -61,14 +61,14 @@ export class Conversation {
     this.log.append(drawDigest({ ...NOTHING, lines: [{ ...LINE, mark, text, wraps: true }] }));
   }
 
-  show(event: AgentEvent): void {
+  show(event: AgentEvent, chalin: Chalin): void {
     if (event.type === "message_start" || event.type === "message_update" || event.type === "message_end") {
       this.#showMessage(event.message, event.type);
     } else if (event.type === "tool_execution_start") {
       const place = this.log.appendChild(el("div", { class: "tool" }));
       const call: ToolCall = { place, request: { type: "call", tool: event.toolName, arguments: event.args } };
       this.#calls.set(event.toolCallId, call);
-      void draw(call);
+      void draw(call, chalin);
     } else if (event.type === "tool_execution_update" || event.type === "tool_execution_end") {
       const isPartial = event.type === "tool_execution_update";
       const { content, details = null }: ToolResult = isPartial ? event.partialResult : event.result;
@@ -76,7 +76,7 @@ export class Conversation {
       if (!isPartial) this.#calls.delete(event.toolCallId);
       if (!call) return;
       call.result = { type: "result", tool: event.toolName, text: textOf(content), details, isError, isPartial };
-      void draw(call);
+      void draw(call, chalin);
     }
   }
 
@@ -95,9 +95,9 @@ export class Conversation {
 }
 
 /** A call and its result are one digest, so that they unfold together. */
-async function draw(call: ToolCall): Promise<void> {
+async function draw(call: ToolCall, chalin: Chalin): Promise<void> {
   const { place, request, result } = call;
-  const digest = async (shown: Shown) => (await digestOf(shown).catch(() => undefined)) ?? plainDigest(shown);
+  const digest = async (shown: ShownTool) => (await chalin.digest(shown).catch(() => undefined)) ?? plainDigest(shown);
   const [asked, answered] = await Promise.all([digest(request), result ? digest(result) : NOTHING]);
   if (call.result !== result) return;
   const both = {
@@ -112,13 +112,12 @@ async function draw(call: ToolCall): Promise<void> {
 }
 
 /** For the file tools. */
-function plainDigest(shown: Shown): Digested {
+function plainDigest(shown: ShownTool): Digested {
   if (shown.type === "call") {
     const { pattern, path } = (shown.arguments ?? {}) as Record<string, unknown>;
     return { ...NOTHING, heading: { ...LINE, label: shown.tool, text: [pattern, path].filter(Boolean).join(" in ") } };
   }
-  const text = "text" in shown ? shown.text.trimEnd() : "";
-  if ("isError" in shown && shown.isError)
-    return { ...NOTHING, lines: [{ ...LINE, mark: "failed", text, wraps: true }] };
+  const text = shown.text.trimEnd();
+  if (shown.isError) return { ...NOTHING, lines: [{ ...LINE, mark: "failed", text, wraps: true }] };
   return { ...NOTHING, sections: text ? [{ heading: "", format: "plain", text, collapsedRows: 0 }] : [] };
 }

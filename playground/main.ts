@@ -76,7 +76,7 @@ function open(next: Project, source?: Source): void {
     byId("try", HTMLElement).hidden = project.workspace !== SAMPLE_PROJECT.workspace;
     await fill(pi, source).catch(report);
     pi.agent.subscribe((event) => {
-      conversation.show(event);
+      conversation.show(event, pi.chalin);
       // A background run's result starts a turn that no prompt waits for.
       if (event.type === "agent_start") composer.isBusy = true;
       if (event.type === "agent_end")

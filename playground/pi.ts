@@ -7,7 +7,7 @@ const SYSTEM_PROMPT =
   "You are a coding agent in a web page, working on a copy of the user's project. " +
   "You can read, search and change its files. There is no shell, so nothing can be run. Be concise.";
 
-export const MODULE = { workerUrl: "worker.js", wasmUrl: "chalin.wasm" };
+const MODULE = { workerUrl: "worker.js", wasmUrl: "chalin.wasm" };
 
 export interface Pi {
   agent: Agent;

@@ -2,7 +2,7 @@
 import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import { clampThinkingLevel, type Models } from "@earendil-works/pi-ai";
 import { keyOf } from "../core/models.ts";
-import type { CallTable, CommandCall, CommandSpec, Completion, Progress } from "../core/protocol.ts";
+import type { CallTable, CommandCall, CommandSpec, Completion, Digested, Progress, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
 import { LockHolder } from "./locks.ts";
 import { modelPorts } from "./models.ts";
@@ -18,6 +18,8 @@ import { Output, type Ui } from "./ui.ts";
 import { filePorts } from "./workspace/ports.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
+export type ShownTool = Extract<Shown, { tool: string }>;
+
 export interface Parts {
   agent: Agent;
   core: RemoteCore;
@@ -30,6 +32,7 @@ export interface Parts {
 
 export class Host {
   commands: CommandSpec[] = [];
+  #drawnTools: string[] = [];
   readonly #parts: Parts;
   readonly #output: Output;
   readonly #toolbox: Toolbox;
@@ -72,7 +75,8 @@ export class Host {
   }
 
   async start(): Promise<void> {
-    this.commands = (await this.#call("describe", null))?.commands ?? [];
+    const manifest = await this.#call("describe", null);
+    [this.commands, this.#drawnTools] = [manifest?.commands ?? [], manifest?.drawnTools ?? []];
     const isResumed = conversation(this.#parts.agent.state.messages).length > 0;
     await this.#call("sessionStart", { reason: isResumed ? "resume" : "startup" });
     this.#primary.attach();
@@ -100,6 +104,16 @@ export class Host {
     const command = this.#commandIn(text);
     const found = command ? await this.#call("complete", command) : [];
     return found.map((it) => ({ ...it, value: `/${command?.name} ${it.value}` }));
+  }
+
+  async digest(shown: ShownTool): Promise<Digested | undefined> {
+    if (!this.#drawnTools.includes(shown.tool)) return undefined;
+    // An agent's events may lack these, and JSON would leave them out.
+    const whole =
+      shown.type === "call"
+        ? { ...shown, arguments: shown.arguments ?? null }
+        : { ...shown, details: shown.details ?? null };
+    return this.#call("digest", whole);
   }
 
   abort(): void {

@@ -1,16 +1,18 @@
 // Chalin for an agent of pi-agent-core in a web page. See docs/browser.md.
 import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import type { Models } from "@earendil-works/pi-ai";
-import type { CommandSpec, Completion } from "../core/protocol.ts";
+import type { CommandSpec, Completion, Digested } from "../core/protocol.ts";
 import { messageOf } from "../core/types.ts";
-import { Host } from "./host.ts";
+import { Host, type ShownTool } from "./host.ts";
 import { RemoteCore } from "./remote-core.ts";
 import type { Ui } from "./ui.ts";
 import { projectFiles } from "./workspace/project-files.ts";
 import type { Files } from "./workspace/storage.ts";
 import { openWorkspace } from "./workspace/workspace.ts";
 
+export type { Digested } from "../core/protocol.ts";
 export { type DomUiOptions, domUi, drawDigest, drawMarkdown } from "./dom/index.ts";
+export type { ShownTool } from "./host.ts";
 export type { Ui } from "./ui.ts";
 export type { FileEntry, Files } from "./workspace/storage.ts";
 
@@ -37,6 +39,8 @@ export interface Chalin {
   readonly commands: readonly CommandSpec[];
   /** Ways to go on with a command. Each `value` replaces the whole text. */
   complete(text: string): Promise<Completion[]>;
+  /** How to show a call or a result of a tool, for `drawDigest`. Nothing if the tool is not Chalin's. */
+  digest(shown: ShownTool): Promise<Digested | undefined>;
   readonly files: Files;
   /** False if the workspace and memory last only as long as the page. */
   readonly isPersistent: boolean;
@@ -69,6 +73,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
     prompt: (text) => host.prompt(text),
     commands: host.commands,
     complete: (text) => host.complete(text),
+    digest: (shown) => host.digest(shown),
     files: projectFiles(workspace),
     isPersistent: workspace.isPersistent,
     abort: () => host.abort(),

@@ -55,6 +55,8 @@ async function downloaded(page: Page): Promise<Record<string, string>> {
 test("the demo goes from a request to a download, and a reload or a second tab loses nothing", async (t) => {
   const { page, response, button, say, log } = await visit(t);
   assert.match(response?.headers()["content-security-policy"] ?? "", /script-src 'self' 'wasm-unsafe-eval';/);
+  let modulesFetched = 0;
+  page.context().on("request", (request) => request.url().endsWith(".wasm") && modulesFetched++);
   await button("Start").click();
   await button("Demo: scripted model").waitFor();
   await button(DEMO_PROMPT).click();
@@ -69,6 +71,7 @@ test("the demo goes from a request to a download, and a reload or a second tab l
   await page.getByRole("dialog").getByText("+  const middle = (sorted.length - 1) / 2;").waitFor();
   await button("Close").click();
   assert.match(await log.locator(".tool").first().innerText(), /^route .*✓.*complete/s);
+  assert.equal(modulesFetched, 1, "the transcript needs no instance of its own");
   await page.getByRole("group", { name: "At work" }).waitFor({ state: "hidden" });
 
   await button("Memory").click();

@@ -98,3 +98,14 @@ test("the page's policy forbids eval, and bad arguments and addresses are still 
   await assert.rejects(page.attach({ workerUrl: "missing.js" }), /workerUrl/);
   assert.equal(await page.page.evaluate(() => agent.state.tools.length), 0);
 });
+
+test("the page gets digests of Chalin's tools, and none of others", async (t) => {
+  const tab = await (await stage(t)).tab();
+  const digest = (shown) => tab.page.evaluate((it) => chalin.digest(it), shown);
+  const [tool, request] = ["chalin_route", route("single", step("scout", "look"))];
+  const result = { type: "result", tool, ...(await tab.route(request)), isPartial: false };
+  assert.equal((await digest({ type: "call", tool, arguments: request })).heading.label, "route");
+  assert.match(JSON.stringify(await digest(result)), /complete/);
+  assert.ok((await digest({ type: "call", tool })) && (await digest({ ...result, details: undefined })));
+  assert.equal(await digest({ type: "call", tool: "read", arguments: {} }), undefined);
+});
