@@ -302,3 +302,12 @@ test("whatever the text, the keys and the size, every view fits and shows the wa
     }
   }
 });
+
+test("a gesture that an abort has crossed is given again", async (t) => {
+  const { show, type } = panels(t);
+  const redraw = new AbortController();
+  void show(list(fruit), redraw.signal);
+  type(ENTER);
+  redraw.abort();
+  assert.deepEqual(await Promise.race([show(list(fruit)), "lost"]), { type: "open", row: "apple" });
+});

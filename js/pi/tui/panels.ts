@@ -1,5 +1,6 @@
-// The exchange between the open panel and the core, which asks for one gesture at a time.
+// The open panel in the terminal: passes Pi's input to the exchange of gestures, and shows when the core is busy.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Gestures } from "../../core/gestures.ts";
 import type { Gesture, ShowPanel } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
 import { type Surface, showDialog, type View } from "./dialog.ts";
@@ -7,8 +8,6 @@ import { isCancel, isClose } from "./keys.ts";
 import { PanelView } from "./panel-view.ts";
 
 const BUSY_AFTER_MS = 300;
-/** How long a user who wants out waits for a core that does not ask. */
-const PATIENCE_MS = 1000;
 
 export function panelPorts(ctx: ExtensionContext): Pick<Ports, "ui.openPanels" | "ui.panel"> {
   let place = Promise.withResolvers<Panels>();
@@ -30,102 +29,55 @@ export function panelPorts(ctx: ExtensionContext): Pick<Ports, "ui.openPanels" |
 export class Panels implements View {
   readonly #surface: Surface<null>;
   readonly #view: PanelView;
-  #answer: ((gesture: Gesture) => void) | undefined;
-  /** A gesture that was made while the core was not asking. */
-  #owed: Gesture | undefined;
-  /** Keys that follow a gesture are meant for the frame that it leads to. */
-  #held: string[] | undefined = [];
+  readonly #gestures: Gestures;
   #isBusy = false;
-  #isClosed = false;
-  readonly #timers: Partial<Record<"busy" | "patience" | "focus", NodeJS.Timeout>> = {};
+  #busyTimer: NodeJS.Timeout | undefined;
 
   constructor(surface: Surface<null>) {
     this.#surface = surface;
     this.#view = new PanelView(surface.theme);
+    this.#gestures = new Gestures(this.#view, {
+      press: (input) => this.handleInput(input),
+      onWaiting: (isWaiting) => this.#onWaiting(isWaiting),
+      giveUp: () => surface.close(null),
+    });
   }
 
   next(change: ShowPanel, signal: AbortSignal): Promise<Gesture> {
-    if (this.#isClosed) return Promise.resolve({ type: "close" });
-    const idBefore = this.#view.id;
-    if (change.type === "panel") this.#view.show(change.panel);
-    if (change.type === "preview") this.#view.preview(change.row, change.screen);
+    const gesture = this.#gestures.next(change, signal);
     this.#surface.redraw();
-    const { promise, resolve } = Promise.withResolvers<Gesture>();
-    // The core no longer reads this answer, but the request ends only with one.
-    if (signal.aborted) return Promise.resolve({ type: "close" });
-    signal.addEventListener("abort", () => {
-      if (this.#answer === resolve) this.#answer = undefined;
-      resolve({ type: "close" });
-    });
-    this.#answer = resolve;
-    this.#catchUp(idBefore === this.#view.id);
-    return promise;
-  }
-
-  #catchUp(isSamePanel: boolean): void {
-    const [owed, held] = [this.#owed, this.#held ?? []];
-    [this.#owed, this.#held, this.#isBusy] = [undefined, undefined, false];
-    this.#stopTimers();
-    if (owed && (isSamePanel || owed.type === "close")) this.#send(owed);
-    for (const input of held) this.handleInput(input);
-    this.#askForPreview();
+    return gesture;
   }
 
   handleInput(input: string): void {
-    if (this.#held) this.#held.push(input);
-    else {
+    if (!this.#gestures.hold(input)) {
       const gesture = this.#view.press(input);
-      if (gesture) this.#send(gesture);
-      else this.#askForPreviewSoon();
+      if (gesture) this.#gestures.send(gesture);
+      else this.#gestures.askForPreviewSoon();
     }
-    if (this.#held && (isCancel(input) || isClose(input)))
-      this.#timers.patience ??= setTimeout(() => this.#surface.close(null), PATIENCE_MS);
+    if (isCancel(input) || isClose(input)) this.#gestures.giveUpIfUnheard();
   }
 
-  #send(gesture: Gesture): void {
-    const answer = this.#answer;
-    [this.#answer, this.#held] = [undefined, []];
-    this.#timers.busy = setTimeout(() => {
+  #onWaiting(isWaiting: boolean): void {
+    clearTimeout(this.#busyTimer);
+    this.#isBusy = false;
+    if (!isWaiting) return;
+    this.#busyTimer = setTimeout(() => {
       this.#isBusy = this.#view.isFocused;
       this.#surface.redraw();
     }, BUSY_AFTER_MS);
-    if (answer) answer(gesture);
-    else this.#owed = gesture;
-  }
-
-  /** After all the keys that came together, so that the rows passed on the way cost nothing. */
-  #askForPreviewSoon(): void {
-    clearTimeout(this.#timers.focus);
-    this.#timers.focus = setTimeout(() => this.#askForPreview());
-  }
-
-  /** The frame stays as it is, so keys go on working meanwhile. */
-  #askForPreview(): void {
-    const answer = this.#answer;
-    const gesture = answer && this.#view.takeFocus();
-    if (!answer || !gesture) return;
-    this.#answer = undefined;
-    answer(gesture);
-  }
-
-  #stopTimers(): void {
-    for (const name of ["busy", "patience", "focus"] as const) {
-      clearTimeout(this.#timers[name]);
-      this.#timers[name] = undefined;
-    }
   }
 
   setFocus(isFocused: boolean): void {
     this.#view.isFocused = isFocused;
-    if (isFocused || !this.#held) return;
-    // What was typed ahead of a dialog must not act on the panel after it.
-    this.#held = [];
-    this.#stopTimers();
+    if (isFocused) return;
+    this.#gestures.dropHeld();
+    clearTimeout(this.#busyTimer);
   }
 
   scroll(lines: number): void {
     this.#view.scroll(lines);
-    this.#askForPreviewSoon();
+    this.#gestures.askForPreviewSoon();
   }
 
   render(width: number, height: number): string[] {
@@ -137,8 +89,7 @@ export class Panels implements View {
   }
 
   dispose(): void {
-    this.#isClosed = true;
-    this.#stopTimers();
-    this.#answer?.({ type: "close" });
+    clearTimeout(this.#busyTimer);
+    this.#gestures.close();
   }
 }
