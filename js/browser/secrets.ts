@@ -41,6 +41,8 @@ function partsOf(value: string): string[] {
 
 function inAddress(address: string | undefined): string[] {
   if (!address || !URL.canParse(address)) return [];
-  const { username, password, searchParams } = new URL(address);
-  return [username, password, ...searchParams.values()];
+  const { username, password, search, searchParams } = new URL(address);
+  // Decoding and encoding again does not give back what was sent: a `+` becomes a space.
+  const asSent = search.split("&").map((pair) => pair.slice(pair.indexOf("=") + 1));
+  return [username, password, ...asSent, ...searchParams.values()];
 }
