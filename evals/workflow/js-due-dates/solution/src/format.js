@@ -1,0 +1,7 @@
+export function formatItem(item) {
+  return `${item.id}. [${item.done ? "x" : " "}] ${item.title}${item.due ? ` (due ${item.due})` : ""}`;
+}
+
+export function formatList(items) {
+  return items.map(formatItem).join("\n") || "Nothing to do";
+}

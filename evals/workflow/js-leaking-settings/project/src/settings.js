@@ -1,0 +1,8 @@
+import { defaults } from "./defaults.js";
+import { merge } from "./merge.js";
+import { shops } from "./shops.js";
+
+export function settingsFor(shop) {
+  if (!shops.has(shop)) return defaults;
+  return merge(defaults, shops.get(shop));
+}

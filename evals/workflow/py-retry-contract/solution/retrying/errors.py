@@ -1,0 +1,12 @@
+class HttpError(Exception):
+    def __init__(self, status, retry_after=None):
+        super().__init__(f"HTTP {status}")
+        self.status = status
+        self.retry_after = retry_after
+
+
+def is_transient(error):
+    """Network errors, rate limits and server errors are worth another try."""
+    if isinstance(error, HttpError):
+        return error.status == 429 or 500 <= error.status <= 599
+    return isinstance(error, (ConnectionError, TimeoutError))

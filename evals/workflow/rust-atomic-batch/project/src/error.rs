@@ -1,0 +1,6 @@
+#[derive(Debug, PartialEq)]
+pub enum Error {
+    UnknownAccount(u32),
+    InsufficientFunds,
+    Overflow,
+}

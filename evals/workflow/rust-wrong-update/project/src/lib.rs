@@ -1,0 +1,4 @@
+mod update;
+mod version;
+
+pub use update::{next_update, Channel};
