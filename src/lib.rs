@@ -36,6 +36,7 @@ pub mod prompt;
 pub mod route;
 
 pub mod run;
+pub mod score;
 pub mod transcript;
 
 pub mod app;

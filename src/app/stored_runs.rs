@@ -12,6 +12,7 @@ use crate::run::history::{self, HistoryError, Stored};
 use crate::run::report::Report;
 use crate::run::state::RunState;
 use crate::step::Status;
+use crate::view::Screen;
 
 /// How far back a command without a run looks for one that fits.
 const MAX_SEARCHED: usize = 50;
@@ -62,6 +63,13 @@ impl Call<'_> {
             }
         }
         unreadable.map_or(Ok(None), Err)
+    }
+
+    pub(super) async fn named_or_latest_run(&self, project: &Project, wanted: &str) -> Result<RunState, Screen> {
+        match self.find_run(project, wanted, |_| true).await {
+            Ok(run) => run.ok_or_else(|| Screen::info("No route has run in this project yet.")),
+            Err(why) => Err(Screen::error(why).actions([("/chalin activity", "lists the latest runs")])),
+        }
     }
 
     /// Each run is told of once after each interruption.

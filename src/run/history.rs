@@ -83,19 +83,26 @@ pub async fn append(host: &Host, run: &RunState, event: Event) -> HostResult<()>
 impl Stored {
     pub async fn read(host: &Host, layout: &Layout, id: &str) -> Result<Self, HistoryError> {
         let file = |extension| path::join(&layout.project_file(FOLDER), &format!("{id}{extension}"));
-        let journal = host.read_text(&file(EXTENSION), MAX_JOURNAL_BYTES).await?;
-        let (mut header, lines) = match &journal {
-            Some(text) => parse(text)?,
+        match host.read_text(&file(EXTENSION), MAX_JOURNAL_BYTES).await? {
+            Some(journal) => Self::parse(id, file(EXTENSION), &journal, false),
             None => {
                 let text = host.read_text(&file(legacy::EXTENSION), MAX_JOURNAL_BYTES).await?.unwrap_or_default();
-                let read = serde_json::from_str(&text).ok().and_then(|file| legacy::read(id, &file));
-                read.filter(|(header, _)| header.route.is_well_formed()).ok_or(HistoryError::NotARun)?
+                Self::parse(id, file(EXTENSION), &text, true)
             }
+        }
+    }
+
+    /// `path` is where its journal is, or would be.
+    pub fn parse(id: &str, path: String, text: &str, is_legacy: bool) -> Result<Self, HistoryError> {
+        let (mut header, lines) = if is_legacy {
+            let read = serde_json::from_str(text).ok().and_then(|file| legacy::read(id, &file));
+            read.filter(|(header, _)| header.route.is_well_formed()).ok_or(HistoryError::NotARun)?
+        } else {
+            parse(text)?
         };
         // Its files and worktrees are named after it, so a copy must not answer to the original's name.
         header.id = id.into();
-        let has_lost_secrets = journal.as_ref().is_some_and(|text| text.contains(redact::MARKER));
-        Ok(Self { header, lines, path: file(EXTENSION), is_legacy: journal.is_none(), has_lost_secrets })
+        Ok(Self { header, lines, path, is_legacy, has_lost_secrets: !is_legacy && text.contains(redact::MARKER) })
     }
 
     pub(super) fn state(&self) -> RunState {

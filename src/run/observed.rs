@@ -34,17 +34,8 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         (!items.is_empty()).then(|| format!("{label}: {}", text::short_list(items, most.max(10))))
     };
     let cited = |label, finding| {
-        listed(label, step.citations.iter().filter(|it| it.finding == finding).map(|it| it.cited.clone()).collect())
+        listed(label, step.doubtful_citations().filter(|it| it.finding == finding).map(|it| it.cited.clone()).collect())
     };
-    // A step that deletes a file rightly names it.
-    let is_missing = |cited: &str| {
-        !step
-            .changes
-            .files
-            .iter()
-            .any(|(file, change)| *change == Change::Deleted && (file.ends_with(cited) || cited.ends_with(file)))
-    };
-    let missing = step.citations.iter().filter(|it| it.finding == Finding::Missing && is_missing(&it.cited));
     let may_have_written = (planned.rights.is_writer() && step.started_at.is_some()) || !step.changes.files.is_empty();
     let conflict = step.conflict.as_ref().map(|conflict| {
         let said = text::one_line(&as_claim(&conflict.answer().handoff), most.saturating_mul(100));
@@ -69,7 +60,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
             .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), most.saturating_mul(200)))),
         conflict,
         unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)))),
-        listed("It cites files that do not exist", missing.map(|it| it.cited.clone()).collect()),
+        cited("It cites files that do not exist", Finding::Missing),
         cited("It cites lines that do not exist", Finding::NoSuchLine),
         cited("It cites files that it never looked at", Finding::Unread),
     ];

@@ -9,11 +9,11 @@ use crate::host::message::{Message, Usage};
 use crate::model::Amount;
 use crate::route::{Order, RouteStep};
 use crate::step::answer::Answer;
-use crate::step::citations::Citation;
+use crate::step::citations::{Citation, Finding};
 use crate::step::limits::Limit;
 use crate::step::proof::Check;
 use crate::step::{Event, JournalFailure, Status, Topic, Unmerged};
-use crate::workspace::changes::Changes;
+use crate::workspace::changes::{Change, Changes};
 use crate::workspace::patch::{Patch, Patches};
 
 #[derive(Clone)]
@@ -120,6 +120,15 @@ impl StepState {
 
     pub fn can_be_steered(&self) -> bool {
         !self.has_ended() && (!self.is_finished || self.conflict.is_some())
+    }
+
+    /// A step that deletes a file rightly names it.
+    pub fn doubtful_citations(&self) -> impl Iterator<Item = &Citation> {
+        let is_deleted = |cited: &str| {
+            let mut deleted = self.changes.files.iter().filter(|(_, change)| **change == Change::Deleted);
+            deleted.any(|(file, _)| file.ends_with(cited) || cited.ends_with(file))
+        };
+        self.citations.iter().filter(move |it| it.finding != Finding::Missing || !is_deleted(&it.cited))
     }
 
     pub fn check_of(&self, command: &str) -> Option<&Check> {

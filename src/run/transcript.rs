@@ -11,11 +11,16 @@ use crate::workspace::patch::Patches;
 const RESULT_BYTES: usize = 2_000;
 
 impl Stored {
-    fn events_of(&self, step: usize) -> impl Iterator<Item = &Event> {
-        self.lines.iter().filter_map(move |line| match line {
-            Line::Record(record) if record.step == step => Some(&record.event),
-            _ => None,
+    /// Each with the position of its step.
+    pub fn events(&self) -> impl Iterator<Item = (usize, &Event)> {
+        self.lines.iter().filter_map(|line| match line {
+            Line::Record(record) => Some((record.step, &record.event)),
+            Line::Resumption(_) => None,
         })
+    }
+
+    fn events_of(&self, step: usize) -> impl Iterator<Item = &Event> {
+        self.events().filter(move |(at, _)| *at == step).map(|(_, event)| event)
     }
 
     /// Adds it to a screen.

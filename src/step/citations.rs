@@ -36,7 +36,7 @@ pub struct Knowledge<'a> {
 }
 
 /// Each cited path, with the highest line that is cited in it.
-fn cited(answer: &str) -> BTreeMap<&str, Option<usize>> {
+pub fn cited(answer: &str) -> BTreeMap<&str, Option<usize>> {
     let mut found: BTreeMap<&str, Option<usize>> = BTreeMap::new();
     // Code blocks hold imports and examples, whose paths are no claims.
     let prose = answer.split("```").step_by(2).flat_map(str::lines);

@@ -32,6 +32,7 @@ mod proof;
 mod resume;
 mod sandboxed;
 mod scheduler;
+mod score;
 mod script;
 mod session;
 mod steps;

@@ -26,6 +26,7 @@ enum Verb {
     Steer,
     Stop,
     Cost,
+    Score,
     Clean,
     Memory,
     Artifacts,
@@ -53,6 +54,7 @@ const VERBS: &[(Verb, &[&str], &str, &str)] = &[
     (Verb::Steer, &["steer"], " <step> <text>", "Redirect a step that is at work"),
     (Verb::Stop, &["stop"], " [run]", "Pause a run, or whatever is running"),
     (Verb::Cost, &["cost"], " [run]", "Sum what steps and advisors have spent"),
+    (Verb::Score, &["score"], " [run]", "Show what a run did badly: claims, checks, loops, waste"),
     (Verb::Clean, &["clean"], " [days]", "Remove old finished runs and caches, after asking"),
     (Verb::Memory, &["memory"], " [words or verb]", "Review, search and change what is remembered"),
     (Verb::Artifacts, &["artifacts"], " [feature]", "List the features, or load one into the conversation"),
@@ -109,6 +111,7 @@ impl Call<'_> {
             Some(Verb::Resume) => return Box::pin(self.resume_command(rest)).await,
             Some(Verb::Steer) => self.steer(rest),
             Some(Verb::Cost) => self.cost(rest).await?,
+            Some(Verb::Score) => self.score(rest).await?,
             Some(Verb::Clean) => self.clean(rest).await?,
             Some(Verb::Activity) => self.activity(rest).await?,
             Some(Verb::Diff) => return self.diff(rest).await,
@@ -160,7 +163,7 @@ impl Call<'_> {
             Some(Verb::Stop) => {
                 completions(&before, partial, self.app.runs.live.ids().into_iter().map(|id| (id, String::new())))
             }
-            Some(Verb::Activity | Verb::Diff | Verb::Undo | Verb::Resume | Verb::Cost) => {
+            Some(Verb::Activity | Verb::Diff | Verb::Undo | Verb::Resume | Verb::Cost | Verb::Score) => {
                 let project = self.project(Need::Agents, Asking::Never).await?;
                 completions(
                     &before,

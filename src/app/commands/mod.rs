@@ -15,6 +15,7 @@ mod mode;
 mod mode_files;
 mod profile;
 mod run;
+mod score;
 mod settings;
 mod status;
 mod switch;

@@ -13,10 +13,9 @@ impl Call<'_> {
     pub(super) async fn transcript(&self, arguments: &str) -> HostResult<Screen> {
         let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
         let (step, run) = text::first_argument(arguments);
-        let run = match self.find_run(&project, run, |_| true).await {
-            Ok(Some(run)) => run,
-            Ok(None) => return Ok(Screen::info("No route has run in this project yet.")),
-            Err(why) => return Ok(Screen::error(why).actions([("/chalin activity", "lists the latest runs")])),
+        let run = match self.named_or_latest_run(&project, run).await {
+            Ok(run) => run,
+            Err(screen) => return Ok(screen),
         };
         let steps = &run.header.route.steps;
         let named = steps.iter().position(|it| it.id == step).or(steps.iter().position(|it| it.agent == step));

@@ -135,6 +135,7 @@ impl Place for Run {
             .key_if(run.is_resumable() && !run.is_undone(), 'r', "resume", Target::Panel)
             .key_if(run.has_diff(), 'd', "diff", Target::Panel)
             .key_if(can_undo, 'u', if run.is_undone() { "redo" } else { "undo" }, Target::Panel)
+            .key('c', "score", Target::Panel)
             .key('h', "all runs", Target::Panel))
     }
 
@@ -172,6 +173,7 @@ impl Place for Run {
             ('s', Some(run), Some(at)) => scene.steer(run, at).await,
             ('x', ..) => scene.command(&format!("stop {id}")).await,
             ('r', Some(run), _) => scene.resume(run).await,
+            ('c', Some(run), _) => Ok(Next::page("Score", scene.call.score_of(scene.project, run).await)),
             ('d', Some(run), _) => Ok(match scene.call.diff_of(scene.project, run).await {
                 Ok((screen, diff)) => Next::page("Diff", screen.passage("", Format::Diff, &diff)),
                 Err(screen) => Next::Tell(screen),

@@ -95,3 +95,25 @@ pub fn judge(command: &str, setting: &Setting) -> Verdict {
     judge.source(command);
     judge.verdict
 }
+
+/// What a command is for, as far as its text alone tells.
+#[derive(Debug, PartialEq)]
+pub enum Purpose {
+    /// It runs a program, such as the project's tests, and names no file to write.
+    Trial,
+    Change,
+    /// It only reads, or is git's business.
+    Other,
+}
+
+pub fn purpose(command: &str) -> Purpose {
+    let (safety, manifests) = (&Safety::default(), &Manifests::default());
+    let verdict = judge(command, &Setting { cwd: "/p", home: "/h", tree: "/p", temp: "/tmp", safety, manifests });
+    let writes = |it: &PathUse| it.access == Access::Write && !it.path.starts_with('/');
+    match verdict.class {
+        _ if verdict.paths.iter().any(writes) => Purpose::Change,
+        Class::Reads | Class::Forbidden => Purpose::Other,
+        _ if verdict.changes_history || command.trim_start().starts_with("git ") => Purpose::Other,
+        _ => Purpose::Trial,
+    }
+}
