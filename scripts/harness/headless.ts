@@ -20,11 +20,17 @@ export interface Headless {
   close(): Promise<void>;
 }
 
-export async function headless(cwd: string, home: string, morePorts: Partial<Ports> = {}): Promise<Headless> {
+/** `wrap` gets all the ports, and gives those that the module is to use. */
+export async function headless(
+  cwd: string,
+  home: string,
+  morePorts: Partial<Ports> = {},
+  wrap: (ports: Partial<Ports>) => Partial<Ports> = (ports) => ports,
+): Promise<Headless> {
   const runtime = new Runtime(await loadModule());
   const [shown, background]: [string[], Promise<unknown>[]] = [[], []];
   const facts = { cwd, home, agentDir: `${home}/.pi/agent`, tempDir: tmpdir(), hasUi: false, flags: {} };
-  const ports: Partial<Ports> = {
+  const ports: Partial<Ports> = wrap({
     ...systemPorts,
     ...filePorts,
     ...databasePorts,
@@ -37,7 +43,7 @@ export async function headless(cwd: string, home: string, morePorts: Partial<Por
     "ui.card": ({ text, diff }) => void shown.push(text, diff),
     "session.post": ({ text }) => void shown.push(text),
     ...morePorts,
-  };
+  });
   return {
     tool: (name, args) => runtime.call("tool", { name, arguments: args }, ports),
     async command(args) {

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { headless } from "../../scripts/harness/headless.ts";
 import { Sandbox } from "../../scripts/harness/sandbox.ts";
 import { scriptedSteps } from "../../scripts/harness/scripted-steps.ts";
+import { seeded } from "../seeded.ts";
 import { contents, gitState } from "./trees.ts";
 
 const lines = (name, ending = "\n") => Array.from({ length: 30 }, (_, at) => `${name} ${at}${ending}`).join("");
@@ -28,16 +29,6 @@ async function project(t, files = {}, { commit = true } = {}) {
       const steps = commands.map((command) => ({ agent: "worker", task: `$ ${command}` }));
       return core.tool("chalin_route", { task: "t", topology: "parallel", steps });
     },
-  };
-}
-
-/** mulberry32 */
-function seeded(seed) {
-  return (below) => {
-    seed = (seed + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(seed ^ (seed >>> 15), 1 | seed);
-    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((mixed ^ (mixed >>> 14)) >>> 0) % below;
   };
 }
 
