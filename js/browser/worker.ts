@@ -1,6 +1,7 @@
 // The worker's entry: runs the module, and passes the requests that it cannot serve on to the page.
 // `grep` starts the same script to match in, so that a page has only one to serve and to allow.
 import { instantiate } from "#glue";
+import { clockPorts } from "../core/clock.ts";
 import type { Answer } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { messageOf, PortError, type PortName, type Ports, type Request } from "../core/types.ts";
@@ -30,12 +31,7 @@ async function start(wasmUrl: string, workspace: string | undefined): Promise<vo
   const ports: Partial<Ports> = {
     ...databases.ports,
     // A hidden tab's own timers are slowed down; a worker's are not.
-    "clock.sleep": ({ ms }, { signal }) =>
-      new Promise((resolve) => {
-        const timer = setTimeout(resolve, ms);
-        signal.addEventListener("abort", () => resolve(clearTimeout(timer)));
-      }),
-    "random.next": () => crypto.getRandomValues(new Uint32Array(1))[0] ?? 0,
+    ...clockPorts,
   };
   started = { runtime, databases, ports };
 }

@@ -1,4 +1,5 @@
 // One session of Chalin on a host that someone else has written.
+import { clockPorts } from "./clock.ts";
 import { type Host, REQUIRED_PORTS } from "./host.ts";
 import { instantiator } from "./load.ts";
 import type { ToolResult, ToolSpec } from "./protocol.ts";
@@ -33,12 +34,7 @@ export async function createChalin(host: Host): Promise<Chalin> {
   const runtime = new Runtime(await instantiator(pages));
   let [tools, userMessage, isClosed]: [ToolSpec[], string, boolean] = [[], "", false];
   const ports: Partial<Ports> = {
-    "clock.sleep": ({ ms }, { signal }) =>
-      new Promise((resolve) => {
-        const timer = setTimeout(resolve, ms);
-        signal.addEventListener("abort", () => resolve(clearTimeout(timer)));
-      }),
-    "random.next": () => crypto.getRandomValues(new Uint32Array(1))[0] ?? 0,
+    ...clockPorts,
     "session.post": ({ text }, request) =>
       given["ui.show"]?.({ screen: { title: "", tone: "info", parts: [{ type: "text", text }] }, text }, request),
     "database.identify": () => null,

@@ -34,6 +34,9 @@ export class PortError extends Error {
   }
 }
 
+/** `files.digest` tells a larger file by its size and time, so that a stray archive does not stall a step. */
+export const MAX_HASHED_BYTES = 16 << 20;
+
 /** What the module imports. */
 export interface Imports {
   send(message: string): void;

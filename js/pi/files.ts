@@ -5,14 +5,12 @@ import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import type { Contents, Entry, Resolved, WriteMode } from "../core/protocol.ts";
-import { messageOf, PortError, type PortGroup } from "../core/types.ts";
+import { MAX_HASHED_BYTES, messageOf, PortError, type PortGroup } from "../core/types.ts";
 import { hold, takeLock } from "./lock.ts";
 
 const MAX_LINKS = 40;
 /** Made once, since a stack trace costs more than the look-up. */
 const NOT_FOUND = new PortError("notFound", "there is no such file");
-/** A larger file is told by its size and time, so that a stray archive does not stall a step. */
-const MAX_HASHED_BYTES = 16 << 20;
 
 export const filePorts: PortGroup<"files"> = {
   "files.stat": ({ paths }) => paths.map(entry),

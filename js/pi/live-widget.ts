@@ -1,4 +1,5 @@
 // The one widget above the editor, for all calls that are at work. It is gone when none is.
+import { FRAME_MS } from "../core/screens.ts";
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, type TUI, truncateToWidth } from "@earendil-works/pi-tui";
 import type { DigestLine, LiveWork } from "../core/protocol.ts";
@@ -6,8 +7,6 @@ import { drawLine } from "./transcript/lines.ts";
 import type { Digester } from "./transcript/view.ts";
 
 const KEY = "chalin";
-/** However many calls report, this is how often it is drawn. */
-const FRAME_MS = 250;
 
 export class LiveWidget {
   readonly #digest: Digester;

@@ -1,18 +1,14 @@
 // The ports for time, chance, processes and the network.
-import { createHash, randomInt } from "node:crypto";
+import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
+import { clockPorts } from "../core/clock.ts";
 import type { PortGroup } from "../core/types.ts";
 import { requestJson } from "./json-request.ts";
 import { launch, runProcess } from "./process.ts";
 
 export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
-  "clock.sleep": ({ ms }, { signal }) =>
-    new Promise((resolve) => {
-      const timer = setTimeout(resolve, ms);
-      signal.addEventListener("abort", () => resolve(clearTimeout(timer)));
-    }),
-  "random.next": () => randomInt(2 ** 32),
+  ...clockPorts,
   "http.json": requestJson,
   "process.launch": launch,
   "process.run": (input, { signal }) => runProcess(input, signal),

@@ -62,10 +62,14 @@ pub enum Need {
 }
 
 impl Call<'_> {
+    pub(super) async fn layout(&self) -> HostResult<Layout> {
+        Layout::find(&self.host, self.host.request(GetFacts).await?).await
+    }
+
     pub(super) async fn project(&self, need: Need, asking: Asking) -> HostResult<Project> {
         let host = &self.host;
         let environment = Environment::read(host).await?;
-        let layout = Layout::find(host, host.request(GetFacts).await?).await?;
+        let layout = self.layout().await?;
         let mut diagnostics = Vec::new();
         let record = Record::load(host, &layout).await.unwrap_or_else(|error| {
             diagnostics.push(Diagnostic::new(&error.path, error.problem));

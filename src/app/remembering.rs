@@ -16,6 +16,7 @@ use crate::trust::Asking;
 /// A prompt goes without memory rather than wait longer for a locked store.
 const LONGEST_RECALL_MS: u64 = 2_000;
 const MESSAGE_TYPE: &str = "chalin-memory";
+pub const MEMORY_IS_OFF: &str = "Memory is switched off by features.memory, or left to another extension.";
 
 impl Call<'_> {
     /// False if memory is switched off, or pi-chalin is still there and has the store.

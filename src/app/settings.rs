@@ -58,7 +58,7 @@ impl Call<'_> {
         if !problems.is_empty() || change.settings().is_empty() {
             return Ok(Screen::error("Nothing was saved.").bullets("", problems.iter().map(|it| &it.message)));
         }
-        let layout = self.project(Need::Agents, Asking::Never).await?.layout;
+        let layout = self.layout().await?;
         if let Err(problem) = self.store_settings(&layout, target, change.settings()).await {
             return Ok(Screen::error("Nothing was saved.").text(problem));
         }

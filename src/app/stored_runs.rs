@@ -35,6 +35,11 @@ impl Call<'_> {
         }
     }
 
+    pub(super) async fn journal_of(&self, project: &Project, id: &str) -> Result<Stored, String> {
+        let stored = Stored::read(&self.host, &project.layout, id).await;
+        stored.map_err(|error| format!("Its journal cannot be read, because {error}."))
+    }
+
     /// The run whose id holds `wanted`, or with nothing wanted the newest that `fits`.
     pub(super) async fn find_run(
         &self,

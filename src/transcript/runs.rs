@@ -5,18 +5,13 @@ use serde_json::Value;
 use super::results::{counted, told, warning};
 use super::{items, prose, words};
 use crate::base::text;
+use crate::run::screens;
+use crate::step::Status;
 use crate::view::digest::{Digest, DigestLine, dotted};
 use crate::view::{Format, Mark};
 
 fn mark(status: &str) -> Mark {
-    match status {
-        "complete" => Mark::Done,
-        "failed" => Mark::Failed,
-        "running" => Mark::Active,
-        "pending" => Mark::Waiting,
-        "skipped" => Mark::Skipped,
-        _ => Mark::Attention,
-    }
+    Status::parse(status).map_or(Mark::Attention, screens::mark)
 }
 
 pub fn digest(text: &str, details: &Value) -> Digest {

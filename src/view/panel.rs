@@ -165,10 +165,14 @@ impl Panel {
         self.trail.last().map_or("", String::as_str)
     }
 
+    pub fn current_tab(&self) -> usize {
+        self.tabs.iter().position(|tab| tab.is_current).unwrap_or(0)
+    }
+
     /// `subject` tells it apart from other panels with its title.
     pub fn placed(mut self, subject: &str, above: Vec<String>, notice: Option<Screen>) -> Self {
-        let tab = self.tabs.iter().position(|tab| tab.is_current).filter(|_| !self.has_same_rows_in_each_tab);
-        let id = format!("{}/{subject}/{}", self.title(), tab.unwrap_or(0));
+        let tab = if self.has_same_rows_in_each_tab { 0 } else { self.current_tab() };
+        let id = format!("{}/{subject}/{tab}", self.title());
         self.trail.splice(..0, above);
         Self { id, notice, ..self }
     }

@@ -1,7 +1,7 @@
 // A native modal dialog, which keeps the focus inside it and gives it back when it closes.
+import { QUIET_MS } from "../../core/screens.ts";
 import { button, type Child, el, setAttributes, uniqueId } from "./element.ts";
 
-const QUIET_MS = 400;
 
 export interface Surface<Answer> {
   dialog: HTMLDialogElement;

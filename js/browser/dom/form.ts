@@ -1,23 +1,13 @@
 // Several questions in one dialog, each a group of radio buttons.
 import type { FormQuestion, FormReply, ShowForm } from "../../core/protocol.ts";
-import type { Ports } from "../../core/types.ts";
+import { type FormPorts, type Replies, servingForms } from "../../core/screens.ts";
 import { dialogHead, guardTypeAhead, type Surface, showDialog } from "./dialog.ts";
 import { button, el, uniqueId } from "./element.ts";
 
-type Replies = (FormReply | null)[];
-
-export function formPorts(place: Element): Pick<Ports, "ui.form" | "ui.formReplies"> {
-  let replies: Replies = [];
-  return {
-    "ui.formReplies": () => replies,
-    "ui.form": async (form, { signal }) => {
-      replies = form.questions.map(() => null);
-      return (await showDialog<true>(place, signal, (it) => fillForm(it, form, replies))) ?? false;
-    },
-  };
+export function formPorts(place: Element): FormPorts {
+  return servingForms((form, replies, signal) => showDialog<true>(place, signal, (it) => fillForm(it, form, replies)));
 }
 
-/** Each reply is in `replies` as soon as it is given, since the form may be aborted. */
 function fillForm(surface: Surface<true>, { title, summary, questions }: ShowForm, replies: Replies) {
   const count = el("span", { class: "ch-muted", role: "status" });
   const advance = (from: number) => {

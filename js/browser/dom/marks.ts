@@ -1,20 +1,12 @@
 // Each state has a symbol and a name as well as a colour.
+import { SYMBOLS } from "../../core/screens.ts";
 import type { Mark, Tone } from "../../core/protocol.ts";
 import { el } from "./element.ts";
 
-const MARKS: Record<Exclude<Mark, "plain">, [symbol: string, name: string]> = {
-  waiting: ["○", "waiting"],
-  active: ["●", "active"],
-  done: ["✓", "done"],
-  failed: ["✗", "failed"],
-  attention: ["!", "needs you"],
-  skipped: ["–", "skipped"],
-};
-
 export function drawMark(mark: Mark, name?: string): HTMLElement {
   if (mark === "plain") return el("span", { class: "ch-mark ch-plain" });
-  const [symbol, usualName] = MARKS[mark];
-  return el("span", { class: `ch-mark ch-${mark}`, role: "img", "aria-label": name ?? usualName }, symbol);
+  const label = name ?? (mark === "attention" ? "needs you" : mark);
+  return el("span", { class: `ch-mark ch-${mark}`, role: "img", "aria-label": label }, SYMBOLS[mark]);
 }
 
 export function drawTone(tone: Tone): HTMLElement | undefined {

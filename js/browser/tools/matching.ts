@@ -3,7 +3,7 @@
 import type { Matched, ToWorker } from "../wire.ts";
 
 /** For all the matching of one search. Starting the worker and reading files do not count. */
-export const MATCHING_SECONDS = 5;
+const MATCHING_SECONDS = 5;
 
 export interface Matcher {
   /** The indexes of the first `most` lines that match. One file at a time. */

@@ -1,13 +1,11 @@
 // The file ports. A workspace has neither links nor permissions.
 import type { Entry } from "../../core/protocol.ts";
-import { PortError, type PortGroup } from "../../core/types.ts";
+import { MAX_HASHED_BYTES, PortError, type PortGroup } from "../../core/types.ts";
 import type { LockHolder } from "../locks.ts";
 import { resolve } from "./paths.ts";
 import { type FileEntry, type Storage, toBase64, toBytes, toText } from "./storage.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** A larger file is told by its size and time, so that a stray archive does not stall a step. */
-const MAX_HASHED_BYTES = 16 << 20;
 
 const plain = (path: string) => resolve("/", path);
 const asEntry = (entry: FileEntry): Entry => ({ ...entry, isLink: false });

@@ -1,18 +1,11 @@
 // One line of a digest, fitted to a width.
+import { SYMBOLS } from "../../core/screens.ts";
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { sliceByColumn, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { DigestLine, Mark } from "../../core/protocol.ts";
+import { COLOURS } from "../tui/marks.ts";
+import { cut } from "../tui/text.ts";
 
-/** Each has a shape of its own, so that colour is never the only sign. */
-const MARKS: Record<Mark, [glyph: string, colour: ThemeColor]> = {
-  plain: ["", "muted"],
-  waiting: ["○ ", "muted"],
-  active: ["● ", "accent"],
-  done: ["✓ ", "success"],
-  failed: ["✗ ", "error"],
-  attention: ["! ", "warning"],
-  skipped: ["– ", "muted"],
-};
 const MAX_WRAPPED_ROWS = 3;
 /** Figures are dropped before the text gets less than this. */
 const LEAST_TEXT_COLUMNS = 10;
@@ -22,16 +15,10 @@ export interface LineStyle {
   text: ThemeColor;
 }
 
-/** Takes text without styles. Pi's own function ends a cut with a reset, which would end the box's background. */
-export function cut(text: string, width: number): string {
-  if (visibleWidth(text) <= width) return text;
-  return width < 1 ? "" : `${sliceByColumn(text, 0, width - 1, true).trimEnd()}…`;
-}
-
-export const glyphOf = (mark: Mark): string => MARKS[mark][0];
+export const glyphOf = (mark: Mark): string => SYMBOLS[mark] && `${SYMBOLS[mark]} `;
 
 export function drawLine(line: DigestLine, width: number, theme: Theme, style?: LineStyle): string[] {
-  const [glyph, colour] = MARKS[line.mark];
+  const [glyph, colour] = [glyphOf(line.mark), COLOURS[line.mark]];
   const indent = line.isNested ? "  " : "";
   const hanging = indent + " ".repeat(glyph.length);
   const lead = indent + theme.fg(colour, glyph);

@@ -2,25 +2,18 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Input } from "@earendil-works/pi-tui";
 import type { FormQuestion, FormReply, ShowForm } from "../../core/protocol.ts";
-import type { Ports } from "../../core/types.ts";
+import { type FormPorts, type Replies, servingForms } from "../../core/screens.ts";
 import { type Surface, showDialog, type View } from "./dialog.ts";
 import { hints, isCancel, isClose, isConfirm, isSideways, lineStep, tabStep } from "./keys.ts";
 import { cursorOf, markOf, titled } from "./marks.ts";
 import { clamp, clip, cut, filled, flow, hang, wrap } from "./text.ts";
 import { TypeAheadGuard } from "./type-ahead.ts";
 
-type Replies = (FormReply | null)[];
-
-export function formPorts(ctx: ExtensionContext): Pick<Ports, "ui.form" | "ui.formReplies"> {
-  let replies: Replies = [];
-  return {
-    "ui.formReplies": () => replies,
-    "ui.form": async (form, { signal }) => {
-      replies = form.questions.map(() => null);
-      const blocked = { kind: "question", message: form.title } as const;
-      return (await showDialog<true>(ctx.ui, { signal, blocked }, (it) => new Form(it, form, replies))) ?? false;
-    },
-  };
+export function formPorts(ctx: ExtensionContext): FormPorts {
+  return servingForms((form, replies, signal) => {
+    const blocked = { kind: "question", message: form.title } as const;
+    return showDialog<true>(ctx.ui, { signal, blocked }, (it) => new Form(it, form, replies));
+  });
 }
 
 const OWN_ANSWER = "Type an answer…";

@@ -24,7 +24,7 @@ function breadcrumb(theme: Theme, trail: string[], width: number): string {
 }
 
 /** The brackets mark the current one where colours do not. */
-export function tabLines(theme: Theme, tabs: Tab[], width: number): string[] {
+function tabLines(theme: Theme, tabs: Tab[], width: number): string[] {
   const drawn = tabs.map(({ label, isCurrent }) =>
     isCurrent ? titled(theme, `[${label}]`) : theme.fg("muted", ` ${label} `),
   );

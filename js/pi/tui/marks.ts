@@ -1,26 +1,26 @@
 // Each state has a symbol as well as a colour.
+import { SYMBOLS } from "../../core/screens.ts";
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import type { Mark, Tone } from "../../core/protocol.ts";
 
-const MARKS: Record<Mark, [string, ThemeColor]> = {
-  plain: [" ", "muted"],
-  waiting: ["○", "muted"],
-  active: ["●", "accent"],
-  done: ["✓", "success"],
-  failed: ["✗", "error"],
-  attention: ["!", "warning"],
-  skipped: ["–", "dim"],
+export const COLOURS: Record<Mark, ThemeColor> = {
+  plain: "muted",
+  waiting: "muted",
+  active: "accent",
+  done: "success",
+  failed: "error",
+  attention: "warning",
+  skipped: "muted",
 };
 
 const TONES: Record<Tone, [string, ThemeColor]> = {
   info: ["•", "accent"],
-  warning: MARKS.attention,
-  error: MARKS.failed,
+  warning: [SYMBOLS.attention, COLOURS.attention],
+  error: [SYMBOLS.failed, COLOURS.failed],
 };
 
 export function markOf(theme: Theme, mark: Mark): string {
-  const [symbol, color] = MARKS[mark];
-  return theme.fg(color, symbol);
+  return theme.fg(COLOURS[mark], SYMBOLS[mark] || " ");
 }
 
 export function toned(theme: Theme, tone: Tone, text: string): { symbol: string; text: string } {

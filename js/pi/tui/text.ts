@@ -1,7 +1,6 @@
 // Text measured in terminal columns.
 import {
   sliceByColumn,
-  stripTerminalSequences,
   truncateToWidth,
   visibleWidth,
   wrapTextWithAnsi,
@@ -22,7 +21,11 @@ export function fit(text: string, width: number): string {
 }
 
 /** For text that is yet to be coloured: the reset that `fit` leaves would end the colour early. */
-export const cut = (text: string, width: number): string => stripTerminalSequences(fit(text, width));
+export function cut(text: string, width: number): string {
+  const line = untabbed(text);
+  if (visibleWidth(line) <= width) return line;
+  return width < 1 ? "" : `${sliceByColumn(line, 0, width - 1, true).trimEnd()}…`;
+}
 
 /** Paths, addresses and the names of models differ at their ends, so they lose their middle. */
 export function cutName(text: string, width: number): string {

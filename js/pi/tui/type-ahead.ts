@@ -1,6 +1,6 @@
 // A question can open while the user is typing something else. Those keys must not answer it.
+import { QUIET_MS } from "../../core/screens.ts";
 
-const QUIET_MS = 400;
 
 export class TypeAheadGuard {
   readonly #onReady: () => void;

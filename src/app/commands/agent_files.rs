@@ -13,7 +13,6 @@ use crate::base::{path, text};
 use crate::config::Persistence;
 use crate::config::file::{self, Links};
 use crate::host::HostResult;
-use crate::host::files::HAND_WRITTEN_LIMIT;
 use crate::trust::Asking;
 use crate::view::Screen;
 
@@ -115,7 +114,7 @@ impl Call<'_> {
         match file::read(&self.host, &draft.path, draft.links()).await {
             Ok(on_disk) => {
                 let text = on_disk.clone().unwrap_or_default();
-                self.edit_agent_until_saved(project, Draft { on_disk, ..draft }, text).await
+                self.edit_agent_draft(project, Draft { on_disk, ..draft }, text).await
             }
             Err(error) => Ok(Screen::error(format!("{} cannot be edited, because {error}.", project.source_of(agent)))),
         }
@@ -128,30 +127,17 @@ impl Call<'_> {
         if self.host.stat(&path).await?.is_some() {
             return Ok(Screen::error(format!("{} is already there, and is left as it is.", layout.display(&path))));
         }
-        self.edit_agent_until_saved(project, Draft { path, scope, on_disk: None }, text).await
+        self.edit_agent_draft(project, Draft { path, scope, on_disk: None }, text).await
     }
 
-    /// Whatever keeps the text from being saved opens it again, so that nothing typed is lost.
-    async fn edit_agent_until_saved(
-        &self,
-        project: &Project,
-        mut draft: Draft,
-        mut text: String,
-    ) -> HostResult<Screen> {
+    async fn edit_agent_draft(&self, project: &Project, mut draft: Draft, text: String) -> HostResult<Screen> {
         let shown = project.layout.display(&draft.path);
         if !project.layout.facts.has_ui {
             return Ok(Screen::error(format!("There is no UI to edit in. You can write {shown} by hand.")));
         }
-        let mut title = shown.clone();
-        let agent = loop {
-            let Some(edited) = self.host.edit(&title, text).await else {
-                return Ok(Screen::info("Nothing was saved."));
-            };
-            text = format!("{}\n", edited.trim_end());
-            match self.save_agent(project, &mut draft, &text).await {
-                Ok(agent) => break agent,
-                Err(problem) => title = format!("{shown} is not saved: {problem}."),
-            }
+        let save = async |text: &str| self.save_agent(project, &mut draft, text).await;
+        let Some((agent, _)) = self.edit_until_saved(&shown, "", text, save).await else {
+            return Ok(Screen::info("Nothing was saved."));
         };
         let ignored = self.project(Need::Agents, Asking::IfUnanswered).await?.ignored_note();
         Ok(Screen::info(format!("Saved {shown}. Rights: {}.", agent.rights.own_summary()))
@@ -159,9 +145,6 @@ impl Call<'_> {
     }
 
     async fn save_agent(&self, project: &Project, draft: &mut Draft, text: &str) -> Result<Agent, String> {
-        if text.len() as u64 > HAND_WRITTEN_LIMIT {
-            return Err(format!("it is larger than {} KB", HAND_WRITTEN_LIMIT / 1024));
-        }
         let agent = agents::parse(&draft.path, draft.scope, text).map_err(|error| error.to_string())?;
         if draft.scope == Scope::Project && draft.on_disk.is_none() {
             project.layout.open_state(&self.host).await.map_err(|error| error.to_string())?;

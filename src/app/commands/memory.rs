@@ -3,6 +3,7 @@
 use super::memory_screens as screens;
 use crate::app::Call;
 use crate::app::project::Need;
+use crate::app::remembering::MEMORY_IS_OFF;
 use crate::base::{path, text};
 use crate::host::HostResult;
 use crate::host::files::WriteMode;
@@ -38,7 +39,7 @@ impl Call<'_> {
     pub(super) async fn memory_command(&self, arguments: &str) -> HostResult<Screen> {
         let project = self.project(Need::Memory, Asking::IfUnanswered).await?;
         let Some(memory) = self.memory(&project).await else {
-            return Ok(Screen::error("Memory is switched off by features.memory, or left to another extension."));
+            return Ok(Screen::error(MEMORY_IS_OFF));
         };
         let outcome = self
             .cancel

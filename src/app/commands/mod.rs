@@ -9,6 +9,7 @@ mod clean;
 mod consult;
 mod cost;
 mod doctor;
+mod editor;
 mod memory;
 mod memory_screens;
 mod mode;

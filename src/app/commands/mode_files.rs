@@ -5,7 +5,7 @@ use crate::app::project::{Need, Project, own_mode_setting};
 use crate::base::{path, sha256, text};
 use crate::config::file::{self as config_file, FileError};
 use crate::host::HostResult;
-use crate::host::files::{HAND_WRITTEN_LIMIT, Remove};
+use crate::host::files::Remove;
 use crate::host::ui::Choice;
 use crate::modes::selection::Selection;
 use crate::modes::{Key, ModeFile, Modes, Origin, file, folders};
@@ -68,7 +68,7 @@ impl Call<'_> {
             return Ok(Some(screen.actions([next])));
         }
         let template = file::template(&key, modes.get(key.as_str()).map(|(mode, _)| mode.as_ref()));
-        self.edit_until_saved(project, Draft { path: &path, origin, key: Some(key.as_str()), on_disk: None }, template)
+        self.edit_mode_draft(project, Draft { path: &path, origin, key: Some(key.as_str()), on_disk: None }, template)
             .await
     }
 
@@ -87,7 +87,7 @@ impl Call<'_> {
             }
         };
         let key = file.mode.as_ref().map(|mode| mode.key.as_str());
-        self.edit_until_saved(
+        self.edit_mode_draft(
             project,
             Draft { path: &file.path, origin: file.origin, key, on_disk: text.clone() },
             text.unwrap_or_default(),
@@ -177,27 +177,20 @@ impl Call<'_> {
         }
     }
 
-    /// Whatever keeps the text from being saved opens it again, so that nothing typed is lost.
-    async fn edit_until_saved(
+    async fn edit_mode_draft(
         &self,
         project: &Project,
         mut draft: Draft<'_>,
-        mut text: String,
+        text: String,
     ) -> HostResult<Option<Screen>> {
         if !project.layout.facts.has_ui {
             return Ok(Some(Screen::error(NO_UI)));
         }
         let shown = project.layout.display(draft.path);
-        let mut title = format!("{shown} (promptStrategy: append, replace_base or replace_final)");
-        let key = loop {
-            let Some(edited) = self.host.edit(&title, text).await else {
-                return Ok(Some(Screen::info("Nothing was saved.")));
-            };
-            text = format!("{}\n", edited.trim_end());
-            match self.save_draft(&mut draft, &text).await {
-                Ok(key) => break key,
-                Err(problem) => title = format!("{shown} is not saved: {problem}."),
-            }
+        let hint = " (promptStrategy: append, replace_base or replace_final)";
+        let save = async |text: &str| self.save_draft(&mut draft, text).await;
+        let Some((key, text)) = self.edit_until_saved(&shown, hint, text, save).await else {
+            return Ok(Some(Screen::info("Nothing was saved.")));
         };
         let mut screen = Screen::info(format!("Saved {shown}."));
         if draft.origin == Origin::Project {
@@ -221,9 +214,6 @@ impl Call<'_> {
     }
 
     async fn save_draft(&self, draft: &mut Draft<'_>, text: &str) -> Result<Key, String> {
-        if text.len() as u64 > HAND_WRITTEN_LIMIT {
-            return Err(format!("it is larger than {} KB", HAND_WRITTEN_LIMIT / 1024));
-        }
         let stem = path::file_name(draft.path).rsplit_once('.').map_or("", |(stem, _)| stem);
         let (mode, _) = file::parse(text, stem).map_err(|problem| problem.to_string())?;
         if let Some(key) = draft.key.filter(|key| *key != mode.key.as_str()) {

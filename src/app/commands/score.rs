@@ -4,7 +4,6 @@ use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::host::HostResult;
 use crate::host::session::GetMessages;
-use crate::run::history::Stored;
 use crate::run::state::RunState;
 use crate::score::{trace, trajectory};
 use crate::step::Status;
@@ -25,9 +24,9 @@ impl Call<'_> {
 
     pub(in crate::app) async fn score_of(&self, project: &Project, run: &RunState) -> Screen {
         let id = &run.header.id;
-        let stored = match Stored::read(&self.host, &project.layout, id).await {
+        let stored = match self.journal_of(project, id).await {
             Ok(stored) => stored,
-            Err(error) => return Screen::error(format!("Its journal cannot be read, because {error}.")),
+            Err(error) => return Screen::error(error),
         };
         let screen = Screen::info(format!("Score of run {id} ({}, {})", run.status(), run.tally()));
         if run.status() == Status::Running {

@@ -14,7 +14,7 @@ const SETTING: &str = "enabled";
 
 impl Call<'_> {
     pub(super) async fn switch(&self, on: bool) -> HostResult<Screen> {
-        let layout = self.project(Need::Agents, Asking::Never).await?.layout;
+        let layout = self.layout().await?;
         let path = layout.display(&layout.project_file(CONFIG_FILE));
         if let Err(problem) = self
             .store_settings(&layout, Persistence::Project, &[(vec![SETTING.into()], on.into())].into_iter().gather())

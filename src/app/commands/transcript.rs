@@ -4,7 +4,6 @@ use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
 use crate::host::HostResult;
-use crate::run::history::Stored;
 use crate::run::state::RunState;
 use crate::trust::Asking;
 use crate::view::{Format, Screen};
@@ -30,17 +29,17 @@ impl Call<'_> {
 
     pub(in crate::app) async fn transcript_of(&self, project: &Project, run: &RunState, at: usize) -> Screen {
         let label = run.header.route.steps[at].label();
-        match Stored::read(&self.host, &project.layout, &run.header.id).await {
+        match self.journal_of(project, &run.header.id).await {
             Ok(_) if run.steps[at].started_at.is_none() => Screen::info(format!("{label} has not begun.")),
             Ok(stored) => stored.transcript(at, Screen::info(format!("{label} in run {}", run.header.id))),
-            Err(error) => Screen::error(format!("Its journal cannot be read, because {error}.")),
+            Err(error) => Screen::error(error),
         }
     }
 
     pub(in crate::app) async fn diff_of_step(&self, project: &Project, run: &RunState, at: usize) -> Screen {
-        let patches = match Stored::read(&self.host, &project.layout, &run.header.id).await {
+        let patches = match self.journal_of(project, &run.header.id).await {
             Ok(stored) => stored.patches_of(at),
-            Err(error) => return Screen::error(format!("Its journal cannot be read, because {error}.")),
+            Err(error) => return Screen::error(error),
         };
         let step = &run.steps[at];
         let unmerged = step.unmerged.as_ref().map(|kept| ("Not merged:\n".to_owned(), &kept.patch));

@@ -9,7 +9,7 @@ use crate::host::HostResult;
 use crate::host::session::{Delivery, Post};
 use crate::host::ui::Card;
 use crate::run::claim::Claim;
-use crate::run::history::{self, Stored};
+use crate::run::history;
 use crate::run::state::RunState;
 use crate::step::{Event, Status};
 use crate::trust::Asking;
@@ -114,9 +114,9 @@ impl Call<'_> {
             Err(error) => return unchanged(error.to_string()),
         };
         // Read again, since another Pi may have undone it while this one waited.
-        let run = match Stored::read(host, &project.layout, &id).await {
+        let run = match self.journal_of(&project, &id).await {
             Ok(stored) => stored.state_at_rest(),
-            Err(error) => return unchanged(format!("Its journal cannot be read, because {error}.")),
+            Err(error) => return unchanged(error),
         };
         if let Some(cause) = &run.unrecorded {
             return unchanged(format!("Not all of its changes were recorded, because {cause}."));

@@ -39,12 +39,10 @@ pub(super) async fn browse(call: &Call<'_>, first: Box<dyn Place>, close: &Cance
     let (mut trail, mut notice, mut is_tick) = (vec![Visit::from(first)], None, false);
 
     while let Some((visit, above)) = trail.split_last_mut() {
-        let mut scene = Scene { call, project: &project, tab: visit.tab.unwrap_or(0), is_tick };
-        let mut panel = visit.place.draw(&scene).await?;
-        if *visit.tab.get_or_insert(visit.place.first_tab()) != scene.tab {
-            scene.tab = visit.place.first_tab();
-            panel = visit.place.draw(&scene).await?;
-        }
+        let mut scene =
+            Scene { call, project: &project, tab: visit.tab.unwrap_or(0), is_new: visit.tab.is_none(), is_tick };
+        let panel = visit.place.draw(&scene).await?;
+        scene.tab = *visit.tab.get_or_insert(panel.current_tab());
         visit.title = panel.title().into();
         let above = above.iter().map(|visit| visit.title.clone()).collect();
         let panel = panel.placed(visit.place.subject(), above, notice.clone());

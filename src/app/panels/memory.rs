@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
+use crate::app::remembering::MEMORY_IS_OFF;
 use crate::base::order::Gather;
 use crate::base::text;
 use crate::host::HostResult;
@@ -13,7 +14,6 @@ use crate::memory::{Memory, engram};
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Item, Mark, Screen};
 
-const OFF: &str = "Memory is switched off by features.memory, or left to another extension.";
 const MOST_OF_ENGRAM: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,10 +59,7 @@ impl Shelf {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Records {
-    first_tab: usize,
-}
+pub(super) struct Records;
 
 /// One record in full, by its id.
 struct Detail(String);
@@ -151,23 +148,19 @@ impl Place for Records {
         Need::Memory
     }
 
-    fn first_tab(&self) -> usize {
-        self.first_tab
-    }
-
     async fn draw(&mut self, scene: &Scene<'_>) -> HostResult<Panel> {
         let Some(memory) = scene.call.memory(scene.project).await else {
-            return Ok(Panel::page("Memory", Screen::info(OFF)));
+            return Ok(Panel::page("Memory", Screen::info(MEMORY_IS_OFF)));
         };
         let (standing, mut overview) = (memory.standing().await, memory.overview().await);
         let mut shelves = vec![Shelf::Pending, Shelf::Active, Shelf::Stale, Shelf::Rejected];
         shelves.extend((!memory.uses_built_in() || !overview.observations.is_empty()).then_some(Shelf::Engram));
-        self.first_tab = match (Shelf::Pending.count(&overview), overview.observations.is_empty()) {
+        let tab = match (Shelf::Pending.count(&overview), overview.observations.is_empty()) {
+            _ if !scene.is_new => scene.tab.min(shelves.len() - 1),
             (1.., _) => 0,
             (0, true) => 1,
             (0, false) => shelves.len() - 1,
         };
-        let tab = scene.tab.min(shelves.len() - 1);
         let records = match shelves[tab] {
             Shelf::Engram => memory.observations(MOST_OF_ENGRAM).await,
             shelf => memory.with_status(shelf.statuses()).await,
@@ -193,7 +186,7 @@ impl Place for Records {
     }
 
     async fn preview(&self, scene: &Scene<'_>, row: &str) -> HostResult<Screen> {
-        let Some(memory) = scene.call.memory(scene.project).await else { return Ok(Screen::info(OFF)) };
+        let Some(memory) = scene.call.memory(scene.project).await else { return Ok(Screen::info(MEMORY_IS_OFF)) };
         Ok(describe(&memory, row).await)
     }
 
@@ -218,7 +211,7 @@ impl Place for Detail {
 
     async fn draw(&mut self, scene: &Scene<'_>) -> HostResult<Panel> {
         let Some(memory) = scene.call.memory(scene.project).await else {
-            return Ok(Panel::page("Record", Screen::info(OFF)));
+            return Ok(Panel::page("Record", Screen::info(MEMORY_IS_OFF)));
         };
         let events = memory.history(&self.0).await.unwrap_or_default();
         let history = events.iter().map(|event| {

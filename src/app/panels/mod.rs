@@ -47,7 +47,7 @@ impl Entrance {
             Self::Settings => Box::new(settings::Settings),
             Self::Agents => Box::new(agents::Agents),
             Self::Activity => Box::<activity::Run>::default(),
-            Self::Memory => Box::<memory::Records>::default(),
+            Self::Memory => Box::new(memory::Records),
             Self::Artifacts => Box::<artifacts::Features>::default(),
             Self::Web => Box::<web::Web>::default(),
             Self::Consult => Box::new(consult::Advisors),
@@ -67,6 +67,8 @@ struct Scene<'a> {
     call: &'a Call<'a>,
     project: &'a Project,
     tab: usize,
+    /// Whether it is drawn for the first time, and so may choose another tab.
+    is_new: bool,
     /// Whether only time has passed since it was last drawn.
     is_tick: bool,
 }
@@ -89,11 +91,6 @@ trait Place {
 
     fn need(&self) -> Need {
         Need::Agents
-    }
-
-    /// The tab to start on, once it has been drawn.
-    fn first_tab(&self) -> usize {
-        0
     }
 
     /// Whether what it last showed changes by itself.
