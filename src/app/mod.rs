@@ -11,6 +11,8 @@ mod panels;
 mod project;
 mod prompting;
 mod pure;
+#[cfg(test)]
+mod reference;
 mod remembering;
 mod resuming;
 mod routing;

@@ -98,6 +98,11 @@ static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
     .collect()
 });
 
+#[cfg(test)]
+pub fn primary_specs() -> Vec<ToolSpec> {
+    TOOLS.iter().map(|(tool, _)| tool.spec.clone()).collect()
+}
+
 pub fn is_our_tool(name: &str) -> bool {
     TOOLS.iter().any(|(tool, _)| tool.spec.name == name)
 }
@@ -253,17 +258,11 @@ mod tests {
 
     #[test]
     fn the_stored_schemas_are_those_of_the_types() {
-        let primary = TOOLS.iter().map(|(tool, _)| tool.spec.clone());
-        let tools = primary.chain(crate::discovery::specs()).chain(artifacts::step_specs());
+        let tools = primary_specs().into_iter().chain(crate::discovery::specs()).chain(artifacts::step_specs());
         let mut schemas: BTreeMap<String, Value> = tools.map(|spec| (spec.name, spec.parameters)).collect();
         schemas.insert("config".into(), Config::schema().clone());
         schemas.insert("advisors".into(), ConsultConfig::schema().clone());
         let derived: String = schemas.iter().map(|pair| format!("{}\n", serde_json::json!(pair))).collect();
-
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/src/base/schemas.jsonl");
-        if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
-            std::fs::write(file, &derived).unwrap();
-        }
-        assert!(std::fs::read_to_string(file).unwrap() == derived, "run: INSTA_UPDATE=always cargo test --lib");
+        crate::app::reference::assert_is_current("src/base/schemas.jsonl", &derived);
     }
 }

@@ -11,7 +11,7 @@ use crate::trust::Asking;
 use crate::view::Screen;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verb {
+pub(super) enum Verb {
     Panel,
     Status,
     Settings,
@@ -39,7 +39,7 @@ enum Verb {
 }
 
 /// Each with its names (the first is shown), its arguments and what it does.
-const VERBS: &[(Verb, &[&str], &str, &str)] = &[
+pub(super) const VERBS: &[(Verb, &[&str], &str, &str)] = &[
     (Verb::Panel, &["panel", ""], "", "Show what needs you, and each part (or just /chalin)"),
     (Verb::Status, &["status"], "", "Show the settings in force, and any problems"),
     (Verb::Settings, &["settings"], " [set|unset …]", "See and change the settings"),

@@ -16,7 +16,7 @@ use crate::trust::Asking;
 use crate::view::Screen;
 
 /// Each with its arguments and what it does.
-const VERBS: [(&str, &str, &str); 9] = [
+pub const VERBS: [(&str, &str, &str); 9] = [
     ("solo", " [question]", "Ask one advisor"),
     ("gut-check", " [question]", "Ask one cheap model for a few sentences"),
     ("council", " [question]", "Ask several advisors at once, and have their views weighed"),

@@ -22,6 +22,8 @@ mod status;
 mod switch;
 mod transcript;
 mod undo;
+#[cfg(test)]
+pub(super) mod usages;
 pub(super) mod web;
 
 use serde::{Deserialize, Serialize};

@@ -14,7 +14,7 @@ use crate::profile::{Active, State, Switch};
 use crate::trust::Asking;
 use crate::view::{Item, Mark, Screen, Tone};
 
-const VERBS: [(&str, &str); 3] = [
+pub const VERBS: [(&str, &str); 3] = [
     ("show", "Show the active profile"),
     ("clear", "Drop the profile, and restore the model and thinking level"),
     ("reset", "Drop the profile, and restore the tools too"),

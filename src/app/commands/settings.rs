@@ -12,7 +12,7 @@ use crate::host::HostResult;
 use crate::trust::Asking;
 use crate::view::Screen;
 
-const USAGE: [(&str, &str); 2] = [
+pub const USAGE: [(&str, &str); 2] = [
     ("/chalin settings set <key> <value>", "changes one for you; add --project or --session before the key"),
     ("/chalin settings unset <key>", "takes one out"),
 ];
