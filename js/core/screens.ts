@@ -23,7 +23,7 @@ export type FormPorts = Pick<Ports, "ui.form" | "ui.formReplies">;
 
 /** `show` puts each reply into `replies` as soon as it is given, since the form may be aborted. */
 export function servingForms(
-  show: (form: ShowForm, replies: Replies, signal: AbortSignal) => Promise<true | undefined>,
+  show: (form: ShowForm, replies: Replies, signal: AbortSignal) => Promise<true | null>,
 ): FormPorts {
   let replies: Replies = [];
   return {

@@ -1,8 +1,9 @@
 // The one widget above the editor, for all calls that are at work. It is gone when none is.
-import { FRAME_MS } from "../core/screens.ts";
+
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, type TUI, truncateToWidth } from "@earendil-works/pi-tui";
 import type { DigestLine, LiveWork } from "../core/protocol.ts";
+import { FRAME_MS } from "../core/screens.ts";
 import { drawLine } from "./transcript/lines.ts";
 import type { Digester } from "./transcript/view.ts";
 

@@ -62,8 +62,6 @@ pub struct Skill {
 }
 
 pub struct Interview {
-    pub task: String,
-    pub status: String,
     pub decisions: Vec<Decision>,
 }
 
@@ -112,8 +110,6 @@ impl Feature {
                 })
                 .collect(),
             interviews: each(&state[INTERVIEWS], |it| Interview {
-                task: string(&it["task"]),
-                status: string(&it["status"]),
                 decisions: each(&it["answers"], |it| Decision {
                     question: string(&it["question"]),
                     answer: string(&it["answer"]),

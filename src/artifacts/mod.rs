@@ -17,7 +17,6 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::context::FeatureContext;
 pub use self::store::Listing;
 pub use self::summary::{RunSummary, StepHandoff};
 use crate::base::text;

@@ -55,10 +55,6 @@ impl Block {
         blocks.iter().filter_map(Self::as_text).collect::<Vec<_>>().join("\n")
     }
 
-    pub fn is_image(&self) -> bool {
-        self.0["type"] == "image"
-    }
-
     fn as_tool_call(&self) -> Option<ToolCall<'_>> {
         let text = |key| self.0[key].as_str();
         (self.0["type"] == "toolCall").then(|| ToolCall {

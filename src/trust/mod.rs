@@ -8,7 +8,7 @@ mod record;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-pub use self::record::{Record, RecordError};
+pub use self::record::Record;
 use crate::host::Host;
 use crate::host::session::{GetTrust, HostTrust};
 use crate::layout::Layout;

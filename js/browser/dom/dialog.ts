@@ -2,7 +2,6 @@
 import { QUIET_MS } from "../../core/screens.ts";
 import { button, type Child, el, setAttributes, uniqueId } from "./element.ts";
 
-
 export interface Surface<Answer> {
   dialog: HTMLDialogElement;
   close(answer: Answer | null): void;

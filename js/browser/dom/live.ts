@@ -1,10 +1,10 @@
 // What all calls are at work on, and the few words of status. Each is gone when it has nothing to say.
-import { FRAME_MS } from "../../core/screens.ts";
+
 import type { LiveLine, LiveWork } from "../../core/protocol.ts";
+import { FRAME_MS } from "../../core/screens.ts";
 import type { Ports } from "../../core/types.ts";
 import { drawLine } from "./digest.ts";
 import { el, redraw } from "./element.ts";
-
 
 export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.status"> {
   const lines = el("div", { class: "ch-live", role: "group", "aria-label": "At work" });

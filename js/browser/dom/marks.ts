@@ -1,6 +1,7 @@
 // Each state has a symbol and a name as well as a colour.
-import { SYMBOLS } from "../../core/screens.ts";
+
 import type { Mark, Tone } from "../../core/protocol.ts";
+import { SYMBOLS } from "../../core/screens.ts";
 import { el } from "./element.ts";
 
 export function drawMark(mark: Mark, name?: string): HTMLElement {

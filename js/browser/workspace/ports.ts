@@ -6,7 +6,6 @@ import { resolve } from "./paths.ts";
 import { type FileEntry, type Storage, toBase64, toBytes, toText } from "./storage.ts";
 import type { Workspace } from "./workspace.ts";
 
-
 const plain = (path: string) => resolve("/", path);
 const asEntry = (entry: FileEntry): Entry => ({ ...entry, isLink: false });
 

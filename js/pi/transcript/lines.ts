@@ -1,8 +1,9 @@
 // One line of a digest, fitted to a width.
-import { SYMBOLS } from "../../core/screens.ts";
+
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { sliceByColumn, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { DigestLine, Mark } from "../../core/protocol.ts";
+import { SYMBOLS } from "../../core/screens.ts";
 import { COLOURS } from "../tui/marks.ts";
 import { cut } from "../tui/text.ts";
 

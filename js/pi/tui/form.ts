@@ -1,7 +1,7 @@
 // Several questions in one dialog: one is open at a time, and the answers to the others are in sight.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Input } from "@earendil-works/pi-tui";
-import type { FormQuestion, FormReply, ShowForm } from "../../core/protocol.ts";
+import type { FormQuestion, ShowForm } from "../../core/protocol.ts";
 import { type FormPorts, type Replies, servingForms } from "../../core/screens.ts";
 import { type Surface, showDialog, type View } from "./dialog.ts";
 import { hints, isCancel, isClose, isConfirm, isSideways, lineStep, tabStep } from "./keys.ts";

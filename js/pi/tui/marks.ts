@@ -1,7 +1,8 @@
 // Each state has a symbol as well as a colour.
-import { SYMBOLS } from "../../core/screens.ts";
+
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import type { Mark, Tone } from "../../core/protocol.ts";
+import { SYMBOLS } from "../../core/screens.ts";
 
 export const COLOURS: Record<Mark, ThemeColor> = {
   plain: "muted",

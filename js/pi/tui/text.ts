@@ -1,10 +1,5 @@
 // Text measured in terminal columns.
-import {
-  sliceByColumn,
-  truncateToWidth,
-  visibleWidth,
-  wrapTextWithAnsi,
-} from "@earendil-works/pi-tui";
+import { sliceByColumn, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 
 export const spaces = (count: number): string => " ".repeat(Math.max(count, 0));
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(value, most));

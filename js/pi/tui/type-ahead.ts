@@ -1,7 +1,6 @@
 // A question can open while the user is typing something else. Those keys must not answer it.
 import { QUIET_MS } from "../../core/screens.ts";
 
-
 export class TypeAheadGuard {
   readonly #onReady: () => void;
   #timer: NodeJS.Timeout | undefined;

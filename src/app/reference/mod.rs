@@ -80,7 +80,7 @@ fn table(head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 fn sentence(words: &str) -> String {
-    let words = words.replace('\n', " ");
+    let words = words.replace('\n', " ").replace('<', "\\<");
     let mut letters = words.trim_end_matches('.').chars();
     letters.next().map_or_else(String::new, |first| format!("{}{}.", first.to_uppercase(), letters.as_str()))
 }
