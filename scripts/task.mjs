@@ -76,6 +76,7 @@ const TASKS = {
       "--test",
       "--test-concurrency=2",
       "--test-timeout=900000",
+      "tests/repo/*.test.ts",
       "tests/pi/*.test.ts",
       "tests/browser/*.test.ts",
     ]);

@@ -41,10 +41,12 @@ function isProgram(path: string): boolean {
 }
 
 /** An entry as `/page.js`, with the worker and the module where `attachChalin` looks for them by default. */
-export async function bundle(entry: string): Promise<Site> {
+export async function bundle(entry: string, alias: Record<string, string> = {}): Promise<Site> {
   const { outputFiles } = await build({
     entryPoints: { page: entry, worker: join(CHECKOUT, "js/browser/worker.ts") },
     absWorkingDir: CHECKOUT,
+    nodePaths: [join(CHECKOUT, "node_modules")],
+    alias,
     bundle: true,
     format: "esm",
     outdir: "site",

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
+import { example } from "../repo/pages.ts";
 import { route, scene, step } from "./scene.ts";
 
 const FORCER = ["--extension", join(import.meta.dirname, "fixtures/prompt-forcer.mjs")];
@@ -195,10 +196,10 @@ test("a profile that cannot write is asked before it routes to a writer, whateve
 
 test("the examples in the manual are valid modes", async (t) => {
   const { pi: start, sandbox } = await scene(t);
-  const examples = [...readFileSync(join(CHECKOUT, "docs/prompts.md"), "utf8").matchAll(/```json\n(.*?)```/gs)];
-  sandbox.write(Object.fromEntries(examples.map(([, text], at) => [`${AGENT}/modes/${at}.json`, text])));
+  const examples = [example("append-mode"), example("replace-base-mode"), example("replace-final-mode")];
+  sandbox.write(Object.fromEntries(examples.map((text, at) => [`${AGENT}/modes/${at}.json`, text])));
   const pi = start();
   await pi.prompt("/mode-status");
   assert.match(pi.notices()[0], /6 available · 0 problems.*\(append, global\)/s);
-  assert.equal(new Set(examples.map(([, text]) => JSON.parse(text).promptStrategy)).size, 3);
+  assert.equal(new Set(examples.map((text) => JSON.parse(text).promptStrategy)).size, 3);
 });

@@ -1,7 +1,7 @@
 // The package as it is consumed: packed once, and installed outside the checkout.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, sep } from "node:path";
 import { after, test } from "node:test";
@@ -10,6 +10,7 @@ import { build } from "esbuild";
 import { faultsOf, launchChromium, serve } from "../../scripts/harness/browser.ts";
 import { CHECKOUT, Sandbox } from "../../scripts/harness/sandbox.ts";
 import { nodeProgram, viteScript } from "../../scripts/setup.mjs";
+import { example } from "../repo/pages.ts";
 import { APPROVED, route, scene, step, write } from "./scene.ts";
 
 const RUNTIMES = { "Node 22": nodeProgram(22), "Node 24": nodeProgram(24), Bun: "bun" };
@@ -23,7 +24,7 @@ const [packed] = JSON.parse(
   await run("npm", ["pack", "--json", "--ignore-scripts", "--pack-destination", consumer.root], CHECKOUT),
 );
 const tarball = join(consumer.root, packed.filename);
-const docsHost = readFileSync(join(CHECKOUT, "docs/embedding.md"), "utf8").match(/^```js\r?\n(.*?)^```/ms)[1];
+const docsHost = example("host");
 consumer.write({ "package.json": { type: "module" }, "host.mjs": docsHost });
 cpSync(FIXTURES, consumer.project, { recursive: true });
 await run("npm", ["install", "--offline", "--no-audit", "--no-fund", tarball]);
@@ -104,7 +105,11 @@ test("a consumer's compiler checks its use of the core, with no other types inst
 
 test("the other entries have types, and the extension loads in plain Node", async () => {
   const folder = withPeers("typed");
-  await tsc(folder, "--module", "preserve", "--skipLibCheck", "extension.ts", "page.ts");
+  writeFileSync(
+    join(folder, "attach.ts"),
+    `declare const credentials: never, ui: never, source: string;\n${example("attach")}`,
+  );
+  await tsc(folder, "--module", "preserve", "--skipLibCheck", "extension.ts", "page.ts", "attach.ts");
   const script = 'console.log(typeof (await import("pi-chalin-wasm")).default)';
   assert.equal(await run(process.execPath, ["--input-type=module", "--eval", script], folder), "function\n");
 });

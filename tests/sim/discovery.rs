@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::manual::{assert_reads_as, example};
 use crate::script::*;
 use crate::world::{PROJECT, World, assert_has};
 
@@ -65,21 +66,7 @@ fn a_huge_folder_crowds_out_nothing_and_what_is_left_out_is_counted() {
     let assets = (0..300).map(|at| format!("app/assets/{at:03}.png"));
     let others = ["app/main.ts", "app/ui/a/b/deep.ts", "zoo/one.ts", "zoo/two.ts", "README.md"];
     let mut world = with_files(assets.chain(others.map(String::from)));
-    assert_eq!(
-        index(&mut world, json!({ "maxDepth": 3, "maxEntries": 11 })),
-        "305 files, 6 shown (maxDepth 3, maxEntries 11). Brackets count what is left out of a folder.
-app/
-  assets/ (+298 files)
-    000.png
-    001.png
-  ui/
-    a/ (+1 file, 1 folder)
-  main.ts
-zoo/
-  one.ts
-  two.ts
-README.md"
-    );
+    assert_eq!(index(&mut world, json!({ "maxDepth": 3, "maxEntries": 11 })), example("index"));
 }
 
 #[test]
@@ -191,6 +178,15 @@ Git: not a repository"
         &from_below,
         "Test: `cd ../.. && pnpm run test`, `cd './../../my api' && go test ./...`, `pnpm run test`",
     );
+}
+
+#[test]
+fn the_snapshot_in_the_manual() {
+    let scripts = json!({ "test": "vitest run", "build": "tsc -b", "lint": "eslint --fix ." });
+    let manifest = json!({ "scripts": scripts, "devDependencies": { "typescript": "5" } });
+    let files = "pnpm-lock.yaml README.md .github/workflows/ci.yml src/index.ts api/go.mod api/cmd/serve/main.go";
+    let mut world = with_files(files.split(' ')).file("package.json", manifest);
+    assert_reads_as(&snapshot(&mut world), &example("snapshot"));
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod gate;
 mod guards;
 mod interviews;
 mod journal;
+mod manual;
 mod memory;
 mod memory_ranking;
 mod memory_store;

@@ -9,6 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use chalin::base::{sha256, time};
 use serde_json::{Value, json};
 
+use crate::manual::{assert_reads_as, example};
 use crate::script::{call, say, single, with};
 use crate::world::{Outcome, PROJECT, World, assert_has};
 
@@ -143,6 +144,7 @@ fn a_page_comes_marked_with_its_source_and_age_and_cannot_end_the_marking() {
     world.fetch(PAGE);
     world.advance(2 * HOUR);
     let again = world.web(json!({ "url": PAGE, "query": null }));
+    assert_reads_as(again.text(), &example("web-text"));
     insta::assert_snapshot!(format!(
         "{}\n\n{}",
         again.text(),
