@@ -85,7 +85,10 @@ pub fn by_key(sql: &Connection, key: i64) -> Result<Option<Record>> {
 
 /// The records that say the very same, whatever their status.
 pub fn duplicates_of(sql: &Connection, content: &str) -> Result<Vec<Record>> {
-    select(sql, "WHERE id IN (SELECT id FROM memory_keys WHERE fingerprint = ?)", [terms::fingerprint(content)])
+    // Stored fingerprints tell the two apostrophes apart.
+    let spelt = |from, to| terms::fingerprint(&content.replace(from, to));
+    let fingerprints = params![terms::fingerprint(content), spelt("’", "'"), spelt("'", "’")];
+    select(sql, "WHERE id IN (SELECT id FROM memory_keys WHERE fingerprint IN (?, ?, ?))", fingerprints)
 }
 
 /// The record that holds this one's topic key.

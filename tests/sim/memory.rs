@@ -119,6 +119,15 @@ fn duplicates_merge_and_gain_no_confidence() {
 }
 
 #[test]
+fn a_typographic_apostrophe_makes_no_other_record() {
+    let (plain, curled) = ("The shop's cache isn't shared", "The shop’s cache isn’t shared");
+    for (first, second) in [(plain, curled), (curled, plain)] {
+        let mut world = World::new();
+        assert_eq!(id(&world.remember(first)), id(&world.remember(second)));
+    }
+}
+
+#[test]
 fn a_number_or_a_negation_makes_a_conflict_and_no_duplicate() {
     for (first, second) in [
         ("the port is 3000", "the port is 4000"),
