@@ -13,12 +13,12 @@ const READS_AFTER_A_ROUTE: usize = 3;
 /// An answer is thin if it is shorter than the first, after results that are longer than the second.
 const THIN_BYTES: (usize, usize) = (80, 1_000);
 
-struct Call<'a> {
+pub struct Call<'a> {
     id: &'a str,
-    name: &'a str,
-    arguments: String,
+    pub name: &'a str,
+    pub arguments: String,
     /// Its text, and whether it is an error.
-    result: Option<(String, bool)>,
+    pub result: Option<(String, bool)>,
 }
 
 fn blocks(message: &SessionMessage) -> &[Value] {
@@ -29,22 +29,36 @@ fn field<'a>(block: &'a Value, name: &str) -> &'a str {
     block[name].as_str().unwrap_or_default()
 }
 
-fn text_of(message: &SessionMessage) -> String {
+pub fn text_of(message: &SessionMessage) -> String {
     let texts = blocks(message).iter().filter(|block| block["type"] == "text").map(|block| field(block, "text"));
     message.content.as_str().map_or_else(|| texts.collect::<Vec<_>>().join("\n"), str::to_owned)
 }
 
+/// What the user says between a result and the next reply steers the work in hand, and begins none.
+pub fn is_prompt(messages: &[SessionMessage], at: usize) -> bool {
+    messages[at].role == "user" && last_of_the_agent(&messages[..at]).is_none_or(|last| last.role != "toolResult")
+}
+
+fn last_of_the_agent(messages: &[SessionMessage]) -> Option<&SessionMessage> {
+    messages.iter().rfind(|it| matches!(it.role.as_str(), "assistant" | "toolResult"))
+}
+
+/// What it said in the end, or nothing if it ended amid its calls.
+pub fn answer(messages: &[SessionMessage]) -> String {
+    let is_answer = |it: &&SessionMessage| it.role == "assistant" && calls(std::slice::from_ref(it)).is_empty();
+    last_of_the_agent(messages).filter(is_answer).map(text_of).unwrap_or_default()
+}
+
 /// The position of the prompt that led to this run, and the end of what followed it.
 pub fn episode_of(messages: &[SessionMessage], run: &str) -> Option<std::ops::Range<usize>> {
-    let is_prompt = |message: &SessionMessage| message.role == "user";
     // Later results, such as a listing of the runs, name it too.
     let result = messages.iter().position(|it| it.role == "toolResult" && text_of(it).contains(run))?;
-    let start = messages[..result].iter().rposition(is_prompt).unwrap_or(0);
-    let end = messages[result..].iter().position(is_prompt).map_or(messages.len(), |after| result + after);
+    let start = (0..result).rfind(|&at| is_prompt(messages, at)).unwrap_or(0);
+    let end = (result..messages.len()).find(|&at| is_prompt(messages, at)).unwrap_or(messages.len());
     calls(&messages[start..end]).iter().any(|call| ROUTE_TOOLS.contains(&call.name)).then_some(start..end)
 }
 
-fn calls(messages: &[SessionMessage]) -> Vec<Call<'_>> {
+pub fn calls(messages: &[SessionMessage]) -> Vec<Call<'_>> {
     let mut calls: Vec<Call> = Vec::new();
     for message in messages {
         // Some providers number their calls afresh in each reply.
@@ -68,9 +82,7 @@ pub fn score(earlier: &[SessionMessage], messages: &[SessionMessage]) -> Score {
     let calls = calls(messages);
     let results = route_faults(&calls, &mut score);
 
-    let last = messages.iter().rfind(|it| matches!(it.role.as_str(), "assistant" | "toolResult"));
-    let is_answer = |it: &&SessionMessage| it.role == "assistant" && self::calls(std::slice::from_ref(it)).is_empty();
-    let answer = last.filter(is_answer).map(text_of).unwrap_or_default();
+    let answer = answer(messages);
     if answer.trim().is_empty() {
         score.add(Fault::NoAnswer, "It ended without a word to the user.".into());
         return score;
@@ -84,7 +96,8 @@ pub fn score(earlier: &[SessionMessage], messages: &[SessionMessage]) -> Score {
         score.add(Fault::NoFileEvidence, format!("Its answer names no file, though the route's result has {offered}."));
     }
     let sources = earlier.iter().chain(messages).filter(|it| it.role != "assistant");
-    let mut known: Vec<String> = sources.map(|it| text_of(it) + it.summary.as_deref().unwrap_or_default()).collect();
+    let all_of = |it: &SessionMessage| text_of(it) + it.summary.as_deref().or(it.output.as_deref()).unwrap_or_default();
+    let mut known: Vec<String> = sources.map(all_of).collect();
     let is_answered = |call: &Call| matches!(call.result, Some((_, false)));
     known.extend(self::calls(earlier).into_iter().chain(calls).filter(is_answered).map(|call| call.arguments));
     let unseen = cited.keys().filter(|file| !known.iter().any(|text| text.contains(path::file_name(file))));

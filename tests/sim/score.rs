@@ -121,10 +121,13 @@ fn the_primary_agent_is_scored_on_the_prompt_that_led_to_the_run() {
     let routed = || exchange("chalin_route", single("scout"), &result, false);
     let padded = |text: &str| said("assistant", &format!("{text} {}", "That is all there is to it. ".repeat(3)));
     let good = || padded("The fault is in a.js.");
+    let own_command = json!({ "role": "bashExecution", "command": "ls src", "output": "listed.js" });
     let reads = (0..4).flat_map(|_| exchange("read", json!({ "path": "b.js" }), "b", false)).collect();
     for (episode, expected) in [
         (vec![routed(), good()], vec![]),
         (vec![routed()], vec!["no answer"]),
+        (vec![routed(), said("user", "Keep it short."), good()], vec![]),
+        (vec![routed(), vec![own_command], padded("It is in a.js and src/listed.js.")], vec![]),
         (vec![routed(), said("assistant", "See a.js.")], vec!["thin answer"]),
         (vec![routed(), padded("There is a fault.")], vec!["no file evidence"]),
         (vec![routed(), padded("It is in src/made_up.js.")], vec!["unsupported claim"]),
