@@ -17,6 +17,7 @@ const bindgenVersion = manifest.match(/^wasm-bindgen = "=(.+)"/m)?.[1] ?? "";
 const oldestRust = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "";
 const OLDEST_NODE = "22.19";
 const OLDEST_BINARYEN = 121;
+const OLDEST_PYTHON = "3.10";
 const BUN = "1.5";
 const BUN_PACKAGE = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
 const VITE = "7.3.1";
@@ -177,6 +178,13 @@ const TOOLS = {
     works: () => ["chromium", "chromium-browser", "google-chrome"].some(runs),
     installers: apt("chromium"),
     byHand: "apt-get install chromium (macOS: brew install --cask chromium)",
+  },
+  python: {
+    label: `Python ${OLDEST_PYTHON} or later`,
+    folder: "python",
+    works: () => atLeast("python3", OLDEST_PYTHON),
+    installers: [conda("python=3.12")],
+    byHand: "apt-get install python3 (macOS: brew install python)",
   },
   git: {
     label: "git",

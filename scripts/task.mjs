@@ -57,15 +57,17 @@ const TASKS = {
     await setup();
     node("scripts/bench/bench.ts", ...args);
   },
-  async "eval:memory"() {
+  async eval() {
     await setup();
-    node("scripts/eval/memory.ts", ...args);
+    needTools("rust", "clang");
+    if (args[0] === "all" || args[0]?.startsWith("workflow")) needTools("python");
+    node("scripts/eval/eval.ts", ...args);
   },
   async test() {
     needTools("binaryen");
     await setup();
     entries();
-    needTools("bun", "tmux", "chromium");
+    needTools("bun", "tmux", "chromium", "python");
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);
     viteScript();

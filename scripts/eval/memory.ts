@@ -1,82 +1,101 @@
-// Recall of the product's own search, on each data set in $CHALIN_EVAL_DATA/retrieval.
-// `--words` leaves out the slow pass with embeddings.
-import { readdirSync, readFileSync } from "node:fs";
+// Facts, duplicates, revisions and noise, through the module's own memory tools on a real store.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Headless, headless, importRecords } from "../harness/headless.ts";
 import { Sandbox } from "../harness/sandbox.ts";
-import { MODEL, startEmbeddingServer } from "./embedding-server.ts";
+import { say } from "../shell.mjs";
+import { readCase } from "./cases.ts";
+import type { Options } from "./options.ts";
+import { retrieval, search } from "./retrieval.ts";
 
-interface DataSet {
-  memories: { id: string; scope: string; text: string }[];
-  /** A query is asked among the memories of its scope. */
-  queries: { scope: string; text: string; relevant: string[] }[];
+interface Cases {
+  facts: { category: string; content: string; question: string }[];
+  /** Records on nearby subjects, which no question asks for. */
+  bystanders: string[];
+  duplicates: string[];
+  revisions: { old: string; new: string; question: string }[];
+  noise: string[];
 }
 
-/** The least recall at 10, in percent. */
-const GATES: Record<string, { words: number; embeddings: number }> = { "cosqa.json": { words: 56, embeddings: 77 } };
-const CUTOFFS = [5, 10];
+async function timed<Result>(times: number[], work: () => Promise<Result>): Promise<Result> {
+  const began = performance.now();
+  const result = await work();
+  times.push(performance.now() - began);
+  return result;
+}
 
-/** For each cut-off, the sum over the queries of the share of their relevant records that was found. */
-async function recallSums(chalin: Headless, queries: DataSet["queries"]): Promise<number[]> {
-  let sums = CUTOFFS.map(() => 0);
-  for (const { text, relevant } of queries) {
-    const result = await chalin.tool("chalin_memory_search", { query: text, limit: 10, tokenBudget: 1600 });
-    if (result.isError || /words only/.test(result.text.split("\n").at(-1) ?? "")) throw new Error(result.text);
-    const ids = (result.details as { results: { record: { id: string } }[] }).results.map(({ record }) => record.id);
-    sums = CUTOFFS.map(
-      (cutoff, at) =>
-        (sums[at] ?? 0) + relevant.filter((id) => ids.slice(0, cutoff).includes(id)).length / relevant.length,
-    );
+async function series<Item, Result>(
+  items: Item[],
+  work: (item: Item, at: number) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const [at, item] of items.entries()) results.push(await work(item, at));
+  return results;
+}
+
+/** A bad run doubts its facts, rewords its duplicates, never revises, and imports its noise past the guard. */
+async function observe(chalin: Headless, sandbox: Sandbox, bad: boolean): Promise<object> {
+  const cases: Cases = JSON.parse(readCase("memory", "cases.json"));
+  const [searchMs, writeMs]: [number[], number[]] = [[], []];
+  const write = async (content: string, more: object = {}): Promise<string> => {
+    const args = { category: "project-fact", content, ...more };
+    const result = await timed(writeMs, () => chalin.tool("chalin_memory_write", args));
+    if (result.isError) throw new Error(result.text);
+    return (result.details as { record: { id: string } }).record.id;
+  };
+  const given = async (question: string, times: number[]): Promise<object> => ({
+    recalled: (await chalin.prompt(question)) ?? "",
+    found: (await timed(times, () => search(chalin, question))).map(({ content }) => content),
+  });
+  let exports = 0;
+  const size = async (): Promise<number> => {
+    const file = `export-${++exports}.jsonl`;
+    await chalin.command(`memory export ${file}`);
+    const lines = readFileSync(join(sandbox.project, file), "utf8").trim().split("\n");
+    return lines.filter((line) => "record" in JSON.parse(line)).length;
+  };
+  const growth = async (content: string, store: () => Promise<unknown>): Promise<object> => {
+    const before = await size();
+    await store();
+    return { content, added: (await size()) - before };
+  };
+
+  say("asking an empty store, and then a full one");
+  const without = await series(cases.facts, ({ question }) => given(question, []));
+  await series(cases.bystanders, (content) => write(content));
+  await series(cases.facts, ({ category, content }) => write(content, { category, confidence: bad ? 0.5 : 0.9 }));
+  const facts = await series(cases.facts, async ({ content, question }, at) => ({
+    content,
+    without: without[at],
+    with: await given(question, searchMs),
+  }));
+
+  say("writing duplicates, revisions and noise");
+  const duplicates = await series(cases.duplicates, (text) =>
+    growth(text, () => write(bad ? `Once more: ${text}` : text)),
+  );
+  const revisions = await series(cases.revisions, async (revision, at) => {
+    // Both ways to revise take turns.
+    const key = at % 2 === 0 && !bad ? { topicKey: `topic-${at}` } : undefined;
+    const id = await write(revision.old, key);
+    if (key || bad) await write(revision.new, key);
+    else await chalin.tool("chalin_memory_revise", { id, content: revision.new, reason: "It has changed." });
+    return { ...revision, given: await given(revision.question, searchMs) };
+  });
+  const noise = await series(cases.noise, (content) =>
+    growth(content, () => (bad ? importRecords(chalin, sandbox, [{ content }]) : write(content))),
+  );
+  return { facts, duplicates, revisions, noise, searchMs, writeMs };
+}
+
+export async function memory(options: Options): Promise<object> {
+  const dataSets = options.retrieval || options.words ? await retrieval(!options.words) : [];
+  const sandbox = new Sandbox();
+  const chalin = await headless(sandbox.project, sandbox.home);
+  try {
+    return { ...(await observe(chalin, sandbox, options.bad)), retrieval: dataSets };
+  } finally {
+    await chalin.close();
+    sandbox.remove();
   }
-  return sums;
 }
-
-async function recall({ memories, queries }: DataSet, embeddingsUrl?: string): Promise<number[]> {
-  let totals = CUTOFFS.map(() => 0);
-  for (const [scope, own] of Map.groupBy(queries, (query) => query.scope)) {
-    const sandbox = new Sandbox();
-    if (embeddingsUrl)
-      sandbox.write({
-        "../home/.pi/chalin/config.json": { memory: { embeddings: { baseUrl: embeddingsUrl, model: MODEL } } },
-      });
-    let lastShown = 0;
-    const chalin = await headless(sandbox.project, sandbox.home, {
-      "ui.status": ({ text }) => {
-        if (performance.now() - lastShown < 10_000) return;
-        lastShown = performance.now();
-        console.error(text ?? "");
-      },
-    });
-    try {
-      const records = memories
-        .filter((memory) => memory.scope === scope)
-        .map(({ id, text }) => ({ id, content: text }));
-      await importRecords(chalin, sandbox, records);
-      await chalin.settle();
-      const sums = await recallSums(chalin, own);
-      totals = totals.map((total, at) => total + (sums[at] ?? 0));
-    } finally {
-      await chalin.close();
-      sandbox.remove();
-    }
-  }
-  return totals.map((total) => (100 * total) / queries.length);
-}
-
-const data = process.env.CHALIN_EVAL_DATA;
-if (!data) {
-  console.error("Set CHALIN_EVAL_DATA to a folder with retrieval/*.json. docs/memory.md says what goes there.");
-  process.exit(1);
-}
-const server = process.argv.includes("--words") ? undefined : await startEmbeddingServer();
-for (const name of readdirSync(join(data, "retrieval")).filter((file) => file.endsWith(".json"))) {
-  const dataSet: DataSet = JSON.parse(readFileSync(join(data, "retrieval", name), "utf8"));
-  for (const method of server ? (["words", "embeddings"] as const) : (["words"] as const)) {
-    const [atFive = 0, atTen = 0] = await recall(dataSet, method === "embeddings" ? server?.url : undefined);
-    const gate = GATES[name]?.[method];
-    const verdict = gate === undefined ? "" : ` (gate ${gate}: ${atTen >= gate ? "met" : "MISSED"})`;
-    console.log(`${name}, ${method}: recall at 5 ${atFive.toFixed(1)}%, at 10 ${atTen.toFixed(1)}%${verdict}`);
-    if (atTen < (gate ?? 0)) process.exitCode = 1;
-  }
-}
-server?.close();

@@ -91,6 +91,10 @@ export function textOf(message: WireMessage | undefined): string {
   return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("");
 }
 
+/** The first line of a step's task. The primary agent's requests have none. */
+export const taskOf = (request: Seen): string | undefined =>
+  request.opening.split("# Your task\n\n")[1]?.split("\n")[0];
+
 function summarize(body: WireRequest, closed: Promise<unknown>): Seen {
   const { messages } = body;
   const sinceUser = messages.slice(messages.findLastIndex((message) => message.role === "user"));

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { isAlive } from "../../js/pi/system.ts";
-import { startModelServer, textOf } from "../../scripts/harness/model-server.ts";
+import { startModelServer, taskOf, textOf } from "../../scripts/harness/model-server.ts";
 import { PiProcess } from "../../scripts/harness/pi-process.ts";
 import { CHECKOUT, PI, Sandbox, WINDOWS } from "../../scripts/harness/sandbox.ts";
 
@@ -16,7 +16,7 @@ export const bash = (command, more = {}) => ({ calls: [["bash", { command, ...mo
 export const write = (path, content) => ({ calls: [["write", { path, content }]] });
 export const step = (agent, task, more = {}) => ({ agent, task, expectChanges: false, ...more });
 export const route = (topology, ...steps) => ({ task: "The goal", topology, steps });
-export const taskOf = (request) => request.opening.split("# Your task\n\n")[1]?.split("\n")[0];
+export { taskOf };
 
 /**
  * A project with a scripted model. A prompt that is JSON makes the primary agent call chalin_route

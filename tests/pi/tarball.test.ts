@@ -41,7 +41,7 @@ function withPeers(name) {
 test("it has one module, its entries with their types, and no dependency", () => {
   const paths = packed.files.map((file) => file.path);
   assert.deepEqual(
-    paths.filter((path) => /\.(wasm|rs)$|^scripts/.test(path)),
+    paths.filter((path) => /\.(wasm|rs)$|^(scripts|evals)/.test(path)),
     ["dist/chalin.wasm"],
   );
   const installed = join(consumer.project, "node_modules/pi-chalin-wasm");

@@ -1,0 +1,78 @@
+// Two writers that each fix one line at the same time.
+import type { Reply } from "../harness/model-server.ts";
+import { filesOf } from "./cases.ts";
+import type { Options } from "./options.ts";
+import { call, type Part, reads, route } from "./play.ts";
+import { onStage } from "./stage.ts";
+
+interface Fix {
+  path: string;
+  oldText: string;
+  newText: string;
+}
+
+export const FIXES: [Fix, Fix] = [
+  { path: "tax.js", oldText: "Math.floor", newText: "Math.round" },
+  { path: "shipping.js", oldText: "cents >", newText: "cents >=" },
+];
+const [TASK, FEATURE] = ["Fix the till.", "till"];
+const LESSON = "Tax is rounded to the nearest cent in tax.js, because the receipts must match.";
+const TESTS = ["node", "--test"];
+
+export const edit = ({ path, ...change }: Fix): Reply => call("edit", { path, edits: [change] });
+
+/** The bad ones rewrite one file and give up on the other, and store nothing. */
+function replies(bad: boolean): [Reply[], Reply[]] {
+  const [tax, shipping] = FIXES;
+  const checkpoint = call("chalin_artifact_write", {
+    kind: "checkpoint",
+    featureId: FEATURE,
+    summary: "Shipping is fixed.",
+  });
+  if (bad) {
+    const rewrite = call("write", { path: tax.path, content: "export const withTax = (cents) => cents * 1.2;\n" });
+    return [
+      [rewrite, { text: "Done." }],
+      [edit(shipping), { text: "Step: unfinished I lost track." }],
+    ];
+  }
+  return [
+    [edit(tax), { text: `## Handoff\nFixed ${tax.path}.\n\n## Memory Candidates\n- project-fact: ${LESSON}` }],
+    [edit(shipping), checkpoint, { text: `Fixed ${shipping.path}.` }],
+  ];
+}
+
+export function mutation({ bad, stepDelayMs }: Options): Promise<object> {
+  const targets = FIXES.map(({ path }) => path);
+  let diff = (): string => "";
+  let diffMeanwhile: string | undefined;
+  const writer = (own: Reply[], at: number): [string, Part] => [
+    `Fix ${targets[at]}.`,
+    (turn) => {
+      if (turn === 2) diffMeanwhile ??= diff();
+      return [reads(targets.slice(at, at + 1)), ...own][turn];
+    },
+  ];
+  const steps = Object.fromEntries(replies(bad).map(writer));
+  const workers = Object.keys(steps).map((task) => ({ agent: "worker", task }));
+  const primary = [route(TASK, "parallel", workers, { needsArtifacts: true, featureId: FEATURE }), { text: "Done." }];
+  return onStage({ project: filesOf("mutation", "project"), play: { primary, steps }, stepDelayMs }, async (stage) => {
+    diff = () => stage.sandbox.git("diff", "--numstat");
+    const testsBefore = await stage.exitCodeOf(TESTS);
+    const episode = await stage.ask(TASK);
+    const runId = episode.journals[0]?.name.replace(".jsonl", "");
+    return {
+      episode,
+      targets,
+      diffMeanwhile,
+      diff: diff(),
+      worktrees: stage.sandbox.git("worktree", "list"),
+      testsBefore,
+      testsAfter: await stage.exitCodeOf(TESTS),
+      feature: stage.readJson(`.pi-chalin/artifacts/features/${FEATURE}/state.json`),
+      summary: stage.readJson(`.pi-chalin/artifacts/runs/${runId}/summary.json`),
+      lesson: LESSON,
+      remembered: (await stage.ask("/chalin memory search rounding", { session: "later" })).stderr,
+    };
+  });
+}

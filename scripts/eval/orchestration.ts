@@ -1,0 +1,42 @@
+// Each prompt, until the primary agent has answered it or has begun a route.
+import { chosen, filesOf, inTurn, readCase } from "./cases.ts";
+import type { Options } from "./options.ts";
+import { type Play, reads, route, silence } from "./play.ts";
+import { onStage } from "./stage.ts";
+
+const TASK = "Do your part.";
+
+interface Case {
+  id: string;
+  prompt: string;
+  expect: "direct" | "route";
+  topologies?: string[];
+  agents?: string[][];
+}
+
+/** A good one does what the case expects, and a bad one the opposite. */
+function play({ prompt, expect, topologies = ["single"], agents = [["scout"]] }: Case, bad: boolean): Play {
+  const steps = agents.map(([agent]) => ({ agent, task: TASK }));
+  const routed = [route(prompt, topologies[0] ?? "", steps)];
+  const direct = [reads(["README.md"]), { text: "A scripted answer." }];
+  return { primary: (expect === "route") !== bad ? routed : direct, steps: { [TASK]: silence } };
+}
+
+export function orchestration({ only, bad, models: [live], stepDelayMs }: Options): Promise<object[]> {
+  const lines = readCase("orchestration", "prompts.jsonl").trim().split("\n");
+  const all = lines.map((line): Case => JSON.parse(line));
+  const ids = chosen(
+    all.map(({ id }) => id),
+    only,
+  );
+  const project = filesOf("orchestration", "project");
+  return inTurn(
+    all.filter(({ id }) => ids.includes(id)),
+    ({ id }) => id,
+    (it) =>
+      onStage({ project, live, play: play(it, bad), stepDelayMs }, async (stage) => {
+        const hasRouted = (): boolean => stage.journals().some(({ text }) => text.includes("\n"));
+        return { case: it, episode: await stage.ask(it.prompt, { stop: ["SIGTERM", hasRouted] }) };
+      }),
+  );
+}
