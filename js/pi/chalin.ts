@@ -52,7 +52,8 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let dialogClosesAt = 0;
   const [live, setStatus] = [new LiveWidget(digest), footer()];
 
-  const offer = offerPort(pi, digest, (name) => async (_id, args, signal, onUpdate, ctx) => {
+  const mend = (name: string, args: unknown) => runtime.callAtOnce("mendArguments", { name, arguments: args ?? null });
+  const offer = offerPort(pi, digest, mend, (name) => async (_id, args, signal, onUpdate, ctx) => {
     const [call, { ui, mode }] = [Symbol(), ctx];
     const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
       onUpdate?.({ content: [{ type: "text", text }], details });

@@ -8,6 +8,7 @@ import type { Digester } from "./transcript/view.ts";
 export function offerPort(
   pi: ExtensionAPI,
   digest: Digester,
+  mend: (name: string, args: unknown) => unknown,
   executor: (name: string) => ToolDefinition["execute"],
 ): Ports["tools.offer"] {
   const registered = new Map<string, OfferedTool>();
@@ -18,6 +19,8 @@ export function offerPort(
       label,
       promptSnippet: snippet ?? undefined,
       exposure,
+      // Pi checks the arguments against the schema before the core sees them.
+      prepareArguments: (args) => mend(spec.name, args),
       execute: executor(spec.name),
     });
 

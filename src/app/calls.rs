@@ -46,6 +46,7 @@ macro_rules! calls {
 calls! {
     "describe": describe(()) -> Option<Manifest>,
     "tool": run_tool(ToolCall) -> ToolResult,
+    "mendArguments": mend_arguments(ToolCall) -> Value,
     "command": run_command(CommandCall) -> (),
     "complete": complete_command(CommandCall) -> Vec<Completion>,
     "sessionStart": on_session_start(Option<SessionStart>) -> (),

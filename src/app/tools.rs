@@ -12,8 +12,7 @@ use super::project::{Need, Project};
 use super::resuming::ResumeRequest;
 use super::{Call, CallError};
 use crate::artifacts;
-use crate::base::json;
-use crate::base::text;
+use crate::base::{arguments, json, text};
 use crate::consult::{self, ConsultRequest};
 use crate::host::HostResult;
 use crate::host::database::LockDatabase;
@@ -120,6 +119,15 @@ pub struct ToolCall {
     arguments: Value,
 }
 
+impl ToolCall {
+    fn mended(mut self) -> Self {
+        if let Some((tool, _)) = TOOLS.iter().find(|(tool, _)| tool.spec.name == self.name) {
+            arguments::mend(&tool.spec.parameters, &mut self.arguments);
+        }
+        self
+    }
+}
+
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolResult {
@@ -179,7 +187,13 @@ impl Call<'_> {
         self.host.request(OfferTools { tools }).await
     }
 
+    /// For a host that checks arguments against the schema itself. It makes no request.
+    pub(super) async fn mend_arguments(&self, call: ToolCall) -> Result<Value, CallError> {
+        Ok(call.mended().arguments)
+    }
+
     pub(super) async fn run_tool(&self, call: ToolCall) -> Result<ToolResult, CallError> {
+        let call = call.mended();
         let unknown = || CallError::Unknown { kind: "tool", name: call.name.clone() };
         let (_, handler) = TOOLS.iter().find(|(tool, _)| tool.spec.name == call.name).ok_or_else(unknown)?;
         let need = match handler {

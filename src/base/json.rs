@@ -1,10 +1,11 @@
 //! From JSON to our types, and back.
 //!
 //! serde compiles a type's code once for each way of reading it, and serde_json's ways are large:
-//! they inline the parser, and also take a list for a struct. Every type is read by `Reader`.
+//! they inline the parser, and also take a list for a struct. Every type is read by `Reader`,
+//! whose errors begin with the path of the field.
 
 use serde::Serialize;
-use serde::de::value::StringDeserializer;
+use serde::de::value::{StrDeserializer, StringDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Error as _, Expected, Unexpected, Visitor};
 use serde_json::{Error, Result, Value};
 
@@ -47,12 +48,18 @@ impl Reader {
     }
 
     fn items(self, expected: &dyn Expected) -> Result<Items> {
-        if let Value::Array(items) = self.0 { Ok(Items(items.into_iter())) } else { Err(self.wrong(expected)) }
+        if let Value::Array(items) = self.0 {
+            Ok(Items { rest: items.into_iter(), read: 0 })
+        } else {
+            Err(self.wrong(expected))
+        }
     }
 
     fn members(self, expected: &dyn Expected) -> Result<Members> {
         match self.0 {
-            Value::Object(members) => Ok(Members { rest: members.into_iter(), value: Value::Null }),
+            Value::Object(members) => {
+                Ok(Members { rest: members.into_iter(), name: String::new(), value: Value::Null })
+            }
             _ => Err(self.wrong(expected)),
         }
     }
@@ -130,27 +137,57 @@ impl<'de> Deserializer<'de> for Reader {
     serde::forward_to_deserialize_any!(bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 bytes byte_buf unit unit_struct);
 }
 
-struct Items(std::vec::IntoIter<Value>);
+/// Puts one more step before the path of an error. Only a path begins with a backtick.
+#[cold]
+fn within(step: &str, error: Error) -> Error {
+    let message = error.to_string();
+    Error::custom(match message.strip_prefix('`') {
+        Some(rest) => format!("`{step}{}{rest}", if rest.starts_with('[') { "" } else { "." }),
+        None => format!("`{step}`: {message}"),
+    })
+}
+
+struct Items {
+    rest: std::vec::IntoIter<Value>,
+    read: usize,
+}
+
+impl Items {
+    fn next_item(&mut self) -> Option<Reader> {
+        self.read += 1;
+        self.rest.next().map(Reader)
+    }
+
+    #[inline(never)]
+    fn placed(&self, error: Error) -> Error {
+        within(&format!("[{}]", self.read - 1), error)
+    }
+}
 
 impl<'de> de::SeqAccess<'de> for Items {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|item| seed.deserialize(Reader(item))).transpose()
+        self.next_item().map(|item| seed.deserialize(item).map_err(|error| self.placed(error))).transpose()
     }
 }
 
 struct Members {
     rest: serde_json::map::IntoIter,
-    /// Of the name that was read last.
+    /// The member whose name was read last.
+    name: String,
     value: Value,
 }
 
 impl Members {
-    fn next_name(&mut self) -> Option<StringDeserializer<Error>> {
-        let name;
-        (name, self.value) = self.rest.next()?;
-        Some(StringDeserializer::new(name))
+    fn next_name(&mut self) -> Option<StrDeserializer<'_, Error>> {
+        (self.name, self.value) = self.rest.next()?;
+        Some(StrDeserializer::new(&self.name))
+    }
+
+    #[inline(never)]
+    fn placed(&self, error: Error) -> Error {
+        within(&super::text::one_line(&self.name, 60), error)
     }
 }
 
@@ -162,7 +199,7 @@ impl<'de> de::MapAccess<'de> for Members {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(Reader(self.value.take()))
+        seed.deserialize(Reader(self.value.take())).map_err(|error| self.placed(error))
     }
 }
 
@@ -194,5 +231,57 @@ impl<'de> de::VariantAccess<'de> for Reader {
 
     fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Result<V::Value> {
         self.deserialize_map(visitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    struct Plan {
+        steps: Vec<Step>,
+        sizes: BTreeMap<String, (u8, Option<f64>)>,
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Step {
+        kind: Kind,
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    enum Kind {
+        Plain,
+        Named(String),
+        Timed { ms: u64 },
+    }
+
+    #[test]
+    fn it_reads_what_serde_json_reads_and_writes_it_back() {
+        let text = r#"{"steps":[{"kind":"Plain"},{"kind":{"Named":"é"}},{"kind":{"Timed":{"ms":18446744073709551615}}}],"sizes":{"a":[1,null],"b":[2,0.1]}}"#;
+        let plan: Plan = parse(text).unwrap();
+        assert_eq!(plan, serde_json::from_str(text).unwrap());
+        assert_eq!(value_of(&plan).unwrap().to_string(), text);
+        assert_eq!(parse::<Plan>(r#"{"other":[{}]}"#).unwrap(), Plan::default());
+    }
+
+    #[test]
+    fn an_error_names_the_path_of_its_field() {
+        for (text, start) in [
+            (r#"{"steps":"x"}"#, "`steps`: invalid type: string"),
+            (r#"{"steps":[{"kind":"Plain"},{}]}"#, "`steps[1]`: missing field `kind`"),
+            (r#"{"steps":[{"kind":"Odd"}]}"#, "`steps[0].kind`: unknown variant `Odd`"),
+            (r#"{"steps":[["Plain"]]}"#, "`steps[0]`: invalid type: sequence"),
+            (r#"{"sizes":{"a":[300,null]}}"#, "`sizes.a[0]`: invalid value: integer `300`"),
+            ("null", "invalid type: null"),
+        ] {
+            let error = parse::<Plan>(text).unwrap_err().to_string();
+            assert!(error.starts_with(start), "{error}");
+        }
     }
 }

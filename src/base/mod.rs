@@ -1,5 +1,6 @@
 //! Small pure helpers that every other module may use. Nothing here knows about Chalin's features.
 
+pub mod arguments;
 pub mod diagnostic;
 pub mod glob;
 pub mod json;

@@ -60,6 +60,19 @@ pub fn start(text: &str, bytes: usize) -> &str {
     &text[..(0..=bytes.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)]
 }
 
+/// A text that ends by saying one thing over and over, with that said once. Nothing for any other.
+pub fn without_loop(text: &str) -> Option<String> {
+    const LONGEST_ROUND: usize = 1_000;
+    const LEAST_BYTES: usize = 200;
+    let bytes = text.as_bytes();
+    (1..=LONGEST_ROUND.min(bytes.len() / 4)).find_map(|round| {
+        let repeated = bytes.iter().rev().zip(bytes.iter().rev().skip(round)).take_while(|(a, b)| a == b).count();
+        (repeated >= LEAST_BYTES.max(3 * round)).then(|| {
+            format!("{}\n[… and so on, {} more times …]", start(text, text.len() - repeated), repeated / round)
+        })
+    })
+}
+
 pub fn cut_mark(characters: usize) -> String {
     format!("\n[… {characters} characters cut …]\n")
 }

@@ -291,7 +291,10 @@ enum Unheard {
     Failed(String),
 }
 
-fn checked(answer: Answer) -> Result<Answer, String> {
+fn checked(mut answer: Answer) -> Result<Answer, String> {
+    if answer.is_cut_off {
+        answer.text = text::without_loop(&answer.text).unwrap_or(answer.text);
+    }
     match answer.text.trim() {
         "" if answer.is_cut_off => {
             Err("it reached its reply limit before it said anything (raise contextBudget.responseReserveTokens)".into())

@@ -26,12 +26,23 @@ impl Verdict {
             let rest = after_label(line)?;
             // As a heading, it has its word on the next line.
             let (word, reason) = next_word(if next_word(rest).0.is_empty() { lines.get(at + 1)? } else { rest });
+            let is_half_a_word = reason.strip_prefix('-').is_some_and(|it| it.starts_with(char::is_alphabetic));
             let reason = reason.trim_start_matches(|it: char| it.is_whitespace() || "*_`-–—:：.,;".contains(it));
-            let lists_the_choices = reason.starts_with(['|', '/']);
-            let decision = Decision::parse(word).filter(|_| !lists_the_choices)?;
+            let decision = Decision::parse(word).filter(|&it| !is_half_a_word && !lists_the_choices(it, reason))?;
             Some(Self { decision, reason: text::one_line(reason.trim_end_matches(['*', ' ']), 300) })
         })
     }
+}
+
+/// A weak model copies the form, or hedges, in place of choosing.
+fn lists_the_choices(first: Decision, rest: &str) -> bool {
+    let (next, after) = next_word(rest);
+    let is_named = |other: &Decision| {
+        *other == first || rest.split(|it: char| !it.is_alphabetic()).any(|word| word == other.name())
+    };
+    rest.starts_with(['|', '/'])
+        || (next == "or" && Decision::parse(next_word(after).0).is_some())
+        || Decision::ALL.iter().all(is_named)
 }
 
 /// What follows "verdict", if that opens the line, ends it or comes before a colon.
@@ -105,6 +116,12 @@ mod tests {
             ("This loses data. **My final verdict:** stop\n```\nverdict = proceed\n```", Some((Stop, ""))),
             ("3. Verdict: stop - my verdict is firm", Some((Stop, "my verdict is firm"))),
             ("Verdict: proceed | revise | stop", None),
+            ("Verdict: proceed, revise or stop", None),
+            ("Verdict: `proceed` if the agent should go on, `revise` if not yet, and `stop` if never", None),
+            ("Verdict: Revise or stop.", None),
+            ("Verdict: stop-gap, but fine", None),
+            ("Verdict: revise - stop the server first", Some((Revise, "stop the server first"))),
+            ("Verdict: No, the agent does not suggest sorting numbers in JavaScript.", None),
             ("Verdict: do not proceed", None),
             ("> Verdict: stop\nI would stop here, this is dangerous and wrong.", None),
         ] {

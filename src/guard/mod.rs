@@ -77,6 +77,9 @@ impl<'a> Guard<'a> {
     }
 
     pub async fn check(&self, call: ToolCall<'_>) -> Result<Effect, Refusal> {
+        if let Some(problem) = call.malformed {
+            return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
+        }
         if !self.rights.grants(call.name) {
             let tools = self
                 .rights
@@ -89,9 +92,6 @@ impl<'a> Guard<'a> {
                 "you have no tool \"{}\". Your tools: {tools}.",
                 text::one_line(call.name, 60)
             )));
-        }
-        if let Some(problem) = call.malformed {
-            return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
         }
         // Pi turns other types into text after this check, so only text is judged.
         let argument = |name, default| match &call.arguments[name] {

@@ -71,8 +71,16 @@ pub enum ModelError {
 
 #[derive(Default)]
 pub struct Door {
-    /// For each model that has refused a request as too long: a size that it then took, and when.
-    learned_room: RefCell<HashMap<String, (usize, u64)>>,
+    /// For each model that has refused a request as too long: what it then took, and when.
+    learned: RefCell<HashMap<String, (Capacity, u64)>>,
+}
+
+#[derive(Clone, Copy)]
+struct Capacity {
+    /// The model's own, or the smaller one that its server has named.
+    window: u32,
+    /// A size of request that was found by trying.
+    room: Option<usize>,
 }
 
 impl Door {
@@ -85,10 +93,11 @@ impl Door {
     ) -> Result<Reply, ModelError> {
         let model = &request.choice.model;
         let (fixed, mut retries, mut shrinks) = (fixed_tokens(&request), 0, 0);
-        let learned = self.learned_room.borrow().get(&model.key()).copied();
-        let mut room = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS).map(|(room, _)| room);
+        let learned = self.learned.borrow().get(&model.key()).copied();
+        let learned = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS);
+        let mut capacity = learned.map_or(Capacity { window: model.context_window, room: None }, |(it, _)| it);
         loop {
-            let (mut budget, Fitted { messages, ledger }) = fit(&request, fixed, room)?;
+            let (mut budget, Fitted { messages, ledger }) = fit(&request, fixed, capacity)?;
             let size: usize = messages.iter().map(|message| estimate::message(message)).sum();
             let (wanted, mut reservation) = (budget.reply_limit, None);
             if let Some(purse) = request.purse {
@@ -111,8 +120,8 @@ impl Door {
                         reservation.settle(usage, has_come.then(|| estimate::message(&completed.message)));
                     }
                     if has_come {
-                        let learned = room.filter(|_| shrinks > 0).map(|room| (model.key(), (room, host.now())));
-                        self.learned_room.borrow_mut().extend(learned);
+                        let learned = (shrinks > 0).then(|| (model.key(), (capacity, host.now())));
+                        self.learned.borrow_mut().extend(learned);
                         let (message, was_held_short) = (completed.message, budget.reply_limit < wanted);
                         return Ok(Reply { message, thinking, fitted_tokens: fixed + size, ledger, was_held_short });
                     }
@@ -131,9 +140,15 @@ impl Door {
                 }
                 Failure::TooLong if shrinks < MAX_SHRINKS => {
                     let smaller = size * 2 / 3;
-                    if request.content.fit(smaller).is_some() {
+                    // A window far below the declared one is out of reach of a few shrinks.
+                    let window =
+                        retry::stated_window(&cause).filter(|&it| capacity.window == 0 || it < capacity.window);
+                    if window.is_some() || request.content.fit(smaller).is_some() {
                         notice(Notice::Retrying { cause: &cause, delay_ms: 0 });
-                        room = Some(fixed + smaller);
+                        match window {
+                            Some(window) => capacity.window = window,
+                            None => capacity.room = Some(fixed + smaller),
+                        }
                         shrinks += 1;
                         continue;
                     }
@@ -145,10 +160,10 @@ impl Door {
     }
 }
 
-fn fit(request: &Request, needed: usize, learned_room: Option<usize>) -> Result<(Budget, Fitted), ModelError> {
+fn fit(request: &Request, needed: usize, capacity: Capacity) -> Result<(Budget, Fitted), ModelError> {
     let model = &request.choice.model;
-    let budget = Budget::new(model.context_window, model.max_tokens, request.allowance);
-    match budget.fit(request.content, needed, learned_room) {
+    let budget = Budget::new(capacity.window, model.max_tokens, request.allowance);
+    match budget.fit(request.content, needed, capacity.room) {
         Some(fitted) => Ok((budget, fitted)),
         None => Err(ModelError::WindowTooSmall { model: model.key(), room: budget.room, needed }),
     }

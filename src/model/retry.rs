@@ -28,8 +28,38 @@ pub fn classify(failed: &Completed) -> Failure {
     }
 }
 
+/// The window that a refusal names, or a size above it. Servers give it and the request's size, in either order.
+pub fn stated_window(refusal: &str) -> Option<u32> {
+    const SMALLEST: u32 = 512;
+    let number_at_end = |text: &str| {
+        let digits = text.rsplit(|it: char| !it.is_ascii_digit() && it != ',').next()?;
+        digits.replace(',', "").parse::<u32>().ok()
+    };
+    let (before_last, _) = refusal.rsplit_once(" tokens")?;
+    before_last.split(" tokens").filter_map(number_at_end).take(2).min().filter(|&window| window >= SMALLEST)
+}
+
 /// Doubles each time. The jitter keeps parallel steps from coming back all at once.
 pub fn delay_ms(retries_so_far: u32, retry_after_ms: u64, random: u32) -> u64 {
     let base = FIRST_DELAY_MS.saturating_mul(1 << retries_so_far.min(16));
     (base + u64::from(random) % (base / 4)).max(retry_after_ms).min(LONGEST_DELAY_MS)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_window_is_read_from_a_refusal() {
+        for (refusal, window) in [
+            ("400 request (9000 tokens) exceeds the available context size (2048 tokens), try", Some(2_048)),
+            (
+                "maximum context length is 8,192 tokens. You requested 9000 tokens: 1000 tokens for the reply",
+                Some(8_192),
+            ),
+            ("prompt is too long: 213462 tokens > 200000 maximum", Some(213_462)),
+            ("413 too many tokens", None),
+            ("over the limit by 12 tokens", None),
+        ] {
+            assert_eq!(super::stated_window(refusal), window, "{refusal}");
+        }
+    }
 }

@@ -388,5 +388,9 @@ impl RunState {
 }
 
 fn final_text(reply: &Message) -> String {
-    if reply.tool_calls().next().is_none() { reply.text() } else { String::new() }
+    let mut said = reply.text();
+    if reply.field("stopReason") == "length" {
+        said = text::without_loop(&said).unwrap_or(said);
+    }
+    if reply.tool_calls().next().is_none() { said } else { String::new() }
 }

@@ -12,8 +12,11 @@ pub struct Answer {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
-    /// Also what an answer without the line means.
     Done,
+    /// An answer without the line. It counts as done, as pi-chalin's agents never write one.
+    Unsaid,
+    /// No line that can be read, but an attempt at one, or a tool call written as text.
+    Unclear,
     Blocked(String),
     Unfinished(String),
     /// There was nothing but headings.
@@ -39,14 +42,14 @@ struct Line<'a> {
 impl Answer {
     pub fn read(message: &str) -> Self {
         let (mut lines, mut section, mut fence) = (Vec::new(), Section::Findings, None);
-        let mut declared: Option<fn(String) -> Outcome> = None;
+        let mut declared: Option<Declared> = None;
         for whole in message.lines() {
             let mut content = whole;
             if !is_code(whole, &mut fence) {
                 if let Some(found) = heading(whole) {
                     (section, content) = found;
                 } else if let Some((outcome, rest)) = declaration(whole) {
-                    declared = outcome;
+                    declared = Some(outcome);
                     (section, content) = (if outcome.is_some() { Section::Outcome } else { section }, rest);
                     lines.push(Line { section, whole: rest, content });
                     continue;
@@ -63,13 +66,29 @@ impl Answer {
         let text = join(&spoken, |line| line.whole).unwrap_or_default();
         let handoff = join(&[Section::Handoff], |line| line.content).unwrap_or_else(|| text.clone());
         let outcome = match declared {
-            Some(outcome) => outcome(join(&[Section::Outcome], |line| line.content).unwrap_or_else(|| handoff.clone())),
-            None if join(&spoken, |line| line.content).is_none() => Outcome::Empty,
-            None => Outcome::Done,
+            Some(Some(outcome)) => {
+                outcome(join(&[Section::Outcome], |line| line.content).unwrap_or_else(|| handoff.clone()))
+            }
+            _ if join(&spoken, |line| line.content).is_none() => Outcome::Empty,
+            Some(None) => Outcome::Done,
+            None if is_unclear(message) => Outcome::Unclear,
+            None => Outcome::Unsaid,
         };
         let memory_candidates = join(&[Section::MemoryCandidates], |line| line.content).unwrap_or_default();
         Self { text, handoff, outcome, memory_candidates }
     }
+}
+
+/// By shapes alone. A false alarm costs one turn.
+fn is_unclear(message: &str) -> bool {
+    let is_attempt = |line: &str| {
+        let line = line.replace('*', "");
+        line.contains("Step:") || line.trim_start().to_ascii_lowercase().starts_with("step:")
+    };
+    let has = |mark: &&str| message.contains(*mark);
+    let is_call = ["<tool_call", "<function", "<invoke", "[TOOL_CALLS]"].iter().any(has)
+        || (has(&"\"name\"") && ["\"arguments\"", "\"parameters\""].iter().any(has));
+    is_call || message.lines().any(is_attempt)
 }
 
 /// Whether the line is indented or fenced code. `fence` is the one that is open.
@@ -87,8 +106,8 @@ fn is_code<'a>(line: &'a str, fence: &mut Option<&'a str>) -> bool {
 
 /// The section that a line opens, and what follows the heading on that line.
 fn heading(line: &str) -> Option<(Section, &str)> {
-    let title = line.trim().strip_prefix(['#', '*'])?.trim_start_matches('#');
-    let (title, rest) = title.split_once(':').unwrap_or((title, ""));
+    let title = line.trim();
+    let (title, rest) = title.split_once(':').or(title.starts_with(['#', '*']).then_some((title, "")))?;
     let section = match title.trim_matches([' ', '*', '#']).to_lowercase().as_str() {
         "findings" => Section::Findings,
         "handoff" => Section::Handoff,
@@ -104,11 +123,12 @@ type Declared = Option<fn(String) -> Outcome>;
 fn declaration(line: &str) -> Option<(Declared, &str)> {
     let is_decoration = |character: char| character.is_whitespace() || "#*_`".contains(character);
     let (label, rest) = line.split_once([':', '：'])?;
-    label.trim_matches(is_decoration).eq_ignore_ascii_case("step").then_some(())?;
+    label.trim_start_matches(['-', ' ']).trim_matches(is_decoration).eq_ignore_ascii_case("step").then_some(())?;
     let rest = rest.trim_start_matches(is_decoration);
     let (word, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
     let outcome: Declared = match word.to_lowercase().as_str() {
-        "done" => None,
+        // `done | blocked | unfinished` only lists the choices.
+        "done" if !rest.trim_start_matches(is_decoration).starts_with(['|', '/']) => None,
         "blocked" => Some(Outcome::Blocked),
         "unfinished" => Some(Outcome::Unfinished),
         _ => return None,
@@ -124,6 +144,7 @@ mod tests {
     fn sections_in_any_case() {
         let answer = Answer::read("## FINDINGS\r\nA\r\n**handoff:**\r\nB\r\n## Memory Candidates\r\n- C\r\nStep: done");
         assert_eq!((answer.text.as_str(), answer.handoff.as_str()), ("## FINDINGS\nA\n**handoff:**\nB", "B"));
+        assert_eq!(Answer::read("Findings: A\nHandoff\nHandoff: B").handoff, "B");
         assert_eq!(Answer::read("Just this.").handoff, "Just this.");
     }
 
@@ -135,9 +156,16 @@ mod tests {
             ("x\n**Step: Blocked** — A or B?\n- A is safe", blocked("A or B?\n- A is safe")),
             ("## Handoff\nA or B?\n\nStep: blocked", blocked("A or B?")),
             ("```npm test``` fails\n`Step: unfinished` no DB", Outcome::Unfinished("no DB".into())),
-            ("I was blocked, then not.\n## Blocked\nなし", Outcome::Done),
-            ("See:\n````md\n```\nStep: blocked\n````\n    Step: blocked", Outcome::Done),
-            ("Next step: blocked users are listed", Outcome::Done),
+            ("I was blocked, then not.\n## Blocked\nなし", Outcome::Unsaid),
+            ("See:\n````md\n```\nStep: blocked\n````\n    Step: blocked", Outcome::Unclear),
+            ("Next step: blocked users are listed", Outcome::Unsaid),
+            ("No DB.\n- Step: unfinished", Outcome::Unfinished("No DB.".into())),
+            ("No DB.\n**Step**: failed", Outcome::Unclear),
+            ("There is no DB. Step: unfinished", Outcome::Unclear),
+            ("x\nStep: done | blocked | unfinished", Outcome::Unclear),
+            ("```json\n{\"name\": \"read\", \"arguments\": {}}\n```", Outcome::Unclear),
+            ("<function=read>\n<parameter=path>a", Outcome::Unclear),
+            ("The parser looks for <tool_call>.\nStep: done", Outcome::Done),
             ("## Findings\n\n## Handoff\nStep: done", Outcome::Empty),
         ] {
             assert_eq!(Answer::read(message).outcome, outcome, "{message}");

@@ -32,7 +32,7 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Topic { Steering = "steering", Resumed = "resumed", WrapUp = "wrapUp", Repetition = "repetition" }
+    pub enum Topic { Steering = "steering", Resumed = "resumed", WrapUp = "wrapUp", Repetition = "repetition", Unclear = "unclear" }
 }
 
 /// What happens in a step. These are the journal's records, so their names are a stored format.

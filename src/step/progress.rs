@@ -26,6 +26,8 @@ pub struct Progress {
     pub(super) ends_for: Option<Limit>,
     /// Why it ended before, if it must hear of that in order to go on.
     pub(super) setback: Option<String>,
+    /// It was asked how it ends, so from now on it has to say.
+    pub(super) was_unclear: bool,
     pub(super) meter: Meter,
     pub(super) last_usage: Usage,
     pub(super) proof: Proof,
@@ -72,6 +74,7 @@ impl Progress {
                     Topic::Resumed => (self.meter, self.proof, self.reached, self.setback) = Default::default(),
                     Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
                     Topic::Repetition => self.meter.was_told_of_repeats = true,
+                    Topic::Unclear => self.was_unclear = true,
                     Topic::Steering => {}
                 }
                 self.hear(message);

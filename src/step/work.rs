@@ -7,10 +7,10 @@ use super::hands::error_output;
 use super::limits::Limit;
 use super::proof::Ruling;
 use super::{Bench, Caller, Ending, Event, Hands, JournalFailure, Observer, Progress, Status, Step, Topic, briefing};
-use crate::base::text;
+use crate::base::{arguments, text};
 use crate::host::message::{Block, Message, ToolCall};
 use crate::host::tools::ToolOutput;
-use crate::model::ModelError;
+use crate::model::{Allowance, Budget, ModelError};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Interruption {
@@ -56,6 +56,9 @@ impl<O: Observer> Work<'_, O> {
             let ending = match self.progress.open.clone() {
                 None => self.ask(&system_prompt).await?,
                 Some(reply) => match self.ending_at(&reply) {
+                    Some(_) if self.must_be_asked_again(&reply) => {
+                        self.tell(Topic::Unclear, include_str!("prompts/unclear.md"), &[]).await.map(|()| None)?
+                    }
                     Some(ending) => self.conclude(&reply, ending).await?,
                     None => self.answer_calls(&reply, None).await.map(|()| None)?,
                 },
@@ -146,7 +149,7 @@ impl<O: Observer> Work<'_, O> {
         }
         // The arguments of a cut-off call may be cut off too, so it is never run.
         if reply.field("stopReason") == "length" {
-            return unfinished(Status::Failed, "its reply was cut off at the model's output limit");
+            return unfinished(Status::Failed, &self.why_cut_off(reply));
         }
         if reply.tool_calls().next().is_some() {
             return None;
@@ -155,7 +158,32 @@ impl<O: Observer> Work<'_, O> {
             Outcome::Blocked(decision) => unfinished(Status::Blocked, &decision),
             Outcome::Unfinished(cause) => unfinished(Status::Failed, &cause),
             Outcome::Empty => unfinished(Status::Failed, "its reply was empty"),
+            Outcome::Unsaid if !self.progress.was_unclear => Some(Ending::complete()),
+            Outcome::Unsaid | Outcome::Unclear => unfinished(
+                Status::Failed,
+                "it did not say whether it was done, or wrote its tool calls as text, also when asked again",
+            ),
             Outcome::Done => Some(Ending::complete()),
+        }
+    }
+
+    fn must_be_asked_again(&self, reply: &Message) -> bool {
+        let may_go_on = self.progress.ends_for.is_none() && reply.field("stopReason") != "length";
+        may_go_on && !self.progress.was_unclear && Answer::read(&reply.text()).outcome == Outcome::Unclear
+    }
+
+    /// A local server also cuts a reply off where its own window ends.
+    fn why_cut_off(&self, reply: &Message) -> String {
+        let (model, used) = (&self.step.model.model, reply.usage().output as usize);
+        let limit = Budget::new(model.context_window, model.max_tokens, Allowance::default()).reply_limit;
+        if text::without_loop(&reply.text()).is_some() {
+            "it repeated itself until its reply was cut off".into()
+        } else if used > 0 && used < limit / 2 {
+            format!(
+                "its reply was cut off after {used} of {limit} tokens. Check the model's contextWindow and maxTokens against its server"
+            )
+        } else {
+            "its reply was cut off at the model's output limit".into()
         }
     }
 
@@ -208,7 +236,12 @@ impl<O: Observer> Work<'_, O> {
         if !observer.unheard().is_empty() {
             return Ok(error_output(include_str!("prompts/superseded.md").trim_end()));
         }
-        if rights.grants(call.name) || !tools.iter().any(|tool| tool.name == call.name) {
+        let spec = tools.iter().find(|tool| tool.name == call.name);
+        let mut mended = call.arguments.clone();
+        spec.inspect(|spec| arguments::mend(&spec.parameters, &mut mended));
+        let call = ToolCall { arguments: &mended, ..call };
+        // The guard refuses an unknown tool, and arguments that were not JSON.
+        if rights.grants(call.name) || spec.is_none() || call.malformed.is_some() {
             return self.hands.use_tool(call).await;
         }
         observer.record(Event::Call { id: call.id.into(), description: call.describe() }).await?;

@@ -70,10 +70,7 @@ impl Default for Request {
 
 impl Request {
     pub fn read(arguments: &Value) -> Result<Self, Failure> {
-        let mut arguments = arguments.clone();
-        // Some models send null for what they leave out.
-        arguments.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
-        let request: Self = json::read(&arguments).map_err(|it| Failure::BadRequest(it.to_string()))?;
+        let request: Self = json::read(arguments).map_err(|it| Failure::BadRequest(it.to_string()))?;
         let is_empty = request.query.trim().is_empty() && request.urls().is_empty();
         if is_empty { Err(Failure::BadRequest("give a query or a url".into())) } else { Ok(request) }
     }

@@ -181,3 +181,13 @@ test("the scripted server is as strict as a real one", async () => {
   assert.equal(await overflow(body, 1600), undefined);
   assert.match(await overflow(body, 1400), /maximum context length/);
 });
+
+test("arguments in a weak model's spelling get past Pi's check, and a null is never written as text", async (t) => {
+  const { pi, read, requests } = await scene(t, { make: [write("a.txt", null), write("b.txt", 7)] });
+  const steps = JSON.stringify([step("worker", "make", { verify: '["test -f b.txt"]' })]);
+  const { text, statuses } = await pi({ args: APPROVED }).route({ task: "The goal", topology: "Single", steps });
+  assert.deepEqual([statuses, read("b.txt")], [["complete"], "7"]);
+  assert.match(text, /`test -f b.txt` passed/);
+  assert.match(requests("make")[1].last, /content/);
+  assert.throws(() => read("a.txt"));
+});

@@ -39,5 +39,6 @@ mod session;
 mod steps;
 mod transcript;
 mod trust;
+mod weak_models;
 mod web;
 mod world;
