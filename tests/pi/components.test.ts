@@ -130,6 +130,17 @@ test("a preview is asked for once, outlives a refresh, and never changes the hei
   assert.match(drawn(view), /─\nCrisp/);
 });
 
+test("a long preview scrolls with shift and an arrow, and the next row's starts at its top", () => {
+  const view = viewOf(list(fruit, { hasPreviews: true }));
+  const numbered = passage("plain", Array.from({ length: 40 }, (_, at) => `line ${at}`).join("\n"));
+  for (const { id } of fruit) view.preview(id, screen(`About ${id}`, numbered));
+  assert.match(drawn(view), /About apple.*shift\+↓ lines 1–/s);
+  press(view, ...Array(50).fill("\x1b[1;2B"));
+  assert.match(drawn(view), /→ apple.*line 39\n.*shift\+↑ lines/s);
+  press(view, DOWN);
+  assert.match(drawn(view), /About banana/);
+});
+
 test("keys that come between two requests are kept, unless a dialog came between", async (t) => {
   const { view, show, next, type } = panels(t);
   const first = show(list(fruit));

@@ -18,6 +18,12 @@ export function lineStep(input: string): number {
   return is(input, "tui.select.down") ? 1 : 0;
 }
 
+/** The plain arrows belong to the list beside a preview. */
+export function previewStep(input: string): number {
+  if (matchesKey(input, "shift+up")) return -1;
+  return matchesKey(input, "shift+down") ? 1 : 0;
+}
+
 export function pageStep(input: string): number {
   if (is(input, "tui.select.pageUp")) return -1;
   return is(input, "tui.select.pageDown") ? 1 : 0;

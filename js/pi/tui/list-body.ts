@@ -50,6 +50,7 @@ export class ListBody implements PanelBody {
   handleInput(input: string): Gesture | boolean {
     const list = this.#list;
     if (isCancel(input) && (this.#isTyping || this.search.getValue())) return this.#endSearch();
+    if (this.previews.handleInput(input)) return true;
     if (this.#isTyping) return this.#type(input);
     if (list.handleInput(input)) return true;
     if (isConfirm(input)) return list.current && this.#body.opens ? { type: "open", row: list.current.id } : true;

@@ -23,7 +23,7 @@ export class Pager {
   }
 
   /** If the lines do not fit, the last of `height` says where the window is. */
-  render(theme: Theme, lines: string[], width: number, height: number): string[] {
+  render(theme: Theme, lines: string[], width: number, height: number, modifier = ""): string[] {
     const fits = lines.length <= height;
     this.#page = Math.max(fits ? height : height - 1, 1);
     // A log that stops following, because its run has ended, stays where it was.
@@ -32,7 +32,7 @@ export class Pager {
     if (fits) return lines;
     const top = Math.min(this.#top ?? this.#lastTop, this.#lastTop);
     const arrows = (top > 0 ? "↑" : "") + (top < this.#lastTop ? "↓" : "");
-    const position = `${arrows} lines ${top + 1}–${top + this.#page} of ${lines.length}`;
+    const position = `${modifier}${arrows} lines ${top + 1}–${top + this.#page} of ${lines.length}`;
     return [...lines.slice(top, top + this.#page), rule(theme, width, position)];
   }
 }
