@@ -48,7 +48,7 @@ impl Call<'_> {
         let variable = OVERRIDES.iter().find(|(_, setting)| *setting == name);
         let variable = variable
             .and_then(|(variable, _)| Some((*variable, project.environment.layer().0.settings().get(key)?.clone())));
-        let session = self.setting_in(project, Persistence::Session, key).map(|value| ("session", value));
+        let session = self.app.session_settings.borrow().covering(key).map(|value| ("session", value.clone()));
         session.into_iter().chain(variable).chain(project.settings.sources_of(key, project.trust.applies())).collect()
     }
 

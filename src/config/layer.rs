@@ -59,7 +59,13 @@ impl<T: Settings> Layer<T> {
         T: 'a,
     {
         let mut merged = json!({});
-        for (key, value) in layers.into_iter().flat_map(|layer| &layer.settings) {
+        let layers: Vec<&Self> = layers.into_iter().collect();
+        let settings = layers.iter().enumerate().flat_map(|(at, layer)| layer.settings.iter().map(move |it| (at, it)));
+        for (at, (key, value)) in settings {
+            if T::broader(key).is_some_and(|key| layers[at + 1..].iter().any(|later| later.settings.contains_key(&key)))
+            {
+                continue;
+            }
             if let (Value::Null, Some((name, parents))) = (value, key.split_last()) {
                 let parent = parents.iter().try_fold(&mut merged, |parent, name| parent.get_mut(name));
                 parent.and_then(Value::as_object_mut).map(|members| members.remove(name));
@@ -81,6 +87,11 @@ impl<T: Settings> Layer<T> {
             self.settings.retain(|other, _| !other.starts_with(key));
             self.settings.extend((!value.is_null()).then(|| (key.clone(), value.clone())));
         }
+    }
+
+    /// Its value for this key, or for one that covers it.
+    pub fn covering(&self, key: &Key) -> Option<&Value> {
+        self.settings.get(key).or_else(|| self.settings.get(&T::broader(key)?))
     }
 
     pub fn settings(&self) -> &BTreeMap<Key, Value> {

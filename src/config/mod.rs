@@ -42,6 +42,11 @@ pub trait Settings: Serialize + DeserializeOwned {
 
     /// Whether this value only narrows what these settings allow, and so needs no trust.
     fn is_tightened_by(&self, name: &str, value: &Value) -> bool;
+
+    /// A key that covers this one, and so takes its place from a later layer.
+    fn broader(_: &Key) -> Option<Key> {
+        None
+    }
 }
 
 /// Chalin's settings, in `~/.pi/chalin/config.json` or a project's `.pi-chalin/config.json`.
@@ -262,6 +267,13 @@ impl Settings for Config {
     fn schema() -> &'static Value {
         static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<Config>("config", Reader::Person));
         &SCHEMA
+    }
+
+    /// An override for `scout` covers `built-in/scout`.
+    fn broader(key: &Key) -> Option<Key> {
+        let [group, map, entry] = &key[..] else { return None };
+        let (scope, name) = entry.split_once('/')?;
+        (map.ends_with("Overrides") && scope != "tier").then(|| vec![group.clone(), map.clone(), name.into()])
     }
 
     fn is_sensitive(name: &str) -> bool {

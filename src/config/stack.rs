@@ -64,7 +64,7 @@ impl<T: Settings> Stack<T> {
 
     /// The files whose value for it applies, the stronger first.
     pub fn sources_of(&self, key: &Key, is_trusted: bool) -> Vec<(&'static str, Value)> {
-        let in_project = if is_trusted { self.in_project(key) } else { self.always.settings.get(key) };
+        let in_project = self.always.covering(key).or(self.if_trusted.covering(key).filter(|_| is_trusted));
         let files = [("project", in_project), ("user", self.in_user(key))];
         files.into_iter().filter_map(|(source, value)| Some((source, value?.clone()))).collect()
     }

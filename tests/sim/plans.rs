@@ -143,3 +143,17 @@ fn a_parameter_of_another_tool_is_understood_or_reported() {
     assert_has(world.route(route("dag", &[step("a", "scout", &[]), second])).text(), "were ignored: model.");
     assert_eq!(world.asked[1].at, 10);
 }
+
+#[test]
+fn a_later_source_wins_however_each_names_the_agent() {
+    let mut world = World::new()
+        .answering(&["Yes"])
+        .user_config(json!({ "agents.modelOverrides": { "built-in/scout": "p/small" } }))
+        .file(".pi-chalin/config.json", json!({ "agents.modelOverrides": { "scout": "p/other" } }));
+    world.route(single("scout"));
+    assert_eq!(world.models_asked(), ["p/other"]);
+    assert_has(world.command("agent model --user scout p/main"), "Here it stays p/other, from: project.");
+    world.command("agent model --session scout p/small");
+    world.route(single("scout"));
+    assert_eq!(world.models_asked()[1], "p/small");
+}
