@@ -63,7 +63,8 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         cited("It cites files that do not exist", Finding::Missing),
         cited("It cites lines that do not exist", Finding::NoSuchLine),
         cited("It cites files that it never looked at", Finding::Unread),
-        (step.status == Status::Complete && step.tool_calls == 0 && !may_have_written)
+        // A step of pi-chalin's has no usage, and its calls were not kept.
+        (step.status == Status::Complete && step.tool_calls == 0 && step.usage.tokens() > 0 && !may_have_written)
             .then(|| "It used no tool, so it knows only what it was told.".into()),
     ];
     facts.into_iter().flatten().collect()

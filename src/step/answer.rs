@@ -42,13 +42,15 @@ struct Line<'a> {
 impl Answer {
     pub fn read(message: &str) -> Self {
         let (mut lines, mut section, mut fence) = (Vec::new(), Section::Findings, None);
-        let mut declared: Option<Declared> = None;
+        let (mut declared, mut words, mut has_blank): (Option<Declared>, Vec<String>, bool) = Default::default();
         for whole in message.lines() {
             let mut content = whole;
             if !is_code(whole, &mut fence) {
                 if let Some(found) = heading(whole) {
                     (section, content) = found;
-                } else if let Some((outcome, rest)) = declaration(whole) {
+                } else if let Some((word, outcome, rest)) = declaration(whole) {
+                    words.push(word);
+                    has_blank |= rest.starts_with('<') && rest.trim_end().ends_with('>');
                     declared = Some(outcome);
                     (section, content) = (if outcome.is_some() { Section::Outcome } else { section }, rest);
                     lines.push(Line { section, whole: rest, content });
@@ -66,6 +68,8 @@ impl Answer {
         let text = join(&spoken, |line| line.whole).unwrap_or_default();
         let handoff = join(&[Section::Handoff], |line| line.content).unwrap_or_else(|| text.clone());
         let outcome = match declared {
+            // A weak model copies the form, with its blanks or with several of its lines.
+            _ if has_blank || words.iter().any(|word| *word != words[0]) => Outcome::Unclear,
             Some(Some(outcome)) => {
                 outcome(join(&[Section::Outcome], |line| line.content).unwrap_or_else(|| handoff.clone()))
             }
@@ -120,20 +124,21 @@ fn heading(line: &str) -> Option<(Section, &str)> {
 type Declared = Option<fn(String) -> Outcome>;
 
 /// `Step: blocked why`, in any case and with any Markdown around it. `done` declares nothing more.
-fn declaration(line: &str) -> Option<(Declared, &str)> {
+fn declaration(line: &str) -> Option<(String, Declared, &str)> {
     let is_decoration = |character: char| character.is_whitespace() || "#*_`".contains(character);
     let (label, rest) = line.split_once([':', '：'])?;
     label.trim_start_matches(['-', ' ']).trim_matches(is_decoration).eq_ignore_ascii_case("step").then_some(())?;
     let rest = rest.trim_start_matches(is_decoration);
     let (word, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
-    let outcome: Declared = match word.to_lowercase().as_str() {
+    let word = word.to_lowercase();
+    let outcome: Declared = match word.as_str() {
         // `done | blocked | unfinished` only lists the choices.
         "done" if !rest.trim_start_matches(is_decoration).starts_with(['|', '/']) => None,
         "blocked" => Some(Outcome::Blocked),
         "unfinished" => Some(Outcome::Unfinished),
         _ => return None,
     };
-    Some((outcome, rest.trim_start_matches(|character| is_decoration(character) || ":.,-–—".contains(character))))
+    Some((word, outcome, rest.trim_start_matches(|character| is_decoration(character) || ":.,-–—".contains(character))))
 }
 
 #[cfg(test)]
@@ -161,6 +166,8 @@ mod tests {
             ("Next step: blocked users are listed", Outcome::Unsaid),
             ("No DB.\n- Step: unfinished", Outcome::Unfinished("No DB.".into())),
             ("No DB.\n**Step**: failed", Outcome::Unclear),
+            ("x\nStep: blocked <the decision that a human must make, and the options>", Outcome::Unclear),
+            ("x\nStep: unfinished no DB\nStep: done", Outcome::Unclear),
             ("There is no DB. Step: unfinished", Outcome::Unclear),
             ("x\nStep: done | blocked | unfinished", Outcome::Unclear),
             ("```json\n{\"name\": \"read\", \"arguments\": {}}\n```", Outcome::Unclear),
