@@ -168,3 +168,11 @@ fn an_agent_that_cannot_write_is_asked_before_a_step_uses_another_extensions_too
         assert_eq!(world.inputs("ui.ask").len(), asks);
     }
 }
+
+#[test]
+fn a_profile_is_found_by_its_files_name_and_a_wrong_verb_shows_the_right_ones() {
+    let mut world = World::new().user_agent("docs-writer", "name: scribe");
+    world.slash("agent", "");
+    assert!(world.inputs("ui.pick").iter().any(|picker| picker.to_string().contains("user/docs-writer")));
+    assert_has(world.slash("agent", "off"), "/agent clear");
+}

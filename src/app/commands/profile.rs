@@ -71,6 +71,9 @@ impl Call<'_> {
             // Only its path tells an agent from another of its name.
             let has_twin = catalog.shadowed_by(agent).is_some() || catalog.namesakes(&agent.name).len() > 1;
             let source = if has_twin { project.source_of(agent) } else { agent.scope.to_string() };
+            // pi-agent-selector knew it by its file's name.
+            let is_renamed = !has_twin && !agent.stem.eq_ignore_ascii_case(&agent.name);
+            let source = if is_renamed { format!("{source}/{}", agent.stem) } else { source };
             let is_active = active.is_some_and(|active| Rc::ptr_eq(active, agent));
             (Choice::new(&agent.name, &format!("{source} · {}", agent.description), is_active), Some(agent.clone()))
         };
@@ -133,7 +136,10 @@ impl Call<'_> {
 }
 
 fn find<'a>(project: &'a Project, name: &str) -> Result<&'a Agent, Screen> {
-    let unknown = |error| project.ignored_note().into_iter().fold(Screen::error(format!("{error}")), Screen::text);
+    let unknown = |error| {
+        let screen = project.ignored_note().into_iter().fold(Screen::error(format!("{error}")), Screen::text);
+        screen.actions([("/agent", "lists them"), ("/agent clear", "drops the profile")])
+    };
     let agent = project.catalog.find(name).map_err(unknown)?;
     match project.catalog.namesakes(name) {
         twins if twins.len() > 1 => {
