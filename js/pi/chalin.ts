@@ -52,7 +52,15 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let dialogClosesAt = 0;
   const [live, setStatus] = [new LiveWidget(digest), footer()];
 
-  const mend = (name: string, args: unknown) => runtime.callAtOnce("mendArguments", { name, arguments: args ?? null });
+  function mend(name: string, args: unknown): unknown {
+    try {
+      return runtime.callAtOnce("mendArguments", { name, arguments: args ?? null });
+    } catch {
+      // Arguments that the core cannot even read are left to Pi's check, which names the fault.
+      return args;
+    }
+  }
+
   const offer = offerPort(pi, digest, mend, (name) => async (_id, args, signal, onUpdate, ctx) => {
     const [call, { ui, mode }] = [Symbol(), ctx];
     const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
@@ -190,5 +198,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   };
   pi.on("ui_prompt_start", () => onDialog(true));
   pi.on("ui_prompt_end", () => onDialog(false));
-  pi.on("session_shutdown", () => runtime.close());
+  pi.on("session_shutdown", async () => {
+    await Promise.allSettled([runtime.call("sessionEnd", null, {}), runtime.close()]);
+  });
 }

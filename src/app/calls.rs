@@ -50,6 +50,7 @@ calls! {
     "command": run_command(CommandCall) -> (),
     "complete": complete_command(CommandCall) -> Vec<Completion>,
     "sessionStart": on_session_start(Option<SessionStart>) -> (),
+    "sessionEnd": on_session_end(()) -> (),
     "branchChange": on_branch_change(()) -> (),
     "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
     "runStart": on_run_start(RunStart) -> Option<String>,

@@ -64,6 +64,12 @@ impl Call<'_> {
         Ok(())
     }
 
+    /// It makes no request. The host cancels all calls next.
+    pub(super) async fn on_session_end(&self, (): ()) -> Result<(), CallError> {
+        self.app.runs.is_session_ending.set(true);
+        Ok(())
+    }
+
     pub(super) async fn on_prompt_start(&self, event: PromptStart) -> Result<PromptAdditions, CallError> {
         if event.prompt.is_some() {
             self.app.gate.begin_prompt();

@@ -61,6 +61,8 @@ const PROGRESS_INTERVAL_MS: u64 = 100;
 pub struct Runs {
     pub workspace: workspace::Shared,
     pub live: Live,
+    /// Set when the host is about to stop all calls, which the user may not have meant.
+    pub is_session_ending: Cell<bool>,
 }
 
 pub struct Job<'a> {
@@ -78,6 +80,7 @@ pub struct Job<'a> {
 
 struct Run<'a> {
     job: Job<'a>,
+    is_session_ending: &'a Cell<bool>,
     workspace: Workspace<'a>,
     route: &'a Route,
     order: Order,
@@ -119,6 +122,7 @@ impl Runs {
         };
         let run = Run {
             job,
+            is_session_ending: &self.is_session_ending,
             workspace: Workspace::new(host, layout, &self.workspace),
             route: &route,
             id: journal.id(),
@@ -238,8 +242,11 @@ impl Run<'_> {
         self.remove_worktree(at, &worktree).await;
     }
 
-    async fn end(&self, at: usize, ending: Ending) -> Status {
+    async fn end(&self, at: usize, mut ending: Ending) -> Status {
         let status = ending.status;
+        if status == Status::Paused && self.is_session_ending.get() {
+            ending.problem = Some("its Pi session was closed or reloaded".into());
+        }
         // The state has the ending even if the disk has not, and the report says that too.
         self.journal.of_step(at).record(Event::Ended(ending)).await.ok();
         status

@@ -56,7 +56,7 @@ test("/chalin run reports to the user and to the primary agent", async (t) => {
   assert.equal(session.child.exitCode, 0);
   const later = pi();
   await later.prompt("/chalin activity");
-  assert.match(later.notices()[0], /paused\n.*\n\s+stopped by the user/);
+  assert.match(later.notices()[0], /paused\n.*\n\s+its Pi session was closed or reloaded/);
 });
 
 test("with no UI a writer needs the flag or the variable", async (t) => {
