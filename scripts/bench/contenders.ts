@@ -1,6 +1,6 @@
-// How each extension is installed, and how it is asked for several steps at once.
+// How each contender is installed, and how it is asked for several steps at once.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Reply } from "../harness/model-server.ts";
 import { CHECKOUT, PI } from "../harness/sandbox.ts";
@@ -11,17 +11,44 @@ const PEER_VERSION = "0.88.1";
 
 export interface Contender {
   name: string;
-  /** The folder of its package. */
-  install(): string;
-  tool: string;
+  /** Gives the arguments that load it into Pi. */
+  install(): string[];
+  /** What it offers with every feature on. The first is the one that `start` calls. */
+  tools: string[];
   /** The primary agent's reply that starts one child for each task. */
   start(tasks: string[]): Reply;
 }
 
+/** Each is in an agent folder of its own, as users have it. Beside Pi's packages it would start slower. */
+function installed(agentDir: string, name: string, version: string): string[] {
+  const folder = join(agentDir, "npm/node_modules", name);
+  if (!existsSync(join(agentDir, "settings.json")) || !existsSync(folder)) {
+    say(`installing ${name} into ${agentDir}`);
+    const env = { ...process.env, PI_CODING_AGENT_DIR: agentDir };
+    execFileSync(process.execPath, [PI, "install", `npm:${name}@${version}`], { env, stdio: ["ignore", 2, 2] });
+  }
+  return ["--extension", folder];
+}
+
+/** It has no children, so it pays only for a turn with one tool call. */
+export const bare: Contender = {
+  name: "bare Pi",
+  install: () => [],
+  tools: ["read"],
+  start: () => ({ calls: [["read", { path: "answers.txt" }]] }),
+};
+
 export const chalin: Contender = {
   name: "Chalin",
-  install: () => CHECKOUT,
-  tool: "chalin_route",
+  install() {
+    const agentDir = join(cache, "packed-chalin");
+    rmSync(agentDir, { recursive: true, force: true });
+    mkdirSync(agentDir, { recursive: true });
+    const pack = ["pack", "--silent", "--ignore-scripts", "--pack-destination", agentDir];
+    const tarball = execFileSync("npm", pack, { cwd: CHECKOUT, encoding: "utf8" }).trim();
+    return installed(agentDir, "pi-chalin-wasm", `file:${join(agentDir, tarball)}`);
+  },
+  tools: ["chalin_route", "chalin_memory_search", "chalin_interview", "chalin_web_search", "consult"],
   start: (tasks) => ({
     calls: [
       [
@@ -33,22 +60,9 @@ export const chalin: Contender = {
 };
 
 export const peer: Contender = {
-  name: `pi-subagents ${PEER_VERSION}, foreground`,
-  // In an agent folder of its own, as users have it. Beside Pi's packages it would start slower.
-  install() {
-    const agentDir = join(cache, `pi-subagents-${PEER_VERSION}`);
-    const folder = join(agentDir, "npm/node_modules/pi-subagents");
-    if (!existsSync(join(agentDir, "settings.json")) || !existsSync(folder)) {
-      say(`installing pi-subagents ${PEER_VERSION} into ${agentDir}`);
-      const env = { ...process.env, PI_CODING_AGENT_DIR: agentDir };
-      execFileSync(process.execPath, [PI, "install", `npm:pi-subagents@${PEER_VERSION}`], {
-        env,
-        stdio: ["ignore", 2, 2],
-      });
-    }
-    return folder;
-  },
-  tool: "subagent",
+  name: `pi-subagents ${PEER_VERSION}`,
+  install: () => installed(join(cache, `pi-subagents-${PEER_VERSION}`), "pi-subagents", PEER_VERSION),
+  tools: ["subagent"],
   start(tasks) {
     const runs = tasks.map((task, index) => ({ key: `k${index}`, agent: "delegate", task, async: false }));
     const workflow = `const results = await runs.all(${JSON.stringify(runs)});\nreturn results.map((result) => result.output);`;

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { headless } from "../harness/headless.ts";
 import { Sandbox } from "../harness/sandbox.ts";
 import { modelSaying, scriptedSteps } from "../harness/scripted-steps.ts";
+import { judge, printTimes } from "./figures.ts";
 
 const [FILES, UNTRACKED, SAMPLES, TARGET_RATIO] = [100_000, 1_000, 11, 2];
 const [INDEX, SNAPSHOT] = ["chalin_project_discovery", "chalin_project_snapshot"];
@@ -59,16 +60,11 @@ try {
     for (const row of Object.values(rows)) row.push(Math.round(times.shift() ?? 0));
   }
   console.log(`\n${FILES} files; median of ${SAMPLES} (least to most)`);
-  const [plain = 0, ours = 0] = Object.entries(rows).map(([name, times]) => {
-    const median = times.sort((a, b) => a - b)[SAMPLES >> 1];
-    console.log(`${name.padEnd(22)} ${String(median).padStart(6)} ms  (${times[0]} to ${times.at(-1)})`);
-    return median;
-  });
-  const isMet = ours / plain < TARGET_RATIO;
-  console.log(
-    `The index takes ${(ours / plain).toFixed(2)} times as long as git's list. The target of ${TARGET_RATIO} is ${isMet ? "met" : "MISSED"}.`,
+  const [plain = 0, ours = 0] = printTimes(rows);
+  judge(
+    `the index takes ${(ours / plain).toFixed(2)} times git's list, under ${TARGET_RATIO}`,
+    ours / plain < TARGET_RATIO,
   );
-  if (!isMet) process.exitCode = 1;
 } finally {
   sandbox.remove();
 }

@@ -6,6 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import { headless, importRecords } from "../harness/headless.ts";
 import { Sandbox } from "../harness/sandbox.ts";
 import { cachedPackage } from "../setup.mjs";
+import { judge, median, time } from "./figures.ts";
 
 const SIZES = [1_000, 10_000, 100_000];
 const [WARM_UP, SAMPLES, WHOLE_FILE_SAMPLES] = [30, 101, 5];
@@ -26,14 +27,6 @@ function words(count: number): string[] {
     return `k${[...rank.toString(8)].map((digit) => "bdfgmnpv"[Number(digit)]).join("o")}x`;
   });
 }
-
-async function time(work: () => unknown): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-const median = (times: number[]) => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
 
 /** The medians of two ways of doing the same, taking turns. */
 async function compare(length: number, ...ways: ((input: string[]) => unknown)[]): Promise<number[]> {
@@ -109,10 +102,7 @@ async function wholeFileWrite(file: string): Promise<number> {
   return median(times);
 }
 
-function report(what: string, figures: string, isMet: boolean): void {
-  console.log(`  ${what.padEnd(34)} ${figures}: ${isMet ? "met" : "MISSED"}`);
-  if (!isMet) process.exitCode = 1;
-}
+const report = (what: string, figures: string, isMet: boolean) => judge(`${what.padEnd(34)} ${figures}`, isMet);
 
 const ms = (value: number) => `${value.toFixed(2)} ms`;
 

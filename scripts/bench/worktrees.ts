@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { headless } from "../harness/headless.ts";
 import { Sandbox } from "../harness/sandbox.ts";
 import { scriptedSteps } from "../harness/scripted-steps.ts";
+import { judge, printTimes, time } from "./figures.ts";
 
 const [FILES, WRITERS, SAMPLES, TARGET_RATIO] = [20_000, 4, 5, 1.5];
 
@@ -12,16 +13,10 @@ const nameOf = (at: number) => `src/${at % 200}/file-${at}.ts`;
 const contentOf = (at: number) => `export const value${at} = ${at};\n`.repeat(40);
 const writers = Array.from({ length: WRITERS }, (_, at) => at);
 
-async function timed(work: () => unknown): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
 async function plainGit(): Promise<[added: number, removed: number]> {
   const folders = writers.map((at) => join(sandbox.root, `plain-${at}`));
-  const added = await timed(() => folders.map((it) => sandbox.git("worktree", "add", "--quiet", "--detach", it)));
-  return [added, await timed(() => folders.map((it) => sandbox.git("worktree", "remove", it)))];
+  const added = await time(() => folders.map((it) => sandbox.git("worktree", "add", "--quiet", "--detach", it)));
+  return [added, await time(() => folders.map((it) => sandbox.git("worktree", "remove", it)))];
 }
 
 /** With an empty cache: until the last merge, and until the worktrees are removed too. */
@@ -30,7 +25,7 @@ async function chalin(): Promise<[merged: number, removed: number]> {
   const core = await headless(sandbox.project, sandbox.home, scriptedSteps(sandbox.project));
   const steps = writers.map((at) => ({ agent: "worker", task: `$ echo changed >> ${nameOf(at)}` }));
   let merged = 0;
-  const time = await timed(async () => {
+  const removed = await time(async () => {
     const { text, details } = await core.tool("chalin_route", {
       task: "Change four files",
       topology: "parallel",
@@ -40,7 +35,7 @@ async function chalin(): Promise<[merged: number, removed: number]> {
     merged = (details as { run: { metrics: { durationMs: number } } }).run.metrics.durationMs;
   });
   await core.close();
-  return [merged, time];
+  return [merged, removed];
 }
 
 try {
@@ -63,16 +58,11 @@ try {
     for (const row of Object.values(rows)) row.push(Math.round(times.shift() ?? 0));
   }
   console.log(`\n${WRITERS} writers, ${FILES} files; median of ${SAMPLES} (least to most)`);
-  const [plain = 0, , ours = 0] = Object.entries(rows).map(([name, times]) => {
-    const median = times.sort((a, b) => a - b)[SAMPLES >> 1];
-    console.log(`${name.padEnd(22)} ${String(median).padStart(6)} ms  (${times[0]} to ${times.at(-1)})`);
-    return median;
-  });
-  const isMet = ours / plain <= TARGET_RATIO;
-  console.log(
-    `Isolating and merging takes ${(ours / plain).toFixed(2)} times as long as adding alone. The target of ${TARGET_RATIO} is ${isMet ? "met" : "MISSED"}.`,
+  const [plain = 0, , ours = 0] = printTimes(rows);
+  judge(
+    `isolating and merging takes ${(ours / plain).toFixed(2)} times adding alone, at most ${TARGET_RATIO}`,
+    ours / plain <= TARGET_RATIO,
   );
-  if (!isMet) process.exitCode = 1;
 } finally {
   sandbox.remove();
 }
