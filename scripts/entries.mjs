@@ -1,6 +1,7 @@
 // Compiles js/ into dist/, with declarations, because Node strips no types inside node_modules.
 // dist/core/ is as deep as js/core/, so a URL of the module is right in both.
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join, relative, sep } from "node:path";
 import { needTools } from "./setup.mjs";
 import { root, run, say } from "./shell.mjs";
@@ -28,6 +29,24 @@ export function buildEntries() {
       if (/\.(js|d\.ts)$/.test(name)) relink(join(folder, name));
     }
   }
+  bundlePiHost();
+}
+
+/** The Pi host as one function, which js/pi/chalin.ts calls with Pi's packages and its own URL. */
+function bundlePiHost() {
+  /** @type {typeof import("esbuild")} */
+  const esbuild = createRequire(import.meta.url)("esbuild");
+  esbuild.buildSync({
+    absWorkingDir: root,
+    entryPoints: ["js/pi/extension.ts"],
+    outfile: "dist/pi/bundle.cjs",
+    bundle: true,
+    platform: "node",
+    external: ["@earendil-works/*"],
+    define: { "import.meta.url": "entryUrl" },
+    banner: { js: '"use strict";\nmodule.exports = (require, entryUrl) => {\nconst module = {};' },
+    footer: { js: "return module.exports;\n};" },
+  });
 }
 
 /**

@@ -1,204 +1,34 @@
-// The Pi extension: registers what the core declares, and passes Pi's calls and events on to it.
-import {
-  type BuildSystemPromptOptions,
-  type ExtensionAPI,
-  type ExtensionContext,
-  hasTrustRequiringProjectResources,
-} from "@earendil-works/pi-coding-agent";
-import type { CallTable, Manifest, PromptMessage } from "../core/protocol.ts";
-import { Runtime } from "../core/runtime.ts";
-import { type CallName, messageOf, type Ports } from "../core/types.ts";
-import { registerCards, showCard } from "./cards.ts";
-import { databasePorts } from "./database.ts";
-import { filePorts } from "./files.ts";
-import { footer } from "./footer.ts";
-import { LiveWidget } from "./live-widget.ts";
-import { modelPorts } from "./models.ts";
-import { loadModule } from "./module.ts";
-import { offerPort } from "./offered-tools.ts";
-import { primaryPorts, renderPort } from "./primary.ts";
-import { callProgress } from "./progress.ts";
-import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
-import { stepToolPorts } from "./step-tools.ts";
-import { systemPorts } from "./system.ts";
-import { digester, registerRenderers } from "./transcript/renderers.ts";
-import type { Digester } from "./transcript/view.ts";
-import { tell, uiPorts } from "./ui.ts";
-import { webPorts } from "./web.ts";
+// What Pi loads. Its loader takes a millisecond or two for each file at every start, and far longer
+// at the first, so the packed package has the whole host as one file that Node loads itself.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import * as ai from "@earendil-works/pi-ai";
+import * as codingAgent from "@earendil-works/pi-coding-agent";
+import * as tui from "@earendil-works/pi-tui";
 
-/** One press too many on the way out of a panel must not stop a run. */
-const KEY_GRACE_MS = 500;
+type Extension = typeof import("./extension.ts");
+/** Made by scripts/entries.mjs. */
+type Bundle = (require: (name: string) => unknown, entryUrl: string) => Extension;
 
-export default async function chalin(pi: ExtensionAPI): Promise<void> {
-  try {
-    const instantiate = await loadModule();
-    const runtime = new Runtime(instantiate);
-    const manifest = await runtime.call("describe", null, { "session.variables": readVariables });
-    if (manifest) attach(pi, runtime, manifest, digester(instantiate));
-  } catch (error) {
-    // Throwing here would keep Pi from starting.
-    const advice = "Reinstall it, or run `npm run build` in its checkout.";
-    pi.on("session_start", (_event, ctx) =>
-      tell(ctx, `Chalin could not load its module (${messageOf(error)}). ${advice}`, "error"),
-    );
-  }
+/** Only Pi's loader can find these. */
+const PI_PACKAGES: Record<string, unknown> = {
+  "@earendil-works/pi-ai": ai,
+  "@earendil-works/pi-coding-agent": codingAgent,
+  "@earendil-works/pi-tui": tui,
+};
+
+export default async function chalin(pi: codingAgent.ExtensionAPI): Promise<void> {
+  await (bundled() ?? (await import("./extension.ts"))).start(pi);
 }
 
-function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: Digester): void {
-  const notes: SessionNotes = { contextFiles: [], cwdNeededDecision: false };
-  let sessionContext: ExtensionContext | undefined;
-  let startingOptions: BuildSystemPromptOptions | undefined;
-  let startingNotice: PromptMessage | null = null;
-  let dialogClosesAt = 0;
-  const [live, setStatus] = [new LiveWidget(digest), footer()];
-
-  function mend(name: string, args: unknown): unknown {
-    try {
-      return runtime.callAtOnce("mendArguments", { name, arguments: args ?? null });
-    } catch {
-      // Arguments that the core cannot even read are left to Pi's check, which names the fault.
-      return args;
-    }
-  }
-
-  const offer = offerPort(pi, digest, mend, (name) => async (_id, args, signal, onUpdate, ctx) => {
-    const [call, { ui, mode }] = [Symbol(), ctx];
-    const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
-      onUpdate?.({ content: [{ type: "text", text }], details });
-      if (mode === "tui") live.show(ui, call, work);
-    };
-    try {
-      const { text, ...result } = await runtime.call("tool", { name, arguments: args }, ports(ctx, progress), signal);
-      return { content: [{ type: "text", text }], ...result };
-    } finally {
-      live.remove(ui, call);
-    }
-  });
-
-  function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}): Ports {
-    return {
-      ...systemPorts,
-      ...webPorts,
-      ...filePorts,
-      ...databasePorts,
-      ...sessionPorts(pi, ctx, manifest, notes),
-      ...modelPorts(pi, ctx),
-      ...primaryPorts(pi, ctx),
-      ...stepToolPorts(pi, ctx),
-      ...uiPorts(ctx),
-      "ui.card": (card) => showCard(pi, ctx, card),
-      "ui.status": (status) => setStatus(ctx, status),
-      "ui.progress": progress,
-      "tools.offer": offer,
-      "calls.start": ({ name, interruptible }) =>
-        void watched(name as CallName, null, ctx, { interruptible }).catch((error) =>
-          tell(ctx, messageOf(error), "error"),
-        ),
-    };
-  }
-
-  /** Outside a tool call Pi offers no progress line, and often no abort signal, so both are made here. */
-  async function watched<Name extends CallName>(
-    name: Name,
-    input: CallTable[Name]["input"],
-    ctx: ExtensionContext,
-    { signal, interruptible = true }: { signal?: AbortSignal; interruptible?: boolean } = {},
-  ): Promise<CallTable[Name]["output"]> {
-    const widget = callProgress(ctx, live, () => interruptible && Date.now() > dialogClosesAt + KEY_GRACE_MS);
-    try {
-      const stop = signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted;
-      return await runtime.call(name, input, ports(ctx, widget.show), stop);
-    } finally {
-      widget.close();
-    }
-  }
-
-  registerCards(pi, digest);
-  registerRenderers(pi, digest, manifest);
-  for (const { name, description } of manifest.flags) pi.registerFlag(name, { description, type: "string" });
-  for (const { name, description } of manifest.commands) {
-    pi.registerCommand(name, {
-      description,
-      handler: async (args, ctx) => {
-        notes.contextFiles = ctx.getSystemPromptOptions().contextFiles ?? [];
-        await watched("command", { name, arguments: args }, ctx);
-      },
-      getArgumentCompletions: async (args) =>
-        sessionContext
-          ? runtime.call("complete", { name, arguments: args }, ports(sessionContext)).catch(() => null)
-          : null,
-    });
-  }
-
-  pi.on("session_start", async ({ reason }, ctx) => {
-    sessionContext = ctx;
-    notes.cwdNeededDecision = hasTrustRequiringProjectResources(ctx.cwd);
-    await runtime.call("sessionStart", { reason }, ports(ctx));
-  });
-
-  pi.on("session_tree", async (_event, ctx) => void (await runtime.call("branchChange", null, ports(ctx))));
-
-  pi.on("before_agent_start", async (event, ctx) => {
-    const options = event.systemPromptOptions;
-    notes.contextFiles = options.contextFiles;
-    startingOptions = options;
-    const start = {
-      prompt: event.messageType === "user" ? event.prompt : null,
-      forcedPrompt: options.forceSystemPrompt ?? null,
-    };
-    const withRenderer = { ...ports(ctx), ...renderPort(ctx, options) };
-    const { base, sections, systemPrompt, message, notice } = await runtime.call(
-      "promptStart",
-      start,
-      withRenderer,
-      ctx.signal,
-    );
-    startingNotice = notice;
-    options.customPrompt = base ?? options.customPrompt;
-    Object.assign(options.sections, sections);
-    return { systemPrompt: systemPrompt ?? undefined, message: message ? { ...message, display: true } : undefined };
-  });
-
-  // A handler can add one message only.
-  pi.on("before_agent_start", () => {
-    const notice = startingNotice;
-    startingNotice = null;
-    return notice ? { message: { ...notice, display: true } } : undefined;
-  });
-
-  // Pi goes on using the options that it showed before the start, so this is the last word on the prompt.
-  pi.on("agent_start", async (_event, ctx) => {
-    const options = startingOptions;
-    startingOptions = undefined;
-    if (!options) return;
-    const run = { systemPrompt: ctx.getSystemPrompt(), isForced: options.forceSystemPrompt !== undefined };
-    const prompt = await runtime.call("runStart", run, { ...ports(ctx), ...renderPort(ctx, options) });
-    options.forceSystemPrompt = prompt ?? options.forceSystemPrompt;
-  });
-
-  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
-    if (source === "extension") return { action: "continue" };
-    const { handled } = await watched("input", { text, isFollowUp: streamingBehavior === "followUp" }, ctx);
-    return { action: handled ? "handled" : "continue" };
-  });
-
-  pi.on(
-    "turn_end",
-    async (event, ctx) => void (await watched("turnEnd", finishedTurn(event, ctx), ctx, { signal: ctx.signal })),
-  );
-
-  pi.on("agent_before_settle", async ({ outcome, context }, ctx) => {
-    const settling = { completed: outcome === "completed", hasUnanswered: context.canContinue };
-    return (await runtime.call("settling", settling, ports(ctx))) ? { continue: true } : undefined;
-  });
-
-  const onDialog = (open: boolean) => {
-    dialogClosesAt = open ? Number.POSITIVE_INFINITY : Date.now();
-    return runtime.call("dialog", { open }, {}).then(() => {});
-  };
-  pi.on("ui_prompt_start", () => onDialog(true));
-  pi.on("ui_prompt_end", () => onDialog(false));
-  pi.on("session_shutdown", async () => {
-    await Promise.allSettled([runtime.call("sessionEnd", null, {}), runtime.close()]);
-  });
+/** Nothing in a checkout, whose sources may be newer. */
+function bundled(): Extension | undefined {
+  const bundle = new URL("../../dist/pi/bundle.cjs", import.meta.url);
+  if (existsSync(new URL("../../Cargo.toml", import.meta.url)) || !existsSync(bundle)) return undefined;
+  const load = createRequire(import.meta.url);
+  const file = load.resolve(fileURLToPath(bundle));
+  // After an update and /reload, the host must be as new as the module.
+  delete load.cache[file];
+  return (load(file) as Bundle)((name) => PI_PACKAGES[name] ?? load(name), import.meta.url);
 }

@@ -1,20 +1,15 @@
 // Loads the built module from disk.
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import type { Exports, Imports, Instantiate } from "../core/types.ts";
+import type { Instantiate } from "../core/types.ts";
 import { openPages } from "./pages.ts";
 
-interface Glue {
-  instantiate(module: WebAssembly.Module, imports: Imports): Exports;
-}
-
 export async function loadModule(): Promise<Instantiate> {
-  const dist = new URL("../../dist/", import.meta.url);
   // Compiling synchronously is several times faster here than the streaming interface.
-  const module = new WebAssembly.Module(readFileSync(new URL("chalin.wasm", dist)));
-  const glue: Glue = await import(fileURLToPath(new URL("glue.js", dist)));
+  const module = new WebAssembly.Module(readFileSync(new URL("../../dist/chalin.wasm", import.meta.url)));
+  // Not at the top, where a missing build would keep Pi from starting.
+  const { instantiate } = await import("#glue");
   return (imports) => {
     const pages = openPages();
-    return { exports: glue.instantiate(module, { ...imports, pages }), dispose: pages.closeAll };
+    return { exports: instantiate(module, { ...imports, pages }), dispose: pages.closeAll };
   };
 }

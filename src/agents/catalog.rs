@@ -1,5 +1,6 @@
 //! All agents in order of precedence, and the names that they answer to.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -44,14 +45,19 @@ pub struct UnknownAgent {
 }
 
 pub struct Catalog {
+    custom: Vec<Rc<Agent>>,
+    /// Every call loads the catalog, and most look nothing up.
+    ordered: OnceCell<Ordered>,
+}
+
+struct Ordered {
     agents: Vec<Rc<Agent>>,
     /// By lower-case name or stem, bare and with its scope: all that answer to it, the winner first.
     index: HashMap<String, Vec<usize>>,
 }
 
-impl Catalog {
-    /// Takes the custom agents, with each scope's in order of precedence.
-    pub fn new(mut agents: Vec<Rc<Agent>>) -> Self {
+impl Ordered {
+    fn new(mut agents: Vec<Rc<Agent>>) -> Self {
         agents.extend(BUILT_IN.with(Vec::clone));
         agents.order_by_key(|agent| agent.scope);
         let mut keys: Vec<(Scope, bool, usize, &str)> = Vec::new();
@@ -70,30 +76,45 @@ impl Catalog {
         }
         Self { agents, index }
     }
+}
+
+impl Catalog {
+    /// Takes the custom agents, with each scope's in order of precedence.
+    pub fn new(custom: Vec<Rc<Agent>>) -> Self {
+        Self { custom, ordered: OnceCell::new() }
+    }
+
+    fn ordered(&self) -> &Ordered {
+        self.ordered.get_or_init(|| Ordered::new(self.custom.clone()))
+    }
 
     pub fn all(&self) -> &[Rc<Agent>] {
-        &self.agents
+        &self.ordered().agents
+    }
+
+    /// Their positions in `all`, the winner first.
+    fn answering_to(&self, name: &str) -> &[usize] {
+        self.ordered().index.get(&name.trim().to_lowercase()).map_or(&[], Vec::as_slice)
     }
 
     /// The agents that can be named without their scope, each with that name.
     pub fn reachable(&self) -> impl Iterator<Item = (&str, &Rc<Agent>)> {
-        self.agents.iter().filter_map(|agent| Some((self.bare_name(agent)?, agent)))
+        self.all().iter().filter_map(|agent| Some((self.bare_name(agent)?, agent)))
     }
 
     pub fn has_custom_agents(&self) -> bool {
-        self.agents.iter().any(|agent| agent.scope != Scope::BuiltIn)
+        !self.custom.is_empty()
     }
 
     pub fn get(&self, name: &str) -> Option<&Rc<Agent>> {
-        self.index.get(&name.trim().to_lowercase()).map(|all| &self.agents[all[0]])
+        self.answering_to(name).first().map(|&at| &self.all()[at])
     }
 
     /// The agent of this name, and the others in its scope that answer to it.
     pub fn namesakes(&self, name: &str) -> Vec<&Rc<Agent>> {
-        let all = self.index.get(&name.trim().to_lowercase()).map_or(&[][..], Vec::as_slice);
-        let in_scope: BTreeSet<_> =
-            all.iter().filter(|&&at| self.agents[at].scope == self.agents[all[0]].scope).gather();
-        in_scope.into_iter().map(|&at| &self.agents[at]).collect()
+        let (all, agents) = (self.answering_to(name), self.all());
+        let in_scope: BTreeSet<_> = all.iter().filter(|&&at| agents[at].scope == agents[all[0]].scope).gather();
+        in_scope.into_iter().map(|&at| &agents[at]).collect()
     }
 
     pub fn find(&self, name: &str) -> Result<&Rc<Agent>, UnknownAgent> {

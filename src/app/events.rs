@@ -59,7 +59,7 @@ impl Call<'_> {
         if event.is_none_or(|event| matches!(event.reason.as_str(), "startup" | "new")) {
             self.start_with_mode_of_environment(&project).await?;
         }
-        self.select(&project, true).await?;
+        self.arrive(&project).await?;
         self.tell_new_problems(&project);
         Ok(())
     }
@@ -76,7 +76,7 @@ impl Call<'_> {
             self.app.dispatch.interviewed.take();
         }
         let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
-        let selected = self.select(&project, false).await?;
+        let selected = self.select(&project).await?;
         self.tell_new_problems(&project);
         self.watch_prompt(&project, event.prompt.is_some()).await;
         let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;

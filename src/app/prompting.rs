@@ -110,13 +110,24 @@ impl Call<'_> {
             let left = self.app.stage.profile.take();
             profile::State::load(&self.host).await.arrive_from(&self.host, &left).await?;
         }
-        self.select(&project, true).await?;
+        self.arrive(&project).await?;
         Ok(())
     }
 
-    /// Brings the tools and the footer in line with the branch. `is_arrival` is for a session or a
-    /// branch that has just been opened.
-    pub(super) async fn select(&self, project: &Project, is_arrival: bool) -> HostResult<Selected> {
+    /// Brings the tools and the footer in line with the branch.
+    pub(super) async fn select(&self, project: &Project) -> HostResult<Selected> {
+        let (mut selected, can_route) = self.follow_branch(project, false).await?;
+        selected.layers.guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
+        Ok(selected)
+    }
+
+    /// The same for a session or a branch that has just been opened, and has no prompt to compose yet.
+    pub(super) async fn arrive(&self, project: &Project) -> HostResult<()> {
+        self.follow_branch(project, true).await.map(drop)
+    }
+
+    /// Also says whether the primary agent can route.
+    async fn follow_branch(&self, project: &Project, is_arrival: bool) -> HostResult<(Selected, bool)> {
         let mut tools = self.offer_tools(project).await?;
         let (mode, had_mode) = self.selected_mode(project).await;
         let mut state = match self.profiles_obstacle(project).await {
@@ -146,8 +157,7 @@ impl Call<'_> {
             }
         }
         let can_route = tools.iter().any(|tool| tool == ROUTE);
-        let guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
-        Ok(Selected { layers: Layers { mode, profile, guidance }, has_history })
+        Ok((Selected { layers: Layers { mode, profile, guidance: None }, has_history }, can_route))
     }
 
     async fn selected_mode(&self, project: &Project) -> (Option<Rc<Mode>>, bool) {

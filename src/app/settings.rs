@@ -63,7 +63,7 @@ impl Call<'_> {
             return Ok(Screen::error("Nothing was saved.").text(problem));
         }
         let project = self.project(Need::Memory, Asking::Never).await?;
-        self.select(&project, false).await?;
+        self.select(&project).await?;
         let (mut done, mut overridden) = (Vec::new(), Vec::new());
         for (key, value) in change.settings() {
             let name = key.join(".");

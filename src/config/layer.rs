@@ -78,6 +78,9 @@ impl<T: Settings> Layer<T> {
                 (slot, _) => *slot = value.clone(),
             }
         }
+        if merged == json!({}) {
+            return T::default();
+        }
         json::read(&merged).expect("every setting was checked against the schema of this type")
     }
 

@@ -31,7 +31,7 @@ use crate::host::models::Thinking;
 use crate::named_enum;
 
 /// The settings of one kind of file.
-pub trait Settings: Serialize + DeserializeOwned {
+pub trait Settings: Default + Serialize + DeserializeOwned {
     const LISTS: Lists;
 
     fn schema() -> &'static Value;

@@ -72,7 +72,7 @@ impl Call<'_> {
             Some(mode) => format!("Mode: {} ({}), {when}.", mode.label, mode.strategy),
             None => format!("No mode: Pi's own prompt is used {when}."),
         }));
-        self.select(project, false).await.map(|_| None)
+        self.select(project).await.map(|_| None)
     }
 
     async fn choose_mode(&self, project: &Project, modes: &Modes, typed: &str, title: &str) -> Chosen {
@@ -134,7 +134,7 @@ impl Call<'_> {
         typed: &str,
     ) -> HostResult<Option<Screen>> {
         self.wait_until_idle("The preview comes").await?;
-        let selected = self.select(project, false).await?.layers;
+        let selected = self.select(project).await?.layers;
         let mode = match self.choose_mode(project, modes, typed, "Preview a mode").await {
             Ok(mode) => mode,
             // With nobody to pick, it is the one in force.

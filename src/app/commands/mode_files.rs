@@ -133,7 +133,7 @@ impl Call<'_> {
             }
             None => {}
         }
-        self.select(&project, false).await.map(|_| Some(screen))
+        self.select(&project).await.map(|_| Some(screen))
     }
 
     /// A file that may be changed from here, or else what to show instead.
@@ -208,7 +208,7 @@ impl Call<'_> {
         }
         let problems =
             modes.files.iter().filter(|file| file.path == draft.path).flat_map(|file| modes.problems_of(file));
-        let is_active = self.select(&project, false).await?.layers.mode.is_some_and(|mode| mode.key == key);
+        let is_active = self.select(&project).await?.layers.mode.is_some_and(|mode| mode.key == key);
         let screen = screen.bullets("Problems", problems);
         Ok(Some(if is_active { screen } else { screen.actions([(format!("/mode {key}"), "activates it")]) }))
     }
