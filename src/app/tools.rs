@@ -57,16 +57,12 @@ impl Handler {
 
 /// Built once, since making the schemas is most of the work of a prompt.
 static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
-    let route = "Run a plan of subagent steps. Returns their handoffs and the files that really changed. The user may be asked to approve it.";
-    let consult = "Get a second opinion from other models, which read this conversation. It costs time and money: use it before a costly decision or when stuck, never for routine work.";
+    let route =
+        "Run subagent steps, which the user may have to approve. Returns their handoffs and what really changed.";
+    let consult = "Ask other models, which read this conversation, for a second opinion. Costly: only before a big decision or when stuck.";
     let [search, write, revise] = memory_tools::SPECS.clone();
     [
-        (
-            ToolSpec::taking::<RouteRequest>(ROUTE, route),
-            "Chalin route",
-            Some("Run subagents on broad, risky or review-heavy work"),
-            Handler::Route,
-        ),
+        (ToolSpec::taking::<RouteRequest>(ROUTE, route), "Chalin route", Some("Delegate to subagents"), Handler::Route),
         (
             ToolSpec::taking::<ResumeRequest>("chalin_resume", "Continue an unfinished run where it stopped."),
             "Chalin resume",
@@ -85,7 +81,7 @@ static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
             None,
             Handler::FindAgents,
         ),
-        (search, "Search memory", Some("Look up what earlier work learned about this project"), Handler::Memory),
+        (search, "Search memory", None, Handler::Memory),
         (write, "Remember", None, Handler::Memory),
         (revise, "Revise memory", None, Handler::Memory),
         (ToolSpec::taking::<ConsultRequest>(consult::TOOL, consult), "Consult", None, Handler::Consult),

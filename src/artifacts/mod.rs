@@ -45,8 +45,8 @@ pub fn step_specs() -> Vec<ToolSpec> {
 
 /// The tools for the primary agent, each with its label.
 pub fn primary_specs() -> Vec<(ToolSpec, &'static str)> {
-    let resume = "Load a feature's stored checkpoints, contracts and decisions.";
-    let interview = "Ask the user up to 5 questions that block the work. Answers are stored with a feature.";
+    let resume = "Load a feature's checkpoints, contracts and decisions.";
+    let interview = "Ask the user up to 5 questions that block the work. A feature keeps the answers.";
     vec![
         (ToolSpec::taking::<ResumeRequest>(RESUME, resume), "Load feature"),
         (ToolSpec::taking::<interview::Request>(INTERVIEW, interview), "Interview"),

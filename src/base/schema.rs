@@ -24,7 +24,7 @@ pub fn of<T: JsonSchema>(name: &str, reader: Reader) -> Value {
     let mut settings = schemars::generate::SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
     if let Reader::Model = reader {
         let trim = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
-            ["title", "default"].into_iter().for_each(|key| drop(schema.remove(key)))
+            ["title", "default", "format"].into_iter().for_each(|key| drop(schema.remove(key)))
         });
         settings = settings.with(|it| it.meta_schema = None).with_transform(trim);
     }

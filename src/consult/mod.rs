@@ -42,12 +42,12 @@ pub const TOOL: &str = "consult";
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ConsultRequest {
-    /// gut-check is cheapest; council and debate are for decisions that are costly to undo
+    /// gut-check is cheapest; council and debate suit what is hard to undo
     #[schemars(with = "ConsultMode")]
     pub mode: Option<ConsultMode>,
     #[schemars(with = "String")]
     pub question: Option<String>,
-    /// Such as critic, tester, security or performance
+    /// Such as critic, tester or security
     #[schemars(with = "String")]
     pub persona: Option<String>,
     /// The user's prompt, for a consult that begins before Pi has added it to the conversation.

@@ -26,7 +26,7 @@ pub const NAMES: [&str; 3] = [SEARCH, WRITE, REVISE];
 /// Built once, since every step asks for them.
 pub static SPECS: LazyLock<[ToolSpec; 3]> = LazyLock::new(|| {
     [
-        ToolSpec::taking::<Search>(SEARCH, "Search what is remembered about this project. Ask in plain words."),
+        ToolSpec::taking::<Search>(SEARCH, "Search this project's memory, in plain words."),
         ToolSpec::taking::<Write>(
             WRITE,
             "Remember one lasting fact that the code does not make obvious. No logs, code or task notes.",
@@ -67,7 +67,7 @@ struct Write {
     /// The files or facts that show it
     #[serde(default)]
     evidence: String,
-    /// A later write with the same key replaces this one
+    /// The same key replaces it later
     #[serde(default)]
     topic_key: String,
 }

@@ -13,32 +13,32 @@ use crate::named_enum;
 pub struct RouteRequest {
     /// The overall goal
     pub task: String,
-    /// chain: each step gets the last one's handoff. dag: `steps` with `after`, or `stages`
+    /// chain: each gets the last handoff. dag: `steps` with `after`, or `stages`
     pub topology: Topology,
     #[serde(default)]
     pub steps: Vec<StepRequest>,
-    /// Each stage waits for the one before
+    /// Each waits for the one before
     #[serde(default)]
     pub stages: Vec<StageRequest>,
     /// Harm if it goes wrong. high: hard to undo. critical: never runs
     #[serde(default)]
     pub risk: Risk,
-    /// Recall project memory into the steps
+    /// Recall memory into steps
     #[serde(default)]
     pub needs_memory: bool,
     /// Let steps save checkpoints
     #[serde(default)]
     pub needs_artifacts: bool,
-    /// Steps get this feature's notes, answers and checks
+    /// Steps get its notes, answers and checks
     #[serde(default)]
     pub feature_id: String,
     /// Return at once; the result comes as a message
     #[serde(default)]
     pub background: bool,
-    /// Why this is routed, for the user
+    /// Why, for the user
     #[serde(default)]
     pub reason: String,
-    /// Show the plan and run nothing
+    /// Only show the plan
     #[serde(default)]
     pub dry_run: bool,
     #[serde(flatten)]
@@ -53,12 +53,12 @@ pub struct StepRequest {
     pub task: String,
     #[serde(default)]
     pub id: String,
-    /// Ids of steps to wait for
+    /// Step ids to wait for
     #[serde(default, alias = "dependsOn", alias = "depends_on")]
     pub after: Vec<String>,
     #[serde(default)]
     pub budget: Budget,
-    /// Commands that must pass when it is done
+    /// Commands that must pass afterwards
     #[serde(default)]
     pub verify: Vec<String>,
     /// false if a writer may change no file
@@ -72,11 +72,22 @@ pub struct StepRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct StageRequest {
+    /// Each takes what a step takes
+    #[schemars(with = "Vec<StepOutline>")]
     pub tasks: Vec<StepRequest>,
     #[serde(default)]
     pub id: String,
+    // pi-chalin's other word for the id.
     #[serde(default)]
+    #[schemars(skip)]
     pub name: String,
+}
+
+// Stands for `StepRequest` in a stage's schema, so that no request spells a step out twice.
+#[derive(JsonSchema)]
+pub struct StepOutline {
+    pub agent: String,
+    pub task: String,
 }
 
 named_enum! {

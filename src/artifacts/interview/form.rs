@@ -20,6 +20,8 @@ pub struct Request {
     feature_id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "serde_json::Number")]
+    // Kept for calls written for pi-chalin. A model that wants fewer questions asks fewer.
+    #[schemars(skip)]
     batch_size: Option<f64>,
 }
 
