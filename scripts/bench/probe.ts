@@ -10,7 +10,10 @@ export default function probe(pi: ExtensionAPI): void {
   pi.registerCommand("probe", {
     async handler(_args, ctx) {
       // Buffers and weak references are let go only after a turn of the event loop.
-      for (let round = 0; round < 3; round++) await sleep(50).then(collect);
+      for (let round = 0; round < 3; round++) {
+        await sleep(50);
+        collect();
+      }
       const { heapUsed, external } = process.memoryUsage();
       ctx.ui.notify(String(heapUsed + external));
     },

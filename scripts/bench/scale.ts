@@ -61,7 +61,7 @@ const storedRuns = (count: number): Job => ({
   async run({ pi }) {
     await pi.prompt(PROMPT);
     expect(await pi.prompt("/chalin status"), "Chalin");
-    expect(await pi.prompt("/chalin clean 0 --yes"), `${whole(count)} runs`);
+    expect(await pi.prompt("/chalin clean 0 --yes"), `Removed ${count} runs`);
   },
 });
 
