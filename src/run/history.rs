@@ -8,7 +8,7 @@ use super::{claim, legacy};
 use crate::base::json;
 use crate::base::path;
 use crate::context::redact;
-use crate::host::files::{EntryKind, ReadError, WriteMode};
+use crate::host::files::{Entry, EntryKind, ReadError, WriteMode};
 use crate::host::{Host, HostResult};
 use crate::layout::Layout;
 use crate::step::{Event, Status};
@@ -44,8 +44,11 @@ fn id_of(file: &str) -> Option<&str> {
 
 /// The ids of the stored runs, newest first.
 pub async fn ids(host: &Host, layout: &Layout) -> Vec<String> {
-    let entries = host.list(&layout.project_file(FOLDER)).await.unwrap_or_default().into_iter().rev();
-    let files = entries.filter(|entry| entry.kind == EntryKind::File && !entry.is_link);
+    ids_among(&host.list(&layout.project_file(FOLDER)).await.unwrap_or_default())
+}
+
+pub(super) fn ids_among(entries: &[Entry]) -> Vec<String> {
+    let files = entries.iter().rev().filter(|entry| entry.kind == EntryKind::File && !entry.is_link);
     let mut ids: Vec<String> = files.filter_map(|entry| id_of(&entry.name).map(str::to_owned)).collect();
     ids.dedup();
     ids

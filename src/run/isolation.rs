@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use futures::FutureExt;
+
 use super::Run;
 use super::replay::{Attempt, Merge};
 use crate::base::order::Gather;
@@ -11,6 +13,7 @@ use crate::step::briefing::{self, Briefing, Handoff};
 use crate::step::proof::Demands;
 use crate::step::{Bench, Ending, Event, JournalFailure, Observer, Progress, Status, Unmerged};
 use crate::workspace::Failure;
+use crate::workspace::changes::Changes;
 use crate::workspace::merge::{Conflict, Outcome};
 use crate::workspace::patch::{Patch, Patches};
 use crate::workspace::worktree::{Base, Origin, Work, Worktree};
@@ -35,6 +38,17 @@ impl<O: Observer> Observer for AsResolver<O> {
 impl From<Failure> for Ending {
     fn from(failure: Failure) -> Self {
         Self::unfinished(Status::Failed, format!("its work was not merged, because {failure}"))
+    }
+}
+
+fn unchecked(failure: Failure) -> Ending {
+    let problem = format!("the tree may hold all or part of its work, which could not be checked, because {failure}");
+    Ending { changes: Changes { partial: true, ..Changes::default() }, ..Ending::unfinished(Status::Failed, problem) }
+}
+
+impl From<JournalFailure> for Ending {
+    fn from(failure: JournalFailure) -> Self {
+        Self::unfinished(Status::Failed, failure)
     }
 }
 
@@ -82,7 +96,9 @@ impl Run<'_> {
             .iter()
             .filter_map(|step| Some(path::file_name(&step.worktree.as_ref()?.0).into()))
             .collect();
-        for name in self.workspace.worktree_names().await.into_iter().chain(known).gather::<BTreeSet<_>>() {
+        for name in
+            self.workspace.worktree_names().await.unwrap_or_default().into_iter().chain(known).gather::<BTreeSet<_>>()
+        {
             if self.journal.state.borrow().is_leftover(&name) {
                 self.workspace.discard_worktree(&name).await.ok();
             }
@@ -133,8 +149,11 @@ impl Run<'_> {
             false => Ending::unfinished(Status::Failed, format!("it got no worktree, because {failure}")),
         })?;
         let observer = self.journal.of_step(at);
-        observer.note(self.entering(&worktree));
-        let ending = if is_finished { Ending::complete() } else { self.work(at, Some(&worktree), progress).await };
+        let ending = match observer.record(self.entering(&worktree)).await {
+            Err(failure) => failure.into(),
+            Ok(()) if is_finished => Ending::complete(),
+            Ok(()) => self.work(at, Some(&worktree), progress).await,
+        };
         if ending.status != Status::Complete {
             self.set_aside(at, &worktree).await;
             return Err(ending);
@@ -172,7 +191,7 @@ impl Run<'_> {
     async fn add_worktree(&self, at: usize, suffix: &str, base: &Base) -> Result<Worktree, Failure> {
         let usual = format!("{}-{}{suffix}", self.id, at + 1);
         let was_resumed = self.journal.state.borrow().was_resumed;
-        let taken = if was_resumed { self.workspace.worktree_names().await } else { Vec::new() };
+        let taken = if was_resumed { self.workspace.worktree_names().await? } else { Vec::new() };
         let mut names = [usual.clone()].into_iter().chain((2..).map(|number| format!("{usual}-{number}")));
         let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
         self.workspace.add_worktree(&name, base, &self.job.config.worktrees.link).await
@@ -180,8 +199,9 @@ impl Run<'_> {
 
     pub(super) async fn merge(&self, at: usize, worktree: &Worktree) -> Ending {
         let mut patches = Patches::default();
-        let ending = self.merge_all(at, worktree, &mut patches).await.err().unwrap_or_else(Ending::complete);
-        Ending { changes: self.workspace.summarize(&patches).await, ..ending }
+        let mut ending = self.merge_all(at, worktree, &mut patches).await.err().unwrap_or_else(Ending::complete);
+        ending.changes.add(&self.workspace.summarize(&patches).await);
+        ending
     }
 
     /// `patches` gets what has reached the main tree, also if the rest does not.
@@ -194,7 +214,7 @@ impl Run<'_> {
             }
             Merge::Begun(begun) => {
                 let _turn = self.writers_turn(at).await?;
-                let patch = self.workspace.finish_applying(&begun).await?;
+                let patch = self.workspace.finish_applying(&begun).await?.map_err(unchecked)?;
                 patches.add(&patch);
                 self.journal.of_step(at).note(Event::Changed { patch: patch.clone() });
                 patch == begun
@@ -230,8 +250,8 @@ impl Run<'_> {
             self.warn(at, format!("{} {caveat}", self.route.steps[at].label()));
         }
         let conflict = match self.merge_once(at, &work).await? {
-            Outcome::Applied(patch) => return Ok(patch),
-            Outcome::Conflict(conflict) => conflict,
+            Ok(patch) => return Ok(patch),
+            Err(conflict) => conflict,
         };
         self.journal.of_step(at).note(Event::Conflict { files: conflict.files.clone(), sides: conflict.sides.clone() });
         let undecided = |files: &[String], why: String| {
@@ -269,12 +289,8 @@ impl Run<'_> {
             let was_answered = self.journal.state.borrow().steps[at].was_conflict_answered;
             let settled = self.workspace.settle(&conflict, &place.collect().await?, was_answered).await?;
             let settled = settled.map_err(|open| undecided(&open, "the resolver left that open".into()))?;
-            match self.merge_once(at, &settled).await? {
-                Outcome::Applied(patch) => Ok(patch),
-                Outcome::Conflict(again) => {
-                    Err(undecided(&again.files, "they changed again while the resolver worked".into()))
-                }
-            }
+            let merged = self.merge_once(at, &settled).await?;
+            merged.map_err(|again| undecided(&again.files, "they changed again while the resolver worked".into()))
         };
         let outcome = outcome.await;
         if outcome.is_ok() || place.collect().await.is_ok_and(|work| work.patch.is_empty()) {
@@ -289,19 +305,25 @@ impl Run<'_> {
     }
 
     /// Once it has its turn it is not stopped, since half a merge is worse than a late stop.
-    async fn merge_once(&self, at: usize, work: &Work) -> Result<Outcome<Conflict>, Ending> {
+    async fn merge_once(&self, at: usize, work: &Work) -> Result<Result<Patch, Conflict>, Ending> {
         if work.patch.is_empty() {
-            return Ok(Outcome::Applied(Patch::default()));
+            return Ok(Ok(Patch::default()));
         }
         let _turn = self.writers_turn(at).await?;
-        let announce = |patch: &Patch| self.journal.of_step(at).note(Event::Merging { patch: patch.clone() });
-        let outcome = self.workspace.merge(work, &announce).await?;
-        if let Outcome::Applied(patch) = &outcome
-            && !patch.is_empty()
-        {
-            self.journal.of_step(at).note(Event::Changed { patch: patch.clone() });
+        let observer = &self.journal.of_step(at);
+        let announce = |patch| {
+            let recorded = observer.record(Event::Merging { patch });
+            recorded.map(|recorded| recorded.map_err(|failure| Failure(failure.to_string()))).boxed_local()
+        };
+        match self.workspace.merge(work, &announce).await? {
+            Outcome::Applied(patch) if patch.is_empty() => Ok(Ok(patch)),
+            Outcome::Applied(patch) => {
+                observer.note(Event::Changed { patch: patch.clone() });
+                Ok(Ok(patch))
+            }
+            Outcome::Conflict(conflict) => Ok(Err(conflict)),
+            Outcome::Unchecked(failure) => Err(unchecked(failure)),
         }
-        Ok(outcome)
     }
 
     /// A resolver that has worked on this very conflict goes on.
@@ -375,7 +397,7 @@ impl Run<'_> {
         }
     }
 
-    fn warn(&self, at: usize, text: String) {
+    pub(super) fn warn(&self, at: usize, text: String) {
         self.journal.of_step(at).note(Event::Warning { text });
     }
 }

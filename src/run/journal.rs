@@ -3,15 +3,17 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use futures::FutureExt;
 use futures::channel::mpsc;
 use serde::{Deserialize, Serialize};
 
 use super::state::RunState;
 use crate::base::json;
 use crate::context::redact;
-use crate::host::Host;
+use crate::host::exchange::Pending;
 use crate::host::files::{Write, WriteMode};
 use crate::host::session::ProcessId;
+use crate::host::{Host, HostResult};
 use crate::route::Route;
 use crate::route::gate::Approval;
 use crate::step::{Event, JournalFailure, Observer};
@@ -75,13 +77,16 @@ pub struct Journal {
     pub host: RefCell<Host>,
     pub state: RefCell<RunState>,
     changed: RefCell<mpsc::Sender<()>>,
+    /// The writes that nobody waits for. One of them can fail like any other.
+    notes: RefCell<Vec<Pending<()>>>,
 }
 
 impl Journal {
     /// Also gives a stream that wakes whenever the state has changed.
     pub fn new(host: &Host, state: RunState) -> (Rc<Self>, mpsc::Receiver<()>) {
         let (changed, changes) = mpsc::channel(0);
-        (Rc::new(Self { host: host.clone().into(), state: state.into(), changed: changed.into() }), changes)
+        let (host, notes) = (host.clone().into(), RefCell::default());
+        (Rc::new(Self { host, state: state.into(), changed: changed.into(), notes }), changes)
     }
 
     pub fn id(&self) -> String {
@@ -92,15 +97,35 @@ impl Journal {
         StepJournal { journal: self, step }
     }
 
+    /// Waits until every note is on disk, or known not to be.
+    pub async fn flush(&self) {
+        let next = || self.notes.borrow_mut().pop();
+        while let Some(note) = next() {
+            self.heed(note.await);
+        }
+    }
+
+    fn heed(&self, written: HostResult<()>) {
+        if let Err(error) = written {
+            self.state.borrow_mut().journal_failure.get_or_insert(JournalFailure(error.message));
+        }
+    }
+
+    fn failure(&self) -> Option<JournalFailure> {
+        self.notes.borrow_mut().retain_mut(|note| note.now_or_never().map(|written| self.heed(written)).is_none());
+        self.state.borrow().journal_failure.clone()
+    }
+
     /// Applies the event, and gives the write that stores it. After one failed write there are no
     /// more, since they would follow a torn line.
     fn append(&self, step: usize, event: Event) -> Result<Write, JournalFailure> {
         let record = Line::Record(Record { at: self.host.borrow().now(), step, event });
+        let failure = self.failure();
         let mut state = self.state.borrow_mut();
         state.apply(&record);
         // A full channel means that a wake-up is already on its way.
         self.changed.borrow_mut().try_send(()).ok();
-        state.journal_failure.clone().map_or_else(
+        failure.map_or_else(
             || Ok(Write { path: state.path.clone(), text: redact::json_line(&record), mode: WriteMode::Append }),
             Err,
         )
@@ -115,14 +140,13 @@ pub struct StepJournal<'a> {
 impl Observer for StepJournal<'_> {
     async fn record(&self, event: Event) -> Result<(), JournalFailure> {
         let written = self.journal.host.borrow().request(self.journal.append(self.step, event)?);
-        written.await.map_err(|error| {
-            self.journal.state.borrow_mut().journal_failure.insert(JournalFailure(error.message)).clone()
-        })
+        self.journal.heed(written.await);
+        self.journal.failure().map_or(Ok(()), Err)
     }
 
     fn note(&self, event: Event) {
         if let Ok(write) = self.journal.append(self.step, event) {
-            self.journal.host.borrow().notify(write);
+            self.journal.notes.borrow_mut().push(self.journal.host.borrow().request(write));
         }
     }
 

@@ -140,6 +140,7 @@ impl Runs {
             steps.await;
         }
 
+        journal.flush().await;
         self.live.remove(&journal);
         let state = journal.state.borrow().clone();
         (state, claim)
@@ -239,6 +240,11 @@ impl Run<'_> {
 
     async fn clear_away(&self, at: usize) {
         let worktree = self.finished.borrow()[&at].clone();
+        // A resume must find what a crash would have left, or it has the work done a second time.
+        if self.journal.state.borrow().journal_failure.is_some() {
+            let folder = self.job.layout.display(&worktree.layout.tree);
+            return self.warn(at, format!("The worktree {folder} stays until the run is resumed."));
+        }
         self.remove_worktree(at, &worktree).await;
     }
 

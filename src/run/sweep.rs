@@ -67,9 +67,12 @@ impl Sweep {
     ) -> Result<Self, StateError> {
         let layout = workspace.layout;
         let (folder, mut sweep) = (own_folder(host, layout, FOLDER).await?, Self::default());
-        let (files, worktrees) = (host.list(&folder).await.unwrap_or_default(), workspace.worktree_names().await);
+        // What cannot be listed must not pass for empty, or the store would go with all that needs it.
+        let unlisted = |path: String| move |cause| StateError::Unwritable { path, cause };
+        let files = host.list(&folder).await.map_err(unlisted(folder.clone()))?;
+        let worktrees = workspace.worktree_names().await.map_err(unlisted(layout.cache_folder()))?;
         let mut is_store_needed = false;
-        for id in history::ids(host, layout).await {
+        for id in history::ids_among(&files) {
             let run = history::load(host, layout, &id)
                 .await
                 .ok()
@@ -157,9 +160,10 @@ impl Sweep {
         }
         if self.has_idle_store {
             let is_new = |id: &String| !known_runs.contains(id);
+            let files = host.list(&layout.project_file(FOLDER)).await;
             let is_idle = stayed.is_empty()
-                && !history::ids(host, layout).await.iter().any(is_new)
-                && workspace.worktree_names().await.is_empty();
+                && files.is_ok_and(|files| !history::ids_among(&files).iter().any(is_new))
+                && workspace.worktree_names().await.is_ok_and(|names| names.is_empty());
             stayed.extend(match is_idle {
                 true => host
                     .request(RemoveFolder { path: layout.cache_folder() })

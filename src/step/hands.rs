@@ -190,7 +190,8 @@ impl<'a, O: Observer> Hands<'a, O> {
 
     async fn record_changes(&mut self) {
         for patch in self.tracker.after_call().await {
-            self.bench.observer.note(Event::Changed { patch });
+            // A failure shows at the next record, which must not be stored without this one.
+            self.bench.observer.record(Event::Changed { patch }).await.ok();
         }
     }
 

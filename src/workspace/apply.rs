@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use futures::future::LocalBoxFuture;
+use futures::{FutureExt, TryFutureExt};
+
 use super::git::Failure;
 use super::listing::{Listing, with_folders};
 use super::patch::{Patch, Version};
@@ -13,24 +16,30 @@ use crate::host::files::{Entry, EntryKind, SetPermissions, WriteMode};
 /// How git says that it has written nothing, because a file is not as it was read.
 const REFUSALS: [&str; 4] = ["not uptodate", "would be overwritten", "would be removed", "would lose untracked"];
 
-pub type Announce<'a> = &'a dyn Fn(&Patch);
+/// Is told of a change just before it is made. If it fails, the change is not made.
+pub type Announce<'a> = &'a dyn Fn(Patch) -> LocalBoxFuture<'a, Result<(), Failure>>;
+
+pub(super) fn unannounced<'a>(_: Patch) -> LocalBoxFuture<'a, Result<(), Failure>> {
+    std::future::ready(Ok(())).boxed_local()
+}
 
 impl Store {
-    /// Takes the main tree from `from`, which the index has just read, to `to`.
+    /// Takes the main tree from `from`, which the index has just read, to `to`. After the outer failure
+    /// the tree is as it was. After the inner one nobody knows.
     pub(super) async fn apply(
         &self,
         index: &Index,
         listing: &Listing,
         [from, to]: [&str; 2],
         announce: Announce<'_>,
-    ) -> Result<Patch, Failure> {
+    ) -> Result<Result<Patch, Failure>, Failure> {
         let patch = self.compare(from, to).await?;
         if let Some(file) = ignored_in_the_way(index, listing, &patch).await? {
             return Err(Failure(format!("{file}, which git ignores, is in the way")));
         }
         self.keep(std::slice::from_ref(&patch)).await?;
         let permissions = index.stat(patch.paths()).await?;
-        announce(&patch);
+        announce(patch.clone()).await?;
         // Git checks first that no file has changed since it was read. What fails later, it only reports.
         let outcome = index.git.clone().with("LC_ALL", "C").run(&["read-tree", "-m", "-u", from, to]).await;
         if let Err(failure) = &outcome
@@ -38,6 +47,28 @@ impl Store {
         {
             return Err(failure.clone());
         }
+        // The tree may have changed by now, so a plain failure would no longer be true.
+        let check = || self.whole_or_nothing(index, &patch, [from, to], outcome.is_err()).boxed_local();
+        let missed = match check().or_else(|_| check()).await {
+            Ok(missed) => missed,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        self.restore_permissions(&patch, permissions).await;
+        if missed.is_empty() {
+            return Ok(Ok(patch));
+        }
+        let cause = outcome.err().map(|failure| format!(": {failure}")).unwrap_or_default();
+        Err(Failure(format!("{} could not be changed{cause}", text::short_list(missed.paths(), 5))))
+    }
+
+    /// Gives what git has not written. If there is any, the rest is taken back.
+    async fn whole_or_nothing(
+        &self,
+        index: &Index,
+        patch: &Patch,
+        [from, to]: [&str; 2],
+        has_git_failed: bool,
+    ) -> Result<Patch, Failure> {
         index.read(patch.paths().collect()).await?;
         let reached = index.write_tree().await?;
         let missed = self.compare(&reached, to).await?;
@@ -45,19 +76,13 @@ impl Store {
             // Unless git has failed, an unexpected content was saved by someone in this very moment, and stays.
             let mut written = self.compare(from, &reached).await?;
             let is_as_meant = |file: &String, now: &Version| patch.0.get(file).is_some_and(|(_, meant)| meant == now);
-            written.0.retain(|file, (_, now)| outcome.is_err() || now.is_none() || is_as_meant(file, now));
+            written.0.retain(|file, (_, now)| has_git_failed || now.is_none() || is_as_meant(file, now));
             index
                 .git
                 .run(&["read-tree", "-m", "-u", &reached, &self.overlay(Some(&reached), &written.reversed()).await?])
                 .await?;
         }
-
-        self.restore_permissions(&patch, permissions).await;
-        if missed.is_empty() {
-            return Ok(patch);
-        }
-        let cause = outcome.err().map(|failure| format!(": {failure}")).unwrap_or_default();
-        Err(Failure(format!("{} could not be changed{cause}", text::short_list(missed.paths(), 5))))
+        Ok(missed)
     }
 
     /// Git writes a file anew, and knows only whether it is executable. A private file that goes is

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Workspace;
-use super::apply::{Announce, blocked};
+use super::apply::{Announce, blocked, unannounced};
 use super::git::Failure;
 use super::listing::Listing;
 use super::patch::{Patch, Patches};
@@ -17,6 +17,8 @@ pub enum Outcome<Clash> {
     Applied(Patch),
     /// Nothing has.
     Conflict(Clash),
+    /// Anything between the two, since the tree could not be read afterwards.
+    Unchecked(Failure),
 }
 
 pub struct Conflict {
@@ -28,7 +30,6 @@ pub struct Conflict {
 }
 
 impl Workspace<'_> {
-    /// `announce` is told of the change just before it is made.
     pub async fn merge(&self, work: &Work, announce: Announce<'_>) -> Result<Outcome<Conflict>, Failure> {
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
@@ -49,8 +50,8 @@ impl Workspace<'_> {
     }
 
     /// Completes a change that a killed Pi had begun, and returns the part of it that the tree then has.
-    /// A file that someone else has changed since is left out.
-    pub async fn finish_applying(&self, begun: &Patch) -> Result<Patch, Failure> {
+    /// A file that someone else has changed since is left out. The inner failure is that of `Outcome::Unchecked`.
+    pub async fn finish_applying(&self, begun: &Patch) -> Result<Result<Patch, Failure>, Failure> {
         let store = self.store().await?;
         let (_, _turn) = store.main_index(&self.shared.index).await?;
         let name = store.scratch_name();
@@ -67,10 +68,14 @@ impl Workspace<'_> {
                 rest.0.extend((current != *after).then(|| (file.clone(), (current, after.clone()))));
             }
         }
-        if !rest.is_empty() && self.apply_if_untouched::<()>(&store, &rest, &|_| {}).await.transpose()?.is_none() {
-            ours.0.retain(|file, _| !rest.0.contains_key(file));
+        if !rest.is_empty() {
+            match self.apply_if_untouched::<Conflict>(&store, &rest, &unannounced).await.transpose()? {
+                None => ours.0.retain(|file, _| !rest.0.contains_key(file)),
+                Some(Outcome::Unchecked(failure)) => return Ok(Err(failure)),
+                Some(_) => {}
+            }
         }
-        Ok(ours)
+        Ok(Ok(ours))
     }
 
     /// A resolver's work as work to merge, or else the files in which the conflict still stands.
@@ -125,7 +130,7 @@ impl Workspace<'_> {
             }
             tree = merged.tree;
         }
-        self.apply(&store, &index, &listing, [&now, &tree], &|_| {}).await
+        self.apply(&store, &index, &listing, [&now, &tree], &unannounced).await
     }
 
     /// Where nobody else has touched the patch's files, merging is applying it, and the rest of the
@@ -158,8 +163,8 @@ impl Workspace<'_> {
         [from, to]: [&str; 2],
         announce: Announce<'_>,
     ) -> Result<Outcome<T>, Failure> {
-        let patch = store.apply(index, listing, [from, to], announce).await?;
-        self.shared.watch.borrow_mut().take_note(&patch);
-        Ok(Outcome::Applied(patch))
+        let applied = store.apply(index, listing, [from, to], announce).await?;
+        applied.iter().for_each(|patch| self.shared.watch.borrow_mut().take_note(patch));
+        Ok(applied.map_or_else(Outcome::Unchecked, Outcome::Applied))
     }
 }

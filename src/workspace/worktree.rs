@@ -13,6 +13,7 @@ use super::patch::Patch;
 use super::store::{Index, Store};
 use super::{Workspace, links};
 use crate::base::{path, text};
+use crate::host::HostResult;
 use crate::host::files::{EntryKind, MakeFolder, RemoveFolder, Stat};
 use crate::host::session::Facts;
 use crate::layout::Layout;
@@ -160,23 +161,24 @@ impl Workspace<'_> {
         (is_whole && worktree.layout.tree == folder && !worktree.origin.base.is_empty()).then_some(worktree)
     }
 
-    /// Removes a worktree that holds no work, in whatever state a killed Pi has left it.
+    /// Removes a worktree that holds no work, in whatever state a failure or a killed Pi has left it.
     pub async fn discard_worktree(&self, name: &str) -> Result<(), Failure> {
         let worktree = self.worktree(self.store().await?, name, Origin::default());
         self.host.request(RemoveFolder { path: worktree.layout.tree.clone() }).await?;
         worktree.store.forget(&worktree.index_name()).await;
         worktree.store.forget(&format!("{}.lock", worktree.index_name())).await;
         let _alone = self.shared.registering.lock().await;
+        let (git, tree) = (Git::new(self.host, &self.layout.tree), &worktree.layout.tree);
+        let Err(failure) = git.run(&["worktree", "remove", "--force", "--force", tree]).await else { return Ok(()) };
         // Git may never have heard of it.
-        let forget = ["worktree", "remove", "--force", "--force", &worktree.layout.tree];
-        Git::new(self.host, &self.layout.tree).run(&forget).await.ok();
-        Ok(())
+        let listed = git.run(&["worktree", "list", "--porcelain"]).await;
+        if listed.is_ok_and(|listed| !listed.contains(&format!("{tree}\n"))) { Ok(()) } else { Err(failure) }
     }
 
     /// The names of the worktrees that are there, of any run in this tree.
-    pub async fn worktree_names(&self) -> Vec<String> {
-        let entries = self.host.list(&path::join(&self.layout.cache_folder(), "worktrees")).await.unwrap_or_default();
-        entries.into_iter().filter(|entry| entry.kind == EntryKind::Folder).map(|entry| entry.name).collect()
+    pub async fn worktree_names(&self) -> HostResult<Vec<String>> {
+        let entries = self.host.list(&path::join(&self.layout.cache_folder(), "worktrees")).await?;
+        Ok(entries.into_iter().filter(|entry| entry.kind == EntryKind::Folder).map(|entry| entry.name).collect())
     }
 
     pub async fn add_worktree(&self, name: &str, base: &Base, link_patterns: &[String]) -> Result<Worktree, Failure> {
@@ -190,14 +192,13 @@ impl Workspace<'_> {
         let untouched =
             Work { base: base.tree.clone(), tree: base.tree.clone(), patch: Patch::default(), ignored: Vec::new() };
         worktree.collected = RefCell::new(Some(untouched));
-        {
-            let _alone = self.shared.registering.lock().await;
+        let fill = async {
+            let alone = self.shared.registering.lock().await;
             // Without `--force`, git refuses the name of one that was deleted by hand.
             Git::new(host, &main.tree)
                 .run(&["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &tree, "HEAD"])
                 .await?;
-        }
-        let fill = async {
+            drop(alone);
             // Its own index is HEAD's, so that `git diff` there shows the uncommitted work, as in the main tree.
             let (own, ours) = (Git::new(host, &tree), worktree.index());
             try_join(own.run(&["read-tree", "HEAD"]), ours.git.run(&["read-tree", "--reset", "-u", &base.tree]))
@@ -207,7 +208,8 @@ impl Workspace<'_> {
         };
         match fill.await {
             Ok(linked) => worktree.origin.linked = linked,
-            Err(failure) => return self.remove_worktree(&worktree).await.and(Err(failure)),
+            Err(failure) if self.discard_worktree(name).await.is_ok() => return Err(failure),
+            Err(failure) => return Err(Failure(format!("{failure}, and {tree} may be left half made"))),
         }
         Ok(worktree)
     }
@@ -215,10 +217,13 @@ impl Workspace<'_> {
     pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {
         let tree = &worktree.layout.tree;
         worktree.store.forget(&worktree.index_name()).await;
-        // Without an index this takes every file, and several worktrees can be emptied at once.
-        worktree.index().git.run(&["clean", "--quiet", "-ffdx"]).await?;
-        let _alone = self.shared.registering.lock().await;
-        Git::new(self.host, &self.layout.tree).run(&["worktree", "remove", "--force", tree]).await.map(drop)
+        let quickly = async {
+            // Without an index this takes every file, and several worktrees can be emptied at once.
+            worktree.index().git.run(&["clean", "--quiet", "-ffdx"]).await?;
+            let _alone = self.shared.registering.lock().await;
+            Git::new(self.host, &self.layout.tree).run(&["worktree", "remove", "--force", tree]).await
+        };
+        if quickly.await.is_ok() { Ok(()) } else { self.discard_worktree(&worktree.name).await }
     }
 }
 

@@ -75,7 +75,8 @@ impl Call<'_> {
 
     async fn check_workspace(&self, project: &Project) -> Vec<Finding> {
         let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
-        let (mut findings, worktrees) = (workspace.check_git().await, workspace.worktree_names().await);
+        let (mut findings, worktrees) =
+            (workspace.check_git().await, workspace.worktree_names().await.unwrap_or_default());
         if worktrees.is_empty() {
             return findings;
         }

@@ -136,6 +136,10 @@ impl Call<'_> {
                     text::short_list(files, 20)
                 ));
             }
+            Ok(Outcome::Unchecked(failure)) => {
+                let why = format!("The tree could not be checked afterwards, because {failure}. See git status.");
+                return Ok(Some(Screen::error(format!("Run {id} may be undone in whole or in part.")).text(why)));
+            }
             Err(failure) => return unchanged(lost(failure)),
         };
 
