@@ -150,6 +150,7 @@ impl Call<'_> {
         }
         let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts);
         diagnostics.extend(approve_problem.into_iter().chain(found.diagnostics));
+        diagnostics.extend(crate::web::host_problems(&config.web));
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.source = layout.display(&diagnostic.source));
         let (ignored, ignored_runs, ignored_features) =
             if trust.applies() { Default::default() } else { (offer.changes, tracked_runs, tracked_features) };

@@ -27,6 +27,7 @@ use self::failure::Failure;
 use self::request::{Freshness, MAX_URLS, Request, Subject};
 pub use self::request::{TOOL, spec};
 use self::rules::Rules;
+pub use self::rules::host_problems;
 use self::url::Url;
 use crate::base::{text, time};
 use crate::config::WebConfig;

@@ -5,6 +5,9 @@ use std::net::IpAddr;
 
 use super::address::{self, Inside};
 use super::url::{self, Url};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::config::WebConfig;
 
 /// As in Pi, the first that is set counts, and https falls back on the proxy for http.
 pub const PROXY_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];
@@ -26,6 +29,8 @@ struct Pattern {
     is_wild: bool,
     /// The length of a range of addresses.
     bits: Option<u32>,
+    /// Whether all of the entry was understood.
+    is_sound: bool,
 }
 
 impl Pattern {
@@ -33,9 +38,17 @@ impl Pattern {
         // People paste whole URLs.
         let (scheme, entry) = entry.trim().split_once("://").unwrap_or(("", entry.trim()));
         let (place, after) = entry.split_once('/').unwrap_or((entry, ""));
-        let (host, port) = url::host_and_port(place.trim_start_matches(['*', '.']));
+        let (name, is_wild) = (place.trim_start_matches(['*', '.']), place.starts_with(['*', '.']));
+        let (host, port) = url::host_and_port(name);
         let bits = after.parse().ok().filter(|_| scheme.is_empty());
-        Self { host, port, is_wild: place.starts_with(['*', '.']), bits }
+        let address = address::parse(&host);
+        let is_name = host.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it) || !it.is_ascii());
+        let has_bad_port = port.is_none() && (name.contains("]:") || name.matches(':').count() == 1);
+        let most_bits = address.map(|it| if it.is_ipv4() { 32 } else { 128 });
+        // A path would seem to narrow the entry. In a pasted URL it is plain that it does not.
+        let has_bad_end = scheme.is_empty() && !after.is_empty() && (bits.is_none() || bits > most_bits);
+        let is_sound = (address.is_some() || is_name) && (is_wild || !host.is_empty()) && !has_bad_port && !has_bad_end;
+        Self { host, port, is_wild, bits, is_sound }
     }
 
     fn has_port(&self, url: &Url) -> bool {
@@ -65,8 +78,11 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(allowed: &[String], denied: &[String]) -> Self {
-        let read = |entries: &[String]| entries.iter().map(|entry| Pattern::read(entry)).collect();
-        Self { allowed: read(allowed), denied: read(denied) }
+        let read = |entries: &[String]| entries.iter().map(|entry| Pattern::read(entry)).collect::<Vec<_>>();
+        let mut allowed = read(allowed);
+        // What is unclear allows nothing, and denies as much as can be made out.
+        allowed.retain(|pattern| pattern.is_sound);
+        Self { allowed, denied: read(denied) }
     }
 
     pub fn denies(&self, url: &Url) -> bool {
@@ -90,6 +106,22 @@ impl Rules {
             None => Ok(()),
         }
     }
+}
+
+/// One for each entry of the two lists that is no host.
+pub fn host_problems(config: &WebConfig) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    for (setting, entries, effect) in [
+        ("web.allowHosts", &config.allow_hosts, "allows nothing"),
+        ("web.denyHosts", &config.deny_hosts, "may not block what you mean"),
+    ] {
+        for entry in entries.iter().filter(|entry| !Pattern::read(entry).is_sound) {
+            let advice = "Write one to an entry, as in wiki.corp, localhost:3000, *.corp or 10.0.0.0/8.";
+            let message = format!("\"{}\" is not a host, so it {effect}. {advice}", text::one_line(entry, 60));
+            problems.push(Diagnostic::new(setting, message));
+        }
+    }
+    problems
 }
 
 /// The variable that names the proxy for this URL, if it has one.
@@ -159,6 +191,9 @@ mod tests {
             ("10.0.1.0/24", "http://a.example/", "private"),
             ("::1", "http://[::1]:3000/", "open"),
             ("", "http://wiki.corp/", "private"),
+            ("wiki.corp:80800", "http://wiki.corp/", "private"),
+            ("wiki.corp/public", "http://wiki.corp/", "private"),
+            ("10.0.0.1/33", "http://10.0.0.1/", "private"),
         ] {
             assert_eq!(verdict(&[entry], &[], url, &["10.0.0.1"]), expected, "{entry} and {url}");
         }
@@ -174,6 +209,21 @@ mod tests {
             ("*", "https://a.example/", "denied"),
         ] {
             assert_eq!(verdict(&["*"], &[entry], url, &["8.8.8.8"]), expected, "{entry} and {url}");
+        }
+    }
+
+    #[test]
+    fn an_entry_that_is_no_host_is_told() {
+        let problems =
+            |entry: &str| host_problems(&WebConfig { deny_hosts: vec![entry.into()], ..WebConfig::default() });
+        for sound in "a.example|*|.corp|bücher.test:80|my_host/|https://a.example/x|::1|[::1]:80|fd00::/64".split('|')
+        {
+            assert_eq!(problems(sound), [], "{sound}");
+        }
+        for wrong in
+            "|a.example, b.example|a.*.example|a.example:http|[::1]:x|a.example/docs|a.example/8|10.0.0.*".split('|')
+        {
+            assert_eq!(problems(wrong).len(), 1, "{wrong}");
         }
     }
 
