@@ -131,9 +131,14 @@ test("the tools take backslashes, and refuse a path outside the workspace and a 
 
 test("the page's files take any spelling of a path in the project, and change nothing on bad input", async () => {
   const { files, read } = await project({ "src\\a": "kept", "/project/b": Uint8Array.of(66).buffer });
-  assert.deepEqual(await Promise.all(["src/a", "/project/src/a", "src\\..\\b"].map(read)), ["kept", "kept", "B"]);
+  assert.deepEqual(await Promise.all(["src/a", "/src/a", "/project/src/a", "src\\..\\b"].map(read)), [
+    "kept",
+    "kept",
+    "kept",
+    "B",
+  ]);
   for (const method of ["read", "list", "write", "remove"]) {
-    for (const path of ["/", "/src/a", "..", "src\\..\\..\\home", "C:\\a"]) {
+    for (const path of ["/..", "/project/../home", "..", "src\\..\\..\\home", "C:\\a"]) {
       await assert.rejects(files[method](path, ""), /outside the project/);
     }
     await assert.rejects(files[method](null, ""), /must be a string, not null/);

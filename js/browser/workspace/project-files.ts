@@ -8,7 +8,9 @@ const kindOf = (value: unknown) => (value == null ? String(value) : (value.const
 function locate(path: unknown): string {
   if (typeof path !== "string") throw new TypeError(`A path must be a string, not ${kindOf(path)}.`);
   const plain = withSlashes(path);
-  const whole = resolve(PROJECT, plain);
+  // A page spells paths as URLs do, from its own root.
+  const isFromProject = plain.startsWith("/") && below(PROJECT, plain) === undefined;
+  const whole = resolve(PROJECT, isFromProject ? `.${plain}` : plain);
   if (hasForeignRoot(plain) || below(PROJECT, whole) === undefined) {
     throw new Error(`${path} is outside the project. Give a path relative to it, such as src/a.js.`);
   }
