@@ -7,6 +7,7 @@ use super::record::{self, Event, Record, Scope, Status};
 use super::review::by_user;
 use super::{Memory, MemoryError, store};
 use crate::base::json;
+use crate::config;
 use crate::context::redact;
 
 const VERSION: u64 = 1;
@@ -57,8 +58,9 @@ impl Memory<'_> {
 
     /// A file with a bad line imports nothing. Importing twice adds nothing.
     pub async fn import(&self, text: &str) -> Result<Imported, MemoryError> {
+        let says_something = |line: &str| !line.is_empty() && !line.starts_with("//");
         let numbered =
-            (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|(_, line)| !line.trim().is_empty());
+            (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|(_, line)| says_something(line.trim()));
         let read = |(number, line)| {
             self.read_line(line).map_err(|problem| {
                 MemoryError::Invalid(format!("Nothing was imported, because line {number} {problem}."))
@@ -106,7 +108,14 @@ impl Memory<'_> {
     }
 
     fn read_line(&self, text: &str) -> Result<Line, String> {
-        let mut value: Value = serde_json::from_str(text).map_err(|error| format!("is not JSON ({error})"))?;
+        // Only a line that was edited by hand pays for the lenient parser.
+        let strict = serde_json::from_str(text);
+        let read = strict.or_else(|error| config::file::parse(text).map(Value::Object).map_err(|_| error.column()));
+        let mut value =
+            read.map_err(|column| format!("is not JSON (see column {column}). Write one object to a line"))?;
+        if let Some(store) = value["store"].as_str().and_then(Scope::parse) {
+            value["store"] = store.name().into();
+        }
         redact::json(&mut value);
         let mut line = json::read::<Line>(&value).map_err(|error| format!("has a wrong value ({error})"))?;
         match (&mut line.record, &line.event, line.chalin_memory) {

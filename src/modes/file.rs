@@ -39,7 +39,7 @@ pub fn parse(text: &str, file_stem: &str) -> Result<(Mode, Vec<Problem>), Proble
     let warnings = document.unknown_fields()?;
 
     let key = document.text_of("key")?.map_or(file_stem, str::trim);
-    let key = Key::parse(key).map_err(|cause| document.problem("key", cause))?;
+    let key = Key::parse(&key.to_ascii_lowercase()).map_err(|cause| document.problem("key", cause))?;
     let strategy = document.text_of(STRATEGY)?.map_or(Ok(Strategy::ReplaceBase), |typed| {
         Strategy::parse(&typed.replace('-', "_")).ok_or_else(|| {
             let (names, suggestion) =

@@ -185,6 +185,15 @@ fn an_inherited_record_keeps_its_secret_and_its_place() {
 }
 
 #[test]
+fn a_file_to_import_may_have_comments_trailing_commas_and_any_case() {
+    let text = "// Ours\n{ \"store\": \" User\", \"record\": { \"content\": \"I indent with tabs\", }, } // mine\n";
+    let mut world = World::new().file("in.jsonl", text);
+    assert_has(world.command("memory import in.jsonl"), "Imported 1 record");
+    world.facts["cwd"] = "/work/another".into();
+    assert_eq!(world.found("indent"), ["I indent with tabs"]);
+}
+
+#[test]
 fn lines_written_by_hand_get_ids_and_events() {
     let line = |content| json!({ "record": { "content": content } });
     let mut world = World::new().file("in.jsonl", format!("{}\r{}\r\n", line("Use C++ v1.2"), line("Use C++ v12")));

@@ -91,3 +91,9 @@ fn deleting_asks_first_and_leaves_no_selection_behind() {
     assert_eq!((world.read(OWN), world.footer("chalin-mode")), (None, None));
     assert_eq!(world.session.entries.last().unwrap().1, json!({ "version": 1, "key": null }));
 }
+
+#[test]
+fn a_key_in_capitals_is_the_same_key() {
+    let mut world = World::new().file("~/.pi/agent/modes/a.json", r#"{ "key": "TERSE", "systemPrompt": "Be brief." }"#);
+    assert_has(world.slash("mode", "terse"), "from your next prompt on");
+}
