@@ -80,6 +80,7 @@ const TASKS = {
       "--test-timeout=900000",
       "tests/repo/*.test.ts",
       "tests/pi/*.test.ts",
+      "tests/fuzz/*.test.ts",
       "tests/browser/*.test.ts",
     ]);
   },

@@ -154,12 +154,16 @@ pub const HAND_WRITTEN_LIMIT: u64 = 100 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("it is larger than {} KB", .0 / 1024)]
+    #[error("it is larger than {}", size(*.0))]
     TooLarge(u64),
     #[error("it holds binary data, not text")]
     Binary,
     #[error("it could not be read ({0})")]
     Host(HostError),
+}
+
+fn size(bytes: u64) -> String {
+    if bytes < 1 << 20 { format!("{} KB", bytes >> 10) } else { format!("{} MB", bytes >> 20) }
 }
 
 impl Host {

@@ -129,7 +129,11 @@ const TARGETS: Record<string, (random: Random) => unknown> = {
   "the replies of each port"(random) {
     const story = pick(random, STORIES);
     const ports = new Set<string>();
-    play(story, { tamper: (answer, port) => (answer !== '{"ok":null}' && ports.add(port), answer) });
+    const listen = (answer: string, port: string) => {
+      if (answer !== '{"ok":null}') ports.add(port);
+      return answer;
+    };
+    play(story, { tamper: listen });
     const [victim, odds] = [pick(random, [...ports]), pick(random, [1, 3, 10])];
     // A port that lies for ever may keep a call going for ever.
     let lies = 20;

@@ -161,7 +161,7 @@ fn a_state_that_cannot_be_used_is_left_alone_and_hides_no_other() {
         ("", "because it is empty"),
         ("[1]", "it must hold one JSON object"),
         ("{ \"version\": 2 }", "A newer Chalin wrote .pi-chalin/artifacts/features/bad/state.json"),
-        (&huge, "it is larger than 4096 KB"),
+        (&huge, "it is larger than 4 MB"),
     ] {
         let mut world = World::ungated().file(&state_file("bad"), text).file(&state_file("good"), "{}");
         assert_has(&store(&mut world, &[checkpoint("bad", "More.")])[0], problem);
