@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::try_join;
+use futures::future::{join, try_join};
 
 use super::changes::{Change, Changes};
 use super::git::{Failure, null_ended};
@@ -84,7 +84,9 @@ impl Store {
 
     /// Two trees that hold only the files of the patch.
     pub(super) async fn sides(&self, patch: &Patch) -> Result<(String, String), Failure> {
-        try_join(self.overlay(None, &patch.reversed()), self.overlay(None, patch)).await
+        // Dropping one for the other's failure would kill a git that holds a lock.
+        let (before, after) = join(self.overlay(None, &patch.reversed()), self.overlay(None, patch)).await;
+        Ok((before?, after?))
     }
 
     pub async fn diff(&self, patch: &Patch) -> Result<String, Failure> {

@@ -120,7 +120,8 @@ async function suffer(fault?: Fault) {
     check(!text.includes("internal error"), "the module does not trap");
     await new Promise(setImmediate);
     check(state.open.size === 0, `no process, timer or lock is left: ${[...state.open].map((it) => it.kind)}`);
-    check(!everything(sandbox).some((path) => path.endsWith(".lock")), "no lock is on disk");
+    const litter = everything(sandbox).filter((path) => path.endsWith(".lock"));
+    check(litter.length === 0, `no lock is on disk: ${litter}`);
     check(
       tree["notes.txt"] === start["notes.txt"] && tree["draft.txt"] === start["draft.txt"],
       "the user's work stays",
@@ -184,6 +185,7 @@ const FOUND: Fault[] = [
   ["journal ended", 2, "fails"],
   ["journal merging", 1, "fails"],
   ["git worktree add", 1, "fails late"],
+  ["git update-index", 9, "fails"],
   ["git clean", 1, "fails"],
   ["git read-tree -m", 1, "breaks"],
 ];
