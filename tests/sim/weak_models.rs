@@ -39,6 +39,7 @@ fn an_unclear_ending_is_asked_about_once_and_never_taken_for_done() {
         (vec![say(as_text), call("ls", json!({})), say("Two files.\nStep: done")], "complete"),
         (vec![say(as_text), say(as_text)], "failed"),
         (vec![say("No database.\nStep: failed"), say("As I said, no database.")], "failed"),
+        (vec![say("Read it.\nStep: done\nStep: blocked <the decision>"); 2], "failed"),
         (vec![say("A or B? Step: blocked"), say("Step: blocked A or B?")], "blocked"),
     ] {
         let mut world = World::new().replies(replies.clone());
