@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { CHECKOUT } from "../harness/sandbox.ts";
 import { say, TaskError } from "../shell.mjs";
 
-export const casePath = (...parts: string[]): string => join(CHECKOUT, "evals", ...parts);
+const casePath = (...parts: string[]): string => join(CHECKOUT, "evals", ...parts);
 export const readCase = (...parts: string[]): string => readFileSync(casePath(...parts), "utf8");
 
 /** Each text below a folder, by its path from there. */

@@ -6,6 +6,7 @@ mod commands;
 mod consulting;
 mod control;
 mod events;
+mod offer;
 mod overlap;
 mod panels;
 mod project;

@@ -10,6 +10,7 @@ mod journal;
 mod launch;
 mod legacy;
 pub mod live;
+mod merging;
 mod observed;
 mod recheck;
 mod replay;
@@ -19,6 +20,7 @@ pub mod screens;
 pub mod state;
 pub mod sweep;
 mod transcript;
+mod working;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -36,9 +38,6 @@ use self::live::Live;
 use self::replay::Replay;
 use self::schedule::{Done, Next, Schedule};
 use self::state::RunState;
-use crate::agents::Agent;
-use crate::agents::rights::{Capability, Tool};
-use crate::base::text;
 use crate::config::Config;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
@@ -47,10 +46,8 @@ use crate::host::tools::ToolSpec;
 use crate::layout::Layout;
 use crate::memory::Memory;
 use crate::model::{Door, Purse};
-use crate::route::{Order, Route, RouteStep, Staff};
-use crate::step::briefing::{self, Briefing, Handoff};
-use crate::step::proof::Demands;
-use crate::step::{Bench, Ending, Event, Observer, Progress, Status, Step, Toolbox};
+use crate::route::{Order, Route, Staff};
+use crate::step::{Ending, Event, Observer, Progress, Status, Toolbox};
 use crate::workspace::worktree::{Base, Worktree};
 use crate::workspace::{self, Turn, Workspace};
 
@@ -267,97 +264,5 @@ impl Run<'_> {
         let turn = self.workspace.writers_turn(|| self.journal.of_step(at).note(Event::Waiting));
         let turn = self.job.cancel.guard(turn).await.map_err(|_| Ending::paused())?;
         turn.map_err(|error| Ending::unfinished(Status::Failed, error))
-    }
-
-    async fn work(&self, at: usize, worktree: Option<&Worktree>, progress: Progress) -> Ending {
-        let Job { cancel, staff, conversation, toolbox, .. } = self.job;
-        let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
-        let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
-        let mut opening = Vec::new();
-        if !progress.has_begun {
-            let handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
-            let stored = async { (self.recall(at).await, toolbox.feature_notes().await) };
-            let (recalled, feature) = cancel.guard(stored).await.unwrap_or_default();
-            let (overall_task, own_task, verify) = (&self.route.task, &planned.task, &planned.verify);
-            let briefing = Briefing {
-                overall_task,
-                own_task,
-                handoffs: &handoffs,
-                recalled: &recalled,
-                feature: &feature,
-                verify,
-            };
-            opening = briefing::opening(conversation, briefing);
-        }
-        let demands = Demands { verify: &planned.verify, expects_changes: planned.expects_changes };
-        self.step(at.to_string(), self.bench(at, worktree, &observer), planned, agent, demands)
-            .run(opening, progress, cancel)
-            .await
-    }
-
-    fn bench<'b, O>(&'b self, at: usize, worktree: Option<&'b Worktree>, observer: &'b O) -> Bench<'b, O> {
-        let (planned, Job { host, config, tools, .. }) = (&self.route.steps[at], &self.job);
-        let has_shell = tools.iter().any(|tool| tool.name == Tool::Bash.name());
-        Bench {
-            host,
-            workspace: &self.workspace,
-            worktree,
-            config,
-            observer,
-            label: planned.label(),
-            rights: &planned.rights,
-            has_shell,
-            has_lost_secrets: self.has_lost_secrets,
-        }
-    }
-
-    fn step<'b, O>(
-        &'b self,
-        key: String,
-        bench: Bench<'b, O>,
-        planned: &'b RouteStep,
-        agent: &'b Agent,
-        demands: Demands<'b>,
-    ) -> Step<'b, O> {
-        let Job { door, tools, memory, toolbox, .. } = self.job;
-        let own_tools = toolbox.specs(bench.rights);
-        Step {
-            tools: tools.iter().filter(|tool| bench.rights.grants(&tool.name)).cloned().chain(own_tools).collect(),
-            toolbox,
-            bench,
-            door,
-            purse: &self.purse,
-            run: &self.id,
-            cache_key: format!("{}-{key}", self.id),
-            agent,
-            memory,
-            model: &planned.model,
-            limits: planned.limits,
-            demands,
-        }
-    }
-
-    async fn recall(&self, at: usize) -> String {
-        let planned = &self.route.steps[at];
-        let may_recall = self.route.needs_memory && planned.rights.capabilities.contains(&Capability::MemoryRead);
-        let Some(memory) = self.job.memory.filter(|_| may_recall) else { return String::new() };
-        let recalled = memory.recall_for_route(&format!("{}\n{}", planned.task, self.route.task)).await;
-        self.journal
-            .of_step(at)
-            .note(Event::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
-        for text in recalled.notes.into_iter().filter(|_| recalled.has_failed) {
-            self.journal.of_step(at).note(Event::Warning { text });
-        }
-        recalled.text
-    }
-
-    fn handoff(&self, from: usize) -> Handoff {
-        let (planned, state) = (&self.route.steps[from], &self.journal.state.borrow().steps[from]);
-        let (answer, facts) =
-            (observed::as_claim(&state.answer().text), observed::facts(planned, state, self.job.layout, 100));
-        let facts =
-            (!facts.is_empty()).then(|| text::fill(include_str!("observed.md"), &[("facts", &facts.join("\n"))]));
-        let text = [answer].into_iter().chain(facts).collect::<Vec<_>>().join("\n\n");
-        Handoff { from: planned.label(), text }
     }
 }
