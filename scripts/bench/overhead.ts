@@ -4,11 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Script, type Seen, textOf } from "../harness/model-server.ts";
 import type { Sandbox } from "../harness/sandbox.ts";
 import { bare, type Contender, chalin, peer } from "./contenders.ts";
-import { judge, median, spread } from "./figures.ts";
+import { judge, median, spread, whole } from "./figures.ts";
 import { peakGrowth, resident } from "./resident.ts";
 import { expect, inPi } from "./stage.ts";
 
-const [STEPS, SAMPLES, IDLE_MS] = [8, 15, 1_000];
+const [STEPS, SAMPLES, IDLE_MS] = [8, 21, 1_000];
 const PROMPT = "Run the benchmark.";
 const TASKS = Array.from({ length: STEPS }, (_, index) => `Report number ${index}.`);
 const ANSWERS = TASKS.map((_, index) => `answer-${index}`);
@@ -68,7 +68,9 @@ console.log(`\nWhat is added to bare Pi; median of ${SAMPLES} (least to most)`);
 console.log(`  ${row(["", ...runs.map((run) => run.contender.name)])}Chalin adds, of what the peer adds`);
 for (const [key, { label, most }] of Object.entries(MEASURES)) {
   const columns = runs.map(({ samples }) => samples.map((it) => it[key as keyof Sample]));
-  const [floor = 0, theirs = 0, ours = 0] = columns.map(median);
-  const share = (ours - floor) / (theirs - floor);
-  judge(`${row([label, ...columns.map(spread)])}${share.toFixed(2)}, at most ${most}`, theirs > floor && share <= most);
+  // Round by round, since the machine's speed drifts by more than Chalin adds.
+  const added = (column: number[]) => median(column.map((value, round) => value - (columns[0]?.[round] ?? 0)));
+  const [, theirs = 0, ours = 0] = columns.map(added);
+  const share = `${whole(ours)} of ${whole(theirs)} is ${(ours / theirs).toFixed(2)}, at most ${most}`;
+  judge(`${row([label, ...columns.map(spread)])}${share}`, theirs > 0 && ours <= most * theirs);
 }

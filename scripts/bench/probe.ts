@@ -1,6 +1,6 @@
-// An extension whose command says how many bytes Pi still holds after a full garbage collection.
+// An extension whose command says how many bytes of data Pi still holds after a full garbage collection.
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
@@ -14,8 +14,10 @@ export default function probe(pi: ExtensionAPI): void {
         await sleep(50);
         collect();
       }
-      const { heapUsed, external } = process.memoryUsage();
-      ctx.ui.notify(String(heapUsed + external));
+      // Without the spaces of compiled code, which grows as long as the engine finds more to optimise.
+      const spaces = getHeapSpaceStatistics().filter((space) => !/code|trusted/.test(space.space_name));
+      const heap = spaces.reduce((sum, space) => sum + space.space_used_size, 0);
+      ctx.ui.notify(String(heap + process.memoryUsage().external));
     },
   });
 }
