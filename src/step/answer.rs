@@ -1,5 +1,8 @@
 //! A step's last message. Its outcome is declared by one fixed line, and never read from its wording.
 
+/// The texts that show a model the line, with blanks to fill.
+const FORMS: [&str; 2] = [include_str!("prompts/protocol.md"), include_str!("prompts/unclear.md")];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
     /// Everything but the memory candidates and the line with the outcome.
@@ -43,14 +46,19 @@ impl Answer {
     pub fn read(message: &str) -> Self {
         let (mut lines, mut section, mut fence) = (Vec::new(), Section::Findings, None);
         let (mut declared, mut words, mut has_blank): (Option<Declared>, Vec<String>, bool) = Default::default();
+        // Beside a line of its own, an item of a list is a finding, such as a step of a pipeline.
+        let is_item = |line: &str| line.trim_start().starts_with('-');
+        let has_own_line = prose(message).any(|line| !is_item(line) && declaration(line).is_some());
         for whole in message.lines() {
             let mut content = whole;
             if !is_code(whole, &mut fence) {
                 if let Some(found) = heading(whole) {
                     (section, content) = found;
-                } else if let Some((word, outcome, rest)) = declaration(whole) {
+                } else if let Some((word, outcome, rest)) = declaration(whole)
+                    && !(has_own_line && is_item(whole))
+                {
                     words.push(word);
-                    has_blank |= rest.starts_with('<') && rest.trim_end().ends_with('>');
+                    has_blank |= rest.starts_with('<') && FORMS.iter().any(|form| form.contains(rest.trim_end()));
                     declared = Some(outcome);
                     (section, content) = (if outcome.is_some() { Section::Outcome } else { section }, rest);
                     lines.push(Line { section, whole: rest, content });
@@ -85,14 +93,20 @@ impl Answer {
 
 /// By shapes alone. A false alarm costs one turn.
 fn is_unclear(message: &str) -> bool {
-    let is_attempt = |line: &str| {
-        let line = line.replace('*', "");
-        line.contains("Step:") || line.trim_start().to_ascii_lowercase().starts_with("step:")
-    };
+    let is_misplaced = |line: &str| line.find("Step").is_some_and(|at| declaration(&line[at..]).is_some());
+    let is_unreadable = |line: &str| line.replace('*', "").trim_start().to_ascii_lowercase().starts_with("step:");
     let has = |mark: &&str| message.contains(*mark);
-    let is_call = ["<tool_call", "<function", "<invoke", "[TOOL_CALLS]"].iter().any(has)
+    let has_call = ["<tool_call", "<function=", "<function_call", "<invoke", "[TOOL_CALLS]"].iter().any(has)
         || (has(&"\"name\"") && ["\"arguments\"", "\"parameters\""].iter().any(has));
-    is_call || message.lines().any(is_attempt)
+    // One that hands off has answered, so it only quotes a call.
+    let hands_off = prose(message).any(|line| matches!(heading(line), Some((Section::Handoff, _))));
+    (has_call && !hands_off) || message.lines().any(is_misplaced) || prose(message).any(is_unreadable)
+}
+
+/// The lines that are no code.
+fn prose(message: &str) -> impl Iterator<Item = &str> {
+    let mut fence = None;
+    message.lines().filter(move |line| !is_code(line, &mut fence))
 }
 
 /// Whether the line is indented or fenced code. `fence` is the one that is open.
@@ -174,6 +188,21 @@ mod tests {
             ("<function=read>\n<parameter=path>a", Outcome::Unclear),
             ("The parser looks for <tool_call>.\nStep: done", Outcome::Done),
             ("## Findings\n\n## Handoff\nStep: done", Outcome::Empty),
+        ] {
+            assert_eq!(Answer::read(message).outcome, outcome, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_good_answer_may_quote_what_looks_like_an_ending_or_a_call() {
+        for (message, outcome) in [
+            ("It is slow.\n**Next Step:** add an index.", Outcome::Unsaid),
+            ("The slider:\n```yaml\nstep: 5\n```\n    Step: 2 of 3", Outcome::Unsaid),
+            ("It prints <function main at 0x7f>.", Outcome::Unsaid),
+            ("```json\n{\"name\": \"id\", \"parameters\": []}\n```\n## Handoff\nIt is valid.", Outcome::Unsaid),
+            ("```\n<tool_call>\nStep: blocked\n```\nStep: done", Outcome::Done),
+            ("- Job: deploy\n- Step: blocked on approval\n\nStep: done", Outcome::Done),
+            ("Step: blocked <Drop A, or B?>", Outcome::Blocked("<Drop A, or B?>".into())),
         ] {
             assert_eq!(Answer::read(message).outcome, outcome, "{message}");
         }
