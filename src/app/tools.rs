@@ -118,10 +118,24 @@ pub struct ToolCall {
 impl ToolCall {
     fn mended(mut self) -> Self {
         if let Some((tool, _)) = TOOLS.iter().find(|(tool, _)| tool.spec.name == self.name) {
-            arguments::mend(&tool.spec.parameters, &mut self.arguments);
+            arguments::mend(&accepted(&tool.spec), &mut self.arguments);
         }
         self
     }
+}
+
+/// The schema with the parameters that are taken but not offered, since each costs every request.
+fn accepted(spec: &ToolSpec) -> Value {
+    let mut schema = spec.parameters.clone();
+    let fields = &mut schema["properties"];
+    if spec.name == ROUTE {
+        let steps = fields["steps"].clone();
+        let stage = &mut fields["stages"]["items"]["properties"];
+        (stage["tasks"], stage["name"]) = (steps, stage["id"].clone());
+    } else if spec.name == artifacts::INTERVIEW {
+        fields["batchSize"] = json!({ "type": "number" });
+    }
+    schema
 }
 
 #[derive(Serialize, TS)]

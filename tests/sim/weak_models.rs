@@ -33,6 +33,15 @@ fn a_route_may_spell_its_steps_as_text() {
 }
 
 #[test]
+fn what_a_stage_takes_beyond_its_schema_is_mended_too() {
+    let first = json!({ "agent": "scout", "task": "a", "id": 1, "budget": "Deep", "verify": null });
+    let second = json!({ "agent": "scout", "task": "b", "after": "1", "expectChanges": "false" });
+    let stages = json!([{ "name": null, "tasks": [first] }, { "name": 2, "tasks": [second] }]);
+    let request = json!({ "task": "The goal", "topology": "dag", "stages": stages });
+    assert_eq!(World::new().route(request).statuses(), ["complete"; 2]);
+}
+
+#[test]
 fn an_unclear_ending_is_asked_about_once_and_never_taken_for_done() {
     let as_text = "<tool_call>\n{\"name\": \"ls\", \"arguments\": {}}\n</tool_call>";
     for (replies, status) in [
