@@ -52,6 +52,7 @@ export class Host {
       agent,
       (name, input, signal) => this.#call(name, input, signal ?? this.#interrupt.signal),
       this.#output,
+      this.#toolbox,
     );
     this.#ports = {
       ...filePorts(workspace, this.#locks),

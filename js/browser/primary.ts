@@ -6,6 +6,7 @@ import { finishedCalls } from "../core/messages.ts";
 import type { CallTable, Post, PromptAdditions, PromptMessage } from "../core/protocol.ts";
 import type { CallName } from "../core/types.ts";
 import { renderPrompt } from "./system-prompt.ts";
+import type { Toolbox } from "./toolbox.ts";
 import { conversation, entriesIn, entry, forModel, note, userText } from "./transcript.ts";
 import type { Output } from "./ui.ts";
 
@@ -19,6 +20,7 @@ export class Primary {
   readonly #agent: Agent;
   readonly #call: Call;
   readonly #output: Output;
+  readonly #toolbox: Toolbox;
   /** Posts wait while the agent works, since nothing may come between a tool call and its result. */
   #waiting: Post[] = [];
   /** Set from the start of a run until its first request. */
@@ -31,10 +33,11 @@ export class Primary {
   #lastEntry: object | undefined;
   #unhook: (() => void) | undefined;
 
-  constructor(agent: Agent, call: Call, output: Output) {
+  constructor(agent: Agent, call: Call, output: Output, toolbox: Toolbox) {
     this.#agent = agent;
     this.#call = call;
     this.#output = output;
+    this.#toolbox = toolbox;
     this.#lastEntry = entriesIn(agent.state.messages).at(-1);
   }
 
@@ -104,6 +107,11 @@ export class Primary {
     if (event.type === "agent_start") this.#starting = { prompt: null };
     if (event.type === "message_end" && event.message.role === "user" && this.#starting) {
       this.#starting.prompt = userText(event.message);
+    }
+    if (event.type === "message_end" && event.message.role === "assistant") {
+      await this.#toolbox.mendCalls(event.message, (name, args) =>
+        this.#call("mendArguments", { name, arguments: args }, signal),
+      );
     }
     if (event.type === "turn_end" && event.message.role === "assistant") {
       const { content, stopReason } = event.message;

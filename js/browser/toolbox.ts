@@ -17,6 +17,8 @@ export class Toolbox {
   readonly #added: AgentTool[];
   /** The page's tools that the core has switched off. */
   readonly #withheld = new Set<string>();
+  /** For the calls of the latest reply: their arguments, and what the core made of them. */
+  readonly #mended = new Map<unknown, unknown>();
   #lastCall = 0;
 
   /** Of two tools with one name, the page's wins. */
@@ -59,6 +61,16 @@ export class Toolbox {
         : block,
     );
     return { ...reply, content };
+  }
+
+  /** The agent checks a call's arguments without waiting, and the core is in a worker, so it is asked beforehand. */
+  async mendCalls(reply: AssistantMessage, mend: (name: string, args: unknown) => Promise<unknown>): Promise<void> {
+    this.#mended.clear();
+    for (const block of reply.content) {
+      if (block.type !== "toolCall" || !this.#offered.has(block.name)) continue;
+      // Arguments that the core cannot even read are left to the agent's check, which names the fault.
+      this.#mended.set(block.arguments, await mend(block.name, block.arguments).catch(() => block.arguments));
+    }
   }
 
   /** By name, as the guard goes: a page may have wrapped or replaced the tool. */
@@ -112,7 +124,8 @@ export class Toolbox {
       state.tools = state.tools.filter((tool) => tool.name !== name);
     }
     for (const { spec, label } of wanted.filter((tool) => !this.#offered.has(tool.spec.name))) {
-      const tool = { ...spec, label, execute: executor(spec.name) };
+      const prepareArguments = (args: unknown) => this.#mended.get(args) ?? args;
+      const tool = { ...spec, label, prepareArguments, execute: executor(spec.name) };
       this.#offered.set(spec.name, tool);
       state.tools = [...state.tools, tool];
     }

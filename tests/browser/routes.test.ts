@@ -18,6 +18,8 @@ test("routes run in every topology, and writers wait at the gate", async (t) => 
   ]) {
     assert.equal((await page.route(request)).details.run.status, "complete", request.topology);
   }
+  const misspelt = { task: "The goal", topology: "Single", risk: null, steps: JSON.stringify(scouts("as text")) };
+  assert.deepEqual((await page.route(misspelt)).statuses, ["complete"]);
   assert.match(requests("second")[0].opening, /Did first\./);
   assert.match(requests("z")[0].opening, /Did x\..*Did y\./s);
   assert.equal((await page.route({ task: "Anything known?", topology: "memory-only" })).isError, false);
