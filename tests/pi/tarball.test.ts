@@ -1,7 +1,7 @@
 // The package as it is consumed: packed once, and installed outside the checkout.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, sep } from "node:path";
 import { after, test } from "node:test";
@@ -74,6 +74,26 @@ test("Pi installs it, and runs a route", async (t) => {
   for (const [name, runtime] of Object.entries(RUNTIMES)) {
     await t.test(`under ${name}`, () => routeInPi(stage, { extension: null, runtime }));
   }
+});
+
+test("Pi runs the bundle, reads it afresh at a reload, and goes on without the module", async (t) => {
+  const { pi, sandbox } = await scene(t);
+  const installed = join(sandbox.root, "installed");
+  cpSync(join(consumer.project, "node_modules/pi-chalin-wasm"), installed, { recursive: true });
+  rmSync(join(installed, "js/pi/extension.ts"));
+  sandbox.write({
+    "reloader.mjs": 'export default (pi) => pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() });',
+  });
+  const session = pi({ extension: installed, args: ["--extension", join(sandbox.project, "reloader.mjs")] });
+  await session.prompt("/again");
+  assert.deepEqual((await session.route(route("single", step("scout", "look")))).statuses, ["complete"]);
+  assert.deepEqual(session.notices(), []);
+
+  const bundle = join(installed, "dist/pi/bundle.cjs");
+  writeFileSync(bundle, readFileSync(bundle, "utf8").replace("Chalin could not", "The update could not"));
+  rmSync(join(installed, "dist/chalin.wasm"));
+  await session.prompt("/again");
+  assert.match(session.notices().join(), /The update could not load its module.*Reinstall it/);
 });
 
 test("an extension that imports the package does not take it for a rival", async (t) => {
