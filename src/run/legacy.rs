@@ -9,6 +9,7 @@ use super::journal::{Header, Line, Record, VERSION};
 use crate::base::json;
 use crate::host::session::ProcessId;
 use crate::route::gate::{Action, Approval};
+use crate::route::plan::MAX_STEPS;
 use crate::route::request::{Budget, Risk, Topology};
 use crate::route::{Route, RouteStep};
 use crate::step::{Ending, Event, Status};
@@ -25,7 +26,7 @@ fn time(value: &Value) -> Option<u64> {
 
 /// Nothing for a file that is no run.
 pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
-    let (stored, old) = (file["steps"].as_array()?, &file["route"]);
+    let (stored, old) = (file["steps"].as_array().filter(|steps| steps.len() <= MAX_STEPS)?, &file["route"]);
     let topology = match old["kind"].as_str()? {
         "multi-agent-parallel" => Topology::Parallel,
         "multi-agent-dag" => Topology::Dag,

@@ -79,6 +79,7 @@ impl Judge<'_> {
         self.visited.append(&mut self.folders);
         self.visited.order();
         self.visited.dedup();
+        self.spend(self.visited.iter().map(String::len).sum());
         self.may_be_in(&moved);
     }
 

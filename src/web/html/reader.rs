@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::content::Content;
 use super::elements::{LINES, PARAGRAPHS, UNREAD, VOID, family, is_hidden, is_in};
-use super::markdown::{Cell, Gap, Markdown};
+use super::markdown::{Cell, Gap, MAX_TEXT_BYTES, Markdown};
 use super::tokens::{Tag, Token, Tokens};
 use super::{Page, entities};
 use crate::base::text;
@@ -75,6 +75,8 @@ pub struct Reader<'a> {
     /// Where a `meta` tag sends the browser.
     refresh: Option<String>,
     cells: usize,
+    /// How much of the base has gone into links, also into those that have no text and are never written.
+    joined_bytes: std::cell::Cell<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -234,7 +236,9 @@ impl<'a> Reader<'a> {
         let link = link.trim();
         (!link.is_empty() && !link.starts_with('#') && link.len() <= MAX_URL_BYTES).then_some(())?;
         let link = entities::decode(link).replace(['\t', '\r', '\n'], "").replace(' ', "%20");
-        Some(self.base.as_ref()?.join(&link)).filter(|url| Url::read(url).is_some() || url.starts_with("mailto:"))
+        let base = self.base.as_ref().filter(|_| self.joined_bytes.get() <= 2 * MAX_TEXT_BYTES)?;
+        self.joined_bytes.set(self.joined_bytes.get() + base.text.len());
+        Some(base.join(&link)).filter(|url| Url::read(url).is_some() || url.starts_with("mailto:"))
     }
 
     fn void(&mut self, tag: &Tag) {
