@@ -170,7 +170,7 @@ async function suffer(fault?: Fault) {
     );
     const undone = await cores[1].command("undo");
     story += `\n\n${undone}`;
-    if (!/cannot be undone|not undone|not recorded/.test(undone))
+    if (!/not undone|not covered/.test(undone))
       assert.deepEqual(contents(sandbox.project), start, story);
     return state;
   } finally {
@@ -182,6 +182,7 @@ async function suffer(fault?: Fault) {
 /** Each of these has once ended in a false state, or left something behind. */
 const FOUND: Fault[] = [
   ["journal changed", 1, "fails"],
+  ["journal changed", 3, "fails"],
   ["journal ended", 2, "fails"],
   ["journal merging", 1, "fails"],
   ["git worktree add", 1, "fails late"],

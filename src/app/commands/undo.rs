@@ -29,13 +29,16 @@ fn lost(failure: Failure) -> String {
 
 /// What the journal of a killed Pi cannot tell.
 fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
-    run.unended_writers().map(|(planned, step)| match &step.worktree {
+    let unseen = run.each_step().filter(|(_, step)| step.changes.partial).map(|(planned, _)| {
+        format!("{} may have changed more, which is not covered. Check with git status.", planned.label())
+    });
+    unseen.chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
         Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
         None => format!(
             "{} has not ended, so what its last call changed is not covered. Check with git status.",
             planned.label()
         ),
-    })
+    }))
 }
 
 impl Call<'_> {
