@@ -218,6 +218,7 @@ export const STORIES: Call[][] = [
     ["promptStart", { prompt: "Hello", forcedPrompt: "Forced" }],
     ["runStart", { systemPrompt: "Base", isForced: true }],
     ["dialog", { open: false }],
+    ["sessionEnd", null],
   ],
   [
     ...commands(
@@ -230,6 +231,7 @@ export const STORIES: Call[][] = [
     ["fitConversation", { messages: CONVERSATION, tokens: 120 }],
     ["composePrompt", { base: "Base", mode: { strategy: "append", text: "Brief." } }],
     ["checkPlan", ROUTE],
+    ["mendArguments", { name: "chalin_route", arguments: { ...ROUTE, steps: JSON.stringify(ROUTE.steps) } }],
     ["parseAgent", { name: "mine.md", text: FILES[PATHS.agent] }],
     ["rankRecords", { query: "port", contents: ["The port is 3000.", SAYINGS.answer], limit: 2 }],
     ["digest", { type: "call", tool: "chalin_route", arguments: ROUTE }],

@@ -170,8 +170,7 @@ async function suffer(fault?: Fault) {
     );
     const undone = await cores[1].command("undo");
     story += `\n\n${undone}`;
-    if (!/not undone|not covered/.test(undone))
-      assert.deepEqual(contents(sandbox.project), start, story);
+    if (!/not undone|not covered/.test(undone)) assert.deepEqual(contents(sandbox.project), start, story);
     return state;
   } finally {
     await Promise.all(cores.map((core) => core.close()));
