@@ -54,7 +54,10 @@ const TASKS = {
     node("scripts/screenshots/make.ts", ...args);
   },
   async bench() {
+    // It measures the package as it is packed.
+    needTools("binaryen");
     await setup();
+    entries();
     node("scripts/bench/bench.ts", ...args);
   },
   async eval() {
