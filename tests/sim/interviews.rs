@@ -195,3 +195,10 @@ fn answers_and_contracts_reach_a_route_of_the_feature() {
     world.route(single("scout"));
     assert!(!world.asked.last().unwrap().has_heard("SQLite"));
 }
+
+#[test]
+fn a_batch_size_is_taken_also_as_text() {
+    let mut world = World::new().answering(&["JWT", "A day"]);
+    interview(&mut world, with(request(), "batchSize", "1"));
+    assert_eq!(stored(&world).1, ["Signed tokens"]);
+}
