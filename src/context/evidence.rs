@@ -14,7 +14,7 @@ use super::fit::{self, share};
 use super::{estimate, redact};
 use crate::base::json;
 use crate::base::text;
-use crate::host::session::{GetMessages, SessionMessage};
+use crate::host::session::{GetMessages, SessionMessage, field};
 
 const USER: &str = "User";
 const ASSISTANT: &str = "Assistant";
@@ -320,10 +320,6 @@ fn arguments_text(json: &str) -> String {
     write("arguments", &arguments, &mut lines);
     // Once more, for the names and for what `redact::json` takes to be a provider's own data.
     redact::text(&lines.join("\n")).into_owned()
-}
-
-fn field<'a>(block: &'a Value, name: &str) -> &'a str {
-    block[name].as_str().unwrap_or_default()
 }
 
 fn blocks_of(content: Value) -> Vec<Value> {

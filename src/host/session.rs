@@ -165,6 +165,11 @@ pub struct SessionMessage {
     pub exclude_from_context: Option<bool>,
 }
 
+/// A text member of one of a message's blocks. Empty if it has none.
+pub fn field<'a>(block: &'a Value, name: &str) -> &'a str {
+    block[name].as_str().unwrap_or_default()
+}
+
 /// The details of our messages of one type that the primary agent still has in its context.
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Fault, Score};
 use crate::agents::rights::Tool;
 use crate::base::{path, text};
-use crate::host::session::SessionMessage;
+use crate::host::session::{SessionMessage, field};
 use crate::step::citations;
 
 const ROUTE_TOOLS: [&str; 2] = ["chalin_route", "chalin_resume"];
@@ -23,10 +23,6 @@ pub struct Call<'a> {
 
 fn blocks(message: &SessionMessage) -> &[Value] {
     message.content.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn field<'a>(block: &'a Value, name: &str) -> &'a str {
-    block[name].as_str().unwrap_or_default()
 }
 
 pub fn text_of(message: &SessionMessage) -> String {
