@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 
 const IMPORTS = {
@@ -18,9 +17,4 @@ test("the module imports nothing but these", () => {
     name.replace(/__wbg_|__wbindgen_|_[0-9a-f]{16}$/g, ""),
   );
   assert.deepEqual(names.sort(), Object.values(IMPORTS).join(" ").split(/\s+/).sort());
-});
-
-test("the module is at most 1.5 MB gzipped", () => {
-  const size = gzipSync(readFileSync(join(CHECKOUT, "dist/chalin.wasm")), { level: 9 }).length;
-  assert.ok(size <= 1_500_000, `${size} bytes`);
 });

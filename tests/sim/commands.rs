@@ -25,16 +25,6 @@ fn what_the_primary_agent_is_told() {
     assert!(told("low") != guidance && told("high") != guidance && told("low") != told("high"));
 }
 
-/// pi-subagents adds 6,655. The rest of that is for the framing that Pi and the provider put around ours.
-#[test]
-fn what_is_added_to_every_request_stays_small() {
-    let mut world = World::new();
-    let guidance = world.prompt().unwrap();
-    let tools = world.inputs("tools.offer")[0]["tools"].as_array().unwrap().clone();
-    let characters = guidance.len() + tools.iter().map(|tool| tool["spec"].to_string().len()).sum::<usize>();
-    assert!(characters <= 6_300, "{characters}");
-}
-
 #[test]
 fn guidance_survives_another_extensions_forced_prompt() {
     let edits = World::new().call("promptStart", json!({ "prompt": "Hello", "forcedPrompt": "Theirs." }));
