@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import * as ai from "@earendil-works/pi-ai";
 import * as codingAgent from "@earendil-works/pi-coding-agent";
 import * as tui from "@earendil-works/pi-tui";
+import { announce, refusal } from "./version.ts";
 
 type Extension = typeof import("./extension.ts");
 /** Made by scripts/entries.mjs. */
@@ -19,6 +20,9 @@ const PI_PACKAGES: Record<string, unknown> = {
 };
 
 export default async function chalin(pi: codingAgent.ExtensionAPI): Promise<void> {
+  // Checked before the host is loaded, since an older Pi lacks some of what the host imports.
+  const message = refusal(codingAgent.VERSION, pi);
+  if (message) return announce(pi, message);
   await (bundled() ?? (await import("./extension.ts"))).start(pi);
 }
 
