@@ -63,8 +63,13 @@ test("the index follows the tree, and odd names stay text", async (t) => {
   fs.rmSync(at("gone/old.ts"));
   fs.renameSync(at("a/b/c/one.ts"), at("a/b/c/two.ts"));
   assert.equal(await ask(INDEX), `3 files.\na/\n  b/\n    c/\n      two.ts\n${odd}\n.gitignore`);
+});
 
-  if (process.platform !== "linux") return;
+test("a name that is not UTF-8 is listed", {
+  skip: process.platform !== "linux" && "only Linux allows one",
+}, async (t) => {
+  const { sandbox, ask, at } = await project(t, empty(["a.ts"]));
+  sandbox.commitAll();
   fs.writeFileSync(Buffer.concat([Buffer.from(at("latin-")), Buffer.of(0xe9)]), "");
   assert.match(await ask(INDEX), /\nlatin-\ufffd$/);
 });

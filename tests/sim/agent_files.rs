@@ -193,8 +193,9 @@ fn markdown_files(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs CHALIN_EVAL_DATA"]
 fn public_collections_load_and_each_body_reaches_the_model() {
-    let Some(data) = std::env::var_os("CHALIN_EVAL_DATA") else { return };
+    let data = std::env::var_os("CHALIN_EVAL_DATA").expect("CHALIN_EVAL_DATA names the folder of outside data");
     let files = markdown_files(&Path::new(&data).join("agent-files"));
     let mut all = World::ungated();
     for file in &files {

@@ -50,8 +50,9 @@ fn prose_and_code_leave_little_of_the_window_unused() {
 }
 
 #[test]
+#[ignore = "needs CHALIN_EVAL_DATA"]
 fn a_real_conversation_fits_and_leaves_little_unused() {
-    let Some(data) = std::env::var_os("CHALIN_EVAL_DATA") else { return };
+    let data = std::env::var_os("CHALIN_EVAL_DATA").expect("CHALIN_EVAL_DATA names the folder of outside data");
     let entries = std::fs::read_to_string(Path::new(&data).join("transcripts/large-session.jsonl")).unwrap();
     let conversation: String = entries.lines().map(|line| said(&serde_json::from_str(line).unwrap())).collect();
     let characters: Vec<_> = conversation.chars().collect();

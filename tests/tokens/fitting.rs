@@ -62,8 +62,9 @@ fn no_kind_of_content_overflows_any_window() {
 }
 
 #[test]
+#[ignore = "needs CHALIN_EVAL_DATA"]
 fn a_real_conversation_fills_most_of_each_window() {
-    let Some(data) = std::env::var_os("CHALIN_EVAL_DATA") else { return };
+    let data = std::env::var_os("CHALIN_EVAL_DATA").expect("CHALIN_EVAL_DATA names the folder of outside data");
     let entries = std::fs::read_to_string(Path::new(&data).join("transcripts/large-session.jsonl")).unwrap();
     let message = |line| serde_json::from_str::<Value>(line).unwrap().get("message").cloned();
     let messages: Vec<Value> = entries.lines().filter_map(message).collect();
