@@ -72,12 +72,14 @@ test("with no UI a writer needs the flag or the variable", async (t) => {
 
 test("PI_CHALIN_DISABLED registers nothing", async (t) => {
   const { pi, requests } = await scene(t);
-  const session = pi({ env: { PI_CHALIN_DISABLED: "1" } });
-  await session.prompt("/chalin status");
-  assert.doesNotMatch(
-    JSON.stringify([requests()[0].system.replaceAll(/chalin-\w+/g, ""), requests()[0].tools]),
-    /chalin/i,
-  );
+  const shown = async (options) => {
+    const session = pi(options);
+    await session.prompt("Hello");
+    const { system, tools } = requests().at(-1);
+    const { commands } = (await session.send({ type: "get_commands" })).data;
+    return { system, tools, commands: commands.map(({ name }) => name), notices: session.notices() };
+  };
+  assert.deepEqual(await shown({ env: { PI_CHALIN_DISABLED: "1" } }), await shown({ extension: null }));
 });
 
 test("a clone's own files apply only once they are trusted", async (t) => {

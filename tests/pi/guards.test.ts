@@ -62,7 +62,8 @@ test("no process outlives its command, and a Pi started by one has no Chalin", a
       bash("sh ./nested.sh"),
     ],
   });
-  sandbox.write({ "nested.sh": `"${process.execPath}" "${PI}" --extension "${CHECKOUT}" --print Nested` });
+  const nested = [process.execPath, PI, "--extension", CHECKOUT, "--print", "Nested"];
+  sandbox.write({ "nested.sh": nested.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ") });
   const session = pi({ args: APPROVED });
   await session.route(route("single", step("worker", "spawn")));
   await Promise.all(["noisy", "quiet"].map((name) => untilDead(t, Number(read(name)))));
