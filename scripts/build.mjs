@@ -16,7 +16,7 @@ export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "targe
 const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=0";
 
 export async function build() {
-  needTools("rust", "clang", "bindgen");
+  needTools("rust", "linker", "clang", "bindgen");
   say("building the module");
   // Panic messages name source files; the builder's home folder has no place in them.
   const cargoHome = process.env.CARGO_HOME || join(homedir(), ".cargo");

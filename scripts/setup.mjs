@@ -6,6 +6,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import * as probes from "./probes.mjs";
 import { output, root, run, say, TaskError } from "./shell.mjs";
 
 export const WASM_TARGET = "wasm32-unknown-unknown";
@@ -15,6 +16,9 @@ export const cache =
 const manifest = readFileSync(join(root, "Cargo.toml"), "utf8");
 const bindgenVersion = manifest.match(/^wasm-bindgen = "=(.+)"/m)?.[1] ?? "";
 const oldestRust = manifest.match(/^rust-version = "(.+)"/m)?.[1] ?? "";
+export const OLDEST_PI = readFileSync(join(root, "js/pi/version.ts"), "utf8").match(/OLDEST_PI = "(.+)"/)?.[1] ?? "";
+/** A Pi that Chalin must refuse. It lacks much of what the host imports. */
+export const UNSUPPORTED_PI = "0.80.10";
 const OLDEST_NODE = "22.19";
 const OLDEST_BINARYEN = 121;
 const OLDEST_PYTHON = "3.10";
@@ -34,6 +38,7 @@ const CONDA_RUST = "1.96.0";
  * @property {string} label
  * @property {string} folder Its place in the cache.
  * @property {string} [bin] Where its programs are in that folder, if not in bin.
+ * @property {boolean} [needsPackages] Whether `works` uses the npm packages.
  * @property {() => boolean} works
  * @property {Installer[]} installers Tried in order.
  * @property {string} byHand What to run when no installer is there.
@@ -93,31 +98,38 @@ function atLeast(program, oldest) {
   return version !== undefined && version.localeCompare(oldest, "en", { numeric: true }) >= 0;
 }
 
-const hasWasmTarget = () => existsSync(output("rustc", ["--print", "target-libdir", "--target", WASM_TARGET]) ?? "");
+const nodeWorks = () => atLeast("node", OLDEST_NODE) && probes.nodeRunsTypeScript();
 
 /** @satisfies {Record<string, Tool>} */
 const TOOLS = {
   rust: {
     label: `Rust ${oldestRust} or later with the ${WASM_TARGET} target`,
     folder: "rust",
-    works: () => atLeast("rustc", oldestRust) && hasWasmTarget(),
+    works: () => atLeast("rustc", oldestRust) && probes.rustCompilesFor(WASM_TARGET),
     installers: [
       { needs: "rustup", isSystemWide: true, args: () => ["target", "add", WASM_TARGET] },
       conda(`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`),
     ],
     byHand: `install rustup (https://rustup.rs), then: rustup update && rustup target add ${WASM_TARGET}`,
   },
+  linker: {
+    label: "a C compiler that rustc can link with",
+    folder: "linker",
+    works: probes.rustLinks,
+    installers: [],
+    byHand: "apt-get install build-essential (macOS: xcode-select --install)",
+  },
   rustLinters: {
     label: "rustfmt and clippy",
     folder: "rust",
-    works: () => runs("rustfmt") && runs("cargo-clippy"),
+    works: probes.rustLintersRun,
     installers: [{ needs: "rustup", isSystemWide: true, args: () => ["component", "add", "rustfmt", "clippy"] }],
     byHand: "rustup component add rustfmt clippy",
   },
   clang: {
-    label: "clang and llvm-ar",
+    label: "clang for wasm32, and llvm-ar",
     folder: "clang",
-    works: () => (output("clang", ["--print-targets"]) ?? "").includes("wasm32") && runs("llvm-ar"),
+    works: () => probes.clangCompilesFor(WASM_TARGET),
     installers: [conda("clang", "llvm-tools")],
     byHand: "apt-get install clang llvm (macOS: brew install llvm, and put its bin folder on PATH)",
   },
@@ -131,76 +143,86 @@ const TOOLS = {
   binaryen: {
     label: `wasm-opt ${OLDEST_BINARYEN} or later`,
     folder: "binaryen",
-    works: () => Number(output("wasm-opt", ["--version"])?.match(/\d+/)?.[0]) >= OLDEST_BINARYEN,
+    works: () =>
+      Number(output("wasm-opt", ["--version"])?.match(/\d+/)?.[0]) >= OLDEST_BINARYEN && probes.wasmOptOptimises(),
     installers: [conda(`binaryen=${OLDEST_BINARYEN}`)],
     byHand: "npm install --global binaryen (macOS: brew install binaryen)",
   },
   node: {
-    label: `Node.js ${OLDEST_NODE} or later`,
+    label: `Node.js ${OLDEST_NODE} or later, with TypeScript and SQLite`,
     folder: "node",
-    works: () => atLeast("node", OLDEST_NODE),
+    works: nodeWorks,
     installers: [conda("nodejs=24")],
     byHand: "install Node.js 24 (https://nodejs.org), for example: nvm install 24",
   },
   ripgrep: {
-    label: "ripgrep",
+    label: "a ripgrep that Pi's grep tool can use",
     folder: "ripgrep",
-    works: () => runs("rg"),
+    needsPackages: true,
+    works: () => probes.piCanSearch("grep"),
     installers: [conda("ripgrep"), cargo("ripgrep")],
     byHand: "apt-get install ripgrep (macOS: brew install ripgrep)",
   },
   fd: {
-    label: "fd",
+    label: "an fd that Pi's find tool can use",
     folder: "fd",
-    works: () => runs("fd") || runs("fdfind"),
+    needsPackages: true,
+    works: () => probes.piCanSearch("find"),
     installers: [conda("fd-find"), cargo("fd-find")],
-    byHand: "apt-get install fd-find (macOS: brew install fd)",
+    byHand: "cargo install fd-find (macOS: brew install fd). Debian 12's package is too old.",
   },
   bun: {
-    label: `Bun ${BUN} or later`,
+    label: `Bun ${BUN} or later, with SQLite`,
     folder: "bun",
     bin: `node_modules/${BUN_PACKAGE}/bin`,
-    works: () => atLeast("bun", BUN),
+    works: () => atLeast("bun", BUN) && probes.bunOpensSqlite(),
     // conda-forge's build cannot load bun:sqlite.
     installers: [{ needs: "npm", args: (folder) => ["install", "--prefix", folder, `${BUN_PACKAGE}@~${BUN}.0`] }],
     byHand: "npm install --global bun",
   },
   tmux: {
-    label: "tmux",
+    label: "tmux 3.2 or later",
     folder: "tmux",
-    works: () => output("tmux", ["-V"]) !== undefined,
+    works: probes.tmuxDrivesTerminal,
     installers: [conda("tmux")],
     byHand: "apt-get install tmux (macOS: brew install tmux)",
   },
   chromium: {
-    label: "Chromium",
+    label: "a Chromium that starts headless",
     folder: "chromium",
-    works: () => ["chromium", "chromium-browser", "google-chrome"].some(runs),
+    needsPackages: true,
+    works: probes.chromiumOpensPage,
     installers: apt("chromium"),
     byHand: "apt-get install chromium (macOS: brew install --cask chromium)",
   },
   python: {
-    label: `Python ${OLDEST_PYTHON} or later`,
+    label: `Python ${OLDEST_PYTHON} or later, with SQLite`,
     folder: "python",
-    works: () => atLeast("python3", OLDEST_PYTHON),
+    works: () => atLeast("python3", OLDEST_PYTHON) && probes.pythonHasModules(),
     installers: [conda("python=3.12")],
     byHand: "apt-get install python3 (macOS: brew install python)",
   },
   git: {
-    label: "git",
+    label: "git 2.38 or later",
     folder: "git",
-    works: () => runs("git"),
+    works: probes.gitMergesTrees,
     installers: [conda("git")],
     byHand: "apt-get install git (macOS: brew install git)",
   },
 };
+
+/** @type {Set<keyof typeof TOOLS>} */
+const provided = new Set();
 
 /**
  * Makes each named tool available on this process's PATH.
  * @param {(keyof typeof TOOLS)[]} names
  */
 export function needTools(...names) {
-  for (const name of names) provide(TOOLS[name]);
+  for (const name of names) {
+    if (!provided.has(name)) provide(TOOLS[name]);
+    provided.add(name);
+  }
 }
 
 /**
@@ -221,13 +243,14 @@ export function wantTool(name, consequence) {
 
 /** @param {Tool} tool */
 function provide(tool) {
+  if (tool.needsPackages) needPackages();
   if (tool.works()) return;
   const folder = join(cache, tool.folder);
   process.env.PATH = `${join(folder, tool.bin ?? "bin")}${delimiter}${process.env.PATH}`;
   if (tool.works()) return;
 
   for (const { needs, args, first, isSystemWide } of tool.installers.filter((installer) => runs(installer.needs))) {
-    say(`${tool.label}: not found, installing with ${needs}${isSystemWide ? "" : ` into ${folder}`}`);
+    say(`${tool.label}: none here, installing with ${needs}${isSystemWide ? "" : ` into ${folder}`}`);
     // An interrupted install leaves a folder that micromamba refuses to reuse.
     if (needs === "micromamba") rmSync(folder, { recursive: true, force: true });
     try {
@@ -254,7 +277,7 @@ export function nodeProgram(major) {
     provide({
       label: `Node.js ${major}`,
       folder,
-      works: () => atLeast("node", OLDEST_NODE) && output("node", ["--version"])?.startsWith(`v${major}.`) === true,
+      works: () => output("node", ["--version"])?.startsWith(`v${major}.`) === true && nodeWorks(),
       installers: [conda(`nodejs=${major}`)],
       byHand: `unpack Node.js ${major} (https://nodejs.org) into ${join(cache, folder)}`,
     });
@@ -266,6 +289,16 @@ export function nodeProgram(major) {
 
 /** The script behind the `vite` command. One test needs it, so it is no development package. */
 export const viteScript = () => join(cachedFolder("vite", VITE), "node_modules/vite/bin/vite.js");
+
+/**
+ * The script behind the `pi` command of one release, for the tests that run an older Pi.
+ * @param {string} version
+ */
+export function piScript(version) {
+  const name = "@earendil-works/pi-coding-agent";
+  const folder = join(cachedFolder(name, version), "node_modules", name);
+  return join(folder, JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).bin.pi);
+}
 
 /** Installs the development packages, Pi among them, unless they match the lock file already. */
 export function needPackages() {
@@ -300,7 +333,9 @@ function cachedFolder(name, version) {
   const folder = join(cache, `${name.split("/").at(-1)}-${version}`);
   if (!existsSync(join(folder, "package-lock.json"))) {
     say(`installing ${name} ${version} into ${folder}`);
-    run("npm", ["install", "--prefix", folder, "--ignore-scripts", `${name}@${version}`], { stdio: ["ignore", 2, 2] });
+    run("npm", ["install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", `${name}@${version}`], {
+      stdio: ["ignore", 2, 2],
+    });
   }
   return folder;
 }

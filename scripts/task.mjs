@@ -1,8 +1,18 @@
 // The entry point of every npm script.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "./build.mjs";
 import { buildEntries, canBuildEntries, generateTypes } from "./entries.mjs";
-import { needPackages, needTools, nodeProgram, viteScript, WASM_TARGET } from "./setup.mjs";
+import {
+  needPackages,
+  needTools,
+  nodeProgram,
+  OLDEST_PI,
+  piScript,
+  UNSUPPORTED_PI,
+  viteScript,
+  WASM_TARGET,
+} from "./setup.mjs";
 import { root, run, say, TaskError } from "./shell.mjs";
 
 const [name = "", ...args] = process.argv.slice(2);
@@ -13,9 +23,26 @@ const [name = "", ...args] = process.argv.slice(2);
  */
 const node = (script, ...scriptArgs) => run("node", [join(root, script), ...scriptArgs]);
 
+/** Files in tests/pi. The first list also runs on the oldest supported Pi, and the second in `test:quick`. */
+const MAIN_STORIES = ["routes", "resume", "providers", "paths"];
+const QUICK_STORIES = ["core", "routes"];
+
+/** @param {string[]} names */
+const piTests = (names) => names.map((name) => `tests/pi/${name}.test.ts`);
+
+/**
+ * @param {string[]} files
+ * @param {NodeJS.ProcessEnv} [variables]
+ */
+function nodeTests(files, variables = {}) {
+  const env = { ...process.env, ...variables };
+  run("node", ["--test", "--test-concurrency=2", "--test-timeout=900000", ...files], { env });
+}
+
 async function setup() {
-  needTools("node", "ripgrep", "fd", "git");
+  needTools("node");
   needPackages();
+  needTools("ripgrep", "fd", "git");
   await build();
 }
 
@@ -74,21 +101,27 @@ const TASKS = {
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);
     viteScript();
-    if (!process.env.CHALIN_EVAL_DATA)
-      say("CHALIN_EVAL_DATA is not set: skipping the checks on public agent files and a real conversation");
-    run("cargo", ["test", "--locked", "--quiet"]);
-    run("node", [
-      "--test",
-      "--test-concurrency=2",
-      "--test-timeout=900000",
-      "tests/repo/*.test.ts",
-      "tests/pi/*.test.ts",
-      "tests/fuzz/*.test.ts",
-      "tests/browser/*.test.ts",
-    ]);
+    piScript(UNSUPPORTED_PI);
+    const oldestPi = piScript(OLDEST_PI);
+
+    // The ignored tests are those that read the outside data.
+    const withData = process.env.CHALIN_EVAL_DATA ? ["--", "--include-ignored"] : [];
+    run("cargo", ["test", "--locked", "--quiet", ...withData]);
+    nodeTests(["repo", "pi", "fuzz", "browser"].map((folder) => `tests/${folder}/*.test.ts`));
+    say(`running the main stories on Pi ${OLDEST_PI}, the oldest that Chalin supports`);
+    nodeTests(
+      piTests(MAIN_STORIES).filter((file) => existsSync(join(root, file))),
+      { CHALIN_TEST_PI: oldestPi },
+    );
+  },
+  async "test:quick"() {
+    await setup();
+    generateTypes();
+    run("cargo", ["test", "--locked", "--quiet", "--lib", "--test", "sim"]);
+    nodeTests(["tests/repo/*.test.ts", ...piTests(QUICK_STORIES)]);
   },
   lint() {
-    needTools("node", "rust", "clang", "rustLinters");
+    needTools("node", "rust", "linker", "clang", "rustLinters");
     needPackages();
     run("cargo", ["fmt", "--check"]);
     run("cargo", ["clippy", "--locked", "--quiet", "--all-targets", "--", "-D", "warnings"]);
