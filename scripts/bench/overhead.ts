@@ -1,7 +1,7 @@
 // What Chalin adds to bare Pi, over what pi-subagents adds. Each sample is a fresh Pi with a model
 // that answers at once, and the three take turns.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Script, type Seen, textOf } from "../harness/model-server.ts";
+import type { Script, Seen } from "../harness/model-server.ts";
 import type { Sandbox } from "../harness/sandbox.ts";
 import { bare, type Contender, chalin, peer } from "./contenders.ts";
 import { judge, median, spread, whole } from "./figures.ts";
@@ -22,8 +22,8 @@ const MEASURES = {
 };
 type Sample = Record<keyof typeof MEASURES, number>;
 
-function characters({ body }: Seen): number {
-  return JSON.stringify(body.tools).length + body.messages.map(textOf).join("").length;
+function characters({ body, messages }: Seen): number {
+  return JSON.stringify(body.tools).length + messages.map((message) => message.content).join("").length;
 }
 
 const scriptFor =

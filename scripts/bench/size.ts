@@ -19,7 +19,9 @@ function firstRequest(args: string[]): Promise<Seen> {
 const bare = await firstRequest([]);
 const withChalin = await firstRequest(["--extension", CHECKOUT]);
 const guidance = withChalin.system.match(/<chalin>\n(.*)\n<\/chalin>/s)?.[1] ?? "";
-const tools = (withChalin.body.tools ?? []).map((tool) => tool.function).filter((it) => !bare.tools.includes(it.name));
+const tools = withChalin.tools
+  .filter((name) => !bare.tools.includes(name))
+  .map((name) => withChalin.declarations[name]);
 expect(guidance, "chalin_route");
 expect(tools, "chalin_route");
 

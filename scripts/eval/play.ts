@@ -22,7 +22,7 @@ export function scriptOf({ primary, steps = {} }: Play, stepDelayMs: number): Sc
   return async (request) => {
     const task = taskOf(request);
     const part = task === undefined ? primary : (steps[task] ?? []);
-    const turn = request.body.messages.filter((message) => message.role === "assistant").length;
+    const turn = request.messages.filter((message) => message.role === "assistant").length;
     if (task !== undefined) await sleep(stepDelayMs);
     const reply = await (typeof part === "function" ? part(turn, request) : part[turn]);
     return reply ?? { status: 400, text: `The script has no reply ${turn + 1} for ${task ?? "the primary agent"}.` };

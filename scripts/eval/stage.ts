@@ -14,7 +14,7 @@ import { type Play, scriptOf } from "./play.ts";
 const TEST_SECONDS = 180;
 const GRACE_MS = 10_000;
 /** These would make the result depend on the user's set-up, or lead a trial out of its folder. */
-const WITHHELD = /^(PI_CHALIN_|PI_MODE$|GIT_|XDG_CACHE_HOME$|CARGO_TARGET_DIR$|NODE_TEST_CONTEXT$|npm_)/;
+const WITHHELD = /^(PI_CHALIN_|ENGRAM_|PI_MODE$|GIT_|XDG_CACHE_HOME$|CARGO_TARGET_DIR$|NODE_TEST_CONTEXT$|npm_)/;
 
 export interface File {
   name: string;
@@ -62,7 +62,9 @@ export class Stage {
     if (!live) return;
     const own = Object.entries(process.env).filter(([name]) => !WITHHELD.test(name));
     const agentDir = (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=\/)/, homedir());
-    this.#env = { ...Object.fromEntries(own), ...sandbox.env, PI_CODING_AGENT_DIR: agentDir };
+    // A live model is not on loopback.
+    const { NODE_OPTIONS: _loopbackOnly, ...variables } = sandbox.env;
+    this.#env = { ...Object.fromEntries(own), ...variables, PI_CODING_AGENT_DIR: agentDir };
     this.#modelArgs = ["--model", live.name, ...(live.thinking ? ["--thinking", live.thinking] : [])];
   }
 

@@ -7,6 +7,7 @@ import { databasePorts } from "../../js/pi/database.ts";
 import { filePorts } from "../../js/pi/files.ts";
 import { loadModule } from "../../js/pi/module.ts";
 import { machine, systemPorts } from "../../js/pi/system.ts";
+import { CLOSED_PORT } from "./closed-port.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export interface Headless {
@@ -34,7 +35,7 @@ export async function headless(
     ...systemPorts,
     ...filePorts,
     ...databasePorts,
-    "session.variables": () => ({ PI_CHALIN_MEMORY_PROVIDER: "pi-chalin" }),
+    "session.variables": () => ({ ENGRAM_PORT: `${CLOSED_PORT}` }),
     "session.facts": () => ({ ...facts, process: { machine: machine(), pid: process.pid } }),
     "session.messageDetails": (): JsonValue[] => [],
     "tools.offer": () => [],

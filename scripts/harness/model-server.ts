@@ -1,163 +1,130 @@
-// A scripted model behind an OpenAI-compatible endpoint on loopback, for tests, benchmarks and the
-// demo. It is as strict as real providers: it rejects unpaired tool calls, empty messages and
-// requests that do not fit the window, which it measures with a real tokenizer.
+// Scripted models on loopback, for tests, benchmarks and the demo. One script answers in every protocol of `models/`.
+// The server is as strict as real providers: what they would refuse gets their error, and is listed in `rejected`.
 import { once } from "node:events";
-import { createServer, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
+import { zstdDecompressSync } from "node:zlib";
+import { WebSocketServer } from "ws";
+import { type FindModel, modelsOf, PROVIDERS, type ProviderName } from "./models/catalog.ts";
+import { chatCompletions } from "./models/chat.ts";
+import { gemini } from "./models/gemini.ts";
+import { anthropicMessages } from "./models/messages.ts";
+import type { Failure, Protocol } from "./models/protocol.ts";
+import { openAiResponses } from "./models/responses.ts";
+import { type Reply, type Script, type Seen, summarize } from "./models/script.ts";
+import { keepAliveFor, overHttp, overSocket, type Transport } from "./models/transports.ts";
 
-export interface WireMessage {
-  role: string;
-  content?: string | { type: string; text?: string }[] | null;
-  tool_calls?: { id: string; function: { name: string; arguments: string } }[];
-  tool_call_id?: string;
-}
-
-export interface WireRequest {
-  model: string;
-  messages: WireMessage[];
-  tools?: { function: { name: string } }[];
-  max_completion_tokens?: number;
-  max_tokens?: number;
-}
-
-/** A request, with the parts that scripts usually look at. */
-export interface Seen {
-  body: WireRequest;
-  system: string;
-  /** The text of the first user message. */
-  opening: string;
-  /** The text of the last message. */
-  last: string;
-  tools: string[];
-  /** How many replies there have been since the last user message. */
-  turn: number;
-  /** Settles when the client has hung up or has been answered. */
-  closed: Promise<unknown>;
-}
-
-export interface Reply {
-  text?: string;
-  calls?: [name: string, args: object][];
-  finish?: "length";
-  /** An HTTP error in place of a reply. */
-  status?: number;
-  headers?: Record<string, string>;
-}
-
-export type Script = (request: Seen) => Reply | Promise<Reply>;
+export { malformation, overflow, textOf, USAGE } from "./models/chat.ts";
+export { type Reply, type Script, type Seen, taskOf, uncachedTokens } from "./models/script.ts";
 
 export interface ModelServer {
+  /** The base URL of the provider `scripted`. */
   url: string;
   requests: Seen[];
   /** What was wrong with each rejected request. */
   rejected: string[];
+  /** How many WebSockets have been opened, and how many of them still are. */
+  sockets(): { opened: number; open: number };
   close(): void;
 }
 
-/** What every reply claims to have used. */
-export const USAGE = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
+const USAGE_LIMIT_SECONDS = 3 * 60 * 60;
 
-/** `windows` has the context window of each model by its id. */
+/** `windows` has context windows by model id: of each scripted model, and of a built-in one in place of Pi's. */
 export async function startModelServer(script: Script, windows: Record<string, number>): Promise<ModelServer> {
-  const [requests, rejected]: [Seen[], string[]] = [[], []];
-  let callCount = 0;
+  const requests: Seen[] = [];
+  const rejected: string[] = [];
+  const protocols = protocolsByProvider(windows);
+
+  async function serve(request: IncomingMessage, json: string, transport: Transport, socket?: number): Promise<void> {
+    const provider = providerOf(request);
+    const protocol = protocols[provider];
+    const body = JSON.parse(json);
+    // Gemini has the model in its URL.
+    const model: string = body.model ?? request.url?.match(/\/models\/([^:]+)/)?.[1];
+    const exchange = await protocol.read({ provider, model, body, socket });
+    if ("status" in exchange) return transport.fail(exchange);
+
+    const { prompt, refusal } = exchange;
+    const origin = { protocol: protocol.name, provider, model, body, headers: request.headers, socket };
+    const seen: Seen = { ...origin, ...prompt, ...summarize(prompt), closed: transport.closed };
+    requests.push(seen);
+    if (refusal) {
+      rejected.push(refusal.message);
+      return transport.fail(refusal);
+    }
+    const reply = await script(seen);
+    const failure = failureOf(reply, protocol);
+    if (failure) return transport.fail(failure);
+    if (reply.keepAliveMs) await keepAliveFor(transport, reply.keepAliveMs);
+    const { events, usage } = exchange.answer(reply);
+    seen.usage = usage;
+    transport.stream(events, reply.breaks);
+  }
+
   const server = createServer(async (request, response) => {
     // A page calls it from another origin.
     response.setHeader("access-control-allow-origin", "*");
     response.setHeader("access-control-allow-headers", request.headers["access-control-request-headers"] ?? "*");
     response.setHeader("access-control-expose-headers", "*");
     if (request.method === "OPTIONS") return void response.writeHead(204, { "access-control-max-age": "600" }).end();
-    const body = (await json(request)) as WireRequest;
-    const seen = summarize(body, once(response, "close"));
-    requests.push(seen);
-    const fault = malformation(body.messages) ?? (await overflow(body, windows[body.model]));
-    if (fault) rejected.push(fault);
-    const reply: Reply = fault ? { status: 400, text: fault } : await script(seen);
-    if (reply.status) {
-      response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
-      response.end(JSON.stringify({ error: { message: reply.text ?? "scripted failure" } }));
-    } else {
-      stream(response, body.model, reply, () => `call_${++callCount}`);
-    }
+    const transport = overHttp(response, protocols[providerOf(request)]);
+    // A client may be killed while it sends.
+    const bytes = await buffer(request).catch(() => undefined);
+    if (!bytes) return;
+    const isCompressed = request.headers["content-encoding"] === "zstd";
+    await serve(request, (isCompressed ? zstdDecompressSync(bytes) : bytes).toString(), transport);
   });
+
+  let opened = 0;
+  const sockets = new WebSocketServer({ server }).on("connection", (socket, request) => {
+    const number = ++opened;
+    const protocol = protocols[providerOf(request)];
+    socket.on("message", (data) => serve(request, data.toString(), overSocket(socket, protocol), number));
+  });
+
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
-  return { url, requests, rejected, close: () => server.close().closeAllConnections() };
-}
-
-export function textOf(message: WireMessage | undefined): string {
-  const content = message?.content ?? "";
-  return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("");
-}
-
-/** The first line of a step's task. The primary agent's requests have none. */
-export const taskOf = (request: Seen): string | undefined =>
-  request.opening.split("# Your task\n\n")[1]?.split("\n")[0];
-
-function summarize(body: WireRequest, closed: Promise<unknown>): Seen {
-  const { messages } = body;
-  const sinceUser = messages.slice(messages.findLastIndex((message) => message.role === "user"));
   return {
-    body,
-    system: textOf(messages.find((message) => message.role === "system" || message.role === "developer")),
-    opening: textOf(messages.find((message) => message.role === "user")),
-    last: textOf(messages.at(-1)),
-    tools: body.tools?.map((tool) => tool.function.name) ?? [],
-    turn: sinceUser.filter((message) => message.role === "assistant").length,
-    closed,
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    requests,
+    rejected,
+    sockets: () => ({ opened, open: sockets.clients.size }),
+    close() {
+      for (const socket of sockets.clients) socket.terminate();
+      server.close().closeAllConnections();
+    },
   };
 }
 
-export function malformation(messages: WireMessage[]): string | undefined {
-  const unanswered = new Set<string>();
-  for (const [index, message] of messages.entries()) {
-    if (message.role === "tool") {
-      if (!unanswered.delete(message.tool_call_id ?? "")) return `messages[${index}] answers no tool call`;
-    } else if (unanswered.size > 0) {
-      break;
-    }
-    for (const call of message.tool_calls ?? []) unanswered.add(call.id);
-    const hasImage = Array.isArray(message.content) && message.content.some((part) => part.type !== "text");
-    if (!textOf(message).trim() && !message.tool_calls?.length && !hasImage) return `messages[${index}] is empty`;
-  }
-  return unanswered.size > 0 ? `tool calls without a result: ${[...unanswered].join(", ")}` : undefined;
+function protocolsByProvider(windows: Record<string, number>): Record<ProviderName | "scripted", Protocol> {
+  const findModel: FindModel = async (provider, id) => {
+    const model = (await modelsOf(provider as ProviderName)).find((candidate) => candidate.id === id);
+    return model && { ...model, contextWindow: windows[id] ?? model.contextWindow };
+  };
+  return {
+    scripted: chatCompletions(windows),
+    anthropic: anthropicMessages(findModel),
+    "vercel-ai-gateway": anthropicMessages(findModel),
+    openai: openAiResponses(findModel),
+    "openai-codex": openAiResponses(findModel),
+    google: gemini(findModel),
+  };
 }
 
-export async function overflow(body: WireRequest, window: number | undefined): Promise<string | undefined> {
-  if (window === undefined) return `the model ${body.model} does not exist`;
-  const calls = body.messages.flatMap((message) => message.tool_calls ?? []).map((call) => call.function.arguments);
-  const input = [JSON.stringify(body.tools ?? []), ...body.messages.map(textOf), ...calls].join("\n");
-  const overhead = 4 * body.messages.length + (body.max_completion_tokens ?? body.max_tokens ?? 0);
-  // A token is at least a byte, so most requests need no tokenizer, which is slow to load.
-  if (Buffer.byteLength(input) + overhead <= window) return undefined;
-  const { countTokens } = await import("gpt-tokenizer/encoding/cl100k_base");
-  const tokens = countTokens(input) + overhead;
-  return tokens > window
-    ? `This model's maximum context length is ${window} tokens. However, you requested ${tokens} tokens.`
-    : undefined;
+function providerOf({ url = "" }: IncomingMessage): ProviderName | "scripted" {
+  const names = Object.keys(PROVIDERS) as ProviderName[];
+  return names.find((name) => url.startsWith(`${PROVIDERS[name].path}/`)) ?? "scripted";
 }
 
-function stream(
-  response: ServerResponse,
-  model: string,
-  { text, calls = [], finish }: Reply,
-  nextId: () => string,
-): void {
-  const toolCalls = calls.map(([name, args], index) => ({
-    index,
-    id: nextId(),
-    type: "function",
-    function: { name, arguments: JSON.stringify(args) },
-  }));
-  const chunks = [
-    { choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls: toolCalls } }] },
-    {
-      choices: [{ index: 0, delta: {}, finish_reason: finish ?? (calls.length > 0 ? "tool_calls" : "stop") }],
-      usage: USAGE,
-    },
-  ];
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const chunk of chunks) response.write(`data: ${JSON.stringify({ id: "scripted", model, ...chunk })}\n\n`);
-  response.end("data: [DONE]\n\n");
+function failureOf(reply: Reply, protocol: Protocol): Failure | undefined {
+  const named = reply.fault && protocol.faults(reply.resetsInSeconds ?? USAGE_LIMIT_SECONDS)[reply.fault];
+  const status = reply.status ?? named?.status;
+  if (status === undefined) return undefined;
+  return {
+    status,
+    message: reply.text ?? named?.message ?? "scripted failure",
+    error: { ...named?.error, ...reply.error },
+    headers: { ...named?.headers, ...reply.headers },
+  };
 }

@@ -1,15 +1,17 @@
-// A throw-away home folder and project, in which Pi knows only a scripted model.
+// A throw-away home folder and project, in which Pi knows only scripted models and reaches only loopback.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { CLOSED_PORT } from "./closed-port.ts";
+import { type BuiltInModel, PROVIDERS } from "./models/catalog.ts";
 
-export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
-export const PI = join(CHECKOUT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
+export { CHECKOUT, PI } from "./pi-program.ts";
 
 /** The scripted models, with their context windows. */
 export const WINDOWS = { main: 128_000, other: 128_000, small: 8_000 };
+
+const PI_SETTINGS = "../home/.pi/agent/settings.json";
 
 export class Sandbox {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), "chalin-")));
@@ -20,28 +22,38 @@ export class Sandbox {
     PATH: process.env.PATH,
     HOME: this.home,
     PI_OFFLINE: "1",
+    // Bun does not read this variable.
+    NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "loopback-only.cjs"))}`,
     // Or an Engram that runs on this machine would be found.
-    PI_CHALIN_MEMORY_PROVIDER: "pi-chalin",
+    ENGRAM_PORT: `${CLOSED_PORT}`,
     GIT_CONFIG_NOSYSTEM: "1",
   };
 
-  /** Without a URL, the scripted provider is one that nothing may call. */
-  constructor(modelUrl = "http://127.0.0.1:0") {
-    const cost = { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 };
-    const models = Object.entries(WINDOWS).map(([id, contextWindow]) => ({
-      id,
-      contextWindow,
-      maxTokens: 4096,
-      reasoning: true,
-      cost,
-    }));
+  /**
+   * Without a URL, the scripted provider is one that nothing may call. With `builtIn` models, Pi has their providers
+   * at that server in place of the scripted one, and starts on the first model.
+   */
+  constructor(modelUrl = `http://127.0.0.1:${CLOSED_PORT}`, builtIn: BuiltInModel[] = []) {
+    const [first] = builtIn;
+    const providers = first ? builtInProviders(modelUrl, builtIn) : { scripted: scriptedProvider(modelUrl) };
     mkdirSync(this.project);
     this.write({
-      "../home/.pi/agent/models.json": {
-        providers: { scripted: { baseUrl: modelUrl, api: "openai-completions", apiKey: "none", models } },
-      },
-      "../home/.pi/agent/settings.json": { defaultProvider: "scripted", defaultModel: "main" },
+      "../home/.pi/agent/models.json": { providers },
+      [PI_SETTINGS]: { defaultProvider: first?.provider ?? "scripted", defaultModel: first?.id ?? "main" },
     });
+  }
+
+  /** Adds to Pi's own settings. */
+  configurePi(settings: object): void {
+    const earlier = JSON.parse(readFileSync(join(this.project, PI_SETTINGS), "utf8"));
+    this.write({ [PI_SETTINGS]: { ...earlier, ...settings } });
+  }
+
+  /** Makes Codex a subscription, as Pi's `/login` would. */
+  signInToCodex(): void {
+    const access = PROVIDERS["openai-codex"].apiKey;
+    const login = { type: "oauth", access, refresh: "none", expires: Number.MAX_SAFE_INTEGER };
+    this.write({ "../home/.pi/agent/auth.json": { "openai-codex": login } });
   }
 
   /** Paths are relative to the project. An object is written as JSON. */
@@ -70,4 +82,27 @@ export class Sandbox {
   remove(): void {
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+function scriptedProvider(baseUrl: string) {
+  const cost = { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 };
+  const models = Object.entries(WINDOWS).map(([id, contextWindow]) => ({
+    id,
+    contextWindow,
+    maxTokens: 4096,
+    reasoning: true,
+    cost,
+  }));
+  return { baseUrl, api: "openai-completions", apiKey: "none", models };
+}
+
+/** Prices and flags stay Pi's own. A model's window is the one that it is given with. */
+function builtInProviders(modelUrl: string, models: BuiltInModel[]) {
+  const entries = models.map(({ provider }) => {
+    const { path, apiKey } = PROVIDERS[provider];
+    const own = models.filter((model) => model.provider === provider);
+    const modelOverrides = Object.fromEntries(own.map(({ id, contextWindow }) => [id, { contextWindow }]));
+    return [provider, { baseUrl: new URL(path, modelUrl).href, apiKey, modelOverrides }];
+  });
+  return Object.fromEntries(entries);
 }

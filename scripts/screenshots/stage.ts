@@ -77,7 +77,7 @@ export async function openStage(options: TerminalOptions = {}): Promise<Stage> {
       if (request.turn > 0 || request.last !== PROMPT) return { text: "The team is on it." };
       return { calls: [...remember, ["chalin_route", route]] };
     }
-    if (request.turn === 0 && request.body.messages.length <= 2) return { calls: CALLS[step.id] };
+    if (request.turn === 0 && request.messages.length <= 2) return { calls: CALLS[step.id] };
     if (step.agent === "worker") await writers.promise;
     return { text: `## Handoff\n${HANDOFFS[step.id]}` };
   }, WINDOWS);

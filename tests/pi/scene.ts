@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { isAlive } from "../../js/pi/system.ts";
-import { startModelServer, taskOf, textOf } from "../../scripts/harness/model-server.ts";
+import { startModelServer, taskOf } from "../../scripts/harness/model-server.ts";
+import { builtInModel } from "../../scripts/harness/models/catalog.ts";
 import { PiProcess } from "../../scripts/harness/pi-process.ts";
 import { CHECKOUT, PI, Sandbox, WINDOWS } from "../../scripts/harness/sandbox.ts";
 
@@ -22,14 +23,23 @@ export { taskOf };
  * A project with a scripted model. A prompt that is JSON makes the primary agent call chalin_route
  * with it. `steps` has the replies of each step by its task: a list by turn, or a function.
  * `others` answers all other requests in place of that.
+ *
+ * With a `provider`, Pi is on that built-in provider's default model, or on `model`, with the
+ * `contextWindow` if one is given. `also` names more built-in providers that the user has.
  */
-export async function scene(t, steps = {}, others = undefined) {
+export async function scene(t, steps = {}, others = undefined, { provider, model, contextWindow, also = [] } = {}) {
+  const models = await Promise.all(
+    provider ? [builtInModel(provider, model), ...also.map((name) => builtInModel(name))] : [],
+  );
+  if (contextWindow) models[0].contextWindow = contextWindow;
+  const windows = contextWindow ? { [models[0].id]: contextWindow } : WINDOWS;
   const server = await startModelServer((request) => {
     const task = taskOf(request);
     if (task === undefined && others) return others(request);
     if (task === undefined) {
+      const said = request.messages.filter((message) => message.role !== "system");
       // Word of an interrupted run follows the prompt.
-      const prompt = request.last.startsWith("Run chalin-") ? textOf(request.body.messages.at(-2)) : request.last;
+      const prompt = request.last.startsWith("Run chalin-") ? said.at(-2).content : request.last;
       return request.turn === 0 && prompt.startsWith("{")
         ? { calls: [["chalin_route", JSON.parse(prompt)]] }
         : { text: "Noted." };
@@ -38,8 +48,8 @@ export async function scene(t, steps = {}, others = undefined) {
     return (
       (typeof replies === "function" ? replies(request) : replies[request.turn]) ?? { text: `## Handoff\nDid ${task}.` }
     );
-  }, WINDOWS);
-  const sandbox = new Sandbox(server.url);
+  }, windows);
+  const sandbox = new Sandbox(server.url, models);
   const started = [];
   t.after(async () => {
     await Promise.all(started.map((pi) => pi.close()));
@@ -50,6 +60,9 @@ export async function scene(t, steps = {}, others = undefined) {
 
   return {
     sandbox,
+    server,
+    /** The built-in models as Pi's catalog has them: that of `provider`, then those of `also`. */
+    models,
     read: (name) => readFileSync(join(sandbox.project, name), "utf8"),
     /** The requests of one step, or with no task those of the primary agent. */
     requests: (task?) => server.requests.filter((request) => taskOf(request) === task),
