@@ -1,20 +1,15 @@
 //! Who an advisor is: seven built-in personas, with the user's own laid over them.
 
-use super::staffing::{DefaultModel, Wish};
+use super::default_seat::DefaultSeat;
+use super::staffing::Wish;
 use crate::base::text;
 use crate::config::consult::{ConsultConfig, PersonaConfig, SeatConfig, Stance};
-use crate::host::models::Thinking;
-
-const OPUS: DefaultModel =
-    DefaultModel { model: "anthropic/claude-opus-4-6", thinking: Thinking::High, is_cheap: false };
-const HAIKU: DefaultModel =
-    DefaultModel { model: "anthropic/claude-haiku-4-5", thinking: Thinking::Medium, is_cheap: true };
 
 /// Those without a default sit where the solo advisor does.
-const BUILT_IN: [(&str, Stance, Option<DefaultModel>, &str); 7] = [
-    ("architect", Stance::For, Some(OPUS), include_str!("personas/architect.md")),
-    ("critic", Stance::Against, Some(DefaultModel::STRONG), include_str!("personas/critic.md")),
-    ("simplifier", Stance::Neutral, Some(HAIKU), include_str!("personas/simplifier.md")),
+const BUILT_IN: [(&str, Stance, Option<DefaultSeat>, &str); 7] = [
+    ("architect", Stance::For, Some(DefaultSeat::STRONGER), include_str!("personas/architect.md")),
+    ("critic", Stance::Against, Some(DefaultSeat::SAME), include_str!("personas/critic.md")),
+    ("simplifier", Stance::Neutral, Some(DefaultSeat::CHEAPER), include_str!("personas/simplifier.md")),
     ("pragmatist", Stance::Neutral, None, include_str!("personas/pragmatist.md")),
     ("tester", Stance::Neutral, None, include_str!("personas/tester.md")),
     ("security", Stance::Neutral, None, include_str!("personas/security.md")),
@@ -28,7 +23,7 @@ pub struct Persona {
     pub stance: Stance,
     prompt: String,
     own_seat: SeatConfig,
-    default: Option<DefaultModel>,
+    default: Option<DefaultSeat>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use serde_json::json;
 
 use super::breaker::Breaker;
+use super::reasoning::advice_in;
 use super::staffing::{Staffing, Voice};
 use super::verdict::Verdict;
 use crate::base::text;
@@ -238,11 +239,11 @@ impl Sitting<'_> {
             too_small => Unheard::NotAsked(too_small.to_string()),
         })?;
         *self.usage.borrow_mut() += reply.message.usage();
-        // Some models put all that they have to say into their reasoning.
-        let reasoning = || reply.message.content.iter().filter_map(|block| block.0["thinking"].as_str()).collect();
+        let reasoning: String = reply.message.content.iter().filter_map(|block| block.0["thinking"].as_str()).collect();
+        let is_cut_off = reply.message.field("stopReason") == "length";
         Ok(Answer {
-            text: Some(reply.message.text()).filter(|text| !text.trim().is_empty()).unwrap_or_else(reasoning),
-            is_cut_off: reply.message.field("stopReason") == "length",
+            text: advice_in(&reply.message.text(), &reasoning, is_cut_off).into(),
+            is_cut_off,
             thinking: Some(reply.thinking),
             fitted_tokens: reply.fitted_tokens,
             ledger: reply.ledger,

@@ -1,11 +1,10 @@
 //! Who answers for a seat: a model, a program or a tool.
 //!
-//! What the user has named answers or fails. A default is used only on a provider that the user has
-//! chosen, since credentials in the environment are no choice. Otherwise the provider in use stands in.
-
-use std::collections::BTreeSet;
+//! What the user has named answers or fails. Any other seat stays with the primary agent's provider,
+//! since credentials in the environment are no choice to send a conversation elsewhere.
 
 use super::cli::Cli;
+use super::default_seat::DefaultSeat;
 use super::personas::{self, Persona};
 use super::tool::ToolSeat;
 use crate::base::text;
@@ -13,36 +12,23 @@ use crate::config::consult::{Backend, BackendKind, ConsultConfig, SeatConfig};
 use crate::host::models::{ModelInfo, Models, Thinking};
 use crate::model::{DEFAULT_WINDOW, ModelChoice, find_model};
 
-#[derive(Clone, Copy)]
-pub struct DefaultModel {
-    pub model: &'static str,
-    pub thinking: Thinking,
-    /// Whether a stand-in should cost less than the primary agent's model.
-    pub is_cheap: bool,
-}
-
-impl DefaultModel {
-    pub const STRONG: Self = Self { model: "anthropic/claude-sonnet-4-6", thinking: Thinking::High, is_cheap: false };
-    const QUICK: Self = Self { model: "google/gemini-2.5-flash", thinking: Thinking::Low, is_cheap: true };
-}
-
 /// What the settings ask for one seat.
 pub struct Wish {
     pub seat: SeatConfig,
-    pub default: DefaultModel,
+    pub default: DefaultSeat,
 }
 
 impl Wish {
     pub fn solo(config: &ConsultConfig) -> Self {
-        Self { seat: config.modes.solo.seat.clone(), default: DefaultModel::STRONG }
+        Self { seat: config.modes.solo.seat.clone(), default: DefaultSeat::SAME }
     }
 
     pub fn gut_check(config: &ConsultConfig) -> Self {
-        Self { seat: config.modes.gut_check.seat.clone(), default: DefaultModel::QUICK }
+        Self { seat: config.modes.gut_check.seat.clone(), default: DefaultSeat::CHEAPEST }
     }
 
     pub fn synthesizer(config: &ConsultConfig) -> Self {
-        Self { seat: config.modes.council.synthesizer.clone(), default: DefaultModel::STRONG }
+        Self { seat: config.modes.council.synthesizer.clone(), default: DefaultSeat::SAME }
     }
 
     fn all(config: &ConsultConfig) -> impl Iterator<Item = Self> {
@@ -118,16 +104,11 @@ impl Voice {
 pub struct Staffing<'a> {
     config: &'a ConsultConfig,
     models: &'a Models,
-    chosen_providers: BTreeSet<&'a str>,
 }
 
 impl<'a> Staffing<'a> {
     pub fn new(config: &'a ConsultConfig, models: &'a Models) -> Self {
-        let mut staffing = Self { config, models, chosen_providers: BTreeSet::new() };
-        let inline = Wish::all(config).filter(|wish| staffing.backend(wish).is_none());
-        let named = inline.filter_map(|wish| Some(find_model(wish.named_model()?, models)?.0));
-        staffing.chosen_providers = named.chain(&models.current).map(|model| model.provider.as_str()).collect();
-        staffing
+        Self { config, models }
     }
 
     /// No seat holds more than this.
@@ -149,14 +130,16 @@ impl<'a> Staffing<'a> {
             None => {}
         }
         let choice = |model: &ModelInfo, suffix: Option<Thinking>| {
-            ModelChoice::new(model.clone(), wish.seat.thinking_level.or(suffix).unwrap_or(wish.default.thinking))
+            let named_level = wish.seat.thinking_level.or(suffix);
+            ModelChoice::new(model.clone(), named_level.unwrap_or_else(|| wish.default.thinking(model)))
         };
         let current = self.models.current.as_ref();
         let found = match wish.named_model() {
             Some(name) => find_model(name, self.models).map(|(model, suffix)| (choice(model, suffix), None)),
-            None => self.unnamed(wish.default).map(|model| {
-                let spare = current.filter(|current| current.key() != model.key());
-                (choice(model, None), spare.map(|spare| Box::new(choice(spare, None))))
+            None => current.map(|current| {
+                let model = wish.default.model(current, &self.models.available);
+                let spare = (model.id != current.id).then(|| Box::new(choice(current, None)));
+                (choice(model, None), spare)
             }),
         };
         found.map_or_else(|| self.nobody(wish), |(choice, spare)| Voice::Model { choice, spare })
@@ -164,23 +147,19 @@ impl<'a> Staffing<'a> {
 
     /// The seat's own back end, or else its model's, unless that is the model itself.
     fn backend<'b>(&'b self, wish: &'b Wish) -> Option<&'b Backend> {
-        let spelt_alike =
-            |key: &str| if key.contains('/') { key.to_lowercase() } else { key.replacen(':', "/", 1).to_lowercase() };
-        let key = spelt_alike(wish.named_model().unwrap_or(wish.default.model));
-        let by_model = || self.config.backends.iter().find(|(name, _)| spelt_alike(name) == key).map(|(_, it)| it);
+        let is_for_seat = |key: &str| match wish.named_model() {
+            Some(name) => is_same_key(key, name),
+            None => wish.default.is_bpx_default(key) && !self.is_named_by_a_seat(key),
+        };
+        let by_model = || self.config.backends.iter().find(|(key, _)| is_for_seat(key)).map(|(_, backend)| backend);
         wish.seat.backend.as_ref().or_else(by_model).filter(|backend| match backend.kind {
             Some(kind) => kind != BackendKind::Inline,
             None => backend.command.is_some() || backend.tool.is_some(),
         })
     }
 
-    fn unnamed(&self, default: DefaultModel) -> Option<&'a ModelInfo> {
-        let as_listed = find_model(default.model, self.models).map(|(model, _)| model);
-        if let Some(model) = as_listed.filter(|model| self.chosen_providers.contains(model.provider.as_str())) {
-            return Some(model);
-        }
-        let current = self.models.current.as_ref()?;
-        Some(default.is_cheap.then(|| cheaper_than(current, &self.models.available)).flatten().unwrap_or(current))
+    fn is_named_by_a_seat(&self, key: &str) -> bool {
+        Wish::all(self.config).any(|wish| wish.named_model().is_some_and(|name| is_same_key(key, name)))
     }
 
     fn nobody(&self, wish: &Wish) -> Voice {
@@ -198,18 +177,8 @@ impl<'a> Staffing<'a> {
     }
 }
 
-/// The dearest model of the same provider and maker that costs at most half as much. The very
-/// cheapest is often a toy or retired. Of those at one price, the one that can think and sorts last.
-fn cheaper_than<'a>(current: &ModelInfo, available: &'a [ModelInfo]) -> Option<&'a ModelInfo> {
-    const LEAST_WINDOW: u32 = 16_000;
-    let maker = |model: &ModelInfo| model.id.rsplit_once('/').map(|(maker, _)| maker.to_owned());
-    let candidates = available.iter().filter(|model| {
-        model.provider == current.provider
-            && maker(model) == maker(current)
-            && model.context_window >= LEAST_WINDOW
-            && model.input_price > 0.0
-            && model.input_price <= current.input_price / 2.0
-    });
-    let rank = |model: &'a ModelInfo| (model.thinking_levels.len() > 1, (model.input_price * 1e6) as u64, &model.id);
-    candidates.max_by_key(|model| rank(model))
+/// `provider:id` is another way to write `provider/id`.
+fn is_same_key(a: &str, b: &str) -> bool {
+    let with_slash = |key: &str| if key.contains('/') { key.to_owned() } else { key.replacen(':', "/", 1) };
+    with_slash(a).to_lowercase() == with_slash(b).to_lowercase()
 }

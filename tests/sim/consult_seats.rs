@@ -17,7 +17,7 @@ fn offering(models: &[(&str, f64)]) -> World {
 const ANTHROPIC: [(&str, f64); 4] = [
     ("anthropic/claude-sonnet-4-6", 3.0),
     ("anthropic/claude-opus-4-6", 5.0),
-    ("anthropic/claude-haiku-4-5", 1.0),
+    ("anthropic/claude-haiku-5", 1.0),
     ("anthropic/claude-3-haiku", 0.25),
 ];
 
@@ -41,14 +41,105 @@ fn the_default_seats_survive_a_config_without_personas() {
 
 #[test]
 fn credentials_alone_send_a_conversation_to_no_provider() {
-    let others = [("o/large", 2.0), ("o/mini", 0.5), ("o/toy", 0.01), ("google/gemini-2.5-flash", 0.3)];
+    let others = [("o/fam-2-large", 2.0), ("o/fam-2-mini", 0.5), ("o/fam-1-toy", 0.01), ("other/fam-3-mini", 0.3)];
     let mut world = offering(&[&others[..], &ANTHROPIC].concat());
-    assert_has(world.consult(json!({ "mode": "gut-check" })).text(), "(o/mini)");
-    assert_has(world.consult(json!({ "mode": "council" })).text(), "architect, critic are the same model (o/large)");
-    assert_eq!(world.models_asked(), ["o/mini", "o/large", "o/large", "o/mini", "o/large"]);
+    let (large, mini) = (others[0].0, others[1].0);
+    world.consult(json!({ "mode": "gut-check" }));
+    let council = world.consult(json!({ "mode": "council" }));
+    assert_has(council.text(), "architect, critic are the same model (o/fam-2-large)");
+    assert_eq!(world.models_asked(), [mini, large, large, mini, large]);
 
+    // A provider that was named for one seat gets no other.
     let mut world = world.advisors(json!({ "modes.solo.model": "anthropic:claude-opus-4-6" }));
-    assert_eq!(world.consult(json!({ "mode": "council" })).details()["synthesizer"], ANTHROPIC[0].0);
+    assert_eq!(world.consult(json!({ "mode": "council" })).details()["synthesizer"], large);
+}
+
+#[test]
+fn default_seats_come_from_the_primary_models_series_and_are_never_older() {
+    let catalog = [
+        ("o/fam-4-old", 0.05),
+        ("o/fam-5", 2.0),
+        ("o/fam-5-medium-fast", 4.0),
+        ("o/fam-5-medium", 2.0),
+        ("o/fam-5-pro", 24.0),
+        ("o/fam-5-large", 4.0),
+        ("o/fam-5.1-small-20270101", 1.0),
+        ("o/fam-5.1-small", 1.0),
+        ("o/fam-5-tiny", 0.1),
+        ("o/fam-5-tiny:batch", 0.05),
+        ("o/fam-6-tiny-preview", 0.05),
+        ("o/eu.fam-5-medium", 2.0),
+        ("o/fam-latest", 2.0),
+    ];
+    // The architect, the simplifier and the gut-check.
+    let seats = |primary: &str| {
+        let mut world = offering(&catalog);
+        let at = catalog.iter().position(|(key, _)| *key == primary).unwrap();
+        world.models["current"] = world.models["available"][at].clone();
+        world.consult(json!({ "mode": "council" }));
+        world.consult(json!({ "mode": "gut-check" }));
+        let asked = world.models_asked();
+        assert_eq!([&asked[1], &asked[3]], [primary; 2]);
+        [0, 2, 4].map(|at| asked[at].clone())
+    };
+    assert_eq!(seats("o/fam-5"), ["o/fam-5", "o/fam-5.1-small", "o/fam-5-tiny"]);
+    assert_eq!(seats("o/fam-5-large"), ["o/fam-5-large", "o/fam-5.1-small", "o/fam-5-tiny"]);
+    assert_eq!(seats("o/fam-5-medium")[0], "o/fam-5-large");
+    for alone in ["o/fam-5.1-small", "o/fam-5-tiny:batch", "o/eu.fam-5-medium", "o/fam-latest"] {
+        assert_eq!(seats(alone), [alone; 3]);
+    }
+}
+
+#[test]
+fn a_back_end_for_a_default_model_of_bpx_consult_keeps_its_seats() {
+    let backends = json!({ "anthropic/claude-sonnet-4-6": { "type": "cli", "command": "claude" } });
+    let answering = |config: Value, mode| {
+        World::new().advisors(config).consult(json!({ "mode": mode })).details()["advisorModel"].clone()
+    };
+    assert_eq!(answering(json!({ "backends": backends }), "solo"), "cli:claude");
+    assert_eq!(answering(json!({ "backends": backends }), "gut-check"), "p/main");
+    let for_one_seat = json!({ "backends": backends, "personas.tester.defaultModel": "anthropic/claude-sonnet-4-6" });
+    assert_eq!(answering(for_one_seat, "solo"), "p/main");
+}
+
+#[test]
+fn a_seat_asks_only_for_a_level_that_its_model_has() {
+    for (levels, wanted, asked) in [
+        (json!(["off", "low", "high"]), Value::Null, "low"),
+        (json!(["off", "high"]), Value::Null, "off"),
+        (json!(["medium", "high"]), Value::Null, "medium"),
+        (json!(["minimal", "high"]), json!("off"), "minimal"),
+        (json!(["off", "high"]), json!("low"), "high"),
+        (json!(["off"]), json!("high"), "off"),
+    ] {
+        let mut world = World::new().advisors(json!({ "modes.gutCheck.thinkingLevel": wanted }));
+        world.models["current"]["thinkingLevels"] = levels.clone();
+        world.consult(json!({ "mode": "gut-check" }));
+        assert_eq!(world.asked[0].input["thinking"], asked, "{levels} {wanted}");
+    }
+}
+
+#[test]
+fn reasoning_that_was_cut_off_is_never_advice() {
+    let advice = |kind: &str, text: &str, stop_reason| {
+        let reply = blocks(json!([{ "type": kind, kind: text }]), stop_reason);
+        World::new().replies([reply]).consult(json!({})).text().to_owned()
+    };
+    for (kind, text) in [
+        ("thinking", "MUSING"),
+        ("text", "\n<think>MUSING"),
+        ("text", "<thinking>MUSING</thinking>\n"),
+        ("text", "MUSING\n</think>"),
+    ] {
+        let cut_off = advice(kind, text, "length");
+        assert_has(&cut_off, "reached its reply limit before it said anything");
+        assert!(!cut_off.contains("MUSING"), "{cut_off}");
+        assert!(advice(kind, text, "stop").ends_with(":\n\nMUSING"), "{text}");
+    }
+    assert_has(advice("text", "<think>MUSING</think>Use a", "length"), ":\n\nUse a\n\n[Cut off");
+    for about_tags in ["Strip <think> and </think> first.", "It ends with\n```\n</think>\n```"] {
+        assert!(advice("text", about_tags, "stop").ends_with(about_tags));
+    }
 }
 
 #[test]

@@ -56,7 +56,7 @@ impl Call<'_> {
             }
             ("unset", (key, "")) if !key.is_empty() => self.save_consult_setting(&project, key, Value::Null).await?,
             ("set" | "unset", _) => Screen::error("Name one setting.").actions([
-                ("/consult set modes.solo.model openai/gpt-5", "sets a text"),
+                ("/consult set modes.solo.model <provider>/<id>", "sets a text"),
                 (r#"/consult set modes.council.members ["critic", "tester"]"#, "sets a list"),
                 ("/consult unset modes.solo.model", "goes back to the default"),
             ]),
