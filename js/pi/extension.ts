@@ -16,7 +16,7 @@ import { LiveWidget } from "./live-widget.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
 import { offerPort } from "./offered-tools.ts";
-import { primaryPorts, renderPort } from "./primary.ts";
+import { primaryPorts, render, renderPort } from "./primary.ts";
 import { callProgress } from "./progress.ts";
 import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
 import { stepToolPorts } from "./step-tools.ts";
@@ -48,6 +48,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   const notes: SessionNotes = { contextFiles: [], cwdNeededDecision: false };
   let sessionContext: ExtensionContext | undefined;
   let startingOptions: BuildSystemPromptOptions | undefined;
+  let earlyRendering: string | undefined;
   let startingNotice: PromptMessage | null = null;
   let dialogClosesAt = 0;
   const [live, setStatus] = [new LiveWidget(digest), footer()];
@@ -154,9 +155,13 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       ctx.signal,
     );
     startingNotice = notice;
-    options.customPrompt = base ?? options.customPrompt;
     Object.assign(options.sections, sections);
-    return { systemPrompt: systemPrompt ?? undefined, message: message ? { ...message, display: true } : undefined };
+    // A base is forced, not set. Pi would record one that is set, and some models would keep it after its mode.
+    earlyRendering = base !== null && systemPrompt === null ? render(ctx, options, { base, sections }) : undefined;
+    return {
+      systemPrompt: systemPrompt ?? earlyRendering,
+      message: message ? { ...message, display: true } : undefined,
+    };
   });
 
   // A handler can add one message only.
@@ -171,7 +176,11 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     const options = startingOptions;
     startingOptions = undefined;
     if (!options) return;
-    const run = { systemPrompt: ctx.getSystemPrompt(), isForced: options.forceSystemPrompt !== undefined };
+    const run = {
+      systemPrompt: ctx.getSystemPrompt(),
+      isForced: options.forceSystemPrompt !== undefined,
+      earlyRendering,
+    };
     const prompt = await runtime.call("runStart", run, { ...ports(ctx), ...renderPort(ctx, options) });
     options.forceSystemPrompt = prompt ?? options.forceSystemPrompt;
   });

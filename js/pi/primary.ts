@@ -6,7 +6,7 @@ import type {
   ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import { keyOf } from "../core/models.ts";
-import type { Thinking } from "../core/protocol.ts";
+import type { RenderPrompt, Thinking } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 
 export function primaryPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"primary"> {
@@ -36,25 +36,28 @@ export function primaryPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup
   };
 }
 
-/**
- * Pi does not export its renderer. But it renders from an object that it shows to extensions, so
- * that is changed for the moment of one rendering. `ofRun` is the object of a run that is starting.
- */
+/** `ofRun` is the options object of a run that is starting. */
 export function renderPort(
   ctx: ExtensionContext,
   ofRun?: BuildSystemPromptOptions,
 ): Pick<Ports, "primary.renderPrompt"> {
   return {
-    "primary.renderPrompt"({ base, sections }) {
-      const options = ofRun ?? (ctx as ExtensionCommandContext).getSystemPromptOptions();
-      const { customPrompt, sections: others, forceSystemPrompt } = options;
-      const changed = { customPrompt: base ?? customPrompt, sections: { ...others, ...sections } };
-      Object.assign(options, changed, { forceSystemPrompt: undefined });
-      try {
-        return ctx.getSystemPrompt();
-      } finally {
-        Object.assign(options, { customPrompt, sections: others, forceSystemPrompt });
-      }
-    },
+    "primary.renderPrompt": (layers) =>
+      render(ctx, ofRun ?? (ctx as ExtensionCommandContext).getSystemPromptOptions(), layers),
   };
+}
+
+/**
+ * Pi does not export its renderer. But it renders from the options that it shows to extensions, so
+ * they are changed for the moment of one rendering.
+ */
+export function render(ctx: ExtensionContext, options: BuildSystemPromptOptions, layers: RenderPrompt): string {
+  const { customPrompt, sections, forceSystemPrompt } = options;
+  const changed = { customPrompt: layers.base ?? customPrompt, sections: { ...sections, ...layers.sections } };
+  Object.assign(options, changed, { forceSystemPrompt: undefined });
+  try {
+    return ctx.getSystemPrompt();
+  } finally {
+    Object.assign(options, { customPrompt, sections, forceSystemPrompt });
+  }
 }

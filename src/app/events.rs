@@ -76,13 +76,13 @@ impl Call<'_> {
             self.app.dispatch.interviewed.take();
         }
         let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
-        let selected = self.select(&project).await?;
+        let layers = self.select(&project).await?;
         self.tell_new_problems(&project);
         self.watch_prompt(&project, event.prompt.is_some()).await;
         let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
-        let can_resume = event.prompt.is_some() && selected.layers.guidance.is_some();
+        let can_resume = event.prompt.is_some() && layers.guidance.is_some();
         let notice = if can_resume { self.notice_of_runs(&project).await } else { None };
-        Ok(PromptAdditions { edits: self.edits_for_run(selected, event.forced_prompt).await, message, notice })
+        Ok(PromptAdditions { edits: self.edits_for_run(layers, event.forced_prompt).await, message, notice })
     }
 
     pub(super) async fn on_dialog(&self, event: Dialog) -> Result<(), CallError> {

@@ -26,7 +26,7 @@ use crate::view::Screen;
 pub struct Stage {
     /// The profile of the branch that Pi is on, for when it moves to another.
     profile: RefCell<profile::State>,
-    /// What the run that is starting must carry, if modes or profiles have a part in it.
+    /// What the run that is starting must carry, if a mode or a profile is in force.
     starting: RefCell<Option<PromptEdits>>,
     /// The footer's texts for the mode and the profile.
     footer: RefCell<[Option<String>; 2]>,
@@ -39,13 +39,9 @@ pub struct RunStart {
     system_prompt: String,
     /// Whether an extension has put a text of its own in place of Pi's.
     is_forced: bool,
-}
-
-/// The layers of the current branch.
-pub struct Selected {
-    pub layers: Layers,
-    /// Whether the branch has ever had a mode or a profile.
-    has_history: bool,
+    /// The prompt with a mode's base, as the host rendered it before later extensions had their say.
+    #[ts(optional)]
+    early_rendering: Option<String>,
 }
 
 impl Call<'_> {
@@ -115,10 +111,10 @@ impl Call<'_> {
     }
 
     /// Brings the tools and the footer in line with the branch.
-    pub(super) async fn select(&self, project: &Project) -> HostResult<Selected> {
-        let (mut selected, can_route) = self.follow_branch(project, false).await?;
-        selected.layers.guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
-        Ok(selected)
+    pub(super) async fn select(&self, project: &Project) -> HostResult<Layers> {
+        let (mut layers, can_route) = self.follow_branch(project, false).await?;
+        layers.guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
+        Ok(layers)
     }
 
     /// The same for a session or a branch that has just been opened, and has no prompt to compose yet.
@@ -127,9 +123,9 @@ impl Call<'_> {
     }
 
     /// Also says whether the primary agent can route.
-    async fn follow_branch(&self, project: &Project, is_arrival: bool) -> HostResult<(Selected, bool)> {
+    async fn follow_branch(&self, project: &Project, is_arrival: bool) -> HostResult<(Layers, bool)> {
         let mut tools = self.offer_tools(project).await?;
-        let (mode, had_mode) = self.selected_mode(project).await;
+        let mode = self.selected_mode(project).await;
         let mut state = match self.profiles_obstacle(project).await {
             None => profile::State::load(&self.host).await,
             Some(_) => profile::State::default(),
@@ -141,7 +137,6 @@ impl Call<'_> {
         if state.active.is_some() {
             tools = state.hold_tools(&self.host, profile.as_deref()).await?.unwrap_or(tools);
         }
-        let has_history = had_mode || state.was_used;
         let name = profile.as_ref().map(|agent| agent.name.clone());
         let name = name.or(state.active.as_ref().map(|active| format!("{} (unreadable)", active.name)));
         *self.app.stage.profile.borrow_mut() = state;
@@ -157,15 +152,14 @@ impl Call<'_> {
             }
         }
         let can_route = tools.iter().any(|tool| tool == ROUTE);
-        Ok((Selected { layers: Layers { mode, profile, guidance: None }, has_history }, can_route))
+        Ok((Layers { mode, profile, guidance: None }, can_route))
     }
 
-    async fn selected_mode(&self, project: &Project) -> (Option<Rc<Mode>>, bool) {
+    async fn selected_mode(&self, project: &Project) -> Option<Rc<Mode>> {
         if self.modes_obstacle(project).await.is_some() {
-            return (None, false);
+            return None;
         }
-        let selection = Selection::load(&self.host).await;
-        let Some(key) = selection.key else { return (None, selection.was_used) };
+        let key = Selection::load(&self.host).await.key?;
         let modes = self.modes(project).await;
         let mode = modes.get(&key).map(|(mode, _)| mode.clone());
         match &mode {
@@ -183,7 +177,7 @@ impl Call<'_> {
         if let Some(file) = modes.file_of(&key).filter(|file| mode.is_some() && file.mode.is_none()) {
             self.tell_once(modes.problems_of(file).map(ToString::to_string));
         }
-        (mode, true)
+        mode
     }
 
     /// A profile whose file is gone is cleared. One that only cannot be read keeps its limits.
@@ -209,25 +203,28 @@ impl Call<'_> {
         Ok(agent)
     }
 
-    pub(super) async fn edits_for_run(&self, selected: Selected, forced: Option<String>) -> PromptEdits {
-        let edits = selected.layers.compose();
-        *self.app.stage.starting.borrow_mut() = selected.has_history.then(|| edits.clone());
+    pub(super) async fn edits_for_run(&self, layers: Layers, forced: Option<String>) -> PromptEdits {
+        let edits = layers.compose();
+        let has_selection = layers.mode.is_some() || layers.profile.is_some();
+        *self.app.stage.starting.borrow_mut() = has_selection.then(|| edits.clone());
         match forced {
             Some(forced) => PromptEdits { system_prompt: Some(self.merge(&edits, forced).await), ..edits },
             None => edits,
         }
     }
 
-    /// The prompt to send, or nothing to leave it to Pi. Pi would replay a switch as a patch on the
-    /// old prompt, which changes the order of its parts and for some models leaves the old text in place.
+    /// The prompt to send, or nothing to leave it to Pi. A prompt that is not forced yet stays so, because
+    /// Pi sends a changed section as a patch, whereas a change in a forced prompt loses the provider's cache.
     pub(super) async fn on_run_start(&self, run: RunStart) -> Result<Option<String>, CallError> {
-        let Some(edits) = self.app.stage.starting.take() else { return Ok(None) };
-        let is_overridden = edits.base.as_ref().is_some_and(|base| !run.system_prompt.contains(base));
-        Ok(Some(if run.is_forced || is_overridden {
-            self.merge(&edits, run.system_prompt).await
-        } else {
-            run.system_prompt
-        }))
+        let Some(mut edits) = self.app.stage.starting.take().filter(|_| run.is_forced) else { return Ok(None) };
+        let mut prompt = run.system_prompt;
+        if let Some(early) = run.early_rendering.filter(|early| prompt.contains(early)) {
+            // The early rendering lacks the sections of later extensions.
+            prompt = prompt.replacen(&early, &edits.render(&self.host).await?, 1);
+        }
+        // The base was put in when the prompt started, so only an extension's removal of it is left to mend.
+        edits.base.take_if(|base| prompt.contains(base.as_str()));
+        Ok(Some(self.merge(&edits, prompt).await))
     }
 
     async fn merge(&self, edits: &PromptEdits, forced: String) -> String {

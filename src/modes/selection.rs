@@ -12,8 +12,6 @@ const VERSION: u64 = 1;
 #[derive(Default)]
 pub struct Selection {
     pub key: Option<String>,
-    /// Whether this branch has ever had a mode.
-    pub was_used: bool,
 }
 
 impl Selection {
@@ -22,7 +20,7 @@ impl Selection {
             host.request(GetEntries { custom_type: ENTRY_TYPE, since_last_reply: false }).await.unwrap_or_default();
         entries.retain(|entry| entry["version"] == VERSION);
         let key = entries.last().and_then(|entry| entry["key"].as_str()).map(str::to_owned);
-        Self { key, was_used: entries.iter().any(|entry| entry["key"].is_string()) }
+        Self { key }
     }
 
     pub async fn save(host: &Host, key: Option<&Key>) -> HostResult<()> {

@@ -90,7 +90,6 @@ impl State {
             model: Change::between(model, after.model.clone()),
             thinking: Change::between(thinking, after.thinking),
             tools: wanted_tools.map(|_| Change { before: tools, applied: after.active_tools.clone() }),
-            was_used: true,
             is_foreign: false,
         };
         state.save(host, &after.active_tools).await?;
@@ -105,8 +104,7 @@ impl State {
         let after = host.request(configure).await?;
         let lost = (after.model != model)
             .then(|| format!("{model} is no longer available, so the model stays {}.", after.model));
-        let state =
-            Self { tools: self.tools.clone().filter(|_| !restores_tools), was_used: self.was_used, ..Self::default() };
+        let state = Self { tools: self.tools.clone().filter(|_| !restores_tools), ..Self::default() };
         state.save(host, &after.active_tools).await?;
         Ok(Switch { state, before, after, warnings: lost.into_iter().collect() })
     }

@@ -32,8 +32,6 @@ pub struct State {
     pub thinking: Option<Change<Thinking>>,
     /// Outlasts `/agent clear`.
     pub tools: Option<Change<Vec<String>>>,
-    /// Whether this branch has ever had a profile.
-    pub was_used: bool,
     /// Whether pi-agent-selector wrote the latest entry, which then says nothing of the tools.
     pub is_foreign: bool,
 }
@@ -75,7 +73,7 @@ impl State {
     fn after(&self, entry: &Value) -> Option<Self> {
         let tools = change(entry, "Tools", |names| json::read(names).ok());
         let path = match entry["action"].as_str()? {
-            "clear" => return Some(Self { tools, was_used: self.was_used, ..Self::default() }),
+            "clear" => return Some(Self { tools, ..Self::default() }),
             "set" => entry["path"].as_str()?,
             _ => return None,
         };
@@ -86,7 +84,7 @@ impl State {
         if is_foreign {
             (model, thinking) = (chained(&self.model, model), chained(&self.thinking, thinking));
         }
-        Some(Self { active: Some(active), model, thinking, tools, was_used: true, is_foreign })
+        Some(Self { active: Some(active), model, thinking, tools, is_foreign })
     }
 }
 

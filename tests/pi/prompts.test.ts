@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
@@ -57,10 +56,7 @@ test("a replaced base is what --system-prompt sends, from the start or mid-sessi
 
 test("the preview is what goes on the wire, and no card ever does", async (t) => {
   const { pi: start, sent, sandbox } = await staged(t);
-  // Such a model would otherwise keep the old prompt, and get a patch after it.
-  const models = JSON.parse(readFileSync(join(sandbox.project, AGENT, "models.json"), "utf8"));
-  for (const model of models.providers.scripted.models) model.compat = { supportsMidConvoSystemMessages: true };
-  sandbox.write({ [`${AGENT}/models.json`]: models, [`${AGENT}/SYSTEM.md`]: "OWN BASE" });
+  sandbox.write({ [`${AGENT}/SYSTEM.md`]: "OWN BASE" });
   const pi = start();
   assert.match((await sent(pi)).system, /^OWN BASE/);
   await pi.prompt("/agent reader");
@@ -69,7 +65,10 @@ test("the preview is what goes on the wire, and no card ever does", async (t) =>
     await pi.prompt(`/mode-preview ${key}`);
     const preview = pi.notices().at(-1);
     const { system, body } = await sent(pi, `/mode ${key}`);
-    assert.equal(preview.slice(preview.indexOf("\n") + 1, preview.lastIndexOf("\n\nAbout ")), system);
+    const previewed = preview.slice(preview.indexOf("\n") + 1, preview.lastIndexOf("\n\nAbout "));
+    // Pi keeps sections in the order in which they first came.
+    if (key === "more") assert.deepEqual(previewed.split("\n\n").sort(), system.split("\n\n").sort());
+    else assert.equal(previewed, system);
     assert.equal(body.messages.filter((it) => ["system", "developer"].includes(it.role)).length, 1);
     assert.doesNotMatch(JSON.stringify(body), /available ·|before other extensions/);
   }
@@ -91,6 +90,8 @@ test("the mode applies before and after an extension that forces the prompt", as
     assert.match(replacing.notices().join(), /Another extension has replaced the system prompt/);
     assert.equal((await sent(replacing, "/mode final")).system, " FINAL\n");
   }
+  const edited = (await sent(start({ ...orders[1], env: { FORCE: "edit", PI_MODE: "base" } }))).system;
+  assert.ok(edited.startsWith(BASE) && edited.includes("<cwd>THEIRS") && !edited.includes("<rules>"));
   assert.match(
     (await sent(start({ ...orders[1], env: { FORCE: "section", PI_MODE: "more" } }))).system,
     /MODE MARKER.*THEIRS/s,

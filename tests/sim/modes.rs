@@ -37,6 +37,17 @@ fn with_no_mode_nothing_is_changed_saved_or_pinned() {
 }
 
 #[test]
+fn a_prompt_that_nobody_forced_is_left_to_pi_with_a_mode_or_a_profile_and_after_them() {
+    let mut world = with_strategies();
+    world.slash("mode", "base");
+    for (command, arguments) in [("mode", "plan"), ("agent", "guide"), ("mode", "off"), ("agent", "reset")] {
+        world.slash(command, arguments);
+        assert_eq!(world.prompt_edits()["systemPrompt"], Value::Null);
+        assert_eq!(world.call("runStart", json!({ "systemPrompt": "PI'S", "isForced": false })), Value::Null);
+    }
+}
+
+#[test]
 fn each_strategy_has_its_place_beside_profile_and_guidance() {
     let mut world = with_strategies();
     world.slash("agent", "guide");

@@ -134,7 +134,7 @@ impl Call<'_> {
         typed: &str,
     ) -> HostResult<Option<Screen>> {
         self.wait_until_idle("The preview comes").await?;
-        let selected = self.select(project).await?.layers;
+        let selected = self.select(project).await?;
         let mode = match self.choose_mode(project, modes, typed, "Preview a mode").await {
             Ok(mode) => mode,
             // With nobody to pick, it is the one in force.

@@ -208,7 +208,7 @@ impl Call<'_> {
         }
         let problems =
             modes.files.iter().filter(|file| file.path == draft.path).flat_map(|file| modes.problems_of(file));
-        let is_active = self.select(&project).await?.layers.mode.is_some_and(|mode| mode.key == key);
+        let is_active = self.select(&project).await?.mode.is_some_and(|mode| mode.key == key);
         let screen = screen.bullets("Problems", problems);
         Ok(Some(if is_active { screen } else { screen.actions([(format!("/mode {key}"), "activates it")]) }))
     }

@@ -46,7 +46,7 @@ impl Call<'_> {
         if !typed.eq_ignore_ascii_case("show") {
             self.wait_until_idle("The profile can change").await?;
         }
-        let active = self.select(&project).await?.layers.profile;
+        let active = self.select(&project).await?.profile;
         let state = State::load(&self.host).await;
         let screen = match typed.to_lowercase().as_str() {
             "" if !project.layout.facts.has_ui => list(&project, active.as_ref()),
