@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::search_tools;
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::diagnostic::Diagnostic;
@@ -46,6 +47,7 @@ impl Call<'_> {
             ("Config", self.check_config(&project).await),
             ("Agents", check_agents(&project)),
             ("Models", models),
+            ("Tools", search_tools::check(&self.host, &project.layout, &project.environment).await),
             ("Git", self.check_workspace(&project).await),
             ("Memory", stores),
             ("Services", services),

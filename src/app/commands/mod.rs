@@ -17,6 +17,7 @@ mod mode_files;
 mod profile;
 mod run;
 mod score;
+mod search_tools;
 mod settings;
 mod status;
 mod switch;
