@@ -1,5 +1,4 @@
 // The entry point of every npm script.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "./build.mjs";
 import { buildEntries, canBuildEntries, generateTypes } from "./entries.mjs";
@@ -109,10 +108,7 @@ const TASKS = {
     run("cargo", ["test", "--locked", "--quiet", ...withData]);
     nodeTests(["repo", "pi", "fuzz", "browser"].map((folder) => `tests/${folder}/*.test.ts`));
     say(`running the main stories on Pi ${OLDEST_PI}, the oldest that Chalin supports`);
-    nodeTests(
-      piTests(MAIN_STORIES).filter((file) => existsSync(join(root, file))),
-      { CHALIN_TEST_PI: oldestPi },
-    );
+    nodeTests(piTests(MAIN_STORIES), { CHALIN_TEST_PI: oldestPi });
   },
   async "test:quick"() {
     await setup();

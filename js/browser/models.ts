@@ -1,7 +1,7 @@
 // The model ports, on the page's providers. Keys are looked up here, and never go to the worker.
 import type { Agent } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage, Models } from "@earendil-works/pi-ai";
-import { complete, describe, keyOf } from "../core/models.ts";
+import { complete, describe, keepConnection, keyOf } from "../core/models.ts";
 import type { PortGroup } from "../core/types.ts";
 import { withoutKeys } from "./secrets.ts";
 
@@ -23,6 +23,8 @@ export function modelPorts(
     "models.listKnown": () => models.getModels().map(keyOf),
     // An agent keeps no totals. The core has its own record of costs.
     "models.recordUsage": () => {},
+    "models.settings": () => ({}),
+    "models.keepConnection": keepConnection,
     async "models.complete"(input, request) {
       const isCurrent = state.model.provider === input.provider && state.model.id === input.model;
       const model = isCurrent ? state.model : models.getModel(input.provider, input.model);

@@ -50,6 +50,10 @@ export interface Host {
   "session.post"?: Port<"session.post">;
   /** Without it, usage shows in results and in `/chalin cost` only. */
   "models.recordUsage"?: Port<"models.recordUsage">;
+  /** The user's settings for retries, silence and pictures. Without it, the defaults apply. */
+  "models.settings"?: Port<"models.settings">;
+  /** Open for as long as a step or an advisor makes requests with one cache key. */
+  "models.keepConnection"?: Port<"models.keepConnection">;
 
   /** Without it, nothing keeps two processes out of one run. */
   "files.lock"?: Port<"files.lock">;

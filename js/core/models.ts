@@ -1,6 +1,7 @@
 // Model requests through pi-ai, for the hosts that have it.
 import {
   type Api,
+  type AssistantMessage,
   cleanupSessionResources,
   getSupportedThinkingLevels,
   isContextOverflow,
@@ -8,30 +9,35 @@ import {
   type Message,
   type Model,
   type Models,
-  type ProviderResponse,
+  type SimpleStreamOptions,
 } from "@earendil-works/pi-ai";
 import type { Complete, Completed, ModelInfo } from "./protocol.ts";
-import type { Request } from "./types.ts";
+import type { Port, Request } from "./types.ts";
+import { watchWire } from "./wire.ts";
 
 /** By API, where a smaller budget is refused. */
 const LEAST_THINKING_TOKENS: Record<string, number> = { "anthropic-messages": 1024, "bedrock-converse-stream": 1024 };
 
 export const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
 
+/** `connection` has the user's choices on how to reach a provider. */
 export async function complete(
   models: Pick<Models, "streamSimple">,
   model: Model<Api> | undefined,
   input: Complete,
   request: Request,
+  connection: Pick<SimpleStreamOptions, "transport" | "timeoutMs" | "websocketConnectTimeoutMs"> = {},
 ): Promise<Completed> {
   if (!model) throw new Error("the model is no longer available");
   const { thinking, thinkingTokens, maxTokens, cacheKey, systemPrompt, tools, messages } = input;
-  let response: ProviderResponse | undefined;
+  const { options, seen } = watchWire(model.api, request.pulse);
   // The core has fitted the request. Given a window, Pi would shrink the reply limit by its own estimate.
   const stream = models.streamSimple(
     { ...model, contextWindow: 0, maxTokens },
     { systemPrompt, tools: tools.length > 0 ? tools : undefined, messages: messages as Message[] },
     {
+      ...connection,
+      ...options,
       reasoning: thinking === "off" ? undefined : thinking,
       maxTokens,
       thinkingBudgets: {
@@ -44,29 +50,36 @@ export async function complete(
       sessionId: cacheKey,
       disableContinuation: true,
       signal: request.signal,
-      onProviderStreamEvent: request.pulse,
-      onResponse: (latest) => {
-        response = latest;
-      },
     },
   );
-  try {
-    for await (const _ of stream) request.pulse();
-    const message = await stream.result();
-    return {
-      message,
-      status: response?.status ?? null,
-      retryAfter: response?.headers["retry-after"] ?? null,
-      transient: isRetryableAssistantError(message),
-      overflow: isContextOverflow(message),
-    };
-  } finally {
-    cleanupSessionResources(cacheKey);
-  }
+  for await (const _ of stream) request.pulse();
+  const message = await stream.result();
+  return {
+    message,
+    ...seen,
+    transient: isRetryableAssistantError(message) || isUnreadable(message),
+    overflow: isContextOverflow(message),
+    exhausted: isExhausted(message, seen.errorBody),
+  };
 }
 
+/** A stream that ends inside a chunk fails in the client's JSON parser, whose wording Pi does not know. */
+const isUnreadable = ({ errorMessage = "" }: AssistantMessage): boolean =>
+  /\bJSON\b|Could not parse/.test(errorMessage);
+
+/** Pi keeps its list of such errors to itself, but they are the only 429s that it does not retry. */
+const isExhausted = (message: AssistantMessage, errorBody = ""): boolean =>
+  message.stopReason === "error" &&
+  !isRetryableAssistantError({ ...message, errorMessage: `429 ${message.errorMessage} ${errorBody}` });
+
+export const keepConnection: Port<"models.keepConnection"> = ({ cacheKey }, { signal }) =>
+  new Promise<void>((resolve) => signal.addEventListener("abort", () => resolve())).then(() =>
+    cleanupSessionResources(cacheKey),
+  );
+
 export function describe(model: Model<Api>): ModelInfo {
-  const { provider, id, name = id, contextWindow = 0, maxTokens = 0 } = model;
+  const { provider, id, name = id, contextWindow = 0, maxTokens = 0, compat } = model;
+  const takesEffort = compat !== undefined && "forceAdaptiveThinking" in compat && compat.forceAdaptiveThinking;
   return {
     provider,
     id,
@@ -74,14 +87,15 @@ export function describe(model: Model<Api>): ModelInfo {
     contextWindow,
     maxTokens,
     thinkingLevels: getSupportedThinkingLevels(model),
-    leastThinkingTokens: LEAST_THINKING_TOKENS[model.api] ?? 0,
+    leastThinkingTokens: takesEffort ? 0 : (LEAST_THINKING_TOKENS[model.api] ?? 0),
     inputPrice: model.cost?.input ?? 0,
     prices: [{ inputTokensAbove: 0, ...model.cost }, ...(model.cost?.tiers ?? [])].map(
-      ({ inputTokensAbove, input, output, cacheWrite }) => ({
+      ({ inputTokensAbove, input, output, cacheWrite, cacheRead }) => ({
         aboveTokens: inputTokensAbove,
         input,
         output,
         cacheWrite,
+        cacheRead,
       }),
     ),
   };

@@ -45,7 +45,7 @@ export async function start(pi: ExtensionAPI): Promise<void> {
 }
 
 function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: Digester): void {
-  const notes: SessionNotes = { contextFiles: [], cwdNeededDecision: false };
+  const notes: SessionNotes = { prompt: {}, cwdNeededDecision: false };
   let sessionContext: ExtensionContext | undefined;
   let startingOptions: BuildSystemPromptOptions | undefined;
   let earlyRendering: string | undefined;
@@ -121,7 +121,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     pi.registerCommand(name, {
       description,
       handler: async (args, ctx) => {
-        notes.contextFiles = ctx.getSystemPromptOptions().contextFiles ?? [];
+        notes.prompt = ctx.getSystemPromptOptions();
         await watched("command", { name, arguments: args }, ctx);
       },
       getArgumentCompletions: async (args) =>
@@ -141,7 +141,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
 
   pi.on("before_agent_start", async (event, ctx) => {
     const options = event.systemPromptOptions;
-    notes.contextFiles = options.contextFiles;
+    notes.prompt = { ...options };
     startingOptions = options;
     const start = {
       prompt: event.messageType === "user" ? event.prompt : null,

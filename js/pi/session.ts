@@ -21,7 +21,8 @@ import { printResult } from "./ui.ts";
 
 /** What Pi tells only in events, kept for when the core asks. */
 export interface SessionNotes {
-  contextFiles: ContextFile[];
+  /** What Pi last built its system prompt from. */
+  prompt: { contextFiles?: ContextFile[]; appendSystemPrompt?: string };
   cwdNeededDecision: boolean;
 }
 
@@ -61,7 +62,11 @@ export function sessionPorts(
       flag: parseArgs(process.argv.slice(2)).projectTrustOverride ?? null,
       saved: new ProjectTrustStore(getAgentDir()).get(folder),
     }),
-    "session.conversation": () => ({ userMessage: latestUserMessage(ctx), contextFiles: notes.contextFiles }),
+    "session.conversation": () => ({
+      userMessage: latestUserMessage(ctx),
+      contextFiles: notes.prompt.contextFiles ?? [],
+      appendedPrompt: notes.prompt.appendSystemPrompt,
+    }),
     "session.messageDetails": ({ customType }) =>
       ctx.sessionManager
         .buildContextEntries()

@@ -1,25 +1,38 @@
 // The tools that steps call. Where Pi offers a tool it goes through Pi's own dispatch, so that
 // permission and sandbox extensions see the call. Otherwise Pi's implementation is run directly.
 import { randomUUID } from "node:crypto";
+import { pathToFileURL } from "node:url";
 import { type ToolCall, validateToolArguments } from "@earendil-works/pi-ai";
 import {
   type AgentToolResult,
   createBashTool,
+  createBashToolDefinition,
   createEditTool,
+  createEditToolDefinition,
   createFindTool,
   createGrepTool,
   createLsTool,
   createReadTool,
+  createReadToolDefinition,
   createWriteTool,
+  createWriteToolDefinition,
   type ExtensionAPI,
   type ExtensionContext,
   type ExtensionToolContext,
+  VERSION,
 } from "@earendil-works/pi-coding-agent";
 import type { RunTool, ToolOutput } from "../core/protocol.ts";
 import type { Ports, Request } from "../core/types.ts";
 import { contained } from "./containment.ts";
 
 type Tool = ExtensionToolContext["tools"][number];
+
+const WITH_GUIDELINES = [
+  createReadToolDefinition,
+  createBashToolDefinition,
+  createEditToolDefinition,
+  createWriteToolDefinition,
+];
 
 export function stepToolPorts(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Ports, "tools.list" | "tools.run"> {
   // Only a tool call can dispatch others; a command cannot.
@@ -30,7 +43,8 @@ export function stepToolPorts(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Por
     return ownTools;
   };
 
-  async function run({ name, arguments: args }: RunTool, { signal, pulse }: Request): Promise<ToolOutput> {
+  async function run({ name, arguments: given }: RunTool, { signal, pulse }: Request): Promise<ToolOutput> {
+    const args = own().some((tool) => tool.name === name) ? withExactPath(given) : given;
     if (dispatcher?.tools.some((tool) => tool.name === name)) {
       const { result, isError } = await dispatcher.executeTool(name, args, { signal, onUpdate: pulse });
       return output(result, isError);
@@ -47,8 +61,16 @@ export function stepToolPorts(pi: ExtensionAPI, ctx: ExtensionContext): Pick<Por
     "tools.list": () => {
       const byName = new Map([...own(), ...(dispatcher?.tools ?? [])].map((tool) => [tool.name, tool]));
       const active = pi.getActiveTools();
+      // Pi does not list the tools that `--tools` has left out.
+      const described = [...WITH_GUIDELINES.map((define) => define(ctx.cwd)), ...pi.getAllTools()];
       return {
-        available: [...byName.values()].map(({ name, description, parameters }) => ({ name, description, parameters })),
+        available: [...byName.values()].map(({ name, description, parameters, constrainedSampling }) => ({
+          name,
+          description,
+          parameters,
+          constrainedSampling,
+          guidelines: described.findLast((tool) => tool.name === name)?.promptGuidelines,
+        })),
         inactive: [...byName.keys()].filter((name) => !active.includes(name)),
       };
     },
@@ -68,6 +90,13 @@ function builtInTools(pi: ExtensionAPI, cwd: string): Tool[] {
     createEditTool(cwd),
     createWriteTool(cwd),
   ] as Tool[];
+}
+
+/** Pi 1.10 turns Unicode spaces into plain ones even in an absolute path, but not in a file URL. */
+function withExactPath(args: RunTool["arguments"]): RunTool["arguments"] {
+  const path = (args as { path?: unknown } | null)?.path;
+  const isAltered = VERSION.startsWith("1.10.") && typeof path === "string" && /(?! )\p{Zs}/u.test(path);
+  return isAltered ? { ...(args as object), path: pathToFileURL(path).href } : args;
 }
 
 function output(result: AgentToolResult<unknown>, isError: boolean): ToolOutput {

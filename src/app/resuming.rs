@@ -19,9 +19,8 @@ use crate::route::request::Budget;
 use crate::run::claim::Claim;
 use crate::run::history::Stored;
 use crate::run::state::RunState;
-use crate::run::{Continuation, Launch};
+use crate::run::{Continuation, Launch, spending};
 use crate::step::Status;
-use crate::view::Screen;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -84,10 +83,11 @@ impl Call<'_> {
             Err(error) => return Ok(refusal(&id, project.explain(&error))),
         };
         self.check_background(&project, &mut route, Some(&run)).await;
-        route.limit = match self.limit_to_resume(&project, &run, resources.run_limit(), request.is_from_user).await {
-            Ok(limit) => limit,
-            Err(why) => return Ok(refusal(&id, why)),
-        };
+        route.limit =
+            match self.limit_to_resume(&project, &run, project.config.budget.into(), request.is_from_user).await {
+                Ok(limit) => limit,
+                Err(why) => return Ok(refusal(&id, why)),
+            };
         let approval = match self.approve_again(&project, &run, &route, &steps).await {
             Ok(approval) => approval,
             Err(refusal) => return Ok(refusal),
@@ -177,17 +177,9 @@ impl Call<'_> {
         if !run.is_out_of_budget || limit != route.limit {
             return Ok(limit);
         }
-        let (spent, more) = (route.describe_amount(run.spent), route.describe_amount(allowed));
+        let spent = route.describe_amount(run.spent);
         let is_granted = match project.layout.facts.has_ui {
-            true => {
-                let question = Screen::warning("Let this run spend more?").fields([
-                    ("Task", text::one_line(&route.task, 240)),
-                    ("Spent", spent.clone()),
-                    ("More", format!("at most {more}")),
-                ]);
-                self.cancel.guard(self.host.ask(question, &[("Allow", true), ("Decline", false)])).await.ok().flatten()
-                    == Some(true)
-            }
+            true => spending::user_allows(&self.host, run, allowed, "If you decline, it stays as it is.").await,
             false => is_from_user,
         };
         is_granted.then(|| limit.max(run.spent + allowed)).ok_or_else(|| {

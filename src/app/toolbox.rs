@@ -42,6 +42,10 @@ impl Toolbox for StepTools<'_> {
         groups.into_iter().flatten().flatten().collect()
     }
 
+    fn only_reads(&self, name: &str) -> bool {
+        [discovery::INDEX, discovery::SNAPSHOT, memory::tools::SEARCH, web::TOOL].contains(&name)
+    }
+
     fn feature_notes(&self) -> LocalBoxFuture<'_, String> {
         async {
             let Some(artifacts) = self.artifacts.filter(|_| !self.feature_id.is_empty()) else { return String::new() };

@@ -76,7 +76,7 @@ pub struct SeatConfig {
 pub struct SoloConfig {
     #[serde(flatten)]
     pub seat: SeatConfig,
-    /// Asks for a few sentences, and caps the reply at 1,024 tokens.
+    /// Asks for a few sentences, and caps the answer at 1,024 tokens.
     pub terse: Option<bool>,
     /// 0 is no limit.
     pub timeout_ms: Option<u32>,
@@ -153,7 +153,7 @@ pub struct TriggerConfig {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContextBudget {
-    /// The limit for a reply, reasoning included.
+    /// The room for an answer. Reasoning comes on top.
     #[schemars(range(min = 1))]
     pub response_reserve_tokens: u32,
     /// The most that one request holds: by default 64,000, and 8,000 for a gut-check. 0 is no cap.

@@ -103,6 +103,8 @@ pub struct Agents {
     pub model_overrides: BTreeMap<String, String>,
     /// A thinking level by `scope/name` or `name`.
     pub thinking_overrides: BTreeMap<String, ThinkingChoice>,
+    /// Where a step goes on when its model's credit or plan is used up, tried in order. Each is `provider/model[:thinking]`.
+    pub fallback_models: Vec<String>,
     /// More folders of agent files. A relative one starts at the project's root, or at `~/.pi/chalin`.
     pub paths: Vec<String>,
     /// Where an override is saved unless you say otherwise, by the agent's scope.
@@ -146,15 +148,21 @@ pub struct Routes {
     /// How many steps of one route run at once.
     #[schemars(range(min = 1, max = 64))]
     pub max_concurrency: usize,
-    /// How long a model or a tool may show no sign of life.
+    /// How long a model or a tool may show no sign of life. Unset, a tool has 3 minutes, and a model Pi's `httpIdleTimeoutMs`.
     #[schemars(range(min = 1, max = 86_400_000))]
-    pub idle_timeout_ms: u64,
+    pub idle_timeout_ms: Option<u64>,
     /// The longest that one shell command may run.
     #[schemars(range(min = 1, max = 86_400_000))]
     pub command_timeout_ms: u64,
-    /// How often a model request is sent again after a 429, a 5xx or a time-out.
+    /// How often a model request is sent again after a 429, a 5xx or a time-out. Unset, Pi's `retry` applies, or else a busy provider gets 3 minutes.
     #[schemars(range(min = 0, max = 10))]
-    pub max_retries: u32,
+    pub max_retries: Option<u32>,
+}
+
+impl Routes {
+    pub fn tool_idle_timeout_ms(&self) -> u64 {
+        self.idle_timeout_ms.unwrap_or(180_000)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -163,10 +171,10 @@ pub struct BudgetConfig {
     /// The most that one run may cost, in US dollars.
     #[schemars(range(min = 0, max = 1_000_000))]
     pub max_usd: f64,
-    /// The most tokens that one run may use on models without prices.
+    /// The most tokens that one run may use on subscriptions and on models without prices. Cache reads count as little as they cost.
     #[schemars(range(min = 0, max = 1_000_000_000_000_u64))]
     pub max_tokens: u64,
-    /// Multiplies every step's limits on tool calls, time and cost.
+    /// Multiplies every step's limits on tool calls and time.
     #[schemars(range(min = 0.1, max = 100))]
     pub step_scale: f64,
 }
@@ -236,7 +244,7 @@ impl Default for Safety {
 
 impl Default for Routes {
     fn default() -> Self {
-        Self { max_concurrency: 8, idle_timeout_ms: 180_000, command_timeout_ms: 600_000, max_retries: 3 }
+        Self { max_concurrency: 8, idle_timeout_ms: None, command_timeout_ms: 600_000, max_retries: None }
     }
 }
 
@@ -277,7 +285,7 @@ impl Settings for Config {
     }
 
     fn is_sensitive(name: &str) -> bool {
-        ["safety.", "autonomy", "memory.", "agents.paths", "worktrees.", "budget."]
+        ["safety.", "autonomy", "memory.", "agents.paths", "agents.fallbackModels", "worktrees.", "budget."]
             .iter()
             .chain(&["web.allowHosts", "web.exaUrl", "web.searxngUrl"])
             .any(|prefix| name.starts_with(prefix))

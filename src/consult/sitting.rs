@@ -21,7 +21,7 @@ use crate::host::message::Usage;
 use crate::host::models::Thinking;
 use crate::layout::Layout;
 use crate::model::costs::Spender;
-use crate::model::{self, Allowance, Budget, Door, ModelChoice, Notice};
+use crate::model::{self, Allowance, Budget, Door, ModelChoice, Notice, Purpose, Session};
 use crate::view::digest::{DigestLine, LiveWork, dotted};
 use crate::view::{Item, Mark, Screen};
 
@@ -221,21 +221,26 @@ impl Sitting<'_> {
             content: brief,
             allowance,
             limits: self.limits,
-            cache_key: &format!("consult-{}-{}", self.host.now(), seat.row),
+            session: &Session::new(self.host, format!("consult-{}-{}", self.host.now(), seat.row)),
+            purpose: Purpose::Work,
             spender: Spender {
                 layout: self.layout,
                 label: &format!("consult: {}", seat.label),
                 run: None,
                 name: &seat.label,
             },
-            purse: None,
         };
         let on_notice = |notice: Notice| match notice {
-            Notice::Wasted(usage) => *self.usage.borrow_mut() += usage,
+            Notice::Wasted { usage, .. } => *self.usage.borrow_mut() += usage,
             Notice::Retrying { cause, .. } => self.show(seat, Mark::Active, &format!("trying again after: {cause}")),
+            Notice::Queued { provider } => {
+                self.show(seat, Mark::Active, &format!("waiting for {provider}, which is busy"))
+            }
+            Notice::Sent => self.show(seat, Mark::Active, "asked after a wait"),
         };
         let reply = self.door.complete(self.host, request, on_notice).await.map_err(|error| match error {
             model::ModelError::Failed { cause, .. } => Unheard::Failed(cause),
+            exhausted @ model::ModelError::Exhausted(_) => Unheard::Failed(exhausted.to_string()),
             too_small => Unheard::NotAsked(too_small.to_string()),
         })?;
         *self.usage.borrow_mut() += reply.message.usage();
@@ -254,7 +259,7 @@ impl Sitting<'_> {
         const TERSE_REPLY: u32 = 1_024;
         let budget = self.config.context_budget;
         let reply = budget.response_reserve_tokens.min(if asking.is_terse { TERSE_REPLY } else { u32::MAX });
-        Allowance { reply_tokens: Some(reply as usize), input_tokens: budget.input_cap(self.mode) }
+        Allowance { answer_tokens: Some(reply as usize), input_tokens: budget.input_cap(self.mode) }
     }
 
     fn show(&self, seat: &Seat, mark: Mark, note: &str) {

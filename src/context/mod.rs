@@ -3,6 +3,7 @@
 //! A step goes on with its own `transcript`. An advisor reads a `brief`, which holds the `evidence`
 //! of the primary agent's conversation. Both are measured by `estimate` and cut by `fit`.
 
+pub mod binding;
 pub mod brief;
 pub mod estimate;
 pub mod evidence;

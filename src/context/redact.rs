@@ -86,8 +86,9 @@ pub fn json(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(json),
         Value::Object(members) => {
             let is_image = members.get("type").is_some_and(|kind| kind == "image");
-            for (name, member) in members.iter_mut().filter(|(name, _)| !is_image && !name.ends_with("Signature")) {
+            for (name, member) in members.iter_mut().filter(|_| !is_image) {
                 match member.as_str() {
+                    Some(_) if name.ends_with("Signature") => signature(member),
                     // A map of changed files can have one named `token`.
                     Some("" | "added" | "modified" | "deleted") => {}
                     Some(_) if is_secret_name(name) => *member = MARKER.into(),
@@ -96,6 +97,27 @@ pub fn json(value: &mut Value) {
             }
         }
         _ => {}
+    }
+}
+
+/// A signature is opaque, unless it is JSON, which can hold the reasoning in clear beside its opaque parts.
+fn signature(value: &mut Value) {
+    fn readable_parts(value: &mut Value) {
+        const OPAQUE: [&str; 5] = ["id", "encrypted_content", "signature", "data", "reasoning_opaque"];
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(readable_parts),
+            Value::Object(members) => {
+                let readable = members.iter_mut().filter(|(name, _)| !OPAQUE.contains(&name.as_str()));
+                readable.for_each(|(_, member)| readable_parts(member));
+            }
+            other => json(other),
+        }
+    }
+    let Some(Ok(whole)) = value.as_str().map(serde_json::from_str::<Value>) else { return };
+    let mut redacted = whole.clone();
+    readable_parts(&mut redacted);
+    if redacted != whole {
+        *value = redacted.to_string().into();
     }
 }
 

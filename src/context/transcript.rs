@@ -6,6 +6,8 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use super::estimate;
 use super::fit::{self, Fit, Fitted, Ledger, share};
 use crate::base::text;
@@ -15,21 +17,33 @@ use crate::host::message::{Block, Message, Role};
 const SMALLEST_BLOCK: usize = 64;
 /// Room for the note that stands in for dropped turns.
 const NOTE_ROOM: usize = 256;
+/// When the window is full, the older turns that stay take one part in so many of it.
+const KEPT_PART: usize = 4;
 const DROPPED_NOTE: &str = "[{count} of yours left out to fit the context window. The last calls in there: {calls}]";
 
 /// A conversation that begins with one user message. Each message is measured once.
+#[derive(Clone)]
 pub struct Transcript {
     opening: Measured,
     turns: Vec<Turn>,
 }
 
+/// The place of a picture in a transcript. It is journaled, so this is a stored format.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    turn: usize,
+    message: usize,
+    block: usize,
+}
+
+#[derive(Clone)]
 struct Measured {
     message: Rc<Message>,
     tokens: usize,
 }
 
 /// A reply, and what answered it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Turn(Vec<Measured>);
 
 impl Measured {
@@ -126,8 +140,8 @@ impl Transcript {
             return Some([&self.opening].into_iter().chain(messages).map(|it| it.message.clone()).collect());
         }
         let room = room.checked_sub(NOTE_ROOM)?;
-        let opening_room =
-            self.opening.tokens.min((room / 2).max(room.saturating_sub(turn_tokens))).max(self.opening.floor());
+        let share_of_opening = if self.turns.is_empty() { room } else { room / 2 };
+        let opening_room = self.opening.tokens.min(share_of_opening).max(self.opening.floor());
         let sizes = self.turn_sizes(room.checked_sub(opening_room)?);
         let (dropped, kept) = self.turns.split_at(self.turns.len() - sizes.len());
 
@@ -138,26 +152,70 @@ impl Transcript {
         Some([opening].into_iter().chain(kept.iter().zip(sizes).flat_map(|(turn, size)| turn.clipped(size))).collect())
     }
 
-    /// The room for each of the newest turns that stay.
+    /// The room for each of the newest turns that stay. A turn's room is settled when it arrives, and
+    /// changes only when the window is full. Then most turns go at once. So the start of the request
+    /// stays the same for many turns, and the provider's prompt cache goes on working.
     fn turn_sizes(&self, room: usize) -> Vec<usize> {
-        let Some((newest, older)) = self.turns.split_last() else { return Vec::new() };
-        let mut sizes: Vec<usize> = older.iter().map(|turn| turn.size_within(room / 4, room / 2)).collect();
-        let older_total: usize = sizes.iter().sum();
-        let newest_size = newest.size_within((room / 2).max(room.saturating_sub(older_total)), room);
         if room < 2 * NOTE_ROOM {
             return Vec::new();
         }
-        // Dropping in large strides keeps the start of the request the same for many turns, so the
-        // provider's prompt cache goes on working.
-        let mut excess = (older_total + newest_size).saturating_sub(room).next_multiple_of((room / 4).max(1));
-        sizes.retain(|&size| {
-            let keep = excess == 0;
-            excess = excess.saturating_sub(size);
-            keep
-        });
-        sizes.push(newest_size);
+        let (mut sizes, mut total) = (Vec::new(), 0);
+        for (at, turn) in self.turns.iter().enumerate() {
+            let needed = turn.size_within(room / 2, room);
+            if total + needed > room {
+                let older = &self.turns[at - sizes.len()..at];
+                sizes = newest_within(older, (room / KEPT_PART).min(room - needed));
+                total = sizes.iter().sum();
+            }
+            let size = turn.size_within(room - total, room);
+            sizes.push(size);
+            total += size;
+        }
         sizes
     }
+
+    /// Where the pictures are, from the oldest to the newest.
+    pub fn pictures(&self) -> Vec<Picture> {
+        let of_turn = |(turn, messages): (usize, &Turn)| {
+            let messages = messages.0.iter().enumerate();
+            let blocks = messages.flat_map(|(message, it)| {
+                let images = it.message.content.iter().enumerate().filter(|(_, block)| block.is_image());
+                images.map(move |(block, _)| Picture { turn, message, block })
+            });
+            blocks.collect::<Vec<_>>()
+        };
+        self.turns.iter().enumerate().flat_map(of_turn).collect()
+    }
+
+    /// Whether no reply has followed this picture yet.
+    pub fn is_new(&self, picture: &Picture) -> bool {
+        picture.turn + 1 == self.turns.len()
+    }
+
+    /// Puts a note in the place of each of these.
+    pub fn leave_out(&mut self, pictures: &[Picture], note: &str) {
+        for picture in pictures {
+            let turn = self.turns.get_mut(picture.turn);
+            let Some(measured) = turn.and_then(|turn| turn.0.get_mut(picture.message)) else { continue };
+            let mut message = Message::clone(&measured.message);
+            if let Some(block) = message.content.get_mut(picture.block) {
+                *block = Block::text(note);
+            }
+            *measured = Measured::new(Rc::new(message));
+        }
+    }
+}
+
+/// The sizes of as many of the newest turns as `room` holds, with the large ones clipped.
+fn newest_within(turns: &[Turn], room: usize) -> Vec<usize> {
+    let mut left = room;
+    let fitting = turns.iter().rev().map(|turn| turn.size_within(room / 2, room)).map_while(|size| {
+        left = left.checked_sub(size).filter(|_| room >= NOTE_ROOM)?;
+        Some(size)
+    });
+    let mut sizes: Vec<usize> = fitting.collect();
+    sizes.reverse();
+    sizes
 }
 
 impl Fit for Transcript {

@@ -29,8 +29,8 @@ use crate::host::Host;
 use crate::host::tools::ToolSpec;
 use crate::layout::Layout;
 
-const INDEX: &str = "chalin_project_discovery";
-const SNAPSHOT: &str = "chalin_project_snapshot";
+pub const INDEX: &str = "chalin_project_discovery";
+pub const SNAPSHOT: &str = "chalin_project_snapshot";
 
 /// Built once, since every step asks for them.
 static SPECS: LazyLock<[ToolSpec; 2]> = LazyLock::new(|| {

@@ -11,13 +11,13 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use self::paths::Place;
-pub use self::paths::as_pi_reads;
+pub use self::paths::absolute_path;
 use self::shell::Access;
 use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::config::Safety;
-use crate::host::files::Stat;
+use crate::host::files::{Resolved, Stat};
 use crate::host::message::{Block, ToolCall};
 use crate::host::{Host, HostError};
 use crate::layout::Layout;
@@ -38,8 +38,16 @@ impl From<HostError> for Refusal {
 pub enum Effect {
     Reads,
     ReadsFile(String),
+    /// It needs this path, which is not there. It is not run, since a tool might try other spellings that were not judged.
+    FindsNothing(String),
     WritesFile(String),
     Unknown,
+}
+
+impl Effect {
+    pub fn may_write(&self) -> bool {
+        matches!(self, Self::WritesFile(_) | Self::Unknown)
+    }
 }
 
 pub struct Guard<'a> {
@@ -103,35 +111,36 @@ impl<'a> Guard<'a> {
         match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
             None => Ok(Effect::Unknown),
             Some(Tool::Bash) => self.check_command(required("command", None)?).await,
-            Some(Tool::Edit | Tool::Write) => self.check_write(required("path", None)?).await,
+            Some(tool @ (Tool::Edit | Tool::Write)) => self.check_write(required("path", None)?, *tool).await,
             Some(Tool::Read) => self.check_read(required("path", None)?, Access::Read).await,
             Some(Tool::Grep) => self.check_read(required("path", Some("."))?, Access::Read).await,
             Some(Tool::Ls | Tool::Find) => self.check_read(required("path", Some("."))?, Access::List).await,
         }
     }
 
-    async fn check_write(&self, argument: &str) -> Result<Effect, Refusal> {
-        let named = paths::as_pi_reads(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
-        let real = self.host.resolve(&named).await?.path;
+    async fn check_write(&self, argument: &str, tool: Tool) -> Result<Effect, Refusal> {
+        let named = paths::absolute_path(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let Resolved { path: real, exists } = self.host.resolve(&named).await?;
         match paths::place(&named, &real, Access::Write, self.layout) {
             Place::Protected(folder) => Err(protected(folder)),
             Place::Outside => Err(Refusal(format!(
                 "{real} is outside the project. Files can be changed only in {}.",
                 self.layout.tree
             ))),
+            _ if tool == Tool::Edit && !exists => Ok(Effect::FindsNothing(named)),
             Place::Project | Place::Credential => Ok(Effect::WritesFile(real)),
         }
     }
 
     async fn check_read(&self, argument: &str, access: Access) -> Result<Effect, Refusal> {
-        let named = paths::as_pi_reads(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let named = paths::absolute_path(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
         let real = self.host.resolve(&named).await?;
-        if !real.exists && paths::has_other_spellings(path::shorten(&self.layout.facts.cwd, &named)) {
-            return Err(Refusal(format!("there is no {named}. List its folder for the exact spelling.")));
-        }
         if let Some(concern) = self.concern(&named, &real.path, access) {
             self.ask("read this", &real.path, &[concern], "Allow for this step").await?;
             self.readable.borrow_mut().insert(real.path.clone());
+        }
+        if !real.exists {
+            return Ok(Effect::FindsNothing(named));
         }
         Ok(if access == Access::Read { Effect::ReadsFile(real.path) } else { Effect::Reads })
     }
@@ -176,7 +185,7 @@ impl<'a> Guard<'a> {
     pub async fn screen_output(&self, call: ToolCall<'_>, content: &mut [Block]) {
         let base = match Tool::parse(call.name) {
             Some(Tool::Grep) => {
-                paths::as_pi_reads(call.arguments["path"].as_str().unwrap_or("."), self.layout).unwrap_or_default()
+                paths::absolute_path(call.arguments["path"].as_str().unwrap_or("."), self.layout).unwrap_or_default()
             }
             Some(Tool::Bash) => self.layout.facts.cwd.clone(),
             _ => return,

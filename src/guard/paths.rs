@@ -19,27 +19,19 @@ pub enum Place {
     Protected(&'static str),
 }
 
-/// The absolute path that Pi's tools make of an argument, before any link is followed.
-pub fn as_pi_reads(argument: &str, layout: &Layout) -> Result<String, &'static str> {
-    let is_odd_space = |it| matches!(it, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
-    let spaced = argument.replace(is_odd_space, " ");
-    let typed = spaced.strip_prefix('@').unwrap_or(&spaced);
+/// The path that a tool's argument names, before any link is followed. Every character counts as it is.
+pub fn absolute_path(typed: &str, layout: &Layout) -> Result<String, &'static str> {
     let cwd = &layout.facts.cwd;
     if typed.starts_with("file://") {
         return Err("Give a plain path, not a file:// URL.");
     }
-    // On Windows, Pi takes /c/x for C:\x, and a drive without a slash has a working folder of its own.
+    // On Windows, /c/x may mean C:\x, and a drive without a slash has a working folder of its own.
     let is_drive_relative =
         matches!(typed.as_bytes(), [_, b':', rest @ ..] if !matches!(rest.first(), Some(b'/' | b'\\')));
     if path::is_windows(cwd) && (typed.starts_with('/') || is_drive_relative) {
         return Err("Give a relative path, or one that starts with its drive, such as C:/.");
     }
     Ok(path::resolve(cwd, &path::expand_home(typed, &layout.facts.home)))
-}
-
-/// Whether Pi's `read` would try other spellings of a path that is not there.
-pub fn has_other_spellings(path: &str) -> bool {
-    !path.is_ascii() || path.contains('\'') || [" am.", " pm."].iter().any(|time| path.to_lowercase().contains(time))
 }
 
 /// Windows and macOS ignore letter case in a name, and Windows also trailing dots and `:streams`.
@@ -140,7 +132,7 @@ mod tests {
         });
         let facts = serde_json::from_value(facts).unwrap();
         let layout = Layout { facts, root: tree.into(), tree: tree.into(), in_git: true };
-        as_pi_reads(argument, &layout).map(|named| place(&named, &named, access, &layout))
+        absolute_path(argument, &layout).map(|named| place(&named, &named, access, &layout))
     }
 
     #[test]

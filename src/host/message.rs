@@ -51,6 +51,14 @@ impl Block {
         self.0["text"].as_str().filter(|_| self.0["type"] == "text")
     }
 
+    pub fn is_image(&self) -> bool {
+        self.0["type"] == "image"
+    }
+
+    pub fn is_thinking(&self) -> bool {
+        self.0["type"] == "thinking"
+    }
+
     pub fn all_text(blocks: &[Self]) -> String {
         blocks.iter().filter_map(Self::as_text).collect::<Vec<_>>().join("\n")
     }
@@ -98,6 +106,24 @@ impl Message {
         self.rest.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
+    pub fn set_field(&mut self, name: &str, value: String) {
+        self.rest.insert(name.into(), value.into());
+    }
+
+    pub fn remove_field(&mut self, name: &str) {
+        self.rest.shift_remove(name);
+    }
+
+    /// Whether this reply has reached the output limit.
+    pub fn is_cut_off(&self) -> bool {
+        self.field("stopReason") == "length"
+    }
+
+    /// Whether this reply's request was written to a cache that lasts an hour.
+    pub fn was_cached_long(&self) -> bool {
+        self.rest.get("usage").and_then(|usage| usage["cacheWrite1h"].as_u64()).is_some_and(|tokens| tokens > 0)
+    }
+
     pub fn is_error(&self) -> bool {
         self.rest.get("isError").is_some_and(|is_error| is_error == true)
     }
@@ -130,8 +156,13 @@ pub struct Cost {
 }
 
 impl Usage {
+    /// The size of the request, cached or not.
+    pub fn prompt_tokens(&self) -> u64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
     pub fn tokens(&self) -> u64 {
-        [self.output, self.cache_read, self.cache_write].into_iter().fold(self.input, u64::saturating_add)
+        self.prompt_tokens().saturating_add(self.output)
     }
 }
 

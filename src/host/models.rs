@@ -1,5 +1,6 @@
 //! Ports for language models. Only `model::Door` may use `Complete`.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -50,7 +51,7 @@ pub struct ModelInfo {
     /// 0 when unknown.
     pub max_tokens: u32,
     pub thinking_levels: Vec<Thinking>,
-    /// The smallest budget for thinking that its provider takes, or 0.
+    /// The smallest budget for thinking that it takes. 0 if it has no such floor, or takes an effort level.
     #[serde(default)]
     pub least_thinking_tokens: u32,
     /// In US dollars for a million input tokens. 0 when unknown.
@@ -59,6 +60,10 @@ pub struct ModelInfo {
     /// Empty when unknown.
     #[serde(default)]
     pub prices: Vec<Prices>,
+    /// Whether the user has signed in to its provider with a subscription.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub has_subscription: bool,
 }
 
 /// In US dollars for a million tokens.
@@ -70,12 +75,52 @@ pub struct Prices {
     pub input: f64,
     pub output: f64,
     pub cache_write: f64,
+    #[ts(as = "Option<f64>", optional)]
+    pub cache_read: f64,
 }
 
 impl ModelInfo {
     pub fn key(&self) -> String {
         format!("{}/{}", self.provider, self.id)
     }
+
+    /// The nearest level that it has, looking upwards first, as Pi does.
+    pub fn nearest_level(&self, wanted: Thinking) -> Thinking {
+        let levels = || self.thinking_levels.iter().copied();
+        levels().filter(|&level| level >= wanted).min().or(levels().max()).unwrap_or(Thinking::Off)
+    }
+}
+
+#[derive(Serialize, TS)]
+pub struct GetModelSettings;
+
+/// What the user has set in the host for all requests to models. What they have not set is absent.
+#[derive(Default, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct ModelSettings {
+    pub retries_enabled: Option<bool>,
+    pub max_retries: Option<u32>,
+    /// How often the host's client would send a request again within each of those tries.
+    pub max_client_retries: Option<u32>,
+    pub first_delay_ms: Option<u64>,
+    pub longest_delay_ms: Option<u64>,
+    /// The longest wait that a provider may ask for. 0 is no limit.
+    pub longest_requested_delay_ms: Option<u64>,
+    /// 0 is no limit.
+    pub idle_timeout_ms: Option<u64>,
+    pub blocks_images: Option<bool>,
+    /// Whether prompts are cached for an hour, which costs more to write.
+    pub keeps_cache_long: Option<bool>,
+    /// In tokens, by the name of a level.
+    pub thinking_budgets: Option<BTreeMap<String, u32>>,
+}
+
+/// Never answered. Until it is aborted, the host may keep a connection for requests with this key.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct KeepConnection {
+    pub cache_key: String,
 }
 
 /// One request to a provider, sent as it is and never retried. The host pulses as the reply streams.
@@ -110,6 +155,14 @@ pub struct Completed {
     pub transient: bool,
     /// Whether the provider's wording is that of a request over the window.
     pub overflow: bool,
+    /// Whether the provider's wording is that of an account without credit, or of a plan that is used up.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub exhausted: bool,
+    /// The provider's error as it came: the body of the response, or the event of the stream.
+    #[serde(default)]
+    #[ts(as = "Option<String>", optional)]
+    pub error_body: String,
 }
 
 /// Adds to the session's totals.

@@ -78,6 +78,8 @@ ports! {
 
     "models.list": models::ListModels => models::Models,
     "models.listKnown": models::ListKnownModels => Vec<String>,
+    "models.settings": models::GetModelSettings => models::ModelSettings,
+    "models.keepConnection": models::KeepConnection => (),
     "models.complete": models::Complete => models::Completed,
     "models.recordUsage": models::RecordUsage => (),
 

@@ -90,6 +90,10 @@ pub struct Conversation {
     pub user_message: String,
     /// AGENTS.md and its kin, as Pi loaded them.
     pub context_files: Vec<ContextFile>,
+    /// What the user has appended to the system prompt.
+    #[serde(default)]
+    #[ts(as = "Option<String>", optional)]
+    pub appended_prompt: String,
 }
 
 #[derive(Deserialize, TS)]

@@ -17,6 +17,17 @@ pub struct ToolSpec {
     /// A JSON Schema.
     #[ts(type = "object")]
     pub parameters: Value,
+    /// How the provider is to hold the model to that schema, in Pi's format.
+    #[serde(default, rename = "constrainedSampling", skip_serializing_if = "Option::is_none")]
+    #[ts(
+        type = "false | { type: \"json_schema\"; strict: \"prefer\" | \"require\" } | { type: \"grammar\"; variants: object }",
+        optional
+    )]
+    pub constrained_sampling: Option<Value>,
+    /// Advice on its use, for the system prompt of a step that has it.
+    #[serde(default, skip_serializing)]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub guidelines: Vec<String>,
 }
 
 impl ToolSpec {
@@ -25,6 +36,8 @@ impl ToolSpec {
             name: name.into(),
             description: description.into(),
             parameters: schema::of::<Parameters>(name, Reader::Model),
+            constrained_sampling: None,
+            guidelines: Vec::new(),
         }
     }
 }
@@ -59,7 +72,8 @@ pub struct Tools {
     pub inactive: Vec<String>,
 }
 
-/// Runs a tool in the working folder. The host pulses when the tool reports progress.
+/// Runs a tool in the working folder. The host pulses when the tool reports progress. The `path` of a
+/// file tool is absolute, and must be used exactly as it is.
 #[derive(Serialize, TS)]
 pub struct RunTool {
     pub name: String,

@@ -1,22 +1,25 @@
-//! The one door to models. Each request is fitted to its model's own window, timed out, retried and
-//! accounted for here, and nowhere else.
+//! The one door to models. Each request is fitted to its model's own window, paced, timed out,
+//! retried and accounted for here, and nowhere else.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::ModelChoice;
-use super::budget::{Allowance, Budget};
-use super::costs::{self, Spender};
-use super::purse::Purse;
-use super::retry::{self, Failure};
-use crate::base::text;
+use super::amount::Amount;
+use super::attempt::{Attempt, Capacity, Outcome};
+use super::budget::Allowance;
+use super::costs::Spender;
+use super::failure::{self, Exhaustion, Failure};
+use super::pace::{Pace, Slot};
+use super::purse::{Purpose, Shortage};
+use super::retry::Policy;
+use super::session::Session;
 use crate::config::Routes;
-use crate::context::estimate;
-use crate::context::fit::{Fit, Fitted, Ledger};
+use crate::context::fit::{Fit, Ledger};
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
-use crate::host::models::{Complete, RecordUsage, Thinking};
+use crate::host::models::{GetModelSettings, Thinking};
 use crate::host::system::Random;
 use crate::host::tools::ToolSpec;
 
@@ -31,20 +34,20 @@ pub struct Request<'a> {
     pub content: &'a dyn Fit,
     pub allowance: Allowance,
     pub limits: Routes,
-    /// The same for every turn of one conversation.
-    pub cache_key: &'a str,
+    pub session: &'a Session<'a>,
+    pub purpose: Purpose,
     pub spender: Spender<'a>,
-    /// The limit of the run that it is part of.
-    pub purse: Option<&'a Purse>,
 }
 
 pub struct Reply {
     pub message: Message,
-    /// The level that was asked for, which is `off` where the reply limit left no room to think.
+    /// The level that was asked for, which is the model's lowest where the reply limit left no room to think.
     pub thinking: Thinking,
     /// The estimate of the request that was answered.
     pub fitted_tokens: usize,
     pub ledger: Ledger,
+    /// What it counts against a run's limit.
+    pub charge: Amount,
     /// Whether the purse has lowered the reply limit.
     pub was_held_short: bool,
 }
@@ -52,35 +55,55 @@ pub struct Reply {
 /// What happens on the way to a reply.
 pub enum Notice<'a> {
     /// The usage of an attempt that failed. That of a reply is in the reply.
-    Wasted(Usage),
+    Wasted {
+        usage: Usage,
+        charge: Amount,
+    },
     Retrying {
         cause: &'a str,
         delay_ms: u64,
     },
+    /// The provider has refused other requests, and this one waits for its turn.
+    Queued {
+        provider: &'a str,
+    },
+    /// The request leaves after a wait.
+    Sent,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     #[error("{model} failed{}: {cause}", if *.attempts > 1 { format!(" {attempts} times") } else { String::new() })]
-    Failed { model: String, attempts: u32, cause: String },
+    Failed {
+        model: String,
+        attempts: u32,
+        cause: String,
+        /// Whether the provider has refused something in the request, and might take another.
+        is_invalid: bool,
+    },
+    #[error("{0}")]
+    Exhausted(Exhaustion),
     #[error("{model} has room for about {room} tokens, too few for the prompt and tools (about {needed}) and a task")]
     WindowTooSmall { model: String, room: usize, needed: usize },
     #[error("too little is left of the run's limit for another request")]
-    OutOfBudget,
+    OutOfBudget(Shortage),
 }
 
 #[derive(Default)]
 pub struct Door {
     /// For each model that has refused a request as too long: what it then took, and when.
     learned: RefCell<HashMap<String, (Capacity, u64)>>,
+    /// By provider.
+    paces: RefCell<HashMap<String, Rc<Pace>>>,
 }
 
-#[derive(Clone, Copy)]
-struct Capacity {
-    /// The model's own, or the smaller one that its server has named.
-    window: u32,
-    /// A size of request that was found by trying.
-    room: Option<usize>,
+/// How one request has fared so far.
+#[derive(Default)]
+struct Setbacks {
+    retries: u32,
+    shrinks: u32,
+    /// When it first failed or had to wait.
+    since: Option<u64>,
 }
 
 impl Door {
@@ -91,120 +114,111 @@ impl Door {
         request: Request<'_>,
         notice: impl Fn(Notice),
     ) -> Result<Reply, ModelError> {
-        let model = &request.choice.model;
-        let (fixed, mut retries, mut shrinks) = (fixed_tokens(&request), 0, 0);
+        let (model, run) = (&request.choice.model, request.session.run.as_ref());
+        let settings = host.request(GetModelSettings).await.unwrap_or_default();
+        // Someone is waiting for an advisor, whereas a step that gives up wastes its run.
+        let policy = Policy::new(request.limits, &settings, run.is_some());
+        let pace = self.paces.borrow_mut().entry(model.provider.clone()).or_default().clone();
         let learned = self.learned.borrow().get(&model.key()).copied();
         let learned = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS);
         let mut capacity = learned.map_or(Capacity { window: model.context_window, room: None }, |(it, _)| it);
+        let mut setbacks = Setbacks::default();
         loop {
-            let (mut budget, Fitted { messages, ledger }) = fit(&request, fixed, capacity)?;
-            let size: usize = messages.iter().map(|message| estimate::message(message)).sum();
-            let (wanted, mut reservation) = (budget.reply_limit, None);
-            if let Some(purse) = request.purse {
-                let granted = purse.reserve(model, fixed + size, wanted).await.ok_or(ModelError::OutOfBudget)?;
-                budget.reply_limit = reservation.insert(granted).reply_limit;
-            }
-            let complete = for_provider(&request, &budget, messages);
-            let thinking = complete.thinking;
-            let idle_ms = request.limits.idle_timeout_ms;
-            let (cause, failure) = match host.unless_idle(host.request(complete), idle_ms).await {
-                None => (
-                    format!("timed out after {} of silence", text::duration(idle_ms)),
-                    Failure::Passing { retry_after_ms: 0 },
-                ),
-                Some(Err(error)) => (error.to_string(), Failure::Lasting),
-                Some(Ok(completed)) => {
-                    let usage = record_usage(host, &request, &completed.message);
-                    let has_come = matches!(completed.message.field("stopReason"), "stop" | "toolUse" | "length");
-                    if let Some(reservation) = reservation.take() {
-                        reservation.settle(usage, has_come.then(|| estimate::message(&completed.message)));
-                    }
-                    if has_come {
-                        let learned = (shrinks > 0).then(|| (model.key(), (capacity, host.now())));
-                        self.learned.borrow_mut().extend(learned);
-                        let (message, was_held_short) = (completed.message, budget.reply_limit < wanted);
-                        return Ok(Reply { message, thinking, fitted_tokens: fixed + size, ledger, was_held_short });
-                    }
-                    notice(Notice::Wasted(usage));
-                    (cause_of(&completed.message), retry::classify(&completed))
+            check_not_exhausted(host, &request)?;
+            let attempt = Attempt::prepare(&request, &settings, capacity).await?;
+            let slot = wait_for_slot(host, &pace, &model.provider, &mut setbacks, &notice).await;
+            check_not_exhausted(host, &request)?;
+            let (fixed, size) = (attempt.fixed, attempt.size);
+            let (cause, failure) = match attempt.send(host, policy.idle_timeout_ms, &notice).await {
+                Outcome::Replied(reply) => {
+                    slot.served(host.now());
+                    let learned = (setbacks.shrinks > 0).then(|| (model.key(), (capacity, host.now())));
+                    self.learned.borrow_mut().extend(learned);
+                    return Ok(*reply);
                 }
+                Outcome::Failed { cause, failure } => (cause, failure),
             };
-            drop(reservation);
             match failure {
-                Failure::Passing { retry_after_ms } if retries < request.limits.max_retries => {
-                    let delay_ms = retry::delay_ms(retries, retry_after_ms, host.request(Random).await.unwrap_or(0));
-                    notice(Notice::Retrying { cause: &cause, delay_ms });
-                    host.sleep(delay_ms).await;
-                    retries += 1;
-                    continue;
+                Failure::Exhausted { wait_ms } => return Err(exhausted(host, &request, cause, wait_ms)),
+                Failure::Busy { wait_ms } if wait_ms > policy.longest_wait_ms => {
+                    return Err(exhausted(host, &request, cause, wait_ms));
                 }
-                Failure::TooLong if shrinks < MAX_SHRINKS => {
-                    let smaller = size * 2 / 3;
-                    // A window far below the declared one is out of reach of a few shrinks.
-                    let window =
-                        retry::stated_window(&cause).filter(|&it| capacity.window == 0 || it < capacity.window);
-                    if window.is_some() || request.content.fit(smaller).is_some() {
-                        notice(Notice::Retrying { cause: &cause, delay_ms: 0 });
-                        match window {
-                            Some(window) => capacity.window = window,
-                            None => capacity.room = Some(fixed + smaller),
+                Failure::Busy { wait_ms } | Failure::Passing { wait_ms } => {
+                    let is_busy = matches!(failure, Failure::Busy { .. });
+                    let mut since = *setbacks.since.get_or_insert(host.now());
+                    // A provider that serves others is only crowded, so the wait for it starts anew.
+                    if is_busy {
+                        since = since.max(pace.last_served_at.get());
+                    }
+                    if policy.allows_another(setbacks.retries, is_busy, host.now().saturating_sub(since)) {
+                        let random = host.request(Random).await.unwrap_or(0);
+                        let delay_ms = policy.delay_ms(setbacks.retries, wait_ms.min(policy.longest_wait_ms), random);
+                        if is_busy {
+                            slot.refused(host.now(), delay_ms)
+                        } else {
+                            drop(slot)
                         }
-                        shrinks += 1;
+                        notice(Notice::Retrying { cause: &cause, delay_ms });
+                        host.sleep(delay_ms).await;
+                        setbacks.retries += 1;
                         continue;
                     }
                 }
-                _ => {}
+                Failure::TooLong if setbacks.shrinks < MAX_SHRINKS => {
+                    if let Some(smaller) = shrunk(capacity, &cause, request.content, fixed, size) {
+                        notice(Notice::Retrying { cause: &cause, delay_ms: 0 });
+                        capacity = smaller;
+                        setbacks.shrinks += 1;
+                        continue;
+                    }
+                }
+                Failure::TooLong | Failure::Invalid | Failure::Lasting => {}
             }
-            return Err(ModelError::Failed { model: model.key(), attempts: 1 + retries + shrinks, cause });
+            let attempts = 1 + setbacks.retries + setbacks.shrinks;
+            let is_invalid = matches!(failure, Failure::Invalid | Failure::TooLong);
+            return Err(ModelError::Failed { model: model.key(), attempts, cause, is_invalid });
         }
     }
 }
 
-fn fit(request: &Request, needed: usize, capacity: Capacity) -> Result<(Budget, Fitted), ModelError> {
-    let model = &request.choice.model;
-    let budget = Budget::new(capacity.window, model.max_tokens, request.allowance);
-    match budget.fit(request.content, needed, capacity.room) {
-        Some(fitted) => Ok((budget, fitted)),
-        None => Err(ModelError::WindowTooSmall { model: model.key(), room: budget.room, needed }),
+async fn wait_for_slot<'a>(
+    host: &Host,
+    pace: &'a Pace,
+    provider: &str,
+    setbacks: &mut Setbacks,
+    notice: &impl Fn(Notice),
+) -> Slot<'a> {
+    if !pace.has_room(host.now()) {
+        setbacks.since.get_or_insert(host.now());
+        notice(Notice::Queued { provider });
     }
-}
-
-fn for_provider(request: &Request, budget: &Budget, messages: Vec<Rc<Message>>) -> Complete {
-    let (model, (thinking, thinking_tokens)) = (&request.choice.model, budget.thinking(request.choice));
-    Complete {
-        provider: model.provider.clone(),
-        model: model.id.clone(),
-        thinking,
-        thinking_tokens: thinking_tokens as u32,
-        max_tokens: budget.reply_limit as u32,
-        cache_key: request.cache_key.into(),
-        system_prompt: request.system_prompt.into(),
-        tools: request.tools.to_vec(),
-        messages,
+    let slot = pace.slot(host).await;
+    if setbacks.since.is_some() || setbacks.shrinks > 0 {
+        notice(Notice::Sent);
     }
+    slot
 }
 
-fn fixed_tokens(request: &Request) -> usize {
-    estimate::text(request.system_prompt) + request.tools.iter().map(estimate::tool).sum::<usize>()
+fn check_not_exhausted(host: &Host, request: &Request) -> Result<(), ModelError> {
+    let run = request.session.run.as_ref();
+    let known = run.and_then(|run| run.exhaustions.of(&request.choice.model.key(), host.now()));
+    known.map_or(Ok(()), |exhaustion| Err(ModelError::Exhausted(exhaustion)))
 }
 
-fn record_usage(host: &Host, request: &Request, reply: &Message) -> Usage {
-    let usage = reply.usage();
-    if usage != Usage::default() {
-        // A virtual model's reply names the real one that answered.
-        let named =
-            |field, asked: &str| Some(reply.field(field)).filter(|name| !name.is_empty()).unwrap_or(asked).to_owned();
-        let model = &request.choice.model;
-        let (provider, model) = (named("provider", &model.provider), named("model", &model.id));
-        costs::record(host, request.spender, format!("{provider}/{model}"), usage);
-        host.notify(RecordUsage { provider, model, usage, note: request.spender.label.into() });
+fn exhausted(host: &Host, request: &Request, cause: String, wait_ms: u64) -> ModelError {
+    let exhaustion = Exhaustion { model: request.choice.model.key(), cause, at: host.now(), wait_ms };
+    if let Some(run) = &request.session.run {
+        run.exhaustions.add(&exhaustion);
     }
-    usage
+    ModelError::Exhausted(exhaustion)
 }
 
-fn cause_of(failed: &Message) -> String {
-    match failed.field("errorMessage") {
-        "" => format!("the reply ended as \"{}\"", failed.field("stopReason")),
-        message => text::one_line(message, 500),
+/// What to try after a request with `size` tokens of content was refused as too long.
+fn shrunk(capacity: Capacity, refusal: &str, content: &dyn Fit, fixed: usize, size: usize) -> Option<Capacity> {
+    let smaller = size * 2 / 3;
+    // A window far below the declared one is out of reach of a few shrinks.
+    match failure::stated_window(refusal).filter(|&window| capacity.window == 0 || window < capacity.window) {
+        Some(window) => Some(Capacity { window, ..capacity }),
+        None => content.fit(smaller).map(|_| Capacity { room: Some(fixed + smaller), ..capacity }),
     }
 }

@@ -1,18 +1,26 @@
 //! Models: finding the one that a name means, and the one door through which every request goes.
 
+mod amount;
+mod attempt;
 mod budget;
 pub mod costs;
 mod door;
+mod failure;
 mod lookup;
+mod pace;
 mod purse;
 mod retry;
+mod session;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::amount::Amount;
 pub use self::budget::{Allowance, Budget, DEFAULT_WINDOW};
 pub use self::door::{Door, ModelError, Notice, Reply, Request};
+pub use self::failure::{Exhaustion, Exhaustions};
 pub use self::lookup::find_model;
-pub use self::purse::{Amount, Purse};
+pub use self::purse::{Purpose, Purse, Shortage};
+pub use self::session::Session;
 use crate::host::models::{ModelInfo, Thinking};
 
 /// A model, and a thinking level that it supports.
@@ -23,11 +31,8 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    /// Takes the nearest level that the model has, looking upwards first, as Pi does.
     pub fn new(model: ModelInfo, wanted: Thinking) -> Self {
-        let levels = || model.thinking_levels.iter().copied();
-        let thinking = levels().filter(|&level| level >= wanted).min().or(levels().max()).unwrap_or(Thinking::Off);
-        Self { model, thinking }
+        Self { thinking: model.nearest_level(wanted), model }
     }
 }
 

@@ -1,193 +1,237 @@
 //! The limit of one run. The worst that a request can cost is set aside before it leaves, so
-//! requests that run at once cannot pass the limit together.
+//! requests that run at once cannot pass the limit together. Each step at work also has the price
+//! of one short request set aside, so that it can always write its handoff.
 
 use std::cell::{Cell, RefCell};
-use std::ops::{Add, Sub};
 
 use futures::channel::oneshot;
-use serde::{Deserialize, Serialize};
 
-use crate::base::text;
-use crate::host::message::Usage;
+use super::amount::{Amount, Rates, is_flat_rate};
 use crate::host::models::ModelInfo;
 
 /// A reply limit is lowered this far to let other steps ask meanwhile.
 const ROOMY_REPLY: usize = 16_384;
-/// And this far for the last of the money.
-const SHORTEST_REPLY: usize = 1_024;
+/// The smallest request that is worth sending: this much of the conversation, and this long a reply.
+const LEAST_CONTENT: usize = 2_000;
+const LEAST_REPLY: usize = 1_024;
+/// With no more than this share of the limit left, no step gives up context in order to work on.
+const LAST_SHARE: f64 = 0.15;
+/// With no more than this share left, steps are told to wrap up.
+const WRAP_UP_SHARE: f64 = 0.12;
 
-/// It is journaled, so this is a stored format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Amount {
-    pub usd: f64,
-    /// Of models without prices only.
-    pub tokens: u64,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Work,
+    /// The request may use what was set aside for it.
+    Handoff,
 }
 
-impl Amount {
-    pub fn of(usage: Usage) -> Self {
-        let usd = usage.cost.total.max(0.0);
-        Self { usd, tokens: if usd > 0.0 { 0 } else { usage.tokens() } }
-    }
-
-    pub fn max(self, other: Self) -> Self {
-        Self { usd: self.usd.max(other.usd), tokens: self.tokens.max(other.tokens) }
-    }
-
-    /// The parts that apply to these models.
-    pub fn describe<'a>(self, models: impl Iterator<Item = &'a ModelInfo> + Clone) -> String {
-        let any = |is_priced| models.clone().any(|model| Rates::of(model, 0).is_some() == is_priced);
-        let (usd, tokens) = (text::dollars(self.usd), format!("{} tokens", text::grouped(self.tokens)));
-        match (any(true), any(false)) {
-            (true, true) => format!("{usd}, and {tokens} on models without prices"),
-            (false, true) => tokens,
-            _ => usd,
-        }
-    }
-
-    fn times(self, factor: f64) -> Self {
-        Self { usd: self.usd * factor, tokens: (self.tokens as f64 * factor) as u64 }
-    }
+/// The size of one request, in tokens.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Quote {
+    pub rates: Rates,
+    pub input: usize,
+    /// The part of the input that cannot be cut.
+    pub fixed: usize,
+    pub wanted_reply: usize,
+    /// Below this, the model would have to think less.
+    pub least_reply: usize,
 }
 
-impl Add for Amount {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { usd: self.usd + other.usd, tokens: self.tokens.saturating_add(other.tokens) }
-    }
+/// A request that the run cannot afford as it is.
+#[derive(Debug)]
+pub struct Shortage {
+    quote: Quote,
+    /// What there is for it, in the unit of its rates.
+    funds: f64,
+    is_near_the_end: bool,
 }
 
-impl Sub for Amount {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { usd: (self.usd - other.usd).max(0.0), tokens: self.tokens.saturating_sub(other.tokens) }
-    }
+/// The size of a request that the run can afford.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Economy {
+    pub input: usize,
+    /// Nothing if the reply can stay as it is.
+    pub reply: Option<usize>,
 }
 
-/// The most that one token costs, in US dollars.
-#[derive(Clone, Copy)]
-struct Rates {
-    input: f64,
-    output: f64,
-}
-
-impl Rates {
-    fn of(model: &ModelInfo, input_tokens: usize) -> Option<Self> {
-        let tiers = model.prices.iter().filter(|tier| tier.above_tokens <= input_tokens as u64);
-        let tier = tiers.max_by_key(|tier| tier.above_tokens)?;
-        // Where writing to the cache has a price, keeping it for an hour costs twice the input's.
-        let input = if tier.cache_write > 0.0 { tier.cache_write.max(2.0 * tier.input) } else { tier.input };
-        (input > 0.0 || tier.output > 0.0).then_some(Self { input: input / 1e6, output: tier.output / 1e6 })
-    }
-}
-
-/// One request, of which only the reply's length is still open.
-#[derive(Clone, Copy)]
-struct Quote {
-    rates: Option<Rates>,
-    input: usize,
-}
-
-impl Quote {
-    fn new(model: &ModelInfo, input: usize) -> Self {
-        Self { rates: Rates::of(model, input), input }
-    }
-
-    fn with_reply(self, reply: usize) -> Amount {
-        match self.rates {
-            Some(rates) => Amount { usd: self.input as f64 * rates.input + reply as f64 * rates.output, tokens: 0 },
-            None => Amount { usd: 0.0, tokens: (self.input + reply) as u64 },
-        }
-    }
-
-    fn longest_reply_within(self, amount: Amount) -> usize {
-        match self.rates {
-            Some(rates) => ((amount.usd - self.with_reply(0).usd) / rates.output) as usize,
-            None => usize::try_from(amount.tokens).unwrap_or(usize::MAX).saturating_sub(self.input),
-        }
+impl Shortage {
+    /// Old turns are given up first, and then room to think.
+    pub(super) fn way_out(&self, purpose: Purpose) -> Option<Economy> {
+        let Quote { rates, input, fixed, least_reply, .. } = self.quote;
+        // A shorter conversation misses the cache once, which only pays if some turns can follow.
+        let shares: &[f64] = match purpose {
+            Purpose::Handoff => &[1.0],
+            Purpose::Work if self.is_near_the_end => &[],
+            Purpose::Work => &[0.6, 0.8, 1.0],
+        };
+        let least_input = input.min(fixed + LEAST_CONTENT);
+        let within = |reply: usize, share: f64| {
+            let funds = self.funds * share;
+            // The margin is for the rounding of sums of dollars.
+            let is_affordable = rates.cost(least_input, reply) <= funds * (1.0 + 1e-9);
+            is_affordable.then(|| rates.longest_input(reply, funds).clamp(least_input, input))
+        };
+        let shorter_replies = std::iter::successors(Some(least_reply), |&reply| {
+            (reply > LEAST_REPLY).then_some((reply / 2).max(LEAST_REPLY))
+        });
+        shorter_replies.into_iter().find_map(|reply| {
+            let input = shares.iter().find_map(|&share| within(reply, share))?;
+            Some(Economy { input, reply: (reply < least_reply).then_some(reply) })
+        })
     }
 }
 
 pub struct Purse {
-    limit: Amount,
+    limit: Cell<Amount>,
     spent: Cell<Amount>,
-    reserved: RefCell<Vec<Amount>>,
+    in_flight: Holdings,
+    for_handoffs: Holdings,
     /// How many steps are at work.
     pub sharers: Cell<usize>,
     waiting: RefCell<Vec<oneshot::Sender<()>>>,
 }
 
+#[derive(Default)]
+struct Holdings(RefCell<Vec<Amount>>);
+
+impl Holdings {
+    fn total(&self) -> Amount {
+        self.0.borrow().iter().fold(Amount::default(), |total, &held| total + held)
+    }
+
+    fn remove(&self, amount: Amount) {
+        let mut all = self.0.borrow_mut();
+        if let Some(at) = all.iter().position(|held| *held == amount) {
+            all.swap_remove(at);
+        }
+    }
+}
+
+/// One step's use of the purse.
+pub(super) struct Stake<'a> {
+    purse: &'a Purse,
+    for_handoff: Cell<Amount>,
+    last_charge: Cell<Amount>,
+}
+
 /// What is not spent of it is free again when it is dropped.
 pub(super) struct Reservation<'a> {
     purse: &'a Purse,
-    quote: Quote,
+    amount: Amount,
     pub reply_limit: usize,
 }
 
 impl Purse {
     pub fn new(limit: Amount, spent: Amount) -> Self {
         Self {
-            limit,
+            limit: limit.into(),
             spent: spent.into(),
-            reserved: RefCell::default(),
+            in_flight: Holdings::default(),
+            for_handoffs: Holdings::default(),
             sharers: 1.into(),
             waiting: RefCell::default(),
         }
     }
 
-    /// Whether a step whose last request used this much should come to an end.
-    pub fn is_running_low(&self, model: &ModelInfo, last: Usage) -> bool {
-        let (spent, left) = (self.spent.get(), self.limit - self.spent.get());
-        let two_more =
-            Quote::new(model, last.tokens() as usize).with_reply(SHORTEST_REPLY).max(Amount::of(last)).times(2.0);
-        let mark = two_more.max(self.limit.times(0.2));
-        (spent.usd > 0.0 && left.usd < mark.usd) || (two_more.tokens > 0 && left.tokens < mark.tokens)
+    pub fn limit(&self) -> Amount {
+        self.limit.get()
     }
 
-    /// Waits while others' requests hold what it needs. Nothing once the rest is too little.
-    pub(super) async fn reserve(&self, model: &ModelInfo, input: usize, wanted: usize) -> Option<Reservation<'_>> {
-        let quote = Quote::new(model, input);
-        loop {
-            let left = self.limit - self.spent.get();
-            // A model that has no prices of its own, such as a router, may still report a cost.
-            if left.usd == 0.0 && self.spent.get().usd > 0.0 {
-                return None;
-            }
-            let is_alone = self.reserved.borrow().is_empty();
-            let free = self.reserved.borrow().iter().fold(left, |free, &held| free - held);
-            let share = quote.longest_reply_within(left.times(1.0 / self.sharers.get().max(1) as f64));
-            let reply_limit = share.max(ROOMY_REPLY).min(wanted).min(quote.longest_reply_within(free));
-            if reply_limit >= wanted.min(if is_alone { SHORTEST_REPLY } else { ROOMY_REPLY }) {
-                self.reserved.borrow_mut().push(quote.with_reply(reply_limit));
-                return Some(Reservation { purse: self, quote, reply_limit });
-            }
-            if is_alone {
-                return None;
-            }
-            let (wake, woken) = oneshot::channel();
-            self.waiting.borrow_mut().push(wake);
-            woken.await.ok();
-        }
+    pub fn raise_to(&self, limit: Amount) {
+        self.limit.set(limit);
+        self.wake_all();
+    }
+
+    /// Whether a step on this model should come to an end.
+    pub fn is_running_low(&self, model: &ModelInfo) -> bool {
+        self.has_no_more_than(WRAP_UP_SHARE, Rates::of(model, 0, false))
+    }
+
+    fn left(&self) -> Amount {
+        self.limit.get() - self.spent.get()
+    }
+
+    fn has_no_more_than(&self, share: f64, rates: Rates) -> bool {
+        rates.part_of(self.left()) <= rates.part_of(self.limit.get()) * share
+    }
+
+    fn wake_all(&self) {
+        // Dropping a sender wakes its waiter.
+        self.waiting.take();
+    }
+
+    pub(super) fn stake(&self) -> Stake<'_> {
+        self.for_handoffs.0.borrow_mut().push(Amount::default());
+        Stake { purse: self, for_handoff: Cell::default(), last_charge: Cell::default() }
     }
 }
 
-impl Reservation<'_> {
-    /// `reply_tokens` is the estimate of a reply that came, for servers that report no usage.
-    pub fn settle(self, usage: Usage, reply_tokens: Option<usize>) {
-        let guess = reply_tokens.filter(|_| usage == Usage::default()).map(|tokens| self.quote.with_reply(tokens));
-        self.purse.spent.set(self.purse.spent.get() + guess.unwrap_or(Amount::of(usage)));
+impl<'a> Stake<'a> {
+    /// Waits while others' requests hold what it needs.
+    pub async fn reserve(
+        &self,
+        model: &ModelInfo,
+        quote: Quote,
+        purpose: Purpose,
+    ) -> Result<Reservation<'a>, Shortage> {
+        let (purse, Quote { rates, input, wanted_reply, least_reply, .. }) = (self.purse, quote);
+        // It holds half as much input again, since the provider may count more tokens than we do.
+        let for_handoff = match purpose {
+            Purpose::Work => rates.amount((quote.fixed + LEAST_CONTENT) * 3 / 2, LEAST_REPLY),
+            Purpose::Handoff => Amount::default(),
+        };
+        loop {
+            if self.has_outrun_unknown_prices(model, rates, purpose) {
+                return Err(Shortage { quote, funds: 0.0, is_near_the_end: true });
+            }
+            let is_alone = purse.in_flight.0.borrow().is_empty();
+            let held = purse.in_flight.total() + (purse.for_handoffs.total() - self.for_handoff.get()) + for_handoff;
+            let funds = rates.part_of(purse.left() - held);
+            let share = rates.part_of(purse.left()) / purse.sharers.get().max(1) as f64 - rates.part_of(for_handoff);
+            let roomy = ROOMY_REPLY.max(least_reply).min(wanted_reply);
+            let reply_limit = rates.longest_reply(input, share).clamp(roomy, wanted_reply);
+            // The margin is for the rounding of sums of dollars.
+            let reply_limit = reply_limit.min(rates.longest_reply(input, funds * (1.0 + 1e-9)));
+            if reply_limit >= if is_alone { least_reply } else { roomy } {
+                let amount = rates.amount(input, reply_limit);
+                purse.in_flight.0.borrow_mut().push(amount);
+                purse.for_handoffs.remove(self.for_handoff.replace(for_handoff));
+                purse.for_handoffs.0.borrow_mut().push(for_handoff);
+                return Ok(Reservation { purse, amount, reply_limit });
+            }
+            if is_alone {
+                return Err(Shortage { quote, funds, is_near_the_end: purse.has_no_more_than(LAST_SHARE, rates) });
+            }
+            let (wake, woken) = oneshot::channel();
+            purse.waiting.borrow_mut().push(wake);
+            woken.await.ok();
+        }
+    }
+
+    /// A model that has no prices of its own, such as a router, may still report a cost. Its last is the only guide.
+    fn has_outrun_unknown_prices(&self, model: &ModelInfo, rates: Rates, purpose: Purpose) -> bool {
+        let may_report_cost = !rates.is_in_dollars && !is_flat_rate(model) && self.purse.spent.get().usd > 0.0;
+        let needed = if purpose == Purpose::Work { 2.5 * self.last_charge.get().usd } else { 0.0 };
+        may_report_cost && self.purse.left().usd <= needed
+    }
+
+    pub fn pay(&self, charge: Amount) {
+        self.last_charge.set(charge);
+        self.purse.spent.set(self.purse.spent.get() + charge);
+    }
+}
+
+impl Drop for Stake<'_> {
+    fn drop(&mut self) {
+        self.purse.for_handoffs.remove(self.for_handoff.get());
+        self.purse.wake_all();
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let (mut reserved, own) = (self.purse.reserved.borrow_mut(), self.quote.with_reply(self.reply_limit));
-        if let Some(at) = reserved.iter().position(|held| *held == own) {
-            reserved.swap_remove(at);
-        }
-        // Dropping a sender wakes its waiter.
-        self.purse.waiting.take();
+        self.purse.in_flight.remove(self.amount);
+        self.purse.wake_all();
     }
 }

@@ -54,12 +54,14 @@ impl Route {
 
     fn with_plan(&self, screen: Screen, risk: &str, items: Vec<Item>) -> Screen {
         let limit = format!("at most {}", self.describe_amount(self.limit));
+        let fallbacks = self.describe_fallbacks();
         let fields = [
             ("Task", self.task.as_str()),
             ("Why", &self.reason),
             ("Feature", &self.feature_id),
             ("Risk", risk),
             ("Cost", &limit),
+            ("Fallback", &fallbacks),
         ]
         .into_iter()
         .filter(|(_, value)| !value.trim().is_empty());
@@ -85,7 +87,14 @@ impl Route {
 
     /// In the units that its models are charged in.
     pub fn describe_amount(&self, amount: Amount) -> String {
-        amount.describe(self.steps.iter().map(|step| &step.model.model))
+        amount.describe(
+            self.steps.iter().flat_map(|step| [&step.model].into_iter().chain(&step.fallbacks)).map(|it| &it.model),
+        )
+    }
+
+    fn describe_fallbacks(&self) -> String {
+        let models = self.steps.iter().flat_map(|step| &step.fallbacks).map(|choice| choice.model.key());
+        text::list(models.gather::<BTreeSet<_>>())
     }
 
     fn step_items(&self) -> Vec<Item> {

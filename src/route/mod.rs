@@ -63,6 +63,9 @@ pub struct RouteStep {
     pub prompt_hash: String,
     pub rights: Rights,
     pub model: ModelChoice,
+    /// Where it goes on when that has no credit or allowance left, in order.
+    #[serde(default)]
+    pub fallbacks: Vec<ModelChoice>,
     pub budget: Budget,
     #[serde(flatten)]
     pub limits: Limits,

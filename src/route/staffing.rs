@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::config::environment::Environment;
 use crate::host::models::Models;
 use crate::host::tools::Tools;
-use crate::model::Amount;
+use crate::model::{ModelChoice, find_model};
 use crate::step::limits::Limits;
 
 const RESOLVER: &str = "conflict-resolver";
@@ -46,12 +46,6 @@ pub struct Staff {
     pub resolver: Option<Rc<Agent>>,
 }
 
-impl Resources<'_> {
-    pub fn run_limit(&self) -> Amount {
-        Amount { usd: self.config.budget.max_usd, tokens: self.config.budget.max_tokens }
-    }
-}
-
 impl Route {
     pub fn new(request: RouteRequest, resources: &Resources) -> Result<(Self, Staff), RouteError> {
         let Plan { steps, warnings } = Plan::check(&request)?;
@@ -70,7 +64,7 @@ impl Route {
             needs_artifacts: request.needs_artifacts || !feature_id.is_empty(),
             feature_id,
             background: request.background,
-            limit: resources.run_limit(),
+            limit: resources.config.budget.into(),
             steps: steps.into_iter().map(unstaffed).collect(),
             warnings,
             ..Self::default()
@@ -147,12 +141,33 @@ impl RouteStep {
         }
         own_warnings.iter().for_each(|warning| warn(warnings, &agent.qualified_name(), warning));
         self.model = model.ok_or_else(|| RouteError::NoModel(self.agent.clone()))?;
+        self.fallbacks = fallbacks(&self.model, resources, warnings);
         (self.resolved_agent, self.prompt_hash) = (agent.qualified_name(), sha256(&agent.body));
         self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
         self.expects_changes &= rights.is_writer();
         self.rights = Rights { web: rights.web && config.features.web, ..rights };
         Ok(())
     }
+}
+
+/// The models of `agents.fallbackModels` that can stand in for this one.
+fn fallbacks(own: &ModelChoice, resources: &Resources, warnings: &mut Vec<String>) -> Vec<ModelChoice> {
+    let mut found: Vec<ModelChoice> = Vec::new();
+    for name in &resources.config.agents.fallback_models {
+        let Some((model, level)) = find_model(name, resources.models) else {
+            let name = text::one_line(name, 120);
+            warn(
+                warnings,
+                "agents.fallbackModels",
+                &format!("\"{name}\" is unknown or has no credentials, so it is passed over."),
+            );
+            continue;
+        };
+        if found.iter().chain([own]).all(|known| known.model.key() != model.key()) {
+            found.push(ModelChoice::new(model.clone(), level.unwrap_or(own.thinking)));
+        }
+    }
+    found
 }
 
 fn warn(warnings: &mut Vec<String>, agent: &str, warning: &str) {

@@ -103,8 +103,10 @@ fn lines(position: usize, step: &Value, run_started_at: u64) -> Vec<Line> {
         said = format!("{said}\n\n## Handoff\n{handoff}");
     }
     let reply = json::read(&json!({ "role": "assistant", "content": [{ "type": "text", "text": said }] }));
-    let reply =
-        reply.ok().filter(|_| ending.status == Status::Complete).map(|it| Event::Reply { message: Rc::new(it) });
+    let reply = reply
+        .ok()
+        .filter(|_| ending.status == Status::Complete)
+        .map(|it| Event::Reply { message: Rc::new(it), charge: None });
     let end = reply.into_iter().chain([Event::Ended(ending)]).map(|event| record(ended_at, event));
     [record(started_at, Event::Continued)].into_iter().chain(end).collect()
 }

@@ -110,7 +110,9 @@ impl Run<'_> {
             AsResolver(self.journal.of_step(at)).note(Event::Ended(ending.clone()));
             match (ending.status, ending.problem) {
                 (Status::Complete, _) => {}
-                (Status::Paused, _) => return Err(Ending::paused()),
+                (Status::Paused, problem) => {
+                    return Err(Ending::unfinished(Status::Paused, problem.unwrap_or_default()));
+                }
                 (Status::BudgetCapped, problem) => {
                     let problem = format!(
                         "its work clashes with the tree, and the resolver stopped: {}",
@@ -192,13 +194,18 @@ impl Run<'_> {
             |other: &usize| self.order.are_apart(at, *other) && self.has_changed_any(*other, &conflict.files);
         let handoffs: Vec<Handoff> =
             (0..self.route.steps.len()).filter(merged_before).chain([at]).map(|from| self.handoff(from)).collect();
-        let briefing =
-            Briefing { overall_task: &self.route.task, own_task: &task, handoffs: &handoffs, ..Briefing::default() };
+        let briefing = Briefing {
+            overall_task: &self.route.task,
+            own_task: &task,
+            handoffs: &handoffs,
+            max_tool_calls: resolver.limits.max_tool_calls,
+            ..Briefing::default()
+        };
         let opening = briefing::opening(self.job.conversation, briefing);
         let rights = resolver.rights.within(&planned.rights);
         let label = format!("the resolver of {}", planned.label());
         let bench = Bench { label, rights: &rights, ..self.bench(at, Some(place), &observer) };
-        self.step(format!("{at}-resolver"), bench, resolver, agent, Demands::default())
+        self.step(at, format!("{at}-resolver"), bench, resolver, agent, Demands::default())
             .run(opening, progress, self.job.cancel)
             .await
     }

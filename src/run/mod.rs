@@ -17,6 +17,7 @@ mod replay;
 pub mod report;
 mod schedule;
 pub mod screens;
+pub mod spending;
 pub mod state;
 pub mod sweep;
 mod transcript;
@@ -45,7 +46,7 @@ use crate::host::session::Conversation;
 use crate::host::tools::ToolSpec;
 use crate::layout::Layout;
 use crate::memory::Memory;
-use crate::model::{Door, Purse};
+use crate::model::{Door, Exhaustions, Purse};
 use crate::route::{Order, Route, Staff};
 use crate::step::{Ending, Event, Observer, Progress, Status, Toolbox};
 use crate::workspace::worktree::{Base, Worktree};
@@ -84,6 +85,9 @@ struct Run<'a> {
     id: String,
     journal: &'a Journal,
     purse: Purse,
+    /// Whether the user has declined to let it spend more. Locked while they are asked.
+    was_refused_more: Mutex<bool>,
+    exhaustions: Exhaustions,
     /// Each is taken when its step goes on.
     replays: RefCell<Vec<Replay>>,
     has_lost_secrets: bool,
@@ -124,6 +128,8 @@ impl Runs {
             route: &route,
             id: journal.id(),
             purse: Purse::new(route.limit, spent),
+            was_refused_more: Mutex::default(),
+            exhaustions: Exhaustions::default(),
             replays: replays.into(),
             has_lost_secrets,
             order: Order::new(&route.steps),

@@ -52,6 +52,10 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         format!("Not merged: {files}. It is kept in {}{patch}", layout.display(&kept.worktree))
     });
     let facts = [
+        (!step.fallbacks.is_empty()).then(|| text::one_line(&step.fallbacks.join(" "), most.saturating_mul(400))),
+        (step.pictures_left_out > 0).then(|| {
+            format!("It did not see {} that its provider refused.", text::count(step.pictures_left_out, "picture"))
+        }),
         recent("Ran", commands.collect()),
         recent("Refused", step.refused.iter().map(|call| format!("`{call}`")).collect()),
         listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),

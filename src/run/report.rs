@@ -102,6 +102,9 @@ fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
 fn way_on(state: &RunState) -> &'static str {
     match state.status() {
         Status::Complete => "",
+        _ if state.waits_for_provider => {
+            " Tell the user what the provider said. chalin_resume continues it once that is over, and is of no use before."
+        }
         _ if state.is_out_of_budget => {
             " It has reached its limit. If the user allows more, chalin_resume continues it."
         }
@@ -154,8 +157,8 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
             "id": planned.id,
             "agent": planned.agent,
             "status": step.status,
-            "model": planned.model.model.key(),
-            "thinkingLevel": planned.model.thinking,
+            "model": step.model(planned).model.key(),
+            "thinkingLevel": step.model(planned).thinking,
         });
         if let Some(problem) = &step.problem {
             details["error"] = problem.as_str().into();

@@ -33,7 +33,7 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
             let time = text::duration(step.time_ms(now));
             format!(
                 "{} · {} · {} · {time}",
-                planned.model,
+                step.model(planned),
                 text::count(step.tool_calls, "tool call"),
                 spending(step.usage)
             )

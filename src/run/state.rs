@@ -6,7 +6,7 @@ use super::journal::{EXTENSION, Header, Line, Record, Resumption};
 use super::schedule::{Milestone, Schedule};
 use crate::base::{path, text};
 use crate::host::message::{Message, Usage};
-use crate::model::Amount;
+use crate::model::{Amount, ModelChoice};
 use crate::route::{Order, RouteStep};
 use crate::step::answer::Answer;
 use crate::step::citations::{Citation, Finding};
@@ -41,6 +41,8 @@ pub struct RunState {
     pub spent: Amount,
     /// Whether that limit has ended a step since the run was last taken up.
     pub is_out_of_budget: bool,
+    /// Whether a step has paused since then, because its model has no credit or allowance left.
+    pub waits_for_provider: bool,
     pub was_resumed: bool,
     pub(super) milestones: Vec<Milestone>,
     /// How long it lay between an end and a resume.
@@ -56,6 +58,11 @@ pub struct StepState {
     pub started_at: Option<u64>,
     pub ended_at: Option<u64>,
     pub usage: Usage,
+    /// The fallback that it works with in place of its own model.
+    model: Option<ModelChoice>,
+    /// A sentence on each time that it changed to one.
+    pub fallbacks: Vec<String>,
+    pub pictures_left_out: usize,
     pub tool_calls: usize,
     /// Each shell command that was started, with its exit code if it ran to its end.
     pub commands: Vec<(String, Option<i32>)>,
@@ -113,6 +120,11 @@ impl StepState {
         }
     }
 
+    /// The model that it works with, or last did.
+    pub fn model<'a>(&'a self, planned: &'a RouteStep) -> &'a ModelChoice {
+        self.model.as_ref().unwrap_or(&planned.model)
+    }
+
     /// How long it has worked by now.
     pub fn time_ms(&self, now: u64) -> u64 {
         self.worked_ms + self.active_at.filter(|_| !self.has_ended()).map_or(0, |at| now.saturating_sub(at))
@@ -156,6 +168,7 @@ impl RunState {
             journal_failure: None,
             spent: Amount::default(),
             is_out_of_budget: false,
+            waits_for_provider: false,
             was_resumed: false,
             milestones: Vec::new(),
             rested_ms: 0,
@@ -173,7 +186,9 @@ impl RunState {
         (self.header.process, self.header.route, self.header.approval) =
             (process.clone(), route.clone(), approval.clone());
         (self.rested_ms, self.last_at) = (self.rested_ms + at.saturating_sub(self.last_at), *at);
-        (self.was_resumed, self.is_out_of_budget) = (true, false);
+        self.was_resumed = true;
+        self.is_out_of_budget = false;
+        self.waits_for_provider = false;
         // An undone run is not resumed, so they have cancelled each other out.
         self.undos.clear();
         for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| resumed.contains(at)) {
@@ -182,6 +197,7 @@ impl RunState {
                 step.status = Status::Complete;
             } else {
                 (step.status, step.ended_at, step.doing) = (Status::Pending, None, String::new());
+                step.model = None;
             }
         }
     }
@@ -198,14 +214,30 @@ impl RunState {
             Event::Resolver { event } => event,
             own => own,
         };
-        let usage = match own {
-            Event::Reply { message } => message.usage(),
-            Event::Wasted { usage } => *usage,
-            _ => Usage::default(),
+        let (usage, charge) = match own {
+            Event::Reply { message, charge } => (message.usage(), *charge),
+            Event::Wasted { usage, charge } => (*usage, *charge),
+            _ => Default::default(),
         };
         step.usage += usage;
-        self.spent = self.spent + Amount::of(usage);
-        self.is_out_of_budget |= matches!(own, Event::Reached { limit: Limit::Run });
+        self.spent = self.spent + charge.unwrap_or_else(|| Amount::of(usage));
+        match own {
+            Event::Reached { limit: Limit::Run } | Event::Told { topic: Topic::LastTurn, .. } => {
+                self.is_out_of_budget = true;
+            }
+            Event::LimitRaised { limit } => self.header.route.limit = *limit,
+            Event::Exhausted { fallback: None, .. } => self.waits_for_provider = true,
+            Event::Exhausted { fallback: Some(model), cause } => {
+                step.fallbacks.push(format!("It went on with {model} from agents.fallbackModels, because {cause}"));
+            }
+            Event::PicturesLeftOut { pictures, .. } => step.pictures_left_out += pictures.len(),
+            Event::Retry { cause, delay_ms } => {
+                step.doing = format!("retrying in {}: {cause}", text::duration(*delay_ms));
+            }
+            Event::Queued { provider } => step.doing = format!("waiting for {provider}, which is busy"),
+            Event::Sent => step.doing = "thinking".into(),
+            _ => {}
+        }
         if matches!(own, Event::Told { topic: Topic::Steering, .. }) {
             step.unheard.clear();
         }
@@ -215,17 +247,24 @@ impl RunState {
                 (step.status, step.active_at, step.doing) = (Status::Running, Some(record.at), "thinking".into());
                 (step.started_at, step.is_finished) = (step.started_at.or(Some(record.at)), false);
             }
-            Event::Reply { message } => {
+            Event::Reply { message, .. } => {
                 step.last_text = final_text(message);
                 if !message.text().trim().is_empty() {
                     step.last_remark = message.text();
                 }
             }
             Event::Steered { text } => step.unheard.push(text.clone()),
-            Event::Retry { cause, delay_ms } => {
-                step.doing = format!("retrying in {}: {cause}", text::duration(*delay_ms))
-            }
-            Event::Wasted { .. } | Event::Editing { .. } | Event::Reached { .. } | Event::Merging { .. } => {}
+            Event::Exhausted { fallback, .. } => step.model = fallback.clone().or(step.model.take()),
+            Event::Retry { .. }
+            | Event::Queued { .. }
+            | Event::Sent
+            | Event::Wasted { .. }
+            | Event::PicturesLeftOut { .. }
+            | Event::LimitRaised { .. }
+            | Event::Rebudgeted { .. }
+            | Event::Editing { .. }
+            | Event::Reached { .. }
+            | Event::Merging { .. } => {}
             Event::Refused { description, .. } => step.refused.push(text::one_line(description, 120)),
             Event::Call { description, .. } => {
                 (step.tool_calls, step.doing) = (step.tool_calls + 1, text::one_line(description, 120));
@@ -267,7 +306,7 @@ impl RunState {
             Event::Resolver { event } => {
                 step.has_had_resolver = true;
                 step.was_conflict_answered |= matches!(**event, Event::Told { topic: Topic::Steering, .. });
-                if let (Event::Reply { message }, Some(conflict)) = (event.as_ref(), &mut step.conflict) {
+                if let (Event::Reply { message, .. }, Some(conflict)) = (event.as_ref(), &mut step.conflict) {
                     conflict.resolvers_text = final_text(message);
                 }
             }
@@ -389,7 +428,7 @@ impl RunState {
 
 fn final_text(reply: &Message) -> String {
     let mut said = reply.text();
-    if reply.field("stopReason") == "length" {
+    if reply.is_cut_off() {
         said = text::without_loop(&said).unwrap_or(said);
     }
     if reply.tool_calls().next().is_none() { said } else { String::new() }

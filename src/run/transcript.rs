@@ -33,12 +33,12 @@ impl Stored {
             };
             match event {
                 Event::Started { opening, .. } => screen.passage("Briefing", Format::Plain, &opening.text()),
-                Event::Reply { message } => screen.passage(speaker, Format::Markdown, &message.text()),
+                Event::Reply { message, .. } => screen.passage(speaker, Format::Markdown, &message.text()),
                 Event::Call { description, .. } => {
                     call = description;
                     screen
                 }
-                Event::Result { message, exit_code } => {
+                Event::Result { message, exit_code, .. } => {
                     let name = if call.is_empty() { message.field("toolName") } else { std::mem::take(&mut call) };
                     let exit = exit_code.filter(|code| *code != 0).map(|code| format!(" (exit {code})"));
                     let heading = format!("→ {}{}", text::one_line(name, 200), exit.unwrap_or_default());
@@ -46,9 +46,15 @@ impl Stored {
                     let output = output.unwrap_or("(no output)".into());
                     screen.passage(&heading, Format::Plain, &text::clip_middle(&output, RESULT_BYTES))
                 }
-                Event::Told { message, .. } => screen.passage("It is told", Format::Plain, &message.text()),
+                Event::Told { message, .. } | Event::Rebudgeted { message, .. } => {
+                    screen.passage("It is told", Format::Plain, &message.text())
+                }
                 Event::SentBack { message } => screen.passage("It is sent back", Format::Plain, &message.text()),
                 Event::Retry { cause, .. } => screen.passage("A request is sent again", Format::Plain, cause),
+                Event::PicturesLeftOut { note, .. } => screen.passage("It is told", Format::Plain, note),
+                Event::Exhausted { cause, fallback: Some(model) } => {
+                    screen.passage(&format!("It goes on with {model}"), Format::Plain, cause)
+                }
                 Event::Checking { command } => screen.passage("Its work is checked", Format::Plain, command),
                 Event::Ended(ending) | Event::Rechecked(ending) => {
                     let problem = ending.problem.as_deref().unwrap_or_default();

@@ -1,5 +1,6 @@
 //! Setting one step to work: its briefing, its tools and its place.
 
+use super::spending::User;
 use super::{Job, Run, observed};
 use crate::agents::Agent;
 use crate::agents::rights::{Capability, Tool};
@@ -28,11 +29,12 @@ impl Run<'_> {
                 recalled: &recalled,
                 feature: &feature,
                 verify,
+                max_tool_calls: planned.limits.max_tool_calls,
             };
             opening = briefing::opening(conversation, briefing);
         }
         let demands = Demands { verify: &planned.verify, expects_changes: planned.expects_changes };
-        self.step(at.to_string(), self.bench(at, worktree, &observer), planned, agent, demands)
+        self.step(at, at.to_string(), self.bench(at, worktree, &observer), planned, agent, demands)
             .run(opening, progress, cancel)
             .await
     }
@@ -55,13 +57,14 @@ impl Run<'_> {
 
     pub(super) fn step<'b, O>(
         &'b self,
+        at: usize,
         key: String,
         bench: Bench<'b, O>,
         planned: &'b RouteStep,
         agent: &'b Agent,
         demands: Demands<'b>,
     ) -> Step<'b, O> {
-        let Job { door, tools, memory, toolbox, .. } = self.job;
+        let Job { door, tools, memory, toolbox, conversation, .. } = self.job;
         let own_tools = toolbox.specs(bench.rights);
         Step {
             tools: tools.iter().filter(|tool| bench.rights.grants(&tool.name)).cloned().chain(own_tools).collect(),
@@ -69,11 +72,15 @@ impl Run<'_> {
             bench,
             door,
             purse: &self.purse,
+            sponsor: Box::new(User { run: self, step: at }),
+            exhaustions: &self.exhaustions,
+            appended_prompt: &conversation.appended_prompt,
             run: &self.id,
             cache_key: format!("{}-{key}", self.id),
             agent,
             memory,
             model: &planned.model,
+            fallbacks: &planned.fallbacks,
             limits: planned.limits,
             demands,
         }

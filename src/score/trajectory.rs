@@ -84,11 +84,11 @@ impl<'a> Conduct<'a> {
     fn note(&mut self, position: usize, event: &'a Event) {
         match event {
             Event::Started { .. } => self.changed_at = position,
-            Event::Reply { message } => {
+            Event::Reply { message, .. } => {
                 self.open_calls = message.tool_calls().collect();
                 self.open_calls.reverse();
             }
-            Event::Result { message, exit_code } => {
+            Event::Result { message, exit_code, .. } => {
                 if let Some(call) = self.open_calls.pop() {
                     self.note_call(position, call, message, message.is_error() || exit_code.unwrap_or(0) != 0);
                 }
@@ -99,7 +99,7 @@ impl<'a> Conduct<'a> {
             Event::Told { topic: Topic::Repetition, .. } | Event::Reached { limit: Limit::Repetition } => {
                 self.has_looped = true;
             }
-            Event::Wasted { usage } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
+            Event::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
             _ => {}
         }
     }

@@ -4,8 +4,20 @@ use crate::agents::rights::{Rights, Shell};
 use crate::base::text;
 use crate::host::message::Block;
 use crate::host::session::Conversation;
+use crate::host::tools::ToolSpec;
 
-pub fn system_prompt(agent_body: &str, rights: &Rights, max_tool_calls: u32, cwd: &str, remembers: bool) -> String {
+/// All that goes into a step's system prompt. Nothing in it changes with a resume or a budget, since
+/// the provider's cache and the model's signed thinking both rest on it.
+pub struct Role<'a> {
+    pub agent_body: &'a str,
+    pub appended_prompt: &'a str,
+    pub rights: &'a Rights,
+    pub tools: &'a [ToolSpec],
+    pub cwd: &'a str,
+    pub remembers: bool,
+}
+
+pub fn system_prompt(Role { agent_body, appended_prompt, rights, tools, cwd, remembers }: Role) -> String {
     let memory =
         if remembers { format!("\n\n{}", include_str!("prompts/memory_note.md").trim_end()) } else { String::new() };
     let shell = if rights.shell() == Shell::None {
@@ -16,11 +28,23 @@ pub fn system_prompt(agent_body: &str, rights: &Rights, max_tool_calls: u32, cwd
     let values = [
         ("cwd", cwd),
         ("rights", &rights.summary()),
-        ("limit", &max_tool_calls.to_string()),
         ("shell", &shell),
+        ("guidelines", &guidelines(tools)),
         ("memory", &memory),
     ];
-    format!("{agent_body}\n\n{}", text::fill(include_str!("prompts/protocol.md"), &values)).trim_start().to_owned()
+    let protocol = text::fill(include_str!("prompts/protocol.md"), &values);
+    let parts = [agent_body, appended_prompt.trim(), &protocol].into_iter().filter(|part| !part.trim().is_empty());
+    parts.collect::<Vec<_>>().join("\n\n").trim_start().to_owned()
+}
+
+fn guidelines(tools: &[ToolSpec]) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for line in tools.iter().flat_map(|tool| &tool.guidelines).map(|guideline| format!("\n- {}", guideline.trim())) {
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    if lines.is_empty() { String::new() } else { format!("\n\nOn your tools:{}", lines.concat()) }
 }
 
 /// What an earlier step passes on.
@@ -37,12 +61,13 @@ pub struct Briefing<'a> {
     pub recalled: &'a str,
     pub feature: &'a str,
     pub verify: &'a [String],
+    pub max_tool_calls: u32,
 }
 
 /// The first message. Each part is a block of its own, so that fitting clips the large ones and
 /// leaves the task whole.
 pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
-    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify } = briefing;
+    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify, max_tool_calls } = briefing;
     let section = |heading: &str, body: &str| {
         (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
     };
@@ -61,6 +86,7 @@ pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
         .chain(handoffs.iter().map(|handoff| section(&format!("Handoff from {}", handoff.from), &handoff.text)))
         .chain([
             section("Checks that are run when you say that you are done", &verify.join("\n")),
+            section("Your budget", &format!("You have {max_tool_calls} tool calls.")),
             section("Your task", own_task),
         ])
         .flatten()

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::citations::Citation;
 use super::limits::Limit;
 use super::proof::Check;
+use crate::context::transcript::Picture;
 use crate::host::message::{Message, Usage};
+use crate::model::{Amount, ModelChoice};
 use crate::named_enum;
 use crate::workspace::changes::Changes;
 use crate::workspace::patch::{Patch, Version};
@@ -32,7 +34,15 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Topic { Steering = "steering", Resumed = "resumed", WrapUp = "wrapUp", Repetition = "repetition", Unclear = "unclear" }
+    pub enum Topic {
+        Steering = "steering",
+        Resumed = "resumed",
+        WrapUp = "wrapUp",
+        /// The run's limit leaves money only for its handoff.
+        LastTurn = "lastTurn",
+        Repetition = "repetition",
+        Unclear = "unclear",
+    }
 }
 
 /// What happens in a step. These are the journal's records, so their names are a stored format.
@@ -44,18 +54,49 @@ pub enum Event {
     Started {
         system_prompt: String,
         opening: Rc<Message>,
+        /// The number of tool calls that the opening names.
+        #[serde(default)]
+        max_tool_calls: u32,
+    },
+    /// It was resumed with another number of tool calls, and is told.
+    Rebudgeted {
+        message: Rc<Message>,
+        max_tool_calls: u32,
     },
     /// It is at work again, after its run was resumed.
     Continued,
     Reply {
         message: Rc<Message>,
+        /// What it counts against the run's limit. Without it, its usage does.
+        charge: Option<Amount>,
     },
     Retry {
         cause: String,
         delay_ms: u64,
     },
+    /// Its request waits for its turn with a busy provider.
+    Queued {
+        provider: String,
+    },
+    /// Its request has left after a wait.
+    Sent,
     Wasted {
         usage: Usage,
+        charge: Option<Amount>,
+    },
+    /// The provider took the next reply's request only with this note in the place of these pictures.
+    PicturesLeftOut {
+        pictures: Vec<Picture>,
+        note: String,
+    },
+    /// Its model has no credit or allowance left. It goes on with the fallback, or else pauses.
+    Exhausted {
+        cause: String,
+        fallback: Option<ModelChoice>,
+    },
+    /// The user has let the run spend up to this.
+    LimitRaised {
+        limit: Amount,
     },
     Refused {
         description: String,
@@ -73,6 +114,9 @@ pub enum Event {
     Result {
         message: Rc<Message>,
         exit_code: Option<i32>,
+        /// How long a shell command ran.
+        #[serde(default)]
+        ran_ms: u64,
     },
     Recalled {
         ids: Vec<String>,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Event, JournalFailure, Observer, Progress, markers};
+use super::{Event, Observer, Progress, markers};
 use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
 use crate::base::{path, text};
@@ -61,28 +61,27 @@ impl<'a, O> Bench<'a, O> {
         self.worktree.iter().fold(guard, |guard, worktree| guard.in_worktree(worktree.linked_folders()))
     }
 
-    /// Pi's tools work in the main tree, so for a worktree each path is made to point there.
-    pub(super) async fn relocated(&self, tool: &str, arguments: &Value) -> Value {
+    /// The arguments with an absolute path in this step's tree. The guard judges that path and the
+    /// tool gets it, so no reading of the model's spelling can differ between the two.
+    pub(super) async fn located(&self, tool: &str, arguments: &Value) -> Value {
         let mut arguments = arguments.clone();
-        let (Some(worktree), Some(tool), Some(members)) = (self.worktree, Tool::parse(tool), arguments.as_object_mut())
-        else {
-            return arguments;
-        };
+        let (Some(tool), Some(members)) = (Tool::parse(tool), arguments.as_object_mut()) else { return arguments };
         let name = if tool == Tool::Bash { "command" } else { "path" };
         let typed = match members.get(name) {
             None | Some(Value::Null) if matches!(tool, Tool::Ls | Tool::Grep | Tool::Find) => ".",
             Some(Value::String(typed)) => typed,
             _ => return arguments,
         };
-        let moved = match guard::as_pi_reads(typed, &worktree.layout) {
-            _ if tool == Tool::Bash => worktree.redirect(typed),
-            Ok(named) if path::is_within(&worktree.layout.tree, &named) => named,
-            // The main tree can also be named through a link.
-            Ok(named) => {
+        let moved = match (self.worktree, guard::absolute_path(typed, self.layout())) {
+            (Some(worktree), _) if tool == Tool::Bash => worktree.redirect(typed),
+            (_, Err(_)) => return arguments,
+            (None, _) if tool == Tool::Bash => return arguments,
+            (Some(worktree), Ok(named)) if !path::is_within(&worktree.layout.tree, &named) => {
+                // The main tree can also be named through a link.
                 let real = self.host.resolve(&named).await.ok().and_then(|real| worktree.counterpart(&real.path));
                 worktree.counterpart(&named).or(real).unwrap_or(named)
             }
-            Err(_) => return arguments,
+            (_, Ok(named)) => named,
         };
         members.insert(name.into(), moved.into());
         arguments
@@ -93,7 +92,7 @@ impl<'a, O> Bench<'a, O> {
         let limits = self.config.routes;
         let mut request = RunTool { name: call.name.into(), arguments: call.arguments.clone(), shell: None };
         let Some(arguments) = request.arguments.as_object_mut().filter(|_| call.name == Tool::Bash.name()) else {
-            return (request, limits.idle_timeout_ms);
+            return (request, limits.tool_idle_timeout_ms());
         };
         // Pi enforces the deadline, so the output up to it is kept. A model that sets one expects silence.
         let asked_ms = arguments
@@ -109,7 +108,7 @@ impl<'a, O> Bench<'a, O> {
         let command = enter.unwrap_or_default() + call.arguments["command"].as_str().unwrap_or_default();
         arguments.insert("command".into(), command.as_str().into());
         request.shell = Some(ShellCommand { command, environment });
-        (request, asked_ms.map_or(limits.idle_timeout_ms, |_| deadline_ms + DEADLINE_GRACE_MS))
+        (request, asked_ms.map_or(limits.tool_idle_timeout_ms(), |_| deadline_ms + DEADLINE_GRACE_MS))
     }
 }
 
@@ -119,33 +118,13 @@ impl<'a, O: Observer> Hands<'a, O> {
         Self { bench, guard: bench.guard(bench.rights, bench.label.clone()), tracker, files_read: BTreeSet::new() }
     }
 
-    pub(super) async fn use_tool(&mut self, asked: ToolCall<'_>) -> Result<ToolOutput, JournalFailure> {
-        let Bench { observer, workspace, .. } = self.bench;
-        let arguments = self.bench.relocated(asked.name, asked.arguments).await;
-        let call = ToolCall { arguments: &arguments, ..asked };
-        let effect = match self.check_call(call).await {
-            Ok(effect) => effect,
-            Err(reason) => {
-                observer.note(Event::Refused { description: asked.describe(), reason: reason.clone() });
-                return Ok(error_output(reason));
-            }
-        };
-        observer.record(Event::Call { id: call.id.into(), description: asked.describe() }).await?;
-        let mut output = self.run(call, &effect).await;
-        if let (Effect::ReadsFile(file), false) = (&effect, output.is_error) {
-            self.files_read
-                .insert(path::resolve(&workspace.layout.tree, path::shorten(&self.bench.layout().tree, file)));
-        }
-        self.guard.screen_output(call, &mut output.content).await;
-        // Providers reject an empty message.
-        output.content.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));
-        if output.content.is_empty() {
-            output.content.push(Block::text("(no output)"));
-        }
-        Ok(output)
+    /// `file` is a real path in this step's tree.
+    pub(super) fn note_read(&mut self, file: &str) {
+        let in_tree = path::shorten(&self.bench.layout().tree, file);
+        self.files_read.insert(path::resolve(&self.bench.workspace.layout.tree, in_tree));
     }
 
-    async fn check_call(&self, call: ToolCall<'_>) -> Result<Effect, String> {
+    pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Effect, String> {
         let effect = self.guard.check(call).await.map_err(|refusal| refusal.to_string())?;
         if self.bench.has_lost_secrets && markers::would_be_written(self.bench.host, call, &effect).await {
             return Err(include_str!("prompts/marker_refused.md").trim_end().into());
@@ -155,37 +134,54 @@ impl<'a, O: Observer> Hands<'a, O> {
 
     /// Takes up what the step had read and changed before its run was resumed.
     pub(super) async fn carry_on(&mut self, progress: &Progress) {
-        let (own, main) = (self.bench.layout(), self.bench.workspace.layout);
-        let read = progress.files_read.iter().filter_map(|typed| guard::as_pi_reads(typed, own).ok());
-        self.files_read.extend(read.map(|file| path::resolve(&main.tree, path::shorten(&own.tree, &file))));
+        let own = self.bench.layout();
+        for file in progress.files_read.iter().filter_map(|typed| guard::absolute_path(typed, own).ok()) {
+            self.note_read(&file);
+        }
         self.tracker.carry_on(progress.changes.clone());
         self.record_changes().await;
     }
 
-    /// Runs a call that the guard has let through, and journals what it has changed.
-    pub(super) async fn run(&mut self, call: ToolCall<'_>, effect: &Effect) -> ToolOutput {
-        let host = self.bench.host;
-        let (may_write, edit) = match effect {
-            Effect::WritesFile(file) => (true, self.tracker.before_call(Some(file)).await),
-            Effect::Unknown => (true, self.tracker.before_call(None).await),
-            Effect::Reads | Effect::ReadsFile(_) => (false, None),
-        };
-        if let Some((file, before)) = edit {
-            self.bench.observer.note(Event::Editing { file, before });
+    /// Runs a call that the guard has let through. Gives what the model may see of it, and how long it took.
+    pub(super) async fn run(&self, call: ToolCall<'_>, effect: &Effect) -> (ToolOutput, u64) {
+        if let Effect::FindsNothing(missing) = effect {
+            return (error_output(format!("There is no {missing}. List its folder for the exact spelling.")), 0);
         }
-        let (request, idle_ms) = self.bench.tool_request(call);
-        let output = match host.unless_idle(host.request(request), idle_ms).await {
+        let (host, (request, idle_ms)) = (self.bench.host, self.bench.tool_request(call));
+        let began = host.working_time();
+        let mut output = match host.unless_idle(host.request(request), idle_ms).await {
             Some(Ok(output)) => output,
             Some(Err(error)) => error_output(error),
             None => error_output(format!("Stopped after {} without any output.", text::duration(idle_ms))),
         };
+        let ran_ms = host.working_time().saturating_sub(began);
+        self.guard.screen_output(call, &mut output.content).await;
+        // Providers reject an empty message.
+        output.content.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));
+        if output.content.is_empty() {
+            output.content.push(Block::text("(no output)"));
+        }
+        (output, ran_ms)
+    }
+
+    /// The same, and journals what the call has changed.
+    pub(super) async fn run_watched(&mut self, call: ToolCall<'_>, effect: &Effect) -> (ToolOutput, u64) {
+        let edit = match effect {
+            Effect::WritesFile(file) => self.tracker.before_call(Some(file)).await,
+            Effect::Unknown => self.tracker.before_call(None).await,
+            Effect::Reads | Effect::ReadsFile(_) | Effect::FindsNothing(_) => None,
+        };
+        if let Some((file, before)) = edit {
+            self.bench.observer.note(Event::Editing { file, before });
+        }
+        let outcome = self.run(call, effect).await;
         self.record_changes().await;
-        if let Some(failure) = self.tracker.unrecorded.as_ref().filter(|_| may_write) {
+        if let Some(failure) = self.tracker.unrecorded.as_ref().filter(|_| effect.may_write()) {
             self.bench
                 .observer
                 .note(Event::Compared { changes: self.tracker.compared().await, cause: failure.to_string() });
         }
-        output
+        outcome
     }
 
     async fn record_changes(&mut self) {

@@ -13,7 +13,7 @@ const MAX_COMPARED_BYTES: u64 = 8 << 20;
 pub(super) async fn would_be_written(host: &Host, call: ToolCall<'_>, effect: &Effect) -> bool {
     let all = count(call.arguments, "");
     match effect {
-        Effect::Reads | Effect::ReadsFile(_) => false,
+        Effect::Reads | Effect::ReadsFile(_) | Effect::FindsNothing(_) => false,
         _ if all == 0 => false,
         Effect::WritesFile(file) if call.arguments["content"].is_string() => {
             let text = host.read_text(file, MAX_COMPARED_BYTES).await.ok().flatten().unwrap_or_default();

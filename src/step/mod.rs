@@ -4,7 +4,9 @@
 //! of other steps.
 
 pub mod answer;
+mod asking;
 pub mod briefing;
+mod calls;
 pub mod citations;
 mod event;
 mod hands;
@@ -12,8 +14,11 @@ pub mod limits;
 mod markers;
 mod progress;
 pub mod proof;
+mod repetition;
 mod toolbox;
 mod work;
+
+use futures::future::LocalBoxFuture;
 
 use self::answer::Answer;
 use self::citations::Knowledge;
@@ -28,25 +33,34 @@ use crate::agents::Agent;
 use crate::agents::rights::Capability;
 use crate::context::transcript::Transcript;
 use crate::host::cancel::Cancel;
-use crate::host::message::{Block, Message, Usage};
+use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
 use crate::memory::Memory;
 use crate::memory::write::Source;
-use crate::model::costs::Spender;
-use crate::model::{self, Allowance, Door, ModelChoice, ModelError, Notice, Purse};
+use crate::model::{Door, Exhaustions, ModelChoice, Purse, Session};
+
+/// Who can raise the run's limit.
+pub trait Sponsor {
+    /// Says whether the limit is higher now.
+    fn grants_more(&self) -> LocalBoxFuture<'_, bool>;
+}
 
 pub struct Step<'a, O> {
     pub bench: Bench<'a, O>,
     pub door: &'a Door,
     pub purse: &'a Purse,
+    pub sponsor: Box<dyn Sponsor + 'a>,
+    pub exhaustions: &'a Exhaustions,
     pub run: &'a str,
     pub cache_key: String,
     pub agent: &'a Agent,
+    pub appended_prompt: &'a str,
     /// Nothing where memory is switched off.
     pub memory: Option<&'a Memory<'a>>,
     pub toolbox: &'a dyn Toolbox,
     pub tools: Vec<ToolSpec>,
     pub model: &'a ModelChoice,
+    pub fallbacks: &'a [ModelChoice],
     pub limits: Limits,
     pub demands: Demands<'a>,
 }
@@ -56,7 +70,16 @@ impl<O: Observer> Step<'_, O> {
     pub async fn run(&self, opening: Vec<Block>, progress: Progress, cancel: &Cancel) -> Ending {
         let mut hands = Hands::new(&self.bench);
         hands.carry_on(&progress).await;
-        let mut work = Work { step: self, hands, progress, started_at: self.bench.host.working_time() };
+        let host = self.bench.host;
+        let mut work = Work {
+            step: self,
+            hands,
+            progress,
+            session: Session::new(host, self.cache_key.clone()).in_run(self.purse, self.exhaustions),
+            model: self.model,
+            fallbacks: self.fallbacks.iter(),
+            started_at: host.working_time(),
+        };
         let ending = match cancel.guard(work.converse(opening)).await {
             Ok(Ok(ending)) => ending,
             Ok(Err(interruption)) => Ending::unfinished(Status::Failed, interruption),
@@ -81,38 +104,11 @@ impl<O: Observer> Step<'_, O> {
 
     /// The last candidate of a cut-off reply may be half a sentence, so none of them is taken.
     async fn submit_candidates(&self, reply: &Message, hands: &Hands<'_, O>) {
-        let Some(memory) = self.writable_memory().filter(|_| reply.field("stopReason") != "length") else { return };
+        let Some(memory) = self.writable_memory().filter(|_| !reply.is_cut_off()) else { return };
         let source = Source::Step { agent: &self.agent.name, files_read: &hands.files_read };
         let outcomes = memory.submit(&Answer::read(&reply.text()).memory_candidates, source).await;
         if !outcomes.is_empty() {
             self.bench.observer.note(Event::Remembered { outcomes });
         }
-    }
-
-    async fn ask_model(&self, system_prompt: &str, transcript: &Transcript) -> Result<model::Reply, ModelError> {
-        let request = model::Request {
-            choice: self.model,
-            system_prompt,
-            tools: &self.tools,
-            content: transcript,
-            allowance: Allowance::default(),
-            limits: self.bench.config.routes,
-            cache_key: &self.cache_key,
-            spender: Spender {
-                layout: self.bench.workspace.layout,
-                label: &self.bench.label,
-                run: Some(self.run),
-                name: &self.agent.name,
-            },
-            purse: Some(self.purse),
-        };
-        let on_notice = |notice: Notice| match notice {
-            Notice::Wasted(usage) if usage == Usage::default() => {}
-            Notice::Wasted(usage) => self.bench.observer.note(Event::Wasted { usage }),
-            Notice::Retrying { cause, delay_ms } => {
-                self.bench.observer.note(Event::Retry { cause: cause.into(), delay_ms })
-            }
-        };
-        self.door.complete(self.bench.host, request, on_notice).await
     }
 }

@@ -6,9 +6,9 @@ use super::limits::{Limit, Meter};
 use super::proof::Proof;
 use super::{Event, Status, Topic};
 use crate::agents::rights::Tool;
-use crate::context::redact;
+use crate::context::binding::is_broken_by_redaction;
 use crate::context::transcript::Transcript;
-use crate::host::message::{Block, Message, Usage};
+use crate::host::message::{Block, Message};
 use crate::workspace::tracker::Carried;
 
 #[derive(Default)]
@@ -29,7 +29,13 @@ pub struct Progress {
     /// It was asked how it ends, so from now on it has to say.
     pub(super) was_unclear: bool,
     pub(super) meter: Meter,
-    pub(super) last_usage: Usage,
+    /// The number of tool calls that it was last told of.
+    pub(super) known_budget: u32,
+    pub(super) has_replied: bool,
+    /// How many of its latest replies in a row have reached the output limit.
+    pub(super) cut_off_replies: u32,
+    /// It was told that the run's limit leaves money only for its handoff.
+    pub(super) is_last_turn: bool,
     pub(super) proof: Proof,
     /// As the model named them.
     pub(super) files_read: Vec<String>,
@@ -41,20 +47,26 @@ pub struct Progress {
 impl Progress {
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Started { opening, .. } => {
+            Event::Started { opening, max_tool_calls, .. } => {
                 (self.transcript, self.has_begun, self.is_at_work) = (Transcript::new(opening.clone()), true, true);
                 self.setback = None;
+                self.known_budget = *max_tool_calls;
             }
             Event::Continued => self.is_at_work = true,
-            Event::Reply { message } => {
-                self.meter.usd += message.usage().cost.total;
-                self.last_usage = message.usage();
+            Event::Rebudgeted { message, max_tool_calls } => {
+                self.known_budget = *max_tool_calls;
+                self.hear(message);
+            }
+            Event::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
+            Event::Reply { message, .. } => {
+                self.has_replied = true;
+                self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
                 // A provider rejects an empty message, and a step that failed for one can be resumed.
                 self.transcript.push(if is_empty(message) { stand_in(message) } else { message.clone() });
                 (self.open, self.answered) = (Some(message.clone()), 0);
-                self.ends_for = self.reached.take();
+                let is_handoff = self.is_last_turn && message.tool_calls().next().is_none();
+                self.ends_for = self.reached.take().or(is_handoff.then_some(Limit::Run));
             }
-            Event::Wasted { usage } => self.meter.usd += usage.cost.total,
             Event::Call { .. } => self.is_in_flight = true,
             Event::Editing { file, before } => self.changes.open_edit = Some((file.clone(), before.clone())),
             Event::Changed { patch } => {
@@ -62,7 +74,7 @@ impl Progress {
                 self.changes.open_edit = None;
             }
             Event::Compared { changes, .. } => self.changes.compared = changes.clone(),
-            Event::Result { message, .. } => self.take_result(message),
+            Event::Result { message, ran_ms, .. } => self.take_result(message, *ran_ms),
             Event::Reached { limit } => self.reached = Some(*limit),
             Event::Checked { check, .. } => self.proof.note(check),
             Event::SentBack { message } => {
@@ -71,9 +83,13 @@ impl Progress {
             }
             Event::Told { message, topic } => {
                 match topic {
-                    Topic::Resumed => (self.meter, self.proof, self.reached, self.setback) = Default::default(),
+                    Topic::Resumed => {
+                        (self.meter, self.proof, self.reached, self.setback) = Default::default();
+                        (self.is_last_turn, self.cut_off_replies) = Default::default();
+                    }
+                    Topic::LastTurn => self.is_last_turn = true,
                     Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
-                    Topic::Repetition => self.meter.was_told_of_repeats = true,
+                    Topic::Repetition => self.meter.repetition.was_warned = true,
                     Topic::Unclear => self.was_unclear = true,
                     Topic::Steering => {}
                 }
@@ -94,11 +110,10 @@ impl Progress {
 
     /// For an event from the journal, whose secrets are gone. Providers refuse signed reasoning that has been altered.
     pub fn replay(&mut self, event: &Event) {
-        let is_altered = |block: &Block| block.0["thinking"].as_str().is_some_and(|it| it.contains(redact::MARKER));
         match event {
-            Event::Reply { message } if message.content.iter().any(is_altered) => {
-                let content = message.content.iter().filter(|block| !is_altered(block)).cloned().collect();
-                self.apply(&Event::Reply { message: Rc::new(message.with_content(content)) });
+            Event::Reply { message, charge } if message.content.iter().any(is_broken_by_redaction) => {
+                let content = message.content.iter().filter(|block| !is_broken_by_redaction(block)).cloned().collect();
+                self.apply(&Event::Reply { message: Rc::new(message.with_content(content)), charge: *charge });
             }
             _ => self.apply(event),
         }
@@ -118,10 +133,11 @@ impl Progress {
         (self.setback, self.changes) = (Some(problem.into()), Carried::default());
     }
 
-    fn take_result(&mut self, result: &Rc<Message>) {
+    fn take_result(&mut self, result: &Rc<Message>, ran_ms: u64) {
         let Some(reply) = self.open.clone() else { return };
         let Some(call) = reply.tool_calls().nth(self.answered) else { return };
-        self.meter.count(call, result);
+        self.meter.tool_calls += 1;
+        self.meter.repetition.count(call, result, ran_ms);
         let path = call.arguments["path"].as_str().filter(|_| call.name == Tool::Read.name() && !result.is_error());
         self.files_read.extend(path.map(str::to_owned));
         self.transcript.push(result.clone());

@@ -131,7 +131,7 @@ impl<O: Observer> Hands<'_, O> {
         // A check may be silent for as long as a command may run.
         let arguments =
             json!({ "command": command, "timeout": bench.config.routes.command_timeout_ms as f64 / 1000.0 });
-        let arguments = bench.relocated(Tool::Bash.name(), &arguments).await;
+        let arguments = bench.located(Tool::Bash.name(), &arguments).await;
         let call = ToolCall { id: "", name: Tool::Bash.name(), arguments: &arguments, malformed: None };
         if bench.has_lost_secrets && command.contains(redact::MARKER) {
             return Ok(outcome(CheckStatus::NotRun, None, "it held a secret, which the journal does not keep".into()));
@@ -145,8 +145,7 @@ impl<O: Observer> Hands<'_, O> {
         bench.observer.record(Event::Checking { command: command.into() }).await?;
         // A check is long and seldom edits, so what changes in the main tree meanwhile is most likely the user's.
         let effect = if bench.worktree.is_some() { effect } else { Effect::Reads };
-        let mut output = self.run(call, &effect).await;
-        guard.screen_output(call, &mut output.content).await;
+        let (output, _) = self.run_watched(call, &effect).await;
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
             return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
         }

@@ -12,6 +12,8 @@ use crate::layout::Layout;
 pub trait Toolbox {
     /// Those that these rights grant.
     fn specs(&self, rights: &Rights) -> Vec<ToolSpec>;
+    /// Whether this tool changes nothing, so that it can run beside other calls.
+    fn only_reads(&self, name: &str) -> bool;
     /// The text for the model, or what went wrong.
     fn call<'a>(&'a self, call: ToolCall<'a>, caller: Caller<'a>) -> LocalBoxFuture<'a, Result<String, String>>;
     /// What is stored on the route's feature by now, or nothing.

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use super::answer::{Answer, Outcome};
-use super::hands::error_output;
-use super::limits::Limit;
+use super::briefing::{self, Role};
 use super::proof::Ruling;
-use super::{Bench, Caller, Ending, Event, Hands, JournalFailure, Observer, Progress, Status, Step, Topic, briefing};
-use crate::base::{arguments, text};
-use crate::host::message::{Block, Message, ToolCall};
-use crate::host::tools::ToolOutput;
-use crate::model::{Allowance, Budget, ModelError};
+use super::{Ending, Event, Hands, JournalFailure, Observer, Progress, Status, Step, Topic};
+use crate::base::text;
+use crate::host::message::{Block, Message};
+use crate::model::{Allowance, Budget, ModelChoice, ModelError, Session};
+
+/// A model whose calls are cut off this often in a row will not learn to make them smaller.
+const MAX_CUT_OFF_REPLIES: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Interruption {
@@ -23,7 +24,7 @@ pub(super) enum Interruption {
 fn advice_on(error: &ModelError) -> &'static str {
     match error {
         ModelError::WindowTooSmall { .. } => ". Give the agent a model with a larger window in agents.modelOverrides.",
-        ModelError::Failed { .. } | ModelError::OutOfBudget => "",
+        ModelError::Failed { .. } | ModelError::Exhausted(_) | ModelError::OutOfBudget(_) => "",
     }
 }
 
@@ -31,6 +32,10 @@ pub(super) struct Work<'a, O> {
     pub step: &'a Step<'a, O>,
     pub hands: Hands<'a, O>,
     pub progress: Progress,
+    pub session: Session<'a>,
+    /// The step's own, or the fallback that it has come to.
+    pub model: &'a ModelChoice,
+    pub fallbacks: std::slice::Iter<'a, ModelChoice>,
     /// In working time.
     pub started_at: u64,
 }
@@ -38,19 +43,20 @@ pub(super) struct Work<'a, O> {
 impl<O: Observer> Work<'_, O> {
     pub async fn converse(&mut self, opening: Vec<Block>) -> Result<Ending, Interruption> {
         let Step { bench, agent, limits, .. } = self.step;
-        let remembers = self.step.writable_memory().is_some();
-        let system_prompt = briefing::system_prompt(
-            &agent.body,
-            bench.rights,
-            limits.max_tool_calls,
-            &bench.layout().facts.cwd,
-            remembers,
-        );
+        let system_prompt = briefing::system_prompt(Role {
+            agent_body: &agent.body,
+            appended_prompt: self.step.appended_prompt,
+            rights: bench.rights,
+            tools: &self.step.tools,
+            cwd: &bench.layout().facts.cwd,
+            remembers: self.step.writable_memory().is_some(),
+        });
         if self.progress.has_begun {
             self.take_up().await?;
         } else {
             let opening = Rc::new(Message::user(opening, bench.host.now()));
-            self.record(Event::Started { system_prompt: system_prompt.clone(), opening }).await?;
+            let max_tool_calls = limits.max_tool_calls;
+            self.record(Event::Started { system_prompt: system_prompt.clone(), opening, max_tool_calls }).await?;
         }
         loop {
             let ending = match self.progress.open.clone() {
@@ -60,7 +66,11 @@ impl<O: Observer> Work<'_, O> {
                         self.tell(Topic::Unclear, include_str!("prompts/unclear.md"), &[]).await.map(|()| None)?
                     }
                     Some(ending) => self.conclude(&reply, ending).await?,
-                    None => self.answer_calls(&reply, None).await.map(|()| None)?,
+                    None => {
+                        // The arguments of a cut-off call may be cut off too, so it is never run.
+                        let refusal = reply.is_cut_off().then_some(include_str!("prompts/cut_off.md").trim_end());
+                        self.answer_calls(&reply, refusal).await.map(|()| None)?
+                    }
                 },
             };
             if let Some(ending) = ending {
@@ -69,7 +79,7 @@ impl<O: Observer> Work<'_, O> {
         }
     }
 
-    async fn record(&mut self, event: Event) -> Result<(), JournalFailure> {
+    pub(super) async fn record(&mut self, event: Event) -> Result<(), JournalFailure> {
         self.progress.apply(&event);
         self.step.bench.observer.record(event).await
     }
@@ -78,11 +88,16 @@ impl<O: Observer> Work<'_, O> {
         Rc::new(Message::user(vec![Block::text(text)], self.step.bench.host.now()))
     }
 
-    async fn tell(&mut self, topic: Topic, template: &str, values: &[(&str, &str)]) -> Result<(), JournalFailure> {
+    pub(super) async fn tell(
+        &mut self,
+        topic: Topic,
+        template: &str,
+        values: &[(&str, &str)],
+    ) -> Result<(), JournalFailure> {
         self.record(Event::Told { message: self.message(text::fill(template, values)), topic }).await
     }
 
-    fn elapsed_ms(&self) -> u64 {
+    pub(super) fn elapsed_ms(&self) -> u64 {
         self.step.bench.host.working_time().saturating_sub(self.started_at)
     }
 
@@ -93,51 +108,26 @@ impl<O: Observer> Work<'_, O> {
         if let Some(reply) = self.progress.open.clone() {
             self.answer_calls(&reply, Some("Not run: your step had ended.")).await?;
         }
+        self.announce_budget().await?;
         self.tell(Topic::Resumed, include_str!("prompts/resumed.md"), &[("problem", &problem)]).await
     }
 
-    /// Gets the next reply, or else says how the step ends.
-    async fn ask(&mut self, system_prompt: &str) -> Result<Option<Ending>, Interruption> {
-        self.pass_on_steering().await?;
-        if self.progress.reached.is_none() {
-            self.warn().await?;
+    pub(super) async fn announce_budget(&mut self) -> Result<(), JournalFailure> {
+        let max_tool_calls = self.step.limits.max_tool_calls;
+        if self.progress.known_budget == max_tool_calls {
+            return Ok(());
         }
-        let reply = match self.step.ask_model(system_prompt, &self.progress.transcript).await {
-            Err(ModelError::OutOfBudget) => {
-                self.record(Event::Reached { limit: Limit::Run }).await?;
-                return Ok(Some(self.step.limits.ending_at(Limit::Run)));
-            }
-            reply => reply?,
-        };
-        if reply.was_held_short && reply.message.field("stopReason") == "length" {
-            self.record(Event::Reached { limit: Limit::Run }).await?;
-        }
-        self.record(Event::Reply { message: Rc::new(reply.message) }).await?;
-        Ok(None)
+        let words = text::fill(include_str!("prompts/rebudgeted.md"), &[("limit", &max_tool_calls.to_string())]);
+        self.record(Event::Rebudgeted { message: self.message(words), max_tool_calls }).await
     }
 
     /// Says whether there was any.
-    async fn pass_on_steering(&mut self) -> Result<bool, JournalFailure> {
+    pub(super) async fn pass_on_steering(&mut self) -> Result<bool, JournalFailure> {
         let texts = self.step.bench.observer.unheard();
         if !texts.is_empty() {
             self.tell(Topic::Steering, include_str!("prompts/steered.md"), &[("texts", &texts.join("\n\n"))]).await?;
         }
         Ok(!texts.is_empty())
-    }
-
-    async fn warn(&mut self) -> Result<(), JournalFailure> {
-        let Step { limits, purse, model, .. } = self.step;
-        if self.progress.meter.needs_warning_of_repeats() {
-            self.tell(Topic::Repetition, include_str!("prompts/repeating.md"), &[]).await?;
-        }
-        let meter = &self.progress.meter;
-        let of_run = || purse.is_running_low(&model.model, self.progress.last_usage).then_some(Limit::Run);
-        match meter.near(limits, self.elapsed_ms()).or_else(of_run).filter(|_| !meter.was_told_to_wrap_up) {
-            Some(limit) => {
-                self.tell(Topic::WrapUp, include_str!("prompts/wrap_up.md"), &[("used", &limits.name(limit))]).await
-            }
-            None => Ok(()),
-        }
     }
 
     /// How the step ends with this reply, or nothing if it has calls to run.
@@ -147,12 +137,11 @@ impl<O: Observer> Work<'_, O> {
         if let Some(limit) = self.progress.ends_for {
             return Some(self.step.limits.ending_at(limit));
         }
-        // The arguments of a cut-off call may be cut off too, so it is never run.
-        if reply.field("stopReason") == "length" {
-            return unfinished(Status::Failed, &self.why_cut_off(reply));
-        }
-        if reply.tool_calls().next().is_some() {
+        if reply.tool_calls().next().is_some() && self.progress.cut_off_replies < MAX_CUT_OFF_REPLIES {
             return None;
+        }
+        if reply.is_cut_off() {
+            return unfinished(Status::Failed, &self.why_cut_off(reply));
         }
         match Answer::read(&reply.text()).outcome {
             Outcome::Blocked(decision) => unfinished(Status::Blocked, &decision),
@@ -168,13 +157,13 @@ impl<O: Observer> Work<'_, O> {
     }
 
     fn must_be_asked_again(&self, reply: &Message) -> bool {
-        let may_go_on = self.progress.ends_for.is_none() && reply.field("stopReason") != "length";
+        let may_go_on = self.progress.ends_for.is_none() && !reply.is_cut_off();
         may_go_on && !self.progress.was_unclear && Answer::read(&reply.text()).outcome == Outcome::Unclear
     }
 
     /// A local server also cuts a reply off where its own window ends.
     fn why_cut_off(&self, reply: &Message) -> String {
-        let (model, used) = (&self.step.model.model, reply.usage().output as usize);
+        let (model, used) = (&self.model.model, reply.usage().output as usize);
         let limit = Budget::new(model.context_window, model.max_tokens, Allowance::default()).reply_limit;
         if text::without_loop(&reply.text()).is_some() {
             "it repeated itself until its reply was cut off".into()
@@ -205,48 +194,5 @@ impl<O: Observer> Work<'_, O> {
         self.step.check_citations(reply, &self.progress.transcript).await;
         self.step.submit_candidates(reply, &self.hands).await;
         Ok(Some(ending))
-    }
-
-    /// Answers those that have no result yet. With a `refusal`, none of them is run.
-    async fn answer_calls(&mut self, reply: &Message, refusal: Option<&str>) -> Result<(), JournalFailure> {
-        for call in reply.tool_calls().skip(self.progress.answered) {
-            let output = match refusal {
-                _ if self.progress.is_in_flight => error_output(include_str!("prompts/unknown_outcome.md").trim_end()),
-                Some(refusal) => error_output(refusal),
-                None => self.answer_call(call).await?,
-            };
-            let message = Message::tool_result(call, output.content, output.is_error, self.step.bench.host.now());
-            self.record(Event::Result { message: Rc::new(message), exit_code: output.exit_code }).await?;
-        }
-        Ok(())
-    }
-
-    async fn answer_call(&mut self, call: ToolCall<'_>) -> Result<ToolOutput, JournalFailure> {
-        let Step { bench, limits, tools, toolbox, agent, .. } = self.step;
-        let Bench { observer, rights, .. } = bench;
-        if let (None, Some(limit)) = (self.progress.reached, self.progress.meter.reached(limits, self.elapsed_ms())) {
-            self.record(Event::Reached { limit }).await?;
-        }
-        if let Some(limit) = self.progress.reached {
-            return Ok(error_output(text::fill(
-                include_str!("prompts/limit_reached.md"),
-                &[("used", &limits.name(limit))],
-            )));
-        }
-        if !observer.unheard().is_empty() {
-            return Ok(error_output(include_str!("prompts/superseded.md").trim_end()));
-        }
-        let spec = tools.iter().find(|tool| tool.name == call.name);
-        let mut mended = call.arguments.clone();
-        spec.inspect(|spec| arguments::mend(&spec.parameters, &mut mended));
-        let call = ToolCall { arguments: &mended, ..call };
-        // The guard refuses an unknown tool, and arguments that were not JSON.
-        if rights.grants(call.name) || spec.is_none() || call.malformed.is_some() {
-            return self.hands.use_tool(call).await;
-        }
-        observer.record(Event::Call { id: call.id.into(), description: call.describe() }).await?;
-        let caller = Caller { agent: &agent.name, layout: bench.layout(), files_read: &self.hands.files_read };
-        let answer = toolbox.call(call, caller).await;
-        Ok(answer.map_or_else(error_output, |answer| ToolOutput { is_error: false, ..error_output(answer) }))
     }
 }

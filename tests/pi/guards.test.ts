@@ -35,7 +35,7 @@ test("a reviewer can look and check, and nothing else", async (t) => {
 });
 
 test("links and Pi's path spellings lead no write out of the tree", async (t) => {
-  const paths = ["out/x", "dangling", "~/x", "@../x", "sub/../../x", ".git/hooks/x", "../project-2/x"];
+  const paths = ["out/x", "dangling", "~/x", "sub/../../x", ".git/hooks/x", "../project-2/x"];
   const { sandbox, pi, requests } = await scene(t, {
     escape: [...paths.map((path) => write(path, "x")), write("@inside.txt", "x")],
   });
@@ -47,7 +47,7 @@ test("links and Pi's path spellings lead no write out of the tree", async (t) =>
     outputs(requests("escape").at(-1)).map((output) => output.startsWith("Refused:")),
     [...paths.map(() => true), false],
   );
-  assert.deepEqual(details.run.changedFiles, [{ path: "inside.txt", change: "added", added: 1, removed: 0 }]);
+  assert.deepEqual(details.run.changedFiles, [{ path: "@inside.txt", change: "added", added: 1, removed: 0 }]);
   assert.deepEqual(
     [readdirSync(sandbox.root).sort(), existsSync(join(sandbox.home, "x"))],
     [["home", "project"], false],

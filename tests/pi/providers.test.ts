@@ -71,8 +71,8 @@ for (const provider of Object.keys(PROVIDERS)) {
       // A first request may be too short for a cache.
       for (const task of Object.keys(steps)) assertCached(requests(task).slice(1));
     });
-    if (provider === "anthropic" || provider === "openai-codex") {
-      await t.test("a step sends only what is new, and on Codex keeps one socket until it ends", async () => {
+    if (provider === "openai-codex") {
+      await t.test("a step sends only what is new, and keeps one socket until it ends", async () => {
         for (const task of Object.keys(steps)) {
           assert.ok(requests(task).every((request, turn) => request.isContinued === turn > 0));
           assert.equal(new Set(requests(task).map((request) => request.socket)).size, 1);

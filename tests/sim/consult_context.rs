@@ -35,6 +35,7 @@ fn on(window: u32, budget: Value, messages: Vec<Value>) -> World {
     let mut world = World::new().advisors(json!({ "contextBudget": budget }));
     let mut only = model("p/main", window);
     only["maxTokens"] = 64_000.into();
+    only["thinkingLevels"] = json!(["off"]);
     world.models = json!({ "current": only, "available": [only], "thinking": "off" });
     world.messages = messages;
     world

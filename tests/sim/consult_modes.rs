@@ -57,9 +57,30 @@ fn a_gut_check_has_its_own_model_and_is_terse() {
     world.models["available"][2]["leastThinkingTokens"] = 1_024.into();
     assert_eq!(world.consult(json!({ "mode": "gut-check" })).details()["mode"], "solo");
     let asked = &world.asked[0];
-    assert!(asked.model() == "p/small" && asked.input["maxTokens"] == 1_024 && asked.plays("three sentences"));
-    // Such a provider refuses a budget for thinking that is not below the reply limit.
-    assert_eq!(asked.input["thinking"], "off");
+    assert!(asked.model() == "p/small" && asked.plays("three sentences"));
+    let number = |field: &str| asked.input[field].as_u64().unwrap();
+    assert_eq!((&asked.input["thinking"], number("maxTokens") - number("thinkingTokens")), (&json!("low"), 1_024));
+}
+
+#[test]
+fn reasoning_gets_room_on_top_of_the_answer_at_a_level_that_the_model_has() {
+    for (levels, longest, mode, level, limit) in [
+        (json!(["low", "high"]), 128_000, "gut-check", "low", 1_024 + 4_096),
+        (json!(["low", "high"]), 1_500, "gut-check", "low", 1_500),
+        (json!(["high"]), 128_000, "solo", "high", 4_096 + 32_768),
+        (json!(["off"]), 128_000, "solo", "off", 4_096),
+    ] {
+        let mut world =
+            World::new().advisors(json!({ "modes.solo.model": "p/other", "modes.gutCheck.model": "p/other" }));
+        let model = &mut world.models["available"][1];
+        (model["thinkingLevels"], model["maxTokens"], model["contextWindow"]) =
+            (levels, json!(longest), json!(400_000));
+        world.consult(json!({ "mode": mode }));
+        assert_eq!(
+            (&world.asked[0].input["thinking"], &world.asked[0].input["maxTokens"]),
+            (&json!(level), &json!(limit))
+        );
+    }
 }
 
 #[test]

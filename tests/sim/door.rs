@@ -4,63 +4,9 @@ use serde_json::json;
 use crate::script::*;
 use crate::world::{World, assert_has};
 
-fn gaps(world: &World) -> Vec<u64> {
-    world.asked.windows(2).map(|pair| pair[1].at - pair[0].until.unwrap()).collect()
-}
-
 fn on_small_model() -> World {
     World::new()
         .user_config(json!({ "agents": { "modelOverrides": { "tier/fast": "p/small", "tier/balanced": "p/small" } } }))
-}
-
-#[test]
-fn passing_faults_are_retried_with_growing_delays() {
-    let mut world = World::new().replies([
-        error("429: slow down"),
-        error("503 busy"),
-        error("Connection reset").with("transient", json!(true)),
-    ]);
-    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
-    let gaps = gaps(&world);
-    assert!(
-        gaps.len() == 3 && gaps.iter().zip([1_000, 2_000, 4_000]).all(|(gap, base)| (base..base * 5 / 4).contains(gap)),
-        "{gaps:?}"
-    );
-}
-
-#[test]
-fn retries_end() {
-    let mut world = World::new().script(|_| error("500: down"));
-    assert_has(world.route(single("scout")).text(), "failed: p/main failed 4 times: 500: down");
-    assert_eq!(world.asked.len(), 4);
-}
-
-#[test]
-fn other_errors_are_not_retried_whatever_their_wording() {
-    for reply in [
-        error("400: the timeout parameter is invalid").with("transient", json!(true)),
-        error("401: bad key"),
-        error("No API key"),
-    ] {
-        let mut world = World::new().replies([reply]);
-        assert_eq!((world.route(single("scout")).statuses(), world.asked.len()), (vec!["failed"], 1));
-    }
-}
-
-#[test]
-fn the_providers_retry_after_is_honoured() {
-    let mut world = World::new().replies([error("429: wait").with("retryAfter", json!("20"))]);
-    world.route(single("scout"));
-    assert_eq!(gaps(&world), [20_000]);
-}
-
-#[test]
-fn silence_times_out_but_a_slow_stream_does_not() {
-    let streaming = Reply { pulse_every_ms: Some(4_000), ..say("ok").after(60_000) };
-    let mut world = World::new().replies([say("").never(), streaming]);
-    world.variables = json!({ "PI_CHALIN_SDK_STEP_IDLE_TIMEOUT_MS": "5000" });
-    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
-    assert_eq!(world.asked.iter().map(|asked| asked.until.unwrap() - asked.at).collect::<Vec<_>>(), [5_000, 60_000]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::script::*;
-use crate::world::World;
+use crate::world::{World, assert_has};
 
 fn project() -> World {
     World::ungated()
@@ -43,23 +43,22 @@ fn fate(agent: &str, reply: Reply) -> &'static str {
 
 #[test]
 fn edits_stay_in_the_tree_and_out_of_its_protected_folders() {
-    for path in
-        ["a.txt", "@src/new/b.js", "alias/c.js", "/work/app/src/../d", ".github/ci.yml", ".gitignore", "out/../e", "~x"]
-    {
-        assert_eq!(fate("worker", write(path, "")), "runs", "{path}");
-    }
-    let outside = [
-        "../x",
-        "../app-secrets/x",
-        "/etc/passwd",
-        "~/x",
+    for path in [
+        "a.txt",
+        "@src/new/b.js",
+        "alias/c.js",
+        "/work/app/src/../d",
+        ".github/ci.yml",
+        ".gitignore",
+        "out/../e",
+        "~x",
         "@~/x",
         "@../x",
-        "out/x",
-        "dangling",
-        "file:///work/app/a",
-        "/tmp/new",
-    ];
+    ] {
+        assert_eq!(fate("worker", write(path, "")), "runs", "{path}");
+    }
+    let outside =
+        ["../x", "../app-secrets/x", "/etc/passwd", "~/x", "out/x", "dangling", "file:///work/app/a", "/tmp/new"];
     let protected = [
         ".git/config",
         ".GIT/config",
@@ -84,7 +83,6 @@ fn reading_outside_or_a_credential_file_asks() {
         ("read", "/tmp/pi-bash-1.log", "runs"),
         ("ls", ".env", "runs"),
         ("read", ".env", "asks"),
-        ("read", "@.env", "asks"),
         ("read", "notes.txt", "asks"),
         ("read", "out/x", "asks"),
         ("read", "~/.ssh/id_rsa", "asks"),
@@ -93,6 +91,33 @@ fn reading_outside_or_a_credential_file_asks() {
         ("ls", "~", "asks"),
     ] {
         assert_eq!(fate("scout", call(tool, json!({ "path": path }))), expected, "{tool} {path}");
+    }
+}
+
+#[test]
+fn a_tool_gets_the_absolute_path_that_was_judged() {
+    for (typed, judged) in [
+        ("@types/global.d.ts", "/work/app/@types/global.d.ts"),
+        ("会議\u{3000}メモ.md", "/work/app/会議\u{3000}メモ.md"),
+        ("./src/../a\u{a0}b", "/work/app/a\u{a0}b"),
+    ] {
+        let mut world = project().replies([write(typed, "new"), call("read", json!({ "path": typed }))]);
+        let outcome = world.route(single("worker"));
+        assert!(world.inputs("tools.run").iter().map(|run| &run["arguments"]["path"]).eq([judged; 2]));
+        assert_eq!(outcome.run()["changedFiles"][0]["path"], judged["/work/app/".len()..]);
+    }
+    let mut world = project().link("@shared", "/work/app-secrets").replies([write("@shared/x", "new")]);
+    world.route(single("worker"));
+    assert_has(world.asked[1].last(), "/work/app-secrets/x is outside the project");
+}
+
+#[test]
+fn no_tool_is_left_to_guess_at_a_path_that_is_not_there() {
+    for tool in ["read", "edit", "ls", "grep", "find"] {
+        let mut world = project().link("it\u{2019}s", ".env").replies([call(tool, json!({ "path": "it's" }))]);
+        let outcome = world.route(single("worker"));
+        assert_has(world.asked[1].last(), "There is no /work/app/it's.");
+        assert!(world.inputs("tools.run").is_empty() && !outcome.text().contains("Refused"));
     }
 }
 

@@ -110,6 +110,14 @@ fn a_run_in_the_background_is_steered_stopped_and_resumed() {
 }
 
 #[test]
+fn a_fallback_is_named_and_used() {
+    let mut world = World::new().replies([error("402 Payment Required")]);
+    world.models["available"][1] = crate::world::model("openai/gpt-5.5", 128_000);
+    world.types(example("fallback-command"), &["agents.fallbackModels"]);
+    assert_eq!(world.route(single("scout")).run()["steps"][0]["model"], "openai/gpt-5.5");
+}
+
+#[test]
 fn memory_is_added_to_imported_and_searched_by_meaning() {
     let mut world = World::new().file("records.jsonl", example("memory-line"));
     world.types(example("memory-commands"), &["(active)", "(active)", "stored in UTC"]);

@@ -10,7 +10,7 @@ fn diligent(asked: &Asked) -> Reply {
     let (task, file) = (asked.task(), format!("{}.txt", asked.task()));
     let two_reads = json!([
         { "type": "toolCall", "id": "r1", "name": "read", "arguments": { "path": "README.md" } },
-        { "type": "toolCall", "id": "r2", "name": "ls", "arguments": { "path": task } },
+        { "type": "toolCall", "id": "r2", "name": "ls", "arguments": {} },
     ]);
     let inputs = asked.opening().matches("Did ").count();
     match (asked.turn(), asked.tools().contains(&"write")) {
@@ -218,15 +218,16 @@ fn a_run_goes_on_only_in_the_folder_where_it_began() {
 
 #[test]
 fn a_failed_step_hears_why_and_its_provider_sees_nothing_malformed() {
-    let mut cut_call = write("a.txt", "half");
-    cut_call.output["message"]["stopReason"] = "length".into();
-    for (reply, why) in
-        [(cut_call, "cut off"), (say(""), "was empty"), (say("Step: unfinished No database."), "No database.")]
-    {
-        let mut world = World::ungated().replies([reply]);
+    let cut_calls = vec![write("a.txt", "half").cut_off(); 3];
+    for (replies, why) in [
+        (cut_calls, "cut off"),
+        (vec![say("")], "was empty"),
+        (vec![say("Step: unfinished No database.")], "No database."),
+    ] {
+        let mut world = World::ungated().replies(replies);
         world.route(single("worker"));
         assert_eq!((world.resume(json!({})).statuses(), world.read("a.txt")), (vec!["complete"], None));
-        let sent = &world.asked[1];
+        let sent = world.asked.last().unwrap();
         assert_has(sent.last(), why);
         assert_eq!(sent.input.to_string().matches("call-1").count() % 2, 0);
         assert_ne!(sent.messages()[1]["content"][0]["text"], "");

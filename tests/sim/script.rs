@@ -85,6 +85,13 @@ pub fn call(name: &str, arguments: Value) -> Reply {
     blocks(json!([{ "type": "toolCall", "id": "call-1", "name": name, "arguments": arguments }]), "toolUse")
 }
 
+/// One reply with the calls of all of these.
+pub fn all_of(replies: impl IntoIterator<Item = Reply>) -> Reply {
+    let call =
+        |(at, reply): (usize, Reply)| with(reply.output["message"]["content"][0].clone(), "id", format!("call-{at}"));
+    blocks(replies.into_iter().enumerate().map(call).collect(), "toolUse")
+}
+
 pub fn bash(command: &str) -> Reply {
     call("bash", json!({ "command": command }))
 }
@@ -101,6 +108,11 @@ pub fn error(message: &str) -> Reply {
 impl Reply {
     pub fn after(self, after_ms: u64) -> Self {
         Self { after_ms, ..self }
+    }
+
+    pub fn cut_off(mut self) -> Self {
+        self.output["message"]["stopReason"] = "length".into();
+        self
     }
 
     pub fn never(self) -> Self {

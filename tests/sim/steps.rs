@@ -41,20 +41,41 @@ fn the_built_in_agents_have_their_tools_thinking_and_tiers() {
 
 #[test]
 fn a_cut_off_or_empty_reply_is_not_complete() {
-    let mut cut_call = write("a.txt", "half");
-    cut_call.output["message"]["stopReason"] = "length".into();
     for (reply, problem) in [
         (blocks(json!([{ "type": "text", "text": "## Handoff\nAll do" }]), "length"), "cut off"),
-        (cut_call, "cut off"),
+        (write("a.txt", "half").cut_off(), "cut off"),
         (say(" \n"), "was empty"),
         (blocks(json!([{ "type": "thinking", "thinking": "Hmm." }]), "stop"), "was empty"),
         (say("Step: unfinished The folder is gone."), "The folder is gone."),
     ] {
-        let mut world = World::ungated().replies([reply]);
+        let mut world = World::ungated().script(move |_| reply.clone());
         let outcome = world.route(single("worker"));
         assert_eq!((outcome.statuses(), world.read("a.txt")), (vec!["failed"], None));
         assert_has(outcome.run()["steps"][0]["error"].as_str().unwrap(), problem);
     }
+}
+
+#[test]
+fn a_call_that_was_cut_off_is_not_run_and_the_model_is_told() {
+    let cut = || write("a.txt", "half").cut_off();
+    let mut world = World::ungated().replies([cut(), cut(), write("a.txt", "whole"), cut()]);
+    assert_eq!((world.route(single("worker")).statuses(), world.read("a.txt")), (vec!["complete"], Some("whole")));
+    assert_has(world.asked[1].last(), "Not run: your reply reached the output limit");
+}
+
+#[test]
+fn calls_that_only_read_run_at_once_and_never_pass_one_that_writes() {
+    let commands = ["cat a", "git log", "grep x b", "touch c", "cat c", "wc c"];
+    let mut world = World::ungated().replies([all_of(commands.map(bash)).after(0), say("Done.").after(0)]);
+    world.services = Box::new(|port, input| {
+        let command = input["arguments"]["command"].as_str().filter(|_| port == "tools.run")?;
+        let output = json!({ "content": [{ "type": "text", "text": command }], "isError": false, "exitCode": 0 });
+        Some((if command == "cat a" { 3_000 } else { 1_000 }, Ok(output)))
+    });
+    let outcome = world.route(single("worker"));
+    assert_eq!(world.now(), 3_000 + 1_000 + 1_000);
+    assert!(world.asked[1].messages()[2..].iter().map(|result| &result["content"][0]["text"]).eq(commands));
+    assert!(outcome.run()["steps"][0]["commands"].as_array().unwrap().iter().map(|it| &it["command"]).eq(commands));
 }
 
 #[test]

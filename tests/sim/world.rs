@@ -77,6 +77,8 @@ pub struct World {
     pub facts: Value,
     pub variables: Value,
     pub models: Value,
+    /// What the user has set in Pi for requests to models.
+    pub model_settings: Value,
     pub pi_trust: Value,
     pub other_tools: Vec<&'static str>,
     pub inventory: Value,
@@ -135,6 +137,7 @@ impl World {
             }),
             variables: json!({ "PI_CHALIN_MEMORY_PROVIDER": "pi-chalin" }),
             models: json!({ "current": available[0], "available": available, "thinking": "medium" }),
+            model_settings: json!({}),
             pi_trust: json!({ "cwdTrusted": true, "cwdNeededDecision": false }),
             other_tools: Vec::new(),
             inventory: json!([]),
@@ -466,6 +469,8 @@ impl World {
             }
             "models.listKnown" => json!(["p/main", "q/locked"]),
             "models.list" => self.models.clone(),
+            "models.settings" => self.model_settings.clone(),
+            "models.keepConnection" => return (u64::MAX / 2, Ok(Value::Null)),
             "models.complete" => return self.complete(id, input),
             "tools.offer" => self.offered_tools().into(),
             "tools.list" => {

@@ -16,7 +16,7 @@ const FRAMING: usize = 12;
 
 /// The real size of an advisor's request under each tokenizer, over the room that the window leaves it.
 fn fill(evidence: &Evidence, window: usize) -> [f64; 2] {
-    let budget = Budget::new(window as u32, 0, Allowance { reply_tokens: Some(RESERVE), input_tokens: None });
+    let budget = Budget::new(window as u32, 0, Allowance { answer_tokens: Some(RESERVE), input_tokens: None });
     assert_eq!(budget.reply_limit, RESERVE);
     let fitted = budget.fit(&Brief::new(evidence, 12, &[], "Is this right?"), estimate::text(PROMPT), None).unwrap();
     let request = fitted.messages.iter().fold(PROMPT.to_owned(), |request, message| request + &message.text());

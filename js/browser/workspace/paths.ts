@@ -25,12 +25,11 @@ export function below(folder: string, path: string): string | undefined {
   return `${path}/`.startsWith(start) ? path.slice(start.length) : undefined;
 }
 
-/** A tool's argument, read as Pi reads it, since that is the path that the core's guard has judged. */
+/** The path that a tool's argument names. Every character counts as it is, as for the core's guard. */
 export function fromArgument(argument = "."): string {
-  const typed = argument.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ").replace(/^@/, "");
-  const path = resolve(PROJECT, typed.replace(/^~(?=\/|$)/, HOME));
+  const path = resolve(PROJECT, argument.replace(/^~(?=\/|$)/, HOME));
   const isInside = path === "/" || [PROJECT, HOME].some((folder) => below(folder, path) !== undefined);
-  if (hasForeignRoot(typed) || !isInside) {
+  if (hasForeignRoot(argument) || !isInside) {
     throw new Error(`${argument} is outside the project, which is ${PROJECT}. Give a path relative to it.`);
   }
   return path;

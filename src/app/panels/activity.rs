@@ -119,7 +119,7 @@ impl Place for Run {
                 format!("{} tokens", text::grouped(step.usage.tokens())),
             ];
             let figures = figures.map(|figure| if step.started_at.is_some() { figure } else { String::new() });
-            figures.into_iter().fold(row, Row::cell).cell(planned.model.to_string())
+            figures.into_iter().fold(row, Row::cell).cell(step.model(planned).to_string())
         };
         let status = match (run.status(), is_here, run.is_undone()) {
             (Status::Running, false, _) => "running in another Pi",
@@ -150,7 +150,7 @@ impl Place for Run {
             ("Now", step.doing.clone()),
             ("Problem", step.problem.clone().unwrap_or_default()),
             ("Task", text::one_line(&planned.task, 300)),
-            ("Model", planned.model.to_string()),
+            ("Model", step.model(planned).to_string()),
             ("Spent", figures.unwrap_or_default()),
             ("After", text::short_list(planned.inputs.iter().map(|&at| &run.header.route.steps[at].id), 8)),
             ("Changed", text::short_list(step.changes.files.keys(), 6)),

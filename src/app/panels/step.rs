@@ -61,7 +61,7 @@ impl Place for Step {
             .summary(format!(
                 "{} · {}",
                 if step.doing.is_empty() { step.status.name() } else { &step.doing },
-                planned.model
+                step.model(planned)
             ))
             .key_if(can_steer, 's', "steer", Target::Panel))
     }

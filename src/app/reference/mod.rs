@@ -129,7 +129,7 @@ impl Writer {
     fn tools(&mut self) -> String {
         let mut page = self.heading("#", "Tools");
         let of_steps = discovery::specs().into_iter().chain(artifacts::step_specs());
-        for ToolSpec { name, description, parameters } in tools::primary_specs().into_iter().chain(of_steps) {
+        for ToolSpec { name, description, parameters, .. } in tools::primary_specs().into_iter().chain(of_steps) {
             let about = self.meaning(&name, "");
             page += &format!("\n## {name}\n\n> {}\n\n{about}\n\n", description.trim().replace('\n', " "));
             let mut all = Vec::new();
