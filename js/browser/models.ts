@@ -29,8 +29,8 @@ export function modelPorts(
       const isCurrent = state.model.provider === input.provider && state.model.id === input.model;
       const model = isCurrent ? state.model : models.getModel(input.provider, input.model);
       const completed = await complete(models, model, input, request);
-      const message = forCore(completed.message as AssistantMessage);
-      return { ...completed, message: model ? await withoutKeys(models, model, message) : message };
+      const forWorker = { ...completed, message: forCore(completed.message as AssistantMessage) };
+      return model ? withoutKeys(models, model, forWorker) : forWorker;
     },
   };
 }

@@ -1,20 +1,29 @@
 // Some servers quote what they refuse. This takes a model's credentials out of a reply's reports of errors.
 import type { Api, AssistantMessage, Model, Models } from "@earendil-works/pi-ai";
+import type { Completed } from "../core/protocol.ts";
 
 /** A shorter one is a placeholder, such as "none", and may be a word of the message. */
 const SHORTEST_KEY = 8;
 
-export async function withoutKeys(
-  models: Models,
-  model: Model<Api>,
-  reply: AssistantMessage,
-): Promise<AssistantMessage> {
+export async function withoutKeys(models: Models, model: Model<Api>, completed: Completed): Promise<Completed> {
+  const reply = completed.message as AssistantMessage;
   const { errorMessage, diagnostics } = reply;
-  if (!errorMessage && !diagnostics) return reply;
+  if (!errorMessage && !diagnostics && !completed.errorBody) return completed;
   const keys = await keysOf(models, model);
   const scrub = (_name: string, value: unknown) =>
     typeof value === "string" ? keys.reduce((text, key) => text.replaceAll(key, "[key]"), value) : value;
-  return { ...reply, ...JSON.parse(JSON.stringify({ errorMessage, diagnostics }, scrub)) };
+  const reports = JSON.stringify({ errorMessage, diagnostics, errorBody: reworded(completed.errorBody) }, scrub);
+  const { errorBody, ...ofReply } = JSON.parse(reports);
+  return { ...completed, errorBody, message: { ...reply, ...ofReply } };
+}
+
+/** JSON with the usual escapes, in which a key can be found. A server may write `/` as `\/`. */
+function reworded(body: string | undefined): string | undefined {
+  try {
+    return JSON.stringify(JSON.parse(body ?? ""));
+  } catch {
+    return undefined;
+  }
 }
 
 /** A header's name does not tell whether it holds a key, so all count. Longest first, since one may hold another. */

@@ -3,7 +3,7 @@ import { type Agent, type AgentTool, runToolCall } from "@earendil-works/pi-agen
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import type { OfferedTool, Primary } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
-import { withPlainPath } from "./tools/arguments.ts";
+import { withPlainPath, withProjectPath } from "./tools/arguments.ts";
 
 const namesOf = (tools: Iterable<AgentTool>) => [...tools].map((tool) => tool.name);
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -83,7 +83,12 @@ export class Toolbox {
     return {
       "tools.offer": ({ tools }) => this.#offer(tools, executor),
       "tools.list": () => ({
-        available: this.#forSteps().map(({ name, description, parameters }) => ({ name, description, parameters })),
+        available: this.#forSteps().map(({ name, description, parameters, constrainedSampling }) => ({
+          name,
+          description,
+          parameters,
+          constrainedSampling,
+        })),
         inactive: namesOf(this.#forSteps()).filter((name) => !namesOf(agent.state.tools).includes(name)),
       }),
       // Through the agent's own dispatch, so that the page's permission hooks see the call.
@@ -92,7 +97,8 @@ export class Toolbox {
         if (this.#isFileTool(name) && withPlainPath(args) !== args)
           throw new Error("Write the path with forward slashes.");
         const id = `chalin-${++this.#lastCall}`;
-        const call: ToolCall = { type: "toolCall", id, name, arguments: args as ToolCall["arguments"] };
+        const given = this.#isFileTool(name) ? withProjectPath(args) : args;
+        const call: ToolCall = { type: "toolCall", id, name, arguments: given as ToolCall["arguments"] };
         const tools = this.#forSteps();
         const { result, isError } = await runToolCall(call, {
           tools,

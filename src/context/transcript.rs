@@ -206,15 +206,18 @@ impl Transcript {
     }
 }
 
-/// The sizes of as many of the newest turns as `room` holds, with the large ones clipped.
+/// The sizes of as many of the newest turns as `room` holds whole, or else of the newest one clipped.
 fn newest_within(turns: &[Turn], room: usize) -> Vec<usize> {
     let mut left = room;
-    let fitting = turns.iter().rev().map(|turn| turn.size_within(room / 2, room)).map_while(|size| {
-        left = left.checked_sub(size).filter(|_| room >= NOTE_ROOM)?;
+    let whole = turns.iter().rev().map(Turn::tokens).map_while(|size| {
+        left = left.checked_sub(size)?;
         Some(size)
     });
-    let mut sizes: Vec<usize> = fitting.collect();
+    let mut sizes: Vec<usize> = whole.collect();
     sizes.reverse();
+    if sizes.is_empty() && room >= NOTE_ROOM {
+        sizes.extend(turns.last().map(|turn| turn.size_within(room, room)));
+    }
     sizes
 }
 

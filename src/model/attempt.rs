@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::costs;
 use super::door::{ModelError, Notice, Reply, Request};
 use super::failure::{self, Failure};
-use super::purse::{Quote, Reservation};
+use super::purse::{Quote, Reservation, Restraint};
 use crate::base::text;
 use crate::context::binding::Outgoing;
 use crate::context::estimate;
@@ -55,7 +55,7 @@ impl<'a> Attempt<'a> {
         let reply_cap = economy.and_then(|economy| economy.reply);
         let budget = Budget::for_model(request.choice, capacity.window, request.allowance, settings, reply_cap);
         let fixed = estimate::text(request.system_prompt) + request.tools.iter().map(estimate::tool).sum::<usize>();
-        let affordable = economy.map(|economy| session.as_estimated(economy.input));
+        let affordable = economy.and_then(|economy| economy.input).map(|input| session.as_estimated(input));
         let room = capacity.room.into_iter().chain(affordable).min();
         let Some(Fitted { mut messages, ledger }) = budget.fit(request.content, fixed, room) else {
             return Err(ModelError::WindowTooSmall { model: model.key(), room: budget.room, needed: fixed });
@@ -110,6 +110,7 @@ impl<'a> Attempt<'a> {
             let failure = failure::classify(&completed, host.now());
             return Outcome::Failed { cause: cause_of(&completed.message), failure };
         }
+        session.has_had_reply.set(true);
         let economizes_on_reply = session.economy.get().is_some_and(|economy| economy.reply.is_some());
         Outcome::Replied(Box::new(Reply {
             message: self.outgoing.bind(completed.message),
@@ -117,7 +118,10 @@ impl<'a> Attempt<'a> {
             fitted_tokens: self.fixed + self.size,
             ledger: self.ledger,
             charge,
-            was_held_short: reply_limit < self.budget.reply_limit || economizes_on_reply,
+            held_short_by: self
+                .reservation
+                .and_then(|it| it.restraint)
+                .or(economizes_on_reply.then_some(Restraint::Limit)),
         }))
     }
 

@@ -12,7 +12,7 @@ use super::budget::Allowance;
 use super::costs::Spender;
 use super::failure::{self, Exhaustion, Failure};
 use super::pace::{Pace, Slot};
-use super::purse::{Purpose, Shortage};
+use super::purse::{Purpose, Restraint, Shortage};
 use super::retry::Policy;
 use super::session::Session;
 use crate::config::Routes;
@@ -48,8 +48,8 @@ pub struct Reply {
     pub ledger: Ledger,
     /// What it counts against a run's limit.
     pub charge: Amount,
-    /// Whether the purse has lowered the reply limit.
-    pub was_held_short: bool,
+    /// Why the purse has lowered the reply limit, if it has.
+    pub held_short_by: Option<Restraint>,
 }
 
 /// What happens on the way to a reply.
@@ -123,11 +123,13 @@ impl Door {
         let learned = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS);
         let mut capacity = learned.map_or(Capacity { window: model.context_window, room: None }, |(it, _)| it);
         let mut setbacks = Setbacks::default();
+        let (began, waited_before) = (host.working_time(), request.session.waited_ms());
         loop {
             check_not_exhausted(host, &request)?;
             let attempt = Attempt::prepare(&request, &settings, capacity).await?;
             let slot = wait_for_slot(host, &pace, &model.provider, &mut setbacks, &notice).await;
             check_not_exhausted(host, &request)?;
+            request.session.waited_ms.set(waited_before + host.working_time().saturating_sub(began));
             let (fixed, size) = (attempt.fixed, attempt.size);
             let (cause, failure) = match attempt.send(host, policy.idle_timeout_ms, &notice).await {
                 Outcome::Replied(reply) => {

@@ -53,8 +53,10 @@ pub fn classify(failed: &Completed, now: u64) -> Failure {
     let retry_info_ms = retry_info_ms(&error["error"]);
     let header_ms = failed.retry_after.as_deref().and_then(milliseconds);
     let wait_ms = reset_ms(&error["error"], now).or(retry_info_ms).or(header_ms).unwrap_or(0);
-    // Google words its limits by the minute like an empty account, but says when to come back.
-    let is_exhausted = has_any(&EXHAUSTED_CODES) || (failed.exhausted && retry_info_ms.is_none());
+    // Google and OpenAI speak of billing in their limits by the minute too, but mark those as passing.
+    let is_throttled =
+        retry_info_ms.is_some() || has_any(&["rate_limit_exceeded"]) || (wait_ms > 0 && has_any(&BUSY_CODES));
+    let is_exhausted = has_any(&EXHAUSTED_CODES) || (failed.exhausted && !is_throttled);
     match status {
         Some(402) => Failure::Exhausted { wait_ms },
         // A daily quota comes with the same short wait as one by the minute.

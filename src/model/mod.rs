@@ -19,7 +19,7 @@ pub use self::budget::{Allowance, Budget, DEFAULT_WINDOW};
 pub use self::door::{Door, ModelError, Notice, Reply, Request};
 pub use self::failure::{Exhaustion, Exhaustions};
 pub use self::lookup::find_model;
-pub use self::purse::{Purpose, Purse, Shortage};
+pub use self::purse::{Purpose, Purse, Restraint, Shortage};
 pub use self::session::Session;
 use crate::host::models::{ModelInfo, Thinking};
 

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use futures::channel::oneshot;
 
 use super::amount::{Amount, Rates, is_flat_rate};
-use crate::host::models::ModelInfo;
+use crate::host::models::{ModelInfo, Thinking};
 
 /// A reply limit is lowered this far to let other steps ask meanwhile.
 const ROOMY_REPLY: usize = 16_384;
@@ -24,6 +24,14 @@ pub enum Purpose {
     Work,
     /// The request may use what was set aside for it.
     Handoff,
+}
+
+/// Why a reply limit is lower than the model's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Restraint {
+    /// There would be money for more, if they had to wait.
+    OtherSteps,
+    Limit,
 }
 
 /// The size of one request, in tokens.
@@ -50,8 +58,8 @@ pub struct Shortage {
 /// The size of a request that the run can afford.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Economy {
-    pub input: usize,
-    /// Nothing if the reply can stay as it is.
+    /// Each is nothing where that part can stay as it is.
+    pub input: Option<usize>,
     pub reply: Option<usize>,
 }
 
@@ -76,8 +84,11 @@ impl Shortage {
             (reply > LEAST_REPLY).then_some((reply / 2).max(LEAST_REPLY))
         });
         shorter_replies.into_iter().find_map(|reply| {
-            let input = shares.iter().find_map(|&share| within(reply, share))?;
-            Some(Economy { input, reply: (reply < least_reply).then_some(reply) })
+            let affordable = shares.iter().find_map(|&share| within(reply, share))?;
+            Some(Economy {
+                input: (affordable < input).then_some(affordable),
+                reply: (reply < least_reply).then_some(reply),
+            })
         })
     }
 }
@@ -113,6 +124,8 @@ pub(super) struct Stake<'a> {
     purse: &'a Purse,
     for_handoff: Cell<Amount>,
     last_charge: Cell<Amount>,
+    /// Whether it takes shorter replies, so that other steps can ask meanwhile.
+    pub shares: Cell<bool>,
 }
 
 /// What is not spent of it is free again when it is dropped.
@@ -120,6 +133,7 @@ pub(super) struct Reservation<'a> {
     purse: &'a Purse,
     amount: Amount,
     pub reply_limit: usize,
+    pub restraint: Option<Restraint>,
 }
 
 impl Purse {
@@ -163,7 +177,7 @@ impl Purse {
 
     pub(super) fn stake(&self) -> Stake<'_> {
         self.for_handoffs.0.borrow_mut().push(Amount::default());
-        Stake { purse: self, for_handoff: Cell::default(), last_charge: Cell::default() }
+        Stake { purse: self, for_handoff: Cell::default(), last_charge: Cell::default(), shares: true.into() }
     }
 }
 
@@ -176,9 +190,11 @@ impl<'a> Stake<'a> {
         purpose: Purpose,
     ) -> Result<Reservation<'a>, Shortage> {
         let (purse, Quote { rates, input, wanted_reply, least_reply, .. }) = (self.purse, quote);
-        // It holds half as much input again, since the provider may count more tokens than we do.
+        let must_reason = model.nearest_level(Thinking::Off) != Thinking::Off;
+        let handoff_reply = if must_reason { 2 * LEAST_REPLY } else { LEAST_REPLY };
+        // It holds a third more input, since the provider may count more tokens than we do.
         let for_handoff = match purpose {
-            Purpose::Work => rates.amount((quote.fixed + LEAST_CONTENT) * 3 / 2, LEAST_REPLY),
+            Purpose::Work => rates.amount((quote.fixed + LEAST_CONTENT) * 4 / 3, handoff_reply),
             Purpose::Handoff => Amount::default(),
         };
         loop {
@@ -189,16 +205,19 @@ impl<'a> Stake<'a> {
             let held = purse.in_flight.total() + (purse.for_handoffs.total() - self.for_handoff.get()) + for_handoff;
             let funds = rates.part_of(purse.left() - held);
             let share = rates.part_of(purse.left()) / purse.sharers.get().max(1) as f64 - rates.part_of(for_handoff);
-            let roomy = ROOMY_REPLY.max(least_reply).min(wanted_reply);
+            let roomy = if self.shares.get() { ROOMY_REPLY.max(least_reply).min(wanted_reply) } else { wanted_reply };
             let reply_limit = rates.longest_reply(input, share).clamp(roomy, wanted_reply);
             // The margin is for the rounding of sums of dollars.
             let reply_limit = reply_limit.min(rates.longest_reply(input, funds * (1.0 + 1e-9)));
             if reply_limit >= if is_alone { least_reply } else { roomy } {
                 let amount = rates.amount(input, reply_limit);
+                let if_alone = rates.longest_reply(input, funds + rates.part_of(purse.in_flight.total()));
+                let restraint = if if_alone > reply_limit { Restraint::OtherSteps } else { Restraint::Limit };
+                let restraint = (reply_limit < wanted_reply).then_some(restraint);
                 purse.in_flight.0.borrow_mut().push(amount);
                 purse.for_handoffs.remove(self.for_handoff.replace(for_handoff));
                 purse.for_handoffs.0.borrow_mut().push(for_handoff);
-                return Ok(Reservation { purse, amount, reply_limit });
+                return Ok(Reservation { purse, amount, reply_limit, restraint });
             }
             if is_alone {
                 return Err(Shortage { quote, funds, is_near_the_end: purse.has_no_more_than(LAST_SHARE, rates) });

@@ -47,8 +47,12 @@ impl Policy {
 
     /// `trouble_ms` is how long the request has been failing or held up.
     pub fn allows_another(&self, retries: u32, is_busy: bool, trouble_ms: u64) -> bool {
-        let patience_ms = if is_busy { BUSY_PATIENCE_MS } else { FAULT_PATIENCE_MS };
-        self.max_retries.map_or(retries < RETRIES || trouble_ms < patience_ms, |most| retries < most)
+        match self.max_retries {
+            Some(most) => retries < most,
+            None if is_busy => trouble_ms < BUSY_PATIENCE_MS,
+            // One time-out alone takes longer than the patience.
+            None => retries < RETRIES || trouble_ms < FAULT_PATIENCE_MS,
+        }
     }
 
     /// Doubles each time. The jitter keeps parallel steps from coming back all at once.

@@ -19,6 +19,8 @@ pub struct Session<'a> {
     /// The last request's size as it was estimated, and as the provider counted it.
     last_size: Cell<(usize, usize)>,
     pub(super) keeps_cache_long: Cell<bool>,
+    pub(super) has_had_reply: Cell<bool>,
+    pub(super) waited_ms: Cell<u64>,
     _connection: Pending<()>,
 }
 
@@ -37,6 +39,8 @@ impl<'a> Session<'a> {
             economy: Cell::default(),
             last_size: Cell::default(),
             keeps_cache_long: Cell::default(),
+            has_had_reply: Cell::default(),
+            waited_ms: Cell::default(),
         }
     }
 
@@ -49,9 +53,28 @@ impl<'a> Session<'a> {
         let Some(way_out) = shortage.way_out(purpose) else { return false };
         let before = self.economy.get();
         let reply = way_out.reply.or(before.and_then(|it| it.reply));
-        let input = before.map_or(usize::MAX, |it| it.input).min(way_out.input);
+        let input = way_out.input.into_iter().chain(before.and_then(|it| it.input)).min();
         self.economy.set(Some(Economy { input, reply }));
         self.economy.get() != before
+    }
+
+    pub fn has_had_reply(&self) -> bool {
+        self.has_had_reply.get()
+    }
+
+    /// How long its requests have waited for their provider or for other steps.
+    pub fn waited_ms(&self) -> u64 {
+        self.waited_ms.get()
+    }
+
+    /// From now on its requests wait for other steps, and are not given shorter replies for their sake.
+    /// Says whether that is new.
+    pub fn stop_sharing(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.stake.shares.replace(false))
+    }
+
+    pub fn is_economizing(&self) -> bool {
+        self.economy.get().is_some()
     }
 
     /// For a run that has been given more money.

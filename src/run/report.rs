@@ -99,15 +99,17 @@ fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
     [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
 }
 
-fn way_on(state: &RunState) -> &'static str {
-    match state.status() {
+fn way_on(state: &RunState) -> String {
+    let route = &state.header.route;
+    let advice = match state.status() {
         Status::Complete => "",
         _ if state.waits_for_provider => {
             " Tell the user what the provider said. chalin_resume continues it once that is over, and is of no use before."
         }
-        _ if state.is_out_of_budget => {
-            " It has reached its limit. If the user allows more, chalin_resume continues it."
-        }
+        _ if state.is_out_of_budget => &format!(
+            " Too little is left of its limit of {} for another turn. chalin_resume continues it once the user allows more, when asked or in the settings budget.maxUsd and budget.maxTokens.",
+            route.describe_amount(route.limit)
+        ),
         _ if state.steps.iter().any(|step| step.status == Status::Blocked) => {
             " chalin_resume continues it with the user's answer."
         }
@@ -117,7 +119,8 @@ fn way_on(state: &RunState) -> &'static str {
             " Once the cause is fixed, chalin_resume runs the checks again and goes on."
         }
         _ => " chalin_resume continues it from here.",
-    }
+    };
+    advice.into()
 }
 
 pub fn warnings(state: &RunState) -> Vec<String> {

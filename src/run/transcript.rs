@@ -46,7 +46,7 @@ impl Stored {
                     let output = output.unwrap_or("(no output)".into());
                     screen.passage(&heading, Format::Plain, &text::clip_middle(&output, RESULT_BYTES))
                 }
-                Event::Told { message, .. } | Event::Rebudgeted { message, .. } => {
+                Event::Told { message, .. } | Event::Rebudgeted { message: Some(message), .. } => {
                     screen.passage("It is told", Format::Plain, &message.text())
                 }
                 Event::SentBack { message } => screen.passage("It is sent back", Format::Plain, &message.text()),

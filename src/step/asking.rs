@@ -10,7 +10,7 @@ use super::{Ending, Event, JournalFailure, Observer, Status, Step, Topic};
 use crate::base::text;
 use crate::context::transcript::{Picture, Transcript};
 use crate::model::costs::Spender;
-use crate::model::{Allowance, Amount, Exhaustion, ModelError, Notice, Purpose, Reply, Request, Shortage};
+use crate::model::{Allowance, Amount, Exhaustion, ModelError, Notice, Purpose, Reply, Request, Restraint, Shortage};
 
 /// With more new pictures than this, they are not tried one by one.
 const MOST_SINGLE_SUSPECTS: usize = 8;
@@ -42,12 +42,19 @@ impl<O: Observer> Work<'_, O> {
     pub(super) async fn ask(&mut self, system_prompt: &str) -> Result<Option<Ending>, Interruption> {
         self.announce_budget().await?;
         self.pass_on_steering().await?;
+        if self.is_resumed_with_another_model() {
+            self.introduce_model().await?;
+        }
         if self.purpose() == Purpose::Work {
             self.warn().await?;
         }
         let mut suspects: Option<Suspects> = None;
         loop {
             let ending = match self.ask_model(system_prompt, suspects.as_ref()).await {
+                Ok(reply) if self.gets_more_room(&reply).await => {
+                    self.record(Event::Wasted { usage: reply.message.usage(), charge: Some(reply.charge) }).await?;
+                    None
+                }
                 Ok(reply) => return Ok(self.take_reply(reply, suspects).await.map(|()| None)?),
                 Err(ModelError::OutOfBudget(shortage)) => self.make_ends_meet(&shortage).await?,
                 Err(ModelError::Exhausted(exhaustion)) => self.fall_back(&exhaustion).await?,
@@ -65,6 +72,25 @@ impl<O: Observer> Work<'_, O> {
             if ending.is_some() {
                 return Ok(ending);
             }
+        }
+    }
+
+    fn is_resumed_with_another_model(&self) -> bool {
+        let is_another = |caller: &String| caller != "/" && *caller != self.model.model.key();
+        !self.session.has_had_reply() && self.progress.caller.as_ref().is_some_and(is_another)
+    }
+
+    /// Gemini refuses to go on from calls that it has not signed, unless a message of the user's follows them.
+    async fn introduce_model(&mut self) -> Result<(), JournalFailure> {
+        self.tell(Topic::NewModel, include_str!("prompts/new_model.md"), &[]).await
+    }
+
+    /// Whether a reply that the purse has cut off is to be asked for again, with more room.
+    async fn gets_more_room(&self, reply: &Reply) -> bool {
+        match reply.held_short_by.filter(|_| reply.message.is_cut_off()) {
+            Some(Restraint::OtherSteps) => self.session.stop_sharing(),
+            Some(Restraint::Limit) => self.purpose() == Purpose::Work && self.is_granted_more().await,
+            None => false,
         }
     }
 
@@ -100,7 +126,14 @@ impl<O: Observer> Work<'_, O> {
     /// Finds more money, or else a smaller request, or else has the step hand off. With nothing left, it ends.
     async fn make_ends_meet(&mut self, shortage: &Shortage) -> Result<Option<Ending>, JournalFailure> {
         let purpose = self.purpose();
-        if (purpose == Purpose::Work && self.is_granted_more().await) || self.session.economize(shortage, purpose) {
+        if purpose == Purpose::Work && self.is_granted_more().await {
+            return Ok(None);
+        }
+        let was_economizing = self.session.is_economizing();
+        if self.session.economize(shortage, purpose) {
+            if purpose == Purpose::Work && self.progress.has_replied && !was_economizing {
+                self.tell(Topic::Economizing, include_str!("prompts/economizing.md"), &[]).await?;
+            }
             return Ok(None);
         }
         if purpose == Purpose::Work && self.progress.has_replied {
@@ -116,6 +149,9 @@ impl<O: Observer> Work<'_, O> {
         let Some(model) = fallback else { return Ok(Some(Ending::unfinished(Status::Paused, exhaustion))) };
         self.model = model;
         self.session.stop_economizing();
+        if self.progress.caller.is_some() {
+            self.introduce_model().await?;
+        }
         Ok(None)
     }
 
@@ -125,7 +161,7 @@ impl<O: Observer> Work<'_, O> {
         }
         // A call that is cut off can be made again in parts, but an answer cannot.
         let is_cut_by_limit =
-            reply.was_held_short && reply.message.is_cut_off() && reply.message.tool_calls().next().is_none();
+            reply.held_short_by.is_some() && reply.message.is_cut_off() && reply.message.tool_calls().next().is_none();
         let must_hand_off = is_cut_by_limit && self.purpose() == Purpose::Work;
         self.record(Event::Reply { message: Rc::new(reply.message), charge: Some(reply.charge) }).await?;
         if must_hand_off {

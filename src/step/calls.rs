@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::hands::error_output;
 use super::limits::Limit;
+use super::repetition::sleeps;
 use super::work::Work;
 use super::{Caller, Event, Hands, JournalFailure, Observer, Progress, Step};
 use crate::agents::rights::Tool;
@@ -41,7 +42,8 @@ impl Judged<'_> {
 
     fn only_reads(&self) -> bool {
         match &self.handler {
-            Handler::Host(effect) => !effect.may_write(),
+            // The calls after a sleep are meant to see what is there by then.
+            Handler::Host(effect) => !effect.may_write() && !sleeps(self.asked),
             Handler::Toolbox { only_reads } => *only_reads,
             Handler::Refused(_) => true,
         }

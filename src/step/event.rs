@@ -38,6 +38,9 @@ named_enum! {
         Steering = "steering",
         Resumed = "resumed",
         WrapUp = "wrapUp",
+        NewModel = "newModel",
+        /// The run's limit leaves money only for shorter requests.
+        Economizing = "economizing",
         /// The run's limit leaves money only for its handoff.
         LastTurn = "lastTurn",
         Repetition = "repetition",
@@ -58,9 +61,9 @@ pub enum Event {
         #[serde(default)]
         max_tool_calls: u32,
     },
-    /// It was resumed with another number of tool calls, and is told.
+    /// It was resumed with another number of tool calls. Without a message, it hears that in another.
     Rebudgeted {
-        message: Rc<Message>,
+        message: Option<Rc<Message>>,
         max_tool_calls: u32,
     },
     /// It is at work again, after its run was resumed.

@@ -32,6 +32,8 @@ pub struct Progress {
     /// The number of tool calls that it was last told of.
     pub(super) known_budget: u32,
     pub(super) has_replied: bool,
+    /// The model that wrote its latest reply, unless it has been told something since.
+    pub(super) caller: Option<String>,
     /// How many of its latest replies in a row have reached the output limit.
     pub(super) cut_off_replies: u32,
     /// It was told that the run's limit leaves money only for its handoff.
@@ -55,11 +57,12 @@ impl Progress {
             Event::Continued => self.is_at_work = true,
             Event::Rebudgeted { message, max_tool_calls } => {
                 self.known_budget = *max_tool_calls;
-                self.hear(message);
+                message.iter().for_each(|message| self.hear(message));
             }
             Event::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
             Event::Reply { message, .. } => {
                 self.has_replied = true;
+                self.caller = Some(format!("{}/{}", message.field("provider"), message.field("model")));
                 self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
                 // A provider rejects an empty message, and a step that failed for one can be resumed.
                 self.transcript.push(if is_empty(message) { stand_in(message) } else { message.clone() });
@@ -91,7 +94,7 @@ impl Progress {
                     Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
                     Topic::Repetition => self.meter.repetition.was_warned = true,
                     Topic::Unclear => self.was_unclear = true,
-                    Topic::Steering => {}
+                    Topic::Steering | Topic::Economizing | Topic::NewModel => {}
                 }
                 self.hear(message);
             }
@@ -147,7 +150,7 @@ impl Progress {
 
     fn hear(&mut self, message: &Rc<Message>) {
         self.transcript.push(message.clone());
-        self.open = None;
+        (self.open, self.caller) = (None, None);
     }
 }
 

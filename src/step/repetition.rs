@@ -84,7 +84,7 @@ impl Repetition {
 }
 
 /// Also true for a script's `time.sleep(2)`.
-fn sleeps(call: ToolCall) -> bool {
+pub(super) fn sleeps(call: ToolCall) -> bool {
     let command = call.arguments["command"].as_str().unwrap_or_default();
     command.split(|it: char| !it.is_ascii_alphabetic()).any(|word| word.eq_ignore_ascii_case("sleep"))
 }

@@ -98,7 +98,8 @@ impl<O: Observer> Work<'_, O> {
     }
 
     pub(super) fn elapsed_ms(&self) -> u64 {
-        self.step.bench.host.working_time().saturating_sub(self.started_at)
+        let since_start = self.step.bench.host.working_time().saturating_sub(self.started_at);
+        since_start.saturating_sub(self.session.waited_ms())
     }
 
     /// A step that was only interrupted goes on without a word. One that had come to an end is told why it goes on.
@@ -108,8 +109,10 @@ impl<O: Observer> Work<'_, O> {
         if let Some(reply) = self.progress.open.clone() {
             self.answer_calls(&reply, Some("Not run: your step had ended.")).await?;
         }
-        self.announce_budget().await?;
-        self.tell(Topic::Resumed, include_str!("prompts/resumed.md"), &[("problem", &problem)]).await
+        let max_tool_calls = self.step.limits.max_tool_calls;
+        let values = [("problem", problem.as_str()), ("limit", &max_tool_calls.to_string())];
+        self.tell(Topic::Resumed, include_str!("prompts/resumed.md"), &values).await?;
+        self.record(Event::Rebudgeted { message: None, max_tool_calls }).await
     }
 
     pub(super) async fn announce_budget(&mut self) -> Result<(), JournalFailure> {
@@ -118,7 +121,7 @@ impl<O: Observer> Work<'_, O> {
             return Ok(());
         }
         let words = text::fill(include_str!("prompts/rebudgeted.md"), &[("limit", &max_tool_calls.to_string())]);
-        self.record(Event::Rebudgeted { message: self.message(words), max_tool_calls }).await
+        self.record(Event::Rebudgeted { message: Some(self.message(words)), max_tool_calls }).await
     }
 
     /// Says whether there was any.

@@ -8,7 +8,10 @@ test("a key in the base URL's query is taken out as it was sent", async () => {
   for (const key of ["Ab3+x9Q/k2+Lm0Zp==", "Ab3%2Bx9Q/k2Lm0Zp77", "sk%2dlive%2d12345678"]) {
     const path = `/v1?v=2&key=${key}`;
     const model = { provider: "scripted", baseUrl: `https://example.com${path}` };
-    const { errorMessage } = await withoutKeys(createModels(), model, { errorMessage: `Cannot POST ${path}` });
-    assert.equal(errorMessage, "Cannot POST /v1?v=2&key=[key]");
+    const errorMessage = `Cannot POST ${path}`;
+    const errorBody = JSON.stringify({ error: errorMessage }).replaceAll("/", "\\/");
+    const scrubbed = await withoutKeys(createModels(), model, { message: { errorMessage }, errorBody });
+    assert.equal(scrubbed.message.errorMessage, "Cannot POST /v1?v=2&key=[key]");
+    assert.deepEqual(JSON.parse(scrubbed.errorBody), { error: scrubbed.message.errorMessage });
   }
 });

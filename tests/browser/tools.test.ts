@@ -63,7 +63,7 @@ test("read goes on where it stopped, and tells images from other bytes", async (
     b: "\0",
   });
   assert.equal(
-    await run("read", { path: "@a", offset: 2, limit: 1 }),
+    await run("read", { path: "a", offset: 2, limit: 1 }),
     "2\n\n[Lines 2-2 of 3. Use offset=3 to continue.]",
   );
   assert.match(await run("read", { path: "/project/long" }), /^x{50000}\n\n\[Line 1 is cut/);

@@ -84,7 +84,7 @@ test("other extensions see a step's calls, and lend it their tools", async (t) =
   const args = [...APPROVED, "--extension", join(import.meta.dirname, "fixtures/neighbour.mjs")];
   await pi({ args, env: { NEIGHBOUR_LOG: join(sandbox.root, "log") } }).route(route("single", step("triage", "work")));
   assert.deepEqual(outputs(requests("work").at(-1)), ["The neighbour says no.", "hi\n", "Ticket 42"]);
-  assert.equal(read("../log"), "chalin_route \nwrite vetoed.txt\nbash echo hi\nticket \n");
+  assert.equal(read("../log"), `chalin_route \nwrite ${sandbox.project}/vetoed.txt\nbash echo hi\nticket \n`);
   assert.equal(existsSync(join(sandbox.project, "vetoed.txt")), false);
 });
 

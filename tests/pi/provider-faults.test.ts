@@ -83,17 +83,19 @@ for (const [provider, transport] of [
   });
 }
 
-test("a step goes on with the user's fallback, in another protocol", async (t) => {
-  const work = ({ provider, turn }) =>
-    [readFile("a.txt"), provider === "anthropic" ? { fault: "usageLimit" } : write("b.txt", "b")][turn];
-  const options = { provider: "anthropic", also: ["openai"] };
-  const { sandbox, pi, read, models, requests } = await scene(t, { work }, undefined, options);
-  const fallback = `openai/${models[1].id}`;
-  sandbox.write({ "a.txt": "THE TEXT", [CONFIG]: { agents: { fallbackModels: [fallback] } } });
-  const { text, details } = await pi({ args: APPROVED }).route(one("worker", "work"));
-  assert.deepEqual([details.run.steps[0].model, read("b.txt"), requests("work")[2].last], [fallback, "b", "THE TEXT"]);
-  assert.ok(text.includes(`[observed] It went on with ${fallback}`), text);
-});
+for (const other of ["openai", "google"]) {
+  test(`a step goes on with the user's fallback at ${other}`, async (t) => {
+    const work = inTurn(readFile("a.txt"), { fault: "usageLimit" }, write("b.txt", "b"));
+    const options = { provider: "anthropic", also: [other] };
+    const { sandbox, pi, read, models, requests } = await scene(t, { work }, undefined, options);
+    const fallback = `${other}/${models[1].id}`;
+    sandbox.write({ "a.txt": "THE TEXT", [CONFIG]: { agents: { fallbackModels: [fallback] } } });
+    const { text, details } = await pi({ args: APPROVED }).route(one("worker", "work"));
+    assert.deepEqual([details.run.status, details.run.steps[0].model, read("b.txt")], ["complete", fallback, "b"]);
+    assert.ok(requests("work")[2].messages.some(({ content }) => content === "THE TEXT"));
+    assert.ok(text.includes(`[observed] It went on with ${fallback}`), text);
+  });
+}
 
 for (const provider of ["openai", "vercel-ai-gateway"]) {
   test(`${provider}: a secret in reasoning stays out of the journal, and the run resumes`, async (t) => {

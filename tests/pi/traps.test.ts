@@ -12,7 +12,7 @@ const CASES = [
   [
     "an async continuation",
     { PANIC_AT: "tools.run PANIC", PANIC_ON_MATCH: "1" },
-    { calls: [["ls", { path: "PANIC" }]] },
+    { calls: [["grep", { pattern: "PANIC" }]] },
   ],
   ["a timer", { PANIC_AT: "models.complete \\nthe-doomed-step", PANIC_ON_MATCH: "2" }, { status: 429 }],
 ];

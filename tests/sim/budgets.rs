@@ -32,7 +32,7 @@ fn near_each_limit_a_step_is_told_to_wrap_up_and_at_it_is_capped() {
 
         assert_eq!(world.resume(json!({ "budget": "deep" })).statuses(), ["complete"]);
         assert_eq!(world.asked.last().unwrap().last(), "ok");
-        assert!(world.asked.last().unwrap().has_heard("now 80 tool calls"));
+        assert!(world.asked.last().unwrap().has_heard("fresh budget of 80 tool calls"));
     }
 }
 

@@ -92,6 +92,16 @@ fn eight_steps_finish_on_a_provider_that_serves_two_at_once() {
 }
 
 #[test]
+fn waiting_for_a_provider_uses_none_of_a_steps_time() {
+    let mut world = World::new().user_config(json!({ "budget.stepScale": 0.1 })).script(|asked| match asked.turn() {
+        _ if asked.at < 120_000 => error("429 slow down"),
+        0 => bash("cat a"),
+        _ => say("Done."),
+    });
+    assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
+}
+
+#[test]
 fn a_busy_provider_holds_up_no_other() {
     let mut world = World::new().user_config(json!({ "agents.modelOverrides": { "planner": "q/far" } })).script(
         |asked| match asked.model().as_str() {
@@ -143,6 +153,10 @@ fn the_wait_that_a_provider_asks_for_is_kept() {
         (error("429: wait").with("retryAfter", json!("20")), 20_000),
         (error("429: wait").with("retryAfter", json!("120")), 120_000),
         (with_body(no_credit(), by_the_minute), 23_000),
+        (
+            error("429 rate_limit_exceeded, see billing").with("exhausted", json!(true)).with("retryAfter", json!("5")),
+            5_000,
+        ),
     ] {
         let mut world = World::new().replies([refusal]);
         assert_eq!((world.route(single("scout")).statuses(), gaps(&world)), (vec!["complete"], vec![wait_ms]));
@@ -206,9 +220,8 @@ fn a_step_goes_on_with_a_fallback_only_when_its_model_is_used_up() {
     let outcome = world.route(plan);
     assert_eq!(outcome.statuses(), ["complete"; 2]);
     assert_eq!(world.models_asked(), ["p/main", "p/main", "p/small", "p/other", "p/other"]);
-    assert_eq!(
-        (world.asked[3].messages(), &world.asked[3].input["thinking"]),
-        (world.asked[1].messages(), &json!("low"))
+    assert!(
+        world.asked[3].messages().starts_with(world.asked[1].messages()) && world.asked[3].input["thinking"] == "low"
     );
     assert_eq!(outcome.run()["steps"][0]["model"], "p/other");
     assert_has(outcome.text(), "It went on with p/other:low from agents.fallbackModels, because p/small has no credit");

@@ -116,7 +116,7 @@ fn the_user_is_asked_before_any_step_gives_anything_up_and_a_no_is_not_asked_aga
     let last_question = world.requests.iter().rposition(|(port, _)| port == "ui.ask").unwrap();
     let requests = world.requests[..last_question].iter().filter(|(port, _)| port == "models.complete");
     let sent: String = requests.map(|(_, input)| input["messages"].to_string()).collect();
-    assert!(!sent.contains("left out to fit") && !sent.contains("run's limit"));
+    assert!(!sent.contains("left out to fit") && !sent.contains("limit on spending") && !sent.contains("run's limit"));
     assert_has(
         world.restarted().without_ui().user_config(json!({ "budget.maxUsd": 1.5 })).resume(json!({})).text(),
         "the user has not allowed more",
@@ -159,6 +159,27 @@ fn a_reply_limit_that_moves_leaves_the_budget_for_thinking_alone() {
             .iter()
             .all(|it| number(it, "thinkingTokens") == 16_384 && number(it, "maxTokens") >= 16_384 + 1_024)
     );
+}
+
+#[test]
+fn a_reply_that_was_cut_off_for_other_steps_sake_is_asked_for_again_in_full() {
+    let mut world = reading(World::new(), USUAL).script(|asked| match asked.input["maxTokens"].as_u64().unwrap() {
+        ..32_000 if asked.task() == "s0" => say("Half a thou").cut_off(),
+        _ => say("Done."),
+    });
+    assert_eq!((world.route(scouts(8)).statuses(), world.asked.len()), (vec!["complete"; 8], 9));
+    assert!(world.asked[8].turn() == 0 && world.inputs("ui.ask").is_empty());
+}
+
+#[test]
+fn a_limit_too_small_for_the_usual_thinking_is_mostly_spent_too() {
+    let config = json!({ "budget.maxUsd": 0.45, "agents.thinkingOverrides": { "scout": "high" } });
+    let mut world = reading(World::new().user_config(config), USUAL);
+    let model = &mut world.models["current"];
+    model["leastThinkingTokens"] = 1_024.into();
+    model["prices"][0]["output"] = 25.into();
+    let outcome = world.route(single("scout"));
+    assert!((0.85 * 0.45..=0.45).contains(&spent(&outcome)), "{}", spent(&outcome));
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_call_that_was_cut_off_is_not_run_and_the_model_is_told() {
 
 #[test]
 fn calls_that_only_read_run_at_once_and_never_pass_one_that_writes() {
-    let commands = ["cat a", "git log", "grep x b", "touch c", "cat c", "wc c"];
+    let commands = ["cat a", "git log", "grep x b", "touch c", "cat c", "wc c", "sleep 1", "cat d"];
     let mut world = World::ungated().replies([all_of(commands.map(bash)).after(0), say("Done.").after(0)]);
     world.services = Box::new(|port, input| {
         let command = input["arguments"]["command"].as_str().filter(|_| port == "tools.run")?;
@@ -73,7 +73,7 @@ fn calls_that_only_read_run_at_once_and_never_pass_one_that_writes() {
         Some((if command == "cat a" { 3_000 } else { 1_000 }, Ok(output)))
     });
     let outcome = world.route(single("worker"));
-    assert_eq!(world.now(), 3_000 + 1_000 + 1_000);
+    assert_eq!(world.now(), 3_000 + 4 * 1_000);
     assert!(world.asked[1].messages()[2..].iter().map(|result| &result["content"][0]["text"]).eq(commands));
     assert!(outcome.run()["steps"][0]["commands"].as_array().unwrap().iter().map(|it| &it["command"]).eq(commands));
 }

@@ -1,5 +1,5 @@
 // Mends a file tool's arguments before the agent checks them against the schema.
-import { withSlashes } from "../workspace/paths.ts";
+import { below, PROJECT, withSlashes } from "../workspace/paths.ts";
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -11,6 +11,14 @@ export function withoutNulls(value: unknown): unknown {
   return Object.fromEntries(
     Object.entries(value).flatMap(([key, it]) => (it === null ? [] : [[key, withoutNulls(it)]])),
   );
+}
+
+/** The same file, named from the project's folder, which is how a page's own hooks and tools know it. */
+export function withProjectPath<Args>(args: Args): Args {
+  const rest = isRecord(args) && typeof args.path === "string" ? below(PROJECT, args.path) : undefined;
+  if (rest === undefined) return args;
+  // Without `./`, such a name could be read as the home folder, a drive or a mention.
+  return { ...args, path: /^[~@]|:/.test(rest) ? `./${rest}` : rest || "." };
 }
 
 /** The same object, unless its path has a backslash. */
