@@ -102,6 +102,13 @@ fn waiting_for_a_provider_uses_none_of_a_steps_time() {
 }
 
 #[test]
+fn one_refusal_does_not_make_a_step_wait_for_anothers_long_reply() {
+    let mut world = World::new().replies([say("Done.").after(200_000), error("429 slow down")]);
+    world.route(route("parallel", &[step("a", "scout", &[]), step("b", "scout", &[])]));
+    assert!(world.asked[2].at < 3_000, "{}", world.asked[2].at);
+}
+
+#[test]
 fn a_busy_provider_holds_up_no_other() {
     let mut world = World::new().user_config(json!({ "agents.modelOverrides": { "planner": "q/far" } })).script(
         |asked| match asked.model().as_str() {
