@@ -82,7 +82,7 @@ impl Call<'_> {
             Ok(staff) => staff,
             Err(error) => return Ok(refusal(&id, project.explain(&error))),
         };
-        self.check_background(&project, &mut route, Some(&run)).await;
+        self.add_cautions(&project, &mut route, Some(&run)).await;
         route.limit =
             match self.limit_to_resume(&project, &run, project.config.budget.into(), request.is_from_user).await {
                 Ok(limit) => limit,

@@ -13,6 +13,7 @@ use crate::route::request::RouteRequest;
 use crate::route::{Resources, Route, RouteError};
 use crate::run::Launch;
 use crate::run::report::Report;
+use crate::run::state::RunState;
 
 impl Project {
     pub(super) fn resources<'a>(&'a self, models: &'a Models, tools: &'a Tools) -> Resources<'a> {
@@ -48,7 +49,7 @@ impl Call<'_> {
                 Err(why) => return not_started(why),
             }
         }
-        self.check_background(&project, &mut route, None).await;
+        self.add_cautions(&project, &mut route, None).await;
 
         let preview = self.app.gate.preview(&route, &project.policy);
         if is_dry_run {
@@ -67,6 +68,12 @@ impl Call<'_> {
             }
             Err(error) => not_started(error.to_string()),
         }
+    }
+
+    /// Looks at the tree for what the user should know at the gate. `so_far` is the run that is being resumed.
+    pub(super) async fn add_cautions(&self, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
+        route.cautions.clear();
+        self.check_background(project, route, so_far).await;
     }
 
     pub(super) async fn pass_gate(

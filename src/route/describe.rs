@@ -77,6 +77,8 @@ impl Route {
             .resolver
             .iter()
             .map(|it| format!("Writers work in worktrees, and {} settles a conflict · {}", agent_name(it), it.model));
+        // Before the steps, which may have to be scrolled to.
+        let screen = self.cautions.iter().fold(screen, Screen::text);
         let screen = screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items);
         let heading = match self.lacks_processes {
             true => "Checks that cannot run on this host, so their steps will not count as complete",

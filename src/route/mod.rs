@@ -43,6 +43,9 @@ pub struct Route {
     /// The tools for changing things that a writer gets although the primary agent lacks them.
     pub beyond_primary: Vec<String>,
     pub warnings: Vec<String>,
+    /// Sentences on this tree that the user should read before approving.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<String>,
     /// Of the host that has staffed it last.
     #[serde(skip)]
     pub lacks_processes: bool,
