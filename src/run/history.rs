@@ -130,6 +130,11 @@ impl Stored {
                     (Status::Stale, Some("interrupted before its checks ran on the merged tree".into()));
             }
         }
+        for step in state.steps.iter_mut().filter(|step| step.open_move.is_some()) {
+            step.status = Status::Stale;
+            step.problem =
+                Some("interrupted while its work was taken back or put back, which a resume finishes".into());
+        }
         let has_failed =
             self.is_legacy && state.steps.iter().any(|step| step.has_ended() && step.status != Status::Complete);
         for step in state.steps.iter_mut().filter(|step| !step.has_ended()) {

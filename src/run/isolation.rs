@@ -78,7 +78,7 @@ impl Run<'_> {
     }
 
     /// Steps that start together share one look at the main tree.
-    async fn base(&self) -> Result<Rc<Base>, Failure> {
+    pub(super) async fn base(&self) -> Result<Rc<Base>, Failure> {
         let mut shared = self.base.lock().await;
         let moment = self.moment.get();
         if let Some((_, base)) = shared.as_ref().filter(|(taken_at, _)| *taken_at == moment) {

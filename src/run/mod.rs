@@ -20,6 +20,7 @@ pub mod screens;
 pub mod spending;
 pub mod state;
 pub mod sweep;
+mod taking_back;
 mod transcript;
 mod working;
 
@@ -30,7 +31,7 @@ use std::rc::Rc;
 use futures::future::{Either, select};
 use futures::lock::Mutex;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
+use futures::{FutureExt, StreamExt, TryFutureExt};
 
 use self::claim::Claim;
 use self::journal::Journal;
@@ -152,6 +153,7 @@ impl Runs {
 
 impl Run<'_> {
     async fn all_steps(&self) {
+        self.finish_moves().await;
         let (steps, isolated) = (&self.route.steps, self.plan_isolation().await);
         let mut schedule =
             self.restored(Schedule::new(steps, &self.order, &isolated, self.job.config.routes.max_concurrency));
@@ -209,7 +211,7 @@ impl Run<'_> {
 
     async fn start(&self, at: usize, is_isolated: bool) -> Done {
         let ending = if is_isolated {
-            match self.work_apart(at).await {
+            match self.return_to_worktree(at).and_then(|()| self.work_apart(at)).await {
                 Ok(worktree) => {
                     self.finished.borrow_mut().insert(at, Rc::new(worktree));
                     return Done::Finished(at);
@@ -217,10 +219,7 @@ impl Run<'_> {
                 Err(ending) => ending,
             }
         } else if self.route.steps[at].rights.is_writer() {
-            match self.writers_turn(at).await {
-                Ok(_turn) => self.work(at, None, self.take_progress(at)).await,
-                Err(ending) => ending,
-            }
+            return Done::Ended(at, self.work_in_turn(at).await);
         } else {
             self.work(at, None, self.take_progress(at)).await
         };

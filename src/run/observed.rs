@@ -44,12 +44,10 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
     });
     let unmerged = step.unmerged.as_ref().map(|kept| {
         let files = if kept.changes.files.is_empty() { "its work".into() } else { kept.changes.list(most.max(3)) };
-        let patch = kept
-            .patch_file
-            .as_ref()
-            .map(|file| format!(" and as the patch {}", layout.display(file)))
-            .unwrap_or_default();
-        format!("Not merged: {files}. It is kept in {}{patch}", layout.display(&kept.worktree))
+        let worktree = (!kept.worktree.is_empty()).then(|| format!(" in {}", layout.display(&kept.worktree)));
+        let patch = kept.patch_file.as_ref().map(|file| format!(" as the patch {}", layout.display(file)));
+        let places: Vec<String> = worktree.into_iter().chain(patch).collect();
+        format!("Not merged: {files}. It is kept{}", places.join(" and"))
     });
     let facts = [
         (!step.fallbacks.is_empty()).then(|| text::one_line(&step.fallbacks.join(" "), most.saturating_mul(400))),
@@ -110,7 +108,7 @@ pub fn details(planned: &RouteStep, step: &StepState) -> [(&'static str, Value);
     let commands = step.commands[step.commands.len().saturating_sub(MOST_COMMANDS)..].iter();
     let check = |it: &Check| json!({ "command": it.command, "status": it.status, "exitCode": it.exit_code });
     let unmerged = step.unmerged.as_ref().map(
-        |it| json!({ "worktree": it.worktree, "patch": it.patch_file, "changedFiles": changed_files(&it.changes) }),
+        |it| json!({ "worktree": (!it.worktree.is_empty()).then_some(&it.worktree), "patch": it.patch_file, "changedFiles": changed_files(&it.changes) }),
     );
     [
         ("changedFiles", changed_files(&step.changes)),

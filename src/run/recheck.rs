@@ -1,48 +1,161 @@
-//! Running the checks of parallel writers once more, on the merged tree.
+//! Running the checks of parallel writers once more, on the merged tree, and taking back what fails them.
+//!
+//! Work goes, the latest first, until the checks of what is left pass. The last to go was at fault. Each
+//! of the others is then put back, and stays if the checks pass with it.
 
 use std::collections::BTreeMap;
 
 use super::Run;
-use crate::step::proof::Check;
+use crate::step::proof::{Check, CheckStatus};
 use crate::step::{Ending, Event, Hands, JournalFailure, Observer, Status};
+use crate::workspace::Failure;
+
+/// A step whose checks do not pass.
+struct Fault {
+    step: usize,
+    problem: String,
+    /// A check that was refused says nothing of the work of other steps.
+    has_run: bool,
+}
+
+#[derive(Default)]
+struct Trial {
+    /// The steps whose checks must pass while their work is merged.
+    steps: Vec<usize>,
+    faults: Vec<Fault>,
+    /// The steps whose work could not be taken back, and why.
+    stuck: BTreeMap<usize, Failure>,
+}
 
 impl Run<'_> {
-    /// A command that several steps name runs once.
     pub(super) async fn recheck(&self, steps: Vec<usize>) -> Vec<(usize, Status)> {
-        let (mut checks, mut outcomes) = (BTreeMap::new(), Vec::new());
-        for at in steps {
-            let ending = self.recheck_step(at, &mut checks).await;
-            outcomes.push((at, ending.status));
+        let mut trial = Trial { steps, ..Trial::default() };
+        let (outcome, mut statuses) = (self.keep_what_passes(&mut trial).await, Vec::new());
+        for &at in &trial.steps {
+            if !self.is_merged(at) {
+                statuses.push((at, Status::Failed));
+                continue;
+            }
+            let ending = match (&outcome, trial.faults.iter().find(|fault| fault.step == at)) {
+                (Err(ending), _) => ending.clone(),
+                (Ok(()), None) => Ending::complete(),
+                (Ok(()), Some(Fault { problem, .. })) => {
+                    let why =
+                        trial.stuck.get(&at).map(|why| format!(" Its work could not be taken back, because {why}."));
+                    let why = why.unwrap_or_default();
+                    Ending::unfinished(
+                        Status::Failed,
+                        format!("its checks do not pass on the merged tree: {problem}{why}"),
+                    )
+                }
+            };
+            statuses.push((at, ending.status));
             self.journal.of_step(at).record(Event::Rechecked(ending)).await.ok();
         }
-        outcomes
+        statuses
     }
 
-    async fn recheck_step(&self, at: usize, checks: &mut BTreeMap<String, Check>) -> Ending {
-        let _turn = match self.writers_turn(at).await {
-            Ok(turn) => turn,
-            Err(ending) => return ending,
+    async fn keep_what_passes(&self, trial: &mut Trial) -> Result<(), Ending> {
+        let Some(&first) = trial.steps.first() else { return Ok(()) };
+        let _turn = self.writers_turn(first).await?;
+        self.run_checks(trial).await?;
+        let mut taken = Vec::new();
+        while let Some(suspect) = self.next_suspect(trial) {
+            if self.try_without(suspect, trial).await? {
+                taken.push(suspect);
+            }
+        }
+        if trial.faults.is_empty() {
+            taken.pop();
+        }
+        for at in taken.into_iter().rev() {
+            let lacks_input = |input: usize| self.order.waits_for(at, input) && !self.is_merged(input);
+            if (0..self.route.steps.len()).any(lacks_input) || self.put_back(at, true).await.is_err() {
+                continue;
+            }
+            let known: Vec<usize> = trial.faults.iter().map(|fault| fault.step).collect();
+            self.run_checks(trial).await?;
+            if trial.faults.iter().any(|fault| !known.contains(&fault.step)) {
+                self.try_without(at, trial).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a step's work back and checks the rest. Says whether it could be taken back.
+    async fn try_without(&self, at: usize, trial: &mut Trial) -> Result<bool, Ending> {
+        let own = trial.faults.iter().find(|fault| fault.step == at);
+        let Some(fault) = own.or(trial.faults.first()) else { return Ok(false) };
+        let whose = match own {
+            Some(_) => "its checks".into(),
+            None => format!("the checks of {}", self.route.steps[fault.step].label()),
         };
+        let problem =
+            format!("its work was taken back, because {whose} did not pass on the merged tree: {}", fault.problem);
+        if let Err(failure) = self.take_back(at, &problem).await {
+            trial.stuck.insert(at, failure);
+            return Ok(false);
+        }
+        // What the others have proven, they may have proven with this work.
+        for other in 0..self.route.steps.len() {
+            let is_beside = self.order.writes_beside_others(other) && self.order.are_apart(at, other);
+            let is_affected = is_beside && self.is_merged(other) && !self.route.steps[other].verify.is_empty();
+            if (other == at || is_affected) && !trial.steps.contains(&other) {
+                trial.steps.push(other);
+            }
+        }
+        self.run_checks(trial).await?;
+        Ok(true)
+    }
+
+    /// The latest work that may be the cause of a fault, and on which no other writer has built.
+    fn next_suspect(&self, trial: &Trial) -> Option<usize> {
+        let state = self.journal.state.borrow();
+        let is_writer = |at: usize| self.route.steps[at].rights.is_writer();
+        let is_built_on = |at: usize| {
+            state.steps.iter().enumerate().any(|(later, step)| {
+                let holds_work = step.status == Status::Running || !step.changes.files.is_empty();
+                self.order.waits_for(later, at) && is_writer(later) && holds_work
+            })
+        };
+        state.merged_steps().rev().find(|&at| {
+            let may_cause = |fault: &Fault| fault.step == at || (fault.has_run && self.order.are_apart(at, fault.step));
+            let can_go = !state.steps[at].changes.files.is_empty() && !trial.stuck.contains_key(&at);
+            is_writer(at) && can_go && trial.faults.iter().any(may_cause) && !is_built_on(at)
+        })
+    }
+
+    fn is_merged(&self, at: usize) -> bool {
+        self.journal.state.borrow().is_merged(at)
+    }
+
+    /// A command that several steps name runs once.
+    async fn run_checks(&self, trial: &mut Trial) -> Result<(), Ending> {
+        let mut checks = BTreeMap::new();
+        trial.faults.clear();
+        for &at in trial.steps.iter().filter(|&&at| self.is_merged(at)) {
+            let fault = self.job.cancel.guard(self.check_step(at, &mut checks)).await;
+            trial.faults.extend(fault.map_err(|_| Ending::paused())??);
+        }
+        Ok(())
+    }
+
+    async fn check_step(
+        &self,
+        at: usize,
+        checks: &mut BTreeMap<String, Check>,
+    ) -> Result<Option<Fault>, JournalFailure> {
         let (observer, verify) = (self.journal.of_step(at), &self.route.steps[at].verify);
         let bench = self.bench(at, None, &observer);
         let mut hands = Hands::new(&bench);
-        let run_all = async {
-            for command in verify {
-                if !checks.contains_key(command) {
-                    checks.insert(command.clone(), hands.check(command).await?);
-                }
-                observer.record(Event::Checked { check: checks[command].clone(), after_merge: true }).await?;
+        for command in verify {
+            if !checks.contains_key(command) {
+                checks.insert(command.clone(), hands.check(command).await?);
             }
-            Ok::<_, JournalFailure>(Check::problem(verify.iter().map(|command| &checks[command])))
-        };
-        match self.job.cancel.guard(run_all).await {
-            Ok(Ok(None)) => Ending::complete(),
-            Ok(Ok(Some(problem))) => Ending::unfinished(
-                Status::Failed,
-                format!("its work is merged, but its checks do not pass on the merged tree: {problem}"),
-            ),
-            Ok(Err(failure)) => Ending::unfinished(Status::Failed, failure),
-            Err(_) => Ending::paused(),
+            observer.record(Event::Checked { check: checks[command].clone(), after_merge: true }).await?;
         }
+        let own = || verify.iter().map(|command| &checks[command]);
+        let has_run = own().any(|check| check.status == CheckStatus::Failed);
+        Ok(Check::problem(own()).map(|problem| Fault { step: at, problem, has_run }))
     }
 }

@@ -29,6 +29,8 @@ pub struct Replay {
     has_unmerged_work: bool,
     /// Whether it has had its worktree since the run was last taken up.
     has_entered: bool,
+    /// Whether its next `Changed` only returns work that it has told of before.
+    is_moving: bool,
 }
 
 #[derive(Clone, Default)]
@@ -72,9 +74,16 @@ impl Replay {
         self.has_entered = false;
     }
 
-    fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Resolver { event } => return self.resolver.apply(event),
+            Event::Moving { .. } => self.is_moving = true,
+            Event::NotMoved => self.is_moving = false,
+            Event::Changed { .. } if self.is_moving => return self.is_moving = false,
+            Event::TakenBack { .. } => {
+                let own = Attempt { place: None, ..std::mem::take(&mut self.own) };
+                *self = Self { own, ..Self::default() };
+            }
             Event::Changed { patch } if self.is_finished => return self.merge = Merge::Done(patch.clone()),
             Event::Isolated { .. } => (self.has_entered, self.has_unmerged_work) = (true, false),
             Event::Finished => self.is_finished = true,

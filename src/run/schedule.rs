@@ -36,6 +36,8 @@ pub enum Done {
 pub enum Milestone {
     Completed(usize),
     Rechecked(usize),
+    /// Its work has left the tree, or has returned, since the writers beside it were checked.
+    Moved(usize),
 }
 
 pub struct Schedule<'a> {
@@ -55,10 +57,11 @@ impl<'a> Schedule<'a> {
     /// For a run that has come this far.
     pub fn after(mut self, milestones: &[Milestone]) -> Self {
         for &milestone in milestones {
-            self.note(match milestone {
-                Milestone::Completed(at) => Done::Ended(at, Status::Complete),
-                Milestone::Rechecked(at) => Done::Rechecked(vec![(at, Status::Complete)]),
-            });
+            match milestone {
+                Milestone::Completed(at) => self.note(Done::Ended(at, Status::Complete)),
+                Milestone::Rechecked(at) => self.note(Done::Rechecked(vec![(at, Status::Complete)])),
+                Milestone::Moved(at) => self.doubt_checks(at, true),
+            }
         }
         self
     }
@@ -87,22 +90,25 @@ impl<'a> Schedule<'a> {
             }
             Done::Ended(ended, status) | Done::Merged(ended, status) => {
                 self.phases[ended] = Phase::Ended(status);
-                if status != Status::Complete || !(self.isolated[ended] || self.order.writes_beside_others(ended)) {
-                    return;
+                if status == Status::Complete && (self.isolated[ended] || self.order.writes_beside_others(ended)) {
+                    self.doubt_checks(ended, self.isolated[ended]);
                 }
-                // Its work can break what a writer beside it has proven, and in a worktree it has not seen theirs.
-                let is_touched = |at: usize| {
-                    if at == ended {
-                        self.isolated[at]
-                    } else {
-                        self.order.writes_beside_others(at) && self.order.are_apart(at, ended)
-                    }
-                };
-                for at in (0..self.steps.len()).filter(|&at| is_touched(at) && !self.steps[at].verify.is_empty()) {
-                    if self.phases[at] == Phase::Ended(Status::Complete) {
-                        self.phases[at] = Phase::Unchecked;
-                    }
-                }
+            }
+        }
+    }
+
+    /// A step's work can break what a writer beside it has proven, and in a worktree it has not seen theirs.
+    fn doubt_checks(&mut self, changed: usize, also_its_own: bool) {
+        let is_touched = |at: usize| {
+            if at == changed {
+                also_its_own
+            } else {
+                self.order.writes_beside_others(at) && self.order.are_apart(at, changed)
+            }
+        };
+        for at in (0..self.steps.len()).filter(|&at| is_touched(at) && !self.steps[at].verify.is_empty()) {
+            if self.phases[at] == Phase::Ended(Status::Complete) {
+                self.phases[at] = Phase::Unchecked;
             }
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::journal::{EXTENSION, Header, Line, Record, Resumption};
 use super::schedule::{Milestone, Schedule};
+use crate::base::order::Order as _;
 use crate::base::{path, text};
 use crate::host::message::{Message, Usage};
 use crate::model::{Amount, ModelChoice};
@@ -12,7 +13,7 @@ use crate::step::answer::Answer;
 use crate::step::citations::{Citation, Finding};
 use crate::step::limits::Limit;
 use crate::step::proof::Check;
-use crate::step::{Event, JournalFailure, Status, Topic, Unmerged};
+use crate::step::{Event, JournalFailure, Move, Status, Topic, Unmerged};
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::patch::{Patch, Patches};
 
@@ -28,6 +29,8 @@ pub struct RunState {
     pub changes: Changes,
     /// The same with the files' versions, as far as they were recorded.
     pub patches: Patches,
+    /// What `patches` is made of, each with its step.
+    landed: Vec<(usize, Patch)>,
     /// Why some were not.
     pub unrecorded: Option<String>,
     /// Each takes back the one before it, and the first takes back the run.
@@ -81,6 +84,10 @@ pub struct StepState {
     pub worktree: Option<(String, String)>,
     pub conflict: Option<Conflict>,
     pub unmerged: Option<Unmerged>,
+    /// Whether `unmerged` was in the main tree, and the step has not got it back since.
+    pub is_taken_back: bool,
+    /// A move of its work that was announced, and whose end is not recorded.
+    pub(super) open_move: Option<(Patch, Move)>,
     pub warnings: Vec<String>,
     /// What it was steered with, and has not been told yet.
     pub unheard: Vec<String>,
@@ -161,6 +168,7 @@ impl RunState {
             path,
             changes: Changes::default(),
             patches: Patches::default(),
+            landed: Vec::new(),
             unrecorded: None,
             undos: Vec::new(),
             not_isolated: BTreeSet::new(),
@@ -244,6 +252,7 @@ impl RunState {
         match &record.event {
             Event::Waiting => step.doing = "waiting for the writer that holds .pi-chalin/locks/writer".into(),
             Event::Started { .. } | Event::Continued => {
+                step.is_taken_back = false;
                 (step.status, step.active_at, step.doing) = (Status::Running, Some(record.at), "thinking".into());
                 (step.started_at, step.is_finished) = (step.started_at.or(Some(record.at)), false);
             }
@@ -278,7 +287,10 @@ impl RunState {
             }
             Event::Recalled { ids } => self.recalled.extend(ids.iter().cloned()),
             Event::Remembered { outcomes } => step.remembered.clone_from(outcomes),
-            Event::Changed { patch } => self.patches.add(patch),
+            Event::Changed { patch } => self.note_change(record.step, patch),
+            Event::Moving { patch, way } => step.open_move = Some((patch.clone(), way.clone())),
+            Event::NotMoved => step.open_move = None,
+            Event::TakenBack { work, problem } => self.note_taken_back(record.step, work, problem),
             Event::Unrecorded { cause } => self.unrecorded = Some(cause.clone()),
             Event::Compared { changes, cause } => {
                 self.unrecorded = self.unrecorded.take().or((!changes.files.is_empty()).then(|| cause.clone()));
@@ -291,6 +303,7 @@ impl RunState {
             }
             Event::Cited { citations } => step.citations.clone_from(citations),
             Event::Isolated { worktree, tree, .. } => {
+                step.is_taken_back = false;
                 (step.worktree, step.unmerged) = (Some((worktree.clone(), tree.clone())), None)
             }
             Event::NotIsolated { cause } => drop(self.not_isolated.insert(cause.clone())),
@@ -330,6 +343,61 @@ impl RunState {
         }
     }
 
+    fn note_change(&mut self, at: usize, patch: &Patch) {
+        self.patches.add(patch);
+        self.landed.push((at, patch.clone()));
+        let step = &mut self.steps[at];
+        let Some((_, Move::In { is_complete })) = step.open_move.take() else { return };
+        step.is_taken_back = false;
+        step.changes = step.unmerged.take().map(|work| work.changes).unwrap_or_default();
+        self.changes.add(&step.changes);
+        if is_complete {
+            step.status = Status::Complete;
+            step.problem = None;
+            step.ended_at = Some(self.last_at);
+            self.milestones.extend([Milestone::Completed(at), Milestone::Moved(at)]);
+        }
+    }
+
+    fn note_taken_back(&mut self, at: usize, work: &Unmerged, problem: &str) {
+        let step = &mut self.steps[at];
+        step.status = Status::Failed;
+        step.problem = Some(problem.into());
+        step.doing.clear();
+        step.changes = Changes { partial: step.changes.partial, ..Changes::default() };
+        step.unmerged = Some(work.clone());
+        step.is_taken_back = true;
+        step.is_finished = false;
+        step.open_move = None;
+        if self.is_merged(at) {
+            self.milestones.retain(|it| ![Milestone::Completed(at), Milestone::Rechecked(at)].contains(it));
+            self.milestones.push(Milestone::Moved(at));
+        }
+
+        self.landed.retain(|(step, _)| *step != at);
+        self.patches = Patches::default();
+        self.landed.iter().for_each(|(_, patch)| self.patches.add(patch));
+        let mut steps: Vec<&StepState> = self.steps.iter().collect();
+        steps.order_by_key(|step| step.ended_at);
+        self.changes = Changes::default();
+        steps.iter().for_each(|step| self.changes.add(&step.changes));
+    }
+
+    /// What a step has changed in the main tree, and is still there.
+    pub fn work_of(&self, at: usize) -> Patches {
+        let mut patches = Patches::default();
+        self.landed.iter().filter(|(step, _)| *step == at).for_each(|(_, patch)| patches.add(patch));
+        patches
+    }
+
+    /// In the order in which their work came into the main tree.
+    pub(super) fn merged_steps(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.milestones.iter().filter_map(|milestone| match milestone {
+            Milestone::Completed(at) => Some(*at),
+            Milestone::Rechecked(_) | Milestone::Moved(_) => None,
+        })
+    }
+
     /// Complete only if every step is. Otherwise the status that most needs attention.
     pub fn status(&self) -> Status {
         let any = |status| self.steps.iter().any(|step| step.status == status);
@@ -363,13 +431,14 @@ impl RunState {
         let (number, suffix) = rest.split_once('-').unwrap_or((rest, ""));
         let Some(at) = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) else { return false };
         self.milestones.contains(&Milestone::Completed(at))
+            || self.steps.get(at).is_some_and(|step| step.is_taken_back)
             || self.steps.get(at).is_some_and(|step| match suffix {
                 "" => step.worktree.is_none(),
                 _ => suffix == "resolver" && !step.has_had_resolver,
             })
     }
 
-    /// Whether the step had ended complete, whatever its checks said later.
+    /// Whether the step has ended complete, and its work has not been taken back.
     pub fn is_merged(&self, at: usize) -> bool {
         self.milestones.contains(&Milestone::Completed(at))
     }

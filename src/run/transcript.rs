@@ -56,6 +56,7 @@ impl Stored {
                     screen.passage(&format!("It goes on with {model}"), Format::Plain, cause)
                 }
                 Event::Checking { command } => screen.passage("Its work is checked", Format::Plain, command),
+                Event::TakenBack { problem, .. } => screen.passage("It ends failed", Format::Plain, problem),
                 Event::Ended(ending) | Event::Rechecked(ending) => {
                     let problem = ending.problem.as_deref().unwrap_or_default();
                     screen.passage(&format!("It ends {}", ending.status), Format::Plain, problem)
@@ -69,8 +70,10 @@ impl Stored {
     pub fn patches_of(&self, step: usize) -> Patches {
         let mut patches = Patches::default();
         for event in self.events_of(step) {
-            if let Event::Changed { patch } = event {
-                patches.add(patch);
+            match event {
+                Event::Changed { patch } => patches.add(patch),
+                Event::TakenBack { .. } => patches = Patches::default(),
+                _ => {}
             }
         }
         patches

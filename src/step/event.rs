@@ -202,9 +202,33 @@ pub enum Event {
     Ended(Ending),
     /// After its end, its checks ran on the merged tree. With a problem it is no longer complete.
     Rechecked(Ending),
+    /// Its work is about to leave the main tree with this patch, or to return. `TakenBack` or `Changed` follows.
+    Moving {
+        patch: Patch,
+        way: Move,
+    },
+    /// The move that was announced has changed nothing.
+    NotMoved,
+    /// It has failed, and none of what it has `Changed` so far is in the main tree any more.
+    TakenBack {
+        work: Unmerged,
+        problem: String,
+    },
     /// The user took the run's changes back with this patch, or took that back.
     Undone {
         patch: Patch,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Move {
+    Out {
+        problem: String,
+    },
+    /// Unless it is complete again with that, the step goes on working.
+    In {
+        is_complete: bool,
     },
 }
 
@@ -212,6 +236,7 @@ pub enum Event {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Unmerged {
+    /// Empty for work that was taken back, which is kept as a patch only.
     pub worktree: String,
     /// Nothing if the work could not even be read, or the file not written.
     pub patch_file: Option<String>,

@@ -22,7 +22,7 @@ use futures::future::LocalBoxFuture;
 
 use self::answer::Answer;
 use self::citations::Knowledge;
-pub use self::event::{Ending, Event, JournalFailure, Observer, Status, Topic, Unmerged};
+pub use self::event::{Ending, Event, JournalFailure, Move, Observer, Status, Topic, Unmerged};
 pub use self::hands::{Bench, Hands};
 use self::limits::Limits;
 pub use self::progress::Progress;

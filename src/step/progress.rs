@@ -98,6 +98,7 @@ impl Progress {
                 }
                 self.hear(message);
             }
+            Event::TakenBack { problem, .. } => self.setback = Some(problem.clone()),
             Event::Ended(ending) => {
                 if std::mem::take(&mut self.is_at_work) {
                     self.changes = self.changes.after(&ending.changes);

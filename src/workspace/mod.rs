@@ -15,6 +15,7 @@ mod links;
 mod listing;
 pub mod merge;
 pub mod patch;
+mod shifting;
 mod store;
 pub mod tracker;
 mod trees;

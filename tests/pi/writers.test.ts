@@ -253,9 +253,9 @@ test("checks that pass apart and fail together fail the run, and a reader that w
   const { text, statuses, details } = await pi.route(
     route("dag", worker("a", { verify }), worker("b", { verify }), step("scout", "next", { after: ["a"] })),
   );
-  assert.deepEqual(statuses, ["failed", "failed", "skipped"], text);
+  assert.deepEqual(statuses, ["complete", "failed", "complete"], text);
   assert.deepEqual(
-    [details.run.steps[0].checks[0].status, details.run.steps[0].checksAfterMerge[0].status],
+    [details.run.steps[1].checks[0].status, details.run.steps[1].checksAfterMerge[0].status],
     ["passed", "failed"],
   );
   assert.match(

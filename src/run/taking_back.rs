@@ -1,0 +1,154 @@
+//! Taking a step's work out of the main tree, and putting it back. Each move is journaled before it
+//! is made, so that a resume can finish it.
+
+use futures::FutureExt;
+
+use super::Run;
+use crate::base::text;
+use crate::step::proof::CheckStatus;
+use crate::step::{Ending, Event, Move, Observer, Status, Unmerged};
+use crate::workspace::Failure;
+use crate::workspace::merge::Outcome;
+use crate::workspace::patch::{Patch, Patches};
+
+impl Run<'_> {
+    /// The step then has failed with `problem`. The caller holds the writer's turn.
+    pub(super) async fn take_back(&self, at: usize, problem: &str) -> Result<(), Failure> {
+        let reverse: Vec<Patch> = {
+            let state = self.journal.state.borrow();
+            if let Some(cause) = &state.unrecorded {
+                return Err(Failure(cause.clone()));
+            }
+            state.work_of(at).each().iter().rev().map(Patch::reversed).collect()
+        };
+        self.make_move(at, &reverse, Move::Out { problem: problem.into() }).await
+    }
+
+    /// The caller holds the writer's turn.
+    pub(super) async fn put_back(&self, at: usize, is_complete: bool) -> Result<(), Failure> {
+        let work = self.work_taken_back(at).map(|kept| kept.patch).unwrap_or_default();
+        self.make_move(at, &[work], Move::In { is_complete }).await
+    }
+
+    fn work_taken_back(&self, at: usize) -> Option<Unmerged> {
+        let step = &self.journal.state.borrow().steps[at];
+        step.unmerged.clone().filter(|_| step.is_taken_back)
+    }
+
+    async fn make_move(&self, at: usize, patches: &[Patch], way: Move) -> Result<(), Failure> {
+        let observer = &self.journal.of_step(at);
+        let announce = |patch| {
+            let recorded = observer.record(Event::Moving { patch, way: way.clone() });
+            recorded.map(|recorded| recorded.map_err(|failure| Failure(failure.to_string()))).boxed_local()
+        };
+        let failure = match self.workspace.shift(patches, &announce).await {
+            Ok(Outcome::Applied(patch)) => {
+                self.record_move(at, patch, way.clone()).await;
+                return Ok(());
+            }
+            // The move stays open, for a resume to finish.
+            Ok(Outcome::Unchecked(failure)) => {
+                return Err(Failure(format!("the tree could not be checked afterwards ({failure})")));
+            }
+            Ok(Outcome::Conflict(files)) => {
+                Failure(format!("later edits overlap it in {}", text::short_list(files, 10)))
+            }
+            Err(failure) => failure,
+        };
+        if self.journal.state.borrow().steps[at].open_move.is_some() {
+            observer.note(Event::NotMoved);
+        }
+        Err(failure)
+    }
+
+    async fn record_move(&self, at: usize, patch: Patch, way: Move) {
+        let event = match way {
+            Move::In { .. } => Event::Changed { patch },
+            Move::Out { problem } => {
+                let work = patch.reversed();
+                let file = self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1));
+                let saved = self.workspace.save_patch(&work, &file).await;
+                if let Err(failure) = &saved {
+                    self.warn(at, format!("No patch could be saved, because {failure}."));
+                }
+                let changes = self.workspace.summarize(&Patches::from(&work)).await;
+                let patch_file = saved.is_ok().then_some(file);
+                let work = Unmerged { worktree: String::new(), patch_file, patch: work, changes };
+                let event = Event::TakenBack { work, problem };
+                self.replays.borrow_mut()[at].apply(&event);
+                event
+            }
+        };
+        // The state has it even if the disk has not, and a resume then finishes the move.
+        self.journal.of_step(at).record(event).await.ok();
+    }
+
+    /// Completes the move during which a Pi was killed.
+    pub(super) async fn finish_moves(&self) {
+        for at in 0..self.route.steps.len() {
+            let Some((begun, way)) = self.journal.state.borrow().steps[at].open_move.clone() else { continue };
+            let Ok(_turn) = self.writers_turn(at).await else { return };
+            let label = self.route.steps[at].label();
+            let made = match self.workspace.finish_applying(&begun).await.and_then(|checked| checked) {
+                Ok(made) => made,
+                Err(failure) => {
+                    self.warn(at, format!("The tree may hold a part of the work of {label}, because {failure}."));
+                    continue;
+                }
+            };
+            if made != begun {
+                let left = text::short_list(begun.paths().filter(|file| !made.0.contains_key(*file)), 10);
+                self.warn(at, format!("While the work of {label} was moved, someone changed {left}. Check there."));
+            }
+            let patch = if matches!(way, Move::Out { .. }) { begun } else { made };
+            self.record_move(at, patch, way).await;
+        }
+    }
+
+    /// Gives a resumed step a worktree of the tree as it is now, with the work that was taken back.
+    pub(super) async fn return_to_worktree(&self, at: usize) -> Result<(), Ending> {
+        let Some(kept) = self.work_taken_back(at) else { return Ok(()) };
+        let worktree = self.add_worktree(at, "", &*self.base().await?).await?;
+        let clashes = self.workspace.shift_into(&worktree, &kept.patch).await?;
+        let observer = self.journal.of_step(at);
+        if !clashes.is_empty() {
+            let files = text::short_list(clashes, 20);
+            let text = format!("The project has changed since. Settle the conflicts with your work in {files}.");
+            observer.record(Event::Steered { text }).await?;
+        }
+        let entering = self.entering(&worktree);
+        self.replays.borrow_mut()[at].apply(&entering);
+        Ok(observer.record(entering).await?)
+    }
+
+    /// A writer's whole turn in the main tree. Beside others it leaves no work there that fails its checks.
+    pub(super) async fn work_in_turn(&self, at: usize) -> Status {
+        let _turn = match self.writers_turn(at).await {
+            Ok(turn) => turn,
+            Err(ending) => return self.end(at, ending).await,
+        };
+        let mut progress = self.take_progress(at);
+        if let Some(kept) = self.work_taken_back(at)
+            && let Err(failure) = self.put_back(at, false).await
+        {
+            let file = kept.patch_file.map(|file| format!(" It is in {file}.")).unwrap_or_default();
+            progress.set_back(&format!("its work was taken back, and cannot be put back: {failure}.{file}"));
+        }
+        let ending = self.work(at, None, progress).await;
+        let problem = ending.problem.clone().unwrap_or_default();
+        let status = self.end(at, ending).await;
+        if status == Status::Failed && self.order.writes_beside_others(at) && self.has_left_failing_work(at) {
+            let label = self.route.steps[at].label();
+            if let Err(failure) = self.take_back(at, &format!("its work was taken back, because {problem}")).await {
+                self.warn(at, format!("The work of {label} could not be taken back, because {failure}."));
+            }
+        }
+        status
+    }
+
+    fn has_left_failing_work(&self, at: usize) -> bool {
+        let step = &self.journal.state.borrow().steps[at];
+        let mut checks = self.route.steps[at].verify.iter().filter_map(|command| step.check_of(command));
+        !step.changes.files.is_empty() && checks.any(|check| check.status == CheckStatus::Failed)
+    }
+}
