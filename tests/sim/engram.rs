@@ -413,3 +413,33 @@ fn an_observations_own_title_is_shown_recalled_and_kept() {
     world.command("memory revise engram-1 Added an includes call.");
     assert_has(world.command("memory search UserList"), "Fixed N+1 query in UserList: Added an includes call.");
 }
+
+#[test]
+fn a_teammates_observation_with_the_same_text_is_no_copy() {
+    const TEXT: &str = "Staging listens on port 5432.";
+    for is_pushed in [false, true] {
+        for (verb, rest) in [("delete", "--yes"), ("reject", "--yes"), ("revise", "Staging listens on port 1.")] {
+            let (mut world, server) = using(Version::First, "auto");
+            server.borrow_mut().health = Health::Down;
+            let own = add(&mut world, TEXT);
+            server.borrow_mut().health = Health::Up;
+            server.borrow_mut().seed("discovery", TEXT);
+            server.borrow_mut().observations[0]["session_id"] = "pi-chalin-teammate".into();
+            if is_pushed {
+                assert_has(world.command("memory push"), "1 already there");
+            }
+            assert_has(world.command(&format!("memory {verb} {own} {rest}")).to_lowercase(), verb);
+            assert_eq!(server.borrow().contents(), [TEXT], "{verb}");
+        }
+    }
+}
+
+#[test]
+fn the_question_names_the_copy_that_would_go() {
+    let (mut world, server, own) = pushed("Staging listens on port 5432.");
+    world.facts["hasUi"] = true.into();
+    world.answers = ["No"].into();
+    world.command(&format!("memory delete {own}"));
+    assert_has(world.texts("ui.ask")[0], "engram-1: Staging listens on port 5432.");
+    assert_eq!(server.borrow().live().len(), 1);
+}

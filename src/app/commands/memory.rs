@@ -117,9 +117,11 @@ impl Call<'_> {
         let count = text::count(records.len(), "record");
         let question =
             Screen::warning(format!("{} {count}?", if decision == Decision::Delete { "Delete" } else { "Reject" }));
-        if decision != Decision::Approve
-            && !self.confirm(memory, arguments, question.list("", first_few().map(screens::item))).await?
-        {
+        let copies = if decision == Decision::Approve { Vec::new() } else { memory.copies_in_engram(&records).await };
+        let copies = copies.iter().map(|(id, content)| format!("{id}: {}", text::one_line(content, 100)));
+        let question =
+            question.list("", first_few().map(screens::item)).bullets("Their copies in Engram are deleted too", copies);
+        if decision != Decision::Approve && !self.confirm(memory, arguments, question).await? {
             return Ok(Screen::info("Nothing was changed."));
         }
         memory.decide_all(&records, decision).await?;

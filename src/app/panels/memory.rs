@@ -120,11 +120,19 @@ impl Scene<'_> {
         match letter {
             'a' => self.command(&format!("memory approve {all}")).await,
             // Approving takes one back, so that needs no question.
-            'r' if ids.len() == 1 => self.command(&format!("memory reject --yes {all}")).await,
+            'r' if ids.len() == 1 && !self.has_copy_in_engram(&all).await => {
+                self.command(&format!("memory reject --yes {all}")).await
+            }
             'r' => self.command(&format!("memory reject {all}")).await,
             'd' => self.command(&format!("memory delete {all}")).await,
             _ => self.revise(&all).await,
         }
+    }
+
+    async fn has_copy_in_engram(&self, id: &str) -> bool {
+        let Some(memory) = self.call.memory(self.project).await else { return false };
+        let records = memory.get_all(&[id]).await.unwrap_or_default();
+        !memory.copies_in_engram(&records).await.is_empty()
     }
 
     /// A text that is refused opens again, so that nothing typed is lost.

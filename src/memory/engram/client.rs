@@ -150,10 +150,14 @@ impl Client<'_> {
         json::read::<Observation>(value).map_err(|_| EngramError::Stranger(self.url.clone()))
     }
 
+    /// The one in which this working folder saves its observations.
+    pub(super) fn session(&self) -> String {
+        format!("{}{}", observation::SESSION_PREFIX, record::hash(&format!("{}:{}", self.project, self.cwd)))
+    }
+
     /// Returns the id, which is an older one's if Engram has merged the two.
     pub(super) async fn add(&self, record: &Record) -> Result<u64, EngramError> {
-        let session =
-            format!("{}{}", observation::SESSION_PREFIX, record::hash(&format!("{}:{}", self.project, self.cwd)));
+        let session = self.session();
         let mut body = observation::fields(record);
         (body["session_id"], body["project"]) = (session.as_str().into(), self.project.as_str().into());
         loop {

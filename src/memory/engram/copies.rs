@@ -1,17 +1,19 @@
 //! A built-in record and its copies in Engram, which `push` made, or a write that was saved but answered too late.
 //!
 //! They are one memory: what protects, revises or deletes the record does the same to its copies.
+//! Only the record's history makes an observation a copy. The same text does not, since a teammate may have saved it.
 
 use rusqlite::Connection;
 
 use super::observation::{self, Observation};
 use super::{Client, EngramError, Urgency};
-use crate::memory::record::{Event, Record, Status};
+use crate::memory::record::{Event, Record, Scope, Status};
 use crate::memory::review::by_user;
 use crate::memory::write::Source;
 use crate::memory::{Memory, MemoryError, store};
 
 const EVENT: &str = "push";
+const UNANSWERED_EVENT: &str = "unanswered";
 
 /// The built-in records that an observation is a copy of.
 pub(super) fn originals(sql: &Connection, copy: &Record) -> rusqlite::Result<Vec<Record>> {
@@ -36,6 +38,50 @@ impl Memory<'_> {
         self.note(record.scope(), Event { metadata, next_content, ..event }).await;
     }
 
+    /// Adds a record whose text Engram lacks. Without an answer it may be saved all the same, which is logged.
+    pub(super) async fn add_to_engram(&self, client: &Client<'_>, record: &Record) -> Result<u64, EngramError> {
+        let added = client.add(record).await;
+        if matches!(added, Err(EngramError::Silent(_) | EngramError::Unreachable { .. })) {
+            let summary = "Sent to Engram, which did not answer.";
+            let event = Event::new(UNANSWERED_EVENT, &record.id, summary, &record.source_agent, &self.timestamp());
+            let metadata = Some(format!("\"{}\"", client.session()));
+            self.note(record.scope(), Event { metadata, next_content: Some(record.content.clone()), ..event }).await;
+        }
+        added
+    }
+
+    /// Each write of the record that got no answer, as its session and the text that was sent.
+    async fn unanswered_writes(&self, record: &Record) -> Vec<(String, String)> {
+        let read = |sql: &_| store::events(sql, "WHERE recordId = ? AND type = ?", [&record.id, UNANSWERED_EVENT]);
+        let events = self.database(record.scope()).read(self.host, read).await.ok().flatten().unwrap_or_default();
+        events.into_iter().filter_map(|event| Some((event.metadata?.replace('"', ""), event.next_content?))).collect()
+    }
+
+    async fn may_have_copies(&self, record: &Record) -> bool {
+        self.logged_copy(record).await.is_some() || !self.unanswered_writes(record).await.is_empty()
+    }
+
+    /// The observations that would go with these records, each with its text. While Engram is down, those that are logged.
+    pub async fn copies_in_engram(&self, records: &[(Scope, Record)]) -> Vec<(String, String)> {
+        let mut copied = Vec::new();
+        for (_, record) in records.iter().filter(|_| self.may_use_engram()) {
+            copied.extend(self.may_have_copies(record).await.then_some(record));
+        }
+        let client = if copied.is_empty() { None } else { self.connect(Urgency::User).await.ok() };
+        let mut named = Vec::new();
+        for record in copied {
+            let found = match &client {
+                Some(client) => self.copies_of(client, record).await.ok(),
+                None => None,
+            };
+            match found {
+                Some(copies) => named.extend(copies.iter().map(Observation::to_record).map(|it| (it.id, it.content))),
+                None => named.extend(self.logged_copy(record).await.map(|(it, sent)| (observation::id_of(it), sent))),
+            }
+        }
+        named
+    }
+
     pub(super) async fn copies_of(
         &self,
         client: &Client<'_>,
@@ -45,16 +91,18 @@ impl Memory<'_> {
         if let Some((number, sent)) = self.logged_copy(&record).await {
             match client.fetch(number).await {
                 // The id may be of another server's, or the copy changed since.
-                Ok(copy) => copies.extend(copy.says(&sent).then_some(copy)),
+                Ok(copy) => copies.extend((copy.is_ours() && copy.says(&sent)).then_some(copy)),
                 Err(error) if error.is_not_found() => {}
                 Err(error) => return Err(error),
             }
         }
-        if record.status() == Status::Active {
-            let logged = copies.first().map(|copy| copy.id);
-            let is_copy = |it: &Observation| it.is_ours() && it.scope() == record.scope() && it.says(&record.content);
-            let alike = client.gather(&record.content).await?;
-            copies.extend(alike.into_iter().filter(|it| Some(it.id) != logged && is_copy(it)));
+        for (session, sent) in self.unanswered_writes(&record).await {
+            for found in client.gather(&sent).await? {
+                let is_copy = found.session_id == session && found.scope() == record.scope() && found.says(&sent);
+                if is_copy && copies.iter().all(|known| known.id != found.id) {
+                    copies.push(found);
+                }
+            }
         }
         Ok(copies)
     }
@@ -66,7 +114,7 @@ impl Memory<'_> {
         new: &Record,
         source: Source<'_>,
     ) -> &'static str {
-        if !self.may_use_engram() || new.status() != Status::Active {
+        if !self.may_use_engram() || new.status() != Status::Active || !self.may_have_copies(old).await {
             return "";
         }
         let is_from_user = matches!(source, Source::User);
@@ -93,7 +141,7 @@ impl Memory<'_> {
 
     /// A record that is taken out of memory must not live on as a copy.
     pub(in crate::memory) async fn delete_copies_of(&self, record: &Record) -> Result<(), MemoryError> {
-        if record.status() != Status::Active && self.logged_copy(record).await.is_none() {
+        if !self.may_have_copies(record).await {
             return Ok(());
         }
         let Some(client) = self.engram(Urgency::User).await? else { return Ok(()) };

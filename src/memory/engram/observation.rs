@@ -21,7 +21,7 @@ pub const SESSION_PREFIX: &str = "pi-chalin-";
 pub struct Observation {
     pub id: u64,
     #[serde(default)]
-    session_id: String,
+    pub session_id: String,
     #[serde(default, rename = "type")]
     kind: String,
     #[serde(default)]

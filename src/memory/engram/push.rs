@@ -61,14 +61,21 @@ impl Memory<'_> {
                     pushed.already_there += 1;
                     continue;
                 }
-                (Some((copy, sent)), _) if copy.says(&sent) => {
+                (Some((copy, sent)), _) if copy.is_ours() && copy.says(&sent) => {
                     client.update(&copy, &record).await.map(|it| Some(it.id)).map_err(MemoryError::from)
                 }
                 (_, Some(holder)) if self.revises(&record, holder).await => {
-                    self.push_revision(&client, &record, holder).await
+                    match self.push_revision(&client, &record, holder).await {
+                        // The record has revised that observation, but has not made it.
+                        Ok(Some(_)) => {
+                            pushed.copied += 1;
+                            continue;
+                        }
+                        other => other,
+                    }
                 }
                 _ => {
-                    let added = client.add(&observation::beside(&topics, &record)).await;
+                    let added = self.add_to_engram(&client, &observation::beside(&topics, &record)).await;
                     topics.extend(observation::topic_of(&record));
                     added.map(Some).map_err(MemoryError::from)
                 }

@@ -1,6 +1,6 @@
 //! The user's decisions, as far as they reach Engram.
 
-use super::observation;
+use super::observation::{self, Observation};
 use super::{Client, EngramError, Urgency};
 use crate::memory::record::{self, Event, Record, Scope, Status};
 use crate::memory::review::{self, Decision, by_user};
@@ -34,7 +34,13 @@ impl Memory<'_> {
     /// Sends a record that the user approves, and returns its id there. Nothing where it stays in the built-in store.
     pub(in crate::memory) async fn hand_over(&self, record: &Record) -> Result<Option<String>, MemoryError> {
         // Bringing back a record that was replaced undoes that replacement.
-        let replaced = record.superseded_by.as_deref().or(record.supersedes_id.as_deref());
+        let mut replaced = record.superseded_by.as_deref().or(record.supersedes_id.as_deref());
+        if let Some(id) = record.superseded_by.as_deref().filter(|id| observation::is_id(id))
+            && self.history(id).await?.iter().all(|event| event.previous_content.is_none())
+        {
+            // Nothing was replaced there: that observation only had the same text, and may be a teammate's.
+            replaced = None;
+        }
         let sent = match replaced.and_then(observation::number_of).filter(|_| self.may_use_engram()) {
             // Approved here alone, it would stand beside the text that it is meant to replace.
             Some(number) => Some(self.replace_on_approval(number, record).await?),
@@ -75,10 +81,14 @@ impl Memory<'_> {
         {
             copies = self.copies_of(client, &old).await?;
         }
+        let is_same = |it: &&Observation| it.scope() == record.scope() && it.says(&record.content);
         match copies.first() {
             Some(copy) if copy.says(&record.content) => Ok(copy.id),
             Some(copy) => self.replace_on_approval(copy.id, record).await,
-            None => client.add_beside(record).await,
+            None => match client.gather(&record.content).await?.iter().find(is_same) {
+                Some(same) => Ok(same.id),
+                None => client.add_beside(record).await,
+            },
         }
     }
 

@@ -51,7 +51,7 @@ impl Memory<'_> {
         if draft.held.is_some() {
             return Ok(None);
         }
-        let Some(id) = self.or_built_in(client.add(&draft.record).await)? else { return Ok(None) };
+        let Some(id) = self.or_built_in(self.add_to_engram(&client, &draft.record).await)? else { return Ok(None) };
         self.export_soon();
         let stored = client.fetch(id).await.ok();
         let (id, is_cut) = (observation::id_of(id), stored.as_ref().is_some_and(Observation::is_cut));
