@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Event, Observer, Progress, markers};
+use super::{Event, Observer, Progress, markers, other_bytes};
 use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
 use crate::base::{path, text};
@@ -129,6 +129,7 @@ impl<'a, O: Observer> Hands<'a, O> {
         if self.bench.has_lost_secrets && markers::would_be_written(self.bench.host, call, &effect).await {
             return Err(include_str!("prompts/marker_refused.md").trim_end().into());
         }
+        other_bytes::check(self.bench.host, call, &effect).await?;
         Ok(effect)
     }
 

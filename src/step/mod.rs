@@ -12,6 +12,7 @@ mod event;
 mod hands;
 pub mod limits;
 mod markers;
+mod other_bytes;
 mod progress;
 pub mod proof;
 mod repetition;
