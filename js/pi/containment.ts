@@ -8,12 +8,14 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { ShellCommand } from "../core/protocol.ts";
 import { endGroup } from "./process.ts";
+import { watch } from "./watchdog.ts";
 
 const currentCommand = new AsyncLocalStorage<ShellCommand>();
 const overridden = new Map<string, { original: string | undefined; users: number }>();
 
 export async function contained<T>(shell: ShellCommand, run: () => Promise<T>): Promise<T> {
   const shells: ChildProcess[] = [];
+  const watched = watch();
   const undo = Object.entries(shell.environment).map(([name, value]) => override(name, value));
   const restoreEnvironment = () => {
     for (const restore of undo.splice(0)) restore();
@@ -25,6 +27,7 @@ export async function contained<T>(shell: ShellCommand, run: () => Promise<T>): 
     queueMicrotask(() => {
       if (!child.spawnargs?.at(-1)?.endsWith(shell.command)) return;
       shells.push(child);
+      watched.add(child.pid);
       restoreEnvironment();
     });
   };
@@ -35,6 +38,7 @@ export async function contained<T>(shell: ShellCommand, run: () => Promise<T>): 
     unsubscribe("child_process", onSpawn);
     restoreEnvironment();
     shells.forEach(endGroup);
+    watched.close();
   }
 }
 

@@ -14,6 +14,10 @@ const OWNER = /^(?<machine>\w+)\.(?<pid>\d+)\.(?<started>\d*)\.[\w-]+$/;
 
 let thisProcess: string | undefined;
 
+/** The owner's name for each lock that this process holds. */
+const held = new Map<string, string>();
+let partner: string | undefined;
+
 export type Release = () => void;
 
 export function takeLock(path: string): Release | Holder {
@@ -76,6 +80,8 @@ function take(path: string, owner: string): boolean {
     fs.mkdirSync(prepared, { recursive: true });
     fs.writeFileSync(join(prepared, owner), "");
     fs.renameSync(prepared, path);
+    held.set(path, owner);
+    addPartner(path, owner);
     return true;
   } catch (error) {
     fs.rmSync(prepared, { recursive: true, force: true });
@@ -85,7 +91,32 @@ function take(path: string, owner: string): boolean {
   }
 }
 
+/** Makes that process a second owner of this one's locks, so that they last until both have ended. */
+export function shareLocks(pid: number | undefined): void {
+  for (const [path, owner] of held) removePartner(path, owner);
+  partner = pid ? `${pid}.${startTime(pid)}` : undefined;
+  for (const [path, owner] of held) addPartner(path, owner);
+}
+
+const asPartner = (owner: string) => owner.replace(/\.\d+\.\d*\./, `.${partner}.`);
+
+function addPartner(path: string, owner: string): void {
+  try {
+    if (partner) fs.writeFileSync(join(path, asPartner(owner)), path);
+  } catch {
+    // The lock's folder has been moved or deleted.
+  }
+}
+
+function removePartner(path: string, owner: string): void {
+  if (partner) release(path, asPartner(owner));
+}
+
 function release(path: string, owner: string): void {
+  if (held.get(path) === owner) {
+    held.delete(path);
+    removePartner(path, owner);
+  }
   try {
     fs.unlinkSync(join(path, owner));
     fs.rmdirSync(path);
