@@ -96,7 +96,7 @@ const TASKS = {
     needTools("binaryen");
     await setup();
     entries();
-    needTools("bun", "tmux", "chromium", "python");
+    needTools("bun", "tmux", "chromium", "python", "venv", "uv", "pnpm", "composer");
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);
     viteScript();

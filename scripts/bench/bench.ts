@@ -1,7 +1,18 @@
 // Runs the benchmarks that are named, or all of them. Each sets the exit code if it misses a target.
 import { availableParallelism, cpus } from "node:os";
 
-const BENCHMARKS = ["size", "overhead", "scale", "leaks", "memory", "fitting", "caching", "worktrees", "discovery"];
+const BENCHMARKS = [
+  "size",
+  "overhead",
+  "scale",
+  "leaks",
+  "memory",
+  "fitting",
+  "caching",
+  "worktrees",
+  "dependencies",
+  "discovery",
+];
 const wanted = process.argv.slice(2);
 
 console.log(`${availableParallelism()} cores, ${cpus()[0]?.model}, Node ${process.version}`);

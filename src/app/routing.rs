@@ -73,7 +73,7 @@ impl Call<'_> {
     /// Looks at the tree for what the user should know at the gate. `so_far` is the run that is being resumed.
     pub(super) async fn add_cautions(&self, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
         route.cautions.clear();
-        self.check_background(project, route, so_far).await;
+        self.check_isolation(project, route, so_far).await;
     }
 
     pub(super) async fn pass_gate(

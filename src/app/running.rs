@@ -18,7 +18,7 @@ use crate::host::primary::IsBusy;
 use crate::host::session::{Conversation, Delivery, GetFacts, Post};
 use crate::host::system::StartCall;
 use crate::host::tools::ToolSpec;
-use crate::route::{Route, Staff};
+use crate::route::{Order, Route, Staff};
 use crate::run::claim::Claim;
 use crate::run::report::{self, Report};
 use crate::run::state::RunState;
@@ -72,9 +72,13 @@ pub fn after_command(lead: &str, report: &str) -> String {
 }
 
 impl Call<'_> {
+    /// Says why writers get no worktrees, or else what prepares those.
     /// Nobody could keep working beside a writer in the main tree, so such a route stays in the foreground.
-    pub(super) async fn check_background(&self, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
-        if !route.background || !route.has_writer() {
+    pub(super) async fn check_isolation(&self, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
+        let order = Order::new(&route.steps);
+        let is_parallel = project.config.routes.max_concurrency > 1
+            && (0..route.steps.len()).any(|at| order.writes_beside_others(at));
+        if !route.has_writer() || !(route.background || is_parallel) {
             return;
         }
         let is_in_main_tree = |run: &RunState| {
@@ -82,15 +86,23 @@ impl Call<'_> {
                 run.each_step().filter(|(planned, step)| planned.rights.is_writer() && step.status != Status::Complete);
             open.any(|(_, step)| step.started_at.is_some() && step.worktree.is_none())
         };
-        let obstacle = match route.steps.iter().find_map(|step| step.why_not_isolated()) {
-            Some(cause) => Some(cause.to_owned()),
-            None if so_far.is_some_and(is_in_main_tree) => Some("a writer has begun in the main tree".into()),
-            None => {
-                let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
-                workspace.check_isolation().await.err().map(|failure| failure.to_string())
-            }
-        };
-        if let Some(cause) = obstacle {
+        let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
+        let settings = &project.config.worktrees;
+        let of_tree = self.cancel.guard(workspace.check_copies(settings)).await.ok().and_then(Result::err);
+        let of_tree = of_tree.map(|failure| failure.to_string());
+        let of_step = route.steps.iter().find_map(|step| step.why_not_isolated()).map(str::to_owned);
+        if let Some(cause) = &of_tree {
+            let who = if is_parallel { "Writers take turns" } else { "It works" };
+            let how = if route.background { " and in the foreground" } else { "" };
+            route.cautions.push(format!("{who} in your tree{how}, because {cause}."));
+            route.takes_turns = true;
+        } else {
+            let setup = settings.setup.iter().map(|command| command.replace('\n', " ⏎ "));
+            route.cautions.extend(setup.map(|command| format!("Each new worktree first runs: {command}")));
+            route.cautions.extend(of_step.iter().map(|cause| format!("A writer works in your tree, because {cause}.")));
+        }
+        let has_begun = so_far.is_some_and(is_in_main_tree).then(|| "a writer has begun in the main tree".into());
+        if let Some(cause) = of_step.or(has_begun).or(of_tree).filter(|_| route.background) {
             route.background = false;
             route
                 .warnings

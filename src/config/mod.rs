@@ -188,13 +188,15 @@ impl Default for BudgetConfig {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Worktrees {
-    /// Ignored folders that a worktree reaches through links, by name or path. Yours take the place of the defaults.
+    /// Ignored folders that a worktree gets its own copy of, by name or path. Yours take the place of the defaults.
     pub link: Vec<String>,
+    /// Shell commands that prepare each new worktree, in order, before its step begins.
+    pub setup: Vec<String>,
 }
 
 impl Default for Worktrees {
     fn default() -> Self {
-        Self { link: ["node_modules", ".venv", "venv", "vendor"].map(String::from).into() }
+        Self { link: ["node_modules", ".venv", "venv", "vendor"].map(String::from).into(), setup: Vec::new() }
     }
 }
 

@@ -78,9 +78,7 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// For a step in a worktree, which may read the folders that are linked into it.
-    pub fn in_worktree(self, linked: impl Iterator<Item = String>) -> Self {
-        self.readable.borrow_mut().extend(linked);
+    pub fn in_worktree(self) -> Self {
         Self { is_in_worktree: true, ..self }
     }
 

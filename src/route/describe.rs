@@ -73,10 +73,10 @@ impl Route {
         let checks = checks
             .iter()
             .map(|(command, ids)| format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4)));
-        let resolver = self
-            .resolver
-            .iter()
-            .map(|it| format!("Writers work in worktrees, and {} settles a conflict · {}", agent_name(it), it.model));
+        let resolver =
+            self.resolver.iter().filter(|_| !self.takes_turns).map(|it| {
+                format!("Writers work in worktrees, and {} settles a conflict · {}", agent_name(it), it.model)
+            });
         // Before the steps, which may have to be scrolled to.
         let screen = self.cautions.iter().fold(screen, Screen::text);
         let screen = screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items);

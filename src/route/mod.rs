@@ -46,6 +46,9 @@ pub struct Route {
     /// Sentences on this tree that the user should read before approving.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<String>,
+    /// Whether the last look at the tree found that writers can have no worktrees.
+    #[serde(skip)]
+    pub takes_turns: bool,
     /// Of the host that has staffed it last.
     #[serde(skip)]
     pub lacks_processes: bool,

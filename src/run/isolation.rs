@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use futures::future::{Either, select};
+
 use super::Run;
 use super::replay::Attempt;
 use crate::base::order::Gather;
 use crate::base::path;
-use crate::step::{Ending, Event, JournalFailure, Observer, Status, Unmerged};
+use crate::step::{Ending, Event, JournalFailure, Observer, Progress, Status, Unmerged};
 use crate::workspace::Failure;
 use crate::workspace::patch::Patches;
 use crate::workspace::worktree::{Base, Origin, Worktree};
@@ -43,8 +45,12 @@ impl Run<'_> {
         if wanted.is_empty() {
             return isolated;
         }
-        let obstacle =
-            self.base().await.err().filter(|_| !self.job.cancel.is_cancelled()).map(|failure| failure.to_string());
+        let checked = self.job.cancel.guard(self.workspace.check_copies(&self.job.config.worktrees)).await;
+        let obstacle = match checked {
+            Ok(Err(failure)) => Some(failure),
+            _ => self.base().await.err(),
+        };
+        let obstacle = obstacle.filter(|_| !self.job.cancel.is_cancelled()).map(|failure| failure.to_string());
         for at in wanted {
             match obstacle.clone().or_else(|| steps[at].why_not_isolated().map(str::to_owned)) {
                 Some(cause) => self.journal.of_step(at).note(Event::NotIsolated { cause }),
@@ -113,7 +119,12 @@ impl Run<'_> {
                     progress.set_back("its copy of the project was lost, with all that it had changed there");
                     is_finished = false;
                 }
-                async { self.add_worktree(at, "", &*self.base().await?).await }.await
+                let base = self.base().await;
+                match self.job.config.worktrees.setup.is_empty() {
+                    true => async { self.begin_worktree(at, "", &*base?).await }.await,
+                    // What a failed setup leaves must not be kept as the step's work.
+                    false => async { self.add_worktree(at, "", &*base?).await }.await,
+                }
             }
         };
         let worktree = worktree.map_err(|failure| match self.job.cancel.is_cancelled() {
@@ -124,7 +135,7 @@ impl Run<'_> {
         let ending = match observer.record(self.entering(&worktree)).await {
             Err(failure) => failure.into(),
             Ok(()) if is_finished => Ending::complete(),
-            Ok(()) => self.work(at, Some(&worktree), progress).await,
+            Ok(()) => self.work_while_preparing(at, &worktree, progress).await,
         };
         if ending.status != Status::Complete {
             self.set_aside(at, &worktree).await;
@@ -132,6 +143,34 @@ impl Run<'_> {
         }
         observer.note(Event::Finished);
         Ok(worktree)
+    }
+
+    /// A step reads and edits while its dependency folders are cloned. What a setup changes must come first.
+    async fn work_while_preparing(&self, at: usize, worktree: &Worktree, progress: Progress) -> Ending {
+        let unprepared = |failure| match self.job.cancel.is_cancelled() {
+            true => Ending::paused(),
+            false => {
+                Ending::unfinished(Status::Failed, format!("its worktree could not be prepared, because {failure}"))
+            }
+        };
+        if !self.job.config.worktrees.setup.is_empty()
+            && let Err(failure) = self.prepare(worktree).await
+        {
+            return unprepared(failure);
+        }
+        let working = Box::pin(self.work(at, Some(worktree), progress));
+        let ending = match select(Box::pin(self.prepare(worktree)), working).await {
+            Either::Left((_, working)) => working.await,
+            Either::Right((ending, _)) => ending,
+        };
+        worktree.preparation_failure().map_or(ending, unprepared)
+    }
+
+    async fn prepare(&self, worktree: &Worktree) -> Result<(), Failure> {
+        if self.job.cancel.guard(worktree.prepare(self.workspace.layout, self.job.config)).await.is_err() {
+            worktree.stop_preparing();
+        }
+        worktree.preparation_failure().map_or(Ok(()), Err)
     }
 
     pub(super) async fn reopen(&self, place: Option<&(String, Origin)>, edited: &BTreeSet<String>) -> Option<Worktree> {
@@ -159,8 +198,18 @@ impl Run<'_> {
         Event::Isolated { worktree: worktree.layout.tree.clone(), tree, origin }
     }
 
-    /// What is there under the usual name may be work that was kept, so it is left alone.
+    /// A worktree that is ready for commands.
     pub(super) async fn add_worktree(&self, at: usize, suffix: &str, base: &Base) -> Result<Worktree, Failure> {
+        let worktree = self.begin_worktree(at, suffix, base).await?;
+        if let Err(failure) = self.prepare(&worktree).await {
+            self.remove_worktree(at, &worktree).await;
+            return Err(failure);
+        }
+        Ok(worktree)
+    }
+
+    /// What is there under the usual name may be work that was kept, so it is left alone.
+    async fn begin_worktree(&self, at: usize, suffix: &str, base: &Base) -> Result<Worktree, Failure> {
         let usual = format!("{}-{}{suffix}", self.id, at + 1);
         let was_resumed = self.journal.state.borrow().was_resumed;
         let taken = if was_resumed { self.workspace.worktree_names().await? } else { Vec::new() };

@@ -58,7 +58,7 @@ impl<'a, O> Bench<'a, O> {
 
     pub(super) fn guard(&'a self, rights: &'a Rights, asker: String) -> Guard<'a> {
         let guard = Guard::new(self.host, self.layout(), &self.config.safety, rights, asker);
-        self.worktree.iter().fold(guard, |guard, worktree| guard.in_worktree(worktree.linked_folders()))
+        if self.worktree.is_some() { guard.in_worktree() } else { guard }
     }
 
     /// The arguments with an absolute path in this step's tree. The guard judges that path and the
@@ -83,6 +83,12 @@ impl<'a, O> Bench<'a, O> {
             }
             (_, Ok(named)) => named,
         };
+        if let Some(worktree) =
+            self.worktree.filter(|it| matches!(tool, Tool::Bash | Tool::Ls) || it.is_in_dependency(&moved))
+        {
+            // After a failure no command runs there, and the step fails.
+            worktree.prepare(self.workspace.layout, self.config).await.ok();
+        }
         members.insert(name.into(), moved.into());
         arguments
     }
@@ -104,7 +110,7 @@ impl<'a, O> Bench<'a, O> {
         arguments.insert("timeout".into(), (deadline_ms as f64 / 1000.0).into());
         // The first keeps Chalin out of any Pi that the command starts; the second, git out of the user's index.
         let environment = [(environment::CHILD, "1"), ("GIT_OPTIONAL_LOCKS", "0")].into_iter().gather();
-        let enter = self.worktree.map(|it| format!("cd '{}' || exit\n", it.layout.facts.cwd.replace('\'', r"'\''")));
+        let enter = self.worktree.map(Worktree::preamble);
         let command = enter.unwrap_or_default() + call.arguments["command"].as_str().unwrap_or_default();
         arguments.insert("command".into(), command.as_str().into());
         request.shell = Some(ShellCommand { command, environment });

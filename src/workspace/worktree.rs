@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use futures::future::try_join;
+use futures::lock::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::Workspace;
 use super::git::{Failure, Git};
 use super::listing::{Listing, with_folders};
 use super::patch::Patch;
+use super::preparation::{Given, git_index};
 use super::store::{Index, Store};
-use super::{Workspace, links};
 use crate::base::{path, text};
 use crate::host::HostResult;
 use crate::host::files::{EntryKind, MakeFolder, RemoveFolder, Stat};
@@ -35,21 +37,33 @@ pub struct Origin {
     base: String,
     /// The one that was checked out in the main tree.
     pub branch: Option<String>,
-    /// Paths in the tree that lead into the main tree, each with where that really is.
-    linked: Vec<(String, String)>,
+    /// The ignored paths that it gets clones of, each with where the original really is.
+    #[serde(rename = "linked")]
+    pub(super) dependencies: Vec<(String, String)>,
+}
+
+impl Origin {
+    pub(super) fn is_dependency(&self, file: &str) -> bool {
+        with_folders(file).any(|path| self.dependencies.iter().any(|(folder, _)| folder == path))
+    }
 }
 
 pub struct Worktree {
     /// The project as a step in it sees it.
     pub layout: Layout,
     home: String,
-    store: Rc<Store>,
+    pub(super) store: Rc<Store>,
     name: String,
     pub origin: Origin,
     /// By path in the tree. These count even if git ignores them.
     edited: RefCell<BTreeSet<String>>,
     /// As long as nothing can have changed since.
     collected: RefCell<Option<Work>>,
+    pub(super) given: RefCell<Given>,
+    /// Held while it is being prepared.
+    pub(super) preparing: Mutex<()>,
+    /// Why it could not be prepared.
+    pub(super) failure: RefCell<Option<Failure>>,
 }
 
 /// What was done in a worktree.
@@ -149,6 +163,9 @@ impl Workspace<'_> {
             origin,
             edited: RefCell::default(),
             collected: RefCell::default(),
+            given: RefCell::default(),
+            preparing: Mutex::default(),
+            failure: RefCell::default(),
         }
     }
 
@@ -156,6 +173,7 @@ impl Workspace<'_> {
     pub async fn reopen_worktree(&self, folder: &str, origin: Origin, edited: &BTreeSet<String>) -> Option<Worktree> {
         let worktree = self.worktree(self.store().await.ok()?, path::file_name(folder), origin);
         worktree.edited.borrow_mut().clone_from(edited);
+        worktree.load_given().await;
         let paths = vec![path::join(folder, ".git"), worktree.store.file(&worktree.index_name())];
         let is_whole = self.host.request(Stat { paths }).await.ok()?.iter().all(Option::is_some);
         (is_whole && worktree.layout.tree == folder && !worktree.origin.base.is_empty()).then_some(worktree)
@@ -165,6 +183,7 @@ impl Workspace<'_> {
     pub async fn discard_worktree(&self, name: &str) -> Result<(), Failure> {
         let worktree = self.worktree(self.store().await?, name, Origin::default());
         self.host.request(RemoveFolder { path: worktree.layout.tree.clone() }).await?;
+        worktree.forget_given().await;
         worktree.store.forget(&worktree.index_name()).await;
         worktree.store.forget(&format!("{}.lock", worktree.index_name())).await;
         let _alone = self.shared.registering.lock().await;
@@ -186,7 +205,7 @@ impl Workspace<'_> {
         let mut worktree = self.worktree(
             self.store().await?,
             name,
-            Origin { base: base.tree.clone(), branch: base.branch.clone(), linked: Vec::new() },
+            Origin { base: base.tree.clone(), branch: base.branch.clone(), dependencies: Vec::new() },
         );
         let tree = worktree.layout.tree.clone();
         let untouched =
@@ -199,15 +218,17 @@ impl Workspace<'_> {
                 .run(&["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &tree, "HEAD"])
                 .await?;
             drop(alone);
-            // Its own index is HEAD's, so that `git diff` there shows the uncommitted work, as in the main tree.
-            let (own, ours) = (Git::new(host, &tree), worktree.index());
-            try_join(own.run(&["read-tree", "HEAD"]), ours.git.run(&["read-tree", "--reset", "-u", &base.tree]))
-                .await?;
+            let (users, own, ours) = (Git::new(host, &main.tree), Git::new(host, &tree), worktree.index());
+            let check_out = ["read-tree", "--reset", "-u", &base.tree];
+            let (intended, _) = try_join(git_index::mirror(&users, &own), ours.git.run(&check_out)).await?;
+            git_index::intend(&own, intended).await;
+            // A worktree that was deleted by hand has left its record behind.
+            worktree.forget_given().await;
             host.request(MakeFolder { path: worktree.layout.facts.cwd.clone(), private: false }).await?;
-            links::link(host, [&main.tree, &tree], &base.ignored, link_patterns).await
+            worktree.give(main, &base.ignored, link_patterns).await
         };
         match fill.await {
-            Ok(linked) => worktree.origin.linked = linked,
+            Ok(()) => {}
             Err(failure) if self.discard_worktree(name).await.is_ok() => return Err(failure),
             Err(failure) => return Err(Failure(format!("{failure}, and {tree} may be left half made"))),
         }
@@ -217,6 +238,7 @@ impl Workspace<'_> {
     pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {
         let tree = &worktree.layout.tree;
         worktree.store.forget(&worktree.index_name()).await;
+        worktree.forget_given().await;
         let quickly = async {
             // Without an index this takes every file, and several worktrees can be emptied at once.
             worktree.index().git.run(&["clean", "--quiet", "-ffdx"]).await?;
@@ -243,11 +265,6 @@ impl Worktree {
         self.store.index(&self.layout.tree, &self.index_name())
     }
 
-    /// Where its linked folders really are, which a step may read.
-    pub fn linked_folders(&self) -> impl Iterator<Item = String> {
-        self.origin.linked.iter().map(|(_, real)| real.clone())
-    }
-
     pub(super) fn will_change(&self, file: Option<&str>) {
         self.edited.borrow_mut().extend(file.map(str::to_owned));
         self.collected.take();
@@ -260,8 +277,8 @@ impl Worktree {
         // A look that was stopped halfway leaves this behind.
         self.store.forget(&format!("{}.lock", self.index_name())).await;
         let (mut listing, index) = (Listing::of_newcomers(&self.store.host, &self.layout.tree).await?, self.index());
-        let is_own =
-            |file: &String| !with_folders(file).any(|path| self.origin.linked.iter().any(|(linked, _)| linked == path));
+        let untouched = self.untouched().await?;
+        let is_own = |file: &String| !self.origin.is_dependency(file) && !untouched.contains(file);
         listing.files.retain(is_own);
         listing.files.extend(self.edited.borrow().iter().cloned());
         if let Some(file) = listing.files.iter().find(|file| file.contains(char::REPLACEMENT_CHARACTER)) {
@@ -269,7 +286,7 @@ impl Worktree {
         }
         index.update().await?;
         index.admit(&listing, &BTreeSet::new()).await?;
-        let tree = index.write_tree().await?;
+        let tree = self.without_setup(index.write_tree().await?).await?;
         let patch = self.store.compare(&self.origin.base, &tree).await?;
         let ignored = listing
             .ignored
@@ -282,19 +299,13 @@ impl Worktree {
 
     /// Sentences on what a merge of this work does not bring along as it is.
     pub async fn caveats(&self, work: &Work) -> Vec<String> {
-        let mut installed = Vec::new();
-        for (folder, _) in &self.origin.linked {
-            let entries = self.store.host.list(&path::join(&self.layout.tree, folder)).await.unwrap_or_default();
-            installed.extend(
-                entries.iter().any(|it| !it.is_link && !it.name.starts_with(['.', '@'])).then_some(folder.clone()),
-            );
-        }
+        let installed = self.changed_dependencies().await;
         let search =
             ["diff-tree", "-r", "-z", "--name-only", &format!("-S{}", self.layout.tree), &work.base, &work.tree];
         let naming = self.store.git().run(&search).await.unwrap_or_default();
         let caveats = [
             ("made files that git ignores, which were not merged", work.ignored.clone()),
-            ("installed packages in its worktree only, so run the install again for", installed),
+            ("changed packages in its worktree only, so run the install again for", installed),
             (
                 "wrote its worktree's path, which will be gone, into",
                 naming.split_terminator('\0').map(str::to_owned).collect(),
