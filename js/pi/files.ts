@@ -76,6 +76,7 @@ function entry(path: string): Entry | null {
     isLink: own.isSymbolicLink(),
     size: target.size,
     changedAt: target.ctimeMs,
+    datesFrom: Math.min(own.birthtimeMs || own.mtimeMs, own.mtimeMs),
     permissions: target.mode & 0o7777,
   };
 }

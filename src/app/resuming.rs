@@ -112,8 +112,11 @@ impl Call<'_> {
         run: &RunState,
         request: &ResumeRequest,
     ) -> Result<(Vec<usize>, Vec<(usize, String)>), String> {
-        if run.is_undone() {
-            return Err(format!("It was undone. /chalin undo {} brings its changes back first.", run.header.id));
+        if run.ledger.has_undos() {
+            return Err(format!(
+                "It was undone, in whole or in part. /chalin undo {} --redo brings its changes back first.",
+                run.header.id
+            ));
         }
         // Its steps' paths and checks start there.
         if let Some(folder) = run.header.folder.as_ref().filter(|folder| **folder != project.layout.folder()) {

@@ -4,6 +4,7 @@ use super::Call;
 use super::project::Project;
 use super::running::Ready;
 use super::tools::ToolResult;
+use crate::base::text;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
@@ -14,6 +15,7 @@ use crate::route::{Resources, Route, RouteError};
 use crate::run::Launch;
 use crate::run::report::Report;
 use crate::run::state::RunState;
+use crate::workspace::Workspace;
 
 impl Project {
     pub(super) fn resources<'a>(&'a self, models: &'a Models, tools: &'a Tools) -> Resources<'a> {
@@ -74,6 +76,14 @@ impl Call<'_> {
     pub(super) async fn add_cautions(&self, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
         route.cautions.clear();
         self.check_isolation(project, route, so_far).await;
+        if route.has_writer() {
+            let unkept =
+                Workspace::new(&self.host, &project.layout, &self.app.runs.workspace).too_large_to_keep().await;
+            let unkept = Some(text::short_list(unkept, 8)).filter(|unkept| !unkept.is_empty());
+            route.cautions.extend(unkept.map(|it| {
+                format!("Undo does not cover {it}: too large to keep. A step asks before it changes that by name.")
+            }));
+        }
     }
 
     pub(super) async fn pass_gate(

@@ -3,12 +3,16 @@
 use super::paths::{self, Place};
 use super::shell::manifests::Manifests;
 use super::shell::{self, Access, Class, Setting, Verdict};
-use super::{Effect, Guard, Refusal, protected};
+use super::{Effect, Guard, Reach, Refusal, protected};
 use crate::agents::rights::Shell;
 use crate::base::{path, text};
 
 impl Guard<'_> {
-    pub(super) async fn check_command(&self, command: &str) -> Result<Effect, Refusal> {
+    pub(super) async fn check_command(
+        &self,
+        command: &str,
+        stakes: impl AsyncFn(&Reach) -> Vec<String>,
+    ) -> Result<Effect, Refusal> {
         let facts = &self.layout.facts;
         let judge = |manifests: &Manifests| {
             shell::judge(
@@ -65,12 +69,20 @@ impl Guard<'_> {
             concerns.push("it shows environment variables that may hold credentials".into());
         }
         let scratch = self.check_paths(&verdict, &mut concerns).await?;
+        let reach = Reach::of_command(self.host, &verdict).await;
+        if verdict.class > Class::Reads {
+            concerns.extend(stakes(&reach).await);
+        }
         if !concerns.is_empty() {
             concerns.dedup();
             self.ask("run this command", command, &concerns, "Allow once").await?;
         }
         self.scratch.borrow_mut().extend(scratch);
-        Ok(if verdict.class == Class::Reads && !verdict.is_vouched_for { Effect::Reads } else { Effect::Unknown })
+        Ok(if verdict.class == Class::Reads && !verdict.is_vouched_for {
+            Effect::Reads
+        } else {
+            Effect::Unknown(Box::new(reach))
+        })
     }
 
     /// Adds a concern for each path that needs the user's consent. Returns the entries of the temp

@@ -5,6 +5,7 @@
 mod command;
 mod credentials;
 mod paths;
+mod reach;
 pub mod shell;
 
 use std::cell::RefCell;
@@ -12,6 +13,7 @@ use std::collections::BTreeSet;
 
 use self::paths::Place;
 pub use self::paths::absolute_path;
+pub use self::reach::{Named, Reach};
 use self::shell::Access;
 use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
@@ -41,12 +43,13 @@ pub enum Effect {
     /// It needs this path, which is not there. It is not run, since a tool might try other spellings that were not judged.
     FindsNothing(String),
     WritesFile(String),
-    Unknown,
+    /// It may change anything, and is known to change this.
+    Unknown(Box<Reach>),
 }
 
 impl Effect {
     pub fn may_write(&self) -> bool {
-        matches!(self, Self::WritesFile(_) | Self::Unknown)
+        matches!(self, Self::WritesFile(_) | Self::Unknown(_))
     }
 }
 
@@ -82,7 +85,12 @@ impl<'a> Guard<'a> {
         Self { is_in_worktree: true, ..self }
     }
 
-    pub async fn check(&self, call: ToolCall<'_>) -> Result<Effect, Refusal> {
+    /// `stakes` says what a command with that reach would do that cannot be taken back, as clauses.
+    pub async fn check(
+        &self,
+        call: ToolCall<'_>,
+        stakes: impl AsyncFn(&Reach) -> Vec<String>,
+    ) -> Result<Effect, Refusal> {
         if let Some(problem) = call.malformed {
             return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
         }
@@ -107,8 +115,8 @@ impl<'a> Guard<'a> {
         let required =
             |name, default| argument(name, default).ok_or_else(|| Refusal(format!("`{name}` must be given, as text.")));
         match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
-            None => Ok(Effect::Unknown),
-            Some(Tool::Bash) => self.check_command(required("command", None)?).await,
+            None => Ok(Effect::Unknown(Box::new(Reach::of_arguments(call.arguments)))),
+            Some(Tool::Bash) => self.check_command(required("command", None)?, stakes).await,
             Some(tool @ (Tool::Edit | Tool::Write)) => self.check_write(required("path", None)?, *tool).await,
             Some(Tool::Read) => self.check_read(required("path", None)?, Access::Read).await,
             Some(Tool::Grep) => self.check_read(required("path", Some("."))?, Access::Read).await,

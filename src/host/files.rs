@@ -22,6 +22,9 @@ pub struct Entry {
     pub is_link: bool,
     pub size: u64,
     pub changed_at: f64,
+    /// The earlier of when it was made and when it was last written. Moving it changes neither.
+    #[ts(optional)]
+    pub dates_from: Option<f64>,
     /// As `chmod` takes them, where the system has such.
     #[ts(optional)]
     pub permissions: Option<u32>,

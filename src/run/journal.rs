@@ -17,6 +17,7 @@ use crate::host::{Host, HostResult};
 use crate::route::Route;
 use crate::route::gate::Approval;
 use crate::step::{Event, JournalFailure, Observer};
+use crate::workspace::patch::Patches;
 
 pub const VERSION: u64 = 1;
 pub const FOLDER: &str = "runs";
@@ -152,5 +153,9 @@ impl Observer for StepJournal<'_> {
 
     fn unheard(&self) -> Vec<String> {
         self.journal.state.borrow().steps[self.step].unheard.clone()
+    }
+
+    fn patches_of_run(&self) -> Patches {
+        self.journal.state.borrow().patches.clone()
     }
 }

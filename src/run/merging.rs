@@ -28,6 +28,10 @@ impl<O: Observer> Observer for AsResolver<O> {
     fn unheard(&self) -> Vec<String> {
         self.0.unheard()
     }
+
+    fn patches_of_run(&self) -> Patches {
+        self.0.patches_of_run()
+    }
 }
 
 fn unchecked(failure: Failure) -> Ending {

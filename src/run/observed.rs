@@ -36,7 +36,9 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
     let cited = |label, finding| {
         listed(label, step.doubtful_citations().filter(|it| it.finding == finding).map(|it| it.cited.clone()).collect())
     };
-    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some()) || !step.changes.files.is_empty();
+    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some())
+        || !step.changes.files.is_empty()
+        || !step.changes.unpinned.is_empty();
     let conflict = step.conflict.as_ref().map(|conflict| {
         let said = text::one_line(&as_claim(&conflict.answer().handoff), most.saturating_mul(100));
         let said = if said.is_empty() { said } else { format!(" The resolver said: {said}") };
@@ -61,7 +63,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         (!step.remembered.is_empty())
             .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), most.saturating_mul(200)))),
         conflict,
-        unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)))),
+        unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)).replace('\n', " "))),
         cited("It cites files that do not exist", Finding::Missing),
         cited("It cites lines that do not exist", Finding::NoSuchLine),
         cited("It cites files that it never looked at", Finding::Unread),
@@ -85,10 +87,11 @@ fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
 
 /// What the user should know of this step, whatever its status.
 pub fn warnings(planned: &RouteStep, step: &StepState) -> Vec<String> {
-    let altered: Vec<&String> =
-        step.changes.files.iter().filter(|(_, change)| **change != Change::Added).map(|(file, _)| file).collect();
+    let seen = step.changes.files.iter().chain(&step.changes.unpinned);
+    let altered: Vec<&String> = seen.filter(|(_, change)| **change != Change::Added).map(|(file, _)| file).collect();
+    let doubt = if step.changes.unpinned.is_empty() { "" } else { " Or someone else did, while its command ran." };
     let flag = (!planned.rights.is_writer() && !altered.is_empty())
-        .then(|| format!("{} is a reader, but changed {}.", planned.label(), text::short_list(altered, 10)));
+        .then(|| format!("{} is a reader, but changed {}.{doubt}", planned.label(), text::short_list(altered, 10)));
     let unheard = (step.status == Status::Complete && !step.unheard.is_empty() && !step.was_blocked)
         .then(|| format!("{} had finished before it could hear how it was steered.", planned.label()));
     flag.into_iter().chain(unheard).chain(step.warnings.iter().cloned()).collect()
@@ -100,6 +103,10 @@ pub fn changed_files(changes: &Changes) -> Value {
         None => json!({ "path": path, "change": change }),
     };
     changes.files.iter().map(file).collect()
+}
+
+pub fn unpinned_files(changes: &Changes) -> Value {
+    changes.unpinned.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect()
 }
 
 /// The fields that a step which has begun adds to its `details`.

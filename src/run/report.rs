@@ -185,6 +185,7 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
         "metrics": metrics(state),
         "steps": state.each_step().map(step).collect::<Vec<_>>(),
         "changedFiles": observed::changed_files(&state.changes),
+        "unpinnedFiles": observed::unpinned_files(&state.changes),
     });
     details
 }

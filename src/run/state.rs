@@ -15,6 +15,7 @@ use crate::step::limits::Limit;
 use crate::step::proof::Check;
 use crate::step::{Event, JournalFailure, Move, Status, Topic, Unmerged};
 use crate::workspace::changes::{Change, Changes};
+use crate::workspace::ledger::Ledger;
 use crate::workspace::patch::{Patch, Patches};
 
 #[derive(Clone)]
@@ -29,12 +30,13 @@ pub struct RunState {
     pub changes: Changes,
     /// The same with the files' versions, as far as they were recorded.
     pub patches: Patches,
-    /// What `patches` is made of, each with its step.
-    landed: Vec<(usize, Patch)>,
     /// Why some were not.
     pub unrecorded: Option<String>,
-    /// Each takes back the one before it, and the first takes back the run.
-    pub undos: Vec<Patch>,
+    /// The same by step and file, with what could not be pinned on a step and with what is undone.
+    pub ledger: Ledger,
+    /// What changed in the user's repository while its commands ran: commits, and files in the index.
+    pub commits: Vec<String>,
+    pub staged: BTreeSet<String>,
     /// Why writers that could have run at once did not.
     pub not_isolated: BTreeSet<String>,
     /// The ids of the memories that were recalled into its steps.
@@ -168,9 +170,10 @@ impl RunState {
             path,
             changes: Changes::default(),
             patches: Patches::default(),
-            landed: Vec::new(),
             unrecorded: None,
-            undos: Vec::new(),
+            ledger: Ledger::default(),
+            commits: Vec::new(),
+            staged: BTreeSet::new(),
             not_isolated: BTreeSet::new(),
             recalled: BTreeSet::new(),
             journal_failure: None,
@@ -197,8 +200,6 @@ impl RunState {
         self.was_resumed = true;
         self.is_out_of_budget = false;
         self.waits_for_provider = false;
-        // An undone run is not resumed, so they have cancelled each other out.
-        self.undos.clear();
         for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| resumed.contains(at)) {
             (step.problem, step.active_at) = (None, None);
             if self.milestones.contains(&Milestone::Completed(at)) {
@@ -212,7 +213,10 @@ impl RunState {
 
     fn apply_record(&mut self, record: &Record) {
         let Some(step) = self.steps.get_mut(record.step) else { return };
-        if !matches!(record.event, Event::Undone { .. } | Event::Steered { .. }) {
+        if !matches!(
+            record.event,
+            Event::Undoing { .. } | Event::NotUndone | Event::Undone { .. } | Event::Steered { .. }
+        ) {
             self.last_at = record.at;
             if let Some(since) = &mut step.active_at {
                 step.worked_ms += record.at.saturating_sub(std::mem::replace(since, record.at));
@@ -291,6 +295,11 @@ impl RunState {
             Event::Moving { patch, way } => step.open_move = Some((patch.clone(), way.clone())),
             Event::NotMoved => step.open_move = None,
             Event::TakenBack { work, problem } => self.note_taken_back(record.step, work, problem),
+            Event::Unpinned { patch } => self.ledger.add(record.step, false, patch),
+            Event::GitChanged { commits, staged } => {
+                self.commits.extend(commits.iter().cloned());
+                self.staged.extend(staged.iter().cloned());
+            }
             Event::Unrecorded { cause } => self.unrecorded = Some(cause.clone()),
             Event::Compared { changes, cause } => {
                 self.unrecorded = self.unrecorded.take().or((!changes.files.is_empty()).then(|| cause.clone()));
@@ -330,7 +339,9 @@ impl RunState {
                 self.milestones
                     .extend((ending.status == Status::Complete).then_some(Milestone::Rechecked(record.step)));
             }
-            Event::Undone { patch } => self.undos.push(patch.clone()),
+            Event::Undoing { patch, part } => self.ledger.begun = Some((patch.clone(), part.clone())),
+            Event::NotUndone => self.ledger.begun = None,
+            Event::Undone { patch, part } => self.ledger.note_undone(patch, part.as_ref()),
             Event::Ended(ending) => {
                 (step.status, step.problem) = (ending.status, ending.problem.clone());
                 (step.ended_at, step.active_at, step.doing) = (Some(record.at), None, String::new());
@@ -345,7 +356,7 @@ impl RunState {
 
     fn note_change(&mut self, at: usize, patch: &Patch) {
         self.patches.add(patch);
-        self.landed.push((at, patch.clone()));
+        self.ledger.add(at, true, patch);
         let step = &mut self.steps[at];
         let Some((_, Move::In { is_complete })) = step.open_move.take() else { return };
         step.is_taken_back = false;
@@ -374,9 +385,8 @@ impl RunState {
             self.milestones.push(Milestone::Moved(at));
         }
 
-        self.landed.retain(|(step, _)| *step != at);
-        self.patches = Patches::default();
-        self.landed.iter().for_each(|(_, patch)| self.patches.add(patch));
+        self.ledger.forget(at);
+        self.patches = self.ledger.patches_of(|piece| piece.pinned);
         let mut steps: Vec<&StepState> = self.steps.iter().collect();
         steps.order_by_key(|step| step.ended_at);
         self.changes = Changes::default();
@@ -385,9 +395,7 @@ impl RunState {
 
     /// What a step has changed in the main tree, and is still there.
     pub fn work_of(&self, at: usize) -> Patches {
-        let mut patches = Patches::default();
-        self.landed.iter().filter(|(step, _)| *step == at).for_each(|(_, patch)| patches.add(patch));
-        patches
+        self.ledger.patches_of(|piece| piece.pinned && piece.step == at)
     }
 
     /// In the order in which their work came into the main tree.
@@ -460,7 +468,9 @@ impl RunState {
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.patches.is_empty() || self.unrecorded.is_some() || !self.changes.files.is_empty() || self.changes.partial
+        let Changes { files, unpinned, unkept, partial, .. } = &self.changes;
+        let has_files = !self.patches.is_empty() || !files.is_empty() || !unpinned.is_empty() || !unkept.is_empty();
+        has_files || self.unrecorded.is_some() || *partial || !self.commits.is_empty()
     }
 
     /// Whether it has changed anything, merged or not.
@@ -471,7 +481,7 @@ impl RunState {
     }
 
     pub fn is_undone(&self) -> bool {
-        self.undos.len() % 2 == 1
+        self.ledger.is_undone()
     }
 
     pub fn usage(&self) -> Usage {

@@ -12,7 +12,8 @@ use crate::host::message::{Message, Usage};
 use crate::model::{Amount, ModelChoice};
 use crate::named_enum;
 use crate::workspace::changes::Changes;
-use crate::workspace::patch::{Patch, Version};
+use crate::workspace::ledger::Part;
+use crate::workspace::patch::{Patch, Patches, Version};
 use crate::workspace::worktree::Origin;
 
 named_enum! {
@@ -132,6 +133,16 @@ pub enum Event {
     Changed {
         patch: Patch,
     },
+    /// The main tree has changed while its command ran, and that could not be pinned on the command.
+    Unpinned {
+        patch: Patch,
+    },
+    /// The user's HEAD or index has changed while its command ran.
+    GitChanged {
+        /// Each as its short id and subject.
+        commits: Vec<String>,
+        staged: Vec<String>,
+    },
     /// Some changes have no patch, and so cannot be shown or undone.
     Unrecorded {
         cause: String,
@@ -214,9 +225,17 @@ pub enum Event {
         work: Unmerged,
         problem: String,
     },
-    /// The user took the run's changes back with this patch, or took that back.
+    /// The main tree is about to be changed in this way, to take a part of the run back or to bring it back.
+    Undoing {
+        patch: Patch,
+        part: Part,
+    },
+    /// That has failed, and has left the tree as it was.
+    NotUndone,
+    /// That is done. Without a part it is all of the run: taken back, or brought back if it was undone.
     Undone {
         patch: Patch,
+        part: Option<Part>,
     },
 }
 
@@ -277,4 +296,6 @@ pub trait Observer {
     fn note(&self, event: Event);
     /// The `Steered` texts that no `Told` has followed.
     fn unheard(&self) -> Vec<String>;
+    /// What the whole run has changed in the main tree so far.
+    fn patches_of_run(&self) -> Patches;
 }

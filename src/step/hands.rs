@@ -9,15 +9,15 @@ use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
 use crate::base::{path, text};
 use crate::config::{Config, environment};
-use crate::guard::{self, Effect, Guard};
+use crate::guard::{self, Effect, Guard, Reach};
 use crate::host::Host;
 use crate::host::message::{Block, ToolCall};
 use crate::host::tools::{RunTool, ShellCommand, ToolOutput};
 use crate::layout::Layout;
-use crate::workspace::Workspace;
 use crate::workspace::changes::Changes;
 use crate::workspace::tracker::Tracker;
 use crate::workspace::worktree::Worktree;
+use crate::workspace::{Findings, Workspace};
 
 /// How long after a command's own deadline we wait for Pi to report it.
 const DEADLINE_GRACE_MS: u64 = 5_000;
@@ -131,12 +131,22 @@ impl<'a, O: Observer> Hands<'a, O> {
     }
 
     pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Effect, String> {
-        let effect = self.guard.check(call).await.map_err(|refusal| refusal.to_string())?;
+        let effect = self
+            .guard
+            .check(call, async |reach| self.stakes(reach).await)
+            .await
+            .map_err(|refusal| refusal.to_string())?;
         if self.bench.has_lost_secrets && markers::would_be_written(self.bench.host, call, &effect).await {
             return Err(include_str!("prompts/marker_refused.md").trim_end().into());
         }
         other_bytes::check(self.bench.host, call, &effect).await?;
         Ok(effect)
+    }
+
+    /// All that is done in a worktree can be thrown away.
+    pub(super) async fn stakes(&self, reach: &Reach) -> Vec<String> {
+        let Bench { workspace, worktree, observer, .. } = self.bench;
+        if worktree.is_some() { Vec::new() } else { workspace.stakes(reach, || observer.patches_of_run()).await }
     }
 
     /// Takes up what the step had read and changed before its run was resumed.
@@ -174,8 +184,11 @@ impl<'a, O: Observer> Hands<'a, O> {
     /// The same, and journals what the call has changed.
     pub(super) async fn run_watched(&mut self, call: ToolCall<'_>, effect: &Effect) -> (ToolOutput, u64) {
         let edit = match effect {
-            Effect::WritesFile(file) => self.tracker.before_call(Some(file)).await,
-            Effect::Unknown => self.tracker.before_call(None).await,
+            Effect::WritesFile(file) => self.tracker.before_edit(file).await,
+            Effect::Unknown(reach) => {
+                self.tracker.before_command(reach).await;
+                None
+            }
             Effect::Reads | Effect::ReadsFile(_) | Effect::FindsNothing(_) => None,
         };
         if let Some((file, before)) = edit {
@@ -192,9 +205,13 @@ impl<'a, O: Observer> Hands<'a, O> {
     }
 
     async fn record_changes(&mut self) {
-        for patch in self.tracker.after_call().await {
+        let Findings { pinned, unpinned, commits, staged, .. } = self.tracker.after_call().await;
+        let of_git = (!commits.is_empty() || !staged.is_empty())
+            .then(|| Event::GitChanged { commits, staged: staged.into_iter().collect() });
+        let pinned = pinned.into_iter().map(|patch| Event::Changed { patch });
+        for event in pinned.chain(unpinned.into_iter().map(|patch| Event::Unpinned { patch })).chain(of_git) {
             // A failure shows at the next record, which must not be stored without this one.
-            self.bench.observer.record(Event::Changed { patch }).await.ok();
+            self.bench.observer.record(event).await.ok();
         }
     }
 

@@ -21,7 +21,7 @@ pub(super) async fn would_be_written(host: &Host, call: ToolCall<'_>, effect: &E
         }
         // An edit's old text has to be in the file.
         Effect::WritesFile(_) => count(call.arguments, "oldText") * 2 > all,
-        Effect::Unknown => true,
+        Effect::Unknown(_) => true,
     }
 }
 

@@ -76,6 +76,7 @@ impl Progress {
                 self.changes.recorded.add(patch);
                 self.changes.open_edit = None;
             }
+            Event::Unpinned { patch } => self.changes.unpinned.add(patch),
             Event::Compared { changes, .. } => self.changes.compared = changes.clone(),
             Event::Result { message, ran_ms, .. } => self.take_result(message, *ran_ms),
             Event::Reached { limit } => self.reached = Some(*limit),

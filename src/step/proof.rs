@@ -88,10 +88,21 @@ impl Proof {
     pub async fn rule<O: Observer>(
         &mut self,
         demands: Demands<'_>,
+        answer: &str,
         hands: &mut Hands<'_, O>,
     ) -> Result<Ruling, JournalFailure> {
-        if demands.expects_changes && !hands.tracker.may_have_changed().await {
+        let unpinned = hands.tracker.unpinned();
+        // Its word lets the step end, but undo still leaves such a file alone.
+        let claimed =
+            answer.lines().filter_map(|line| line.trim_start_matches(['-', '*', '`', ' ']).strip_prefix("Changed:"));
+        let claims_one =
+            claimed.map(|file| file.trim_matches(['*', '`', ' '])).any(|file| unpinned.unpinned.contains_key(file));
+        if demands.expects_changes && !claims_one && !hands.tracker.may_have_changed().await {
             return Ok(match self.was_asked_to_change {
+                false if !unpinned.unpinned.is_empty() => Ruling::SendBack(text::fill(
+                    include_str!("prompts/nothing_pinned.md").trim_end(),
+                    &[("files", &unpinned.list_unpinned(30))],
+                )),
                 false => Ruling::SendBack(include_str!("prompts/nothing_changed.md").trim_end().into()),
                 true => Ruling::Failed(
                     "it changed no file, though it was expected to (expectChanges) and was asked again".into(),
@@ -138,13 +149,14 @@ impl<O: Observer> Hands<'_, O> {
         }
         let rights = bench.rights.with_checks();
         let guard = bench.guard(&rights, format!("the check of {}", bench.label));
-        let effect = match guard.check(call).await {
+        let effect = match guard.check(call, async |reach| self.stakes(reach).await).await {
             Ok(effect) => effect,
             Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
         };
         bench.observer.record(Event::Checking { command: command.into() }).await?;
-        // A check is long and seldom edits, so what changes in the main tree meanwhile is most likely the user's.
-        let effect = if bench.worktree.is_some() { effect } else { Effect::Reads };
+        // In the main tree, watching a check that names no file to write could pin nothing on it.
+        let names_files = matches!(&effect, Effect::Unknown(reach) if !reach.targets.is_empty());
+        let effect = if bench.worktree.is_some() || names_files { effect } else { Effect::Reads };
         let (output, _) = self.run_watched(call, &effect).await;
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
             return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));

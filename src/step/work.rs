@@ -183,7 +183,7 @@ impl<O: Observer> Work<'_, O> {
     async fn conclude(&mut self, reply: &Message, mut ending: Ending) -> Result<Option<Ending>, JournalFailure> {
         let may_go_on = self.progress.ends_for.is_none() && reply.tool_calls().next().is_none();
         if ending.status == Status::Complete && self.step.bench.observer.unheard().is_empty() {
-            match self.progress.proof.rule(self.step.demands, &mut self.hands).await? {
+            match self.progress.proof.rule(self.step.demands, &reply.text(), &mut self.hands).await? {
                 Ruling::Proven => {}
                 Ruling::Failed(problem) => ending = Ending::unfinished(Status::Failed, problem),
                 Ruling::SendBack(why) => {

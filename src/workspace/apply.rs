@@ -16,6 +16,9 @@ use crate::host::files::{Entry, EntryKind, SetPermissions, WriteMode};
 /// How git says that it has written nothing, because a file is not as it was read.
 const REFUSALS: [&str; 4] = ["not uptodate", "would be overwritten", "would be removed", "would lose untracked"];
 
+const PRIVATE: u32 = 0o700;
+const PRIVATE_FOLDER: &str = "private";
+
 /// Is told of a change just before it is made. If it fails, the change is not made.
 pub type Announce<'a> = &'a dyn Fn(Patch) -> LocalBoxFuture<'a, Result<(), Failure>>;
 
@@ -85,27 +88,30 @@ impl Store {
         Ok(missed)
     }
 
+    pub(super) async fn remember_as_private(&self, version: &str) {
+        let mark = path::join(&self.file(PRIVATE_FOLDER), version);
+        self.host.write(&mark, String::new(), WriteMode::Replace).await.ok();
+    }
+
     /// Git writes a file anew, and knows only whether it is executable. A private file that goes is
     /// remembered by its content, for when it comes back under this name or another.
     async fn restore_permissions(&self, patch: &Patch, entries: Vec<Option<Entry>>) {
-        const PRIVATE: u32 = 0o700;
-        let folder = self.file("private");
+        let folder = self.file(PRIVATE_FOLDER);
         let mut private: BTreeSet<String> =
             self.host.list(&folder).await.unwrap_or_default().into_iter().map(|it| it.name).gather();
-        let earlier: Vec<Option<u32>> =
-            entries.into_iter().map(|it| it.filter(|it| !it.is_link)?.permissions).collect();
-        for ((before, after), permissions) in patch.0.values().zip(&earlier) {
-            if let (Some(version), None, Some(0)) = (before, after, permissions.map(|it| it & !PRIVATE)) {
-                self.host.write(&path::join(&folder, version), String::new(), WriteMode::Replace).await.ok();
+        for ((before, after), entry) in patch.0.values().zip(&entries) {
+            if let (Some(version), None, true) = (before, after, entry.as_ref().is_some_and(is_private)) {
+                self.remember_as_private(version).await;
                 private.insert(version.clone());
             }
         }
+        let earlier = entries.into_iter().map(|it| it.filter(|it| !it.is_link)?.permissions);
         for ((file, versions), earlier) in patch.0.iter().zip(earlier) {
             let permissions = match versions {
-                (Some(before), Some(after)) if before.get(..6) == after.get(..6) => earlier,
-                (None, Some(after)) if private.contains(after) => {
+                (_, Some(after)) if private.contains(after) => {
                     Some(if after.starts_with("100755") { PRIVATE } else { 0o600 })
                 }
+                (Some(before), Some(after)) if before.get(..6) == after.get(..6) => earlier,
                 _ => None,
             };
             if let Some(permissions) = permissions {
@@ -115,14 +121,20 @@ impl Store {
     }
 }
 
+pub(super) fn is_private(entry: &Entry) -> bool {
+    !entry.is_link && entry.permissions.is_some_and(|permissions| permissions & !PRIVATE == 0)
+}
+
 fn added(patch: &Patch) -> impl Iterator<Item = &str> {
     patch.0.iter().filter(|(_, (before, _))| before.is_none()).map(|(file, _)| file.as_str())
 }
 
 /// Git would overwrite it without a word, and the store has no copy.
 async fn ignored_in_the_way(index: &Index, listing: &Listing, patch: &Patch) -> Result<Option<String>, Failure> {
+    // An ignored file that the patch removes has been read, and so is kept.
     let inside = added(patch).map(|file| format!("{file}/")).find_map(|folder| {
-        listing.ignored.range(folder.clone()..).next().filter(|ignored| ignored.starts_with(&folder)).cloned()
+        let mut within = listing.ignored.range(folder.clone()..).take_while(|ignored| ignored.starts_with(&folder));
+        within.find(|ignored| !patch.0.contains_key(*ignored)).cloned()
     });
     let mut among_ignored = patch.clone();
     among_ignored

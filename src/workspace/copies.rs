@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Workspace;
+use super::apply::Announce;
 use super::changes::{Change, Changes};
 use super::git::Failure;
 use super::merge::Outcome;
@@ -129,7 +130,7 @@ impl Copies<'_> {
     }
 
     /// Nothing is written unless every file can be taken back.
-    pub async fn revert(&self, patches: &Patches) -> Result<Outcome<Vec<String>>, Failure> {
+    pub async fn revert(&self, patches: &Patches, announce: Announce<'_>) -> Result<Outcome<Vec<String>>, Failure> {
         // Each file as it is, and as it is to be.
         let mut texts: BTreeMap<&str, [Option<String>; 2]> = BTreeMap::new();
         let mut conflicts = Vec::new();
@@ -161,6 +162,7 @@ impl Copies<'_> {
         for (file, [now, reverted]) in &texts {
             patch.0.insert(file.to_string(), (self.keep(now.as_deref()).await?, self.keep(reverted.as_deref()).await?));
         }
+        announce(patch.clone()).await?;
         for (at, (file, [_, reverted])) in texts.iter().enumerate() {
             if let Err(failure) = self.put(file, reverted).await {
                 for (file, [now, _]) in texts.iter().take(at) {
@@ -170,6 +172,21 @@ impl Copies<'_> {
             }
         }
         Ok(Outcome::Applied(patch))
+    }
+
+    /// Completes a change that was cut short, and returns the part of it that the tree then has.
+    pub async fn finish_applying(&self, begun: &Patch) -> Result<Patch, Failure> {
+        let mut done = Patch::default();
+        for (file, (before, after)) in &begun.0 {
+            let now = self.version_of(file).await?;
+            if now == *before {
+                self.put(file, &self.text_of(after).await?).await?;
+            }
+            if now == *before || now == *after {
+                done.0.insert(file.clone(), (before.clone(), after.clone()));
+            }
+        }
+        Ok(done)
     }
 
     async fn put(&self, file: &str, text: &Option<String>) -> Result<(), Failure> {

@@ -6,6 +6,7 @@ use futures::future::try_join3;
 
 use super::comparison::walk;
 use super::git::{Failure, Git};
+use super::patch::Versions;
 use crate::base::order::Gather;
 use crate::base::path;
 use crate::host::Host;
@@ -22,6 +23,10 @@ pub struct Listing {
     pub untracked: Vec<String>,
     /// Files and whole folders.
     pub ignored: BTreeSet<String>,
+    /// Untracked files that were taken out of `files` and `untracked`, since the store does not keep them.
+    pub too_large: BTreeSet<String>,
+    /// The user's index: the version of each file in it.
+    pub staged: Versions,
     pub has_submodules: bool,
 }
 
@@ -67,6 +72,7 @@ impl Listing {
             for (details, name) in tracked.split_terminator('\0').filter_map(|entry| entry.split_once('\t')) {
                 if !details.starts_with(SUBMODULE) {
                     listing.files.insert(format!("{prefix}{name}"));
+                    listing.staged.insert(format!("{prefix}{name}"), details.trim_end_matches(" 0").into());
                 } else if host.stat(&path::join(&git.cwd, &format!("{name}/.git"))).await?.is_some() {
                     listing.has_submodules = true;
                     repositories.push(format!("{prefix}{name}/"));

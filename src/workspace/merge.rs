@@ -52,6 +52,9 @@ impl Workspace<'_> {
     /// Completes a change that a killed Pi had begun, and returns the part of it that the tree then has.
     /// A file that someone else has changed since is left out. The inner failure is that of `Outcome::Unchecked`.
     pub async fn finish_applying(&self, begun: &Patch) -> Result<Result<Patch, Failure>, Failure> {
+        if let Some(copies) = self.copies() {
+            return copies.finish_applying(begun).await.map(Ok);
+        }
         let store = self.store().await?;
         let (_, _turn) = store.main_index(&self.shared.index).await?;
         let name = store.scratch_name();
@@ -112,13 +115,13 @@ impl Workspace<'_> {
     }
 
     /// Takes the patches back, the last first, or names the files in which later edits overlap them.
-    pub async fn revert(&self, patches: &Patches) -> Result<Outcome<Vec<String>>, Failure> {
+    pub async fn revert(&self, patches: &Patches, announce: Announce<'_>) -> Result<Outcome<Vec<String>>, Failure> {
         if let Some(copies) = self.copies() {
-            return copies.revert(patches).await;
+            return copies.revert(patches, announce).await;
         }
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
-        let files: Vec<&str> = patches.each().iter().flat_map(Patch::paths).collect();
+        let files: Vec<&str> = patches.paths().collect();
         let (listing, now) = self.read_tree(&store, &index, &files).await?;
         let mut tree = now.clone();
         for patch in patches.each().iter().rev() {
@@ -130,7 +133,7 @@ impl Workspace<'_> {
             }
             tree = merged.tree;
         }
-        self.apply(&store, &index, &listing, [&now, &tree], &unannounced).await
+        self.apply(&store, &index, &listing, [&now, &tree], announce).await
     }
 
     /// Where nobody else has touched the patch's files, merging is applying it, and the rest of the

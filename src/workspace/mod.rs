@@ -6,16 +6,20 @@
 //! without processes they are kept as plain copies, and there are no worktrees.
 
 mod apply;
+mod attribution;
 pub mod changes;
 mod comparison;
 mod copies;
+mod coverage;
 mod git;
 mod health;
+pub mod ledger;
 mod listing;
 pub mod merge;
 pub mod patch;
 mod preparation;
 mod shifting;
+mod stakes;
 mod store;
 pub mod tracker;
 mod trees;
@@ -34,6 +38,7 @@ pub use self::git::Failure;
 use self::patch::{Patch, Patches};
 use self::store::Store;
 pub use self::turns::{Turn, Turns};
+pub use self::watch::Findings;
 use crate::base::order::Gather;
 use crate::base::path;
 use crate::host::Host;
@@ -57,11 +62,13 @@ pub struct Workspace<'a> {
     shared: &'a Shared,
     store: Mutex<Option<Result<Rc<Store>, Failure>>>,
     can_isolate: Cell<bool>,
+    /// A file that dates from before this was there before the run.
+    opened_at: u64,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(host: &'a Host, layout: &'a Layout, shared: &'a Shared) -> Self {
-        Self { host, layout, shared, store: Mutex::default(), can_isolate: Cell::default() }
+        Self { host, layout, shared, store: Mutex::default(), can_isolate: Cell::default(), opened_at: host.now() }
     }
 
     /// Opened on first use, so that a run that only reads starts no process.

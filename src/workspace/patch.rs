@@ -11,6 +11,11 @@ pub type Version = Option<String>;
 /// By path in the tree.
 pub type Versions = BTreeMap<String, String>;
 
+/// A version without its mode.
+pub fn content_id(version: &Version) -> Option<&str> {
+    Some(version.as_deref()?.split_once(' ')?.1)
+}
+
 /// For each path, its version before and after.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Patch(pub BTreeMap<String, (Version, Version)>);
@@ -72,6 +77,11 @@ impl Patches {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// A path may come more than once.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(Patch::paths)
     }
 
     pub fn each(&self) -> &[Patch] {

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
+use super::coverage::MAX_UNTRACKED_BYTES;
 use super::git::{Failure, Git, null_ended};
 use super::listing::{Listing, with_folders};
 use super::patch::{Version, Versions};
@@ -20,7 +21,7 @@ use crate::layout::Layout;
 const RAW_BYTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge !conflict-marker-size\n";
 const SETTINGS: &[&str] =
     &["core.bare=false", "core.quotePath=false", "merge.directoryRenames=false", "merge.conflictStyle=diff3"];
-const MAX_UNTRACKED_BYTES: u64 = 512 << 20;
+const IGNORED_INDEX: &str = "ignored-index";
 
 pub struct Store {
     pub(super) host: Host,
@@ -105,6 +106,24 @@ impl Store {
         self.forget("index.lock").await;
         Ok((self.index(&self.tree, "index"), turn))
     }
+
+    /// Reads these ignored files of the main tree. They have an index of their own, so that no worktree
+    /// starts from them. The caller holds the turn of the main index.
+    pub(super) async fn read_ignored(&self, files: &BTreeSet<String>) -> Result<Versions, Failure> {
+        if files.is_empty() {
+            return Ok(Versions::new());
+        }
+        self.forget(&format!("{IGNORED_INDEX}.lock")).await;
+        let index = self.index(&self.tree, IGNORED_INDEX);
+        index.read(files.iter().map(String::as_str).collect()).await?;
+        let mut versions = index.versions().await?;
+        let stale = null_ended(versions.keys().filter(|file| !files.contains(*file)));
+        if !stale.is_empty() {
+            index.remove(stale).await?;
+            versions.retain(|file, _| files.contains(file));
+        }
+        Ok(versions)
+    }
 }
 
 impl Index {
@@ -112,7 +131,11 @@ impl Index {
     pub async fn refresh(&self, listing: &Listing, prunes: bool) -> Result<(), Failure> {
         let known = self.git.run(&["ls-files", "-z"]).await?;
         let known: BTreeSet<&str> = known.split_terminator('\0').gather();
-        let unlisted = null_ended(known.iter().filter(|file| prunes && !listing.files.contains(**file)));
+        let unlisted = null_ended(
+            known
+                .iter()
+                .filter(|file| listing.too_large.contains(**file) || (prunes && !listing.files.contains(**file))),
+        );
         if !unlisted.is_empty() {
             self.remove(unlisted).await?;
         }

@@ -1,22 +1,27 @@
 //! What one step has changed. It looks only when a call is about to change something, so a step
 //! that only reads starts no process.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Workspace;
-use super::changes::Changes;
+use super::attribution::Evidence;
+use super::changes::{Change, Changes};
 use super::comparison::Comparison;
 use super::git::Failure;
-use super::patch::{Patch, Patches, Version};
-use super::watch::Watched;
+use super::patch::{Patches, Version};
+use super::watch::{Findings, Subject, Watched};
 use super::worktree::Worktree;
+use crate::base::order::Gather;
 use crate::base::path;
+use crate::guard::Reach;
 
 /// What a step had changed before its run was resumed.
 #[derive(Clone, Default)]
 pub struct Carried {
     /// What no ending has told yet, as patches or where there are none by name.
     pub recorded: Patches,
+    pub unpinned: Patches,
     pub compared: Changes,
     /// The file of an edit that was in flight, as it was before.
     pub open_edit: Option<(String, Version)>,
@@ -39,6 +44,8 @@ pub struct Tracker<'a> {
     is_writer: bool,
     in_flight: Option<Rc<Watched>>,
     recorded: Patches,
+    unpinned: Patches,
+    unkept: BTreeSet<String>,
     compared: Comparison,
     carried: Carried,
     /// Why some changes could not be recorded, and so cannot be shown or undone.
@@ -55,6 +62,8 @@ impl<'a> Tracker<'a> {
             is_writer,
             in_flight: None,
             recorded: Patches::default(),
+            unpinned: Patches::default(),
+            unkept: BTreeSet::new(),
             compared: Comparison::default(),
             carried: Carried::default(),
             unrecorded: None,
@@ -67,49 +76,75 @@ impl<'a> Tracker<'a> {
     pub fn carry_on(&mut self, mut carried: Carried) {
         if self.worktree.is_none() {
             self.recorded = std::mem::take(&mut carried.recorded);
+            self.unpinned = std::mem::take(&mut carried.unpinned);
             self.is_partial = carried.has_unseen_call && self.is_writer;
             self.in_flight = carried.open_edit.take().map(|edit| Rc::new(Watched::of_edit(edit)));
             self.carried = carried;
         }
     }
 
-    /// `file` is the real path of the one file that the call can change. Where that is watched, it
-    /// is returned by its path in the tree, with the version that it has in the main tree.
-    pub async fn before_call(&mut self, file: Option<&str>) -> Option<(String, Version)> {
-        let Workspace { host, layout, .. } = self.workspace;
-        let tree = self.worktree.map_or(&layout.tree, |worktree| &worktree.layout.tree);
-        let in_tree = file.map(|file| path::shorten(tree, file));
-        self.has_run_commands |= file.is_none();
+    /// Takes the real path of the one file that the call can change. Where that is watched, it is
+    /// returned by its path in the tree, with the version that it has in the main tree.
+    pub async fn before_edit(&mut self, file: &str) -> Option<(String, Version)> {
         if let Some(worktree) = self.worktree {
-            worktree.will_change(in_tree);
-            return in_tree.map(|file| (file.to_owned(), None));
+            let in_tree = path::shorten(&worktree.layout.tree, file);
+            worktree.will_change(Some(in_tree));
+            return Some((in_tree.into(), None));
         }
+        if !self.watch(Subject::Edit(path::shorten(&self.workspace.layout.tree, file))).await {
+            self.compared.before_edit(self.workspace.host, file).await;
+        }
+        self.in_flight.as_ref()?.file.clone()
+    }
+
+    pub async fn before_command(&mut self, reach: &Reach) {
+        let Workspace { host, layout, .. } = self.workspace;
+        self.has_run_commands = true;
+        if let Some(worktree) = self.worktree {
+            return worktree.will_change(None);
+        }
+        let changed = self.recorded.paths().map(str::to_owned).gather();
+        let evidence = Evidence::gather(host, &layout.tree, reach.clone(), changed).await;
+        if !self.watch(Subject::Command(Box::new(evidence))).await {
+            self.compared.before_command(host, &layout.tree).await;
+        }
+    }
+
+    /// Says whether the store can follow the call.
+    async fn watch(&mut self, subject: Subject<'_>) -> bool {
         if self.unrecorded.is_none() {
-            match self.workspace.begin_call(in_tree, self.is_writer).await {
-                Ok(call) => return self.in_flight.insert(call).file.clone(),
+            match self.workspace.begin_call(subject, self.is_writer).await {
+                Ok(call) => self.in_flight = Some(call),
                 Err(failure) => self.unrecorded = Some(failure),
             }
         }
-        match file {
-            Some(file) => self.compared.before_edit(host, file).await,
-            None => self.compared.before_command(host, tree).await,
-        }
-        None
+        self.unrecorded.is_none()
     }
 
-    /// What the call in flight has changed in the main tree. It can be asked again if this is dropped.
-    pub async fn after_call(&mut self) -> Vec<Patch> {
-        let Some(call) = self.in_flight.clone() else { return Vec::new() };
+    /// What has changed in the main tree during the call in flight. It can be asked again if this is dropped.
+    pub async fn after_call(&mut self) -> Findings {
+        let Some(call) = self.in_flight.clone() else { return Findings::default() };
         let outcome = self.workspace.end_call(&call).await;
         self.in_flight = None;
         drop(call);
         self.workspace.shared.watch.borrow_mut().tidy();
-        let patches = outcome.unwrap_or_else(|failure| {
+        let findings = outcome.unwrap_or_else(|failure| {
             (self.unrecorded, self.is_partial) = (Some(failure), true);
-            Vec::new()
+            Findings::default()
         });
-        patches.iter().for_each(|patch| self.recorded.add(patch));
-        patches
+        findings.pinned.iter().for_each(|patch| self.recorded.add(patch));
+        findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
+        self.unkept.extend(findings.unkept.iter().cloned());
+        findings
+    }
+
+    /// The files that changed while its commands ran, and that could not be pinned on them.
+    pub fn unpinned(&self) -> Changes {
+        let mut changes = Changes::default();
+        for (file, (before, after)) in self.unpinned.each().iter().flat_map(|patch| &patch.0) {
+            Change::between(before, after).into_iter().for_each(|it| it.add_to(&mut changes.unpinned, file.clone()));
+        }
+        changes
     }
 
     /// False only if it is known to have changed nothing.
@@ -117,7 +152,7 @@ impl<'a> Tracker<'a> {
         if let Some(worktree) = self.worktree {
             return worktree.collect().await.map_or(true, |work| !work.patch.is_empty());
         }
-        if !self.recorded.is_empty() || self.is_partial || self.carried.has_told_changes {
+        if !self.recorded.is_empty() || !self.unkept.is_empty() || self.is_partial || self.carried.has_told_changes {
             return true;
         }
         let compared = self.compared().await;
@@ -133,14 +168,21 @@ impl<'a> Tracker<'a> {
 
     /// What it has changed in the main tree.
     pub async fn finish(&mut self) -> Changes {
-        let mut changes =
-            Changes { partial: self.is_partial, after_commands: self.has_run_commands, ..Changes::default() };
+        let mut changes = Changes {
+            partial: self.is_partial,
+            after_commands: self.has_run_commands,
+            unkept: self.unkept.clone(),
+            ..self.unpinned()
+        };
         if let Some(copies) = self.workspace.copies() {
             changes.add(&copies.summarize(&self.recorded).await);
-        } else if !self.recorded.is_empty()
+        } else if !(self.recorded.is_empty() && self.unpinned.is_empty())
             && let Ok(store) = self.workspace.store().await
         {
-            self.unrecorded = self.unrecorded.take().or(store.keep(self.recorded.each()).await.err());
+            self.unrecorded = self
+                .unrecorded
+                .take()
+                .or(store.keep(&[self.recorded.each(), self.unpinned.each()].concat()).await.err());
             changes.add(&store.summarize(&self.recorded).await);
         }
         changes.add(&self.compared().await);

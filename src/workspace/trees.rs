@@ -6,7 +6,7 @@ use futures::future::{join, try_join};
 
 use super::changes::{Change, Changes};
 use super::git::{Failure, null_ended};
-use super::patch::{Patch, Patches, Version};
+use super::patch::{Patch, Patches, Version, content_id};
 use super::store::Store;
 use crate::base::order::Gather;
 
@@ -140,8 +140,4 @@ impl Store {
         let counted = self.git().allowing(&args, String::new(), 1).await?.stdout;
         Ok(counted.lines().filter_map(|line| line.rsplit(':').next()?.parse::<u64>().ok()).sum())
     }
-}
-
-fn content_id(version: &Version) -> Option<&str> {
-    Some(version.as_deref()?.split_once(' ')?.1)
 }

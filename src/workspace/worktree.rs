@@ -116,6 +116,9 @@ impl Workspace<'_> {
         let (index, _turn) = store.main_index(&self.shared.index).await?;
         match self.read_tree(&store, &index, &[]).await? {
             (listing, _) if listing.has_submodules => Err(Failure(NO_SUBMODULES.into())),
+            (listing, _) if !listing.too_large.is_empty() => {
+                Err(Failure(format!("{} is too large for a worktree", text::short_list(&listing.too_large, 3))))
+            }
             (listing, tree) => Ok(Base { tree, ignored: listing.ignored, branch: self.branch().await }),
         }
     }
@@ -139,7 +142,7 @@ impl Workspace<'_> {
         extra: &[&str],
     ) -> Result<(Listing, String), Failure> {
         let read = async || {
-            let listing = self.refresh(index).await?;
+            let (listing, _) = self.refresh(index).await?;
             index.read(extra.iter().copied().filter(|file| !listing.files.contains(*file)).collect()).await?;
             Ok((listing, index.write_tree().await?))
         };

@@ -42,7 +42,11 @@ test("a run is watched, steered, stopped, resumed, read and undone, and its memo
   await keys("Enter", "It now takes the mean");
   await keys("Tab", "-  return sorted[sorted.length >> 1];");
   await keys("Escape", "u undo");
+  await keys("d", "Whole diff");
+  await keys("u", "undone");
+  assert.match(read("src/stats.js"), /sorted\.length >> 1\];/);
   assert.match(read("README.md"), /2\.5/);
+  await keys("Escape", "all runs");
   await keys("u", "u redo");
   assert.equal(read("README.md"), "# stats\n");
 

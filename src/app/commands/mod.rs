@@ -8,6 +8,7 @@ pub(super) mod chalin;
 mod clean;
 mod consult;
 mod cost;
+pub(super) mod diff;
 mod doctor;
 mod editor;
 mod memory;
@@ -23,6 +24,7 @@ mod status;
 mod switch;
 mod transcript;
 mod undo;
+mod undo_choice;
 #[cfg(test)]
 pub(super) mod usages;
 pub(super) mod web;

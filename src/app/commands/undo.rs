@@ -1,185 +1,225 @@
-//! `/chalin diff` and `/chalin undo`.
+//! `/chalin undo`. The change to the tree is journaled before it is made, so one that is cut short can be finished.
 
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use futures::FutureExt;
 use serde_json::json;
 
+use super::diff::{interruptions, lost};
+use super::undo_choice::{self, Choice};
 use crate::app::Call;
 use crate::app::project::{Need, Project};
+use crate::base::order::Gather;
 use crate::base::text;
 use crate::host::HostResult;
 use crate::host::session::{Delivery, Post};
-use crate::host::ui::Card;
 use crate::run::claim::Claim;
 use crate::run::history;
 use crate::run::state::RunState;
 use crate::step::{Event, Status};
 use crate::trust::Asking;
 use crate::view::Screen;
+use crate::workspace::ledger::{Part, Piece, Reversal};
 use crate::workspace::merge::Outcome;
 use crate::workspace::patch::{Patch, Patches};
 use crate::workspace::{Failure, Workspace};
 
-const MAX_DIFF_BYTES: usize = 200_000;
-const MAX_PAGED_DIFF_BYTES: usize = 2_000_000;
-
-fn lost(failure: Failure) -> String {
-    format!(
-        "{failure}. A run's files are kept in Chalin's cache, so this fails if that was cleared or the project has moved."
-    )
+/// What an undo has done to the tree.
+struct Done {
+    patch: Patch,
+    part: Part,
+    notes: Vec<String>,
 }
 
-/// What the journal of a killed Pi cannot tell.
-fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
-    let unseen = run.each_step().filter(|(_, step)| step.changes.partial).map(|(planned, _)| {
-        format!("{} may have changed more, which is not covered. Check with git status.", planned.label())
-    });
-    unseen.chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
-        Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
-        None => format!(
-            "{} has not ended, so what its last call changed is not covered. Check with git status.",
-            planned.label()
-        ),
-    }))
+fn unchanged(id: &str, why: impl AsRef<str>) -> Screen {
+    Screen::error(format!("Run {id} was not undone, and nothing was changed.")).text(why)
+}
+
+fn unchecked(id: &str, failure: Failure) -> Screen {
+    let why = format!("The tree could not be checked afterwards, because {failure}. /chalin undo {id} finishes it.");
+    Screen::error(format!("Run {id} may be undone in whole or in part.")).text(why)
+}
+
+/// What undo leaves of a run, as sentences.
+fn leftovers(run: &RunState) -> impl Iterator<Item = String> {
+    let (id, undone) = (&run.header.id, run.ledger.undone());
+    let pieces = run.ledger.pieces();
+    let unpinned: BTreeSet<&str> =
+        pieces.difference(&undone).filter(|it| !it.pinned).map(|it| it.file.as_str()).gather();
+    let listed = |items: Vec<&str>, sentence: &dyn Fn(String) -> String| {
+        (!items.is_empty()).then(|| sentence(text::short_list(items, 20)))
+    };
+    let sentences = [
+        listed(unpinned.into_iter().collect(), &|files| {
+            format!(
+                "Left as they are, since they may not be the run's: {files}. /chalin undo {id} <paths> takes those back, and --all every one."
+            )
+        }),
+        listed(run.changes.unkept.iter().map(String::as_str).collect(), &|files| {
+            format!("Left as they are, since they were too large to keep: {files}.")
+        }),
+        listed(run.commits.iter().map(String::as_str).collect(), &|commits| {
+            format!("Undo takes back no commit. While its commands ran, HEAD came to: {commits}.")
+        }),
+        listed(run.staged.iter().map(String::as_str).collect(), &|files| {
+            format!("Undo leaves git's index as it is. While its commands ran, that changed for: {files}.")
+        }),
+    ];
+    sentences.into_iter().flatten().chain(interruptions(run))
 }
 
 impl Call<'_> {
-    pub(super) async fn diff(&self, wanted: &str) -> HostResult<Option<Screen>> {
+    pub(super) async fn undo(&self, arguments: &str) -> HostResult<Option<Screen>> {
         let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
-        let diff = match self.run_with_changes(&project, wanted, RunState::has_diff).await {
-            Ok(run) => self.diff_of(&project, &run).await,
-            Err(screen) => Err(screen),
-        };
-        let card = |(screen, diff): (Screen, String)| {
-            let diff = text::printable(&text::clip_middle(&diff, MAX_DIFF_BYTES));
-            self.host.notify(Card { text: screen.to_text(), diff, ..Card::default() })
-        };
-        Ok(diff.map(card).err())
+        let mut choice = Choice::read(arguments);
+        let mut run = self.run_with_changes(&project, "", RunState::has_changes).await;
+        // Any part of a run's id names it, so the latest run's own steps and files go first.
+        if let Some(first) = choice.words.first()
+            && !run.as_ref().is_ok_and(|run| undo_choice::is_part_of(first, run, &project.layout))
+            && (run.is_err() || self.run_ids(&project).await.iter().any(|id| id.contains(first)))
+        {
+            run = self.run_with_changes(&project, &choice.words.remove(0), RunState::has_changes).await;
+        }
+        match run {
+            Ok(run) => self.undo_pieces(&project, &run, &|run| choice.pieces(run, &project.layout)).await,
+            Err(screen) => Ok(Some(screen)),
+        }
     }
 
-    /// Takes each patch with its heading.
-    pub(super) async fn diff_text<'a>(
+    /// Takes back the pieces that `choose` picks from the run as it is then, or brings them back. A screen says why not.
+    pub(in crate::app) async fn undo_pieces(
         &self,
         project: &Project,
-        patches: impl Iterator<Item = (String, &'a Patch)>,
-    ) -> Result<String, String> {
-        let (workspace, mut diff) =
-            (Workspace::new(&self.host, &project.layout, &self.app.runs.workspace), String::new());
-        for (heading, patch) in patches {
-            diff.extend([heading, workspace.diff(patch).await.map_err(lost)?]);
+        run: &RunState,
+        choose: &dyn Fn(&RunState) -> Result<BTreeSet<Piece>, String>,
+    ) -> HostResult<Option<Screen>> {
+        let (host, id) = (&self.host, &run.header.id);
+        if run.status() == Status::Running {
+            return Ok(Some(
+                Screen::error(format!("Run {id} is still running.")).actions([("/chalin stop", "pauses it")]),
+            ));
         }
-        Ok(text::clip_middle(&diff, MAX_PAGED_DIFF_BYTES).into_owned())
-    }
-
-    /// What there is to say of a run's changes, and their diff.
-    pub(in crate::app) async fn diff_of(&self, project: &Project, run: &RunState) -> Result<(Screen, String), Screen> {
-        let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
-        let id = &run.header.id;
-        let unmerged = run.each_step().filter_map(|(planned, step)| {
-            Some((format!("Not merged, from {}:\n", planned.label()), &step.unmerged.as_ref()?.patch))
-        });
-        let diff =
-            self.diff_text(project, run.patches.each().iter().map(|patch| (String::new(), patch)).chain(unmerged));
-        let diff =
-            diff.await.map_err(|why| Screen::error(format!("The diff of run {id} cannot be shown.")).text(why))?;
-        let undone = if run.is_undone() { " It has been undone." } else { "" };
-        let changes = workspace.summarize(&run.patches).await;
-        let changes = if run.unrecorded.is_some() { &run.changes } else { &changes };
-        let screen = Screen::info(format!("Run {id}: {}", text::one_line(&run.header.route.task, 80)))
-            .text(format!("{}{undone}", changes.describe(30)))
-            .bullets("", run.unrecorded.iter().map(|cause| format!("Some changes have no diff, because {cause}.")))
-            .bullets("", interruptions(run));
-        Ok((screen, diff))
-    }
-
-    pub(super) async fn undo(&self, wanted: &str) -> HostResult<Option<Screen>> {
-        let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
-        let (host, workspace) = (&self.host, Workspace::new(&self.host, &project.layout, &self.app.runs.workspace));
-        let id = match self.run_with_changes(&project, wanted, |run| run.has_changes()).await {
-            Ok(run) if run.status() == Status::Running => {
-                return Ok(Some(
-                    Screen::error(format!("Run {} is still running.", run.header.id))
-                        .actions([("/chalin stop", "pauses it")]),
-                ));
-            }
-            Ok(run) => run.header.id,
-            Err(screen) => return Ok(Some(screen)),
-        };
-        let unchanged = |why: String| {
-            Ok(Some(Screen::error(format!("Run {id} was not undone, and nothing was changed.")).text(why)))
-        };
+        let workspace = Workspace::new(host, &project.layout, &self.app.runs.workspace);
         let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"), json!({}));
         let _turn = match self.cancel.guard(workspace.writers_turn(waiting)).await {
             Ok(Ok(turn)) => turn,
-            Ok(Err(error)) => return unchanged(error.to_string()),
-            Err(_) => return unchanged("You stopped it.".into()),
+            Ok(Err(error)) => return Ok(Some(unchanged(id, error.to_string()))),
+            Err(_) => return Ok(Some(unchanged(id, "You stopped it."))),
         };
-        let _claim = match Claim::take(host, &project.layout, &id).await {
+        let _claim = match Claim::take(host, &project.layout, id).await {
             Ok(claim) => claim,
-            Err(error) => return unchanged(error.to_string()),
+            Err(error) => return Ok(Some(unchanged(id, error.to_string()))),
         };
         // Read again, since another Pi may have undone it while this one waited.
-        let run = match self.journal_of(&project, &id).await {
+        let run = match self.journal_of(project, id).await {
             Ok(stored) => stored.state_at_rest(),
-            Err(error) => return unchanged(error),
+            Err(error) => return Ok(Some(unchanged(id, error))),
         };
-        if let Some(cause) = &run.unrecorded {
-            return unchanged(format!("Not all of its changes were recorded, because {cause}."));
+        let done = match (&run.ledger.begun, choose(&run)) {
+            (Some((patch, part)), _) => finish(&workspace, id, patch, part).await,
+            (None, Ok(pieces)) => self.reverse(&workspace, &run, &pieces).await,
+            (None, Err(why)) => Err(unchanged(id, why)),
+        };
+        match done {
+            Ok(done) => self.report_undo(&workspace, run, done).await.map(|()| None),
+            Err(screen) => Ok(Some(screen)),
         }
-        let patches = run.undos.last().map_or_else(|| run.patches.clone(), Patches::from);
-        let patch = match workspace.revert(&patches).await {
-            Ok(Outcome::Applied(patch)) if patch.is_empty() => {
-                return Ok(Some(
-                    Screen::info(format!("Run {id} has nothing in the tree to take back."))
-                        .bullets("", interruptions(&run)),
-                ));
-            }
-            Ok(Outcome::Applied(patch)) => patch,
-            Ok(Outcome::Conflict(files)) => {
-                return unchanged(format!(
-                    "Later edits overlap it in {}. Take those back first, or see /chalin diff {id} and undo it by hand.",
-                    text::short_list(files, 20)
-                ));
-            }
-            Ok(Outcome::Unchecked(failure)) => {
-                let why = format!("The tree could not be checked afterwards, because {failure}. See git status.");
-                return Ok(Some(Screen::error(format!("Run {id} may be undone in whole or in part.")).text(why)));
-            }
-            Err(failure) => return unchanged(lost(failure)),
-        };
-
-        let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
-        let (done, again) = if run.is_undone() {
-            ("restored the changes of", "takes them back")
-        } else {
-            ("undid", "brings its changes back")
-        };
-        let next = match history::append(host, &run, Event::Undone { patch }).await {
-            Ok(()) => format!("/chalin undo {id} {again}."),
-            Err(error) => format!("This could not be journaled ({error}), so it cannot be undone."),
-        };
-        let next = interruptions(&run).chain([next]).collect::<Vec<_>>().join("\n");
-        // The primary agent must not go on believing the run's report.
-        let text = text::printable(&format!("The user {done} run {id}. {changes}\n{next}"));
-        host.request(Post {
-            text,
-            details: json!({ "run": id, "undone": !run.is_undone() }),
-            delivery: Delivery::Quiet,
-        })
-        .await?;
-        Ok(None)
     }
 
-    /// The run that is named, or else the latest that `fits`.
-    async fn run_with_changes(
+    async fn reverse(
         &self,
-        project: &Project,
-        wanted: &str,
-        fits: impl Fn(&RunState) -> bool,
-    ) -> Result<RunState, Screen> {
-        match self.find_run(project, wanted, &fits).await {
-            Ok(Some(run)) if fits(&run) => Ok(run),
-            Ok(Some(run)) => Err(Screen::info(format!("Run {} changed no file.", run.header.id))),
-            Ok(None) => Err(Screen::info("No recent run has changed a file.")),
-            Err(why) => Err(Screen::error(why).actions([("/chalin activity", "lists the latest runs")])),
+        workspace: &Workspace<'_>,
+        run: &RunState,
+        pieces: &BTreeSet<Piece>,
+    ) -> Result<Done, Screen> {
+        let id = &run.header.id;
+        if let Some(cause) = &run.unrecorded {
+            return Err(unchanged(id, format!("Not all of its changes were recorded, because {cause}.")));
+        }
+        let Reversal { part, patches, only_copies } = run.ledger.reversal(pieces);
+        let notes = Vec::from_iter((!only_copies.is_empty()).then(|| {
+            let files = text::short_list(only_copies, 20);
+            format!("Left as they are, since each is the only copy of a file that was deleted meanwhile: {files}.")
+        }));
+        let was_announced = Cell::new(false);
+        let announce = |patch: Patch| {
+            let (part, was_announced) = (part.clone(), &was_announced);
+            async move {
+                was_announced.set(!patch.is_empty());
+                let event = Some(Event::Undoing { patch, part }).filter(|_| was_announced.get());
+                let Some(event) = event else { return Ok(()) };
+                let appended = history::append(&self.host, run, event).await;
+                appended.map_err(|error| Failure(format!("its journal cannot be written ({error})")))
+            }
+            .boxed_local()
+        };
+        match workspace.revert(&patches, &announce).await {
+            Ok(Outcome::Applied(patch)) if patch.is_empty() => {
+                let what = if part.brings_back && !part.pieces.is_empty() {
+                    "to bring back"
+                } else {
+                    "in the tree to take back"
+                };
+                Err(Screen::info(format!("Run {id} has nothing {what}."))
+                    .bullets("", notes.into_iter().chain(leftovers(run))))
+            }
+            Ok(Outcome::Applied(patch)) => Ok(Done { patch, part: part.clone(), notes }),
+            Ok(Outcome::Conflict(files)) => {
+                let why = format!(
+                    "Later edits overlap it in {}. Take those back first, name the other files to undo only them, or see /chalin diff {id} and undo it by hand.",
+                    text::short_list(files, 20)
+                );
+                Err(unchanged(id, why).bullets("", leftovers(run)))
+            }
+            Ok(Outcome::Unchecked(failure)) => Err(unchecked(id, failure)),
+            Err(failure) => {
+                if was_announced.get() {
+                    history::append(&self.host, run, Event::NotUndone).await.ok();
+                }
+                Err(unchanged(
+                    id,
+                    if was_announced.get() { format!("It failed, because {failure}.") } else { lost(failure) },
+                ))
+            }
         }
     }
+
+    async fn report_undo(&self, workspace: &Workspace<'_>, mut run: RunState, done: Done) -> HostResult<()> {
+        let (Done { patch, part, mut notes }, id) = (done, run.header.id.clone());
+        let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
+        let was_undone = run.is_undone();
+        run.ledger.note_undone(&patch, Some(&part));
+        let brings_back = part.brings_back;
+        let (verb, next) = match (brings_back, run.is_undone()) {
+            (true, _) if run.ledger.has_undos() || !was_undone => ("restored a part of", "takes its changes back"),
+            (true, _) => ("restored the changes of", "takes them back"),
+            (false, true) => ("undid", "brings its changes back"),
+            (false, false) => ("undid a part of", "takes back the rest, and with --redo brings this back"),
+        };
+        if !brings_back {
+            notes.extend(leftovers(&run));
+        }
+        notes.push(match history::append(&self.host, &run, Event::Undone { patch, part: Some(part) }).await {
+            Ok(()) => format!("/chalin undo {id} {next}."),
+            Err(error) => format!("Its end could not be journaled ({error}). /chalin undo {id} does that."),
+        });
+        // The primary agent must not go on believing the run's report.
+        let text = text::printable(&format!("The user {verb} run {id}. {changes}\n{}", notes.join("\n")));
+        let details = json!({ "run": id, "undone": !brings_back });
+        self.host.request(Post { text, details, delivery: Delivery::Quiet }).await
+    }
+}
+
+/// Completes an undo whose Pi was killed.
+async fn finish(workspace: &Workspace<'_>, id: &str, begun: &Patch, part: &Part) -> Result<Done, Screen> {
+    let patch = match workspace.finish_applying(begun).await {
+        Ok(Ok(patch)) => patch,
+        Ok(Err(failure)) | Err(failure) => return Err(unchecked(id, failure)),
+    };
+    let changed: Vec<&str> = begun.paths().filter(|file| !patch.0.contains_key(*file)).collect();
+    let changed = (!changed.is_empty())
+        .then(|| format!("Left as they are, since they were changed meanwhile: {}.", text::short_list(changed, 20)));
+    let notes = ["This finished an undo that was cut short.".to_owned()].into_iter().chain(changed).collect();
+    Ok(Done { patch, part: part.clone(), notes })
 }

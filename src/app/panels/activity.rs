@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 
+use super::diff::Diff;
 use super::step::Step;
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
@@ -132,7 +133,7 @@ impl Place for Run {
             .summary(format!("{status} · {} · {spent} · {task}", run.tally()))
             .key_if(is_here, 's', "steer", Target::Row)
             .key_if(is_here, 'x', "stop", Target::Panel)
-            .key_if(run.is_resumable() && !run.is_undone(), 'r', "resume", Target::Panel)
+            .key_if(run.is_resumable() && !run.ledger.has_undos(), 'r', "resume", Target::Panel)
             .key_if(run.has_diff(), 'd', "diff", Target::Panel)
             .key_if(can_undo, 'u', if run.is_undone() { "redo" } else { "undo" }, Target::Panel)
             .key('c', "score", Target::Panel)
@@ -174,10 +175,7 @@ impl Place for Run {
             ('x', ..) => scene.command(&format!("stop {id}")).await,
             ('r', Some(run), _) => scene.resume(run).await,
             ('c', Some(run), _) => Ok(Next::page("Score", scene.call.score_of(scene.project, run).await)),
-            ('d', Some(run), _) => Ok(match scene.call.diff_of(scene.project, run).await {
-                Ok((screen, diff)) => Next::page("Diff", screen.passage("", Format::Diff, &diff)),
-                Err(screen) => Next::Tell(screen),
-            }),
+            ('d', ..) => Ok(Next::open(Diff::new(id))),
             ('u', Some(run), _) => Ok(match scene.command(&format!("undo {id}")).await? {
                 Next::Stay if run.is_undone() => Next::Tell(Screen::info("Its changes are back.")),
                 Next::Stay => Next::Tell(Screen::info("Its changes are taken back. Redo brings them back.")),

@@ -7,6 +7,7 @@ mod agents;
 mod artifacts;
 mod browsing;
 mod consult;
+mod diff;
 mod home;
 mod memory;
 mod pickers;

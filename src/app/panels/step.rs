@@ -4,8 +4,10 @@ use async_trait::async_trait;
 
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
+use crate::base::order::Gather;
 use crate::host::HostResult;
 use crate::run::state::RunState;
+use crate::step::Status;
 use crate::view::Screen;
 use crate::view::panel::{Panel, Target};
 
@@ -56,6 +58,7 @@ impl Place for Step {
         let title = planned.label();
         let panel = if scene.tab == 0 { Panel::log(&title, screen) } else { Panel::page(&title, screen) };
         let can_steer = step.can_be_steered() && call.app.runs.live.ids().contains(&self.run_id);
+        let can_undo = scene.tab == 1 && run.status() != Status::Running && !step.changes.files.is_empty();
         Ok(panel
             .tabs(TABS, scene.tab)
             .summary(format!(
@@ -63,11 +66,20 @@ impl Place for Step {
                 if step.doing.is_empty() { step.status.name() } else { &step.doing },
                 step.model(planned)
             ))
-            .key_if(can_steer, 's', "steer", Target::Panel))
+            .key_if(can_steer, 's', "steer", Target::Panel)
+            .key_if(can_undo, 'u', "undo or redo", Target::Panel))
     }
 
-    async fn press(&mut self, scene: &Scene<'_>, _letter: char, _rows: &[String]) -> HostResult<Next> {
+    async fn press(&mut self, scene: &Scene<'_>, letter: char, _rows: &[String]) -> HostResult<Next> {
         let Some(run) = &self.run else { return Ok(Next::Stay) };
-        scene.steer(run, self.at).await
+        if letter == 's' {
+            return scene.steer(run, self.at).await;
+        }
+        let of_step =
+            |run: &RunState| Ok(run.ledger.pieces().into_iter().filter(|it| it.pinned && it.step == self.at).gather());
+        let refusal = scene.call.undo_pieces(scene.project, run, &of_step).await?;
+        let was_undone = of_step(run).is_ok_and(|pieces| pieces.is_subset(&run.ledger.undone()));
+        let done = if was_undone { "Its changes are back." } else { "Its changes are taken back." };
+        Ok(Next::Tell(refusal.unwrap_or_else(|| Screen::info(done))))
     }
 }

@@ -68,6 +68,7 @@ impl Judge<'_> {
             return;
         }
         self.output_flags(args, "o");
+        self.note_git(subcommand, args);
         let restores_files = subcommand == "checkout" && args.iter().any(|arg| arg.is("--"));
         self.verdict.changes_history |= !restores_files && !listed(ONLY_FILES, subcommand);
         let made_folder = match (subcommand, operands(args, "-b --branch --depth").as_slice()) {

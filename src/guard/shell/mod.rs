@@ -6,6 +6,7 @@ mod checks;
 mod dangers;
 mod expand;
 mod git;
+mod intent;
 mod judge;
 pub mod manifests;
 mod packages;
@@ -21,6 +22,7 @@ mod words;
 mod wrappers;
 
 pub use self::checks::is_check_name;
+use self::intent::Intent;
 use self::manifests::Manifests;
 use crate::config::Safety;
 
@@ -73,6 +75,7 @@ pub struct Verdict {
     pub changes_history: bool,
     /// Whether it runs a package script, whose text is known only from the manifests.
     pub runs_package_script: bool,
+    pub intent: Intent,
     /// Whether a package script that it runs has a flag such as `--fix`.
     rewrites_sources: bool,
 }

@@ -111,7 +111,10 @@ impl Judge<'_> {
             self.subshell(|judge| judge.source(body));
         }
         self.open_scripts.pop();
-        let inner = std::mem::replace(&mut self.verdict, outer);
+        let mut inner = std::mem::replace(&mut self.verdict, outer);
+        if !is_check {
+            self.verdict.intent.add_script(&mut inner);
+        }
         self.verdict.rewrites_sources |= inner.rewrites_sources;
         inner
     }

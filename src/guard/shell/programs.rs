@@ -43,6 +43,7 @@ impl Judge<'_> {
     fn program(&mut self, written: &str, name: &str, args: &[Arg]) {
         // `./ls` is whatever the project put there, though it may well be as dangerous as its name.
         let is_system_program = written.rsplit_once('/').is_none_or(|(folder, _)| listed(SYSTEM_FOLDERS, folder));
+        self.note_intent(name, args);
         if self.is_routine_in_script(name, args) {
             return;
         }
@@ -70,6 +71,7 @@ impl Judge<'_> {
             Class::Changes,
             format!("`{shown}` is neither read-only nor, with these arguments, one of the project's checks"),
         );
+        self.note_unknown_program(written, name, args);
         self.file_operands(name, args);
     }
 

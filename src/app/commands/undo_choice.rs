@@ -1,0 +1,88 @@
+//! From the words after `/chalin undo` to the pieces of a run that they mean.
+
+use std::collections::BTreeSet;
+
+use crate::base::order::Gather;
+use crate::base::{path, text};
+use crate::layout::Layout;
+use crate::run::state::RunState;
+use crate::workspace::ledger::Piece;
+
+#[derive(Default)]
+pub struct Choice {
+    /// Steps and paths, after the run if one is named. None means the whole run.
+    pub words: Vec<String>,
+    /// Whether what could not be pinned on a step is meant too.
+    takes_unpinned: bool,
+    only_brings_back: bool,
+}
+
+impl Choice {
+    pub fn read(mut arguments: &str) -> Self {
+        let mut choice = Self::default();
+        while !arguments.trim().is_empty() {
+            let word;
+            (word, arguments) = text::first_argument(arguments);
+            match word {
+                "--all" => choice.takes_unpinned = true,
+                "--redo" => choice.only_brings_back = true,
+                _ => choice.words.push(word.into()),
+            }
+        }
+        choice
+    }
+
+    pub fn pieces(&self, run: &RunState, layout: &Layout) -> Result<BTreeSet<Piece>, String> {
+        let (all, undone) = (run.ledger.pieces(), run.ledger.undone());
+        let mut chosen = BTreeSet::new();
+        if self.words.is_empty() {
+            // What was picked earlier comes back with the rest.
+            chosen.extend(all.iter().filter(|it| it.pinned || self.takes_unpinned || undone.contains(it)).cloned());
+        }
+        for word in &self.words {
+            let (named, is_path) = named_by(word, &all, run, layout).ok_or_else(|| unknown(word, &all, run))?;
+            // Naming a file that no step is known to have changed can only mean to pick it.
+            let is_picked = self.takes_unpinned || (is_path && named.iter().all(|piece| !piece.pinned));
+            chosen.extend(named.into_iter().filter(|piece| piece.pinned || is_picked).cloned());
+        }
+        Ok(if self.only_brings_back { chosen.intersection(&undone).cloned().gather() } else { chosen })
+    }
+}
+
+pub fn is_part_of(word: &str, run: &RunState, layout: &Layout) -> bool {
+    named_by(word, &run.ledger.pieces(), run, layout).is_some()
+}
+
+/// A step's id goes before its agent's name, and both before a path. Also says whether it was a path.
+fn named_by<'a>(
+    word: &str,
+    all: &'a BTreeSet<Piece>,
+    run: &RunState,
+    layout: &Layout,
+) -> Option<(Vec<&'a Piece>, bool)> {
+    let steps = &run.header.route.steps;
+    let by_id = steps.iter().any(|step| step.id == word);
+    let is_named = |at: usize| steps.get(at).is_some_and(|step| word == if by_id { &step.id } else { &step.agent });
+    if (0..steps.len()).any(is_named) {
+        return Some((all.iter().filter(|piece| is_named(piece.step)).collect(), false));
+    }
+    // Results name files from the top of the tree, and the user may be working below it.
+    let within = |folder: &String| {
+        let place = path::resolve(folder, word);
+        let pieces = all.iter().filter(|piece| path::is_within(&place, &path::join(&layout.tree, &piece.file)));
+        Some(pieces.collect::<Vec<_>>()).filter(|pieces| !pieces.is_empty())
+    };
+    [&layout.facts.cwd, &layout.tree].into_iter().find_map(within).map(|pieces| (pieces, true))
+}
+
+fn unknown(word: &str, all: &BTreeSet<Piece>, run: &RunState) -> String {
+    let steps = run.header.route.steps.iter().map(|step| step.id.as_str());
+    let files: BTreeSet<&str> = all.iter().map(|piece| piece.file.as_str()).gather();
+    format!(
+        "\"{}\" is none of its steps and none of the files that it changed.{} Its steps: {}. Its files: {}.",
+        text::one_line(word, 120),
+        text::did_you_mean(word, steps.clone().chain(files.iter().copied())),
+        text::short_list(steps, 12),
+        text::short_list(files, 12),
+    )
+}

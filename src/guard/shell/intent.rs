@@ -1,0 +1,148 @@
+//! What a command's own words say that it changes. This grants and refuses nothing: it is the
+//! evidence by which a change is later told from the user's.
+
+use super::arguments::{Arg, any_flag, listed, operands};
+use super::judge::{Input, Judge};
+use super::programs::values_of;
+use super::{Access, PathUse, Verdict};
+
+const FORMATTERS: &str = "black isort rustfmt gofmt goimports clang-format autopep8 yapf shfmt php-cs-fixer pint";
+const REWRITING_FLAGS: &str = "--fix --write --apply --in-place -w";
+const INTERPRETERS: &str = "python node deno bun ruby perl php lua Rscript tsx";
+/// These bring files into line with the index or a commit.
+const GIT_MOVERS: &str = "checkout switch restore reset stash merge pull rebase cherry-pick revert am clean";
+
+/// Programs, the verbs with which they write, and the files that they then write. No verbs is any.
+const PRODUCTS: &[(&str, &str, &str)] = &[
+    (
+        "npm pnpm yarn bun",
+        "install i add remove rm uninstall update up upgrade dedupe pkg version init",
+        "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
+    ),
+    ("cargo", "", "Cargo.lock"),
+    ("cargo", "add remove rm", "Cargo.toml"),
+    ("uv poetry pdm pipenv", "", "uv.lock poetry.lock pdm.lock Pipfile.lock"),
+    ("uv poetry pdm pipenv", "add remove install uninstall", "pyproject.toml Pipfile"),
+    ("composer", "require remove update install", "composer.json composer.lock"),
+    ("go", "get mod", "go.mod go.sum"),
+    ("bundle", "add remove install update", "Gemfile Gemfile.lock"),
+];
+
+#[derive(Debug, Default)]
+pub struct Intent {
+    /// What git is told to move, remove or restore, and what a package script writes.
+    pub targets: Vec<PathUse>,
+    /// The arguments of programs that are not known, and the programs themselves where they are files.
+    pub operands: Vec<PathUse>,
+    /// Programs that are written out in the command, and patches likewise.
+    pub scripts: Vec<String>,
+    /// Whether a file that it reads is a patch to apply.
+    pub applies_patch: bool,
+    /// The names of files that its programs are known to write.
+    pub products: Vec<&'static str>,
+    pub removes: bool,
+    /// Whether it formats or edits files that it finds for itself.
+    pub rewrites: bool,
+    pub has_git_move_files: bool,
+    /// What it adds to git's index.
+    pub staged: Vec<PathUse>,
+    pub commits: bool,
+}
+
+impl Intent {
+    /// Takes over what a package script says of itself.
+    pub fn add_script(&mut self, script: &mut Verdict) {
+        let inner = std::mem::take(&mut script.intent);
+        let written = std::mem::take(&mut script.paths).into_iter().filter(|used| used.access == Access::Write);
+        self.targets.extend(inner.targets.into_iter().chain(written));
+        self.operands.extend(inner.operands);
+        self.scripts.extend(inner.scripts);
+        self.products.extend(inner.products);
+        self.staged.extend(inner.staged);
+        self.removes |= inner.removes;
+        self.rewrites |= inner.rewrites;
+        self.commits |= inner.commits;
+    }
+}
+
+impl Judge<'_> {
+    /// For every program, whatever its class.
+    pub fn note_intent(&mut self, name: &str, args: &[Arg]) {
+        let verb = operands(args, "").first().map_or("", |arg| arg.text.as_str());
+        let makers = PRODUCTS
+            .iter()
+            .filter(|(names, verbs, _)| listed(names, name) && (verbs.is_empty() || listed(verbs, verb)));
+        let intent = &mut self.verdict.intent;
+        intent.products.extend(makers.flat_map(|(.., files)| files.split(' ')));
+        intent.removes |= listed("rm rmdir unlink mv shred rimraf", name);
+        intent.rewrites |= listed("sed perl", name) && any_flag(args, "i", "in-place");
+    }
+
+    /// For a program that is neither a reader nor a check.
+    pub fn note_unknown_program(&mut self, written: &str, name: &str, args: &[Arg]) {
+        let program = written.contains('/').then(|| Arg { text: written.into(), is_known: true, ..Arg::default() });
+        let named = self.path_uses(program.iter().chain(operands(args, "-c -e -r -p --eval")));
+        let is_formatting = |arg: &Arg| {
+            listed(REWRITING_FLAGS, arg.flag_name()) || arg.text.split(':').any(|word| listed("fmt format fix", word))
+        };
+        let intent = &mut self.verdict.intent;
+        intent.operands.extend(named);
+        intent.rewrites |= listed(FORMATTERS, name) || args.iter().any(is_formatting);
+        if listed(INTERPRETERS, name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.')) {
+            intent.scripts.extend(values_of(args, "-c -e -r -p --eval").into_iter().map(|arg| arg.text.clone()));
+            self.note_input();
+        } else if name == "patch" {
+            self.note_patch();
+        }
+    }
+
+    pub fn note_git(&mut self, subcommand: &str, args: &[Arg]) {
+        let named = self.path_uses(operands(args, "-m -F -C -c -b -B --message --file --author --date --source"));
+        let everything = || vec![PathUse::of(self.setting.tree, ".")];
+        let intent = &mut self.verdict.intent;
+        intent.has_git_move_files |= listed(GIT_MOVERS, subcommand);
+        intent.removes |= listed("rm mv clean stash", subcommand);
+        intent.commits |= subcommand == "commit";
+        match subcommand {
+            "rm" | "mv" | "restore" | "checkout" => intent.targets.extend(named),
+            "add" if named.is_empty() || args.iter().any(|arg| !arg.is_known || arg.text.starts_with(':')) => {
+                intent.staged.extend(everything());
+            }
+            "commit" if any_flag(args, "a", "all") => intent.staged.extend(everything()),
+            "add" | "commit" => intent.staged.extend(named),
+            "apply" => {
+                intent.operands.extend(named);
+                self.note_patch();
+            }
+            _ => {}
+        }
+    }
+
+    fn note_patch(&mut self) {
+        self.verdict.intent.applies_patch = true;
+        self.note_input();
+    }
+
+    fn note_input(&mut self) {
+        if let Input::Text(text) = &self.input {
+            self.verdict.intent.scripts.push(text.clone());
+        }
+    }
+
+    fn path_uses<'b>(&self, args: impl IntoIterator<Item = &'b Arg>) -> Vec<PathUse> {
+        const MOST: usize = 1_000;
+        let known = args.into_iter().filter(|arg| arg.is_known && !arg.text.is_empty() && !arg.text.contains('\n'));
+        let in_each_folder = |arg: &'b Arg| {
+            self.folders
+                .iter()
+                .map(|folder| PathUse { has_wildcard: arg.has_wildcard, ..PathUse::of(folder, &arg.text) })
+        };
+        known.flat_map(in_each_folder).take(MOST).collect()
+    }
+}
+
+impl PathUse {
+    fn of(folder: &str, path: &str) -> Self {
+        Self { folder: folder.into(), path: path.into(), has_wildcard: false, access: Access::List }
+    }
+}

@@ -1,0 +1,105 @@
+//! Whether a change that was seen while a command ran can be pinned on that command.
+//!
+//! The user may save a file at any moment, and no portable means tells which process wrote it. So
+//! a change is the command's only where the command's own words account for it.
+
+use std::collections::BTreeSet;
+
+use super::patch::Version;
+use crate::base::path;
+use crate::guard::{Named, Reach};
+use crate::host::Host;
+
+const MAX_SCRIPT_BYTES: u64 = 256 << 10;
+const MAX_SCRIPTS: usize = 8;
+
+/// What speaks for one command. Its paths are absolute.
+#[derive(Default)]
+pub struct Evidence {
+    tree: String,
+    reach: Reach,
+    /// The project's own scripts that it runs. They also name files that they only read.
+    project_scripts: Vec<String>,
+    /// What its step has changed so far, by path in the tree.
+    changed_before: BTreeSet<String>,
+}
+
+/// One file, as it changed.
+pub struct Observed<'a> {
+    pub file: &'a str,
+    pub before: &'a Version,
+    pub after: &'a Version,
+    /// Whether git's index has changed for it too, or now agrees with it.
+    pub follows_index: bool,
+}
+
+impl Evidence {
+    pub async fn gather(host: &Host, tree: &str, mut reach: Reach, changed_before: BTreeSet<String>) -> Self {
+        let read = async |file: &str| host.read_text(file, MAX_SCRIPT_BYTES).await.ok().flatten();
+        let mut project_scripts = Vec::new();
+        for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
+            reach.scripts.extend(read(file).await);
+        }
+        // What is moved, copied or removed is data, and no script.
+        let is_handled = |named: &&Named| reach.targets.iter().any(|target| target.path == named.path);
+        for Named { path, .. } in reach.operands.iter().filter(|it| it.existed && !is_handled(it)).take(MAX_SCRIPTS) {
+            let is_steps_own = path::below(tree, path).is_none_or(|file| changed_before.contains(file));
+            if is_steps_own { &mut reach.scripts } else { &mut project_scripts }.extend(read(path).await);
+        }
+        Self { tree: tree.into(), reach, project_scripts, changed_before }
+    }
+
+    pub fn pins(&self, change: &Observed) -> bool {
+        let Observed { file, before, after, follows_index } = *change;
+        let (reach, whole, name) = (&self.reach, path::join(&self.tree, file), path::file_name(file));
+        let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
+        let is_in = |scripts: &[String]| scripts.iter().any(|script| mentions(script, name));
+        let by_kind = match (before, after) {
+            (None, _) => is_operand || is_in(&self.project_scripts),
+            (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
+            (_, None) => false,
+        };
+        by_kind
+            || self.targets(&whole, after.is_none())
+            || reach.products.contains(&name)
+            || (reach.has_git_move_files && follows_index)
+            || is_in(&reach.scripts)
+    }
+
+    /// Whether it is a target, or is in a folder that is one in a way that accounts for it.
+    pub fn targets(&self, whole: &str, is_deleted: bool) -> bool {
+        let Reach { targets, operands, removes, .. } = &self.reach;
+        // `cp a b/` and `mv a b/` write `b/a`.
+        let is_brought = |inner: &str| {
+            let first = inner.split('/').next().unwrap_or_default();
+            targets.iter().chain(operands).any(|source| source.existed && path::file_name(&source.path) == first)
+        };
+        targets.iter().any(|target| match path::below(&target.path, whole) {
+            None => false,
+            Some("") => true,
+            Some(_) if is_deleted => *removes,
+            Some(inner) => !target.existed || is_brought(inner),
+        })
+    }
+
+    /// Whether it may move something into the tree from where no version of it is kept.
+    pub fn may_move_from(&self, lacks_versions: impl Fn(&str) -> bool) -> bool {
+        let Reach { targets, operands, scripts, .. } = &self.reach;
+        let is_unkept = |named: &Named| path::below(&self.tree, &named.path).is_none_or(&lacks_versions);
+        let runs_script = !scripts.is_empty() || !self.project_scripts.is_empty();
+        runs_script || targets.iter().chain(operands).any(|named| named.existed && is_unkept(named))
+    }
+}
+
+/// Whether the text has this file name, and not merely as a part of another.
+fn mentions(text: &str, name: &str) -> bool {
+    let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-' | '.');
+    // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
+    let stands_alone = |at: usize| {
+        let (before, after) = (text[..at].chars().next_back(), text[at + name.len()..].chars().next());
+        !before.is_some_and(is_name)
+            && !after.is_some_and(is_name)
+            && (name.contains('.') || before.is_some_and(|it| "'\"`/".contains(it)))
+    };
+    text.match_indices(name).any(|(at, _)| stands_alone(at))
+}
