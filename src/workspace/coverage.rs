@@ -19,14 +19,19 @@ const MAX_FOLDER_ENTRIES: usize = 2_000;
 const MAX_ENTRIES: usize = 10_000;
 
 /// Ignored folders of these names hold what a package manager or a build can make again.
-const REBUILT_FOLDERS: &str = "node_modules bower_components .yarn .pnpm-store .venv venv .tox .nox .eggs __pycache__ \
+const REBUILT_FOLDERS: &str = "node_modules bower_components .pnpm-store .venv venv .tox .nox .eggs __pycache__ \
     .pytest_cache .mypy_cache .ruff_cache .hypothesis htmlcov vendor Pods target dist build _build out obj coverage \
     .nyc_output .cache .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .dart_tool";
 /// And so do folders with one of these in them, whatever their names.
 const MARKS_OF_REBUILT: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
 
-fn is_rebuilt_folder(name: &str) -> bool {
-    name.ends_with(".egg-info") || REBUILT_FOLDERS.split_whitespace().any(|known| known == name)
+pub(super) fn is_rebuilt_folder(name: &str) -> bool {
+    REBUILT_FOLDERS.split_whitespace().any(|known| known == name)
+}
+
+/// Some are made again too, but a worktree needs them.
+fn is_passed_over(name: &str) -> bool {
+    is_rebuilt_folder(name) || name == ".yarn" || name.ends_with(".egg-info")
 }
 
 /// Paths are relative to the tree.
@@ -69,7 +74,7 @@ impl Coverage {
         for (name, entry) in entries(host, &layout.tree, others.into_iter()).await? {
             let is_folder = entry.kind == EntryKind::Folder && !entry.is_link;
             let above = path::parent(&format!("/{name}")).unwrap_or_default().to_owned();
-            if (if is_folder { &name } else { &above }).split('/').any(is_rebuilt_folder) {
+            if (if is_folder { &name } else { &above }).split('/').any(is_passed_over) {
                 self.passed_over.insert(name);
             } else if !is_folder {
                 files.push((name, entry));
@@ -96,7 +101,7 @@ impl Coverage {
             room = room.checked_sub(entries.len())?;
             for entry in entries {
                 let name = path::join(&folder, &entry.name);
-                if entry.name == ".git" || (entry.kind == EntryKind::Folder && is_rebuilt_folder(&entry.name)) {
+                if entry.name == ".git" || (entry.kind == EntryKind::Folder && is_passed_over(&entry.name)) {
                     self.passed_over.insert(name);
                 } else if entry.kind == EntryKind::Folder && !entry.is_link {
                     folders.push(name);

@@ -8,7 +8,7 @@ use super::comparison::walk;
 use super::git::{Failure, Git};
 use super::patch::Versions;
 use crate::base::order::Gather;
-use crate::base::path;
+use crate::base::{path, text};
 use crate::host::Host;
 use crate::layout::{Layout, STATE_FOLDER};
 
@@ -31,6 +31,15 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// A worktree is made from the store, so it would lack what is not kept.
+    pub fn check_fits_worktree(&self) -> Result<(), Failure> {
+        if self.too_large.is_empty() {
+            return Ok(());
+        }
+        let files = text::short_list(&self.too_large, 3);
+        Err(Failure(format!("{files}, which git neither tracks nor ignores, is too large for a worktree")))
+    }
+
     pub async fn of_tree(host: &Host, layout: &Layout) -> Result<Self, Failure> {
         if layout.in_git {
             return Self::of_checkout(host, &layout.tree, true).await;

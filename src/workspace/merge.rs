@@ -123,17 +123,11 @@ impl Workspace<'_> {
         let (index, _turn) = store.main_index(&self.shared.index).await?;
         let files: Vec<&str> = patches.paths().collect();
         let (listing, now) = self.read_tree(&store, &index, &files).await?;
-        let mut tree = now.clone();
-        for patch in patches.each().iter().rev() {
-            let done = store.overlay(Some(&tree), patch).await?;
-            let undone = store.overlay(Some(&done), &patch.reversed()).await?;
-            let merged = store.merge(&done, &tree, &undone).await?;
-            if !merged.conflicts.is_empty() {
-                return Ok(Outcome::Conflict(merged.conflicts));
-            }
-            tree = merged.tree;
+        let reversed: Vec<Patch> = patches.each().iter().rev().map(Patch::reversed).collect();
+        match store.replay(&now, &reversed).await? {
+            Ok(tree) => self.apply(&store, &index, &listing, [&now, &tree], announce).await,
+            Err(clashes) => Ok(Outcome::Conflict(clashes)),
         }
-        self.apply(&store, &index, &listing, [&now, &tree], announce).await
     }
 
     /// Where nobody else has touched the patch's files, merging is applying it, and the rest of the

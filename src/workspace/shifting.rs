@@ -16,16 +16,10 @@ impl Workspace<'_> {
             let (index, _turn) = store.main_index(&self.shared.index).await?;
             self.read_tree(&store, &index, &patches.iter().flat_map(Patch::paths).collect::<Vec<_>>()).await?.1
         };
-        let mut tree = now.clone();
-        for patch in patches {
-            let before = store.overlay(Some(&tree), &patch.reversed()).await?;
-            let after = store.overlay(Some(&before), patch).await?;
-            let merged = store.merge(&before, &tree, &after).await?;
-            if !merged.conflicts.is_empty() {
-                return Ok(Outcome::Conflict(merged.conflicts));
-            }
-            tree = merged.tree;
-        }
+        let tree = match store.replay(&now, patches).await? {
+            Ok(tree) => tree,
+            Err(clashes) => return Ok(Outcome::Conflict(clashes)),
+        };
         let work = Work { patch: store.compare(&now, &tree).await?, base: now, tree, ignored: Vec::new() };
         Ok(match self.merge(&work, announce).await? {
             Outcome::Applied(patch) => Outcome::Applied(patch),

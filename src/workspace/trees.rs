@@ -17,6 +17,21 @@ pub struct Merged {
 }
 
 impl Store {
+    /// `tree` with these changes made in order, three-way, or the files in which one clashes with it.
+    pub(super) async fn replay(&self, tree: &str, patches: &[Patch]) -> Result<Result<String, Vec<String>>, Failure> {
+        let mut tree = tree.to_owned();
+        for patch in patches {
+            let before = self.overlay(Some(&tree), &patch.reversed()).await?;
+            let after = self.overlay(Some(&before), patch).await?;
+            let merged = self.merge(&before, &tree, &after).await?;
+            if !merged.conflicts.is_empty() {
+                return Ok(Err(merged.conflicts));
+            }
+            tree = merged.tree;
+        }
+        Ok(Ok(tree))
+    }
+
     /// `tree`, or an empty one, with each file of the patch as that leaves it.
     pub(super) async fn overlay(&self, tree: Option<&str>, patch: &Patch) -> Result<String, Failure> {
         let name = self.scratch_name();

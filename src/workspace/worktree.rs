@@ -116,10 +116,10 @@ impl Workspace<'_> {
         let (index, _turn) = store.main_index(&self.shared.index).await?;
         match self.read_tree(&store, &index, &[]).await? {
             (listing, _) if listing.has_submodules => Err(Failure(NO_SUBMODULES.into())),
-            (listing, _) if !listing.too_large.is_empty() => {
-                Err(Failure(format!("{} is too large for a worktree", text::short_list(&listing.too_large, 3))))
+            (listing, tree) => {
+                listing.check_fits_worktree()?;
+                Ok(Base { tree, ignored: listing.ignored, branch: self.branch().await })
             }
-            (listing, tree) => Ok(Base { tree, ignored: listing.ignored, branch: self.branch().await }),
         }
     }
 

@@ -5,6 +5,7 @@ use super::{programs, selection};
 use crate::base::path;
 use crate::config::Worktrees;
 use crate::host::files::EntryKind;
+use crate::workspace::coverage::Coverage;
 use crate::workspace::listing::Listing;
 use crate::workspace::{Failure, Workspace};
 
@@ -15,7 +16,9 @@ impl Workspace<'_> {
     pub async fn check_copies(&self, settings: &Worktrees) -> Result<(), Failure> {
         self.check_isolation().await?;
         let (host, layout) = (self.host, self.layout);
-        let listing = Listing::of_tree(host, layout).await?;
+        let mut listing = Listing::of_tree(host, layout).await?;
+        Coverage::limit_untracked(host, &layout.tree, &mut listing).await?;
+        listing.check_fits_worktree()?;
         let surroundings = Surroundings::read(host).await;
         let patterns = surroundings.with_active(host, &layout.tree, &settings.link).await;
         let has_sources = async |folder: &str| listing.files.iter().any(|file| path::is_within(folder, file));

@@ -6,16 +6,15 @@ use crate::base::{glob, path};
 use crate::host::files::{Entry, EntryKind};
 use crate::host::{Host, HostResult};
 use crate::layout::{Layout, STATE_FOLDER};
+use crate::workspace::coverage::is_rebuilt_folder;
 use crate::workspace::listing::with_folders;
 
 const MAX_FILE_BYTES: u64 = 5 << 20;
 const MAX_FOLDER_ENTRIES: usize = 500;
 const MAX_FILES: usize = 2000;
 const MAX_TOTAL_BYTES: u64 = 100 << 20;
-/// Installed packages, and what a build or a test makes anew. Stale output could pass for the step's code.
-const LEFT_OUT: &str = "node_modules .venv venv vendor target build dist out obj _build coverage htmlcov __pycache__ \
-    .*cache .tox .nox .next .nuxt .turbo .svelte-kit .gradle .terraform .idea .DS_Store .coverage \
-    *.pyc *.o *.class *.log *.tsbuildinfo";
+/// Left out like dependency and build folders, since stale output could pass for the step's code.
+const LEFT_OUT: &str = ".*cache .idea .DS_Store .coverage *.pyc *.o *.class *.log *.tsbuildinfo";
 
 /// Whether the path, or its last name, fits a pattern of `worktrees.link`.
 pub fn is_named(patterns: &[String], file: &str) -> bool {
@@ -100,7 +99,7 @@ pub async fn small_files(
 }
 
 fn is_left_out(name: &str) -> bool {
-    LEFT_OUT.split_whitespace().any(|pattern| glob::matches(pattern, name))
+    is_rebuilt_folder(name) || LEFT_OUT.split_whitespace().any(|pattern| glob::matches(pattern, name))
 }
 
 /// The files at or below `name` and their size. Nothing for a large folder, an environment or a repository.
