@@ -19,9 +19,8 @@ impl File {
     /// A journal, or a run file of pi-chalin's.
     pub fn as_run(&self) -> Result<Stored> {
         let (name, text) = (&self.name, self.text.trim_start_matches('\u{feff}'));
-        Stored::parse(name, name.clone(), text, name.ends_with(".json")).map_err(|error| {
-            format!("{name} cannot be scored, because {error}. Name a file from .pi-chalin/runs/.").into()
-        })
+        Stored::parse(name, name.clone(), text, name.ends_with(".json"))
+            .map_err(|error| format!("{name} cannot be scored, because {error}. Name a run's journal.").into())
     }
 }
 

@@ -57,6 +57,10 @@ export interface Host {
 
   /** Without it, nothing keeps two processes out of one run. */
   "files.lock"?: Port<"files.lock">;
+  /** Without it, a run does not notice that its folder has moved. */
+  "files.identify"?: Port<"files.identify">;
+  /** Without it, files are moved by reading and writing them. */
+  "files.move"?: Port<"files.move">;
   /** Runs git, which worktrees, diffs and undo need, and advisors that are programs. */
   "process.run"?: Port<"process.run">;
   /** These four serve worktrees, undo and cleaning up. */

@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
-import type { Contents, Entry, Resolved, WriteMode } from "../core/protocol.ts";
+import type { Contents, Entry, FolderId, Resolved, WriteMode } from "../core/protocol.ts";
 import { MAX_HASHED_BYTES, messageOf, PortError, type PortGroup } from "../core/types.ts";
 import { hold, takeLock } from "./lock.ts";
 
@@ -27,6 +27,8 @@ export const filePorts: PortGroup<"files"> = {
     named(() => write(path, text, mode));
   },
   "files.remove": ({ path }) => named(() => fs.unlinkSync(path)),
+  "files.move": ({ from, to }) => named(() => move(from, to)),
+  "files.identify": ({ paths }) => paths.map(identify),
   "files.removeFolder": ({ path }) => fs.promises.rm(path, { recursive: true, force: true }),
   "files.makeFolder": ({ path, private: isPrivate }) => {
     fs.mkdirSync(dirname(path), { recursive: true });
@@ -79,6 +81,24 @@ function entry(path: string): Entry | null {
     datesFrom: Math.min(own.birthtimeMs || own.mtimeMs, own.mtimeMs),
     permissions: target.mode & 0o7777,
   };
+}
+
+function identify(path: string): FolderId | null {
+  if (!fs.existsSync(path)) return null;
+  const stats = fs.statSync(path, { bigint: true });
+  return { device: `${stats.dev}`, inode: `${stats.ino}`, birth: `${stats.birthtimeNs}` };
+}
+
+function move(from: string, to: string): void {
+  fs.mkdirSync(dirname(to), { recursive: true });
+  try {
+    fs.renameSync(from, to);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EXDEV") throw error;
+    fs.writeFileSync(`${to}.tmp`, fs.readFileSync(from), { flush: true });
+    fs.renameSync(`${to}.tmp`, to);
+    fs.unlinkSync(from);
+  }
 }
 
 /** Like realpath, but also for a path that is not there yet, or a link that leads to nothing. */

@@ -8,9 +8,9 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import type { Holder } from "../core/protocol.ts";
 import type { Request } from "../core/types.ts";
-import { isAlive, machine, startTime } from "./system.ts";
+import { isAlive, lastingMachine, machine, startTime } from "./system.ts";
 
-const OWNER = /^(?<machine>\w+)\.(?<pid>\d+)\.(?<started>\d*)\.[\w-]+$/;
+const OWNER = /^(?<machine>\w+)\.(?<pid>\d+)\.(?<started>\d*)\.(?:(?<lasting>[0-9a-f]+)_)?[\w-]+$/;
 
 let thisProcess: string | undefined;
 
@@ -22,7 +22,7 @@ export type Release = () => void;
 
 export function takeLock(path: string): Release | Holder {
   thisProcess ??= `${machine()}.${process.pid}.${startTime(process.pid)}`;
-  const owner = `${thisProcess}.${randomUUID()}`;
+  const owner = `${thisProcess}.${lastingMachine()}_${randomUUID()}`;
   return holderOf(path) ?? (take(path, owner) ? () => release(path, owner) : "liveProcess");
 }
 
@@ -48,14 +48,26 @@ function holderOf(path: string): Holder | undefined {
   if (!stats.isDirectory()) throw new Error(`${path} is not a folder`);
   for (const name of names(path)) {
     const owner = OWNER.exec(name)?.groups;
-    if (owner?.machine !== machine()) return "elsewhere";
+    // A host name can change with the network.
+    if (!owner || (owner.machine !== machine() && owner.lasting !== lastingMachine())) return "elsewhere";
     const pid = Number(owner.pid);
-    if (isAlive(pid) && startTime(pid) === owner.started) return "liveProcess";
+    if (isAlive(pid) && startTime(pid) === owner.started && !isDisplaced(path, name)) return "liveProcess";
     release(path, name);
   }
   // Windows renames nothing onto a folder, not even an empty one.
   removeIfEmpty(path);
   return undefined;
+}
+
+/** Whether the lock came here with a folder that was moved or copied. Its owner would never release it here. */
+function isDisplaced(path: string, owner: string): boolean {
+  try {
+    const takenAt = fs.readFileSync(join(path, owner), "utf8");
+    const inodeIn = (folder: string) => fs.statSync(join(folder, owner), { throwIfNoEntry: false })?.ino;
+    return takenAt !== "" && takenAt !== path && inodeIn(takenAt) !== inodeIn(path);
+  } catch {
+    return false;
+  }
 }
 
 function removeIfEmpty(path: string): void {
@@ -76,9 +88,12 @@ function names(path: string): string[] {
 
 function take(path: string, owner: string): boolean {
   const prepared = `${path}.${owner}`;
+  // Waiting for a lock must not make a project's folder again after it has moved.
+  const project = /^(.+)\/\.pi-chalin\//.exec(path)?.[1];
+  if (project && !fs.existsSync(project)) throw new Error(`${project} is gone`);
   try {
     fs.mkdirSync(prepared, { recursive: true });
-    fs.writeFileSync(join(prepared, owner), "");
+    fs.writeFileSync(join(prepared, owner), path);
     fs.renameSync(prepared, path);
     held.set(path, owner);
     addPartner(path, owner);

@@ -1,4 +1,5 @@
 // The ports for time, chance, processes and the network.
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
@@ -44,10 +45,32 @@ export function startTime(pid: number): string {
 
 let machineId: string | undefined;
 
-/** The same for all processes that can see each other's ids. */
+/** The same for all processes that can see each other's ids, and that began under the same host name. */
 export function machine(): string {
   machineId ??= createHash("sha256")
     .update(`${hostname()} ${fromProc(() => readlinkSync("/proc/self/ns/pid"))}`)
     .digest("hex");
   return machineId.slice(0, 16);
+}
+
+let lastingId: string | undefined;
+
+/** Like `machine`, but the host name is no part of it. Empty where the system has nothing that sets it apart. */
+export function lastingMachine(): string {
+  if (lastingId === undefined) {
+    const id = process.platform === "darwin" ? hardwareOfMac() : runningKernel();
+    lastingId = id && createHash("sha256").update(id).digest("hex").slice(0, 16);
+  }
+  return lastingId;
+}
+
+function hardwareOfMac(): string {
+  const options = { encoding: "utf8", timeout: 5_000 } as const;
+  const { stdout } = spawnSync("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"], options);
+  return /"IOPlatformUUID" = "([^"]+)"/.exec(stdout ?? "")?.[1] ?? "";
+}
+
+/** Not /etc/machine-id, which all machines and containers that were made from one image can share. */
+function runningKernel(): string {
+  return fromProc(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid"));
 }

@@ -53,9 +53,9 @@ const storedRuns = (count: number): Job => ({
     const core = await headless(sandbox.project, sandbox.home, scriptedSteps(sandbox.project));
     await core.command("run reviewer $ git log");
     await core.close();
-    const folder = ".pi-chalin/runs";
-    const [file = ""] = readdirSync(join(sandbox.project, folder)).filter((name) => name.endsWith(".jsonl"));
-    const journal = readFileSync(join(sandbox.project, folder, file), "utf8");
+    const folder = sandbox.privateFile("runs");
+    const [file = ""] = readdirSync(folder).filter((name) => name.endsWith(".jsonl"));
+    const journal = readFileSync(join(folder, file), "utf8");
     sandbox.write(Object.fromEntries(upTo(count - 1).map((at) => [`${folder}/${at}-${file}`, journal])));
   },
   async run({ pi }) {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { runProcess } from "../../js/pi/process.ts";
 import { startModelServer } from "../harness/model-server.ts";
@@ -70,7 +70,7 @@ export class Stage {
 
   /** Nothing for a file that is not there. */
   read(path: string): string {
-    const file = join(this.sandbox.project, path);
+    const file = resolve(this.sandbox.project, path);
     return existsSync(file) ? readFileSync(file, "utf8") : "";
   }
 
@@ -80,9 +80,9 @@ export class Stage {
 
   /** Oldest first. */
   journals(): File[] {
-    const folder = join(this.sandbox.project, ".pi-chalin/runs");
+    const folder = this.sandbox.privateFile("runs");
     const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".jsonl")) : [];
-    return names.sort().map((name) => ({ name, text: this.read(`.pi-chalin/runs/${name}`) }));
+    return names.sort().map((name) => ({ name, text: this.read(join(folder, name)) }));
   }
 
   async exitCodeOf([program = "", ...args]: string[]): Promise<number | null> {

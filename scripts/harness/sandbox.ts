@@ -1,8 +1,9 @@
 // A throw-away home folder and project, in which Pi knows only scripted models and reaches only loopback.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { CLOSED_PORT } from "./closed-port.ts";
 import { type BuiltInModel, PROVIDERS } from "./models/catalog.ts";
 
@@ -59,13 +60,19 @@ export class Sandbox {
   /** Paths are relative to the project. An object is written as JSON. */
   write(files: Record<string, string | object>): void {
     for (const [name, content] of Object.entries(files)) {
-      const path = join(this.project, name);
+      const path = resolve(this.project, name);
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(
         path,
         typeof content === "string" || content instanceof Buffer ? content : JSON.stringify(content, null, 2),
       );
     }
+  }
+
+  /** A path in the folder where Chalin keeps the project's conversation text. */
+  privateFile(name: string): string {
+    const key = createHash("sha256").update(this.project).digest("hex").slice(0, 16);
+    return join(this.home, ".pi/chalin/projects", key, name);
   }
 
   git(...args: string[]): string {

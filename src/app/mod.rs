@@ -24,7 +24,7 @@ mod toolbox;
 mod tools;
 mod web;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use crate::agents::folders::Loader;
@@ -57,6 +57,8 @@ pub struct App {
     session_settings: RefCell<Layer<Config>>,
     /// The names of our tools, and after a slash of our commands, that another extension has taken.
     taken: RefCell<Option<BTreeSet<String>>>,
+    /// Whether nothing is left in the project that an earlier version stored and that can be moved.
+    is_migrated: Cell<bool>,
     /// The problems that the user has been told of.
     told: RefCell<BTreeSet<String>>,
 }

@@ -17,7 +17,7 @@ use crate::layout::Layout;
 use crate::memory::location;
 use crate::modes::{ModeFile, Modes};
 use crate::route::gate::Policy;
-use crate::run::history;
+use crate::run::{history, migration};
 use crate::trust::{Asking, Offer, Record, Verdict};
 
 pub const CONFIG_FILE: &str = "config.json";
@@ -68,6 +68,9 @@ impl Call<'_> {
         let host = &self.host;
         let environment = Environment::read(host).await?;
         let layout = self.layout().await?;
+        if !self.app.is_migrated.get() {
+            self.app.is_migrated.set(migration::move_out_of_project(host, &layout).await);
+        }
         let mut diagnostics = Vec::new();
         let record = Record::load(host, &layout).await.unwrap_or_else(|error| {
             diagnostics.push(Diagnostic::new(&error.path, error.problem));

@@ -2,12 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Call;
 use super::project::Project;
 use super::running::Ready;
 use super::tools::ToolResult;
-use crate::base::{path, text};
+use crate::base::{json, path, text};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::session::{Conversation, GetConversation};
@@ -44,6 +45,21 @@ fn refusal(id: &str, why: impl std::fmt::Display) -> ToolResult {
     ToolResult::refusal(format!("Run {id} was not resumed. {why}"))
 }
 
+/// Tasks and checks can name the tree by its path.
+fn with_tree_moved(route: &Route, old: &str, new: &str) -> Option<Route> {
+    fn replace(value: &mut Value, old: &str, new: &str) {
+        match value {
+            Value::String(text) => *text = path::replace_folder(text, old, new),
+            Value::Array(items) => items.iter_mut().for_each(|item| replace(item, old, new)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, old, new)),
+            _ => {}
+        }
+    }
+    let mut route = serde_json::to_value(route).ok()?;
+    replace(&mut route, old, new);
+    json::read(&route).ok()
+}
+
 impl Call<'_> {
     pub(super) async fn resume(&self, project: Project, request: ResumeRequest) -> HostResult<ToolResult> {
         let (host, layout) = (&self.host, &project.layout);
@@ -67,13 +83,22 @@ impl Call<'_> {
             Err(error) => return Ok(refusal(&id, format!("It cannot be read, because {error}."))),
         };
         let run = stored.state_at_rest();
-        let (steps, words) = match self.steps_to_resume(&project, &run, &request).await {
+        let (steps, mut words) = match self.steps_to_resume(&project, &run, &request).await {
             Ok(chosen) => chosen,
             Err(why) => return Ok(refusal(&id, why)),
         };
 
         let (models, tools) = (host.request(ListModels).await?, host.request(ListTools).await?);
         let (resources, mut route) = (project.resources(&models, &tools), run.header.route.clone());
+        if let Some(old) = run.header.tree.as_ref().filter(|old| **old != layout.tree) {
+            route = with_tree_moved(&route, old, &layout.tree).unwrap_or(route);
+            let notice = format!("The project has moved from {old} to {}. Use only the new path.", layout.tree);
+            let knows_old_path = |&&at: &&usize| {
+                let step = &run.steps[at];
+                step.started_at.is_some() && !step.is_finished && !run.is_merged(at)
+            };
+            words.extend(steps.iter().filter(knows_old_path).map(|&at| (at, notice.clone())));
+        }
         route.background = request.background.unwrap_or(route.background);
         for &at in &steps {
             route.steps[at].budget = request.budget.unwrap_or(route.steps[at].budget);

@@ -18,11 +18,12 @@ use crate::host::primary::IsBusy;
 use crate::host::session::{Conversation, Delivery, GetFacts, Post};
 use crate::host::system::StartCall;
 use crate::host::tools::ToolSpec;
+use crate::layout::Layout;
 use crate::route::{Order, Route, Staff};
 use crate::run::claim::Claim;
 use crate::run::report::{self, Report};
 use crate::run::state::RunState;
-use crate::run::{Job, Launch};
+use crate::run::{Job, Launch, pruning};
 use crate::step::Status;
 use crate::workspace::Workspace;
 
@@ -130,8 +131,9 @@ impl Call<'_> {
             };
             ready = unbegun;
         }
+        let layout = ready.project.layout.clone();
         let (report, status, claim) = self.carry_out(ready).await;
-        self.let_go(claim, status).await;
+        self.let_go(claim, status, &layout).await;
         report.into()
     }
 
@@ -141,6 +143,7 @@ impl Call<'_> {
         let lead = ready.command.clone().filter(|_| !ready.launch.state().header.route.background);
         let posted = Cancel::default();
         dispatch.awaited.borrow_mut().push(posted.clone());
+        let layout = ready.project.layout.clone();
         let (report, status, claim) = self.carry_out(ready).await;
 
         // Pi drops its queue of follow-ups when the user interrupts, but never a quiet message.
@@ -151,7 +154,7 @@ impl Call<'_> {
         let delivery = if wakes && !is_busy { Delivery::FollowUp } else { Delivery::Quiet };
         let sent = self.host.request(Post { text, details: report.details, delivery }).await;
         if sent.is_ok() {
-            self.let_go(claim, status).await;
+            self.let_go(claim, status, &layout).await;
         }
         dispatch.awaited.borrow_mut().retain(|other| !other.is_same(&posted));
         posted.cancel();
@@ -174,9 +177,10 @@ impl Call<'_> {
     }
 
     /// A paused run keeps its note, so that the next prompt tells of it.
-    async fn let_go(&self, claim: Claim, status: Status) {
+    async fn let_go(&self, claim: Claim, status: Status, layout: &Layout) {
         if status != Status::Paused {
             claim.close(&self.host).await;
+            self.cancel.guard(pruning::prune_if_due(&self.host, layout)).await.ok();
         }
     }
 

@@ -47,7 +47,9 @@ impl Artifacts<'_> {
     }
 
     async fn write_summary(&self, run_id: &str, document: &Value) -> Result<(), ArtifactError> {
-        let folder = self.layout.open_state_folder(self.host, FOLDER).await?;
+        let folder = self.layout.open_private_folder(self.host, FOLDER).await?;
+        // The user's own folder may be behind a link, which the files in it may not.
+        let folder = self.host.resolve(&folder).await.map_or(folder, |real| real.path);
         let file = path::join(&folder, &format!("runs/{}/summary.json", names::place(run_id, false)));
         self.read_document(&file).await?;
         self.replace(&file, document).await

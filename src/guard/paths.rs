@@ -131,7 +131,7 @@ mod tests {
             "process": { "machine": "", "pid": 1 }, "hasUi": false, "flags": {},
         });
         let facts = serde_json::from_value(facts).unwrap();
-        let layout = Layout { facts, root: tree.into(), tree: tree.into(), in_git: true };
+        let layout = Layout { facts, root: tree.into(), tree: tree.into(), in_git: true, keys: Default::default() };
         absolute_path(argument, &layout).map(|named| place(&named, &named, access, &layout))
     }
 

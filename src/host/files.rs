@@ -101,6 +101,27 @@ pub struct Remove {
     pub path: String,
 }
 
+/// Moves a file, and makes the folders above its new place. At every moment it is whole in one of the two.
+#[derive(Serialize, TS)]
+pub struct Move {
+    pub from: String,
+    pub to: String,
+}
+
+/// For each path, what tells that folder from a copy of it. Null for a missing one.
+#[derive(Serialize, TS)]
+pub struct IdentifyFolders {
+    pub paths: Vec<String>,
+}
+
+/// A rename changes none of these.
+#[derive(Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct FolderId {
+    pub device: String,
+    pub inode: String,
+    pub birth: String,
+}
+
 /// Removes a folder with all that is in it, and follows no link. One that is not there is no failure.
 #[derive(Serialize, TS)]
 pub struct RemoveFolder {

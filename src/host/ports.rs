@@ -51,6 +51,8 @@ ports! {
     "files.digest": files::Digest => Vec<Option<String>>,
     "files.write": files::Write => (),
     "files.remove": files::Remove => (),
+    "files.move": files::Move => (),
+    "files.identify": files::IdentifyFolders => Vec<Option<files::FolderId>>,
     "files.removeFolder": files::RemoveFolder => (),
     "files.makeFolder": files::MakeFolder => (),
     "files.makeLinks": files::MakeLinks => (),

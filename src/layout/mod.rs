@@ -1,10 +1,12 @@
 //! Where the project is, and where Chalin's files are.
 
+mod keys;
 mod state;
 
+pub use self::keys::Keys;
 pub use self::state::StateError;
-use crate::base::{path, sha256};
-use crate::host::files::{EntryKind, Stat};
+use crate::base::path;
+use crate::host::files::{EntryKind, FolderId, IdentifyFolders, Stat};
 use crate::host::session::Facts;
 use crate::host::{Host, HostResult};
 
@@ -19,6 +21,11 @@ pub struct Layout {
     /// What steps may read and change: the git checkout, or the root where there is none.
     pub tree: String,
     pub in_git: bool,
+    pub keys: Keys,
+}
+
+fn user_file(facts: &Facts, name: &str) -> String {
+    path::join(&path::join(&facts.home, ".pi/chalin"), name)
 }
 
 impl Layout {
@@ -38,7 +45,30 @@ impl Layout {
         let (root, tree) = (folders[root].to_owned(), folders[git_root.unwrap_or(root)].to_owned());
         // Where git cannot be asked, a checkout is a folder like any other.
         let in_git = git_root.is_some() && !facts.lacks_processes;
-        Ok(Self { facts, root, tree, in_git })
+        let keys = Keys::find(host, &facts, &root, &tree).await;
+        Ok(Self { facts, root, tree, in_git, keys })
+    }
+
+    /// Another project of this user's, as far as its runs go. Nothing if no folder has recorded that key.
+    pub async fn of_key(&self, host: &Host, key: &str) -> Option<Self> {
+        let root = keys::folder_of(host, &self.facts, key).await?;
+        Some(Self {
+            facts: self.facts.clone(),
+            tree: root.clone(),
+            root,
+            in_git: false,
+            keys: Keys::of_root(key.into()),
+        })
+    }
+
+    /// Whether the tree is gone from its path, or another folder has taken its place.
+    pub async fn has_moved(&self, host: &Host) -> bool {
+        let Ok(mut found) = host.request(IdentifyFolders { paths: vec![self.tree.clone()] }).await else {
+            return false;
+        };
+        let then = self.keys.found.as_ref().filter(|(tree, _)| *tree == self.tree);
+        let is_another = |now: FolderId| then.is_some_and(|(_, then)| then.inode != now.inode);
+        found.pop().flatten().is_none_or(is_another)
     }
 
     /// The working folder, by its path in the tree.
@@ -51,18 +81,28 @@ impl Layout {
     }
 
     pub fn user_file(&self, name: &str) -> String {
-        path::join(&path::join(&self.facts.home, ".pi/chalin"), name)
+        user_file(&self.facts, name)
+    }
+
+    /// Conversation text is kept outside the project, where no search of the project meets it.
+    pub fn private_file(&self, name: &str) -> String {
+        path::resolve(&self.user_file(&format!("projects/{}", self.keys.root)), name)
+    }
+
+    /// Holds the cache folders of all trees.
+    pub fn trees_folder(&self) -> String {
+        let cache = self.facts.cache_dir.clone().unwrap_or_else(|| path::join(&self.facts.home, ".cache"));
+        path::join(&cache, "chalin/trees")
     }
 
     /// Where the contents of this tree's files are kept for diffs and undo, and where its worktrees are.
     pub fn cache_folder(&self) -> String {
-        let cache = self.facts.cache_dir.clone().unwrap_or_else(|| path::join(&self.facts.home, ".cache"));
-        path::join(&cache, &format!("chalin/trees/{}", &sha256(&self.tree)[..16]))
+        path::join(&self.trees_folder(), &self.keys.tree)
     }
 
     /// Where the costs of this project's requests are recorded.
     pub fn costs_folder(&self) -> String {
-        self.user_file(&format!("costs/{}", &sha256(&self.root)[..16]))
+        self.user_file(&format!("costs/{}", self.keys.root))
     }
 
     /// The user's own settings for advisors.

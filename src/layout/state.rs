@@ -1,8 +1,8 @@
-//! Getting `.pi-chalin/` ready to be written to. Every write below it starts here.
+//! Getting `.pi-chalin/` and the private folder ready to be written to. Every write below them starts here.
 
-use super::{Layout, STATE_FOLDER};
+use super::{Layout, STATE_FOLDER, keys};
 use crate::base::path;
-use crate::host::files::WriteMode;
+use crate::host::files::{MakeFolder, WriteMode};
 use crate::host::{Host, HostError, HostErrorKind};
 
 const IGNORE_STATE: &str = "\
@@ -22,11 +22,16 @@ pub enum StateError {
     Unwritable { path: String, cause: HostError },
     #[error("A writer on another machine or in another container holds {0}. If none is running, delete that folder.")]
     LockedElsewhere(String),
+    #[error("The project's folder is no longer at {0}. Start Pi where it is now.")]
+    Moved(String),
 }
 
 impl Layout {
     /// Readies `.pi-chalin/` itself.
     pub async fn open_state(&self, host: &Host) -> Result<(), StateError> {
+        if self.has_moved(host).await {
+            return Err(StateError::Moved(self.tree.clone()));
+        }
         open_folder(host, path::join(&self.root, STATE_FOLDER), IGNORE_STATE).await.map(drop)
     }
 
@@ -35,6 +40,23 @@ impl Layout {
         self.open_state(host).await?;
         // It ignores itself too, in case `.pi-chalin/.gitignore` is one that the user wrote.
         open_folder(host, self.project_file(name), "*\n").await
+    }
+
+    /// Readies the private folder, and returns the path of `name` in it. From then on the keys are this project's.
+    pub async fn open_private_folder(&self, host: &Host, name: &str) -> Result<String, StateError> {
+        let projects = self.user_file("projects");
+        let unwritable = |cause| StateError::Unwritable { path: projects.clone(), cause };
+        let of_tree = (self.root != self.tree).then_some((&self.tree, &self.keys.tree));
+        for (folder, key) in [(&self.root, &self.keys.root)].into_iter().chain(of_tree) {
+            Self { root: folder.clone(), ..self.clone() }.open_state_folder(host, "runs").await?;
+            match host.request(MakeFolder { path: projects.clone(), private: true }).await {
+                Err(cause) if cause.kind != HostErrorKind::Unsupported => return Err(unwritable(cause)),
+                _ => keys::settle(host, &self.facts, folder, key).await.map_err(unwritable)?,
+            }
+        }
+        // The home folder can be a checkout.
+        hide(host, &projects, "*\n").await.map_err(unwritable)?;
+        Ok(self.private_file(name))
     }
 
     /// Readies the folder for locks, which is the same for every root in the tree.
@@ -49,12 +71,17 @@ async fn open_folder(host: &Host, folder: String, ignore: &str) -> Result<String
     if target != folder {
         return Err(StateError::Linked { path: folder, target });
     }
-    // Outside a git checkout, ripgrep and fd heed only `.ignore`, and steps would find our journals.
+    hide(host, &folder, ignore).await.map_err(unwritable)?;
+    Ok(folder)
+}
+
+async fn hide(host: &Host, folder: &str, ignore: &str) -> Result<(), HostError> {
+    // Outside a git checkout, ripgrep and fd heed only `.ignore`.
     for name in [".gitignore", ".ignore"] {
-        match host.write(&path::join(&folder, name), ignore.into(), WriteMode::Create).await {
-            Err(cause) if cause.kind != HostErrorKind::Exists => return Err(unwritable(cause)),
+        match host.write(&path::join(folder, name), ignore.into(), WriteMode::Create).await {
+            Err(cause) if cause.kind != HostErrorKind::Exists => return Err(cause),
             _ => {}
         }
     }
-    Ok(folder)
+    Ok(())
 }

@@ -2,9 +2,9 @@
 //!
 //! Both are in `runs/open/`: a lock that ends with its process, and a note that does not.
 
-use super::journal::FOLDER;
+use super::journal::{EXTENSION, FOLDER};
 use crate::base::path;
-use crate::host::files::{Entry, EntryKind, HeldLock, Holder, Lock, Remove, WriteMode};
+use crate::host::files::{Entry, EntryKind, HeldLock, Holder, Lock, Remove, Stat, WriteMode};
 use crate::host::{Host, HostErrorKind};
 use crate::layout::{Layout, StateError};
 
@@ -24,37 +24,51 @@ pub enum ClaimError {
 
 /// No other Pi runs this run for as long as this is held.
 pub struct Claim {
-    _lock: Option<HeldLock>,
+    _locks: [Option<HeldLock>; 2],
     note: String,
 }
 
 fn note_of(layout: &Layout, id: &str) -> String {
-    layout.project_file(&format!("{FOLDER}/open/{id}"))
+    layout.private_file(&format!("{FOLDER}/open/{id}"))
+}
+
+/// The lock that a Pi of an earlier version takes, for a run that is still in the project.
+async fn lock_in_project(host: &Host, layout: &Layout, id: &str) -> Option<String> {
+    let lock = layout.project_file(&format!("{FOLDER}/open/{id}.lock"));
+    let paths = vec![lock.clone(), layout.project_file(&format!("{FOLDER}/{id}{EXTENSION}"))];
+    host.request(Stat { paths }).await.ok()?.iter().any(Option::is_some).then_some(lock)
+}
+
+async fn hold(host: &Host, path: String) -> Result<Option<HeldLock>, ClaimError> {
+    match host.hold(Lock { path: path.clone() }).await {
+        Ok(Ok(lock)) => Ok(Some(lock)),
+        Ok(Err(Holder::LiveProcess)) => Err(ClaimError::Live),
+        Ok(Err(Holder::Elsewhere)) => Err(ClaimError::Elsewhere(path)),
+        // A host without locks has no other processes to keep out.
+        Err(error) if error.kind == HostErrorKind::Unsupported => Ok(None),
+        Err(cause) => Err(StateError::Unwritable { path, cause }.into()),
+    }
 }
 
 impl Claim {
     /// Tries once.
     pub async fn try_take(host: &Host, layout: &Layout, id: &str) -> Result<Self, ClaimError> {
         let note = note_of(layout, id);
-        let path = format!("{note}.lock");
-        let unwritable = |cause| StateError::Unwritable { path: note.clone(), cause };
-        let folder = path::parent(&note).unwrap_or_default();
-        let target = host.resolve(folder).await.map_err(unwritable)?.path;
-        if target != folder {
-            return Err(StateError::Linked { path: folder.into(), target }.into());
+        let mut locks = [hold(host, format!("{note}.lock")).await?, None];
+        if let Some(lock) = lock_in_project(host, layout, id).await {
+            let folder = path::parent(&lock).unwrap_or_default();
+            let unwritable = |cause| StateError::Unwritable { path: folder.into(), cause };
+            let target = host.resolve(folder).await.map_err(unwritable)?.path;
+            if target != folder {
+                return Err(StateError::Linked { path: folder.into(), target }.into());
+            }
+            locks[1] = hold(host, lock).await?;
         }
-        match host.hold(Lock { path: path.clone() }).await {
-            Ok(Ok(lock)) => Ok(Self { _lock: Some(lock), note }),
-            Ok(Err(Holder::LiveProcess)) => Err(ClaimError::Live),
-            Ok(Err(Holder::Elsewhere)) => Err(ClaimError::Elsewhere(path)),
-            // A host without locks has no other processes to keep out.
-            Err(error) if error.kind == HostErrorKind::Unsupported => Ok(Self { _lock: None, note }),
-            Err(cause) => Err(unwritable(cause).into()),
-        }
+        Ok(Self { _locks: locks, note })
     }
 
     pub async fn take(host: &Host, layout: &Layout, id: &str) -> Result<Self, ClaimError> {
-        layout.open_state_folder(host, FOLDER).await?;
+        layout.open_private_folder(host, FOLDER).await?;
         for _ in 1..TRIES {
             match Self::try_take(host, layout, id).await {
                 Err(ClaimError::Live) => host.sleep(RETRY_MS).await,
@@ -80,12 +94,14 @@ impl Claim {
 
 /// Whether some Pi has the run. Where no lock can be made, none can have it.
 pub async fn is_taken(host: &Host, layout: &Layout, id: &str) -> bool {
-    let is_there = host.stat(&format!("{}.lock", note_of(layout, id))).await.is_ok_and(|lock| lock.is_some());
+    let lock = format!("{FOLDER}/open/{id}.lock");
+    let paths = vec![layout.private_file(&lock), layout.project_file(&lock)];
+    let is_there = host.request(Stat { paths }).await.is_ok_and(|locks| locks.iter().any(Option::is_some));
     is_there && matches!(Claim::try_take(host, layout, id).await, Err(ClaimError::Live | ClaimError::Elsewhere(_)))
 }
 
 /// The notes, each named after its run, newest first.
 pub async fn notes(host: &Host, layout: &Layout) -> Vec<Entry> {
-    let entries = host.list(&layout.project_file(&format!("{FOLDER}/open"))).await.unwrap_or_default();
+    let entries = host.list(&layout.private_file(&format!("{FOLDER}/open"))).await.unwrap_or_default();
     entries.into_iter().rev().filter(|entry| entry.kind == EntryKind::File).collect()
 }

@@ -6,14 +6,15 @@ use super::journal::{EXTENSION, FOLDER, Header, Line, Record, VERSION};
 use super::state::RunState;
 use super::{claim, legacy};
 use crate::base::json;
+use crate::base::order::Order;
 use crate::base::path;
 use crate::context::redact;
 use crate::host::files::{Entry, EntryKind, ReadError, WriteMode};
 use crate::host::{Host, HostResult};
 use crate::layout::Layout;
-use crate::step::{Event, Status};
+use crate::step::{Event, Status, Unmerged};
 
-const MAX_JOURNAL_BYTES: u64 = 128 << 20;
+pub(super) const MAX_JOURNAL_BYTES: u64 = 128 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
@@ -44,7 +45,16 @@ fn id_of(file: &str) -> Option<&str> {
 
 /// The ids of the stored runs, newest first.
 pub async fn ids(host: &Host, layout: &Layout) -> Vec<String> {
-    ids_among(&host.list(&layout.project_file(FOLDER)).await.unwrap_or_default())
+    ids_among(&files(host, layout).await.unwrap_or_default())
+}
+
+/// The files of all runs, by name. Those that git tracks and those of pi-chalin are in the project.
+pub(super) async fn files(host: &Host, layout: &Layout) -> HostResult<Vec<Entry>> {
+    // In this order, a file that another Pi is moving is not missed.
+    let mut files = host.list(&layout.project_file(FOLDER)).await.unwrap_or_default();
+    files.extend(host.list(&layout.private_file(FOLDER)).await?);
+    files.order_by(|a, b| a.name.cmp(&b.name));
+    Ok(files)
 }
 
 pub(super) fn ids_among(entries: &[Entry]) -> Vec<String> {
@@ -56,7 +66,7 @@ pub(super) fn ids_among(entries: &[Entry]) -> Vec<String> {
 
 /// The ids of the runs that git tracks, which someone else may have written.
 pub async fn tracked_ids(host: &Host, layout: &Layout) -> Vec<String> {
-    let stored = ids(host, layout).await;
+    let stored = ids_among(&host.list(&layout.project_file(FOLDER)).await.unwrap_or_default());
     if stored.is_empty() || !layout.in_git {
         return Vec::new();
     }
@@ -85,14 +95,31 @@ pub async fn append(host: &Host, run: &RunState, event: Event) -> HostResult<()>
 
 impl Stored {
     pub async fn read(host: &Host, layout: &Layout, id: &str) -> Result<Self, HistoryError> {
-        let file = |extension| path::join(&layout.project_file(FOLDER), &format!("{id}{extension}"));
-        match host.read_text(&file(EXTENSION), MAX_JOURNAL_BYTES).await? {
-            Some(journal) => Self::parse(id, file(EXTENSION), &journal, false),
-            None => {
-                let text = host.read_text(&file(legacy::EXTENSION), MAX_JOURNAL_BYTES).await?.unwrap_or_default();
-                Self::parse(id, file(EXTENSION), &text, true)
+        let name = format!("{FOLDER}/{id}{EXTENSION}");
+        for path in [layout.private_file(&name), layout.project_file(&name)] {
+            if let Some(journal) = host.read_text(&path, MAX_JOURNAL_BYTES).await? {
+                return Ok(Self::parse(id, path, &journal, false)?.located_in(layout));
             }
         }
+        let old_file = layout.project_file(&format!("{FOLDER}/{id}{}", legacy::EXTENSION));
+        let text = host.read_text(&old_file, MAX_JOURNAL_BYTES).await?.unwrap_or_default();
+        Self::parse(id, layout.project_file(&name), &text, true)
+    }
+
+    /// The project and the run's own files may have moved since their paths were journaled.
+    fn located_in(mut self, layout: &Layout) -> Self {
+        let folder = path::parent(&self.path).unwrap_or_default();
+        for line in &mut self.lines {
+            let Line::Record(record) = line else { continue };
+            match &mut record.event {
+                Event::Isolated { tree, .. } => tree.clone_from(&layout.tree),
+                Event::Unmerged(Unmerged { patch_file: Some(file), .. }) => {
+                    *file = path::join(folder, path::file_name(file));
+                }
+                _ => {}
+            }
+        }
+        self
     }
 
     /// `path` is where its journal is, or would be.
@@ -164,7 +191,7 @@ fn parse(journal: &str) -> Result<(Header, Vec<Line>), HistoryError> {
     let header =
         json::read::<Header>(&header).ok().filter(|it| it.route.is_well_formed()).ok_or(HistoryError::Damaged)?;
     let fits = |line: &Line| match line {
-        Line::Record(_) => true,
+        Line::Record(_) | Line::Mark(_) => true,
         Line::Resumption(it) => it.route.is_well_formed() && it.route.steps.len() == header.route.steps.len(),
     };
     let lines = lines.filter_map(Line::parse).filter(fits).collect();

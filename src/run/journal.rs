@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::state::RunState;
 use crate::base::json;
 use crate::context::redact;
+use crate::host::cancel::Cancel;
 use crate::host::exchange::Pending;
 use crate::host::files::{Write, WriteMode};
 use crate::host::session::ProcessId;
 use crate::host::{Host, HostResult};
+use crate::layout::Layout;
 use crate::route::Route;
 use crate::route::gate::Approval;
 use crate::step::{Event, JournalFailure, Observer};
@@ -38,6 +40,8 @@ pub struct Header {
     pub user_message: String,
     /// The working folder, by its path in the tree.
     pub folder: Option<String>,
+    /// Where the tree was.
+    pub tree: Option<String>,
 }
 
 /// Every other line.
@@ -46,11 +50,16 @@ pub struct Header {
 pub enum Line {
     Record(Record),
     Resumption(Box<Resumption>),
+    Mark(Mark),
 }
 
 impl Line {
     pub fn parse(text: &str) -> Option<Self> {
-        json::parse(text).map(Self::Record).or_else(|_| json::parse(text).map(Self::Resumption)).ok()
+        json::parse(text)
+            .map(Self::Record)
+            .or_else(|_| json::parse(text).map(Self::Resumption))
+            .or_else(|_| json::parse(text).map(Self::Mark))
+            .ok()
     }
 }
 
@@ -63,6 +72,17 @@ pub struct Resumption {
     pub approval: Approval,
     /// The positions of the steps that go on.
     pub resumed: Vec<usize>,
+    pub tree: Option<String>,
+}
+
+/// What has happened to the run as a whole.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "mark", rename_all = "camelCase")]
+pub enum Mark {
+    /// Its folder has moved, so its steps were cut short, with no chance to put their work away.
+    Moved { at: u64 },
+    /// The versions of its files are gone from the cache.
+    Pruned { at: u64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +97,9 @@ pub struct Journal {
     /// Of the call that carries the run out, since a host serves no call that has ended.
     pub host: RefCell<Host>,
     pub state: RefCell<RunState>,
+    layout: Layout,
+    /// Fires when the project is found to have left its path.
+    pub moved: Cancel,
     changed: RefCell<mpsc::Sender<()>>,
     /// The writes that nobody waits for. One of them can fail like any other.
     notes: RefCell<Vec<Pending<()>>>,
@@ -84,10 +107,11 @@ pub struct Journal {
 
 impl Journal {
     /// Also gives a stream that wakes whenever the state has changed.
-    pub fn new(host: &Host, state: RunState) -> (Rc<Self>, mpsc::Receiver<()>) {
+    pub fn new(host: &Host, layout: &Layout, state: RunState) -> (Rc<Self>, mpsc::Receiver<()>) {
         let (changed, changes) = mpsc::channel(0);
         let (host, notes) = (host.clone().into(), RefCell::default());
-        (Rc::new(Self { host, state: state.into(), changed: changed.into(), notes }), changes)
+        let (layout, moved) = (layout.clone(), Cancel::default());
+        (Rc::new(Self { host, layout, moved, state: state.into(), changed: changed.into(), notes }), changes)
     }
 
     pub fn id(&self) -> String {
@@ -106,6 +130,22 @@ impl Journal {
         }
     }
 
+    /// Never returns once the project has moved, since what a step sees or does from then on is at the wrong path.
+    async fn halt_if_moved(&self) {
+        let host = self.host.borrow().clone();
+        if self.layout.has_moved(&host).await {
+            self.moved.cancel();
+            std::future::pending::<()>().await;
+        }
+    }
+
+    pub async fn mark_moved(&self) {
+        let host = self.host.borrow().clone();
+        if let Ok(write) = self.append_line(Line::Mark(Mark::Moved { at: host.now() })) {
+            self.heed(host.request(write).await);
+        }
+    }
+
     fn heed(&self, written: HostResult<()>) {
         if let Err(error) = written {
             self.state.borrow_mut().journal_failure.get_or_insert(JournalFailure(error.message));
@@ -120,7 +160,11 @@ impl Journal {
     /// Applies the event, and gives the write that stores it. After one failed write there are no
     /// more, since they would follow a torn line.
     fn append(&self, step: usize, event: Event) -> Result<Write, JournalFailure> {
-        let record = Line::Record(Record { at: self.host.borrow().now(), step, event });
+        let at = self.host.borrow().now();
+        self.append_line(Line::Record(Record { at, step, event }))
+    }
+
+    fn append_line(&self, record: Line) -> Result<Write, JournalFailure> {
         let failure = self.failure();
         let mut state = self.state.borrow_mut();
         state.apply(&record);
@@ -140,6 +184,10 @@ pub struct StepJournal<'a> {
 
 impl Observer for StepJournal<'_> {
     async fn record(&self, event: Event) -> Result<(), JournalFailure> {
+        // A reply is paid for, and holds wherever the project is.
+        if !matches!(event, Event::Reply { .. }) {
+            self.journal.halt_if_moved().await;
+        }
         let written = self.journal.host.borrow().request(self.journal.append(self.step, event)?);
         self.journal.heed(written.await);
         self.journal.failure().map_or(Ok(()), Err)

@@ -49,7 +49,7 @@ impl Launch {
         let (at, random) = (host.now(), u64::from(host.request(Random).await.unwrap_or(0)));
         let id = format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4));
         let claim = Claim::take(host, layout, &id).await?;
-        let path = layout.project_file(&format!("{FOLDER}/{id}{EXTENSION}"));
+        let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));
         let replays = Replay::of_steps(route.steps.len(), &[]);
         let process = layout.facts.process.clone();
         let header = Header {
@@ -61,10 +61,11 @@ impl Launch {
             approval,
             user_message,
             folder: Some(layout.folder().into()),
+            tree: Some(layout.tree.clone()),
         };
         claim.leave_note(host).await?;
         write(host, layout, &path, redact::json_line(&header), WriteMode::Create).await?;
-        let (journal, changed) = Journal::new(host, RunState::new(header, path));
+        let (journal, changed) = Journal::new(host, layout, RunState::new(header, path));
         Ok(Self { journal, changed, replays, has_lost_secrets: false, claim })
     }
 
@@ -77,22 +78,33 @@ impl Launch {
         continuation: Continuation,
     ) -> Result<Self, StateError> {
         let (Continuation { route, approval, steps, words }, at) = (continuation, host.now());
-        let known = if stored.is_legacy { 0 } else { stored.lines.len() };
+        // A file in the project, which is pi-chalin's or tracked by git, stays as it is.
+        let path = layout.private_file(&format!("{FOLDER}/{}{EXTENSION}", stored.header.id));
+        let is_new = std::mem::replace(&mut stored.path, path.clone()) != path;
+        let known = if is_new { 0 } else { stored.lines.len() };
         // They come first, so that a blocked step is never taken up without its answer.
         let words = words.into_iter().map(|(step, text)| Record { at, step, event: Event::Steered { text } });
         stored.lines.extend(words.map(Line::Record));
         let process = layout.facts.process.clone();
-        stored.lines.push(Line::Resumption(Box::new(Resumption { at, process, route, approval, resumed: steps })));
+        let tree = Some(layout.tree.clone());
+        stored.lines.push(Line::Resumption(Box::new(Resumption {
+            at,
+            process,
+            route,
+            approval,
+            resumed: steps,
+            tree,
+        })));
 
-        // The last line may be torn. pi-chalin's own file stays as it is.
-        let (start, mode) = match stored.is_legacy {
+        // The last line may be torn.
+        let (start, mode) = match is_new {
             true => (redact::json_line(&stored.header), WriteMode::Replace),
             false => ("\n".into(), WriteMode::Append),
         };
         let text = stored.lines[known..].iter().fold(start, |text, line| text + &redact::json_line(line));
         claim.leave_note(host).await?;
         write(host, layout, &stored.path, text, mode).await?;
-        let (journal, changed) = Journal::new(host, stored.state());
+        let (journal, changed) = Journal::new(host, layout, stored.state());
         let replays = Replay::of_steps(stored.header.route.steps.len(), &stored.lines);
         Ok(Self { journal, changed, replays, has_lost_secrets: stored.has_lost_secrets, claim })
     }
@@ -105,5 +117,5 @@ impl Launch {
 async fn write(host: &Host, layout: &Layout, path: &str, text: String, mode: WriteMode) -> Result<(), StateError> {
     host.write(path, text, mode)
         .await
-        .map_err(|cause| StateError::Unwritable { path: layout.project_file(FOLDER), cause })
+        .map_err(|cause| StateError::Unwritable { path: layout.private_file(FOLDER), cause })
 }

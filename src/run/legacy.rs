@@ -66,6 +66,7 @@ pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
         approval,
         user_message: String::new(),
         folder: None,
+        tree: None,
     };
     Some((header, stored.iter().enumerate().flat_map(|(position, step)| lines(position, step, at)).collect()))
 }

@@ -11,7 +11,9 @@ mod launch;
 mod legacy;
 pub mod live;
 mod merging;
+pub mod migration;
 mod observed;
+pub mod pruning;
 mod recheck;
 mod replay;
 pub mod report;
@@ -139,9 +141,12 @@ impl Runs {
             base: Mutex::default(),
             finished: RefCell::default(),
         };
-        if let Either::Right((_, steps)) = select(std::pin::pin!(run.all_steps()), std::pin::pin!(show_progress)).await
-        {
-            steps.await;
+        let steps = journal.moved.guard(run.all_steps());
+        if let Either::Right((_, steps)) = select(std::pin::pin!(steps), std::pin::pin!(show_progress)).await {
+            steps.await.ok();
+        }
+        if journal.moved.is_cancelled() {
+            journal.mark_moved().await;
         }
 
         journal.flush().await;

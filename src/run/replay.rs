@@ -61,6 +61,7 @@ impl Replay {
                 Line::Record(record) => {
                     steps.get_mut(record.step).into_iter().for_each(|step| step.apply(&record.event))
                 }
+                Line::Mark(_) => {}
                 Line::Resumption(_) => steps.iter_mut().for_each(Self::interrupt),
             }
         }

@@ -52,7 +52,7 @@ impl Report {
         if text != whole {
             let path = state.file_ending_in(".md");
             text += &match host.write(&path, redact::text(&whole).into_owned(), WriteMode::Replace).await {
-                Ok(()) => format!("\nThis is shortened. The whole report is in {}", layout.display(&path)),
+                Ok(()) => format!("\nThis is shortened. The whole report is in {path}"),
                 Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),
             };
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::journal::{EXTENSION, Header, Line, Record, Resumption};
+use super::journal::{EXTENSION, Header, Line, Mark, Record, Resumption};
 use super::schedule::{Milestone, Schedule};
 use crate::base::order::Order as _;
 use crate::base::{path, text};
@@ -49,6 +49,8 @@ pub struct RunState {
     /// Whether a step has paused since then, because its model has no credit or allowance left.
     pub waits_for_provider: bool,
     pub was_resumed: bool,
+    /// Whether the versions of its files are gone from the cache.
+    pub is_pruned: bool,
     pub(super) milestones: Vec<Milestone>,
     /// How long it lay between an end and a resume.
     rested_ms: u64,
@@ -181,6 +183,7 @@ impl RunState {
             is_out_of_budget: false,
             waits_for_provider: false,
             was_resumed: false,
+            is_pruned: false,
             milestones: Vec::new(),
             rested_ms: 0,
         }
@@ -190,10 +193,32 @@ impl RunState {
         match line {
             Line::Record(record) => self.apply_record(record),
             Line::Resumption(resumption) => self.resume(resumption),
+            Line::Mark(Mark::Moved { at }) => self.pause_after_move(*at),
+            Line::Mark(Mark::Pruned { .. }) => {
+                self.is_pruned = true;
+                self.patches = Patches::default();
+                self.unrecorded = Some("the versions of its files were pruned from Chalin's cache".into());
+            }
         }
     }
 
-    fn resume(&mut self, Resumption { at, process, route, approval, resumed }: &Resumption) {
+    fn pause_after_move(&mut self, at: u64) {
+        let unchecked = self.unchecked_steps();
+        self.last_at = at;
+        for (position, step) in self.steps.iter_mut().enumerate() {
+            if !step.has_ended() || (step.status == Status::Complete && unchecked.contains(&position)) {
+                step.status = Status::Paused;
+                step.problem =
+                    Some("the project's folder was moved or renamed; start Pi in its new place to go on".into());
+                step.doing.clear();
+            }
+        }
+        let has_cut_a_writer = self.unended_writers().next().is_some();
+        self.changes.partial |= has_cut_a_writer;
+    }
+
+    fn resume(&mut self, Resumption { at, process, route, approval, resumed, tree }: &Resumption) {
+        self.header.tree.clone_from(tree);
         (self.header.process, self.header.route, self.header.approval) =
             (process.clone(), route.clone(), approval.clone());
         (self.rested_ms, self.last_at) = (self.rested_ms + at.saturating_sub(self.last_at), *at);

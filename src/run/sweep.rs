@@ -5,8 +5,8 @@ use super::history::{self, Stored};
 use super::journal::FOLDER;
 use super::state::RunState;
 use crate::base::path;
-use crate::host::Host;
 use crate::host::files::{EntryKind, Remove, RemoveFolder};
+use crate::host::{Host, HostErrorKind};
 use crate::layout::{Layout, StateError};
 use crate::step::Status;
 use crate::workspace::Workspace;
@@ -39,14 +39,14 @@ pub struct OldRun {
 }
 
 /// Its journal, report and patches are named after it. pi-chalin's ids have no second part, so one can start another.
-fn is_file_of(id: &str, name: &str) -> bool {
+pub(super) fn is_file_of(id: &str, name: &str) -> bool {
     let Some(rest) = name.strip_prefix(id) else { return false };
     let is_patch =
         rest.strip_prefix('-').and_then(|it| it.strip_suffix(".patch")).is_some_and(|it| it.parse::<u8>().is_ok());
     is_patch || [".jsonl", ".json", ".md"].contains(&rest)
 }
 
-fn reason_to_keep(run: &RunState, worktrees: &[String], is_named: bool) -> Option<&'static str> {
+pub(super) fn reason_to_keep(run: &RunState, worktrees: &[String], is_named: bool) -> Option<&'static str> {
     let is_own = |name: &&String| name.starts_with(&format!("{}-", run.header.id));
     if run.steps.iter().any(|step| step.unmerged.is_some())
         || worktrees.iter().filter(is_own).any(|name| !run.is_leftover(name))
@@ -69,7 +69,8 @@ impl Sweep {
         let (folder, mut sweep) = (own_folder(host, layout, FOLDER).await?, Self::default());
         // What cannot be listed must not pass for empty, or the store would go with all that needs it.
         let unlisted = |path: String| move |cause| StateError::Unwritable { path, cause };
-        let files = host.list(&folder).await.map_err(unlisted(folder.clone()))?;
+        host.list(&folder).await.map_err(unlisted(folder.clone()))?;
+        let files = history::files(host, layout).await.map_err(unlisted(layout.private_file(FOLDER)))?;
         let worktrees = workspace.worktree_names().await.map_err(unlisted(layout.cache_folder()))?;
         let mut is_store_needed = false;
         for id in history::ids_among(&files) {
@@ -97,11 +98,13 @@ impl Sweep {
                 .take_while(|file| file.name.starts_with(&id))
                 .filter(|file| is_file_of(&id, &file.name));
             sweep.bytes += own.clone().map(|file| file.size).sum::<u64>();
-            let files = own.map(|file| path::join(&folder, &file.name)).collect();
+            let places = [folder.clone(), layout.private_file(FOLDER)];
+            let files = own.flat_map(|file| places.each_ref().map(|place| path::join(place, &file.name))).collect();
             sweep.runs.push(OldRun { id, task: run.header.route.task, last_at: run.last_at, files });
         }
         if let Wanted::EndedBefore(_) = wanted {
             sweep.find_cached(host, own_folder(host, layout, "cache").await?).await;
+            sweep.find_cached(host, layout.private_file("cache")).await;
         }
         sweep.has_idle_store =
             !is_store_needed && worktrees.len() == sweep.worktrees.len() && workspace.has_store_of_its_own().await;
@@ -137,7 +140,8 @@ impl Sweep {
     pub async fn carry_out(&self, host: &Host, workspace: &Workspace<'_>, known_runs: &[String]) -> Vec<String> {
         let (layout, mut stayed) = (workspace.layout, Vec::new());
         let remove = async |file: &String| {
-            host.request(Remove { path: file.clone() }).await.err().map(|error| error.to_string())
+            let failure = host.request(Remove { path: file.clone() }).await.err();
+            failure.filter(|error| error.kind != HostErrorKind::NotFound).map(|error| error.to_string())
         };
         for name in &self.worktrees {
             stayed.extend(workspace.discard_worktree(name).await.err().map(|failure| format!("{name}: {failure}")));
@@ -160,7 +164,7 @@ impl Sweep {
         }
         if self.has_idle_store {
             let is_new = |id: &String| !known_runs.contains(id);
-            let files = host.list(&layout.project_file(FOLDER)).await;
+            let files = history::files(host, layout).await;
             let is_idle = stayed.is_empty()
                 && files.is_ok_and(|files| !history::ids_among(&files).iter().any(is_new))
                 && workspace.worktree_names().await.is_ok_and(|names| names.is_empty());

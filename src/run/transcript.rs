@@ -15,7 +15,7 @@ impl Stored {
     pub fn events(&self) -> impl Iterator<Item = (usize, &Event)> {
         self.lines.iter().filter_map(|line| match line {
             Line::Record(record) => Some((record.step, &record.event)),
-            Line::Resumption(_) => None,
+            Line::Resumption(_) | Line::Mark(_) => None,
         })
     }
 

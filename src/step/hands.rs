@@ -197,9 +197,8 @@ impl<'a, O: Observer> Hands<'a, O> {
         let outcome = self.run(call, effect).await;
         self.record_changes().await;
         if let Some(failure) = self.tracker.unrecorded.as_ref().filter(|_| effect.may_write()) {
-            self.bench
-                .observer
-                .note(Event::Compared { changes: self.tracker.compared().await, cause: failure.to_string() });
+            let compared = Event::Compared { changes: self.tracker.compared().await, cause: failure.to_string() };
+            self.bench.observer.record(compared).await.ok();
         }
         outcome
     }
@@ -220,7 +219,7 @@ impl<'a, O: Observer> Hands<'a, O> {
         self.record_changes().await;
         let changes = self.tracker.finish().await;
         if let Some(failure) = self.tracker.unrecorded.filter(|_| changes.partial || !changes.files.is_empty()) {
-            self.bench.observer.note(Event::Unrecorded { cause: failure.to_string() });
+            self.bench.observer.record(Event::Unrecorded { cause: failure.to_string() }).await.ok();
         }
         changes
     }

@@ -87,7 +87,7 @@ fn number_of(entry: &files::Entry) -> Option<u32> {
 impl Web<'_> {
     /// Oldest first.
     async fn log_files(&self) -> Vec<files::Entry> {
-        let mut files = self.host.list(&self.layout.project_file(FOLDER)).await.unwrap_or_default();
+        let mut files = self.host.list(&self.layout.private_file(FOLDER)).await.unwrap_or_default();
         files.retain(|entry| number_of(entry).is_some());
         files
     }
@@ -97,7 +97,7 @@ impl Web<'_> {
         let failed = |cause: String| {
             Failure::Failed(format!("the audit log cannot be written. {}", cause.trim_end_matches('.')))
         };
-        let folder = self.layout.open_state_folder(self.host, FOLDER).await.map_err(|it| failed(it.to_string()))?;
+        let folder = self.layout.open_private_folder(self.host, FOLDER).await.map_err(|it| failed(it.to_string()))?;
         let files = self.log_files().await;
         let next = |last: &files::Entry| number_of(last)?.checked_add((last.size >= FULL_BYTES || last.is_link).into());
         let number = files.last().and_then(next).unwrap_or(1);
@@ -111,7 +111,7 @@ impl Web<'_> {
 
     /// The latest entries, newest first.
     pub async fn log(&self, most: usize) -> Vec<LogEntry> {
-        let (folder, mut entries) = (self.layout.project_file(FOLDER), Vec::new());
+        let (folder, mut entries) = (self.layout.private_file(FOLDER), Vec::new());
         for file in self.log_files().await.iter().rev() {
             let text = self.host.read_text(&path::join(&folder, &file.name), 4 * FULL_BYTES).await;
             let text = text.ok().flatten().unwrap_or_default();

@@ -1,5 +1,5 @@
-//! Bundles in `.pi-chalin/cache/webfetch`. One that came with the repository was not fetched by us,
-//! so it is never served, replaced or evicted.
+//! Bundles in the private folder, and those that pi-chalin left in the project. One that came with the repository
+//! was not fetched by us, so it is never served, replaced or evicted.
 
 use serde_json::json;
 
@@ -10,7 +10,6 @@ use crate::base::order::Order;
 use crate::base::path;
 use crate::host::files::{Entry, EntryKind, Remove, WriteMode};
 
-const CACHE: &str = "cache";
 const FOLDER: &str = "cache/webfetch";
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
@@ -52,27 +51,38 @@ fn key_of(entry: &Entry) -> &str {
 }
 
 impl Web<'_> {
-    fn file(&self, key: &str) -> String {
-        path::join(&self.layout.project_file(FOLDER), &format!("{key}.json"))
+    /// Ours first. Through a link, the project's could be one of the repository's own.
+    async fn folders(&self) -> Vec<String> {
+        let old = self.layout.project_file(FOLDER);
+        let has_old = self.host.resolve(&old).await.is_ok_and(|real| real.exists && real.path == old);
+        [self.layout.private_file(FOLDER)].into_iter().chain(has_old.then_some(old)).collect()
     }
 
-    /// Through a link, the folder could be one of the repository's own.
-    async fn folder(&self) -> Option<String> {
-        let folder = self.layout.project_file(FOLDER);
-        self.host.resolve(&folder).await.is_ok_and(|real| real.path == folder).then_some(folder)
+    async fn find(&self, key: &str) -> Option<(String, Entry)> {
+        for folder in self.folders().await {
+            let file = path::join(&folder, &format!("{key}.json"));
+            if let Ok(Some(entry)) = self.host.stat(&file).await {
+                return Some((file, entry));
+            }
+        }
+        None
     }
 
     /// Newest first.
     async fn files(&self) -> Vec<Entry> {
-        let Some(folder) = self.folder().await else { return Vec::new() };
-        let mut files = self.host.list(&folder).await.unwrap_or_default();
+        let mut files = Vec::new();
+        for folder in self.folders().await {
+            files.extend(self.host.list(&folder).await.unwrap_or_default());
+        }
+        files.order_by(|a, b| a.name.cmp(&b.name));
+        files.dedup_by(|a, b| a.name == b.name);
         files.retain(|entry| entry.kind == EntryKind::File && entry.name.ends_with(".json"));
         files.order_by(|a, b| b.changed_at.total_cmp(&a.changed_at));
         files
     }
 
     async fn tracked(&self) -> Tracked {
-        if !self.layout.in_git {
+        if !self.layout.in_git || self.folders().await.len() == 1 {
             return Tracked(Some(String::new()));
         }
         Tracked(self.host.git(&self.layout.project_file(FOLDER), &["ls-files", "-z"]).await)
@@ -82,7 +92,8 @@ impl Web<'_> {
         if tracked.has(entry) {
             return Err(Unusable::Tracked);
         }
-        let text = self.host.read_text(&self.file(key), MAX_FILE_BYTES).await.ok().flatten();
+        let (file, _) = self.find(key).await.ok_or(Unusable::Unreadable)?;
+        let text = self.host.read_text(&file, MAX_FILE_BYTES).await.ok().flatten();
         let bundle = text.and_then(|text| json::parse::<Bundle>(&text).ok());
         bundle
             .filter(|it| !entry.is_link && it.version <= VERSION && !it.sources.is_empty())
@@ -90,8 +101,7 @@ impl Web<'_> {
     }
 
     pub async fn load(&self, key: &str) -> Option<Result<Bundle, Unusable>> {
-        self.folder().await?;
-        let entry = self.host.stat(&self.file(key)).await.ok()??;
+        let (_, entry) = self.find(key).await?;
         Some(self.read(key, &entry, &self.tracked().await).await)
     }
 
@@ -102,10 +112,11 @@ impl Web<'_> {
             self.remove(key).await;
             return Ok(());
         };
-        for folder in [CACHE, FOLDER] {
-            self.layout.open_state_folder(self.host, folder).await.map_err(|error| error.to_string())?;
-        }
-        self.host.write(&self.file(key), text, WriteMode::Replace).await.map_err(|error| error.to_string())?;
+        let folder = self.layout.open_private_folder(self.host, FOLDER).await.map_err(|error| error.to_string())?;
+        self.host
+            .write(&path::join(&folder, &format!("{key}.json")), text, WriteMode::Replace)
+            .await
+            .map_err(|error| error.to_string())?;
 
         let mut others = self.files().await;
         others.retain(|entry| key_of(entry) != key);
@@ -121,7 +132,12 @@ impl Web<'_> {
     }
 
     async fn remove(&self, key: &str) -> bool {
-        self.folder().await.is_some() && self.host.request(Remove { path: self.file(key) }).await.is_ok()
+        let mut was_removed = false;
+        for folder in self.folders().await {
+            was_removed |=
+                self.host.request(Remove { path: path::join(&folder, &format!("{key}.json")) }).await.is_ok();
+        }
+        was_removed
     }
 
     /// The key and the size of every bundle, newest first.

@@ -12,7 +12,7 @@ use super::listing::{Listing, with_folders};
 use super::patch::{Version, Versions};
 use super::turns::{Turn, Turns};
 use crate::base::order::Gather;
-use crate::base::{path, sha256};
+use crate::base::path;
 use crate::host::Host;
 use crate::host::files::{Entry, EntryKind, MakeFolder, Remove, Stat, WriteMode};
 use crate::host::system::Random;
@@ -65,6 +65,7 @@ impl Store {
             .map_or_else(String::new, |git_folder| format!("{}/objects\n", path::resolve(&layout.tree, git_folder)));
         let alternates = store.file("store/objects/info/alternates");
         if host.read_text(&alternates, u64::from(u16::MAX)).await.ok().flatten().as_ref() != Some(&borrowed) {
+            super::relink::relink_worktrees(&store, borrowed.trim_end()).await?;
             host.write(&alternates, borrowed, WriteMode::Replace).await?;
         }
         host.write(&store.file(&format!("roots/{}", mark_of(layout))), String::new(), WriteMode::Append).await?;
@@ -208,7 +209,7 @@ impl Index {
 
 /// The name under which a root says that its runs use the store.
 pub(super) fn mark_of(layout: &Layout) -> String {
-    sha256(&layout.root)[..16].into()
+    layout.keys.root.clone()
 }
 
 fn parse_versions(staged: &str) -> Versions {

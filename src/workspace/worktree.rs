@@ -159,7 +159,7 @@ impl Workspace<'_> {
         let moved = |folder: &str| path::resolve(&tree, path::below(&main.tree, folder).unwrap_or_default());
         let facts = Facts { cwd: moved(&main.facts.cwd), ..main.facts.clone() };
         Worktree {
-            layout: Layout { facts, root: moved(&main.root), tree, in_git: true },
+            layout: Layout { facts, root: moved(&main.root), tree, in_git: true, keys: main.keys.clone() },
             home: main.facts.home.clone(),
             store,
             name: name.into(),

@@ -194,7 +194,7 @@ describe("evaluators", { concurrency: 2 }, () => {
       [["workflow"], { PI_CHALIN_WORKFLOW_MODEL: "a/b,c/d" }, /eval:workflow:matrix/],
       [["trace", "missing.jsonl"], {}, /missing.jsonl cannot be read/],
       [["trace", "README.md"], {}, /has no prompt to score/],
-      [["trajectory", "package.json"], {}, /Name a file from .pi-chalin\/runs/],
+      [["trajectory", "package.json"], {}, /Name a run's journal/],
     ]) {
       const { code, stderr } = await evaluate(t, args, { ...variables, INIT_CWD: CHECKOUT });
       assert.equal(code, 2, args.join(" "));

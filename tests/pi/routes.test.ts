@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { relative } from "node:path";
 import { test } from "node:test";
 import { malformation, overflow, USAGE } from "../../scripts/harness/model-server.ts";
 import { APPROVED, bash, never, resultOf, route, scene, step, until, untilDead, write } from "./scene.ts";
@@ -73,7 +74,7 @@ test("a chain reads and changes a real project", async (t) => {
     "moved.txt added",
   ]);
   assert.doesNotMatch(sandbox.git("status", "--porcelain", "--untracked-files=all"), /pi-chalin/);
-  assert.match(read(details.run.logsPath.slice(sandbox.project.length)), /It is in a\.txt/);
+  assert.match(read(relative(sandbox.project, details.run.logsPath)), /It is in a\.txt/);
 
   assert.ok(session.records.some((record) => record.partialResult?.details?.run?.status === "running"));
   const replies = [undefined, "look", "change", "check"].flatMap((task) => requests(task)).length;

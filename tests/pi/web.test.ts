@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
@@ -102,8 +102,7 @@ async function webScene(t, web, env = {}, steps = {}) {
     return records.find((record) => record.type === "tool_execution_end").result.content[0].text;
   };
   const outcomes = () =>
-    world
-      .read(".pi-chalin/web/audit-000001.jsonl")
+    readFileSync(world.sandbox.privateFile("web/audit-000001.jsonl"), "utf8")
       .split("\n")
       .filter(Boolean)
       .map((line) => JSON.parse(line).outcome);
@@ -164,6 +163,7 @@ test("pages are read within the limits, and only from hosts that are allowed", a
   assert.deepEqual(outcomes(), ["fetched", "cached", "fetched", "failed", "refused", "refused", "failed"]);
   assert.equal(sandbox.git("status", "--porcelain"), "");
 
+  renameSync(sandbox.privateFile("cache"), `${sandbox.project}/.pi-chalin/cache`);
   sandbox.git("add", "--force", ".pi-chalin/cache");
   assert.match(await read("/japanese"), /fetched just now\)\.\nIt was not cached.*git tracks it/);
 });

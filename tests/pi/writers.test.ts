@@ -141,7 +141,7 @@ test("a conflict that is only said to be settled reaches nothing, and its work i
   );
   assert.match(
     text,
-    /b \(worker\) needs the user's decision: its work clashes with the tree in shared.txt.*as the patch .pi-chalin\/runs\/\S+-2.patch/s,
+    /b \(worker\) needs the user's decision: its work clashes with the tree in shared.txt.*as the patch ~\/.pi\/chalin\/projects\/\w+\/runs\/\S+-2.patch/s,
   );
   const { patch, worktree } = details.run.steps[1].unmerged;
   assert.ok(worktree.startsWith(join(sandbox.home, ".cache/")) && fs.existsSync(join(worktree, "other.txt")));

@@ -322,7 +322,9 @@ fn directly<T>(world: &mut World, work: impl AsyncFnOnce(&Artifacts) -> T) -> T 
     let exchange = Rc::new(Exchange::new(Box::new(outbox.clone())));
     let (host, facts) =
         (Host::new(exchange.clone(), 1, Default::default()), serde_json::from_value(world.facts.clone()).unwrap());
-    let layout = Layout { facts, root: PROJECT.into(), tree: PROJECT.into(), in_git: true };
+    let key = chalin::base::path::file_name(crate::world::PRIVATE);
+    let keys = chalin::layout::Keys { root: key.into(), tree: key.into(), found: None };
+    let layout = Layout { facts, root: PROJECT.into(), tree: PROJECT.into(), in_git: true, keys };
     let artifacts = Artifacts { host: &host, layout: &layout, ignored: &[], distrust: "", turns: Default::default() };
     let mut work = pin!(work(&artifacts));
     loop {
@@ -365,8 +367,10 @@ fn a_run_leaves_a_summary_and_its_handoffs_reach_the_features_next_route() {
     for run in [summary("paused", "Half done."), summary("complete", &format!("Used {SECRET} {}", "x".repeat(700)))] {
         directly(&mut world, async |it| it.save_summary(run).await).unwrap();
     }
-    let saved: Value =
-        serde_json::from_str(world.read(".pi-chalin/artifacts/runs/chalin-1/summary.json").unwrap()).unwrap();
+    let saved: Value = serde_json::from_str(
+        world.read(&format!("{}/artifacts/runs/chalin-1/summary.json", crate::world::PRIVATE)).unwrap(),
+    )
+    .unwrap();
     let handoff = format!("Used [redacted] {}…", "x".repeat(583));
     assert_eq!(
         saved,

@@ -107,11 +107,13 @@ fn the_root_is_the_nearest_state_folder_within_the_checkout() {
     let root = |world: World, cwd: &str| {
         let mut world = world.file("/work/.pi-chalin/x", "").file("~/.pi-chalin/x", "");
         world.facts["cwd"] = cwd.into();
-        world.route(single("scout")).run()["logsPath"]
-            .as_str()
-            .unwrap()
-            .split("/.pi-chalin/")
-            .next()
+        world.route(single("scout"));
+        world
+            .disk
+            .files
+            .keys()
+            .filter_map(|file| file.strip_suffix("/.pi-chalin/runs/key"))
+            .max_by_key(|it| it.len())
             .unwrap()
             .to_owned()
     };

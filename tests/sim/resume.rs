@@ -122,7 +122,10 @@ fn a_run_that_another_pi_has_is_left_alone() {
     assert_has(second.resume(json!({})).text(), "No recent run is paused");
     assert_has(second.resume(json!({ "runId": "chalin" })).text(), "It is running in another Pi.");
     second.other_lock_holder = "elsewhere";
-    assert_has(second.resume(json!({ "runId": "chalin" })).text(), "delete the folder /work/app/.pi-chalin/runs/open/");
+    assert_has(
+        second.resume(json!({ "runId": "chalin" })).text(),
+        &format!("delete the folder {}/runs/open/", crate::world::PRIVATE),
+    );
     assert!(second.asked.is_empty());
 }
 
@@ -150,14 +153,15 @@ fn the_next_prompt_tells_of_an_interrupted_run_once() {
     let mut much_later = first.restarted();
     much_later.advance(4 * 86_400_000);
     assert_eq!(much_later.prompt_edits()["notice"], Value::Null);
-    let mut cloned = first.restarted();
-    cloned.tracked_runs = first
-        .disk
-        .files
-        .keys()
-        .find_map(|file| file.split("/runs/").nth(1).filter(|it| it.ends_with(".jsonl")))
-        .unwrap()
-        .into();
+    let journal = first.disk.files.keys().find(|it| it.contains("/runs/") && it.ends_with(".jsonl")).unwrap();
+    let name = journal.rsplit('/').next().unwrap();
+    let mut cloned = World::new().file(&format!(".pi-chalin/runs/{name}"), first.read(journal).unwrap());
+    cloned.tracked_runs = format!("{name}\0");
+    let from_above = json!({ "exitCode": 0, "stdout": format!("runs/{name}\0") });
+    cloned.services = Box::new(move |port, input| {
+        let is_above = port == "process.run" && !input["cwd"].as_str()?.ends_with("/runs");
+        is_above.then(|| (0, Ok(from_above.clone())))
+    });
     assert_eq!(cloned.prompt_edits()["notice"], Value::Null);
     assert_has(cloned.resume(json!({})).text(), "No recent run");
 }
@@ -302,6 +306,6 @@ fn clean_shows_what_would_go_and_keeps_what_is_unfinished() {
     assert_eq!(world.disk.files, before);
     assert_has(world.command("clean --yes"), "Removed 1 run, 1 cached file.");
     let gone: Vec<_> = before.keys().filter(|file| !world.disk.files.contains_key(*file)).collect();
-    assert_eq!(gone, ["/work/app/.pi-chalin/cache/webfetch/a.json", &done]);
+    assert_eq!(gone, [done.as_str(), "/work/app/.pi-chalin/cache/webfetch/a.json"]);
     assert_has(world.command("clean chalin --yes"), "Removed 1 run.");
 }

@@ -133,8 +133,14 @@ fn runs_that_came_with_the_repository_are_shown_only_when_trusted() {
     let mut author = World::new();
     let journal = author.route(single("scout")).run()["logsPath"].as_str().unwrap().to_owned();
     for (answer, shown) in [("No", "No route has run"), ("Yes", "Did only.")] {
-        let mut world = author.restarted().answering(&[answer]);
-        world.tracked_runs = format!("{}\0", journal.rsplit('/').next().unwrap());
+        let (name, text) = (journal.rsplit('/').next().unwrap(), author.read(&journal).unwrap());
+        let mut world = World::new().file(&format!(".pi-chalin/runs/{name}"), text).answering(&[answer]);
+        world.tracked_runs = format!("{name}\0");
+        let from_above = json!({ "exitCode": 0, "stdout": format!("runs/{name}\0") });
+        world.services = Box::new(move |port, input| {
+            let is_above = port == "process.run" && !input["cwd"].as_str()?.ends_with("/runs");
+            is_above.then(|| (0, Ok(from_above.clone())))
+        });
         assert_has(world.command("activity"), shown);
         assert_has(world.texts("ui.ask")[0], "1 stored run tracked in git");
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::manual::{assert_reads_as, example};
 use crate::script::{call, say, single, with};
-use crate::world::{Outcome, PROJECT, World, assert_has};
+use crate::world::{Outcome, PRIVATE, World, assert_has};
 
 const TOOL: &str = "chalin_web_search";
 const EXA: &str = "https://exa.test/mcp";
@@ -95,6 +95,10 @@ fn bundle_file(urls: &[&str]) -> String {
     format!("{CACHE}/fetch-{}.json", &sha256(&json!({ "urls": urls }).to_string())[..24])
 }
 
+fn own_bundle_file(urls: &[&str]) -> String {
+    bundle_file(urls).replace(".pi-chalin", PRIVATE)
+}
+
 /// As pi-chalin stores it, an hour before the world begins.
 fn old_bundle(urls: &[&str]) -> Value {
     let sources: Value =
@@ -119,14 +123,14 @@ impl World {
     }
 
     fn files_in(&self, folder: &str) -> Vec<(&str, &str)> {
-        let folder = format!("{PROJECT}/{folder}/");
+        let folder = format!("{PRIVATE}/{folder}/");
         let files =
             self.disk.files.iter().filter_map(|(file, text)| Some((file.strip_prefix(&folder)?, text.as_str())));
         files.filter(|(name, _)| !name.starts_with('.')).collect()
     }
 
     fn audit(&self, field: &str) -> Vec<String> {
-        let lines = self.files_in(".pi-chalin/web").into_iter().flat_map(|(_, text)| text.lines());
+        let lines = self.files_in("web").into_iter().flat_map(|(_, text)| text.lines());
         lines.map(|line| serde_json::from_str::<Value>(line).unwrap()[field].as_str().unwrap().into()).collect()
     }
 
@@ -148,7 +152,7 @@ fn a_page_comes_marked_with_its_source_and_age_and_cannot_end_the_marking() {
     insta::assert_snapshot!(format!(
         "{}\n\n{}",
         again.text(),
-        world.read(&bundle_file(&[PAGE])).unwrap().replace('\u{e0041}', "")
+        world.read(&own_bundle_file(&[PAGE])).unwrap().replace('\u{e0041}', "")
     ));
     assert_eq!((world.requested(), &again.details()["cache"]["hit"]), (vec![PAGE], &json!(true)));
     assert_eq!(world.inputs("web.request")[0]["addresses"], json!(["8.8.8.8"]));
@@ -348,12 +352,12 @@ fn the_cache_and_the_log_stay_within_their_sizes() {
         net.page(&format!("https://{letter}.test/"), &letter.repeat(4_000));
         world.fetch(&format!("https://{letter}.test/"));
     }
-    let is_kept = |letter| world.read(&bundle_file(&[&format!("https://{letter}.test/")])).is_some();
+    let is_kept = |letter| world.read(&own_bundle_file(&[&format!("https://{letter}.test/")])).is_some();
     assert_eq!(["a", "m", "z"].map(is_kept), [false, true, true]);
-    let logs: Vec<&str> = world.files_in(".pi-chalin/web").into_iter().map(|(name, _)| name).collect();
+    let logs: Vec<&str> = world.files_in("web").into_iter().map(|(name, _)| name).collect();
     assert_eq!(logs, ["audit-000002.jsonl", "audit-000003.jsonl"]);
     world.command("clean 0 --yes");
-    assert_eq!(world.files_in(CACHE), []);
+    assert_eq!(world.files_in("cache/webfetch"), []);
     assert_has(world.command("web log"), "3 requests");
 }
 
@@ -418,7 +422,7 @@ fn a_search_that_fails_is_never_one_without_results() {
             (world.audit("outcome"), &result.0["isError"]),
             (vec![outcome.into()], &json!(outcome != "no-results"))
         );
-        assert_eq!(world.files_in(CACHE), []);
+        assert_eq!(world.files_in("cache/webfetch"), []);
     }
 }
 
@@ -548,7 +552,7 @@ fn the_user_sees_refreshes_and_drops_bundles() {
     assert_eq!(sent[0]["body"], sent[2]["body"]);
     net.goes_down();
     shown.extend(["web refresh search", "web log 2"].map(|command| world.command(command)));
-    assert_eq!(world.files_in(CACHE).len(), 1);
+    assert_eq!(world.files_in("cache/webfetch").len(), 1);
     insta::assert_snapshot!(shown.join("\n\n=====\n\n"));
 }
 

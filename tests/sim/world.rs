@@ -15,6 +15,8 @@ use crate::session::Session;
 
 pub const PROJECT: &str = "/work/app";
 pub const HOME: &str = "/home/user";
+/// Where the conversation text of `PROJECT` is kept.
+pub const PRIVATE: &str = "/home/user/.pi/chalin/projects/70467eff2e0a2364";
 const START: u64 = 1_800_000_000_000;
 const PI_TOOLS: [&str; 7] = ["read", "ls", "grep", "find", "bash", "edit", "write"];
 

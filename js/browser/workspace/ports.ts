@@ -9,7 +9,10 @@ import type { Workspace } from "./workspace.ts";
 const plain = (path: string) => resolve("/", path);
 const asEntry = (entry: FileEntry): Entry => ({ ...entry, isLink: false });
 
-export function filePorts(workspace: Workspace, holder: LockHolder): Omit<PortGroup<"files">, "files.makeLinks"> {
+export function filePorts(
+  workspace: Workspace,
+  holder: LockHolder,
+): Omit<PortGroup<"files">, "files.makeLinks" | "files.move" | "files.identify"> {
   const { reading, writing, locks } = workspace;
   return {
     "files.stat": ({ paths }) =>

@@ -16,9 +16,7 @@ const MAX_DIFF_BYTES: usize = 200_000;
 const MAX_PAGED_DIFF_BYTES: usize = 2_000_000;
 
 pub(super) fn lost(failure: Failure) -> String {
-    format!(
-        "{failure}. A run's files are kept in Chalin's cache, so this fails if that was cleared or the project has moved."
-    )
+    format!("{failure}. A run's files are kept in Chalin's cache, so this fails if that was cleared.")
 }
 
 /// What the journal of a killed Pi cannot tell.
@@ -100,6 +98,10 @@ impl Call<'_> {
         fits: impl Fn(&RunState) -> bool,
     ) -> Result<RunState, Screen> {
         match self.find_run(project, wanted, &fits).await {
+            Ok(Some(run)) if run.is_pruned => Err(Screen::error(format!(
+                "Run {} has no diff or undo any more: its versions of files were pruned to keep Chalin's cache small.",
+                run.header.id
+            ))),
             Ok(Some(run)) if fits(&run) => Ok(run),
             Ok(Some(run)) => Err(Screen::info(format!("Run {} changed no file.", run.header.id))),
             Ok(None) => Err(Screen::info("No recent run has changed a file.")),
