@@ -14,6 +14,10 @@ pub struct Reach {
     pub operands: Vec<Named>,
     /// Programs and patches that it holds as text.
     pub scripts: Vec<String>,
+    /// The folders in which its programs run.
+    pub folders: Vec<String>,
+    /// The files that it runs as programs.
+    pub executed: Vec<String>,
     /// Files that it may apply as patches.
     pub patch_files: Vec<String>,
     /// The names of files that its programs are known to write.
@@ -39,10 +43,16 @@ impl Reach {
         let paths_of = |named: Vec<Named>| named.into_iter().map(|it| it.path).collect::<Vec<_>>();
         let patch_files = with_access(Access::Read).chain(&intent.operands).filter(|_| intent.applies_patch);
         let staged = paths_of(resolved(host, &intent.staged).await);
+        let targets = resolved(host, with_access(Access::Write).chain(&intent.targets)).await;
+        let executed = paths_of(resolved(host, &intent.executed).await);
+        let runs_what_it_writes = targets.iter().any(|target| executed.contains(&target.path));
+        let documents = intent.documents.iter().filter(|_| runs_what_it_writes);
         Self {
-            targets: resolved(host, with_access(Access::Write).chain(&intent.targets)).await,
+            targets,
+            executed,
+            folders: paths_of(resolved(host, &intent.folders).await),
             operands: resolved(host, &intent.operands).await,
-            scripts: intent.scripts.clone(),
+            scripts: intent.scripts.iter().chain(documents).cloned().collect(),
             patch_files: paths_of(resolved(host, patch_files).await),
             products: intent.products.clone(),
             removes: intent.removes,

@@ -13,6 +13,7 @@ pub mod live;
 mod merging;
 pub mod migration;
 mod observed;
+mod packages;
 pub mod pruning;
 mod recheck;
 mod replay;
@@ -100,6 +101,8 @@ struct Run<'a> {
     base: Mutex<Option<(u64, Rc<Base>)>>,
     /// The worktrees of the steps that have finished their work.
     finished: RefCell<HashMap<usize, Rc<Worktree>>>,
+    /// The merged steps that have changed packages in their worktrees, in the order of their merges.
+    installers: RefCell<Vec<usize>>,
 }
 
 impl Runs {
@@ -140,6 +143,7 @@ impl Runs {
             moment: Cell::default(),
             base: Mutex::default(),
             finished: RefCell::default(),
+            installers: RefCell::default(),
         };
         let steps = journal.moved.guard(run.all_steps());
         if let Either::Right((_, steps)) = select(std::pin::pin!(steps), std::pin::pin!(show_progress)).await {
@@ -181,7 +185,9 @@ impl Run<'_> {
                     Some(None) => {}
                     Some(Some(done)) => {
                         // Nothing waits for a merged worktree to be removed, but the run's end.
-                        if let Done::Merged(at, Status::Complete) = done {
+                        if let Done::Merged(at, Status::Complete) = done
+                            && !self.installers.borrow().contains(&at)
+                        {
                             running.push(self.clear_away(at).map(|()| None).boxed_local());
                         }
                         self.moment.set(self.moment.get() + 1);
@@ -189,6 +195,9 @@ impl Run<'_> {
                     }
                 },
             }
+        }
+        for at in self.installers.take() {
+            self.clear_away(at).await;
         }
         self.clear_leftovers().await;
         let [unstarted, unmerged, unchecked] = schedule.left_over();
@@ -234,8 +243,9 @@ impl Run<'_> {
     async fn finish(&self, at: usize) -> Done {
         let worktree = self.finished.borrow()[&at].clone();
         let ending = self.merge(at, &worktree).await;
-        if ending.status != Status::Complete {
-            self.keep_unmerged(at).await;
+        match ending.status {
+            Status::Complete => self.note_packages(at, &worktree).await,
+            _ => self.keep_unmerged(at).await,
         }
         Done::Merged(at, self.end(at, ending).await)
     }

@@ -129,12 +129,14 @@ impl Run<'_> {
         self.journal.state.borrow().is_merged(at)
     }
 
-    /// A command that several steps name runs once.
+    /// A command that several steps name runs once for each set of packages.
     async fn run_checks(&self, trial: &mut Trial) -> Result<(), Ending> {
-        let mut checks = BTreeMap::new();
+        let mut checks = BTreeMap::<_, BTreeMap<_, _>>::new();
         trial.faults.clear();
         for &at in trial.steps.iter().filter(|&&at| self.is_merged(at)) {
-            let fault = self.job.cancel.guard(self.check_step(at, &mut checks)).await;
+            let installer = self.installer_for(at);
+            let fault =
+                self.job.cancel.guard(self.check_step(at, installer, checks.entry(installer).or_default())).await;
             trial.faults.extend(fault.map_err(|_| Ending::paused())??);
         }
         Ok(())
@@ -143,10 +145,12 @@ impl Run<'_> {
     async fn check_step(
         &self,
         at: usize,
+        installer: Option<usize>,
         checks: &mut BTreeMap<String, Check>,
     ) -> Result<Option<Fault>, JournalFailure> {
         let (observer, verify) = (self.journal.of_step(at), &self.route.steps[at].verify);
-        let bench = self.bench(at, None, &observer);
+        let worktree = async { self.with_merged_files(installer?).await }.await;
+        let bench = self.bench(at, worktree.as_deref(), &observer);
         let mut hands = Hands::new(&bench);
         for command in verify {
             if !checks.contains_key(command) {

@@ -111,11 +111,11 @@ impl Run<'_> {
         let worktree = self.add_worktree(at, "", &*self.base().await?).await?;
         let clashes = self.workspace.shift_into(&worktree, &kept.patch).await?;
         let observer = self.journal.of_step(at);
+        let mut text = include_str!("returned.md").trim().to_owned();
         if !clashes.is_empty() {
-            let files = text::short_list(clashes, 20);
-            let text = format!("The project has changed since. Settle the conflicts with your work in {files}.");
-            observer.record(Event::Steered { text }).await?;
+            text += &format!(" First settle the conflicts in {}.", text::short_list(clashes, 20));
         }
+        observer.record(Event::Steered { text }).await?;
         let entering = self.entering(&worktree);
         self.replays.borrow_mut()[at].apply(&entering);
         Ok(observer.record(entering).await?)

@@ -45,7 +45,8 @@ impl Check {
         let bad = checks.into_iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
             let output = text::one_line(&check.output, usize::MAX);
             let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
-            let end = from.map_or(output.clone(), |(at, _)| format!("…{}", &output[at..]));
+            let whole_words = |end: &str| end.split_once(' ').map_or(end, |(_, rest)| rest).to_owned();
+            let end = from.map_or(output.clone(), |(at, _)| format!("…{}", whole_words(&output[at..])));
             format!("{}: {end}", check.describe())
         });
         Some(bad.collect::<Vec<_>>().join("; ")).filter(|problem| !problem.is_empty())

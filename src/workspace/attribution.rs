@@ -40,8 +40,10 @@ impl Evidence {
         for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
             reach.scripts.extend(read(file).await);
         }
-        // What is moved, copied or removed is data, and no script.
-        let is_handled = |named: &&Named| reach.targets.iter().any(|target| target.path == named.path);
+        // What is moved, copied or removed is data, unless it is run as well.
+        let is_handled = |named: &&Named| {
+            !reach.executed.contains(&named.path) && reach.targets.iter().any(|target| target.path == named.path)
+        };
         for Named { path, .. } in reach.operands.iter().filter(|it| it.existed && !is_handled(it)).take(MAX_SCRIPTS) {
             let is_steps_own = path::below(tree, path).is_none_or(|file| changed_before.contains(file));
             if is_steps_own { &mut reach.scripts } else { &mut project_scripts }.extend(read(path).await);
@@ -53,7 +55,12 @@ impl Evidence {
         let Observed { file, before, after, follows_index } = *change;
         let (reach, whole, name) = (&self.reach, path::join(&self.tree, file), path::file_name(file));
         let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
-        let is_in = |scripts: &[String]| scripts.iter().any(|script| mentions(script, name));
+        // A script may put a path together from its parts, but a name alone does not reach into other folders.
+        let spellings = || reach.folders.iter().filter_map(|folder| path::below(folder, &whole)).chain([file]);
+        let names_it = |script: &String| {
+            mentions(script, name) && spellings().any(|path| path.split('/').all(|part| script.contains(part)))
+        };
+        let is_in = |scripts: &[String]| scripts.iter().any(|script| may_write(script) && names_it(script));
         let by_kind = match (before, after) {
             (None, _) => is_operand || is_in(&self.project_scripts),
             (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
@@ -91,8 +98,21 @@ impl Evidence {
     }
 }
 
-/// Whether the text has this file name, and not merely as a part of another.
-fn mentions(text: &str, name: &str) -> bool {
+/// Whether a script, or a patch, has any word by which files are changed.
+pub(super) fn may_write(script: &str) -> bool {
+    const SIGNS: &str = "write append unlink remove rename move copy dump save touch truncate put_contents \
+        inplace in-place to_csv to_json connect( rmsync rmtree rm( 'w \"w 'a' \"a\" 'r+ \"r+ +++ >";
+    let script = script.to_lowercase().replace("=>", "").replace("->", "");
+    SIGNS.split_whitespace().chain(["rm ", "mv ", "cp ", "tee ", "sed -i"]).any(|sign| script.contains(sign))
+}
+
+/// Whether the text has this file name, and not merely in a comment or as a part of another.
+pub(super) fn mentions(text: &str, name: &str) -> bool {
+    let is_comment = |line: &str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
+    text.lines().any(|line| !is_comment(line) && is_in_line(line, name))
+}
+
+fn is_in_line(text: &str, name: &str) -> bool {
     let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-' | '.');
     // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
     let stands_alone = |at: usize| {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::apply::is_private;
 use super::git::Failure;
-use super::listing::Listing;
+use super::listing::{Listing, with_folders};
 use crate::base::order::Order;
 use crate::base::path;
 use crate::host::Host;
@@ -32,6 +32,13 @@ pub(super) fn is_rebuilt_folder(name: &str) -> bool {
 /// Some are made again too, but a worktree needs them.
 fn is_passed_over(name: &str) -> bool {
     is_rebuilt_folder(name) || name == ".yarn" || name.ends_with(".egg-info")
+}
+
+/// A folder of sources may have a build folder's name. A placeholder that keeps it in git is no source.
+fn has_sources(listing: &Listing, folder: &str) -> bool {
+    let prefix = format!("{folder}/");
+    let mut inside = listing.files.range(prefix.clone()..).take_while(|file| file.starts_with(&prefix));
+    inside.any(|file| !path::file_name(file).starts_with(".git"))
 }
 
 /// Paths are relative to the tree.
@@ -73,8 +80,8 @@ impl Coverage {
         let (mut files, mut room) = (Files::new(), MAX_ENTRIES);
         for (name, entry) in entries(host, &layout.tree, others.into_iter()).await? {
             let is_folder = entry.kind == EntryKind::Folder && !entry.is_link;
-            let above = path::parent(&format!("/{name}")).unwrap_or_default().to_owned();
-            if (if is_folder { &name } else { &above }).split('/').any(is_passed_over) {
+            let is_rebuilt = |folder: &str| is_passed_over(path::file_name(folder)) && !has_sources(listing, folder);
+            if with_folders(&name).filter(|folder| is_folder || *folder != name).any(is_rebuilt) {
                 self.passed_over.insert(name);
             } else if !is_folder {
                 files.push((name, entry));

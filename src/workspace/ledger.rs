@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::patch::{Patch, Patches, content_id};
+use super::patch::{Patch, Patches, Version, content_id};
 use crate::base::order::Gather;
 
 /// The ids of an empty file in git's two formats. Two such files are not one that has moved.
@@ -179,6 +179,33 @@ impl Ledger {
                 None => {}
             }
         }
+        pieces.extend(
+            self.possible_sources(&pieces)
+                .filter(|it| real.contains(it) && !undone.contains(it))
+                .gather::<BTreeSet<_>>(),
+        );
         (pieces, only_copies)
+    }
+
+    /// A file that was moved and edited at once has no twin. So what was deleted with its making, and is of its kind, counts.
+    fn possible_sources<'a>(&'a self, pieces: &'a BTreeSet<Piece>) -> impl Iterator<Item = Piece> + 'a {
+        let kind = |file: &'a str| file.rsplit_once('.').map_or("", |(_, ending)| ending);
+        self.changes.iter().flat_map(move |&(step, pinned, ref patch)| {
+            let piece = move |file: &String| Piece { file: file.clone(), step, pinned };
+            let ids = |side: fn(&(Version, Version)) -> Option<&str>| {
+                patch.0.values().filter_map(side).gather::<BTreeSet<_>>()
+            };
+            let gone = ids(|(before, after)| content_id(before).filter(|_| after.is_none()));
+            let come = ids(|(before, after)| content_id(after).filter(|_| before.is_none()));
+            let is_new = |id: &str| !gone.contains(id);
+            let made = patch.0.iter().filter(|(file, (before, after))| {
+                before.is_none() && content_id(after).is_some_and(is_new) && pieces.contains(&piece(file))
+            });
+            let kinds: BTreeSet<&str> = made.map(|(file, _)| kind(file)).gather();
+            let deleted = patch.0.iter().filter(move |(file, (before, after))| {
+                after.is_none() && kinds.contains(kind(file)) && content_id(before).is_some_and(|id| !come.contains(id))
+            });
+            deleted.map(move |(file, _)| piece(file))
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Workspace;
+use super::attribution::{may_write, mentions};
 use super::coverage::Coverage;
 use super::git::{Failure, Git};
 use super::listing::Listing;
@@ -18,12 +19,14 @@ impl Workspace<'_> {
         let tree = &self.layout.tree;
         let targets: Vec<&str> =
             reach.targets.iter().filter(|it| it.existed).filter_map(|it| path::below(tree, &it.path)).collect();
-        if !targets.is_empty() {
+        if !targets.is_empty() || reach.scripts.iter().any(|script| may_write(script)) {
             // A folder that is only written into keeps what it holds.
             let takes =
                 |target: &str, file: &str| reach.removes && (target.is_empty() || path::is_within(target, file));
-            let is_hit =
-                |file: &String| targets.iter().any(|target| path::is_within(file, target) || takes(target, file));
+            let is_hit = |file: &String| {
+                targets.iter().any(|target| path::is_within(file, target) || takes(target, file))
+                    || reach.scripts.iter().any(|script| may_write(script) && mentions(script, path::file_name(file)))
+            };
             let hit: Vec<String> = self.too_large_to_keep().await.into_iter().filter(is_hit).collect();
             let hit = Some(text::short_list(hit, 5)).filter(|hit| !hit.is_empty());
             stakes.extend(hit.map(|hit| format!("it may change {hit}, which is too large for undo to keep")));
@@ -32,7 +35,7 @@ impl Workspace<'_> {
             match self.users_work_in_commit(added, &of_run()).await {
                 Ok(files) if files.is_empty() => {}
                 Ok(files) => stakes.push(format!(
-                    "it would commit work that this run has not done, in {}",
+                    "it would commit work that is not known to be this run's, in {}",
                     text::short_list(files, 8)
                 )),
                 Err(failure) => {
@@ -58,12 +61,17 @@ impl Workspace<'_> {
     /// `added` are the real paths of what is staged before the commit.
     async fn users_work_in_commit(&self, added: &[String], of_run: &Patches) -> Result<Vec<String>, Failure> {
         let tree = &self.layout.tree;
-        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
         let status = Git::new(self.host, tree).run(&status).await?;
         let is_added = |file: &str| added.iter().any(|place| path::is_within(place, &path::join(tree, file)));
+        // Git adds an ignored file only when it is forced to, which is mostly done by name.
+        let is_named = |file: &str| added.iter().any(|place| path::is_within(&path::resolve(tree, file), place));
         let entries = status.split_terminator('\0').filter_map(|entry| entry.split_at_checked(3));
         let committed: Vec<&str> = entries
-            .filter(|(state, file)| !state.starts_with([' ', '?']) || is_added(file))
+            .filter(|(state, file)| match *state {
+                "!! " => is_named(file),
+                _ => !state.starts_with([' ', '?']) || is_added(file),
+            })
             .map(|(_, file)| file)
             .collect();
         let own = self.wholly_the_runs(&committed, of_run).await?;

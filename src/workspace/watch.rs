@@ -127,12 +127,13 @@ impl Watch {
         }
         let unkept = Patch::between(&last.coverage.unkept, &now.coverage.unkept);
         for (command, patch) in commands.iter().zip(pinned) {
-            let is_target = |(file, (_, after)): &(&String, &(Version, Version))| {
-                command.evidence.targets(&path::join(tree, file), after.is_none())
+            // What was there is gone for good, so that is told whoever has done it.
+            let is_told = |(file, (before, after)): &(&String, &(Version, Version))| {
+                before.is_some() || command.evidence.targets(&path::join(tree, file), after.is_none())
             };
             let mut findings = command.findings.borrow_mut();
             findings.pinned.extend(Some(patch).filter(|patch| !patch.is_empty()));
-            findings.unkept.extend(unkept.0.iter().filter(is_target).map(|(file, _)| file.clone()));
+            findings.unkept.extend(unkept.0.iter().filter(is_told).map(|(file, _)| file.clone()));
         }
         let mut findings = bystander.findings.borrow_mut();
         findings.unpinned.extend(Some(unpinned).filter(|patch| !patch.is_empty()));

@@ -14,7 +14,7 @@ use super::listing::{Listing, with_folders};
 use super::patch::Patch;
 use super::preparation::{Given, git_index};
 use super::store::{Index, Store};
-use crate::base::{path, text};
+use crate::base::{glob, path, text};
 use crate::host::HostResult;
 use crate::host::files::{EntryKind, MakeFolder, RemoveFolder, Stat};
 use crate::host::session::Facts;
@@ -238,6 +238,13 @@ impl Workspace<'_> {
         Ok(worktree)
     }
 
+    /// Gives a worktree whose work is merged the main tree's files. Its ignored files stay.
+    pub async fn level(&self, worktree: &Worktree) -> Result<(), Failure> {
+        let tree = self.base().await?.tree;
+        worktree.will_change(None);
+        worktree.index().git.run(&["read-tree", "--reset", "-u", &tree]).await.map(drop)
+    }
+
     pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {
         let tree = &worktree.layout.tree;
         worktree.store.forget(&worktree.index_name()).await;
@@ -306,8 +313,10 @@ impl Worktree {
         let search =
             ["diff-tree", "-r", "-z", "--name-only", &format!("-S{}", self.layout.tree), &work.base, &work.tree];
         let naming = self.store.git().run(&search).await.unwrap_or_default();
+        let is_cache = |file: &str| file.split('/').any(|name| name == "__pycache__" || glob::matches(".*cache", name));
+        let ignored = work.ignored.iter().filter(|file| !is_cache(file)).cloned().collect();
         let caveats = [
-            ("made files that git ignores, which were not merged", work.ignored.clone()),
+            ("made files that git ignores, which were not merged", ignored),
             ("changed packages in its worktree only, so run the install again for", installed),
             (
                 "wrote its worktree's path, which will be gone, into",

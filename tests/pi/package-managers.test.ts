@@ -110,6 +110,40 @@ test("a venv that is a link to a folder elsewhere", async (t) => {
   assert.deepEqual(everyByte(environment), start);
 });
 
+test("work that needs a new package is checked again with it, and still goes if it breaks another's", async (t) => {
+  const it = await project(t, PYTHON);
+  activate(it, join(it.tree, ".venv"));
+  it.sh("uv venv && uv pip install -e .");
+  it.commit();
+  const packages = everyByte(join(it.tree, ".venv"));
+  const needsNew = (check) =>
+    writer("uv pip install ./new && echo 'import new' > src/app/extra.py", {
+      verify: [`python -Ic 'import app.extra' && ${check}`],
+    });
+  const other = writer("echo 'VALUE = 2' > src/app/value.py", { verify: ["greet 2"] });
+  const statuses = async (steps) => (await it.route(steps)).details.run.steps.map((step) => step.status);
+  assert.deepEqual(await statuses([needsNew("greet 1"), other]), ["complete", "failed"]);
+  assert.equal(it.read("src/app/value.py"), "VALUE = 1\n");
+
+  it.sh("rm src/app/extra.py");
+  assert.deepEqual(await statuses([needsNew("true"), other]), ["complete", "complete"]);
+  assert.equal(it.read("src/app/extra.py"), "import new\n");
+  assert.deepEqual(everyByte(join(it.tree, ".venv")), packages);
+  assert.equal(it.git("worktree", "list").trim().split("\n").length, 1);
+});
+
+test("in a worktree, pip leaves alone a Python that is no venv", async (t) => {
+  const it = await project(t, PYTHON);
+  activate(it, join(it.sandbox.root, "python"));
+  it.sh(`python3 -m venv '${it.sandbox.root}/python' && mv '${it.sandbox.root}'/python/lib/*/site-packages ../pip`);
+  delete process.env.VIRTUAL_ENV;
+  process.env.PYTHONPATH = join(it.tree, "../pip");
+  it.sh(`rm -r '${it.sandbox.root}/python'`);
+  it.commit();
+  const verify = ["python3 -m pip install --dry-run --no-build-isolation ./new"];
+  assert.match((await it.apart("echo a > a", { verify })).text, /Could not find an activated virtualenv/);
+});
+
 test("with an environment outside that imports the checkout, writers take turns and the gate says why", async (t) => {
   const it = await project(t, PYTHON);
   const environment = join(it.sandbox.root, "environment");
@@ -118,7 +152,10 @@ test("with an environment outside that imports the checkout, writers take turns 
   const steps = [writer("echo 'VALUE = 2' > src/app/value.py", { verify: ["greet 2"] }), writer("echo b > b")];
   const dryRun = async (more = {}) => (await it.route(steps, { dryRun: true, ...more })).text;
   it.sh(`uv venv '${environment}' && uv pip install ./old`);
+  assert.match(await dryRun(), /take turns .* is active and outside the project/);
+  delete process.env.VIRTUAL_ENV;
   assert.doesNotMatch(await dryRun(), /take turns/);
+  process.env.VIRTUAL_ENV = environment;
 
   it.sh("uv pip install -e .");
   const reason = `because the Python environment ${environment} imports your checkout`;

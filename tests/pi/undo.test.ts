@@ -113,6 +113,8 @@ test("a change is the command's where its own words account for it", async (t) =
     ["rm -r src", ["src/b.txt"]],
     [`node -e 'require("fs").writeFileSync("src/b.txt", "c")'`, ["src/b.txt"]],
     [`node <<'END'\nrequire("fs").unlinkSync("a.txt")\nEND`, ["a.txt"]],
+    [`cat > once.js <<'END'\nrequire("fs").unlinkSync("a.txt")\nEND\nnode once.js && rm once.js`, ["a.txt"]],
+    [`cd src && node -e 'require("fs").writeFileSync("b.txt", "c")'`, ["src/b.txt"]],
     ["node gen.js", ["made.json"]],
     ["npm run --silent generate", ["made.json"]],
     ["git apply fix.patch", ["a.txt"]],
@@ -121,6 +123,37 @@ test("a change is the command's where its own words account for it", async (t) =
     const { own, apart, text } = await run(work);
     assert.deepEqual([own, apart], [changed, []], `${work}\n${text}`);
     await command("undo");
+    assert.deepEqual(contents(sandbox.project), start, work);
+  }
+});
+
+test("a script does not account for a file that it only reads, has in a comment, or has a namesake of", async (t) => {
+  const hooks = { answer: "Allow" };
+  const files = { "notes.md": "1", "docs/notes.md": "1", "log.js": "// See TODO.md.\nprocess.stdout.write('')" };
+  const { sandbox, run } = await project(t, files, hooks);
+  for (const [work, saved, changed] of [
+    [`node -e 'require("fs").readFileSync("notes.md")' && echo 1 > a`, "notes.md", ["a"]],
+    [`node -e 'require("fs").writeFileSync("notes.md", "3")'`, "docs/notes.md", ["notes.md"]],
+    ["node log.js && echo 1 > b", "TODO.md", ["b"]],
+  ]) {
+    hooks.during = () => sandbox.write({ [saved]: "the user's" });
+    const { own, apart } = await run(work);
+    assert.deepEqual([own, apart], [changed, [saved]], work);
+  }
+});
+
+test("ignored files come back after git clean and from a source folder named build, and so does an edited move", async (t) => {
+  const files = { ".gitignore": ".env\n", ".env": "1", "src/build/.env": "2", "src/build/a.js": "", "notes.md": "3" };
+  const { sandbox, run, command } = await project(t, files, { answer: "Allow" });
+  const start = contents(sandbox.project);
+  for (const [work, undo] of [
+    ["git clean -qfdx", "undo"],
+    ["mv notes.md moved.md; echo more >> moved.md", "undo moved.md"],
+  ]) {
+    await run(work);
+    assert.notDeepEqual(contents(sandbox.project), start);
+    await command(undo);
+    assert.match(await command("undo --all"), /nothing in the tree to take back/);
     assert.deepEqual(contents(sandbox.project), start, work);
   }
 });
@@ -193,7 +226,8 @@ test("what is too large to keep is named at the approval and asked about, and th
   for (const name of ["data/set.bin", "dev.sqlite"]) scene.makeLarge(name);
   assert.match((await scene.dryRun()).text, /Undo does not cover data\/set\.bin, dev\.sqlite/);
 
-  for (const work of ["rm -f dev.sqlite", "echo x > data/set.bin", "mv data elsewhere"]) {
+  const empties = `node -e 'require("fs").writeFileSync("dev.sqlite", "")'`;
+  for (const work of ["rm -f dev.sqlite", "echo x > data/set.bin", "mv data elsewhere", "git clean -fdx", empties]) {
     await run(work);
     assert.match(questions.pop(), /too large for undo to keep/, work);
   }
@@ -276,10 +310,14 @@ test("a commit of the user's unfinished work asks, one of the step's own does no
   const commit = `git ${IDENTITY} commit -qm "Work"`;
   const commits = () => sandbox.git("rev-list", "--count", "HEAD").trim();
   sandbox.write({ "mine.txt": "unfinished\n" });
-  for (const work of [`git add -A && ${commit}`, `git add . && ${commit}`, `${commit} -a`, `${commit} mine.txt`]) {
+  const adds = ["-A", ".", "'*.txt'"].map((what) => `git add ${what} && ${commit}`);
+  for (const work of [...adds, `${commit} -a`, `${commit} mine.txt`, `${commit} -- '*'`]) {
     await run(work);
-    assert.match(questions.pop() ?? "", /would commit work that this run has not done, in mine\.txt/, work);
+    assert.match(questions.pop() ?? "", /would commit work that is not known to be this run's, in mine\.txt/, work);
   }
+  sandbox.write({ ".git/info/exclude": ".env\n", ".env": "KEY=1\n" });
+  await run(`git add -f .env && ${commit}`);
+  assert.match(questions.pop(), /in \.env/);
   await run("echo more >> mine.txt", `git add mine.txt && ${commit}`);
   assert.deepEqual([questions.splice(0).length, commits()], [1, "1"]);
 

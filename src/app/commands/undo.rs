@@ -165,6 +165,10 @@ impl Call<'_> {
                     .bullets("", notes.into_iter().chain(leftovers(run))))
             }
             Ok(Outcome::Applied(patch)) => Ok(Done { patch, part: part.clone(), notes }),
+            Ok(Outcome::Conflict(files)) if part.brings_back => {
+                let title = format!("The changes of run {id} were not brought back, and nothing was changed.");
+                Err(Screen::error(title).text(format!("Later edits overlap them in {}.", text::short_list(files, 20))))
+            }
             Ok(Outcome::Conflict(files)) => {
                 let why = format!(
                     "Later edits overlap it in {}. Take those back first, name the other files to undo only them, or see /chalin diff {id} and undo it by hand.",

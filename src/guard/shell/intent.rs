@@ -12,6 +12,8 @@ const INTERPRETERS: &str = "python node deno bun ruby perl php lua Rscript tsx";
 /// These bring files into line with the index or a commit.
 const GIT_MOVERS: &str = "checkout switch restore reset stash merge pull rebase cherry-pick revert am clean";
 
+const VALUED_FOR_GIT: &str = "-m -qm -am -qam -sm -F -C -c -b -B --message --file --author --date --source";
+
 /// Programs, the verbs with which they write, and the files that they then write. No verbs is any.
 const PRODUCTS: &[(&str, &str, &str)] = &[
     (
@@ -36,6 +38,12 @@ pub struct Intent {
     pub operands: Vec<PathUse>,
     /// Programs that are written out in the command, and patches likewise.
     pub scripts: Vec<String>,
+    /// The folders in which those run.
+    pub folders: Vec<PathUse>,
+    /// The files that it runs as programs.
+    pub executed: Vec<PathUse>,
+    /// What it pours into files, which it may then run.
+    pub documents: Vec<String>,
     /// Whether a file that it reads is a patch to apply.
     pub applies_patch: bool,
     /// The names of files that its programs are known to write.
@@ -57,6 +65,8 @@ impl Intent {
         self.targets.extend(inner.targets.into_iter().chain(written));
         self.operands.extend(inner.operands);
         self.scripts.extend(inner.scripts);
+        self.executed.extend(inner.executed);
+        self.folders.extend(inner.folders);
         self.products.extend(inner.products);
         self.staged.extend(inner.staged);
         self.removes |= inner.removes;
@@ -74,6 +84,9 @@ impl Judge<'_> {
             .filter(|(names, verbs, _)| listed(names, name) && (verbs.is_empty() || listed(verbs, verb)));
         let intent = &mut self.verdict.intent;
         intent.products.extend(makers.flat_map(|(.., files)| files.split(' ')));
+        if let (Input::Text(text), "cat" | "tee") = (&self.input, name) {
+            intent.documents.push(text.clone());
+        }
         intent.removes |= listed("rm rmdir unlink mv shred rimraf", name);
         intent.rewrites |= listed("sed perl", name) && any_flag(args, "i", "in-place");
     }
@@ -85,10 +98,15 @@ impl Judge<'_> {
         let is_formatting = |arg: &Arg| {
             listed(REWRITING_FLAGS, arg.flag_name()) || arg.text.split(':').any(|word| listed("fmt format fix", word))
         };
+        let is_interpreter = listed(INTERPRETERS, name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'));
+        let script = operands(args, "-c -e -r -p -m --eval").into_iter().take(usize::from(is_interpreter));
+        let executed = self.path_uses(program.iter().chain(script));
         let intent = &mut self.verdict.intent;
         intent.operands.extend(named);
+        intent.executed.extend(executed);
+        intent.folders.extend(self.folders.iter().map(|folder| PathUse::of(folder, ".")));
         intent.rewrites |= listed(FORMATTERS, name) || args.iter().any(is_formatting);
-        if listed(INTERPRETERS, name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.')) {
+        if is_interpreter {
             intent.scripts.extend(values_of(args, "-c -e -r -p --eval").into_iter().map(|arg| arg.text.clone()));
             self.note_input();
         } else if name == "patch" {
@@ -97,18 +115,25 @@ impl Judge<'_> {
     }
 
     pub fn note_git(&mut self, subcommand: &str, args: &[Arg]) {
-        let named = self.path_uses(operands(args, "-m -F -C -c -b -B --message --file --author --date --source"));
+        let named = self.path_uses(operands(args, VALUED_FOR_GIT));
         let everything = || vec![PathUse::of(self.setting.tree, ".")];
+        let here = self.folders.iter().map(|folder| PathUse::of(folder, "."));
+        let only_branches = listed("checkout switch", subcommand) && named.is_empty() && any_flag(args, "bc", "create");
+        // Git has patterns of its own, which reach into every folder below.
+        let is_pattern = |arg: &&Arg| arg.text.starts_with(':') || arg.text.contains(['*', '?', '[']);
+        let has_pattern = operands(args, VALUED_FOR_GIT).iter().any(is_pattern);
         let intent = &mut self.verdict.intent;
-        intent.has_git_move_files |= listed(GIT_MOVERS, subcommand);
+        intent.has_git_move_files |= listed(GIT_MOVERS, subcommand) && !only_branches;
         intent.removes |= listed("rm mv clean stash", subcommand);
         intent.commits |= subcommand == "commit";
         match subcommand {
             "rm" | "mv" | "restore" | "checkout" => intent.targets.extend(named),
-            "add" if named.is_empty() || args.iter().any(|arg| !arg.is_known || arg.text.starts_with(':')) => {
+            "clean" if named.is_empty() => intent.targets.extend(here),
+            "clean" => intent.targets.extend(named),
+            "add" if named.is_empty() || has_pattern || args.iter().any(|arg| !arg.is_known) => {
                 intent.staged.extend(everything());
             }
-            "commit" if any_flag(args, "a", "all") => intent.staged.extend(everything()),
+            "commit" if has_pattern || any_flag(args, "a", "all") => intent.staged.extend(everything()),
             "add" | "commit" => intent.staged.extend(named),
             "apply" => {
                 intent.operands.extend(named);

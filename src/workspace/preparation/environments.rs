@@ -94,6 +94,19 @@ impl Surroundings {
         None
     }
 
+    /// An environment that the user has chosen and that no worktree gets a copy of. Installers would write to it.
+    pub async fn shared(&self, host: &Host, dependencies: &[(String, String)]) -> Option<&str> {
+        // Conda's base is active in every shell of its users, whatever the project.
+        let of_conda = self.folders("CONDA_PREFIX").filter(|prefix| prefix.contains("/envs/"));
+        for prefix in self.folders("VIRTUAL_ENV").chain(self.folders("UV_PROJECT_ENVIRONMENT")).chain(of_conda) {
+            let Ok(real) = host.resolve(prefix).await else { continue };
+            if real.exists && !dependencies.iter().any(|(_, folder)| path::is_within(folder, &real.path)) {
+                return Some(prefix);
+            }
+        }
+        None
+    }
+
     /// Whether a config file has Cargo build in a folder that other trees use too.
     pub async fn shares_cargo_output(&self, host: &Host, layout: &Layout) -> bool {
         let home = self.folders("CARGO_HOME").next().map_or(path::join(&layout.facts.home, ".cargo"), str::to_owned);

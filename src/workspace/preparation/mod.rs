@@ -311,7 +311,7 @@ impl Worktree {
     }
 
     /// The dependency folders in which something was installed, changed or removed.
-    pub(super) async fn changed_dependencies(&self) -> Vec<String> {
+    pub async fn changed_dependencies(&self) -> Vec<String> {
         let counts = self.given.borrow().counts.clone().unwrap_or_default();
         let (mut changed, record) = (Vec::new(), self.beside("given"));
         for ((name, _), count) in self.origin.dependencies.iter().zip(counts) {

@@ -43,12 +43,17 @@ impl Workspace<'_> {
                 )));
             }
         }
-        if listing.files.iter().any(|file| file.ends_with(".py"))
-            && let Some(prefix) = surroundings.importer(host, layout, &dependencies).await
-        {
-            return Err(Failure(format!(
-                "the Python environment {prefix} imports your checkout, so a check in a worktree would test your code"
-            )));
+        if listing.files.iter().any(|file| file.ends_with(".py")) {
+            if let Some(prefix) = surroundings.importer(host, layout, &dependencies).await {
+                return Err(Failure(format!(
+                    "the Python environment {prefix} imports your checkout, so a check in a worktree would test your code"
+                )));
+            }
+            if let Some(prefix) = surroundings.shared(host, &dependencies).await {
+                return Err(Failure(format!(
+                    "the Python environment {prefix} is active and outside the project, so worktrees would share its packages"
+                )));
+            }
         }
         let mut kilobytes = 0;
         for (name, real) in &dependencies {

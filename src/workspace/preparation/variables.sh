@@ -33,3 +33,8 @@ case "${CARGO_TARGET_DIR:-${CARGO_BUILD_TARGET_DIR:-@shared@}}" in
   /* | ..*) export CARGO_TARGET_DIR=@builds@ CARGO_BUILD_BUILD_DIR=@builds@ ;;
 esac
 [ -z "${CARGO_BUILD_BUILD_DIR:-}" ] || export CARGO_BUILD_BUILD_DIR=@builds@
+# Outside a venv, pip would change the Python that the user's own tree runs on.
+case "${CONDA_PREFIX:-}" in
+  @worktree@/*) ;;
+  *) export PIP_REQUIRE_VIRTUALENV=1 ;;
+esac
