@@ -213,7 +213,7 @@ impl RunState {
                 step.doing.clear();
             }
         }
-        let has_cut_a_writer = self.unended_writers().next().is_some();
+        let has_cut_a_writer = self.unended_writers().any(|(_, step)| step.worktree.is_none());
         self.changes.partial |= has_cut_a_writer;
     }
 

@@ -9,7 +9,7 @@ import { takeLock } from "../../js/pi/lock.ts";
 import { lastingMachine } from "../../js/pi/system.ts";
 import { headless } from "../../scripts/harness/headless.ts";
 import { Sandbox } from "../../scripts/harness/sandbox.ts";
-import { scriptedSteps } from "../../scripts/harness/scripted-steps.ts";
+import { modelSaying, scriptedSteps } from "../../scripts/harness/scripted-steps.ts";
 
 function project(t) {
   const sandbox = new Sandbox();
@@ -129,19 +129,23 @@ test("a project keeps its runs after git clean", async (t) => {
   assert.match(await (await open()).command("diff"), /\+new/);
 });
 
+/** Runs its command until that has succeeded, since the move may cut it off. */
+const persistent = modelSaying((messages) => {
+  if (messages.some((it) => it.role === "toolResult" && !it.isError)) return [{ type: "text", text: "Done." }];
+  const command = messages[0].content.at(-1).text.split("# Your task\n\n$ ")[1];
+  return [{ type: "toolCall", id: `${messages.length}`, name: "bash", arguments: { command } }];
+});
+
 for (const commands of [["echo b > b"], ["echo b > b", "echo c > c"]]) {
   test(`a folder that moves under ${commands.length} writers pauses the run, which goes on in the new place`, async (t) => {
     const { sandbox, open, moved } = project(t);
     const paused = await route(await open(sandbox.project, movingAfterCommand(sandbox, moved)), ...commands);
     assert.match(paused.text, /^Route paused.*folder was moved or renamed/s);
     assert.equal(fs.existsSync(sandbox.project), false);
-    const { text } = await (await open(moved)).tool("chalin_resume", {});
+    const { text } = await (await open(moved, persistent)).tool("chalin_resume", {});
     assert.match(text, /^Route complete/);
     assert.doesNotMatch(text, /was gone|cannot be undone/);
-    assert.ok(
-      ["b", "c"].some((name) => fs.existsSync(join(moved, name))),
-      text,
-    );
+    for (const command of commands) assert.equal(read(moved, command.at(-1)), `${command.at(-1)}\n`, text);
     assert.equal(fs.existsSync(sandbox.project), false);
     assert.equal(execFileSync("git", ["worktree", "list"], { cwd: moved, encoding: "utf8" }).split("\n").length, 2);
   });
