@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Run;
+use crate::base::text;
 use crate::step::proof::{Check, CheckStatus};
 use crate::step::{Ending, Event, Hands, JournalFailure, Observer, Status};
 use crate::workspace::Failure;
@@ -157,6 +158,11 @@ impl Run<'_> {
                 checks.insert(command.clone(), hands.check(command).await?);
             }
             observer.record(Event::Checked { check: checks[command].clone(), after_merge: true }).await?;
+        }
+        let changed = hands.finish().await.files;
+        if worktree.is_none() && !changed.is_empty() {
+            let (label, files) = (self.route.steps[at].label(), text::short_list(changed.keys(), 10));
+            self.warn(at, format!("On the merged tree, the checks of {label} changed {files}. Undo covers that."));
         }
         let own = || verify.iter().map(|command| &checks[command]);
         let has_run = own().any(|check| check.status == CheckStatus::Failed);

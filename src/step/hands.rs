@@ -215,7 +215,7 @@ impl<'a, O: Observer> Hands<'a, O> {
     }
 
     /// What it has changed in the main tree, also with a call that was stopped halfway.
-    pub(super) async fn finish(mut self) -> Changes {
+    pub async fn finish(mut self) -> Changes {
         self.record_changes().await;
         let changes = self.tracker.finish().await;
         if let Some(failure) = self.tracker.unrecorded.filter(|_| changes.partial || !changes.files.is_empty()) {

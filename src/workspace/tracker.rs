@@ -46,6 +46,7 @@ pub struct Tracker<'a> {
     recorded: Patches,
     unpinned: Patches,
     unkept: BTreeSet<String>,
+    has_changed_unkept: bool,
     compared: Comparison,
     carried: Carried,
     /// Why some changes could not be recorded, and so cannot be shown or undone.
@@ -64,6 +65,7 @@ impl<'a> Tracker<'a> {
             recorded: Patches::default(),
             unpinned: Patches::default(),
             unkept: BTreeSet::new(),
+            has_changed_unkept: false,
             compared: Comparison::default(),
             carried: Carried::default(),
             unrecorded: None,
@@ -135,6 +137,7 @@ impl<'a> Tracker<'a> {
         findings.pinned.iter().for_each(|patch| self.recorded.add(patch));
         findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
         self.unkept.extend(findings.unkept.iter().cloned());
+        self.has_changed_unkept |= findings.has_changed_unkept;
         findings
     }
 
@@ -152,7 +155,7 @@ impl<'a> Tracker<'a> {
         if let Some(worktree) = self.worktree {
             return worktree.collect().await.map_or(true, |work| !work.patch.is_empty());
         }
-        if !self.recorded.is_empty() || !self.unkept.is_empty() || self.is_partial || self.carried.has_told_changes {
+        if !self.recorded.is_empty() || self.has_changed_unkept || self.is_partial || self.carried.has_told_changes {
             return true;
         }
         let compared = self.compared().await;

@@ -33,8 +33,9 @@ pub struct Findings {
     pub pinned: Vec<Patch>,
     /// Anyone may have made these.
     pub unpinned: Vec<Patch>,
-    /// What the call has changed that is too large to be kept.
+    /// What has changed that is too large to be kept, and whether the call is known to have changed any of it.
     pub unkept: BTreeSet<String>,
+    pub has_changed_unkept: bool,
     /// The commits that came into HEAD, each as its short id and subject.
     pub commits: Vec<String>,
     /// The files whose entries in the user's index have changed.
@@ -127,13 +128,14 @@ impl Watch {
         }
         let unkept = Patch::between(&last.coverage.unkept, &now.coverage.unkept);
         for (command, patch) in commands.iter().zip(pinned) {
-            // What was there is gone for good, so that is told whoever has done it.
-            let is_told = |(file, (before, after)): &(&String, &(Version, Version))| {
-                before.is_some() || command.evidence.targets(&path::join(tree, file), after.is_none())
-            };
             let mut findings = command.findings.borrow_mut();
             findings.pinned.extend(Some(patch).filter(|patch| !patch.is_empty()));
-            findings.unkept.extend(unkept.0.iter().filter(is_told).map(|(file, _)| file.clone()));
+            for (file, (before, after)) in &unkept.0 {
+                let is_target = command.evidence.targets(&path::join(tree, file), after.is_none());
+                findings.has_changed_unkept |= is_target;
+                // What was there is gone for good, so that is told whoever has done it.
+                findings.unkept.extend((is_target || before.is_some()).then(|| file.clone()));
+            }
         }
         let mut findings = bystander.findings.borrow_mut();
         findings.unpinned.extend(Some(unpinned).filter(|patch| !patch.is_empty()));

@@ -238,9 +238,15 @@ impl Workspace<'_> {
         Ok(worktree)
     }
 
-    /// Gives a worktree whose work is merged the main tree's files. Its ignored files stay.
+    /// Gives a worktree whose work is merged the main tree's files. Its packages stay.
     pub async fn level(&self, worktree: &Worktree) -> Result<(), Failure> {
         let tree = self.base().await?.tree;
+        // A check must not pass by an ignored file that stayed behind.
+        for file in worktree.collect().await?.ignored {
+            if self.host.stat(&path::join(&self.layout.tree, &file)).await?.is_none() {
+                self.host.request(RemoveFolder { path: path::join(&worktree.layout.tree, &file) }).await?;
+            }
+        }
         worktree.will_change(None);
         worktree.index().git.run(&["read-tree", "--reset", "-u", &tree]).await.map(drop)
     }

@@ -139,3 +139,12 @@ test("git says in a worktree what it says in a sparse, filtered and partly stage
   assert.deepEqual([it.read("in/said"), it.read("in/same.up")], [users, "a\nc\n"], text);
   assert.doesNotMatch(text, /out\/far/);
 });
+
+test("what a check changes in the merged tree is named, and undone with the run", async (t) => {
+  const it = await project(t, { ".gitignore": "*.sqlite\n", "dev.sqlite": "rows" });
+  it.commit();
+  const { text } = await it.apart("echo a > a", { verify: ["rm -f dev.sqlite"] });
+  assert.match(text, /On the merged tree, the checks of step-1 \(worker\) changed dev\.sqlite/);
+  await it.core.command("undo");
+  assert.equal(it.read("dev.sqlite"), "rows");
+});

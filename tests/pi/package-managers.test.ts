@@ -128,6 +128,8 @@ test("work that needs a new package is checked again with it, and still goes if 
   it.sh("rm src/app/extra.py");
   assert.deepEqual(await statuses([needsNew("true"), other]), ["complete", "complete"]);
   assert.equal(it.read("src/app/extra.py"), "import new\n");
+  const leavesBehind = writer("uv pip install ./new && echo a | tee a _version.py", { verify: ["cat _version.py"] });
+  assert.deepEqual(await statuses([leavesBehind, writer("echo b > b")]), ["failed", "complete"]);
   assert.deepEqual(everyByte(join(it.tree, ".venv")), packages);
   assert.equal(it.git("worktree", "list").trim().split("\n").length, 1);
 });

@@ -237,6 +237,11 @@ test("what is too large to keep is named at the approval and asked about, and th
   await command("undo");
   assert.deepEqual([read("a.txt"), read("data/a.txt"), sizeOf("data/set.bin")], ["a", undefined, LARGE]);
 
+  hooks.during = () => fs.appendFileSync(join(scene.sandbox.project, "dev.sqlite"), "a row");
+  const { status, text } = await run("node -e 1");
+  assert.deepEqual([status, text.includes("too large for undo to keep: dev.sqlite")], ["failed", true], text);
+  hooks.during = undefined;
+
   hooks.answer = "Allow";
   assert.match((await run("echo b > a.txt; echo x > dev.sqlite")).text, /too large for undo to keep: dev\.sqlite/);
   assert.match(await command("undo"), /too large to keep: dev\.sqlite/);
