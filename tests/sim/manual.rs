@@ -167,6 +167,10 @@ fn each_command_in_the_table_of_classes_meets_the_fate_of_its_row() {
                     .file("package.json", json!({ "scripts": { "test": "node --test" } }))
                     .user_agent("looker", "tools: read, bash")
                     .replies([bash(&command)]);
+                world.services = Box::new(|port, input| {
+                    let is_status = port == "process.run" && input["args"].as_array()?.contains(&json!("--porcelain"));
+                    is_status.then(|| (0, Ok(json!({ "exitCode": 0, "stdout": "" }))))
+                });
                 world.route(single(agent));
                 let met = match (world.inputs("ui.ask").len(), world.inputs("tools.run").len()) {
                     (0, 0) => "refused",

@@ -78,8 +78,12 @@ fn a_dry_run_shows_everything_and_does_nothing() {
     let outcome =
         world.route(with(route("chain", &[step("look", "scout", &[]), step("change", "worker", &[])]), "dryRun", true));
     insta::assert_snapshot!(outcome.text());
-    for port in ["models.complete", "tools.run", "ui.ask", "files.write", "process.run"] {
+    for port in ["models.complete", "tools.run", "ui.ask", "files.write"] {
         assert!(world.inputs(port).is_empty(), "{port}");
+    }
+    // It lists the files, to say what undo would not cover.
+    for process in world.inputs("process.run") {
+        assert!(process["args"].as_array().unwrap().contains(&json!("ls-files")), "{process}");
     }
 }
 

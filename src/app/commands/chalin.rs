@@ -49,12 +49,7 @@ pub(super) const VERBS: &[(Verb, &[&str], &str, &str)] = &[
     (Verb::Activity, &["activity", "runs"], " [run]", "Show the live or latest run, and earlier ones"),
     (Verb::Transcript, &["transcript"], " <step> [run]", "Show what a step said and did"),
     (Verb::Diff, &["diff"], " [run]", "Show what a run changed"),
-    (
-        Verb::Undo,
-        &["undo"],
-        " [run] [step or paths…] [--all] [--redo]",
-        "Take a run's changes back, or bring them back",
-    ),
+    (Verb::Undo, &["undo"], " [run] [part…]", "Take back a run, a step or paths, or redo that"),
     (Verb::Resume, &["resume"], " [run] [answer]", "Continue a run where it stopped"),
     (Verb::Steer, &["steer"], " <step> <text>", "Redirect a step that is at work"),
     (Verb::Stop, &["stop"], " [run]", "Pause a run, or whatever is running"),
