@@ -1,33 +1,11 @@
 //! From the text of one agent file to an agent.
 
-use super::frontmatter::{self, Fields, FrontmatterError, same_field};
+use super::frontmatter::{self, Fields, FrontmatterError};
 use super::rights::Concern;
-use super::{Agent, Scope, Tier, grant};
+use super::{Agent, Scope, Tier, grant, typos};
 use crate::base::{path, text};
 use crate::config::ThinkingChoice;
 
-/// The fields that mean something here. Others belong to other tools, and are passed over.
-const FIELDS: &[&str] = &[
-    "name",
-    "description",
-    "concern",
-    "capabilities",
-    "tools",
-    "allowed-tools",
-    "disallowed-tools",
-    "permission",
-    "permissions",
-    "permission-mode",
-    "model",
-    "thinking",
-    "thinking-level",
-    "tier",
-    "memory-read",
-    "memory-write",
-    "web",
-];
-/// Fields of other tools that are one typo away from ours.
-const LOOK_ALIKES: &[&str] = &["mode"];
 const MAX_NAME_CHARS: usize = 100;
 
 pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterError> {
@@ -37,13 +15,22 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
         return Err(FrontmatterError::Disabled);
     }
     let (stem, is_copilot_file) = stem(path::file_name(file));
-    let mut warnings = misspelt_fields(&fields);
+    let mut warnings = Vec::new();
 
     let concern = choice(&fields, "concern", Concern::parse, Concern::NAMES, &mut warnings);
     let mut thinking = |field| choice(&fields, field, ThinkingChoice::parse, ThinkingChoice::NAMES, &mut warnings);
     let thinking = thinking("thinking").or_else(|| thinking("thinking-level"));
     let name = text::one_line(fields.text("name").unwrap_or(stem), MAX_NAME_CHARS);
-    let (rights, tool_list) = grant::read(&fields, concern, is_copilot_file, &mut warnings);
+    let (mut rights, mut tool_list) = grant::read(&fields, concern, is_copilot_file, &mut warnings);
+    let typos = typos::find(&fields, &tool_list.denied);
+    let lost_limit = (!typos.lost_limits.is_empty()).then(|| {
+        let sentences = text::one_line(&typos.lost_limits.join(" "), 400);
+        format!("{sentences} Until that is mended, it only reads files.")
+    });
+    if lost_limit.is_some() {
+        grant::leave_only_reading(&mut rights, &mut tool_list);
+    }
+    warnings = lost_limit.iter().cloned().chain(typos.harmless).chain(warnings).collect();
     Ok(Agent {
         description: fields.text("description").map_or_else(|| format!("{name} agent"), str::to_owned),
         name,
@@ -58,6 +45,7 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
         tier: choice(&fields, "tier", Tier::parse, Tier::NAMES, &mut warnings).unwrap_or(Tier::Balanced),
         body: body.trim().to_owned(),
         warnings,
+        lost_limit,
     })
 }
 
@@ -97,16 +85,5 @@ fn models(fields: &Fields) -> Vec<String> {
     names
         .flat_map(|name| name.split('|').map(|part| part.trim_matches([' ', '\'', '"']).to_owned()).collect::<Vec<_>>())
         .filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("inherit"))
-        .collect()
-}
-
-fn misspelt_fields(fields: &Fields) -> Vec<String> {
-    let unknown = fields.names().filter(|name| !FIELDS.iter().chain(LOOK_ALIKES).any(|known| same_field(name, known)));
-    unknown
-        .filter(|name| name.len() < MAX_NAME_CHARS)
-        .filter_map(|name| {
-            let meant = FIELDS.iter().find(|known| strsim::osa_distance(&name.to_lowercase(), known) == 1)?;
-            Some(format!("\"{name}\" is not a field, so it has no effect. Did you mean \"{meant}\"?"))
-        })
         .collect()
 }

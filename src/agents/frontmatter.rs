@@ -27,8 +27,12 @@ impl Fields {
         self.all(name).next()?.as_text().filter(|text| !text.is_empty())
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(key, _)| key.as_str())
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    pub fn of_one(name: &str, value: Node) -> Self {
+        Self(vec![(name.into(), value)])
     }
 }
 

@@ -70,6 +70,14 @@ pub fn read(
     (rights, ToolList { granted, denied, is_copilot_file })
 }
 
+/// For a file with a limit that could not be understood, and so may have been any.
+pub fn leave_only_reading(rights: &mut Rights, tool_list: &mut ToolList) {
+    deny(rights, "*");
+    rights.capabilities.retain(|it| matches!(it, Capability::InspectFiles | Capability::SearchFiles));
+    rights.web = false;
+    tool_list.denied.push("*".into());
+}
+
 /// The web takes both the capability and a field of its own, since so many files list a web tool in passing.
 fn has_web(fields: &Fields, rights: &Rights, concern: Option<Concern>, warnings: &mut Vec<String>) -> bool {
     let is_capable = rights.capabilities.contains(&Capability::ExternalContext);
@@ -119,6 +127,11 @@ impl Listed {
 pub fn is_yes(node: &Node) -> bool {
     node.as_text()
         .is_some_and(|text| ["true", "yes", "1", "on", "allow"].iter().any(|yes| yes.eq_ignore_ascii_case(text)))
+}
+
+pub fn is_no(node: &Node) -> bool {
+    node.as_text()
+        .is_some_and(|text| ["false", "no", "0", "off", "never"].iter().any(|no| no.eq_ignore_ascii_case(text)))
 }
 
 /// The names in a list, or in a text that separates them by commas, lines or spaces.
@@ -182,7 +195,7 @@ fn grant(rights: &mut Rights, name: &str, is_copilot_file: bool, warnings: &mut 
 }
 
 /// What other fields take away. A rule that we cannot follow in part takes away the whole tool.
-fn denials(fields: &Fields) -> Vec<String> {
+pub fn denials(fields: &Fields) -> Vec<String> {
     let mut denied: Vec<String> = fields.all("disallowed-tools").flat_map(names).collect();
     for permission in fields.all("permission").chain(fields.all("permissions")) {
         match permission {
@@ -198,7 +211,7 @@ fn denials(fields: &Fields) -> Vec<String> {
     // opencode's `edit` permission covers every way of changing a file.
     if fields.all("permission").any(
         |rules| matches!(rules, Node::Map(rules) if rules.iter().any(|(name, rule)| name == "edit" && !is_yes(rule))),
-    ) || fields.text("permission-mode").is_some_and(|mode| mode.eq_ignore_ascii_case("plan"))
+    ) || fields.all("permission-mode").filter_map(Node::as_text).any(|mode| mode.eq_ignore_ascii_case("plan"))
         || fields.all("read-only").any(is_yes)
     {
         denied.extend(["edit", "write"].map(str::to_owned));
@@ -206,10 +219,7 @@ fn denials(fields: &Fields) -> Vec<String> {
     for (field, tool) in
         [("memory-read", "chalin_memory_search"), ("memory-write", "chalin_memory_write"), ("web", "chalin_web_search")]
     {
-        if fields
-            .text(field)
-            .is_some_and(|value| ["false", "no", "0", "never"].iter().any(|no| no.eq_ignore_ascii_case(value)))
-        {
+        if fields.all(field).any(is_no) {
             denied.push(tool.into());
         }
     }

@@ -12,6 +12,7 @@ pub mod rights;
 mod search;
 mod tool_list;
 mod tool_names;
+mod typos;
 mod yaml;
 
 pub use self::catalog::{Catalog, UnknownAgent, built_in_text};
@@ -47,6 +48,8 @@ pub struct Agent {
     pub tier: Tier,
     pub body: String,
     pub warnings: Vec<String>,
+    /// The warning on a misspelt limit, for which it only reads. It is also the first of `warnings`.
+    pub lost_limit: Option<String>,
 }
 
 impl Agent {

@@ -18,12 +18,17 @@ impl ToolList {
         self.granted.is_none() && self.denied.is_empty()
     }
 
-    /// The exact set of tools, in the order of `all`, or nothing if the file leaves the `usual` ones.
-    pub fn applied_to(&self, usual: &[String], all: &[String], warnings: &mut Vec<String>) -> Option<Vec<String>> {
-        if self.is_silent() {
-            return None;
-        }
-        let stands_for = |written: &str, tool: &String| match meaning(written, self.is_copilot_file) {
+    /// `all` has the names of the tools that the host has.
+    pub fn allows(&self, tool: &str, all: &[String]) -> bool {
+        let denies = |name: &str| {
+            self.stands_for(name, tool, all) || (name == "*" && !["read", "ls", "grep", "find"].contains(&tool))
+        };
+        self.granted.as_ref().is_none_or(|granted| granted.iter().any(|name| self.stands_for(name, tool, all)))
+            && !self.denied.iter().any(|rule| denies(rule.split('(').next().unwrap_or(rule).trim()))
+    }
+
+    fn stands_for(&self, written: &str, tool: &str, all: &[String]) -> bool {
+        match meaning(written, self.is_copilot_file) {
             _ if written.eq_ignore_ascii_case(tool) => true,
             Meaning::Tools(tools) => tools.iter().any(|own| own.name() == tool),
             Meaning::Delegation => tool == "chalin_route" && !all.iter().any(|name| name == written),
@@ -31,25 +36,26 @@ impl ToolList {
                 tool == "chalin_web_search" && !all.iter().any(|name| name.eq_ignore_ascii_case(written))
             }
             Meaning::Capability(_) | Meaning::Unknown => names_other_tool(written, tool),
-        };
-        let is_denied = |tool: &String| {
-            let denies = |name: &str| {
-                stands_for(name, tool) || (name == "*" && !["read", "ls", "grep", "find"].contains(&tool.as_str()))
-            };
-            self.denied.iter().any(|rule| denies(rule.split('(').next().unwrap_or(rule).trim()))
-        };
+        }
+    }
+
+    /// The exact set of tools, in the order of `all`, or nothing if the file leaves the `usual` ones.
+    pub fn applied_to(&self, usual: &[String], all: &[String], warnings: &mut Vec<String>) -> Option<Vec<String>> {
+        if self.is_silent() {
+            return None;
+        }
         let Some(granted) = &self.granted else {
-            return Some(usual.iter().filter(|tool| !is_denied(tool)).cloned().collect());
+            return Some(usual.iter().filter(|tool| self.allows(tool, all)).cloned().collect());
         };
-        let unknown: Vec<_> = granted.iter().filter(|name| !all.iter().any(|tool| stands_for(name, tool))).collect();
+        let unknown: Vec<_> =
+            granted.iter().filter(|name| !all.iter().any(|tool| self.stands_for(name, tool, all))).collect();
         if !unknown.is_empty() {
             warnings.push(format!(
                 "It names tools that are not available here: {}.",
                 text::one_line(&text::short_list(unknown, 8), 300)
             ));
         }
-        let is_granted = |tool: &&String| granted.iter().any(|name| stands_for(name, tool)) && !is_denied(tool);
-        let tools: Vec<String> = all.iter().filter(is_granted).cloned().collect();
+        let tools: Vec<String> = all.iter().filter(|tool| self.allows(tool, all)).cloned().collect();
         if tools.is_empty() {
             warnings.push("Its list leaves it no tools. Without a `tools` field it would keep the usual ones.".into());
         }

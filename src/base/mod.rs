@@ -7,6 +7,7 @@ pub mod json;
 pub mod order;
 pub mod path;
 pub mod schema;
+pub mod spelling;
 pub mod text;
 pub mod time;
 pub mod unicode;

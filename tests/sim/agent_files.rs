@@ -62,6 +62,52 @@ fn every_shape_of_tools_grants_what_it_says_and_no_more() {
 }
 
 #[test]
+fn a_misspelt_limit_leaves_only_reading_and_any_other_word_changes_nothing() {
+    let parse = |line: &str| {
+        agents::parse("a.md", Scope::User, &format!("---\nconcern: implementation\n{line}\n---\nBody")).unwrap()
+    };
+    for line in [
+        "disalowedTools: Write",
+        "disallowTool: Write",
+        "disallowed tools: Write",
+        "deniedTools: [Bash]",
+        "tool: Read",
+        "alowed_tools: Read",
+        "capability: inspect-files",
+        "readonyl: true",
+        "readonly: ture",
+        "permision: { bash: deny }",
+        "permission: { edti: deny }",
+        "permissions: { dney: [Bash] }",
+        "permisionMode: plan",
+        "permissionMode: plna",
+        "disallowedTools: Wirte",
+        "tools: { bahs: false }",
+        "memory-wirte: false",
+        "memory-write: flase",
+        "disabeld: true",
+    ] {
+        let agent = parse(line);
+        assert_eq!(agent.rights.summary(), "reads", "{line}");
+        assert!(!agent.tool_list.allows("bash", &[]) && agent.tool_list.allows("read", &[]), "{line}");
+        assert_has(&agent.warnings[0], "Did you mean");
+    }
+    for line in [
+        "modle: x",
+        "mode: subagent",
+        "memory: project",
+        "readonyl: false",
+        "readme: x",
+        "disable-model-invocation: true",
+        "permissionMode: acceptEdits",
+        "permission: { task: deny, todowrite: deny, lsp: deny }",
+        "memory-write: candidate",
+    ] {
+        assert_eq!(parse(line).rights.summary(), "reads, changes files, runs commands", "{line}");
+    }
+}
+
+#[test]
 fn a_file_as_people_save_it_gives_the_same_agent() {
     let clean = "---\nname: Auditor\ndescription: Use when: reviewing\ntools: Read, Grep\nmodel: GPT-4.1 | 'gpt-5'\nthinking: high\n---\nLine one.\n\n---\nLine two.\n";
     let read = |text: &str| format!("{:?}", agents::parse("a.md", Scope::User, text).unwrap());
@@ -200,6 +246,7 @@ fn public_collections_load_and_each_body_reaches_the_model() {
     let mut all = World::ungated();
     for file in &files {
         let (text, name) = (std::fs::read_to_string(file).unwrap(), file.file_name().unwrap().to_str().unwrap());
+        assert_eq!(agents::parse(name, Scope::User, &text).unwrap().lost_limit, None, "{name}");
         let mut world = World::ungated().file(&format!("~/.pi/agents/{name}"), &text);
         let stem = name.trim_end_matches(".md").trim_end_matches(".agent");
         assert_eq!(world.route(single(&format!("user/{stem}"))).statuses(), ["complete"], "{name}");
