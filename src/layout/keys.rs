@@ -112,13 +112,13 @@ async fn is_same_folder(host: &Host, key: &str, known: &Owner, here: &Owner) -> 
 }
 
 /// Records that the key is this folder's. Writes only what has changed.
-pub(super) async fn settle(host: &Host, facts: &Facts, folder: &str, key: &str) -> HostResult<()> {
+pub(super) async fn settle(host: &Host, facts: &Facts, folder: &str, key: &str, can_mark: bool) -> HostResult<()> {
     let here = Owner { folder: folder.into(), id: identify(host, folder).await };
-    if owner(host, facts, key).await.as_ref() != Some(&here) {
+    let is_marked = marker(host, folder).await.as_deref() == Some(key)
+        || (can_mark && host.write(&marker_file(folder), format!("{key}\n"), WriteMode::Replace).await.is_ok());
+    // With neither a marker nor an id, the folder would take its own record for another's, and lose its key.
+    if (is_marked || here.id.is_some()) && owner(host, facts, key).await.as_ref() != Some(&here) {
         host.write(&owner_file(facts, key), format!("{}\n", serde_json::json!(here)), WriteMode::Replace).await?;
-    }
-    if marker(host, folder).await.as_deref() != Some(key) {
-        host.write(&marker_file(folder), format!("{key}\n"), WriteMode::Replace).await?;
     }
     Ok(())
 }

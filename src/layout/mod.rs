@@ -1,5 +1,6 @@
 //! Where the project is, and where Chalin's files are.
 
+mod health;
 mod keys;
 mod state;
 

@@ -48,10 +48,15 @@ impl Layout {
         let unwritable = |cause| StateError::Unwritable { path: projects.clone(), cause };
         let of_tree = (self.root != self.tree).then_some((&self.tree, &self.keys.tree));
         for (folder, key) in [(&self.root, &self.keys.root)].into_iter().chain(of_tree) {
-            Self { root: folder.clone(), ..self.clone() }.open_state_folder(host, "runs").await?;
+            // A read-only project goes without the marker of its key.
+            let can_mark = match (Self { root: folder.clone(), ..self.clone() }).open_state_folder(host, "runs").await {
+                Ok(_) => true,
+                Err(StateError::Unwritable { .. }) => false,
+                Err(error) => return Err(error),
+            };
             match host.request(MakeFolder { path: projects.clone(), private: true }).await {
                 Err(cause) if cause.kind != HostErrorKind::Unsupported => return Err(unwritable(cause)),
-                _ => keys::settle(host, &self.facts, folder, key).await.map_err(unwritable)?,
+                _ => keys::settle(host, &self.facts, folder, key, can_mark).await.map_err(unwritable)?,
             }
         }
         // The home folder can be a checkout.

@@ -43,12 +43,20 @@ impl Call<'_> {
         if project.config.features.web {
             services.push(self.web(&project).check_provider().await);
         }
+        let tools = search_tools::check(&self.host, &project.layout, &project.environment).await;
+        let folders = project.layout.check_folders(&self.host).await;
+        let mut git = self.check_workspace(&project).await;
+        if !folders.is_empty() {
+            // That git is fit for writers is no news where they cannot write.
+            git.retain(|finding| finding.mark != Mark::Done);
+        }
         Ok(report(&[
             ("Config", self.check_config(&project).await),
             ("Agents", check_agents(&project)),
             ("Models", models),
-            ("Tools", search_tools::check(&self.host, &project.layout, &project.environment).await),
-            ("Git", self.check_workspace(&project).await),
+            ("Tools", tools),
+            ("Folders", folders),
+            ("Git", git),
             ("Memory", stores),
             ("Services", services),
         ]))
