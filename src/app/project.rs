@@ -69,7 +69,9 @@ impl Call<'_> {
         let environment = Environment::read(host).await?;
         let layout = self.layout().await?;
         if !self.app.is_migrated.get() {
-            self.app.is_migrated.set(migration::move_out_of_project(host, &layout).await);
+            let is_done = migration::move_out_of_project(host, &layout).await;
+            // Nothing can leave a read-only project, however often it is tried.
+            self.app.is_migrated.set(is_done || layout.has_read_only_state(host).await);
         }
         let mut diagnostics = Vec::new();
         let record = Record::load(host, &layout).await.unwrap_or_else(|error| {
@@ -149,7 +151,13 @@ impl Call<'_> {
         if layout.facts.lacks_network {
             config.keep_off_the_network();
         }
-        let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts);
+        let mut lost_denials = settings.lost_denials.clone();
+        lost_denials.iter_mut().for_each(|lost| lost.file = layout.display(&lost.file));
+        if !lost_denials.is_empty() {
+            // A run that was approved with the denials in force must pass the gate again to be resumed.
+            self.app.dispatch.approved.borrow_mut().clear();
+        }
+        let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts, lost_denials);
         diagnostics.extend(approve_problem.into_iter().chain(found.diagnostics));
         diagnostics.extend(crate::web::host_problems(&config.web));
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.source = layout.display(&diagnostic.source));

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde_json::{Map, Value};
 
+use super::denials::{DenyList, LostDenials};
 use super::layer::Key;
 use super::{Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
@@ -33,12 +34,58 @@ pub enum Links {
     Refuse,
 }
 
+pub struct Loaded<T> {
+    pub layer: Layer<T>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub lost_denials: Vec<LostDenials>,
+}
+
 /// A missing file is an empty layer. So is a broken one, with a diagnostic.
-pub async fn load<T: Settings>(host: &Host, path: &str, links: Links) -> (Layer<T>, Vec<Diagnostic>) {
-    match read(host, path, links).await.and_then(|text| parse(&text.unwrap_or_default())) {
-        Ok(document) => Layer::check(path, &document),
-        Err(error) => (Layer::default(), vec![Diagnostic::new(path, format!("skipped, because {error}."))]),
+pub async fn load<T: Settings>(host: &Host, path: &str, links: Links) -> Loaded<T> {
+    let lost = |list, cause| LostDenials { list, file: path.into(), cause };
+    let text = read(host, path, links).await.map(Option::unwrap_or_default);
+    let (document, text) = match text.and_then(|text| Ok((parse(&text)?, text))) {
+        Ok(parsed) => parsed,
+        Err(error) => {
+            return Loaded {
+                layer: Layer::default(),
+                diagnostics: vec![Diagnostic::new(path, format!("skipped, because {error}."))],
+                lost_denials: DenyList::ALL.map(|list| lost(list, error.to_string())).into(),
+            };
+        }
+    };
+    let (layer, mut diagnostics) = Layer::check(path, &document);
+    let mut lost_denials = Vec::new();
+    for list in DenyList::ALL {
+        let [group, name] = list.key();
+        let times_in_force = usize::from(layer.settings.contains_key(&vec![group.to_owned(), name.to_owned()]));
+        if let Some(cause) = layer.rejection_of(list) {
+            lost_denials.push(lost(list, cause));
+        } else if times_written(&text, name) > times_in_force {
+            let cause = format!("\"{group}\" or \"{name}\" stands twice in it, and only the last one counts");
+            diagnostics.push(Diagnostic::new(path, format!("{cause}. Make one of the two.")));
+            lost_denials.push(lost(list, cause));
+        }
     }
+    Loaded { layer, diagnostics, lost_denials }
+}
+
+/// How often a setting of this name has a value. Parsing keeps only the last of two equal keys.
+fn times_written(text: &str, name: &str) -> usize {
+    fn count(object: &CstObject, name: &str) -> usize {
+        let in_property = |property: &CstObjectProp| {
+            let key = property.name().and_then(|key| key.decoded_value().ok()).unwrap_or_default();
+            let has_value = property.value().is_some_and(|value| value.to_string() != "null");
+            usize::from(has_value && key.rsplit('.').next() == Some(name))
+                + property.object_value().map_or(0, |inner| count(&inner, name))
+        };
+        object.properties().iter().map(in_property).sum()
+    }
+    if !text.contains(name) {
+        return 0;
+    }
+    let root = CstRootNode::parse(text, &ParseOptions::default()).ok();
+    root.as_ref().and_then(CstRootNode::object_value).map_or(0, |object| count(&object, name))
 }
 
 /// Changes these settings and nothing else; a `null` removes one. A file that cannot be parsed is left alone.

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::Settings;
 use super::coerce::{coerce, type_of};
+use super::denials::DenyList;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::json;
 use crate::base::text;
@@ -25,12 +26,14 @@ pub enum Lists {
 
 pub struct Layer<T> {
     pub(super) settings: BTreeMap<Key, Value>,
+    /// The settings that did not fit the schema, as they were written.
+    rejected: Vec<(Key, Value)>,
     of: PhantomData<T>,
 }
 
 impl<T> Default for Layer<T> {
     fn default() -> Self {
-        Self { settings: BTreeMap::new(), of: PhantomData }
+        Self { settings: BTreeMap::new(), rejected: Vec::new(), of: PhantomData }
     }
 }
 
@@ -48,9 +51,9 @@ impl<T: Settings> Layer<T> {
         for (name, value) in document.iter().filter(|(name, _)| *name != "$schema") {
             checker.member(&[], T::schema(), name, value);
         }
-        let Checker { settings, problems } = checker;
+        let Checker { settings, rejected, problems } = checker;
         let problems = problems.into_iter().map(|problem| Diagnostic::new(source, problem));
-        (Self { settings, of: PhantomData }, problems.collect())
+        (Self { settings, rejected, of: PhantomData }, problems.collect())
     }
 
     /// A later layer wins, setting by setting.
@@ -97,6 +100,12 @@ impl<T: Settings> Layer<T> {
         self.settings.get(key).or_else(|| self.settings.get(&T::broader(key)?))
     }
 
+    /// A clause on a rejected setting that may have been this list.
+    pub(super) fn rejection_of(&self, list: DenyList) -> Option<String> {
+        let (key, _) = self.rejected.iter().find(|(key, value)| list.may_be(key, value))?;
+        Some(format!("\"{}\" in it is not understood", shown(key)))
+    }
+
     pub fn settings(&self) -> &BTreeMap<Key, Value> {
         &self.settings
     }
@@ -105,6 +114,7 @@ impl<T: Settings> Layer<T> {
 #[derive(Default)]
 struct Checker {
     settings: BTreeMap<Key, Value>,
+    rejected: Vec<(Key, Value)>,
     problems: Vec<String>,
 }
 
@@ -125,6 +135,7 @@ impl Checker {
         let names = properties.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
         let suggestion = text::did_you_mean(name, names);
         self.problems.push(format!("\"{}\" is not a setting, so it has no effect.{suggestion}", shown(&key)));
+        self.rejected.push((key, value.clone()));
     }
 
     fn value(&mut self, key: Key, schema: &Value, value: &Value) {
@@ -138,6 +149,7 @@ impl Checker {
                 Err(wanted) => {
                     let found = text::one_line(&value.to_string(), 60);
                     self.problems.push(format!("\"{}\" is {found}, which is ignored. {wanted}", shown(&key)));
+                    self.rejected.push((key, value.clone()));
                 }
             },
         }

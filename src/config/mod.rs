@@ -5,6 +5,7 @@
 
 mod coerce;
 pub mod consult;
+pub mod denials;
 pub mod environment;
 pub mod file;
 mod layer;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use futures::future::join;
 use serde_json::Value;
 
+use super::denials::LostDenials;
 use super::file::{self, Links};
 use super::{Key, Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
@@ -23,6 +24,8 @@ pub struct Stack<T> {
     pub changes: Vec<String>,
     /// The sensitive settings in `if_trusted`, spelt in one way, for hashing.
     pub sensitive: String,
+    /// Of both files, since a project's denials need no trust.
+    pub lost_denials: Vec<LostDenials>,
 }
 
 impl<T: Settings> Stack<T> {
@@ -35,9 +38,10 @@ impl<T: Settings> Stack<T> {
     ) -> Self {
         let (user, project) =
             (file::load(host, &user_file, Links::Follow), file::load(host, &project_file, Links::Refuse));
-        let ((user, user_problems), (project, project_problems)) = join(user, project).await;
-        diagnostics.extend(user_problems.into_iter().chain(project_problems));
-        Self::sort(user, project, own)
+        let (user, project) = join(user, project).await;
+        diagnostics.extend(user.diagnostics.into_iter().chain(project.diagnostics));
+        let lost_denials = [user.lost_denials, project.lost_denials].concat();
+        Self { lost_denials, ..Self::sort(user.layer, project.layer, own) }
     }
 
     pub fn of_user(&self) -> T {
@@ -91,6 +95,13 @@ impl<T: Settings> Stack<T> {
             }
             if_trusted.settings.insert(key, value);
         }
-        Self { user, always, if_trusted, changes: [sensitive, ordinary].concat(), sensitive: hashed }
+        Self {
+            user,
+            always,
+            if_trusted,
+            changes: [sensitive, ordinary].concat(),
+            sensitive: hashed,
+            lost_denials: Vec::new(),
+        }
     }
 }

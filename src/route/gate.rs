@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::request::Risk;
 use super::{Route, RouteStep};
-use crate::agents::rights::Rights;
+use crate::agents::rights::{Rights, Shell};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
+use crate::config::denials::{DenyList, LostDenials};
 use crate::config::environment::{APPROVE, Environment};
 use crate::config::{Autonomy, Config, Threshold};
 use crate::host::Host;
@@ -47,10 +48,16 @@ pub struct Policy {
     /// The highest risk that the user approved when starting Pi.
     pub approved_up_to: Option<Risk>,
     has_ui: bool,
+    lost_denials: Vec<LostDenials>,
 }
 
 impl Policy {
-    pub fn new(config: &Config, environment: &Environment, facts: &Facts) -> (Self, Option<Diagnostic>) {
+    pub fn new(
+        config: &Config,
+        environment: &Environment,
+        facts: &Facts,
+        lost_denials: Vec<LostDenials>,
+    ) -> (Self, Option<Diagnostic>) {
         let flag = facts.flags.get(APPROVE_FLAG).map(|value| (format!("--{APPROVE_FLAG}"), value.as_str()));
         let given = flag.or(environment.get(APPROVE).map(|value| (APPROVE.to_owned(), value)));
         let approved_up_to = given.as_ref().and_then(|(_, value)| Risk::parse(value));
@@ -66,9 +73,23 @@ impl Policy {
                 autonomy: config.autonomy,
                 approved_up_to,
                 has_ui: facts.has_ui,
+                lost_denials,
             },
             problem,
         )
+    }
+
+    /// A clause on the denials that would bind this route's steps, if they could be read.
+    fn missing_denials(&self, route: &Route) -> Option<String> {
+        let binds = |list, step: &RouteStep| match list {
+            DenyList::Commands => step.reach().shell() != Shell::None,
+            DenyList::Hosts => step.rights.web,
+        };
+        let missing = self.lost_denials.iter().filter(|lost| route.steps.iter().any(|step| binds(lost.list, step)));
+        let clauses = missing.map(|LostDenials { list, file, cause }| {
+            format!("any {} of {file} are not in force: {cause}", list.key().join("."))
+        });
+        Some(clauses.collect::<Vec<_>>().join("; and ")).filter(|clauses| !clauses.is_empty())
     }
 }
 
@@ -114,6 +135,9 @@ impl Gate {
             Need::Asking { reason, .. } => {
                 let risk = route.risk();
                 let way_out = match self.setback.get() {
+                    _ if policy.missing_denials(route).is_some() => {
+                        format!("The user has to mend the config; --{APPROVE_FLAG} does not cover this.")
+                    }
                     Setback::None => {
                         format!("The user can start Pi with `--{APPROVE_FLAG} {risk}`, or set {APPROVE}={risk}.")
                     }
@@ -153,12 +177,15 @@ impl Gate {
         let allow = |reason: String| Need::Settled(Approval::new(Action::Allow, reason));
         let always_ask = |reason: &str| Need::Asking { reason: reason.into(), may_remember: false };
         let threshold = Risk::parse(policy.threshold.name());
+        let missing_denials = policy.missing_denials(route).unwrap_or_default();
         let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
         match self.setback.get() {
             _ if risk == Risk::Critical => Need::Settled(Approval::new(
                 Action::Block,
                 "Critical routes never run. Tell the user what would have to be done, so that they can do it themselves.",
             )),
+            // No earlier approval covers this, since it was given in the belief that the denials hold.
+            _ if !missing_denials.is_empty() => always_ask(&missing_denials),
             Setback::Blocked => always_ask("a critical route was blocked during this prompt"),
             Setback::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
             _ if !asks_before_writers

@@ -148,3 +148,46 @@ fn a_writer_with_a_tool_that_the_primary_agent_lacks_always_asks() {
     assert_eq!(["scout", "worker"].map(|agent| world.route(single(agent)).approval().to_owned()), ["allow", "decline"]);
     assert_has(world.texts("ui.ask")[0], "it uses bash, which the primary agent does not have");
 }
+
+#[test]
+fn denials_that_may_be_lost_make_the_routes_that_they_would_bind_ask() {
+    for (config, shell_asks, web_asks) in [
+        (r#"{ "safety": { "denyCommands": ["docker"] "#, true, true),
+        ("[]", true, true),
+        (r#"{ "safty": { "denyCommands": ["docker"] } }"#, true, false),
+        (r#"{ "safety": { "denyComands": "docker" } }"#, true, false),
+        (r#"{ "safety": { "blocked": ["docker"] } }"#, true, false),
+        (r#"{ "safety": { "denyCommands": ["docker", 5] } }"#, true, false),
+        (r#"{ "safety": ["docker"] }"#, true, false),
+        (r#"{ "deny_commands": ["docker"] }"#, true, false),
+        (r#"{ "safety": { "denyCommands": ["docker"] }, "safety": {} }"#, true, false),
+        (r#"{ "safety": { "denyCommands": ["docker"] }, "safety.denyCommands": ["npm"] }"#, true, false),
+        (r#"{ "web": { "denyHost": ["example.com"] } }"#, false, true),
+        (r#"{ "safety": { "denyCommands": ["docker"], "allowComands": ["npm"] }, "autonomy": 5 }"#, false, false),
+        (r#"{ "safety": { "denyCommands": null }, "web.denyHosts": [] } // "denyCommands": []"#, false, false),
+    ] {
+        for file in ["~/.pi/chalin/config.json", ".pi-chalin/config.json"] {
+            let mut world = World::new().without_ui().file(file, config);
+            world.facts["flags"] = json!({ "chalin-approve": "high" });
+            let checked = route("single", &[with(step("look", "scout", &[]), "verify", json!(["npm test"]))]);
+            let asks = [single("scout"), single("reviewer"), checked, single("researcher")].map(|request| {
+                let outcome = world.route(request);
+                assert_eq!(
+                    outcome.approval() == "ask",
+                    outcome.text().contains(&format!("of {file} are not in force"))
+                );
+                outcome.approval() == "ask"
+            });
+            assert_eq!(asks, [false, shell_asks, shell_asks, web_asks], "{file}: {config}");
+        }
+    }
+}
+
+#[test]
+fn an_approved_run_asks_again_when_its_denials_are_lost_before_a_resume() {
+    let mut world = World::new().answering(&["Approve such"]).replies([error("400 bad request")]);
+    assert_eq!(world.route(single("worker")).statuses(), ["failed"]);
+    let mut world = world.file("~/.pi/chalin/config.json", "{");
+    assert_eq!(world.resume(json!({})).approval(), "decline");
+    assert_has(world.texts("ui.ask")[1], "are not in force: it is not valid JSON");
+}
