@@ -48,8 +48,10 @@ export class Primary {
     agent.prepareRequest = async (request, signal) => {
       const ours = await this.#prepare(request, signal);
       const update = { ...ours, ...(await prepareRequest?.(ours, signal)) };
-      this.#tools = (update.context.tools ?? []).map(toToolDeclaration);
-      return update;
+      // The agent runs only the tools of the request, so this limits its calls too.
+      const tools = await this.#allowed(update.context.tools ?? [], signal);
+      this.#tools = tools.map(toToolDeclaration);
+      return { ...update, context: { ...update.context, tools } };
     };
     agent.transformContext = async (messages, signal) =>
       this.#withLayers((await transformContext?.(forModel(messages), signal)) ?? forModel(messages));
@@ -151,6 +153,14 @@ export class Primary {
     return starting
       ? { context: { ...context, tools: state.tools.slice() }, model: state.model, thinkingLevel: state.thinkingLevel }
       : { ...request, context };
+  }
+
+  /** The page's hooks can add a tool to any request. */
+  async #allowed<Named extends Tool>(tools: Named[], signal?: AbortSignal): Promise<Named[]> {
+    if (!this.#layers?.limitsTools) return tools;
+    const names = tools.map((tool) => tool.name);
+    const refused = await this.#call("refusedTools", names, signal);
+    return tools.filter((tool) => !Object.hasOwn(refused, tool.name));
   }
 
   /** The agent goes on without the core if that fails. */

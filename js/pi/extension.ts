@@ -21,6 +21,7 @@ import { callProgress } from "./progress.ts";
 import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
 import { stepToolPorts } from "./step-tools.ts";
 import { systemPorts } from "./system.ts";
+import { holdToolLimits } from "./tool-limits.ts";
 import { digester, registerRenderers } from "./transcript/renderers.ts";
 import type { Digester } from "./transcript/view.ts";
 import { tell, uiPorts } from "./ui.ts";
@@ -52,6 +53,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let startingNotice: PromptMessage | null = null;
   let dialogClosesAt = 0;
   const [live, setStatus] = [new LiveWidget(digest), footer()];
+  const toolLimits = holdToolLimits(pi, runtime, ports);
 
   function mend(name: string, args: unknown): unknown {
     try {
@@ -62,7 +64,8 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     }
   }
 
-  const offer = offerPort(pi, digest, mend, (name) => async (_id, args, signal, onUpdate, ctx) => {
+  const offer = offerPort(pi, digest, mend, (name) => async (id, args, signal, onUpdate, ctx) => {
+    toolLimits.ownCalls.add(id);
     const [call, { ui, mode }] = [Symbol(), ctx];
     const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
       onUpdate?.({ content: [{ type: "text", text }], details });
@@ -148,13 +151,14 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       forcedPrompt: options.forceSystemPrompt ?? null,
     };
     const withRenderer = { ...ports(ctx), ...renderPort(ctx, options) };
-    const { base, sections, systemPrompt, message, notice } = await runtime.call(
+    const { base, sections, systemPrompt, message, notice, limitsTools } = await runtime.call(
       "promptStart",
       start,
       withRenderer,
       ctx.signal,
     );
     startingNotice = notice;
+    toolLimits.areInForce = limitsTools;
     Object.assign(options.sections, sections);
     // A base is forced, not set. Pi would record one that is set, and some models would keep it after its mode.
     earlyRendering = base !== null && systemPrompt === null ? render(ctx, options, { base, sections }) : undefined;

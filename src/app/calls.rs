@@ -1,5 +1,7 @@
 //! The table of calls: everything that a host can ask of the core, with its input and its result.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -54,6 +56,8 @@ calls! {
     "branchChange": on_branch_change(()) -> (),
     "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
     "runStart": on_run_start(RunStart) -> Option<String>,
+    "refusedTools": refused_tools(Vec<String>) -> BTreeMap<String, String>,
+    "withdrawTools": withdraw_tools(()) -> (),
     "input": on_input(UserInput) -> InputOutcome,
     "turnEnd": on_turn_end(TurnEnd) -> (),
     "settling": on_settling(Settling) -> bool,

@@ -29,6 +29,7 @@ pub struct PromptStart {
 }
 
 #[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct PromptAdditions {
     #[serde(flatten)]
     edits: PromptEdits,
@@ -36,6 +37,8 @@ pub struct PromptAdditions {
     message: Option<PromptMessage>,
     /// The runs that were cut short.
     notice: Option<PromptMessage>,
+    /// Whether the host must ask `refusedTools` about each request and each call, until the next prompt.
+    limits_tools: bool,
 }
 
 /// A message that goes to the model with the user's prompt.
@@ -78,11 +81,15 @@ impl Call<'_> {
         let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
         let layers = self.select(&project).await?;
         self.tell_new_problems(&project);
+        if let Some(agent) = &layers.profile {
+            self.tell_once(agent.lost_limit.iter().map(|warning| format!("{}: {warning}", project.source_of(agent))));
+        }
         self.watch_prompt(&project, event.prompt.is_some()).await;
         let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
         let can_resume = event.prompt.is_some() && layers.guidance.is_some();
         let notice = if can_resume { self.notice_of_runs(&project).await } else { None };
-        Ok(PromptAdditions { edits: self.edits_for_run(layers, event.forced_prompt).await, message, notice })
+        let edits = self.edits_for_run(layers, event.forced_prompt).await;
+        Ok(PromptAdditions { edits, message, notice, limits_tools: self.limits_tools() })
     }
 
     pub(super) async fn on_dialog(&self, event: Dialog) -> Result<(), CallError> {

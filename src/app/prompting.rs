@@ -1,6 +1,7 @@
 //! The mode and the profile of the current branch, on their way into each request.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -17,7 +18,7 @@ use crate::host::primary::{Configure, IsBusy, WaitUntilIdle};
 use crate::host::ui::SetStatus;
 use crate::modes::selection::Selection;
 use crate::modes::{self, Key, Mode, Modes, Strategy};
-use crate::profile;
+use crate::profile::{self, ToolLimits};
 use crate::prompt::{self, Layers, PromptEdits};
 use crate::trust::{Asking, Verdict};
 use crate::view::Screen;
@@ -26,6 +27,8 @@ use crate::view::Screen;
 pub struct Stage {
     /// The profile of the branch that Pi is on, for when it moves to another.
     profile: RefCell<profile::State>,
+    /// What that profile allows, as of the last prompt or switch.
+    limits: RefCell<Option<Rc<ToolLimits>>>,
     /// What the run that is starting must carry, if a mode or a profile is in force.
     starting: RefCell<Option<PromptEdits>>,
     /// The footer's texts for the mode and the profile.
@@ -139,6 +142,7 @@ impl Call<'_> {
         }
         let name = profile.as_ref().map(|agent| agent.name.clone());
         let name = name.or(state.active.as_ref().map(|active| format!("{} (unreadable)", active.name)));
+        *self.app.stage.limits.borrow_mut() = ToolLimits::of(&state, profile.as_ref()).map(Rc::new);
         *self.app.stage.profile.borrow_mut() = state;
 
         let footer = [
@@ -153,6 +157,36 @@ impl Call<'_> {
         }
         let can_route = tools.iter().any(|tool| tool == ROUTE);
         Ok((Layers { mode, profile, guidance: None }, can_route))
+    }
+
+    pub(super) fn limits_tools(&self) -> bool {
+        self.app.stage.limits.borrow().is_some()
+    }
+
+    /// A host asks only while there are limits, so their absence means that a trap has taken them.
+    async fn tool_limits(&self) -> HostResult<Option<Rc<ToolLimits>>> {
+        if !self.limits_tools() {
+            self.select(&self.project(Need::Agents, Asking::Never).await?).await?;
+        }
+        Ok(self.app.stage.limits.borrow().clone())
+    }
+
+    /// Those of these tools that the primary agent may neither be offered nor call, each with its refusal.
+    pub(super) async fn refused_tools(&self, tools: Vec<String>) -> Result<BTreeMap<String, String>, CallError> {
+        let Some(limits) = self.tool_limits().await? else { return Ok(BTreeMap::new()) };
+        Ok(limits.refusals(&self.host, tools).await?)
+    }
+
+    /// Between two turns. A run in the background may be using a tool that the profile lacks, so it is left active then.
+    pub(super) async fn withdraw_tools(&self, (): ()) -> Result<(), CallError> {
+        if let Some(limits) = self.tool_limits().await?
+            && self.app.runs.live.ids().is_empty()
+        {
+            let mut state = self.app.stage.profile.borrow().clone();
+            limits.withdraw_others(&self.host, &mut state).await?;
+            *self.app.stage.profile.borrow_mut() = state;
+        }
+        Ok(())
     }
 
     async fn selected_mode(&self, project: &Project) -> Option<Rc<Mode>> {

@@ -3,10 +3,12 @@
 //!
 //! What the user has changed by hand since is never undone, and a profile never inherits from the one before.
 
+mod limits;
 mod state;
 
 use std::rc::Rc;
 
+pub use self::limits::ToolLimits;
 use self::state::Change;
 pub use self::state::{Active, State};
 use crate::agents::{Agent, Catalog, Scope};

@@ -59,6 +59,17 @@ test("a mode and a profile shape the prompt, and go with the transcript", async 
   assert.ok(plain.tools.every((name) => fresh.tools.includes(name)));
 });
 
+test("a profile's limits hold for a tool that the page's hook adds to a request", async (t) => {
+  const { tab, requests } = await stage(t);
+  const page = await tab({ addsTool: true });
+  await page.write({ ".pi-chalin/agents/reader.md": "---\ntools: read\n---\nOnly read." });
+  page.answer = (_text, choices) => choices.findIndex((choice) => /^(Trust|Yes)/.test(choice));
+  assert.equal((await page.call("late", {})).text, "RAN");
+  await page.prompt("/agent reader");
+  assert.equal((await page.call("late", {})).isError, true);
+  assert.deepEqual(requests().at(-1).tools, ["read"]);
+});
+
 test("an interview and a step's artifacts are there after a reload", async (t) => {
   const checkpoint = ["chalin_artifact_write", { kind: "checkpoint", featureId: "add-sign-in", summary: "HALF WAY" }];
   const { tab } = await stage(t, { note: [{ calls: [checkpoint] }] });

@@ -217,6 +217,8 @@ export const STORIES: Call[][] = [
     ["branchChange", null],
     ["promptStart", { prompt: "Hello", forcedPrompt: "Forced" }],
     ["runStart", { systemPrompt: "Base", isForced: true }],
+    ["refusedTools", ["read", "bash"]],
+    ["withdrawTools", null],
     ["dialog", { open: false }],
     ["sessionEnd", null],
   ],

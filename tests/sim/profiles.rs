@@ -98,6 +98,19 @@ fn a_tool_that_registers_late_is_held_back_until_the_reset() {
 }
 
 #[test]
+fn the_limits_are_known_to_a_fresh_instance_and_when_the_file_is_broken() {
+    let mut world = with_profiles();
+    assert_eq!(world.prompt_edits()["limitsTools"], false);
+    world.slash("agent", "a");
+    assert_eq!(world.prompt_edits()["limitsTools"], true);
+    for mut fresh in [world.restarted(), world.restarted().file("~/.pi/chalin/agents/a.md", "---\ntools: read")] {
+        fresh.session = world.session.clone();
+        let refused = fresh.call("refusedTools", json!(["read", "late"]));
+        assert_eq!(refused.as_object().unwrap().keys().collect::<Vec<_>>(), ["late"]);
+    }
+}
+
+#[test]
 fn two_files_of_one_name_fail_with_both_paths_and_the_picker_tells_them_apart() {
     let mut world =
         with_profiles().file("~/.pi/agent/agents/A.md", "The other one.").answering(&["agent/agents/A.md", "(clear)"]);

@@ -1,0 +1,55 @@
+// Shows the core each request's tools and each call of the primary agent, while a profile limits them.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Runtime } from "../core/runtime.ts";
+import type { Ports } from "../core/types.ts";
+
+export interface ToolLimits {
+  /** As the core said when the prompt started. */
+  areInForce: boolean;
+  /** The ids of the calls of Chalin's own tools. What they dispatch is a step's or an advisor's, also after they return. */
+  readonly ownCalls: Set<string>;
+}
+
+export function holdToolLimits(
+  pi: ExtensionAPI,
+  runtime: Runtime,
+  ports: (ctx: ExtensionContext) => Ports,
+): ToolLimits {
+  const limits: ToolLimits = { areInForce: false, ownCalls: new Set() };
+  const refusals = async (tools: string[], ctx: ExtensionContext) =>
+    new Map(Object.entries(await runtime.call("refusedTools", tools, ports(ctx))));
+  // Pi gives a nested call the id `<parent id>/<n>`.
+  const isOwn = (id: string) => [...limits.ownCalls].some((own) => id === own || id.startsWith(`${own}/`));
+
+  pi.on("tool_call", async ({ toolName, toolCallId, parentToolCallId }, ctx) => {
+    // Some providers use an id again.
+    if (parentToolCallId === undefined) limits.ownCalls.delete(toolCallId);
+    if (!limits.areInForce || (parentToolCallId !== undefined && isOwn(parentToolCallId))) return undefined;
+    const reason = (await refusals([toolName], ctx)).get(toolName);
+    return reason === undefined ? undefined : { block: true, reason };
+  });
+
+  pi.on("turn_end", async (_event, ctx) => {
+    if (limits.areInForce) await runtime.call("withdrawTools", null, ports(ctx));
+  });
+
+  // A tool can become active after the turn has ended, and this is the last word on what a request declares.
+  pi.on("context_with_system", async ({ messages }, ctx) => {
+    if (!limits.areInForce) return undefined;
+    const declared = messages.flatMap((message) => (message.role === "system" && message.toolsAdded) || []);
+    const refused = await refusals([...new Set(declared.map((tool) => tool.name))], ctx);
+    const allowed = <Tool extends { name: string }>(tools: Tool[] = []) => {
+      const kept = tools.filter((tool) => !refused.has(tool.name));
+      return kept.length > 0 ? kept : undefined;
+    };
+    return {
+      messages: messages.map((message) =>
+        message.role === "system"
+          ? { ...message, toolsAdded: allowed(message.toolsAdded), toolsRemoved: allowed(message.toolsRemoved) }
+          : message,
+      ),
+    };
+  });
+
+  return limits;
+}
