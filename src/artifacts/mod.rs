@@ -1,10 +1,11 @@
 //! What long work leaves for later: a feature's checkpoints, contracts, skills and interviews, and run summaries.
 //!
-//! The files are pi-chalin's. Only a feature's `state.json` is ever read back, and it changes only in
-//! `Artifacts::update`, under a lock. Text is redacted on its way in, before it is cut.
+//! The files are pi-chalin's. Only a feature's `state.json` and the handoffs in its latest run's summary
+//! are read back, and a state changes only under a lock. Text is redacted on its way in, before it is cut.
 
 mod context;
 pub mod feature;
+mod handoffs;
 pub mod interview;
 mod names;
 mod store;
@@ -17,6 +18,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::handoffs::move_handoffs_out_of_project;
 pub use self::store::Listing;
 pub use self::summary::{RunSummary, StepHandoff};
 use crate::base::text;

@@ -10,6 +10,7 @@ use crate::config::file::{self, FileError};
 use crate::host::files::{EntryKind, WriteMode};
 use crate::host::{Host, HostResult};
 use crate::layout::{Layout, StateError};
+use crate::workspace::Turn;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// A change takes milliseconds, so a holder that needs this long is stuck.
@@ -70,7 +71,7 @@ impl Artifacts<'_> {
         let mut listing = Listing::default();
         for folder in self.folders().await.map_err(|error| listing.problems.push(error)).unwrap_or_default() {
             match self.check_trust(&folder).and(self.read_state(&folder).await) {
-                Ok(state) => listing.features.extend(state.map(|state| self.view(&folder, &state))),
+                Ok(state) => listing.features.extend(self.view(&folder, state).await),
                 Err(problem) => listing.problems.push(problem),
             }
         }
@@ -81,7 +82,7 @@ impl Artifacts<'_> {
     /// Nothing if nothing is stored under that name.
     pub async fn feature(&self, name: &str) -> Result<Option<Feature>, ArtifactError> {
         let Place { folder, state } = self.locate(&names::checked(name, "featureId")?).await?;
-        Ok(state.map(|state| self.view(&folder, &state)))
+        Ok(self.view(&folder, state).await)
     }
 
     /// Like `feature`, but a name that finds nothing is an error that names the nearest ones.
@@ -105,12 +106,7 @@ impl Artifacts<'_> {
         change: impl FnOnce(&mut Draft) -> Result<T, ArtifactError>,
     ) -> Result<Saved<T>, ArtifactError> {
         let (host, layout, name) = (self.host, self.layout, names::checked(name, "featureId")?);
-        layout.open_state_folder(host, FOLDER).await?;
-        let lock = path::join(&layout.open_lock_folder(host).await?, FOLDER);
-        let turn =
-            host.before(Some(host.working_time() + LOCK_PATIENCE_MS), self.turns.take(host, lock.clone(), || ()));
-        let _turn = turn.await.ok_or(ArtifactError::Busy(lock))??;
-
+        let _turn = self.take_turn().await?;
         let Place { folder, state } = self.locate(&name).await?;
         let file = state_file(layout, &folder);
         let mut draft = Draft::new(state, &name, path::parent(&file).unwrap_or_default(), host.now());
@@ -126,6 +122,15 @@ impl Artifacts<'_> {
             warning = failure.map(|cause| format!("Its copy in {} was not written ({cause}).", layout.display(&file)));
         }
         Ok(Saved { value, feature_id: owner(&folder, &draft.state).unwrap_or(folder), warning })
+    }
+
+    pub(super) async fn take_turn(&self) -> Result<Turn<'_>, ArtifactError> {
+        let (host, layout) = (self.host, self.layout);
+        layout.open_state_folder(host, FOLDER).await?;
+        let lock = path::join(&layout.open_lock_folder(host).await?, FOLDER);
+        let turn =
+            host.before(Some(host.working_time() + LOCK_PATIENCE_MS), self.turns.take(host, lock.clone(), || ()));
+        Ok(turn.await.ok_or(ArtifactError::Busy(lock))??)
     }
 
     /// Nothing if there is no such file.
@@ -205,9 +210,11 @@ impl Artifacts<'_> {
         Err(ArtifactError::Distrusted { file, reason: self.distrust.into() })
     }
 
-    fn view(&self, folder: &str, state: &Value) -> Feature {
-        let id = owner(folder, state).unwrap_or_else(|| folder.into());
-        Feature::read(id, self.layout.display(&state_file(self.layout, folder)), state)
+    async fn view(&self, folder: &str, state: Option<Value>) -> Option<Feature> {
+        let mut state = state?;
+        self.add_handoffs(&mut state).await;
+        let id = owner(folder, &state).unwrap_or_else(|| folder.into());
+        Some(Feature::read(id, self.layout.display(&state_file(self.layout, folder)), &state))
     }
 }
 

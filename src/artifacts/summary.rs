@@ -1,4 +1,4 @@
-//! What a run leaves: its `summary.json`, and its handoffs with its feature.
+//! What a run leaves: its `summary.json`, and its id with its feature.
 
 use serde_json::{Value, json};
 
@@ -46,23 +46,27 @@ impl Artifacts<'_> {
         saved.map_err(|error| error.to_string())
     }
 
-    async fn write_summary(&self, run_id: &str, document: &Value) -> Result<(), ArtifactError> {
-        let folder = self.layout.open_private_folder(self.host, FOLDER).await?;
+    pub(super) async fn summary_file(&self, run_id: &str) -> String {
+        let folder = self.layout.private_file(FOLDER);
         // The user's own folder may be behind a link, which the files in it may not.
         let folder = self.host.resolve(&folder).await.map_or(folder, |real| real.path);
-        let file = path::join(&folder, &format!("runs/{}/summary.json", names::place(run_id, false)));
+        path::join(&folder, &format!("runs/{}/summary.json", names::place(run_id, false)))
+    }
+
+    pub(super) async fn write_summary(&self, run_id: &str, document: &Value) -> Result<(), ArtifactError> {
+        self.layout.open_private_folder(self.host, FOLDER).await?;
+        let file = self.summary_file(run_id).await;
         self.read_document(&file).await?;
         self.replace(&file, document).await
     }
 }
 
-/// The handoffs are copied, so that trust in one file covers all that a feature tells a model.
 fn note_run(draft: &mut Draft, summary: &Value) {
     let id = &summary["runId"];
     if !items(&draft.state[RUN_IDS]).contains(id) {
         draft.push(RUN_IDS, id.clone());
     }
-    draft.state["lastRun"] = json!({ "runId": id, "status": summary["status"], "handoffs": summary["handoffs"] });
+    draft.state["lastRun"] = json!({ "runId": id, "status": summary["status"] });
     draft.suggest_goal(summary["goal"].as_str().unwrap_or_default());
 }
 

@@ -9,6 +9,7 @@ use super::claim::Claim;
 use super::journal::{EXTENSION, FOLDER};
 use super::legacy;
 use super::sweep::is_file_of;
+use crate::artifacts::move_handoffs_out_of_project;
 use crate::base::path;
 use crate::host::files::{Contents, EntryKind, Move, Read, Remove, WriteMode};
 use crate::host::{Host, HostError, HostErrorKind, HostResult};
@@ -19,6 +20,15 @@ const MAX_BYTES: u64 = 128 << 20;
 
 /// Says whether it is done. If not, a later call may be able to move more.
 pub async fn move_out_of_project(host: &Host, layout: &Layout) -> bool {
+    let is_done = move_files(host, layout).await;
+    // They go into their runs' summaries, which must have arrived.
+    if is_done {
+        move_handoffs_out_of_project(host, layout).await;
+    }
+    is_done
+}
+
+async fn move_files(host: &Host, layout: &Layout) -> bool {
     let mut runs = names(host, layout, FOLDER, EntryKind::File).await;
     runs.retain(|file| !file.ends_with(legacy::EXTENSION));
     let mut others = names(host, layout, "web", EntryKind::File).await;

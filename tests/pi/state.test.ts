@@ -62,6 +62,27 @@ test("a search of the project meets nothing that a run has stored", async (t) =>
   assert.equal(hits(sandbox.project), "");
 });
 
+test("a feature's handoffs are not in the project, and those that were move out unless git tracks them", async (t) => {
+  const { sandbox, open } = project(t);
+  const file = (name) => `.pi-chalin/artifacts/features/${name}/state.json`;
+  const handoffs = [{ agent: "scout", status: "complete", summary: "An old needle." }];
+  for (const featureId of ["old", "shared"]) {
+    const lastRun = { runId: `chalin-${featureId}`, status: "complete", handoffs };
+    sandbox.write({ [file(featureId)]: { version: 1, featureId, lastRun, updatedAt: "2026-01-01" } });
+  }
+  sandbox.git("add", "--force", file("shared"));
+  const chalin = await open(
+    undefined,
+    modelSaying(() => [{ type: "text", text: "A new needle." }]),
+  );
+  const steps = [{ agent: "scout", task: "t" }];
+  await chalin.tool("chalin_route", { task: "t", topology: "single", featureId: "new", steps });
+  assert.equal(hits(sandbox.project), `./${file("shared")}\n`);
+  assert.match(await chalin.command("artifacts old"), /scout \(complete\): An old needle/);
+  assert.match(await chalin.command("artifacts new"), /scout \(complete\): A new needle/);
+  assert.equal(JSON.parse(read(sandbox.project, file("old"))).updatedAt, "2026-01-01");
+});
+
 test("runs in the project move out whole, wherever the move is cut short", async (t) => {
   const { sandbox, open } = project(t);
   const { id } = (await route(await open(), "echo new > a")).details.run;
