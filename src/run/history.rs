@@ -89,7 +89,11 @@ pub async fn load(host: &Host, layout: &Layout, id: &str) -> Result<RunState, Hi
 
 /// Adds to the journal of a run that has ended. The line before may be torn.
 pub async fn append(host: &Host, run: &RunState, event: Event) -> HostResult<()> {
-    let record = Record { at: host.now(), step: 0, event };
+    append_of_step(host, run, 0, event).await
+}
+
+pub async fn append_of_step(host: &Host, run: &RunState, step: usize, event: Event) -> HostResult<()> {
+    let record = Record { at: host.now(), step, event };
     host.write(&run.path, format!("\n{}", redact::json_line(&record)), WriteMode::Append).await
 }
 
@@ -113,7 +117,8 @@ impl Stored {
             let Line::Record(record) = line else { continue };
             match &mut record.event {
                 Event::Isolated { tree, .. } => tree.clone_from(&layout.tree),
-                Event::Unmerged(Unmerged { patch_file: Some(file), .. }) => {
+                Event::Unmerged(Unmerged { patch_file: Some(file), .. })
+                | Event::TakenBack { work: Unmerged { patch_file: Some(file), .. }, .. } => {
                     *file = path::join(folder, path::file_name(file));
                 }
                 _ => {}

@@ -8,11 +8,12 @@ use futures::future::{Either, select};
 use super::Run;
 use super::replay::Attempt;
 use crate::base::order::Gather;
-use crate::base::path;
+use crate::base::{path, text};
+use crate::host::files::{Move, Remove};
 use crate::step::{Ending, Event, JournalFailure, Observer, Progress, Status, Unmerged};
 use crate::workspace::Failure;
 use crate::workspace::patch::Patches;
-use crate::workspace::worktree::{Base, Origin, Worktree};
+use crate::workspace::worktree::{Base, Origin, Work, Worktree};
 
 impl From<Failure> for Ending {
     fn from(failure: Failure) -> Self {
@@ -77,7 +78,7 @@ impl Run<'_> {
         for name in
             self.workspace.worktree_names().await.unwrap_or_default().into_iter().chain(known).gather::<BTreeSet<_>>()
         {
-            if self.journal.state.borrow().is_leftover(&name) {
+            if self.journal.state.borrow().is_leftover(&name) && !self.is_kept_for_checks(&name) {
                 self.workspace.discard_worktree(&name).await.ok();
             }
         }
@@ -184,11 +185,19 @@ impl Run<'_> {
         let restored = async {
             let origin = &place.filter(|_| !kept.patch.is_empty())?.1;
             let base = self.workspace.with_work(&*self.base().await.ok()?, origin, &kept.patch).await.ok()?;
-            Some(self.add_worktree(at, "", &base).await.ok()?.begun_at(origin))
+            let worktree = self.add_worktree(at, "", &base).await.ok()?.begun_at(origin);
+            self.move_copies_along(at, &kept.patch, &worktree).await;
+            Some(worktree)
         };
         let restored = restored.await;
         if let (None, Some(file)) = (&restored, &kept.patch_file) {
-            self.warn(at, format!("Its earlier work is still in {}.", self.job.layout.display(file)));
+            // Under its usual name it would be replaced by the step's new work, or removed with the merge of that.
+            let earlier = self.journal.state.borrow().file_ending_in(&format!("-{}-earlier.patch", at + 1));
+            let from = self.patch_file(at);
+            let is_free = matches!(self.job.host.stat(&earlier).await, Ok(None));
+            let is_renamed = is_free && self.job.host.request(Move { from, to: earlier.clone() }).await.is_ok();
+            let file = self.job.layout.display(if is_renamed { &earlier } else { file });
+            self.warn(at, format!("Its earlier work is still in {file}."));
         }
         restored
     }
@@ -221,10 +230,14 @@ impl Run<'_> {
     /// Removes the worktree only if it is known to hold no work. Otherwise that is saved as a patch too.
     pub(super) async fn set_aside(&self, at: usize, worktree: &Worktree) {
         let work = worktree.collect().await;
+        if let Ok(work) = &work {
+            self.name_withheld(at, worktree, work).await;
+            self.plan_relocations(at, work).await.ok();
+        }
         if work.as_ref().is_ok_and(|work| work.patch.is_empty()) {
             return self.remove_worktree(at, worktree).await;
         }
-        let file = self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1));
+        let file = self.patch_file(at);
         let saved = async { self.workspace.save_patch(&work.clone()?.patch, &file).await };
         let patch_file = saved
             .await
@@ -239,6 +252,28 @@ impl Run<'_> {
             patch,
             changes,
         }));
+    }
+
+    pub(super) async fn name_withheld(&self, at: usize, worktree: &Worktree, work: &Work) {
+        let (label, files) = (self.route.steps[at].label(), text::short_list(worktree.withheld(work).await, 8));
+        if !files.is_empty() {
+            self.warn(
+                at,
+                format!("{label} changed paths in .git, .pi or .pi-chalin, which are never merged: {files}."),
+            );
+        }
+    }
+
+    /// Where a step's unmerged work is saved.
+    pub(super) fn patch_file(&self, at: usize) -> String {
+        self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1))
+    }
+
+    /// For work that is in the main tree now, once the journal says so.
+    pub(super) async fn remove_patch(&self, at: usize) {
+        if self.journal.state.borrow().journal_failure.is_none() {
+            self.job.host.request(Remove { path: self.patch_file(at) }).await.ok();
+        }
     }
 
     pub(super) async fn remove_worktree(&self, at: usize, worktree: &Worktree) {

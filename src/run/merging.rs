@@ -53,6 +53,10 @@ impl Run<'_> {
         let is_whole = match earlier {
             Merge::Done(patch) => {
                 patches.add(&patch);
+                if !self.journal.state.borrow().ledger.relocations_of(at).is_empty() {
+                    let _turn = self.writers_turn(at).await?;
+                    self.move_along(at, &patch).await;
+                }
                 true
             }
             Merge::Begun(begun) => {
@@ -60,6 +64,7 @@ impl Run<'_> {
                 let patch = self.workspace.finish_applying(&begun).await?.map_err(unchecked)?;
                 patches.add(&patch);
                 self.journal.of_step(at).note(Event::Changed { patch: patch.clone() });
+                self.move_along(at, &patch).await;
                 patch == begun
             }
             Merge::NotBegun => false,
@@ -92,6 +97,8 @@ impl Run<'_> {
         for caveat in worktree.caveats(&work).await {
             self.warn(at, format!("{} {caveat}", self.route.steps[at].label()));
         }
+        self.name_withheld(at, worktree, &work).await;
+        self.plan_relocations(at, &work).await?;
         let conflict = match self.merge_once(at, &work).await? {
             Ok(patch) => return Ok(patch),
             Err(conflict) => conflict,
@@ -164,6 +171,7 @@ impl Run<'_> {
             Outcome::Applied(patch) if patch.is_empty() => Ok(Ok(patch)),
             Outcome::Applied(patch) => {
                 observer.note(Event::Changed { patch: patch.clone() });
+                self.move_along(at, &patch).await;
                 Ok(Ok(patch))
             }
             Outcome::Conflict(conflict) => Ok(Err(conflict)),

@@ -16,6 +16,7 @@ mod observed;
 mod packages;
 pub mod pruning;
 mod recheck;
+mod relocating;
 mod replay;
 pub mod report;
 mod schedule;
@@ -166,6 +167,7 @@ impl Run<'_> {
         let (steps, isolated) = (&self.route.steps, self.plan_isolation().await);
         let mut schedule =
             self.restored(Schedule::new(steps, &self.order, &isolated, self.job.config.routes.max_concurrency));
+        self.restore_installers().await;
         self.clear_leftovers().await;
         let mut running = FuturesUnordered::new();
         loop {
@@ -196,10 +198,6 @@ impl Run<'_> {
                 },
             }
         }
-        for at in self.installers.take() {
-            self.clear_away(at).await;
-        }
-        self.clear_leftovers().await;
         let [unstarted, unmerged, unchecked] = schedule.left_over();
         let stopped = |before: &str| Ending::unfinished(Status::Paused, format!("stopped by the user before {before}"));
         for at in unstarted {
@@ -212,6 +210,8 @@ impl Run<'_> {
         for at in unchecked {
             self.journal.of_step(at).record(Event::Rechecked(stopped("its checks ran on the merged tree"))).await.ok();
         }
+        self.release_installers().await;
+        self.clear_leftovers().await;
     }
 
     /// A resumed run does not do again what it has done, nor what still waits for an answer.
@@ -247,7 +247,11 @@ impl Run<'_> {
             Status::Complete => self.note_packages(at, &worktree).await,
             _ => self.keep_unmerged(at).await,
         }
-        Done::Merged(at, self.end(at, ending).await)
+        let status = self.end(at, ending).await;
+        if status == Status::Complete && self.journal.state.borrow().was_resumed {
+            self.remove_patch(at).await;
+        }
+        Done::Merged(at, status)
     }
 
     async fn keep_unmerged(&self, at: usize) {

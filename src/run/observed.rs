@@ -57,7 +57,10 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
             format!("It did not see {} that its provider refused.", text::count(step.pictures_left_out, "picture"))
         }),
         recent("Ran", commands.collect()),
-        recent("Refused", step.refused.iter().map(|call| format!("`{call}`")).collect()),
+        recent(
+            "Refused",
+            step.refused.iter().zip(&step.refusal_reasons).map(|(call, why)| format!("`{call}` ({why})")).collect(),
+        ),
         listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),
         listed("Checks on the merged tree", step.rechecks.values().map(Check::describe).collect()),
         (!step.remembered.is_empty())

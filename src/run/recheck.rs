@@ -91,8 +91,11 @@ impl Run<'_> {
             Some(_) => "its checks".into(),
             None => format!("the checks of {}", self.route.steps[fault.step].label()),
         };
-        let problem =
-            format!("its work was taken back, because {whose} did not pass on the merged tree: {}", fault.problem);
+        let problem = format!(
+            "its work was taken back, because {whose} did not pass on the merged tree{}: {}",
+            self.company_of(at),
+            fault.problem
+        );
         if let Err(failure) = self.take_back(at, &problem).await {
             trial.stuck.insert(at, failure);
             return Ok(false);

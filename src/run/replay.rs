@@ -20,6 +20,8 @@ pub struct Attempt {
 #[derive(Default)]
 pub struct Replay {
     pub own: Attempt,
+    /// The worktree that it had last, which may outlive its merge.
+    pub last_place: Option<(String, Origin)>,
     /// Whether it only waits for its merge.
     pub is_finished: bool,
     pub merge: Merge,
@@ -86,7 +88,10 @@ impl Replay {
                 *self = Self { own, ..Self::default() };
             }
             Event::Changed { patch } if self.is_finished => return self.merge = Merge::Done(patch.clone()),
-            Event::Isolated { .. } => (self.has_entered, self.has_unmerged_work) = (true, false),
+            Event::Isolated { worktree, origin, .. } => {
+                (self.has_entered, self.has_unmerged_work) = (true, false);
+                self.last_place = Some((worktree.clone(), origin.clone()));
+            }
             Event::Finished => self.is_finished = true,
             Event::Continued => self.is_finished = false,
             Event::Merging { patch } => self.merge = Merge::Begun(patch.clone()),

@@ -82,21 +82,38 @@ fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
         format!(
             "\n- {} {lead}: {}",
             planned.label(),
-            text::one_line(step.problem.as_deref().unwrap_or_default(), room.problem_chars)
+            fitted(step.problem.as_deref().unwrap_or_default(), room.problem_chars)
         )
     });
     let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
     let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, room));
     let footer = format!(
-        "{}{}\nSpent {} in {}. Run {}.{}",
+        "{}{}{}\nSpent {} in {}. Run {}.{}",
         warnings(state).iter().map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
         state.changes.describe(room.files),
+        way_to_unpinned(state),
         screens::spending(state.usage()),
         text::duration(state.duration_ms()),
         state.header.id,
         way_on(state),
     );
     [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Its lines are indented where there is room for them, so that none can pose as a line of the report.
+fn fitted(problem: &str, most_chars: usize) -> String {
+    let indented = problem.trim().lines().collect::<Vec<_>>().join("\n    ");
+    if indented.chars().count() <= most_chars { indented } else { text::one_line(problem, most_chars) }
+}
+
+fn way_to_unpinned(state: &RunState) -> String {
+    let id = &state.header.id;
+    if state.changes.unpinned.is_empty() || state.unrecorded.is_some() {
+        return String::new();
+    }
+    format!(
+        "\nThe user can see what is not pinned on a step with /chalin diff {id}, and take it back with /chalin undo {id} <paths>."
+    )
 }
 
 fn way_on(state: &RunState) -> String {
@@ -117,6 +134,9 @@ fn way_on(state: &RunState) -> String {
             if (0..state.steps.len()).all(|at| state.is_merged(at) || state.steps[at].status == Status::Skipped) =>
         {
             " Once the cause is fixed, chalin_resume runs the checks again and goes on."
+        }
+        _ if state.steps.iter().any(|step| step.is_taken_back) => {
+            " chalin_resume gives a step the work that was taken back, on the tree as it is then, and tells it what failed. That work is merged if its step makes the checks pass."
         }
         _ => " chalin_resume continues it from here.",
     };

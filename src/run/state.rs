@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::journal::{EXTENSION, Header, Line, Mark, Record, Resumption};
 use super::schedule::{Milestone, Schedule};
-use crate::base::order::Order as _;
+use crate::base::order::{Gather, Order as _};
 use crate::base::{path, text};
 use crate::host::message::{Message, Usage};
 use crate::model::{Amount, ModelChoice};
@@ -14,9 +14,11 @@ use crate::step::citations::{Citation, Finding};
 use crate::step::limits::Limit;
 use crate::step::proof::Check;
 use crate::step::{Event, JournalFailure, Move, Status, Topic, Unmerged};
+use crate::workspace::Workspace;
 use crate::workspace::changes::{Change, Changes};
 use crate::workspace::ledger::Ledger;
 use crate::workspace::patch::{Patch, Patches};
+use crate::workspace::relocation::Relocation;
 
 #[derive(Clone)]
 pub struct RunState {
@@ -75,6 +77,8 @@ pub struct StepState {
     pub commands: Vec<(String, Option<i32>)>,
     /// The calls that the guard did not let through.
     pub refused: Vec<String>,
+    /// The first sentence of the reason for each.
+    pub refusal_reasons: Vec<String>,
     pub changes: Changes,
     /// What became of its memory candidates.
     pub remembered: Vec<String>,
@@ -156,6 +160,11 @@ impl StepState {
 
     pub fn check_of(&self, command: &str) -> Option<&Check> {
         self.checks.get(command)
+    }
+
+    /// Whether its work is being taken back or put back, or was when its Pi died.
+    pub fn is_moving(&self) -> bool {
+        self.open_move.is_some()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -240,7 +249,11 @@ impl RunState {
         let Some(step) = self.steps.get_mut(record.step) else { return };
         if !matches!(
             record.event,
-            Event::Undoing { .. } | Event::NotUndone | Event::Undone { .. } | Event::Steered { .. }
+            Event::Undoing { .. }
+                | Event::NotUndone
+                | Event::Undone { .. }
+                | Event::Steered { .. }
+                | Event::Relocating { .. }
         ) {
             self.last_at = record.at;
             if let Some(since) = &mut step.active_at {
@@ -303,7 +316,13 @@ impl RunState {
             | Event::Editing { .. }
             | Event::Reached { .. }
             | Event::Merging { .. } => {}
-            Event::Refused { description, .. } => step.refused.push(text::one_line(description, 120)),
+            Event::Refused { description, reason } => {
+                step.refused.push(text::one_line(description, 120));
+                // The rest tells the step what to do instead.
+                let reason = text::one_line(reason.trim_start_matches("Refused: "), usize::MAX);
+                let first = reason.split(". ").next().unwrap_or_default().trim_end_matches('.');
+                step.refusal_reasons.push(text::one_line(first, 240));
+            }
             Event::Call { description, .. } => {
                 (step.tool_calls, step.doing) = (step.tool_calls + 1, text::one_line(description, 120));
                 step.commands.extend(step.doing.strip_prefix("bash ").map(|command| (command.to_owned(), None)));
@@ -318,6 +337,7 @@ impl RunState {
             Event::Remembered { outcomes } => step.remembered.clone_from(outcomes),
             Event::Changed { patch } => self.note_change(record.step, patch),
             Event::Moving { patch, way } => step.open_move = Some((patch.clone(), way.clone())),
+            Event::Relocating { relocations } => self.ledger.set_relocations(record.step, relocations),
             Event::NotMoved => step.open_move = None,
             Event::TakenBack { work, problem } => self.note_taken_back(record.step, work, problem),
             Event::Unpinned { patch } => self.ledger.add(record.step, false, patch),
@@ -421,6 +441,42 @@ impl RunState {
     /// What a step has changed in the main tree, and is still there.
     pub fn work_of(&self, at: usize) -> Patches {
         self.ledger.patches_of(|piece| piece.pinned && piece.step == at)
+    }
+
+    /// A step's relocations with those that these changes have made in the main tree, if there are any more.
+    pub async fn with_unrecorded_relocations(
+        &self,
+        workspace: &Workspace<'_>,
+        at: usize,
+        changes: &Patches,
+    ) -> Option<Vec<Relocation>> {
+        if self.steps[at].worktree.is_some() {
+            return None;
+        }
+        let (seen, own) = (self.ledger.pieces().into_iter().map(|it| it.file).gather(), self.work_of(at));
+        let mut relocations = self.ledger.relocations_of(at).to_vec();
+        for found in workspace.relocations_behind(changes, &seen, self.header.at).await {
+            if found.goes_with(own.paths()) && !relocations.iter().any(|known| path::is_within(&known.to, &found.to)) {
+                relocations.push(found);
+            }
+        }
+        (relocations != self.ledger.relocations_of(at)).then_some(relocations)
+    }
+
+    /// The run as far as the tree shows it, while work is being taken back or put back. The journal has only the plan.
+    pub async fn with_open_moves_seen(&self, workspace: &Workspace<'_>) -> Self {
+        let mut run = self.clone();
+        for (at, step) in run.steps.iter_mut().enumerate() {
+            let Some((begun, way)) = &step.open_move else { continue };
+            let Ok(made) = workspace.part_made(begun).await else { continue };
+            run.patches.add(&made);
+            run.ledger.add(at, true, &made);
+            match (way, &mut step.unmerged) {
+                (Move::In { .. }, Some(kept)) => kept.patch.0.retain(|file, _| !made.0.contains_key(file)),
+                (_, kept) => *kept = Some(Unmerged { patch: made.reversed(), ..Unmerged::default() }),
+            }
+        }
+        run
     }
 
     /// In the order in which their work came into the main tree.

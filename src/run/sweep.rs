@@ -41,8 +41,8 @@ pub struct OldRun {
 /// Its journal, report and patches are named after it. pi-chalin's ids have no second part, so one can start another.
 pub(super) fn is_file_of(id: &str, name: &str) -> bool {
     let Some(rest) = name.strip_prefix(id) else { return false };
-    let is_patch =
-        rest.strip_prefix('-').and_then(|it| it.strip_suffix(".patch")).is_some_and(|it| it.parse::<u8>().is_ok());
+    let step = rest.strip_prefix('-').and_then(|it| it.strip_suffix(".patch"));
+    let is_patch = step.is_some_and(|it| it.trim_end_matches("-earlier").parse::<u8>().is_ok());
     is_patch || [".jsonl", ".json", ".md"].contains(&rest)
 }
 
@@ -82,12 +82,16 @@ impl Sweep {
                 is_store_needed = true;
                 continue;
             };
-            sweep.worktrees.extend(worktrees.iter().filter(|name| run.is_leftover(name)).cloned());
             let (is_old, reason) = match wanted {
                 Wanted::EndedBefore(time) => (run.last_at <= *time, reason_to_keep(&run, &worktrees, false)),
                 Wanted::Run(named) => (id == *named, reason_to_keep(&run, &worktrees, id == *named)),
             };
-            if !is_old || reason.is_some() {
+            let stays = !is_old || reason.is_some();
+            // Checks that are still due may need the packages in a merged worktree.
+            if !stays || run.status() == Status::Failed || run.unchecked_steps().is_empty() {
+                sweep.worktrees.extend(worktrees.iter().filter(|name| run.is_leftover(name)).cloned());
+            }
+            if stays {
                 is_store_needed |= run.has_changes() || reason.is_some();
                 sweep.kept.extend(reason.filter(|_| is_old).map(|reason| (id, reason)));
                 continue;

@@ -21,6 +21,7 @@ impl Run<'_> {
             }
             state.work_of(at).each().iter().rev().map(Patch::reversed).collect()
         };
+        self.find_relocations(at).await.map_err(|ending| Failure(ending.problem.unwrap_or_default()))?;
         self.make_move(at, &reverse, Move::Out { problem: problem.into() }).await
     }
 
@@ -62,11 +63,16 @@ impl Run<'_> {
     }
 
     async fn record_move(&self, at: usize, patch: Patch, way: Move) {
+        let is_back_in = matches!(way, Move::In { .. });
         let event = match way {
-            Move::In { .. } => Event::Changed { patch },
+            Move::In { .. } => {
+                self.move_along(at, &patch).await;
+                Event::Changed { patch }
+            }
             Move::Out { problem } => {
                 let work = patch.reversed();
-                let file = self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1));
+                self.move_back(at, &work).await;
+                let file = self.patch_file(at);
                 let saved = self.workspace.save_patch(&work, &file).await;
                 if let Err(failure) = &saved {
                     self.warn(at, format!("No patch could be saved, because {failure}."));
@@ -81,6 +87,9 @@ impl Run<'_> {
         };
         // The state has it even if the disk has not, and a resume then finishes the move.
         self.journal.of_step(at).record(event).await.ok();
+        if is_back_in {
+            self.remove_patch(at).await;
+        }
     }
 
     /// Completes the move during which a Pi was killed.
@@ -110,6 +119,7 @@ impl Run<'_> {
         let Some(kept) = self.work_taken_back(at) else { return Ok(()) };
         let worktree = self.add_worktree(at, "", &*self.base().await?).await?;
         let clashes = self.workspace.shift_into(&worktree, &kept.patch).await?;
+        self.move_copies_along(at, &kept.patch, &worktree).await;
         let observer = self.journal.of_step(at);
         let mut text = include_str!("returned.md").trim().to_owned();
         if !clashes.is_empty() {
@@ -139,11 +149,24 @@ impl Run<'_> {
         let status = self.end(at, ending).await;
         if status == Status::Failed && self.order.writes_beside_others(at) && self.has_left_failing_work(at) {
             let label = self.route.steps[at].label();
-            if let Err(failure) = self.take_back(at, &format!("its work was taken back, because {problem}")).await {
+            let problem = match self.company_of(at) {
+                company if company.is_empty() => format!("its work was taken back, because {problem}"),
+                company => format!("its work was taken back, because{company}, {problem}"),
+            };
+            if let Err(failure) = self.take_back(at, &problem).await {
                 self.warn(at, format!("The work of {label} could not be taken back, because {failure}."));
             }
         }
         status
+    }
+
+    /// A clause on the steps whose work is in the tree with this one's, and that it did not wait for.
+    pub(super) fn company_of(&self, at: usize) -> String {
+        let state = self.journal.state.borrow();
+        let is_beside =
+            |&it: &usize| it != at && self.order.are_apart(at, it) && !state.steps[it].changes.files.is_empty();
+        let labels = text::short_list(state.merged_steps().filter(is_beside).map(|it| self.route.steps[it].label()), 8);
+        if labels.is_empty() { labels } else { format!(" beside the work of {labels}") }
     }
 
     fn has_left_failing_work(&self, at: usize) -> bool {

@@ -14,6 +14,7 @@ use crate::named_enum;
 use crate::workspace::changes::Changes;
 use crate::workspace::ledger::Part;
 use crate::workspace::patch::{Patch, Patches, Version};
+use crate::workspace::relocation::Relocation;
 use crate::workspace::worktree::Origin;
 
 named_enum! {
@@ -191,6 +192,10 @@ pub enum Event {
     },
     /// It is done, and waits for the merges before its own.
     Finished,
+    /// These ignored files go along with its work from now on, into the main tree and out of it.
+    Relocating {
+        relocations: Vec<Relocation>,
+    },
     /// The main tree is about to be changed in this way.
     Merging {
         patch: Patch,
@@ -252,7 +257,7 @@ pub enum Move {
 }
 
 /// Work that is not in the main tree, and is kept.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Unmerged {
     /// Empty for work that was taken back, which is kept as a patch only.

@@ -39,17 +39,22 @@ impl Check {
         }
     }
 
-    /// A sentence on the checks that did not pass, if there are any.
+    /// What is to be said of the checks that did not pass, with the last lines of what each printed.
     pub fn problem<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Option<String> {
-        const END_CHARACTERS: usize = 300;
+        const END_CHARACTERS: usize = 500;
         let bad = checks.into_iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
-            let output = text::one_line(&check.output, usize::MAX);
+            let lines: Vec<&str> = check.output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+            let output = lines.join("\n");
             let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
-            let whole_words = |end: &str| end.split_once(' ').map_or(end, |(_, rest)| rest).to_owned();
-            let end = from.map_or(output.clone(), |(at, _)| format!("…{}", whole_words(&output[at..])));
-            format!("{}: {end}", check.describe())
+            let end = from.map_or(output.clone(), |(at, _)| {
+                let end = &output[at..];
+                format!("…{}", &end[end.find('\n').or(end.find(' ')).unwrap_or(0)..])
+            });
+            format!("{}:{}{end}", check.describe(), if end.contains('\n') { '\n' } else { ' ' })
         });
-        Some(bad.collect::<Vec<_>>().join("; ")).filter(|problem| !problem.is_empty())
+        let bad: Vec<String> = bad.collect();
+        let separator = if bad.iter().any(|it| it.contains('\n')) { "\n" } else { "; " };
+        Some(bad.join(separator)).filter(|problem| !problem.is_empty())
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::patch::{Patch, Patches, Version, content_id};
+use super::relocation::Relocation;
 use crate::base::order::Gather;
+use crate::base::path;
 
 /// The ids of an empty file in git's two formats. Two such files are not one that has moved.
 const EMPTY: [&str; 2] =
@@ -32,6 +34,8 @@ pub struct Part {
 pub struct Ledger {
     /// In the order in which they were seen, each with its step and whether it is pinned on that.
     changes: Vec<(usize, bool, Patch)>,
+    /// The ignored files that go along with each step's changes.
+    relocations: BTreeMap<usize, Vec<Relocation>>,
     /// The undos that are in force, the oldest first.
     undos: Vec<Undo>,
     /// An undo that was begun, and whose end is not recorded.
@@ -62,6 +66,35 @@ impl Ledger {
     /// Drops a step's own changes, once the run itself has taken them out of the tree.
     pub fn forget(&mut self, at: usize) {
         self.changes.retain(|(step, pinned, _)| *step != at || !pinned);
+    }
+
+    /// What seemed to appear in a relocated folder is the user's, and only moves back with it.
+    pub fn set_relocations(&mut self, at: usize, relocations: &[Relocation]) {
+        for (_, _, patch) in self.changes.iter_mut().filter(|(step, pinned, _)| *step == at && !pinned) {
+            let is_relocated = |file: &str| relocations.iter().any(|it| path::is_within(&it.to, file));
+            patch.0.retain(|file, (before, _)| before.is_some() || !is_relocated(file));
+        }
+        self.relocations.insert(at, relocations.into());
+    }
+
+    pub fn relocations_of(&self, at: usize) -> &[Relocation] {
+        self.relocations.get(&at).map_or(&[], Vec::as_slice)
+    }
+
+    /// The renames that go with an undo which is not noted yet. They wait for the last of a moved folder's files.
+    pub fn relocations_with(&self, part: &Part) -> Vec<Relocation> {
+        let in_tree: BTreeSet<Piece> = self.pieces().difference(&self.undone()).cloned().gather();
+        let mut renames = Vec::new();
+        for (&at, relocations) in &self.relocations {
+            let goes_with = |relocation: &Relocation, pieces: &mut dyn Iterator<Item = &Piece>| {
+                relocation.goes_with(pieces.filter(|it| it.step == at && it.pinned).map(|it| it.file.as_str()))
+            };
+            let turns = |it: &&Relocation| {
+                goes_with(it, &mut part.pieces.iter()) && !goes_with(it, &mut in_tree.difference(&part.pieces))
+            };
+            renames.extend(relocations.iter().filter(turns).cloned());
+        }
+        if part.brings_back { renames } else { renames.iter().rev().map(Relocation::reversed).collect() }
     }
 
     pub fn note_undone(&mut self, patch: &Patch, part: Option<&Part>) {

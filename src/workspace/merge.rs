@@ -7,7 +7,7 @@ use super::Workspace;
 use super::apply::{Announce, blocked, unannounced};
 use super::git::Failure;
 use super::listing::Listing;
-use super::patch::{Patch, Patches};
+use super::patch::{Patch, Patches, Versions};
 use super::store::{Index, Store};
 use super::worktree::{Base, Work};
 use crate::base::order::Gather;
@@ -56,12 +56,9 @@ impl Workspace<'_> {
             return copies.finish_applying(begun).await.map(Ok);
         }
         let store = self.store().await?;
-        let (_, _turn) = store.main_index(&self.shared.index).await?;
-        let name = store.scratch_name();
-        let index = store.index(&self.layout.tree, &name);
-        let now = async { index.read(begun.paths().collect()).await.and(index.versions().await) }.await;
-        store.forget(&name).await;
-        let (now, entries) = (now?, index.stat(begun.paths()).await?);
+        let (index, _turn) = store.main_index(&self.shared.index).await?;
+        let now = self.versions_now(&store, begun).await?;
+        let entries = index.stat(begun.paths()).await?;
         let (mut ours, mut rest) = (Patch::default(), Patch::default());
         for ((file, (before, after)), entry) in begun.0.iter().zip(entries) {
             // Git removes a file before it writes it anew.
@@ -79,6 +76,22 @@ impl Workspace<'_> {
             }
         }
         Ok(Ok(ours))
+    }
+
+    /// The part of a change that was begun, and that the tree has now.
+    pub async fn part_made(&self, begun: &Patch) -> Result<Patch, Failure> {
+        let now = self.versions_now(&*self.store().await?, begun).await?;
+        let mut made = begun.clone();
+        made.0.retain(|file, (_, after)| now.get(file) == after.as_ref());
+        Ok(made)
+    }
+
+    async fn versions_now(&self, store: &Store, of: &Patch) -> Result<Versions, Failure> {
+        let name = store.scratch_name();
+        let index = store.index(&self.layout.tree, &name);
+        let now = async { index.read(of.paths().collect()).await.and(index.versions().await) }.await;
+        store.forget(&name).await;
+        now
     }
 
     /// A resolver's work as work to merge, or else the files in which the conflict still stands.
@@ -111,7 +124,7 @@ impl Workspace<'_> {
             return Ok(Err(open));
         }
         let patch = store.compare(ours, &resolved.tree).await?;
-        Ok(Ok(Work { base: ours.clone(), tree: resolved.tree.clone(), patch, ignored: Vec::new() }))
+        Ok(Ok(Work { base: ours.clone(), tree: resolved.tree.clone(), patch, ..Work::default() }))
     }
 
     /// Takes the patches back, the last first, or names the files in which later edits overlap them.

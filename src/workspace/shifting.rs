@@ -20,7 +20,7 @@ impl Workspace<'_> {
             Ok(tree) => tree,
             Err(clashes) => return Ok(Outcome::Conflict(clashes)),
         };
-        let work = Work { patch: store.compare(&now, &tree).await?, base: now, tree, ignored: Vec::new() };
+        let work = Work { patch: store.compare(&now, &tree).await?, base: now, tree, ..Work::default() };
         Ok(match self.merge(&work, announce).await? {
             Outcome::Applied(patch) => Outcome::Applied(patch),
             Outcome::Conflict(conflict) => Outcome::Conflict(conflict.files),

@@ -10,6 +10,7 @@ use super::coverage::MAX_UNTRACKED_BYTES;
 use super::git::{Failure, Git, null_ended};
 use super::listing::{Listing, with_folders};
 use super::patch::{Version, Versions};
+use super::preparation::Surveys;
 use super::turns::{Turn, Turns};
 use crate::base::order::Gather;
 use crate::base::path;
@@ -31,6 +32,7 @@ pub struct Store {
     /// Sets its scratch files apart from those of other runs.
     token: u32,
     scratch_count: Cell<u32>,
+    pub(super) surveys: Surveys,
 }
 
 /// What the store knows of the files in one folder.
@@ -48,8 +50,14 @@ impl Store {
         let (folder, token) = (layout.cache_folder(), host.request(Random).await?);
         host.request(MakeFolder { path: folder.clone(), private: true }).await?;
         let folder = host.resolve(&folder).await?.path;
-        let store =
-            Self { host: host.clone(), folder, tree: layout.tree.clone(), token, scratch_count: Cell::default() };
+        let store = Self {
+            host: host.clone(),
+            folder,
+            tree: layout.tree.clone(),
+            token,
+            scratch_count: Cell::default(),
+            surveys: Surveys::default(),
+        };
 
         let _turn = turns.take(host, store.file("lock"), || {}).await?;
         let (objects, format) = facts.trim_end().rsplit_once('\n').filter(|_| layout.in_git).unzip();

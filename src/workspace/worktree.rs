@@ -12,7 +12,8 @@ use super::Workspace;
 use super::git::{Failure, Git};
 use super::listing::{Listing, with_folders};
 use super::patch::Patch;
-use super::preparation::{Given, git_index};
+use super::preparation::{Given, Renames, git_index};
+use super::protected::{is_gits, is_protected};
 use super::store::{Index, Store};
 use crate::base::{glob, path, text};
 use crate::host::HostResult;
@@ -67,13 +68,16 @@ pub struct Worktree {
 }
 
 /// What was done in a worktree.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Work {
     pub(super) base: String,
     pub(super) tree: String,
     pub patch: Patch,
     /// What git ignores in it, which stays behind.
     pub(super) ignored: Vec<String>,
+    /// What it changed in protected folders, which stays behind too.
+    pub(super) withheld: Vec<String>,
+    pub(super) renames: Renames,
 }
 
 /// Takes what `git version` prints.
@@ -211,8 +215,7 @@ impl Workspace<'_> {
             Origin { base: base.tree.clone(), branch: base.branch.clone(), dependencies: Vec::new() },
         );
         let tree = worktree.layout.tree.clone();
-        let untouched =
-            Work { base: base.tree.clone(), tree: base.tree.clone(), patch: Patch::default(), ignored: Vec::new() };
+        let untouched = Work { base: base.tree.clone(), tree: base.tree.clone(), ..Work::default() };
         worktree.collected = RefCell::new(Some(untouched));
         let fill = async {
             let alone = self.shared.registering.lock().await;
@@ -293,23 +296,45 @@ impl Worktree {
         // A look that was stopped halfway leaves this behind.
         self.store.forget(&format!("{}.lock", self.index_name())).await;
         let (mut listing, index) = (Listing::of_newcomers(&self.store.host, &self.layout.tree).await?, self.index());
-        let untouched = self.untouched().await?;
-        let is_own = |file: &String| !self.origin.is_dependency(file) && !untouched.contains(file);
-        listing.files.retain(is_own);
-        listing.files.extend(self.edited.borrow().iter().cloned());
+        let renames = self.renames(&listing).await?;
+        let copied = self.copied(&renames).await?;
+        let is_own = |file: &String| {
+            let is_in_dependency = with_folders(file).any(|folder| copied.dependencies.contains(folder));
+            !is_in_dependency && !copied.untouched.contains(file)
+        };
+        listing.files.retain(|file| is_own(file) && !is_gits(file));
+        // A copy is no work of the step's, even where git has ceased to ignore it.
+        for copy in &copied.moved_and_changed {
+            listing.ignored.extend(listing.files.take(copy));
+        }
+        listing.files.extend(self.edited.borrow().iter().flat_map(|file| [file.clone(), renames.place_of(file)]));
+        listing.untracked.retain(|file| listing.files.contains(file));
         if let Some(file) = listing.files.iter().find(|file| file.contains(char::REPLACEMENT_CHARACTER)) {
             return Err(Failure(format!("the name of {file} is not UTF-8")));
         }
         index.update().await?;
         index.admit(&listing, &BTreeSet::new()).await?;
-        let tree = self.without_setup(index.write_tree().await?).await?;
-        let patch = self.store.compare(&self.origin.base, &tree).await?;
+        let mut tree = self.without_setup(index.write_tree().await?).await?;
+        let mut patch = self.store.compare(&self.origin.base, &tree).await?;
+        let mut withheld = patch.clone();
+        withheld.0.retain(|file, _| is_protected(file));
+        if !withheld.is_empty() {
+            tree = self.store.overlay(Some(&tree), &withheld.reversed()).await?;
+            patch = self.store.compare(&self.origin.base, &tree).await?;
+        }
         let ignored = listing
             .ignored
             .into_iter()
             .filter(|file| is_own(file) && !patch.paths().any(|merged| path::is_within(file, merged)))
             .collect();
-        let work = Work { patch, ignored, base: self.origin.base.clone(), tree };
+        let work = Work {
+            patch,
+            ignored,
+            withheld: withheld.0.into_keys().collect(),
+            renames,
+            base: self.origin.base.clone(),
+            tree,
+        };
         Ok(self.collected.borrow_mut().insert(work).clone())
     }
 

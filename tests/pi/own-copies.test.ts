@@ -23,7 +23,7 @@ test("small ignored files are there, lead to the copy, stay guarded and are not 
   assert.equal(it.read("seen"), "API\ngenerated\npaths.local\nseen\n1\n");
   assert.match(text, /Files changed: seen \(added, \+5 -0\)\n/);
   assert.doesNotMatch(text, /not merged/);
-  assert.match((await it.apart("cat .env > leaked")).text, /Refused: `bash cat .env/);
+  assert.match((await it.apart("cat .env > leaked")).text, /Refused: `bash cat .env > leaked` \(.*credential.*\)$/m);
 
   const changed = await it.apart("echo other > generated/deep/api.txt; echo more > seen");
   assert.match(changed.text, /not merged: generated\./);
@@ -147,4 +147,44 @@ test("what a check changes in the merged tree is named, and undone with the run"
   assert.match(text, /On the merged tree, the checks of step-1 \(worker\) changed dev\.sqlite/);
   await it.core.command("undo");
   assert.equal(it.read("dev.sqlite"), "rows");
+});
+
+test("nothing in .pi, .pi-chalin or .git comes from a worktree, and the result names it", async (t) => {
+  const script = `mkdir -p .pi/extensions a/.pi-chalin b/.git/hooks c/.PI
+    echo 1 | tee .pi/extensions/x.ts .pi/settings.json a/.pi-chalin/config.json b/.git/hooks/x c/.PI/x a/.pin`;
+  const it = await project(t, { "make.sh": script, ".pi/settings.json": "{}" });
+  it.commit();
+  const start = everyByte(it.tree);
+  const { text } = await it.apart("sh make.sh");
+  const { "a/.pin": made, ...rest } = everyByte(it.tree);
+  assert.deepEqual([Boolean(made), rest, fs.readdirSync(join(it.tree, "a"))], [true, start, [".pin"]], text);
+  const named = ".pi/extensions/x.ts, .pi/settings.json, a/.pi-chalin/config.json, c/.PI/x, b/.git.";
+  assert.ok(text.includes(`never merged: ${named}`), text);
+});
+
+test("a dependency folder is searched once for all writers, and again if it changes meanwhile", async (t) => {
+  const searches = [];
+  let beforeCopy = async () => {};
+  const wrap = (ports) => ({
+    ...ports,
+    "process.run": async (run, request) => {
+      if (run.program === "cp") await beforeCopy();
+      const output = await ports["process.run"](run, request);
+      if (run.args.includes("--no-index")) searches.shift()?.();
+      return output;
+    },
+  });
+  const it = await project(t, DEPENDENCY, { wrap });
+  it.write({ "node_modules/first": it.tree });
+  it.commit();
+  const writers = (file) => ["a", "b", "c"].map((name) => writer(`grep -c worktrees node_modules/${file} > ${name}`));
+  searches.push(...Array(3).fill(() => {}));
+  await it.route(writers("first"));
+  assert.deepEqual([searches.splice(0).length, it.read("a"), it.read("c")], [2, "1\n", "1\n"]);
+
+  it.sh("rm a b c");
+  const installed = new Promise((done) => searches.push(() => done(it.write({ "node_modules/late": it.tree }))));
+  beforeCopy = () => installed;
+  await it.route(writers("late"));
+  assert.deepEqual(["a", "b", "c"].map(it.read), ["1\n", "1\n", "1\n"]);
 });

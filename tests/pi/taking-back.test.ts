@@ -1,6 +1,6 @@
 // Work that fails its checks on the merged tree, on real git.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { filePorts } from "../../js/pi/files.ts";
@@ -23,7 +23,8 @@ function model(messages) {
   const run = (command) => [{ type: "toolCall", id: `${messages.length}`, name: "bash", arguments: { command } }];
   const task = messages[0].content.at(-1).text.split("# Your task\n\n$ ")[1];
   if (messages.length === 1) return run(task);
-  const hasHeard = /taken back.*test ! -f/.test(JSON.stringify(messages.at(-1)));
+  const news = messages.slice(messages.findLastIndex((it) => it.role === "assistant"));
+  const hasHeard = /taken back.*test ! -f/.test(JSON.stringify(news));
   return hasHeard && task.includes("b.flag") ? run("mv b.flag mended.flag") : [{ type: "text", text: "Done." }];
 }
 
@@ -39,6 +40,27 @@ function project(t, routes = {}) {
   const open = async (own = ports) => headless(sandbox.project, sandbox.home, own);
   const flags = () => readdirSync(sandbox.project).filter((name) => name.endsWith(".flag"));
   return { sandbox, ports, open, flags };
+}
+
+/** Runs a route in a Pi that dies in place of writing a journal's line. Says whether it came to that. */
+async function diesAt(isFatal, { ports, open }, request) {
+  const [death, pending] = [new AbortController(), []];
+  const mortal = ([name, port]) => [
+    name,
+    (input, { signal, pulse }) => {
+      if (input?.mode === "append" && isFatal(input.text)) death.abort();
+      if (death.signal.aborted) return new Promise(() => {});
+      pending.push(port(input, { signal: AbortSignal.any([signal, death.signal]), pulse }));
+      return pending.at(-1);
+    },
+  ];
+  const dying = await open(Object.fromEntries(Object.entries(ports).map(mortal)));
+  await Promise.race([
+    dying.tool("chalin_route", request),
+    new Promise((died) => death.signal.addEventListener("abort", died)),
+  ]);
+  await Promise.allSettled(pending);
+  return death.signal.aborted;
 }
 
 const statuses = ({ details }) => details.run.steps.map((it) => it.status);
@@ -57,11 +79,13 @@ for (const [name, maxConcurrency] of [
     assert.deepEqual([changedFiles.map((it) => it.path), steps[1].changedFiles], [flags(), []]);
     assert.equal(steps[0].checksAfterMerge[0].status, "passed");
     assert.match(result.text, /Not merged: b.flag \(added, \+1 -0\). It is kept as the patch/);
+    assert.match(result.text, /merged tree beside the work of step-1 \(worker\).*chalin_resume gives a step the work/s);
     sandbox.git("apply", "--check", steps[1].unmerged.patch);
 
     const resumed = await chalin.tool("chalin_resume", {});
     assert.deepEqual(statuses(resumed), ["complete", "complete", "complete"], resumed.text);
     assert.deepEqual(flags(), ["a.flag", "c.flag", "mended.flag"]);
+    assert.ok(!existsSync(steps[1].unmerged.patch));
     assert.deepEqual(
       resumed.details.run.changedFiles.map((it) => it.path),
       flags(),
@@ -101,29 +125,16 @@ test("what the user saves during the checks stays, also in the file that is take
 test("it ends the same wherever its Pi dies while work is moved", async (t) => {
   for (let fatal = 0; ; fatal++) {
     const { sandbox, ports, open, flags } = project(t);
-    const [death, pending, records] = [new AbortController(), [], []];
+    const records = [];
     const isFatal = (text) =>
       (text.includes('"type":"moving"') ||
         (records.length > 0 && /"type":"(takenBack|changed|rechecked)"/.test(text))) &&
       records.push(text) > fatal;
-    const mortal = ([name, port]) => [
-      name,
-      (input, { signal, pulse }) => {
-        if (input?.mode === "append" && isFatal(input.text)) death.abort();
-        if (death.signal.aborted) return new Promise(() => {});
-        pending.push(port(input, { signal: AbortSignal.any([signal, death.signal]), pulse }));
-        return pending.at(-1);
-      },
-    ];
-    const dying = await open(Object.fromEntries(Object.entries(ports).map(mortal)));
-    await Promise.race([
-      dying.tool("chalin_route", CLASH),
-      new Promise((died) => death.signal.addEventListener("abort", died)),
-    ]);
-    await Promise.allSettled(pending);
-    if (!death.signal.aborted) return assert.ok(fatal > 6);
+    if (!(await diesAt(isFatal, { ports, open }, CLASH))) return assert.ok(fatal > 6);
 
     const chalin = await open();
+    const merged = (await chalin.command("diff")).split("Not merged")[0];
+    assert.deepEqual([...merged.matchAll(/^\+\+\+ b\/(.*)/gm)].map((it) => it[1]).sort(), flags(), merged);
     let result = await chalin.tool("chalin_resume", {});
     assert.ok(!flags().includes("b.flag"), result.text);
     if (result.details.run.status !== "complete") result = await chalin.tool("chalin_resume", {});
@@ -134,4 +145,47 @@ test("it ends the same wherever its Pi dies while work is moved", async (t) => {
     assert.equal(sandbox.git("status", "--porcelain"), "", context);
     await chalin.close();
   }
+});
+
+test("after a kill, merged work is still checked among the packages that it has installed", async (t) => {
+  const scene = project(t);
+  const { sandbox, open, flags } = scene;
+  sandbox.write({ ".gitignore": "node_modules/\n", "node_modules/old": "" });
+  const installs = writer("echo 1 > node_modules/new; echo a > a.flag", "test -f node_modules/new");
+  const isRecheck = (text) => text.includes('"afterMerge":true');
+  assert.ok(await diesAt(isRecheck, scene, parallel(installs, writer("echo c > c.flag"))));
+
+  const chalin = await open();
+  await chalin.command("clean --yes");
+  const result = await chalin.tool("chalin_resume", {});
+  assert.deepEqual([result.details.run.status, flags()], ["complete", ["a.flag", "c.flag"]], result.text);
+  assert.equal(sandbox.git("worktree", "list").trim().split("\n").length, 1);
+  await chalin.close();
+});
+
+test("a background writer's work goes when it fails beside what the user has saved meanwhile", async (t) => {
+  const { sandbox, ports, open, flags } = project(t);
+  const posted = [];
+  const chalin = await open({
+    ...ports,
+    "session.post": ({ text }) => void posted.push(text),
+    "tools.run": (input, request) => {
+      sandbox.write({ "mine.flag": "first line\nsecond line\n" });
+      return ports["tools.run"](input, request);
+    },
+  });
+  const steps = [writer("echo a > a.flag", "! cat mine.flag")];
+  await chalin.tool("chalin_route", { task: "t", topology: "single", background: true, steps });
+  assert.deepEqual(posted, []);
+  await chalin.settle();
+  assert.match(posted[0], /taken back, because its checks.*\(exit 1\):\n {4}first line\n {4}second line\n/);
+  assert.deepEqual(flags(), ["mine.flag"]);
+  assert.match(await chalin.command("diff"), /Not merged, from step-1.*\+a\n/s);
+
+  sandbox.git("clean", "--force", "mine.flag");
+  await chalin.close();
+  const next = await open();
+  await next.command("resume --foreground");
+  assert.deepEqual(flags(), ["a.flag"]);
+  await next.close();
 });

@@ -80,6 +80,7 @@ test("what the user saves while a command runs is not the step's, and stays unle
     hooks.during = () => sandbox.write({ "notes.md": long, "new.md": long });
     const { status, own, apart, text } = await run(long);
     assert.deepEqual([status, own, apart], ["failed", [], ["new.md", "notes.md"]], text);
+    assert.match(text, /with \/chalin diff \S+, and take it back with \/chalin undo \S+ <paths>/);
     assert.match(await command("undo"), /nothing in the tree to take back.*Left as they are.*new\.md, notes\.md/s);
     assert.deepEqual([read("notes.md"), read("new.md")], [long, long]);
     await command("undo --all");

@@ -24,7 +24,10 @@ pub(super) fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
     let unseen = run.each_step().filter(|(_, step)| step.changes.partial).map(|(planned, _)| {
         format!("{} may have changed more, which is not covered. Check with git status.", planned.label())
     });
-    unseen.chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
+    let moving = run.each_step().filter(|(_, step)| step.is_moving()).map(|(planned, _)| {
+        format!("Taking back or putting back the work of {} has not ended. A resume finishes it.", planned.label())
+    });
+    unseen.chain(moving).chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
         Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
         None => format!(
             "{} has not ended, so what its last call changed is not covered. Check with git status.",
@@ -64,9 +67,12 @@ impl Call<'_> {
     /// What there is to say of a run's changes, and their diff.
     pub(in crate::app) async fn diff_of(&self, project: &Project, run: &RunState) -> Result<(Screen, String), Screen> {
         let workspace = Workspace::new(&self.host, &project.layout, &self.app.runs.workspace);
-        let id = &run.header.id;
+        let (id, run) = (&run.header.id, &run.with_open_moves_seen(&workspace).await);
         let unmerged = run.each_step().filter_map(|(planned, step)| {
-            Some((format!("Not merged, from {}:\n", planned.label()), &step.unmerged.as_ref()?.patch))
+            Some((
+                format!("Not merged, from {}:\n", planned.label()),
+                Some(&step.unmerged.as_ref()?.patch).filter(|it| !it.is_empty())?,
+            ))
         });
         let unpinned = run.ledger.patches_of(|piece| !piece.pinned);
         let apart = unpinned.each().iter().map(|patch| (format!("{UNPINNED_HEADING}:\n"), patch));

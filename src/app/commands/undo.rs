@@ -112,10 +112,15 @@ impl Call<'_> {
             Err(error) => return Ok(Some(unchanged(id, error.to_string()))),
         };
         // Read again, since another Pi may have undone it while this one waited.
-        let run = match self.journal_of(project, id).await {
+        let mut run = match self.journal_of(project, id).await {
             Ok(stored) => stored.state_at_rest(),
             Err(error) => return Ok(Some(unchanged(id, error))),
         };
+        if let (None, Ok(pieces)) = (&run.ledger.begun, choose(&run))
+            && let Err(error) = self.find_relocations(&workspace, &mut run, &pieces).await
+        {
+            return Ok(Some(unchanged(id, format!("Its journal cannot be written ({error})."))));
+        }
         let done = match (&run.ledger.begun, choose(&run)) {
             (Some((patch, part)), _) => finish(&workspace, id, patch, part).await,
             (None, Ok(pieces)) => self.reverse(&workspace, &run, &pieces).await,
@@ -125,6 +130,24 @@ impl Call<'_> {
             Ok(done) => self.report_undo(&workspace, run, done).await.map(|()| None),
             Err(screen) => Ok(Some(screen)),
         }
+    }
+
+    /// Journals what has gone along with folders that were moved in the main tree, so that it can go back.
+    async fn find_relocations(
+        &self,
+        workspace: &Workspace<'_>,
+        run: &mut RunState,
+        pieces: &BTreeSet<Piece>,
+    ) -> HostResult<()> {
+        let undone = run.ledger.undone();
+        let changes = run.ledger.patches_of(|it| it.pinned && pieces.contains(it) && !undone.contains(it));
+        for at in 0..run.steps.len() {
+            if let Some(relocations) = run.with_unrecorded_relocations(workspace, at, &changes).await {
+                run.ledger.set_relocations(at, &relocations);
+                history::append_of_step(&self.host, run, at, Event::Relocating { relocations }).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn reverse(
@@ -137,7 +160,9 @@ impl Call<'_> {
         if let Some(cause) = &run.unrecorded {
             return Err(unchanged(id, format!("Not all of its changes were recorded, because {cause}.")));
         }
-        let Reversal { part, patches, only_copies } = run.ledger.reversal(pieces);
+        // The panel has picked its pieces before the relocations were known.
+        let pieces = pieces.intersection(&run.ledger.pieces()).cloned().gather();
+        let Reversal { part, patches, only_copies } = run.ledger.reversal(&pieces);
         let notes = Vec::from_iter((!only_copies.is_empty()).then(|| {
             let files = text::short_list(only_copies, 20);
             format!("Left as they are, since each is the only copy of a file that was deleted meanwhile: {files}.")
@@ -192,6 +217,9 @@ impl Call<'_> {
     async fn report_undo(&self, workspace: &Workspace<'_>, mut run: RunState, done: Done) -> HostResult<()> {
         let (Done { patch, part, mut notes }, id) = (done, run.header.id.clone());
         let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
+        // Before the end is journaled, so that an undo which is cut short here moves the rest.
+        let relocated = workspace.relocate(&workspace.layout.tree, run.ledger.relocations_with(&part)).await;
+        notes.extend(relocated.describe_moved().into_iter().chain(relocated.describe_stuck()));
         let was_undone = run.is_undone();
         run.ledger.note_undone(&patch, Some(&part));
         let brings_back = part.brings_back;

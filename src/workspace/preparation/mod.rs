@@ -7,25 +7,31 @@
 mod environments;
 pub(super) mod git_index;
 mod obstacles;
-mod programs;
+pub(super) mod programs;
+mod renames;
 mod repointing;
 mod selection;
+mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use futures::future::try_join_all;
+use futures::future::{join, try_join_all};
 use serde::{Deserialize, Serialize};
 
-use self::environments::{EDITABLE_RECORDS, Surroundings};
-use self::repointing::{Moves, paths_in};
+use self::environments::Surroundings;
+pub(super) use self::renames::Renames;
+use self::repointing::Moves;
+use self::survey::Survey;
+pub(super) use self::survey::Surveys;
 use super::Failure;
-use super::git::Git;
+use super::listing::with_folders;
 use super::worktree::Worktree;
 use crate::base::{path, text};
 use crate::config::{Config, environment};
 use crate::context::redact;
 use crate::host::Host;
-use crate::host::files::{Entry, EntryKind, HAND_WRITTEN_LIMIT, RemoveFolder, Stat, WriteMode};
+use crate::host::files::{Entry, RemoveFolder, Stat, WriteMode};
 use crate::host::system::RunProcess;
 use crate::layout::Layout;
 
@@ -43,6 +49,18 @@ pub(super) struct Given {
     around_setup: Option<[String; 2]>,
     /// The ignored paths that were there after it.
     made_by_setup: Vec<String>,
+    /// By which the copies, and the folders in which the main tree has ignored files, are known after a move.
+    identities: BTreeMap<String, String>,
+}
+
+/// The paths that a worktree was given, where they are now.
+#[derive(Default)]
+pub(super) struct Copied {
+    /// The files, and folders of them, that are as they were, and what `worktrees.setup` made.
+    pub untouched: BTreeSet<String>,
+    /// The files that went along with their folder, and were changed.
+    pub moved_and_changed: BTreeSet<String>,
+    pub dependencies: BTreeSet<String>,
 }
 
 fn quoted(word: &str) -> String {
@@ -119,7 +137,9 @@ impl Worktree {
             }
         }
         let stamps = self.stat(files.iter()).await?.into_iter().map(stamp);
+        let identities = self.identities(files.iter().chain(ignored)).await?;
         self.given.borrow_mut().files.extend(files.into_iter().zip(stamps));
+        self.given.borrow_mut().identities = identities;
         self.save_given().await
     }
 
@@ -186,52 +206,51 @@ impl Worktree {
             }
         }
         // Links lead from one folder into another, so all are cloned first.
-        for some in clones.chunks(4) {
-            try_join_all(some.iter().map(|(real, clone)| programs::clone(host, real, clone))).await?;
-        }
+        let cloning = async {
+            for some in clones.chunks(4) {
+                try_join_all(some.iter().map(|(real, clone)| programs::clone(host, real, clone))).await?;
+            }
+            Ok::<_, Failure>(())
+        };
+        let originals: Vec<&str> = clones.iter().map(|(real, _)| *real).collect();
+        let (surveys, mark) = (&self.store.surveys, path::join(&self.layout.tree, ".git"));
+        join(cloning, surveys.take_missing(host, &originals, moves.clone(), &mark)).await.0?;
+        let mut surveyed = BTreeMap::new();
         for (real, clone) in &clones {
-            self.repoint(real, clone, &mut moves).await?;
+            let survey = match surveys.if_still_true(host, real).await {
+                Some(survey) => survey,
+                None => Rc::new(Survey::take(host, clone, &mut moves).await?),
+            };
+            survey.repoint(host, real, clone, &mut moves).await?;
+            surveyed.insert(*real, survey.count);
         }
         host.write(&self.beside("sh"), self.script(main, &moves, &surroundings).await, WriteMode::Replace).await?;
         self.set_up(config).await?;
         let mut counts = Vec::new();
-        for (name, _) in &self.origin.dependencies {
-            counts.push(self.find_in(name, &[]).await.len());
+        for (name, real) in &self.origin.dependencies {
+            counts.push(match surveyed.get(real.as_str()).filter(|_| config.worktrees.setup.is_empty()) {
+                Some(count) => *count,
+                None => self.count_in(name).await,
+            });
         }
+        let identities = self.identities(self.origin.dependencies.iter().map(|(name, _)| name)).await?;
+        self.given.borrow_mut().identities.extend(identities);
         self.given.borrow_mut().counts = Some(counts);
         self.save_given().await
     }
 
-    async fn find_in(&self, folder: &str, tests: &[&str]) -> Vec<String> {
-        programs::find(self.host(), &path::join(&self.layout.tree, folder), tests).await.unwrap_or_default()
+    async fn count_in(&self, folder: &str) -> usize {
+        programs::count(self.host(), &path::join(&self.layout.tree, folder)).await.unwrap_or_default()
     }
 
-    async fn repoint(&self, real: &str, clone: &str, moves: &mut Moves) -> Result<(), Failure> {
-        let host = self.host();
-        if host.stat(clone).await?.is_some_and(|it| it.kind != EntryKind::Folder) {
-            return moves.repoint_file(host, clone).await;
-        }
-        // Installers write the project's path as they were given it, which may be through a link.
-        let records = EDITABLE_RECORDS.iter().chain(&["activate"]).flat_map(|name| ["-o", "-name", name]);
-        let tests: Vec<&str> = ["(", "-type", "l"].into_iter().chain(records).chain([")"]).collect();
-        let paths = programs::find(host, clone, &tests).await?;
-        for (file, entry) in paths.iter().zip(host.request(Stat { paths: paths.clone() }).await?) {
-            if entry.is_some_and(|it| it.is_link) {
-                moves.repoint_link(host, &format!("{real}{}", &file[clone.len()..]), file).await?;
-                continue;
-            }
-            let record = host.read_text(file, HAND_WRITTEN_LIMIT).await.ok().flatten().unwrap_or_default();
-            for named in paths_in(&record) {
-                moves.learn(host, named).await;
-            }
-        }
-        let spellings = moves.spellings();
-        let mut search = vec!["grep", "--no-index", "--no-color", "--no-full-name", "-IlzF"];
-        search.extend(spellings.iter().flat_map(|(from, _)| ["-e", from]));
-        for file in Git::new(host, clone).allowing(&search, String::new(), 1).await?.stdout.split_terminator('\0') {
-            moves.repoint_file(host, &path::join(clone, file)).await?;
-        }
-        Ok(())
+    /// Each `.git` below the top of the worktree, but for those in folders that are named like its dependencies.
+    pub(super) async fn inner_repositories(&self, renames: &Renames) -> Vec<String> {
+        let tree = &self.layout.tree;
+        let dependencies: Vec<String> = self.origin.dependencies.iter().map(|(it, _)| renames.place_of(it)).collect();
+        let pruned = dependencies.iter().flat_map(|folder| ["-name", path::file_name(folder), "-prune", "-o"]);
+        let tests: Vec<&str> = pruned.chain(["-iname", ".git", "-prune"]).collect();
+        let found = programs::find(self.host(), tree, &tests).await.unwrap_or_default();
+        found.iter().map(|file| path::shorten(tree, file)).filter(|file| *file != ".git").map(str::to_owned).collect()
     }
 
     /// Variables differ between steps that run at once, so each command's own shell sets them.
@@ -297,27 +316,38 @@ impl Worktree {
         self.store.overlay(Some(&before), &self.store.compare(&after, &tree).await?).await
     }
 
-    /// The given files, and folders of them, that are as they were, and what `worktrees.setup` made.
-    pub(super) async fn untouched(&self) -> Result<BTreeSet<String>, Failure> {
-        let given = self.given.borrow().clone();
-        let (mut same, mut changed) = (BTreeSet::new(), BTreeSet::new());
-        for ((file, then), now) in given.files.iter().zip(self.stat(given.files.keys()).await?) {
-            let set = if stamp(now) == *then { &mut same } else { &mut changed };
-            set.extend(super::listing::with_folders(file).map(str::to_owned));
+    pub(super) async fn copied(&self, renames: &Renames) -> Result<Copied, Failure> {
+        let (given, mut copied, mut changed) = (self.given.borrow().clone(), Copied::default(), BTreeSet::new());
+        let places: Vec<String> = given.files.keys().map(|file| renames.place_of(file)).collect();
+        for (((file, then), place), now) in given.files.iter().zip(&places).zip(self.stat(places.iter()).await?) {
+            let is_there = now.is_some();
+            // Moving a file by itself changes its stamp.
+            let is_same = stamp(now) == *then || renames.0.contains_key(file);
+            let set = if is_same { &mut copied.untouched } else { &mut changed };
+            set.extend(with_folders(place).map(str::to_owned));
+            if !is_same && is_there && place != file {
+                copied.moved_and_changed.insert(place.clone());
+            }
         }
-        same.retain(|file| !changed.contains(file));
-        same.extend(given.made_by_setup);
-        Ok(same)
+        copied.untouched.retain(|file| !changed.contains(file));
+        copied.untouched.extend(given.made_by_setup.iter().map(|file| renames.place_of(file)));
+        for (name, _) in &self.origin.dependencies {
+            copied.dependencies.extend([name.clone(), renames.place_of(name)]);
+        }
+        Ok(copied)
     }
 
     /// The dependency folders in which something was installed, changed or removed.
     pub async fn changed_dependencies(&self) -> Vec<String> {
         let counts = self.given.borrow().counts.clone().unwrap_or_default();
         let (mut changed, record) = (Vec::new(), self.beside("given"));
+        let renames = self.collect().await.map(|work| work.renames).unwrap_or_default();
         for ((name, _), count) in self.origin.dependencies.iter().zip(counts) {
-            let newer = self.find_in(name, &["!", "-type", "d", "-cnewer", &record]).await;
-            if !newer.is_empty() || self.find_in(name, &[]).await.len() != count {
-                changed.push(name.clone());
+            let name = renames.place_of(name);
+            let (folder, tests) = (path::join(&self.layout.tree, &name), ["!", "-type", "d", "-cnewer", &record]);
+            let newer = programs::find(self.host(), &folder, &tests).await.unwrap_or_default();
+            if !newer.is_empty() || self.count_in(&name).await != count {
+                changed.push(name);
             }
         }
         changed

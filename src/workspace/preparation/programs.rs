@@ -49,7 +49,27 @@ pub async fn kilobytes(host: &Host, folder: &str) -> Result<u64, Failure> {
 
 /// The paths in a folder, outside its caches, that pass these tests of `find`.
 pub async fn find(host: &Host, folder: &str, tests: &[&str]) -> Result<Vec<String>, Failure> {
+    Ok(search(host, folder, tests).await?.split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// How many paths a folder has outside its caches.
+pub async fn count(host: &Host, folder: &str) -> Result<usize, Failure> {
+    Ok(search(host, folder, &[]).await?.matches('\0').count())
+}
+
+/// Whether anything at all in a folder has changed since `mark` was written, or may have.
+pub async fn has_changed_since(host: &Host, folder: &str, mark: &str) -> bool {
+    !run(host, "find", &[folder, "-cnewer", mark]).await.is_ok_and(|newer| newer.is_empty())
+}
+
+/// Takes inner folders first.
+pub async fn remove_if_empty(host: &Host, folders: &[String]) {
+    if !folders.is_empty() {
+        run(host, "rmdir", &folders.iter().map(String::as_str).collect::<Vec<_>>()).await.ok();
+    }
+}
+
+async fn search(host: &Host, folder: &str, tests: &[&str]) -> Result<String, Failure> {
     let caches: Vec<&str> = CACHES.iter().flat_map(|name| ["-name", name, "-prune", "-o"]).collect();
-    let found = run(host, "find", &[&[folder], &caches[..], tests, &["-print0"]].concat()).await?;
-    Ok(found.split_terminator('\0').map(str::to_owned).collect())
+    run(host, "find", &[&[folder], &caches[..], tests, &["-print0"]].concat()).await
 }
