@@ -84,7 +84,7 @@ fn a_key_in_the_conversation_reaches_no_file_no_memory_and_no_advisor() {
     let memory = String::from_utf8_lossy(&std::fs::read(world.database(".pi-chalin/memory.sqlite")).unwrap()).into();
     let below =
         |folder| world.disk.files.iter().filter(move |(name, _)| name.contains(folder)).map(|(_, it)| it.as_str());
-    let (journal, artifacts) = (below("/runs/chalin-").collect(), below(".pi-chalin/artifacts/").collect());
+    let (journal, artifacts) = (below("/runs/chalin-").collect(), below("/artifacts/").collect());
     for stored in [memory, journal, artifacts, world.asked[1].opening()] {
         assert!(stored.contains("API_KEY=[redacted]") && !stored.contains("1234567890abcdef"), "{stored}");
     }
