@@ -99,6 +99,9 @@ export function gitMergesTrees() {
   );
 }
 
+export const bubblewrapConfines = () =>
+  succeed({}, () => [["bwrap", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc", "true"]]);
+
 /** The newest of the commands that scripts/harness/terminal.ts sends. */
 export function tmuxDrivesTerminal() {
   const commands =

@@ -231,6 +231,13 @@ const TOOLS = {
     installers: apt("composer"),
     byHand: "apt-get install composer (macOS: brew install composer)",
   },
+  bubblewrap: {
+    label: "a bubblewrap that can make a sandbox",
+    folder: "bubblewrap",
+    works: probes.bubblewrapConfines,
+    installers: [conda("bubblewrap"), ...apt("bubblewrap")],
+    byHand: "apt-get install bubblewrap, and let it make user namespaces",
+  },
   git: {
     label: "git 2.38 or later",
     folder: "git",

@@ -11,6 +11,7 @@ import {
   UNSUPPORTED_PI,
   viteScript,
   WASM_TARGET,
+  wantTool,
 } from "./setup.mjs";
 import { root, run, say, TaskError } from "./shell.mjs";
 
@@ -42,6 +43,7 @@ async function setup() {
   needTools("node");
   needPackages();
   needTools("ripgrep", "fd", "git");
+  if (process.platform === "linux") wantTool("bubblewrap", "steps' commands will have no sandbox");
   await build();
 }
 
@@ -97,6 +99,7 @@ const TASKS = {
     await setup();
     entries();
     needTools("bun", "tmux", "chromium", "python", "venv", "uv", "pnpm", "composer");
+    if (process.platform === "linux") needTools("bubblewrap");
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);
     viteScript();

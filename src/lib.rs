@@ -20,6 +20,8 @@ pub mod model;
 
 pub mod agents;
 
+pub mod sandbox;
+
 pub mod guard;
 pub mod memory;
 pub mod web;

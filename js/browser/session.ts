@@ -36,6 +36,7 @@ export function sessionPorts(
   return {
     "session.facts": () => facts,
     "session.variables": () => ({}),
+    "session.allVariables": () => ({}),
     "session.inventory": () => [],
     // Nobody has vouched for a folder that was loaded into a page, so the core's own gate decides.
     "session.trust": () => ({ cwdTrusted: true, cwdNeededDecision: false, flag: null, saved: null }),

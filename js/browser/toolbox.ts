@@ -78,7 +78,9 @@ export class Toolbox {
     return this.#builtIn.some((tool) => tool.name === name);
   }
 
-  ports(executor: (name: string) => AgentTool["execute"]): PortGroup<"tools"> {
+  ports(
+    executor: (name: string) => AgentTool["execute"],
+  ): Omit<PortGroup<"tools">, "tools.announce" | "tools.conclude"> {
     const agent = this.#agent;
     return {
       "tools.offer": ({ tools }) => this.#offer(tools, executor),

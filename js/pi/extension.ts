@@ -10,16 +10,19 @@ import { Runtime } from "../core/runtime.ts";
 import { type CallName, messageOf, type Ports } from "../core/types.ts";
 import { registerCards, showCard } from "./cards.ts";
 import { databasePorts } from "./database.ts";
+import { Dispatch } from "./dispatch.ts";
 import { filePorts } from "./files.ts";
 import { footer } from "./footer.ts";
+import { LentTools } from "./lent-tools.ts";
 import { LiveWidget } from "./live-widget.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule } from "./module.ts";
-import { offerPort } from "./offered-tools.ts";
+import { offeredTools } from "./offered-tools.ts";
+import { otherExtensions } from "./other-extensions.ts";
 import { primaryPorts, render, renderPort } from "./primary.ts";
 import { callProgress } from "./progress.ts";
-import { finishedTurn, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
-import { stepToolPorts } from "./step-tools.ts";
+import { finishedTurn, ownSource, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
+import { type CallScope, type StepToolHost, stepToolPorts } from "./step-tools.ts";
 import { systemPorts } from "./system.ts";
 import { holdToolLimits } from "./tool-limits.ts";
 import { digester, registerRenderers } from "./transcript/renderers.ts";
@@ -54,6 +57,15 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let dialogClosesAt = 0;
   const [live, setStatus] = [new LiveWidget(digest), footer()];
   const toolLimits = holdToolLimits(pi, runtime, ports);
+  const lent = new LentTools(pi);
+  const stepTools: StepToolHost = {
+    pi,
+    registry: lent.ofPrimary,
+    dispatch: new Dispatch(pi, lent),
+    declare: (spec) => lent.declare(spec),
+    isOwnTool: (name) => lent.isOnlyForSteps(name) || offered.has(name),
+    otherExtensions: (ctx) => otherExtensions(pi, ctx, ownSource(pi, manifest)),
+  };
 
   function mend(name: string, args: unknown): unknown {
     try {
@@ -64,22 +76,25 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     }
   }
 
-  const offer = offerPort(pi, digest, mend, (name) => async (id, args, signal, onUpdate, ctx) => {
+  const offered = offeredTools(pi, lent, digest, mend, (name) => async (id, args, signal, onUpdate, ctx) => {
     toolLimits.ownCalls.add(id);
     const [call, { ui, mode }] = [Symbol(), ctx];
     const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
       onUpdate?.({ content: [{ type: "text", text }], details });
       if (mode === "tui") live.show(ui, call, work);
     };
+    const end = new AbortController();
     try {
-      const { text, ...result } = await runtime.call("tool", { name, arguments: args }, ports(ctx, progress), signal);
+      const own = ports(ctx, progress, { parent: { id, ctx }, ended: end.signal });
+      const { text, ...result } = await runtime.call("tool", { name, arguments: args }, own, signal);
       return { content: [{ type: "text", text }], ...result };
     } finally {
+      end.abort();
       live.remove(ui, call);
     }
   });
 
-  function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}): Ports {
+  function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}, scope: CallScope = {}): Ports {
     return {
       ...systemPorts,
       ...webPorts,
@@ -87,15 +102,15 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       ...databasePorts,
       ...sessionPorts(pi, ctx, manifest, notes),
       ...modelPorts(pi, ctx),
-      ...primaryPorts(pi, ctx),
-      ...stepToolPorts(pi, ctx),
+      ...primaryPorts(pi, lent.ofPrimary, ctx),
+      ...stepToolPorts(stepTools, ctx, scope),
       ...uiPorts(ctx),
       "ui.card": (card) => showCard(pi, ctx, card),
       "ui.status": (status) => setStatus(ctx, status),
       "ui.progress": progress,
-      "tools.offer": offer,
+      "tools.offer": offered.port,
       "calls.start": ({ name, interruptible }) =>
-        void watched(name as CallName, null, ctx, { interruptible }).catch((error) =>
+        void watched(name as CallName, null, ctx, { interruptible, parent: scope.parent }).catch((error) =>
           tell(ctx, messageOf(error), "error"),
         ),
     };
@@ -106,13 +121,15 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     name: Name,
     input: CallTable[Name]["input"],
     ctx: ExtensionContext,
-    { signal, interruptible = true }: { signal?: AbortSignal; interruptible?: boolean } = {},
+    { signal, interruptible = true, parent }: { signal?: AbortSignal; interruptible?: boolean } & CallScope = {},
   ): Promise<CallTable[Name]["output"]> {
     const widget = callProgress(ctx, live, () => interruptible && Date.now() > dialogClosesAt + KEY_GRACE_MS);
+    const end = new AbortController();
     try {
       const stop = signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted;
-      return await runtime.call(name, input, ports(ctx, widget.show), stop);
+      return await runtime.call(name, input, ports(ctx, widget.show, { parent, ended: end.signal }), stop);
     } finally {
+      end.abort();
       widget.close();
     }
   }

@@ -95,6 +95,8 @@ function move(from: string, to: string): void {
     fs.renameSync(from, to);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EXDEV") throw error;
+    // Or a file on a read-only disk would be copied anew each time.
+    fs.accessSync(dirname(from), fs.constants.W_OK);
     fs.writeFileSync(`${to}.tmp`, fs.readFileSync(from), { flush: true });
     fs.renameSync(`${to}.tmp`, to);
     fs.unlinkSync(from);

@@ -8,8 +8,9 @@ import type {
 import { keyOf } from "../core/models.ts";
 import type { RenderPrompt, Thinking } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
+import type { ToolRegistry } from "./lent-tools.ts";
 
-export function primaryPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"primary"> {
+export function primaryPorts(pi: ExtensionAPI, registry: ToolRegistry, ctx: ExtensionContext): PortGroup<"primary"> {
   return {
     ...renderPort(ctx),
     "primary.isBusy": () => !ctx.isIdle(),
@@ -18,15 +19,16 @@ export function primaryPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup
       const other = model !== keyOf(ctx.model) && ctx.modelRegistry.getAvailable().find((it) => keyOf(it) === model);
       if (other) await pi.setModel(other);
       if (thinking) pi.setThinkingLevel(thinking);
-      if (tools && String(tools.toSorted()) !== String(pi.getActiveTools().toSorted())) pi.setActiveTools(tools);
+      if (tools && String(tools.toSorted()) !== String(registry.getActiveTools().toSorted()))
+        registry.setActiveTools(tools);
 
-      const all = pi.getAllTools().filter((tool) => tool.exposure !== "hidden");
+      const all = registry.getAllTools().filter((tool) => tool.exposure !== "hidden");
       const declared = all.filter((tool) => ["direct", "model-only"].includes(tool.exposure ?? "direct"));
       const branch = ctx.sessionManager.buildSessionProjection();
       return {
         model: keyOf(ctx.model),
         thinking: pi.getThinkingLevel(),
-        activeTools: pi.getActiveTools(),
+        activeTools: registry.getActiveTools(),
         allTools: all.map((tool) => tool.name),
         extensionTools: declared.filter((tool) => tool.sourceInfo.source !== "builtin").map((tool) => tool.name),
         branchModel: branch.model && `${branch.model.provider}/${branch.model.modelId}`,

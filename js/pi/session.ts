@@ -8,7 +8,6 @@ import {
   getAgentDir,
   ProjectTrustStore,
   parseArgs,
-  type SlashCommandInfo,
   type SourceInfo,
   type TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
@@ -16,7 +15,7 @@ import { finishedCalls, sessionMessages } from "../core/messages.ts";
 import type { ContextFile, JsonValue, Manifest, Registration, TurnEnd } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 import { resolve } from "./files.ts";
-import { machine } from "./system.ts";
+import { currentSystem, machine } from "./system.ts";
 import { printResult } from "./ui.ts";
 
 /** What Pi tells only in events, kept for when the core asks. */
@@ -39,6 +38,7 @@ export function sessionPorts(
 ): PortGroup<"session"> {
   return {
     "session.variables": readVariables,
+    "session.allVariables": () => present(Object.keys(process.env), (name) => process.env[name]),
     "session.facts": () => ({
       cwd: resolve(ctx.cwd).path,
       home: resolve(homedir()).path,
@@ -48,6 +48,7 @@ export function sessionPorts(
         ? resolve(process.env.XDG_CACHE_HOME ?? "").path
         : undefined,
       process: { machine: machine(), pid: process.pid },
+      system: currentSystem(),
       hasUi: ctx.hasUI,
       commandsHoldInput: ctx.mode === "tui",
       panels: ctx.mode === "tui" ? "drawn" : ctx.hasUI ? "dialogs" : undefined,
@@ -85,7 +86,7 @@ export function sessionPorts(
     "session.addEntry": ({ customType, data }) => pi.appendEntry(customType, data),
     "session.inventory": () => {
       const commands = pi.getCommands().filter((command) => command.source === "extension");
-      const own = ownPath(commands, manifest);
+      const own = ownSource(pi, manifest)?.path;
       return [
         ...pi.getAllTools().map((tool) => registration(tool, false)),
         ...commands.map((command) => registration(command, true)),
@@ -129,10 +130,10 @@ function latestUserMessage(ctx: ExtensionContext): string {
 }
 
 /** The extension as Pi knows it: our entry, or else the file or the SDK's factory that imported the package. */
-function ownPath(commands: SlashCommandInfo[], manifest: Manifest): string | undefined {
+export function ownSource(pi: ExtensionAPI, manifest: Manifest): SourceInfo | undefined {
   const entry = resolve(fileURLToPath(new URL("chalin.ts", import.meta.url))).path;
-  const ours = commands.filter((command) => command.description === manifest.commands[0]?.description);
-  return (ours.find(({ sourceInfo }) => resolve(sourceInfo.path).path === entry) ?? ours[0])?.sourceInfo.path;
+  const ours = pi.getCommands().filter((command) => command.description === manifest.commands[0]?.description);
+  return (ours.find(({ sourceInfo }) => resolve(sourceInfo.path).path === entry) ?? ours[0])?.sourceInfo;
 }
 
 function registration(

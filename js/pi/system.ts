@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { clockPorts } from "../core/clock.ts";
+import type { System } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
 import { requestJson } from "./json-request.ts";
 import { launch, runProcess } from "./process.ts";
@@ -14,6 +15,10 @@ export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
   "process.launch": launch,
   "process.run": (input, { signal }) => runProcess(input, signal),
 };
+
+export function currentSystem(): System {
+  return { platform: process.platform, userId: process.getuid?.() ?? 0, groupId: process.getgid?.() ?? 0 };
+}
 
 /** What Linux knows of a process, or nothing elsewhere. */
 function fromProc(read: () => string): string {

@@ -6,7 +6,7 @@ import type { CallName, Ports } from "../../js/core/types.ts";
 import { databasePorts } from "../../js/pi/database.ts";
 import { filePorts } from "../../js/pi/files.ts";
 import { loadModule } from "../../js/pi/module.ts";
-import { machine, systemPorts } from "../../js/pi/system.ts";
+import { currentSystem, machine, systemPorts } from "../../js/pi/system.ts";
 import { CLOSED_PORT } from "./closed-port.ts";
 import type { Sandbox } from "./sandbox.ts";
 
@@ -35,8 +35,8 @@ export async function headless(
     ...systemPorts,
     ...filePorts,
     ...databasePorts,
-    "session.variables": () => ({ ENGRAM_PORT: `${CLOSED_PORT}` }),
-    "session.facts": () => ({ ...facts, process: { machine: machine(), pid: process.pid } }),
+    "session.variables": () => ({ ENGRAM_PORT: `${CLOSED_PORT}`, PATH: process.env.PATH ?? "" }),
+    "session.facts": () => ({ ...facts, system: currentSystem(), process: { machine: machine(), pid: process.pid } }),
     "session.messageDetails": (): JsonValue[] => [],
     "tools.offer": () => [],
     "calls.start": ({ name }) => void background.push(runtime.call(name as CallName, null, ports)),

@@ -35,7 +35,7 @@ use crate::host::cancel::Cancel;
 use crate::host::{Host, HostError};
 use crate::model::Door;
 use crate::run::Runs;
-use crate::{consult, memory, route, trust};
+use crate::{consult, memory, route, sandbox, trust};
 
 /// Everything that lasts from one call to the next. It ends with the Pi session.
 #[derive(Default)]
@@ -45,6 +45,7 @@ pub struct App {
     gate: route::gate::Gate,
     door: Door,
     runs: Runs,
+    sandboxes: sandbox::Probes,
     dispatch: running::Dispatch,
     discovery: Discovery,
     features: Tracking,

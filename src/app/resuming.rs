@@ -107,6 +107,9 @@ impl Call<'_> {
             Ok(staff) => staff,
             Err(error) => return Ok(refusal(&id, project.explain(&error))),
         };
+        if let Err(why) = self.note_protection(&project, &mut route, &tools).await {
+            return Ok(refusal(&id, why));
+        }
         self.add_cautions(&project, &mut route, Some(&run)).await;
         route.limit =
             match self.limit_to_resume(&project, &run, project.config.budget.into(), request.is_from_user).await {
@@ -123,9 +126,7 @@ impl Call<'_> {
             Conversation { user_message: run.header.user_message, ..host.request(GetConversation).await? };
         let command = request.is_from_user.then(|| RESUMED_BY_USER.into());
         match Launch::resume(host, layout, claim, stored, Continuation { route, approval, steps, words }).await {
-            Ok(launch) => {
-                Ok(self.start(Ready { project, staff, tools: tools.available, conversation, launch, command }).await)
-            }
+            Ok(launch) => Ok(self.start(Ready { project, staff, tools, conversation, launch, command }).await),
             Err(error) => Ok(refusal(&id, error)),
         }
     }
@@ -227,6 +228,7 @@ impl Call<'_> {
         let is_same = steps.iter().all(|&at| route.steps[at].is_same_as(&before.steps[at]))
             && route.resolver.iter().all(|now| before.resolver.as_ref().is_some_and(|then| now.is_same_as(then)))
             && route.beyond_primary.iter().all(|tool| before.beyond_primary.contains(tool))
+            && route.unseen_calls.is_none()
             && run.header.process == project.layout.facts.process;
         if is_same && self.app.dispatch.approved.borrow().contains(&run.header.id) {
             return Ok(Approval {

@@ -5,6 +5,7 @@ use super::project::Project;
 use super::running::Ready;
 use super::tools::ToolResult;
 use crate::base::text;
+use crate::config::Sandboxing;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
@@ -15,6 +16,7 @@ use crate::route::{Resources, Route, RouteError};
 use crate::run::Launch;
 use crate::run::report::Report;
 use crate::run::state::RunState;
+use crate::sandbox::Sandbox;
 use crate::workspace::Workspace;
 
 impl Project {
@@ -51,6 +53,9 @@ impl Call<'_> {
                 Err(why) => return not_started(why),
             }
         }
+        if let Err(why) = self.note_protection(&project, &mut route, &tools).await {
+            return not_started(why);
+        }
         self.add_cautions(&project, &mut route, None).await;
 
         let preview = self.app.gate.preview(&route, &project.policy);
@@ -65,9 +70,7 @@ impl Call<'_> {
             Err(refusal) => return Ok(refusal),
         };
         match Launch::begin(host, &project.layout, route, approval, conversation.user_message.clone()).await {
-            Ok(launch) => {
-                Ok(self.start(Ready { project, staff, tools: tools.available, conversation, launch, command }).await)
-            }
+            Ok(launch) => Ok(self.start(Ready { project, staff, tools, conversation, launch, command }).await),
             Err(error) => not_started(error.to_string()),
         }
     }
@@ -84,6 +87,30 @@ impl Call<'_> {
                 format!("Undo does not cover {it}: too large to keep. A step asks before it changes that by name.")
             }));
         }
+    }
+
+    /// It is looked for only if a step may run a command.
+    pub(super) async fn sandbox_for(&self, project: &Project, route: &Route, tools: &Tools) -> Sandbox {
+        let setting = if route.runs_commands() && !project.layout.facts.lacks_processes {
+            project.config.safety.sandbox
+        } else {
+            Sandboxing::Off
+        };
+        self.app.sandboxes.sandbox(&self.host, &project.layout, setting, tools.has_foreign_shell).await
+    }
+
+    /// Fails if the route needs a sandbox that is not there.
+    pub(super) async fn note_protection(
+        &self,
+        project: &Project,
+        route: &mut Route,
+        tools: &Tools,
+    ) -> Result<(), String> {
+        let sandbox = self.sandbox_for(project, route, tools).await;
+        if route.runs_commands() && !project.layout.facts.lacks_processes {
+            route.protection = sandbox.describe();
+        }
+        sandbox.check_requirement()
     }
 
     pub(super) async fn pass_gate(

@@ -13,11 +13,12 @@ use super::tools::ToolResult;
 use super::{Call, CallError};
 use crate::artifacts::{RunSummary, StepHandoff};
 use crate::base::text;
+use crate::guard::Safeguards;
 use crate::host::cancel::Cancel;
 use crate::host::primary::IsBusy;
 use crate::host::session::{Conversation, Delivery, GetFacts, Post};
 use crate::host::system::StartCall;
-use crate::host::tools::ToolSpec;
+use crate::host::tools::Tools;
 use crate::layout::Layout;
 use crate::route::{Order, Route, Staff};
 use crate::run::claim::Claim;
@@ -25,13 +26,14 @@ use crate::run::report::{self, Report};
 use crate::run::state::RunState;
 use crate::run::{Job, Launch, pruning};
 use crate::step::Status;
+use crate::web::GivenAddresses;
 use crate::workspace::Workspace;
 
 /// All that a run needs. It owns it, since it may outlive the call that made it.
 pub struct Ready {
     pub project: Project,
     pub staff: Staff,
-    pub tools: Vec<ToolSpec>,
+    pub tools: Tools,
     pub conversation: Conversation,
     pub launch: Launch,
     /// What the user has typed to start it, as the primary agent is told.
@@ -189,7 +191,14 @@ impl Call<'_> {
         self.app.runs.admit(&self.host, &self.cancel, &launch);
         let so_far = launch.state();
         self.track_web_text_of(&so_far).await;
-        let Route { needs_artifacts, feature_id, .. } = so_far.header.route;
+        let safeguards = Safeguards::new(&self.host, self.sandbox_for(&project, &so_far.header.route, &tools).await);
+        let Route { needs_artifacts, feature_id, task, steps, .. } = so_far.header.route;
+        let given = GivenAddresses::default();
+        if steps.iter().any(|step| step.rights.web) {
+            let instructions = conversation.context_files.iter().map(|file| &file.content);
+            let tasks = steps.iter().map(|step| &step.task).chain([&task, &conversation.user_message]);
+            tasks.chain(instructions).for_each(|text| given.hear(text));
+        }
         let (memory, artifacts) = (self.memory(&project).await, self.artifacts(&project));
         let toolbox = StepTools {
             call: self,
@@ -198,6 +207,8 @@ impl Call<'_> {
             memory: memory.as_ref(),
             artifacts: needs_artifacts.then_some(&artifacts),
             feature_id: &feature_id,
+            safeguards: &safeguards,
+            given,
         };
         let job = Job {
             host: &self.host,
@@ -207,11 +218,13 @@ impl Call<'_> {
             config: &project.config,
             staff: &staff,
             tools: &tools,
+            safeguards: &safeguards,
             conversation: &conversation,
             memory: memory.as_ref(),
             toolbox: &toolbox,
         };
         let (mut state, claim) = self.app.runs.run(job, launch).await;
+        safeguards.sandbox.close(&self.host, &project.layout).await;
         if (needs_artifacts || state.steps.len() > 1 || state.was_resumed)
             && let Err(why) = artifacts.save_summary(summary_of(&state)).await
         {

@@ -8,12 +8,13 @@ use super::project::Project;
 use crate::agents::rights::{Capability, Rights, Tool};
 use crate::artifacts::{self, Artifacts};
 use crate::discovery;
+use crate::guard::Safeguards;
 use crate::host::message::ToolCall;
 use crate::host::tools::ToolSpec;
 use crate::memory::write::Source;
 use crate::memory::{self, Memory};
 use crate::step::{Caller, Toolbox};
-use crate::web;
+use crate::web::{self, Egress, GivenAddresses};
 
 const KEEP_ARTIFACTS: [Capability; 4] =
     [Capability::MemoryWrite, Capability::Validate, Capability::EditFiles, Capability::Coordinate];
@@ -28,6 +29,8 @@ pub struct StepTools<'a> {
     pub artifacts: Option<&'a Artifacts<'a>>,
     /// Empty for none.
     pub feature_id: &'a str,
+    pub safeguards: &'a Safeguards,
+    pub given: GivenAddresses,
 }
 
 impl Toolbox for StepTools<'_> {
@@ -44,6 +47,10 @@ impl Toolbox for StepTools<'_> {
 
     fn only_reads(&self, name: &str) -> bool {
         [discovery::INDEX, discovery::SNAPSHOT, memory::tools::SEARCH, web::TOOL].contains(&name)
+    }
+
+    fn hear(&self, words: &str) {
+        self.given.hear(words);
     }
 
     fn feature_notes(&self) -> LocalBoxFuture<'_, String> {
@@ -68,7 +75,9 @@ impl Toolbox for StepTools<'_> {
             }
             _ if name == web::TOOL => async move {
                 let who = format!("{} in {}", caller.agent, self.run_id);
-                let answer = self.call.ask_web(self.project, arguments, &who).await;
+                let Caller { label: asker, knows_project, .. } = caller;
+                let egress = Egress { given: &self.given, safeguards: self.safeguards, asker, knows_project };
+                let answer = self.call.ask_web(self.project, arguments, &who, Some(egress)).await;
                 if answer.is_error { Err(answer.text) } else { Ok(answer.text) }
             }
             .boxed_local(),

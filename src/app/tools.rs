@@ -89,7 +89,10 @@ static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
     ]
     .into_iter()
     .chain(artifacts::primary_specs().into_iter().map(|(spec, label)| (spec, label, None, Handler::Artifacts)))
-    .map(|(spec, label, snippet, handler)| (OfferedTool { spec, label, snippet, needs: handler.port() }, handler))
+    .map(|(spec, label, snippet, handler)| {
+        let is_for_steps = matches!(handler, Handler::Memory | Handler::Web);
+        (OfferedTool { spec, label, snippet, needs: handler.port(), is_for_steps }, handler)
+    })
     .collect()
 });
 

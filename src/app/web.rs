@@ -5,22 +5,29 @@ use serde_json::{Value, json};
 use super::Call;
 use super::project::Project;
 use super::tools::ToolResult;
+use crate::config::denials::DenyList;
 use crate::config::environment;
 use crate::host::session::{AddEntry, GetEntries};
 use crate::run::state::RunState;
-use crate::web::{Answer, Web};
+use crate::web::{Answer, Egress, Web};
 
 const ENTRY_TYPE: &str = "chalin-web";
 
 impl Call<'_> {
     pub(super) fn web<'a>(&'a self, project: &'a Project) -> Web<'a> {
         let is_offline = project.environment.is_on(environment::OFFLINE);
-        Web { host: &self.host, layout: &project.layout, config: &project.config.web, is_offline }
+        Web { host: &self.host, layout: &project.layout, config: &project.config.web, is_offline, egress: None }
     }
 
     /// The one way by which text from the web reaches a model.
-    pub(super) async fn ask_web(&self, project: &Project, arguments: &Value, who: &str) -> Answer {
-        let answer = Box::pin(self.web(project).call_tool(arguments, who)).await;
+    pub(super) async fn ask_web(
+        &self,
+        project: &Project,
+        arguments: &Value,
+        who: &str,
+        egress: Option<Egress<'_>>,
+    ) -> Answer {
+        let answer = Box::pin(Web { egress, ..self.web(project) }.call_tool(arguments, who)).await;
         if answer.has_web_text {
             self.track_web_text(true).await;
         }
@@ -31,7 +38,13 @@ impl Call<'_> {
         if !project.config.features.web {
             return ToolResult::error("The web is switched off.".into());
         }
-        match self.cancel.guard(self.ask_web(project, arguments, "primary agent")).await {
+        if let Some(lost) = project.settings.lost_denials.iter().find(|lost| lost.list == DenyList::Hosts) {
+            let (file, cause) = (project.layout.display(&lost.file), &lost.cause);
+            return ToolResult::error(format!(
+                "The web is closed until the user has mended {file}, whose web.denyHosts are not in force: {cause}."
+            ));
+        }
+        match self.cancel.guard(self.ask_web(project, arguments, "primary agent", None)).await {
             Ok(Answer { text, details, is_error, .. }) => ToolResult { text, details, is_error },
             Err(_) => ToolResult::error("Stopped by the user.".into()),
         }

@@ -76,12 +76,18 @@ named_enum! {
     pub enum Threshold { Low = "low", Medium = "medium", High = "high", Critical = "critical", None = "none" }
 }
 
+named_enum! {
+    pub enum Sandboxing { Required = "required", Auto = "auto", Off = "off" }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Safety {
     /// Routes at or above this risk need approval. `none` never asks; critical routes stay blocked.
     pub approval_risk_threshold: Threshold,
-    /// Commands that any agent with a shell may run without asking, by their first words.
+    /// The sandbox for steps' commands. `auto` uses one wherever the system has one; with `required`, no command runs without.
+    pub sandbox: Sandboxing,
+    /// Commands that any agent with a shell may run without asking and outside the sandbox, by their first words.
     pub allow_commands: Vec<String>,
     /// Commands that no agent may run, by their first words. Wins over everything else.
     pub deny_commands: Vec<String>,
@@ -234,6 +240,7 @@ impl Default for Safety {
     fn default() -> Self {
         Self {
             approval_risk_threshold: Threshold::Medium,
+            sandbox: Sandboxing::Auto,
             allow_commands: Vec::new(),
             deny_commands: Vec::new(),
             check_commands: Vec::new(),
@@ -301,6 +308,7 @@ impl Settings for Config {
             "safety.approvalRiskThreshold" => {
                 Threshold::parse(word).is_some_and(|it| it < self.safety.approval_risk_threshold)
             }
+            "safety.sandbox" => Sandboxing::parse(word).is_some_and(|it| it < self.safety.sandbox),
             "safety.denyCommands" | "web.denyHosts" => true,
             "routes.maxConcurrency" => value.as_u64().is_some_and(|limit| limit < self.routes.max_concurrency as u64),
             "budget.maxUsd" => value.as_f64().is_some_and(|limit| limit < self.budget.max_usd),

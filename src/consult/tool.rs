@@ -46,7 +46,7 @@ impl ToolSeat {
             .ok_or("it is not clear which parameter takes the text. Name it as the back end's \"argument\"")?;
         let mut arguments = self.backend.arguments.clone();
         arguments.insert(parameter.into(), input.into());
-        let run = RunTool { name: self.name.clone(), arguments: arguments.into(), shell: None };
+        let run = RunTool::new(&self.name, arguments.into());
         let output = host.request(run).await.map_err(|error| error.to_string())?;
         let said = Block::all_text(&output.content);
         if output.is_error { Err(format!("it reported an error: {}", text::one_line(&said, 500))) } else { Ok(said) }

@@ -10,6 +10,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub const MARKER: &str = "[redacted]";
+/// What a step's model gets in place of a secret that is known by its value.
+pub const MASK: &str = "[secret withheld]";
 
 const SHORTEST_KEY: usize = 15;
 /// Prefixes of API keys, each with the least number of characters that follow.
@@ -58,7 +60,21 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 pub fn text(text: &str) -> Cow<'_, str> {
-    let (mut redacted, mut copied, mut at) = (String::new(), 0, 0);
+    let (mut redacted, mut copied) = (String::new(), 0);
+    for secret in find(text, secret_at) {
+        redacted.extend([&text[copied..secret.start], MARKER]);
+        copied = secret.end;
+    }
+    if copied == 0 { text.into() } else { (redacted + &text[copied..]).into() }
+}
+
+/// The secrets that their own shape gives away, whatever name they are given to.
+pub fn shapes(text: &str) -> Vec<Range<usize>> {
+    find(text, shape_at)
+}
+
+fn find(text: &str, secret_at: fn(&str, Range<usize>) -> Option<Range<usize>>) -> Vec<Range<usize>> {
+    let (mut found, mut at) = (Vec::new(), 0);
     while at < text.len() {
         let word = at..at + span(text, at, is_word_byte);
         if word.is_empty() {
@@ -66,13 +82,13 @@ pub fn text(text: &str) -> Cow<'_, str> {
         } else if let Some(secret) =
             secret_at(text, word.clone()).or_else(|| secret_at(text, after_escape(text, word.clone())?))
         {
-            redacted.extend([&text[copied..secret.start], MARKER]);
-            (copied, at) = (secret.end, secret.end);
+            at = secret.end;
+            found.push(secret);
         } else {
             at = word.end;
         }
     }
-    if copied == 0 { text.into() } else { (redacted + &text[copied..]).into() }
+    found
 }
 
 /// Redacts every string of a JSON value, but for opaque provider data.
@@ -90,7 +106,7 @@ pub fn json(value: &mut Value) {
                 match member.as_str() {
                     Some(_) if name.ends_with("Signature") => signature(member),
                     // A map of changed files can have one named `token`.
-                    Some("" | "added" | "modified" | "deleted") => {}
+                    Some("" | MASK | "added" | "modified" | "deleted") => {}
                     Some(_) if is_secret_name(name) => *member = MARKER.into(),
                     _ => json(member),
                 }
@@ -151,6 +167,10 @@ fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     if range.len() < SHORTEST_WORD && !matches!(text.as_bytes().get(range.end), Some(b':' | b'.')) {
         return None;
     }
+    shape_at(text, range.clone()).or_else(|| assigned_value(text, &text[range.clone()], range.end))
+}
+
+fn shape_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     let (word, rest) = (&text[range.clone()], &text[range.end..]);
     // The dashes of a removed line in a diff come before the key.
     let bare = word.trim_start_matches('-');
@@ -176,7 +196,7 @@ fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
             text[token.clone()].bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || b".-".contains(&byte));
         return (token.len() >= 12 && !is_a_word).then_some(token);
     }
-    assigned_value(text, word, range.end)
+    None
 }
 
 fn key_block(text: &str, after_begin: usize) -> Option<Range<usize>> {
@@ -238,7 +258,8 @@ fn assigned_value(text: &str, name: &str, after_name: usize) -> Option<Range<usi
     let is_variable_setting = name.bytes().all(|byte| !byte.is_ascii_lowercase()) && &text[after_name..start] == "=";
     let is_literal = quote.is_some() || is_variable_setting || value.bytes().any(|byte| byte.is_ascii_digit());
     let is_call = quote.is_none() && text[end..].starts_with(['(', '[', '<']);
-    (value.len() >= 6 && is_literal && !is_call && !value.starts_with('$') && value != MARKER).then_some(start..end)
+    (value.len() >= 6 && is_literal && !is_call && !value.starts_with('$') && ![MARKER, MASK].contains(&value))
+        .then_some(start..end)
 }
 
 #[cfg(test)]
@@ -283,6 +304,7 @@ mod tests {
         for plain in [
             "const token = base64Decode(input);",
             "password: string;",
+            "API_KEY = \"[secret withheld]\"",
             "pem.startsWith(\"-----BEGIN PRIVATE KEY-----\");\nFAILED: 3 tests",
             "if (token === 'identifier')",
             "API_KEY=$OTHER_VARIABLE",

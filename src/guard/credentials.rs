@@ -2,7 +2,7 @@
 
 use crate::base::{glob, path};
 
-const NAMES: &str = ".env .env.* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials .htpasswd \
+const NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars terraform.tfvars secrets.toml .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials .htpasswd \
     id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.tfstate \
     credentials.json .credentials.json credentials.toml service-account*.json secrets.json secrets.yml secrets.yaml";
 const PLACES: &str = "*/.ssh/* */.gnupg/* */.aws/credentials */.docker/config.json */.kube/config */.config/gh/hosts.yml \
@@ -12,7 +12,7 @@ const TEMPLATE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "def
 pub fn is_credential_file(file: &str) -> bool {
     let file = format!("/{}", file.to_lowercase());
     let name = path::file_name(&file);
-    let is_template = name.split(['.', '-', ':']).any(|part| TEMPLATE_WORDS.contains(&part));
+    let is_template = name.split(['.', '-', '_', ':']).any(|part| TEMPLATE_WORDS.contains(&part));
     (!is_template && NAMES.split_whitespace().any(|pattern| glob::matches(pattern, name)))
         || PLACES.split_whitespace().any(|pattern| glob::matches(pattern, &file))
 }

@@ -3,17 +3,23 @@
 //! A refusal is written for the model: it says what was wrong, so that it can try another way.
 
 mod command;
+pub mod consents;
 mod credentials;
 mod paths;
 mod reach;
+mod safeguards;
+pub mod secrets;
 pub mod shell;
+mod survey;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use self::consents::{Concern, Grant, Question};
 use self::paths::Place;
-pub use self::paths::absolute_path;
-pub use self::reach::{Named, Reach};
+pub use self::paths::{PROTECTED, absolute_path};
+pub use self::reach::{Discarding, Named, Reach};
+pub use self::safeguards::Safeguards;
 use self::shell::Access;
 use crate::agents::rights::{Rights, Tool};
 use crate::base::order::Gather;
@@ -23,11 +29,17 @@ use crate::host::files::{Resolved, Stat};
 use crate::host::message::{Block, ToolCall};
 use crate::host::{Host, HostError};
 use crate::layout::Layout;
-use crate::view::Screen;
+use crate::sandbox::Confinement;
 
 #[derive(Debug, thiserror::Error)]
 #[error("Refused: {0}")]
 pub struct Refusal(String);
+
+impl Refusal {
+    pub fn reason(&self) -> &str {
+        &self.0
+    }
+}
 
 impl From<HostError> for Refusal {
     fn from(error: HostError) -> Self {
@@ -53,8 +65,18 @@ impl Effect {
     }
 }
 
+/// The terms on which a call may run.
+pub struct Permit {
+    pub effect: Effect,
+    /// Nothing for a call that does not run in the sandbox.
+    pub confinement: Option<Confinement>,
+    /// All that the user has allowed it.
+    pub grants: Vec<Grant>,
+}
+
 pub struct Guard<'a> {
     host: &'a Host,
+    safeguards: &'a Safeguards,
     layout: &'a Layout,
     safety: &'a Safety,
     rights: &'a Rights,
@@ -68,9 +90,17 @@ pub struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(host: &'a Host, layout: &'a Layout, safety: &'a Safety, rights: &'a Rights, asker: String) -> Self {
+    pub fn new(
+        host: &'a Host,
+        safeguards: &'a Safeguards,
+        layout: &'a Layout,
+        safety: &'a Safety,
+        rights: &'a Rights,
+        asker: String,
+    ) -> Self {
         Self {
             host,
+            safeguards,
             layout,
             safety,
             rights,
@@ -90,7 +120,7 @@ impl<'a> Guard<'a> {
         &self,
         call: ToolCall<'_>,
         stakes: impl AsyncFn(&Reach) -> Vec<String>,
-    ) -> Result<Effect, Refusal> {
+    ) -> Result<Permit, Refusal> {
         if let Some(problem) = call.malformed {
             return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
         }
@@ -114,14 +144,21 @@ impl<'a> Guard<'a> {
         };
         let required =
             |name, default| argument(name, default).ok_or_else(|| Refusal(format!("`{name}` must be given, as text.")));
-        match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
+        let effect = match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
             None => Ok(Effect::Unknown(Box::new(Reach::of_arguments(call.arguments)))),
-            Some(Tool::Bash) => self.check_command(required("command", None)?, stakes).await,
+            Some(Tool::Bash) => return self.check_command(required("command", None)?, stakes).await,
             Some(tool @ (Tool::Edit | Tool::Write)) => self.check_write(required("path", None)?, *tool).await,
             Some(Tool::Read) => self.check_read(required("path", None)?, Access::Read).await,
             Some(Tool::Grep) => self.check_read(required("path", Some("."))?, Access::Read).await,
             Some(Tool::Ls | Tool::Find) => self.check_read(required("path", Some("."))?, Access::List).await,
-        }
+        };
+        Ok(Permit { effect: effect?, confinement: None, grants: self.grants() })
+    }
+
+    /// What the user has allowed this step, or its whole run.
+    pub fn grants(&self) -> Vec<Grant> {
+        let own = self.readable.borrow().clone().into_iter().map(Grant::Reading);
+        own.chain(self.safeguards.consents.granted()).collect()
     }
 
     async fn check_write(&self, argument: &str, tool: Tool) -> Result<Effect, Refusal> {
@@ -130,7 +167,7 @@ impl<'a> Guard<'a> {
         match paths::place(&named, &real, Access::Write, self.layout) {
             Place::Protected(folder) => Err(protected(folder)),
             Place::Outside => Err(Refusal(format!(
-                "{real} is outside the project. Files can be changed only in {}.",
+                "{real} is outside the project. This tool changes files only in {}.",
                 self.layout.tree
             ))),
             _ if tool == Tool::Edit && !exists => Ok(Effect::FindsNothing(named)),
@@ -141,8 +178,15 @@ impl<'a> Guard<'a> {
     async fn check_read(&self, argument: &str, access: Access) -> Result<Effect, Refusal> {
         let named = paths::absolute_path(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
         let real = self.host.resolve(&named).await?;
-        if let Some(concern) = self.concern(&named, &real.path, access) {
-            self.ask("read this", &real.path, &[concern], "Allow for this step").await?;
+        if let Some(concern) = self.concern(&named, &real.path, access).await {
+            let question = Question {
+                title: format!("Let {} read this?", self.asker),
+                subject: &real.path,
+                concerns: &[concern],
+                note: None,
+                narrow_yes: Some("Allow for this step"),
+            };
+            self.safeguards.consents.obtain(self.host, self.layout.facts.has_ui, question).await?;
             self.readable.borrow_mut().insert(real.path.clone());
         }
         if !real.exists {
@@ -152,43 +196,30 @@ impl<'a> Guard<'a> {
     }
 
     /// Why the user must be asked before this path is read, if they must.
-    fn concern(&self, named: &str, real: &str, access: Access) -> Option<String> {
-        let readable = self.readable.borrow();
+    async fn concern(&self, named: &str, real: &str, access: Access) -> Option<Concern> {
+        let grants = self.grants();
+        let is_in = |grant: &Grant| matches!(grant, Grant::Reading(folder) if path::is_within(folder, real));
+        let is_free = async || {
+            let private_temp = self.safeguards.sandbox.private_temp(&self.asker);
+            paths::is_installed_code(real, &self.layout.facts.home)
+                || private_temp.is_some_and(|temp| path::is_within(&temp, real))
+                || matches!(self.scratch_entry(real).await, Ok(Some(_)))
+        };
         // Pi's bash tells the model to read the rest of a long output from such a file.
         let is_saved_output =
             path::parent(real) == Some(&self.layout.facts.temp_dir) && path::file_name(real).starts_with("pi-bash-");
-        match paths::place(named, real, access, self.layout) {
-            _ if readable.contains(real) || is_saved_output => None,
-            Place::Credential => Some(format!("{} may hold credentials", self.layout.display(real))),
-            Place::Outside
-                if !readable.iter().chain(self.scratch.borrow().iter()).any(|folder| path::is_within(folder, real)) =>
-            {
-                Some(format!("{real} is outside the project"))
-            }
-            _ => None,
-        }
-    }
-
-    async fn ask(&self, verb: &str, subject: &str, concerns: &[String], yes: &'static str) -> Result<(), Refusal> {
-        let concern = text::short_list(concerns, 5);
-        if !self.layout.facts.has_ui {
-            return Err(Refusal(format!(
-                "this needs the user's consent, because {concern}, and there is no user to ask. Do without it, or report that you are blocked."
-            )));
-        }
-        let question = Screen::warning(format!("Let {} {verb}?", self.asker))
-            .text(subject)
-            .text(format!("You are asked because {concern}."));
-        match self.host.ask(question, &[("Refuse", false), (yes, true)]).await {
-            Some(true) => Ok(()),
-            _ => Err(Refusal(format!(
-                "the user declined, having been told that {concern}. Do not try to get the same effect in another way."
-            ))),
-        }
+        let grant = Grant::Reading(real.into());
+        let text = match paths::place(named, real, access, self.layout) {
+            _ if grants.contains(&grant) || is_saved_output => return None,
+            Place::Credential => format!("{} may hold credentials", self.layout.display(real)),
+            Place::Outside if !grants.iter().any(is_in) && !is_free().await => format!("{real} is outside the project"),
+            _ => return None,
+        };
+        Some(Concern { grant, text })
     }
 
     /// Takes the lines of credential files out of what a search found.
-    pub async fn screen_output(&self, call: ToolCall<'_>, content: &mut [Block]) {
+    pub async fn screen_output(&self, call: ToolCall<'_>, grants: &[Grant], content: &mut [Block]) {
         let base = match Tool::parse(call.name) {
             Some(Tool::Grep) => {
                 paths::absolute_path(call.arguments["path"].as_str().unwrap_or("."), self.layout).unwrap_or_default()
@@ -207,7 +238,7 @@ impl<'a> Guard<'a> {
             let entries = self.host.request(Stat { paths: paths.clone() }).await.unwrap_or_default();
             let is_secret = |at: usize| {
                 (entries.get(at).is_none_or(Option::is_some) || path::file_name(&paths[at]).starts_with(".env"))
-                    && !self.readable.borrow().contains(&paths[at])
+                    && !grants.contains(&Grant::Reading(paths[at].clone()))
             };
             let secret: BTreeSet<&str> =
                 files.iter().enumerate().filter(|(at, _)| is_secret(*at)).map(|(_, file)| *file).gather();

@@ -7,7 +7,11 @@ use crate::host::files::Resolved;
 use crate::host::{Host, HostResult};
 use crate::layout::{Layout, STATE_FOLDER};
 
-const PROTECTED: [&str; 3] = [".git", ".pi", STATE_FOLDER];
+pub const PROTECTED: [&str; 3] = [".git", ".pi", STATE_FOLDER];
+/// Installed programs and libraries, which a step reads to learn how they work. `~` is the home folder.
+const INSTALLED: &str = "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/include /usr/share /usr/local/bin /usr/local/lib \
+    /usr/local/include /usr/local/share /usr/local/go /opt/homebrew/Cellar /nix/store /etc/os-release ~/.cargo/registry \
+    ~/.rustup/toolchains ~/go/pkg/mod ~/.m2/repository ~/.pyenv/versions ~/.nvm/versions ~/.local/share/uv/python";
 const MAX_MATCHES: usize = 5_000;
 
 #[derive(Debug, PartialEq)]
@@ -56,6 +60,11 @@ pub fn place(named: &str, real: &str, access: Access, layout: &Layout) -> Place 
         Access::List => None,
     }
     .unwrap_or(if path::is_within(&layout.tree, real) { Place::Project } else { Place::Outside })
+}
+
+pub fn is_installed_code(real: &str, home: &str) -> bool {
+    real.split('/').any(|folder| matches!(folder, "site-packages" | "dist-packages"))
+        || INSTALLED.split_whitespace().any(|folder| path::is_within(&path::expand_home(folder, home), real))
 }
 
 /// A path that a command names, and where it leads.

@@ -1,7 +1,7 @@
 //! The files that a call names as its own, by their real paths.
 
 use super::paths;
-use super::shell::{Access, PathUse, Verdict};
+use super::shell::{Access, Discard, Extent, Hazard, PathUse, Verdict};
 use crate::base::path;
 use crate::host::Host;
 
@@ -25,8 +25,54 @@ pub struct Reach {
     pub removes: bool,
     pub rewrites: bool,
     pub has_git_move_files: bool,
-    /// If it commits: the files and folders that it adds first.
-    pub commits: Option<Vec<String>>,
+    pub unpacks: bool,
+    /// The files and folders that it adds to git's index.
+    pub staged: Vec<String>,
+    pub commits: bool,
+    /// Whether it adds ignored files too.
+    pub forces_adding: bool,
+    pub discards: Vec<Discarding>,
+}
+
+/// A part of a command that throws files or edits away.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Discarding {
+    /// What the part does, for when nothing more exact can be said.
+    pub reason: String,
+    pub extent: Extent,
+    /// Those in which it may run.
+    pub folders: Vec<String>,
+    /// Nothing for the whole repository.
+    pub places: Option<Vec<String>>,
+    /// The places that are not there, and that git may take for a branch or a commit.
+    pub possible_commits: Vec<String>,
+    /// If there are any, it takes only what has a name that fits one of these patterns.
+    pub names: Vec<String>,
+    /// Whether an earlier part of the command stashes.
+    pub follows_stashing: bool,
+    pub stashes: bool,
+}
+
+impl Discarding {
+    async fn of(host: &Host, discard: &Discard, reason: &str, moved: &[PathUse]) -> Self {
+        let moved = if discard.extent.tracked { moved } else { &[] };
+        let places = resolved(host, discard.places.iter().flatten().chain(moved)).await;
+        let possible_commits = places.iter().filter(|place| discard.may_name_commit && !place.existed);
+        Self {
+            reason: reason.into(),
+            extent: discard.extent,
+            names: discard.names.clone(),
+            follows_stashing: false,
+            stashes: discard.stashes,
+            folders: paths_of(resolved(host, &discard.folders).await),
+            possible_commits: possible_commits.map(|place| place.path.clone()).collect(),
+            places: discard.places.is_some().then(|| paths_of(places)),
+        }
+    }
+}
+
+fn paths_of(named: Vec<Named>) -> Vec<String> {
+    named.into_iter().map(|it| it.path).collect()
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,14 +86,26 @@ impl Reach {
     pub(super) async fn of_command(host: &Host, verdict: &Verdict) -> Self {
         let intent = &verdict.intent;
         let with_access = |access| verdict.paths.iter().filter(move |used| used.access == access);
-        let paths_of = |named: Vec<Named>| named.into_iter().map(|it| it.path).collect::<Vec<_>>();
         let patch_files = with_access(Access::Read).chain(&intent.operands).filter(|_| intent.applies_patch);
         let staged = paths_of(resolved(host, &intent.staged).await);
         let targets = resolved(host, with_access(Access::Write).chain(&intent.targets)).await;
         let executed = paths_of(resolved(host, &intent.executed).await);
         let runs_what_it_writes = targets.iter().any(|target| executed.contains(&target.path));
         let documents = intent.documents.iter().filter(|_| runs_what_it_writes);
+        let (mut discards, mut has_stashed) = (Vec::new(), false);
+        for danger in &verdict.dangers {
+            if let Hazard::Discards(discard) = &danger.hazard {
+                let follows_stashing = has_stashed;
+                has_stashed = discard.stashes || (has_stashed && !discard.extent.stash);
+                discards.push(Discarding {
+                    follows_stashing,
+                    ..Discarding::of(host, discard, &danger.reason, &intent.moved).await
+                });
+            }
+        }
         Self {
+            discards,
+            forces_adding: intent.forces_adding,
             targets,
             executed,
             folders: paths_of(resolved(host, &intent.folders).await),
@@ -58,7 +116,9 @@ impl Reach {
             removes: intent.removes,
             rewrites: intent.rewrites,
             has_git_move_files: intent.has_git_move_files,
-            commits: intent.commits.then_some(staged),
+            commits: intent.commits,
+            staged,
+            unpacks: intent.unpacks,
         }
     }
 
@@ -72,7 +132,14 @@ impl Reach {
 async fn resolved<'a>(host: &Host, uses: impl IntoIterator<Item = &'a PathUse>) -> Vec<Named> {
     let mut all = Vec::new();
     for used in uses {
-        for target in paths::targets(host, used).await.ok().flatten().unwrap_or_default() {
+        let Ok(Some(targets)) = paths::targets(host, used).await else {
+            // What cannot be listed stands for the whole of its folder.
+            let fixed = used.path.split(['*', '?', '[']).next().and_then(|start| start.rsplit_once('/'));
+            let folder = path::resolve(&used.folder, &fixed.map_or(".".into(), |(folder, _)| format!("{folder}/.")));
+            all.push(Named { path: folder, existed: true });
+            continue;
+        };
+        for target in targets {
             let existed = target.real.exists;
             if target.named != target.real.path
                 && let Some(folder) = path::parent(&target.named)

@@ -64,6 +64,7 @@ ports! {
 
     "session.messageDetails": session::GetMessageDetails => Vec<serde_json::Value>,
     "session.variables": session::Variables => BTreeMap<String, String>,
+    "session.allVariables": session::AllVariables => BTreeMap<String, String>,
     "session.facts": session::GetFacts => session::Facts,
     "session.trust": session::GetTrust => session::HostTrust,
     "session.conversation": session::GetConversation => session::Conversation,
@@ -87,7 +88,9 @@ ports! {
 
     "tools.offer": tools::OfferTools => Vec<String>,
     "tools.list": tools::ListTools => tools::Tools,
+    "tools.announce": tools::AnnounceCall => tools::Admission,
     "tools.run": tools::RunTool => tools::ToolOutput,
+    "tools.conclude": tools::ConcludeCall => tools::ToolOutput,
 
     "ui.show": ui::Show => (),
     "ui.card": ui::Card => (),

@@ -8,13 +8,17 @@ use ts_rs::TS;
 
 use crate::named_enum;
 
-/// The named environment variables that are set. The core never sees the others.
+/// The named environment variables that are set.
 #[derive(Serialize, TS)]
 pub struct Variables {
     pub names: Vec<&'static str>,
     /// Of these, any value is given as `set`.
     pub secrets: Vec<&'static str>,
 }
+
+/// Every environment variable, so that the secrets among them can be kept from steps' models.
+#[derive(Serialize, TS)]
+pub struct AllVariables;
 
 #[derive(Serialize, TS)]
 pub struct GetFacts;
@@ -31,6 +35,9 @@ pub struct Facts {
     #[ts(optional)]
     pub cache_dir: Option<String>,
     pub process: ProcessId,
+    /// Without it, steps' commands have no sandbox.
+    #[ts(optional)]
+    pub system: Option<System>,
     pub has_ui: bool,
     /// Whether the user can type nothing else while a command runs.
     #[serde(default)]
@@ -53,6 +60,16 @@ pub struct Facts {
     pub limits: Vec<String>,
     /// The values given for the flags of the manifest.
     pub flags: BTreeMap<String, String>,
+}
+
+/// Where `process.run` and the steps' shell run their programs.
+#[derive(Clone, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct System {
+    /// As Node's `process.platform` has it.
+    pub platform: String,
+    pub user_id: u32,
+    pub group_id: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]

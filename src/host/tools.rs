@@ -59,6 +59,9 @@ pub struct OfferedTool {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub needs: Option<&'static str>,
+    /// Whether steps have it too, so that their calls of it are announced.
+    #[serde(rename = "isForSteps")]
+    pub is_for_steps: bool,
 }
 
 /// The tools that the host could run for a step of this call.
@@ -70,6 +73,58 @@ pub struct Tools {
     pub available: Vec<ToolSpec>,
     /// Those of them that the primary agent does not have.
     pub inactive: Vec<String>,
+    /// Whether each call of a step is to be announced before it runs.
+    #[serde(default, rename = "wantsAnnouncements")]
+    #[ts(as = "Option<bool>", optional)]
+    pub wants_announcements: bool,
+    /// Other extensions, if there are tools whose calls they cannot be shown.
+    #[serde(default)]
+    #[ts(optional)]
+    pub unseen: Option<Unseen>,
+    /// What the user has set to run before each command. The core puts it there.
+    #[serde(default, rename = "commandPrefix")]
+    #[ts(as = "Option<String>", optional)]
+    pub command_prefix: String,
+    /// Whether another extension runs the shell, perhaps on another machine.
+    #[serde(default, rename = "hasForeignShell")]
+    #[ts(as = "Option<bool>", optional)]
+    pub has_foreign_shell: bool,
+}
+
+#[derive(Deserialize, TS)]
+pub struct Unseen {
+    pub extensions: Vec<String>,
+    /// Nothing for every tool.
+    pub tools: Option<Vec<String>>,
+}
+
+/// Shows a step's call to whatever has rules for the primary agent's calls. Its paths are those of the user's project.
+#[derive(Serialize, TS)]
+pub struct AnnounceCall {
+    pub name: String,
+    pub arguments: Value,
+    /// Of a tool that the core answers itself.
+    pub spec: Option<ToolSpec>,
+}
+
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Admission {
+    /// The rules may have changed its arguments. It is ended with this ticket, by `tools.run` or `tools.conclude`.
+    Admitted {
+        ticket: u32,
+        arguments: Value,
+    },
+    Blocked(ToolOutput),
+    /// The host has no way to show it.
+    Unseen,
+}
+
+/// Ends an admitted call that the core has answered itself. The reply is that answer as the rules leave it.
+#[derive(Serialize, TS)]
+pub struct ConcludeCall {
+    pub ticket: u32,
+    pub output: ToolOutput,
 }
 
 /// Runs a tool in the working folder. The host pulses when the tool reports progress. The `path` of a
@@ -79,6 +134,16 @@ pub struct RunTool {
     pub name: String,
     pub arguments: Value,
     pub shell: Option<ShellCommand>,
+    /// Of a call that was announced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub ticket: Option<u32>,
+}
+
+impl RunTool {
+    pub fn new(name: &str, arguments: Value) -> Self {
+        Self { name: name.into(), arguments, shell: None, ticket: None }
+    }
 }
 
 /// Given when the tool is the shell. The host ends the command's processes when the tool returns.
@@ -86,10 +151,10 @@ pub struct RunTool {
 pub struct ShellCommand {
     pub command: String,
     /// Added to the command's environment.
-    pub environment: BTreeMap<&'static str, &'static str>,
+    pub environment: BTreeMap<&'static str, String>,
 }
 
-#[derive(Deserialize, TS)]
+#[derive(Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolOutput {
     #[ts(type = "unknown[]")]

@@ -16,7 +16,7 @@ use crate::view::{Item, Mark, Screen};
 const MAX_LISTED_STEPS: usize = 6;
 
 impl Route {
-    pub(super) fn approval_screen(&self, occasion: Occasion, unusual_reason: Option<&str>) -> Screen {
+    pub(super) fn approval_screen(&self, occasion: Occasion, unusual_reasons: &[&str]) -> Screen {
         let verb = if occasion == Occasion::Start { "Run" } else { "Resume" };
         let (how, steps) =
             (if self.background { " in the background" } else { "" }, text::count(self.steps.len(), "step"));
@@ -24,7 +24,7 @@ impl Route {
         let items = if self.steps.len() <= MAX_LISTED_STEPS { self.step_items() } else { self.agent_items() };
         // Before the steps, which may have to be scrolled to.
         let screen =
-            unusual_reason.into_iter().fold(screen, |screen, why| screen.text(format!("You are asked because {why}.")));
+            unusual_reasons.iter().fold(screen, |screen, why| screen.text(format!("You are asked because {why}.")));
         self.with_plan(screen, &self.describe_risk(), items)
     }
 
@@ -60,6 +60,7 @@ impl Route {
             ("Why", &self.reason),
             ("Feature", &self.feature_id),
             ("Risk", risk),
+            ("Shell", &self.protection),
             ("Cost", &limit),
             ("Fallback", &fallbacks),
         ]

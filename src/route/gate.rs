@@ -112,6 +112,8 @@ pub struct Gate {
     setback: Cell<Setback>,
     /// The routes that the user approved for the rest of the session: their risk and rights.
     standing: RefCell<Vec<(Risk, Vec<Rights>)>>,
+    /// Whether they have approved, for the rest of the session, a route whose calls other extensions do not see.
+    accepts_unseen_calls: Cell<bool>,
     /// Held through a decision, so that an answer counts for a route that is waiting to ask.
     deciding: futures::lock::Mutex<()>,
 }
@@ -155,8 +157,9 @@ impl Gate {
         let _turn = self.deciding.lock().await;
         let approval = match self.need(route, policy) {
             Need::Asking { reason, may_remember } if policy.has_ui => {
-                self.ask(host, route, route.approval_screen(occasion, (!may_remember).then_some(&reason)), may_remember)
-                    .await
+                let unusual = [(!may_remember).then_some(&reason), route.unseen_calls.as_ref()];
+                let unusual: Vec<&str> = unusual.into_iter().flatten().map(String::as_str).collect();
+                self.ask(host, route, route.approval_screen(occasion, &unusual), may_remember).await
             }
             _ => self.preview(route, policy),
         };
@@ -179,6 +182,7 @@ impl Gate {
         let threshold = Risk::parse(policy.threshold.name());
         let missing_denials = policy.missing_denials(route).unwrap_or_default();
         let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
+        let unseen_calls = route.unseen_calls.clone().filter(|_| !self.accepts_unseen_calls.get());
         match self.setback.get() {
             _ if risk == Risk::Critical => Need::Settled(Approval::new(
                 Action::Block,
@@ -190,6 +194,7 @@ impl Gate {
             Setback::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
             _ if !asks_before_writers
                 && route.beyond_primary.is_empty()
+                && unseen_calls.is_none()
                 && threshold.is_none_or(|threshold| risk < threshold) =>
             {
                 allow(format!("Its risk is {risk}, and the threshold for approval is {}.", policy.threshold))
@@ -199,9 +204,12 @@ impl Gate {
             }
             _ if asks_before_writers => always_ask("autonomy is low and it can change files"),
             _ if !route.beyond_primary.is_empty() => always_ask(&format!(
-                "it uses {}, which the primary agent does not have, so other extensions may not see those calls",
+                "it uses {}, which the primary agent does not have",
                 text::list(&route.beyond_primary)
             )),
+            _ if unseen_calls.is_some() => {
+                Need::Asking { reason: unseen_calls.unwrap_or_default(), may_remember: true }
+            }
             _ if self.is_covered(route) => allow("The user approved such routes for this session.".into()),
             _ if risk > route.declared_risk => {
                 Need::Asking { reason: format!("it can change files, which makes its risk {risk}"), may_remember: true }
@@ -238,6 +246,7 @@ impl Gate {
         match host.ask(question, &choices).await.unwrap_or(Answer::No) {
             Answer::Once => Approval::new(Action::Allow, "The user approved it."),
             Answer::ForSession => {
+                self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
                 self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
             }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::order::Order;
 use self::request::{Budget, Risk, Topology};
 pub use self::staffing::{Resources, RouteError, Staff};
-use crate::agents::rights::Rights;
+use crate::agents::rights::{Rights, Shell};
 use crate::model::{Amount, ModelChoice};
 use crate::step::limits::Limits;
 
@@ -49,6 +49,12 @@ pub struct Route {
     /// Whether the last look at the tree found that writers can have no worktrees.
     #[serde(skip)]
     pub takes_turns: bool,
+    /// A clause on the calls of its steps that other extensions will not see, if there are such.
+    #[serde(skip)]
+    pub unseen_calls: Option<String>,
+    /// Which protection its steps' commands have. Empty if they run none.
+    #[serde(skip)]
+    pub protection: String,
     /// Of the host that has staffed it last.
     #[serde(skip)]
     pub lacks_processes: bool,
@@ -115,6 +121,10 @@ impl Route {
             RouteStep { inputs: inputs.collect(), ..self.steps[at].clone() }
         };
         Self { steps: kept.iter().map(step).collect(), ..self.clone() }
+    }
+
+    pub fn runs_commands(&self) -> bool {
+        self.steps.iter().any(|step| step.reach().shell() != Shell::None)
     }
 
     pub fn has_writer(&self) -> bool {

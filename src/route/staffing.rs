@@ -13,7 +13,7 @@ use crate::base::{sha256, text};
 use crate::config::Config;
 use crate::config::environment::Environment;
 use crate::host::models::Models;
-use crate::host::tools::Tools;
+use crate::host::tools::{Tools, Unseen};
 use crate::model::{ModelChoice, find_model};
 use crate::step::limits::Limits;
 
@@ -99,7 +99,9 @@ impl Route {
         let agent = resources.catalog.get(RESOLVER).filter(|_| is_needed);
         staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
         self.resolver = staff.resolver.is_some().then_some(resolver);
-        self.beyond_primary = beyond_primary(&self.part(open).steps, resources.tools);
+        let open = self.part(open).steps;
+        self.beyond_primary = beyond_primary(&open, resources.tools);
+        self.unseen_calls = unseen_calls(&open, resources.tools);
         Ok(staff)
     }
 
@@ -121,6 +123,7 @@ impl Route {
             self.warnings.push("The feature's contracts are not run, since no step writes or runs checks.".into());
         }
         self.beyond_primary = beyond_primary(&self.steps, tools);
+        self.unseen_calls = unseen_calls(&self.steps, tools);
     }
 }
 
@@ -175,6 +178,19 @@ fn warn(warnings: &mut Vec<String>, agent: &str, warning: &str) {
     if !warnings.contains(&warning) {
         warnings.push(warning);
     }
+}
+
+fn unseen_calls(steps: &[RouteStep], tools: &Tools) -> Option<String> {
+    let Unseen { extensions, tools } = tools.unseen.as_ref().filter(|_| !steps.is_empty())?;
+    let extensions = text::one_line(&text::short_list(extensions, 4), 200);
+    let lead = format!("the rules of your other extensions ({extensions}) will not see");
+    let Some(tools) = tools else {
+        return Some(format!(
+            "{lead} any call of its steps: Pi shows them calls only of a route that the primary agent starts"
+        ));
+    };
+    let used = text::list(tools.iter().filter(|tool| steps.iter().any(|step| step.reach().grants(tool))));
+    (!used.is_empty()).then(|| format!("{lead} its steps' calls of {used}, which Pi was started without"))
 }
 
 fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {

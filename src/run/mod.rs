@@ -45,10 +45,11 @@ use self::replay::Replay;
 use self::schedule::{Done, Next, Schedule};
 use self::state::RunState;
 use crate::config::Config;
+use crate::guard::Safeguards;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::session::Conversation;
-use crate::host::tools::ToolSpec;
+use crate::host::tools::Tools;
 use crate::layout::Layout;
 use crate::memory::Memory;
 use crate::model::{Door, Exhaustions, Purse};
@@ -75,7 +76,8 @@ pub struct Job<'a> {
     pub layout: &'a Layout,
     pub config: &'a Config,
     pub staff: &'a Staff,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a Tools,
+    pub safeguards: &'a Safeguards,
     pub conversation: &'a Conversation,
     pub memory: Option<&'a Memory<'a>>,
     pub toolbox: &'a dyn Toolbox,

@@ -3,7 +3,7 @@
 use super::spending::User;
 use super::{Job, Run, observed};
 use crate::agents::Agent;
-use crate::agents::rights::{Capability, Tool};
+use crate::agents::rights::Capability;
 use crate::base::text;
 use crate::route::RouteStep;
 use crate::step::briefing::{self, Briefing, Handoff};
@@ -16,9 +16,12 @@ impl Run<'_> {
         let Job { cancel, staff, conversation, toolbox, .. } = self.job;
         let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
         let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
-        let mut opening = Vec::new();
+        let (bench, mut opening) = (self.bench(at, worktree, &observer), Vec::new());
         if !progress.has_begun {
-            let handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
+            let mut handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
+            for handoff in &mut handoffs {
+                bench.withhold_from(handoff).await;
+            }
             let stored = async { (self.recall(at).await, toolbox.feature_notes().await) };
             let (recalled, feature) = cancel.guard(stored).await.unwrap_or_default();
             let (overall_task, own_task, verify) = (&self.route.task, &planned.task, &planned.verify);
@@ -29,19 +32,17 @@ impl Run<'_> {
                 recalled: &recalled,
                 feature: &feature,
                 verify,
+                on_commands: &briefing::on_commands(&planned.rights, &self.job.safeguards.sandbox),
                 max_tool_calls: planned.limits.max_tool_calls,
             };
             opening = briefing::opening(conversation, briefing);
         }
         let demands = Demands { verify: &planned.verify, expects_changes: planned.expects_changes };
-        self.step(at, at.to_string(), self.bench(at, worktree, &observer), planned, agent, demands)
-            .run(opening, progress, cancel)
-            .await
+        self.step(at, at.to_string(), bench, planned, agent, demands).run(opening, progress, cancel).await
     }
 
     pub(super) fn bench<'b, O>(&'b self, at: usize, worktree: Option<&'b Worktree>, observer: &'b O) -> Bench<'b, O> {
-        let (planned, Job { host, config, tools, .. }) = (&self.route.steps[at], &self.job);
-        let has_shell = tools.iter().any(|tool| tool.name == Tool::Bash.name());
+        let (planned, Job { host, config, tools, safeguards, .. }) = (&self.route.steps[at], &self.job);
         Bench {
             host,
             workspace: &self.workspace,
@@ -50,7 +51,8 @@ impl Run<'_> {
             observer,
             label: planned.label(),
             rights: &planned.rights,
-            has_shell,
+            safeguards,
+            tools,
             has_lost_secrets: self.has_lost_secrets,
         }
     }
@@ -65,9 +67,17 @@ impl Run<'_> {
         demands: Demands<'b>,
     ) -> Step<'b, O> {
         let Job { door, tools, memory, toolbox, conversation, .. } = self.job;
-        let own_tools = toolbox.specs(bench.rights);
+        let (rights, own_tools) = (bench.rights, toolbox.specs(bench.rights));
         Step {
-            tools: tools.iter().filter(|tool| bench.rights.grants(&tool.name)).cloned().chain(own_tools).collect(),
+            knows_project: !(rights.tools.is_empty() && rights.other_tools.is_empty() && planned.inputs.is_empty())
+                || rights.capabilities.contains(&Capability::MemoryRead),
+            tools: tools
+                .available
+                .iter()
+                .filter(|tool| bench.rights.grants(&tool.name))
+                .cloned()
+                .chain(own_tools)
+                .collect(),
             toolbox,
             bench,
             door,

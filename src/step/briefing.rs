@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::host::message::Block;
 use crate::host::session::Conversation;
 use crate::host::tools::ToolSpec;
+use crate::sandbox::Sandbox;
 
 /// All that goes into a step's system prompt. Nothing in it changes with a resume or a budget, since
 /// the provider's cache and the model's signed thinking both rest on it.
@@ -47,6 +48,18 @@ fn guidelines(tools: &[ToolSpec]) -> String {
     if lines.is_empty() { String::new() } else { format!("\n\nOn your tools:{}", lines.concat()) }
 }
 
+/// What a reader may do beyond the project's checks. Empty where that is nothing, and for any other step.
+pub fn on_commands(rights: &Rights, sandbox: &Sandbox) -> String {
+    if rights.shell() != Shell::Checks || !sandbox.is_on() {
+        return String::new();
+    }
+    let project = match sandbox.has_layers() {
+        true => include_str!("prompts/project_is_layered.md"),
+        false => include_str!("prompts/project_is_read_only.md"),
+    };
+    text::fill(include_str!("prompts/sandboxed_reader.md"), &[("project", project.trim_end())])
+}
+
 /// What an earlier step passes on.
 pub struct Handoff {
     pub from: String,
@@ -61,13 +74,16 @@ pub struct Briefing<'a> {
     pub recalled: &'a str,
     pub feature: &'a str,
     pub verify: &'a [String],
+    /// It is not in the system prompt, since a run may be resumed where the sandbox is another.
+    pub on_commands: &'a str,
     pub max_tool_calls: u32,
 }
 
 /// The first message. Each part is a block of its own, so that fitting clips the large ones and
 /// leaves the task whole.
 pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
-    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify, max_tool_calls } = briefing;
+    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify, on_commands, max_tool_calls } =
+        briefing;
     let section = |heading: &str, body: &str| {
         (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
     };
@@ -85,6 +101,7 @@ pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
         ])
         .chain(handoffs.iter().map(|handoff| section(&format!("Handoff from {}", handoff.from), &handoff.text)))
         .chain([
+            section("Your commands", on_commands),
             section("Checks that are run when you say that you are done", &verify.join("\n")),
             section("Your budget", &format!("You have {max_tool_calls} tool calls.")),
             section("Your task", own_task),

@@ -15,7 +15,7 @@ use super::work::Work;
 use super::{Caller, Event, Hands, JournalFailure, Observer, Progress, Step};
 use crate::agents::rights::Tool;
 use crate::base::{arguments, text};
-use crate::guard::Effect;
+use crate::guard::{Effect, Permit};
 use crate::host::message::{Message, ToolCall};
 use crate::host::tools::ToolOutput;
 
@@ -30,7 +30,7 @@ struct Judged<'c> {
 }
 
 enum Handler {
-    Host(Effect),
+    Host(Permit),
     Toolbox { only_reads: bool },
     Refused(String),
 }
@@ -43,7 +43,7 @@ impl Judged<'_> {
     fn only_reads(&self) -> bool {
         match &self.handler {
             // The calls after a sleep are meant to see what is there by then.
-            Handler::Host(effect) => !effect.may_write() && !sleeps(self.asked),
+            Handler::Host(permit) => !permit.effect.may_write() && !sleeps(self.asked),
             Handler::Toolbox { only_reads } => *only_reads,
             Handler::Refused(_) => true,
         }
@@ -135,7 +135,7 @@ impl<O: Observer> Work<'_, O> {
         let bench = &self.step.bench;
         bench.observer.record(judged.start()).await?;
         let (output, ran_ms) = match &judged.handler {
-            Handler::Host(effect) => self.hands.run_watched(judged.call(), effect).await,
+            Handler::Host(permit) => self.hands.run_watched(judged.call(), permit).await,
             _ => run_unwatched(self.step, &self.hands, &judged).await,
         };
         record_result(self.step, &mut self.progress, judged.asked, output, ran_ms).await
@@ -148,7 +148,9 @@ impl<O: Observer> Work<'_, O> {
         for judged in &readers {
             self.step.bench.observer.record(judged.start()).await?;
             let Some((output, ran_ms)) = outputs.next().await else { break };
-            if let (Handler::Host(Effect::ReadsFile(file)), false) = (&judged.handler, output.is_error) {
+            if let (Handler::Host(Permit { effect: Effect::ReadsFile(file), .. }), false) =
+                (&judged.handler, output.is_error)
+            {
                 read.push(file);
             }
             record_result(self.step, &mut self.progress, judged.asked, output, ran_ms).await?;
@@ -166,12 +168,26 @@ async fn run_unwatched<O: Observer>(
     judged: &Judged<'_>,
 ) -> (ToolOutput, u64) {
     match &judged.handler {
-        Handler::Host(effect) => hands.run(judged.call(), effect).await,
+        Handler::Host(permit) => hands.run(judged.call(), permit).await,
         Handler::Refused(reason) => (error_output(reason), 0),
         Handler::Toolbox { .. } => {
-            let caller = Caller { agent: &step.agent.name, layout: step.bench.layout(), files_read: &hands.files_read };
-            let answer = step.toolbox.call(judged.call(), caller).await;
-            (answer.map_or_else(error_output, |answer| ToolOutput { is_error: false, ..error_output(answer) }), 0)
+            let (bench, call) = (&step.bench, judged.call());
+            let caller = Caller {
+                agent: &step.agent.name,
+                label: &bench.label,
+                knows_project: step.knows_project,
+                layout: bench.layout(),
+                files_read: &hands.files_read,
+            };
+            let answer = async |arguments: &Value| match step.toolbox.call(ToolCall { arguments, ..call }, caller).await
+            {
+                Ok(answer) => ToolOutput { is_error: false, ..error_output(answer) },
+                Err(problem) => error_output(problem),
+            };
+            let mut output =
+                bench.run_in_core(call, step.tools.iter().find(|tool| tool.name == call.name), answer).await;
+            bench.withhold_secrets(&mut output, &hands.grants()).await;
+            (output, 0)
         }
     }
 }

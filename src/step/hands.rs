@@ -6,21 +6,21 @@ use serde_json::Value;
 
 use super::{Event, Observer, Progress, markers, other_bytes};
 use crate::agents::rights::{Rights, Tool};
-use crate::base::order::Gather;
 use crate::base::{path, text};
-use crate::config::{Config, environment};
-use crate::guard::{self, Effect, Guard, Reach};
+use crate::config::Config;
+use crate::context::redact;
+use crate::guard::consents::Grant;
+use crate::guard::{self, Effect, Guard, Permit, Reach, Safeguards, secrets};
 use crate::host::Host;
+use crate::host::files::EntryKind;
 use crate::host::message::{Block, ToolCall};
-use crate::host::tools::{RunTool, ShellCommand, ToolOutput};
+use crate::host::tools::{ToolOutput, Tools};
 use crate::layout::Layout;
+use crate::sandbox::Profile;
 use crate::workspace::changes::Changes;
 use crate::workspace::tracker::Tracker;
 use crate::workspace::worktree::Worktree;
 use crate::workspace::{Findings, Workspace};
-
-/// How long after a command's own deadline we wait for Pi to report it.
-const DEADLINE_GRACE_MS: u64 = 5_000;
 
 pub fn error_output(message: impl ToString) -> ToolOutput {
     ToolOutput { content: vec![Block::text(message.to_string())], is_error: true, exit_code: None }
@@ -37,8 +37,9 @@ pub struct Bench<'a, O> {
     /// How the user knows this step.
     pub label: String,
     pub rights: &'a Rights,
-    /// Whether the host can run a command at all.
-    pub has_shell: bool,
+    pub safeguards: &'a Safeguards,
+    /// The host's.
+    pub tools: &'a Tools,
     /// Whether it goes on from a journal in which secrets were replaced by a marker.
     pub has_lost_secrets: bool,
 }
@@ -56,9 +57,22 @@ impl<'a, O> Bench<'a, O> {
         self.worktree.map_or(self.workspace.layout, |worktree| &worktree.layout)
     }
 
+    pub(super) fn has_shell(&self) -> bool {
+        self.tools.available.iter().any(|tool| tool.name == Tool::Bash.name())
+    }
+
     pub(super) fn guard(&'a self, rights: &'a Rights, asker: String) -> Guard<'a> {
-        let guard = Guard::new(self.host, self.layout(), &self.config.safety, rights, asker);
+        let guard = Guard::new(self.host, self.safeguards, self.layout(), &self.config.safety, rights, asker);
         if self.worktree.is_some() { guard.in_worktree() } else { guard }
+    }
+
+    /// A reader's commands have a temp folder of their own, in which its file tools must find the same files.
+    async fn in_private_temp(&self, named: &str) -> Option<String> {
+        let own = self.safeguards.sandbox.private_temp(&self.label).filter(|_| !self.rights.is_writer())?;
+        let file = [&self.layout().facts.temp_dir, "/tmp"].into_iter().find_map(|temp| path::below(temp, named))?;
+        let (entry, file) = (self.host.stat(&path::join(&own, file)).await.ok()??, path::join(&own, file));
+        // The rest are the places at which the real temp folder's entries were mounted.
+        (entry.kind == EntryKind::File && entry.size > 0).then_some(file)
     }
 
     /// The arguments with an absolute path in this step's tree. The guard judges that path and the
@@ -81,7 +95,7 @@ impl<'a, O> Bench<'a, O> {
                 let real = self.host.resolve(&named).await.ok().and_then(|real| worktree.counterpart(&real.path));
                 worktree.counterpart(&named).or(real).unwrap_or(named)
             }
-            (_, Ok(named)) => named,
+            (_, Ok(named)) => self.in_private_temp(&named).await.unwrap_or(named),
         };
         if let Some(worktree) =
             self.worktree.filter(|it| matches!(tool, Tool::Bash | Tool::Ls) || it.is_in_dependency(&moved))
@@ -91,30 +105,6 @@ impl<'a, O> Bench<'a, O> {
         }
         members.insert(name.into(), moved.into());
         arguments
-    }
-
-    /// The request, and how long the tool may stay silent.
-    fn tool_request(&self, call: ToolCall) -> (RunTool, u64) {
-        let limits = self.config.routes;
-        let mut request = RunTool { name: call.name.into(), arguments: call.arguments.clone(), shell: None };
-        let Some(arguments) = request.arguments.as_object_mut().filter(|_| call.name == Tool::Bash.name()) else {
-            return (request, limits.tool_idle_timeout_ms());
-        };
-        // Pi enforces the deadline, so the output up to it is kept. A model that sets one expects silence.
-        let asked_ms = arguments
-            .get("timeout")
-            .and_then(Value::as_f64)
-            .filter(|seconds| *seconds > 0.0)
-            .map(|seconds| (seconds * 1000.0).ceil() as u64);
-        let deadline_ms = asked_ms.unwrap_or(u64::MAX).min(limits.command_timeout_ms);
-        arguments.insert("timeout".into(), (deadline_ms as f64 / 1000.0).into());
-        // The first keeps Chalin out of any Pi that the command starts; the second, git out of the user's index.
-        let environment = [(environment::CHILD, "1"), ("GIT_OPTIONAL_LOCKS", "0")].into_iter().gather();
-        let enter = self.worktree.map(Worktree::preamble);
-        let command = enter.unwrap_or_default() + call.arguments["command"].as_str().unwrap_or_default();
-        arguments.insert("command".into(), command.as_str().into());
-        request.shell = Some(ShellCommand { command, environment });
-        (request, asked_ms.map_or(limits.tool_idle_timeout_ms(), |_| deadline_ms + DEADLINE_GRACE_MS))
     }
 }
 
@@ -130,23 +120,40 @@ impl<'a, O: Observer> Hands<'a, O> {
         self.files_read.insert(path::resolve(&self.bench.workspace.layout.tree, in_tree));
     }
 
-    pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Effect, String> {
-        let effect = self
-            .guard
-            .check(call, async |reach| self.stakes(reach).await)
-            .await
-            .map_err(|refusal| refusal.to_string())?;
-        if self.bench.has_lost_secrets && markers::would_be_written(self.bench.host, call, &effect).await {
-            return Err(include_str!("prompts/marker_refused.md").trim_end().into());
+    pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Permit, String> {
+        let Bench { host, has_lost_secrets, .. } = *self.bench;
+        let checked = self.guard.check(call, async |reach| self.stakes(reach).await).await;
+        let permit = checked.map_err(|refusal| refusal.to_string())?;
+        for marker in [secrets::MASK].into_iter().chain(has_lost_secrets.then_some(redact::MARKER)) {
+            if markers::would_be_written(host, call, &permit.effect, marker).await {
+                let advice = if marker == secrets::MASK {
+                    include_str!("prompts/mask_refused.md")
+                } else {
+                    include_str!("prompts/marker_refused.md")
+                };
+                return Err(text::fill(advice, &[("mask", marker)]));
+            }
         }
-        other_bytes::check(self.bench.host, call, &effect).await?;
-        Ok(effect)
+        other_bytes::check(host, call, &permit.effect).await?;
+        Ok(permit)
     }
 
-    /// All that is done in a worktree can be thrown away.
+    pub(super) fn grants(&self) -> Vec<Grant> {
+        self.guard.grants()
+    }
+
+    /// What a command would do that cannot be taken back, as clauses.
     pub(super) async fn stakes(&self, reach: &Reach) -> Vec<String> {
-        let Bench { workspace, worktree, observer, .. } = self.bench;
-        if worktree.is_some() { Vec::new() } else { workspace.stakes(reach, || observer.patches_of_run()).await }
+        let Bench { workspace, worktree, observer, .. } = *self.bench;
+        let mut stakes = Vec::new();
+        for discard in &reach.discards {
+            stakes.extend(workspace.loss(discard, worktree, &observer.patches_of_run()).await);
+        }
+        // A worktree has nothing too large to keep, and no command commits there.
+        if worktree.is_none() {
+            stakes.extend(workspace.stakes(reach, || observer.patches_of_run()).await);
+        }
+        stakes
     }
 
     /// Takes up what the step had read and changed before its run was resumed.
@@ -160,19 +167,20 @@ impl<'a, O: Observer> Hands<'a, O> {
     }
 
     /// Runs a call that the guard has let through. Gives what the model may see of it, and how long it took.
-    pub(super) async fn run(&self, call: ToolCall<'_>, effect: &Effect) -> (ToolOutput, u64) {
-        if let Effect::FindsNothing(missing) = effect {
+    pub(super) async fn run(&self, call: ToolCall<'_>, permit: &Permit) -> (ToolOutput, u64) {
+        let Bench { host, safeguards, workspace, .. } = *self.bench;
+        if let Effect::FindsNothing(missing) = &permit.effect {
             return (error_output(format!("There is no {missing}. List its folder for the exact spelling.")), 0);
         }
-        let (host, (request, idle_ms)) = (self.bench.host, self.bench.tool_request(call));
+        // The call may move a credential file away, and its sandbox goes by the same look at the tree.
+        if permit.effect.may_write() || permit.confinement.is_some() {
+            safeguards.learn_secrets(host, workspace.layout).await;
+        }
         let began = host.working_time();
-        let mut output = match host.unless_idle(host.request(request), idle_ms).await {
-            Some(Ok(output)) => output,
-            Some(Err(error)) => error_output(error),
-            None => error_output(format!("Stopped after {} without any output.", text::duration(idle_ms))),
-        };
+        let mut output = self.bench.run_in_host(call, permit).await;
         let ran_ms = host.working_time().saturating_sub(began);
-        self.guard.screen_output(call, &mut output.content).await;
+        self.guard.screen_output(call, &permit.grants, &mut output.content).await;
+        self.bench.withhold_secrets(&mut output, &permit.grants).await;
         // Providers reject an empty message.
         output.content.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));
         if output.content.is_empty() {
@@ -182,8 +190,10 @@ impl<'a, O: Observer> Hands<'a, O> {
     }
 
     /// The same, and journals what the call has changed.
-    pub(super) async fn run_watched(&mut self, call: ToolCall<'_>, effect: &Effect) -> (ToolOutput, u64) {
+    pub(super) async fn run_watched(&mut self, call: ToolCall<'_>, permit: &Permit) -> (ToolOutput, u64) {
+        let effect = &permit.effect;
         let edit = match effect {
+            _ if permit.confinement.as_ref().is_some_and(|it| it.profile == Profile::Throwaway) => None,
             Effect::WritesFile(file) => self.tracker.before_edit(file).await,
             Effect::Unknown(reach) => {
                 self.tracker.before_command(reach).await;
@@ -194,7 +204,7 @@ impl<'a, O: Observer> Hands<'a, O> {
         if let Some((file, before)) = edit {
             self.bench.observer.note(Event::Editing { file, before });
         }
-        let outcome = self.run(call, effect).await;
+        let outcome = self.run(call, permit).await;
         self.record_changes().await;
         if let Some(failure) = self.tracker.unrecorded.as_ref().filter(|_| effect.may_write()) {
             let compared = Event::Compared { changes: self.tracker.compared().await, cause: failure.to_string() };

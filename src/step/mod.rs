@@ -16,6 +16,7 @@ mod other_bytes;
 mod progress;
 pub mod proof;
 mod repetition;
+mod running;
 mod toolbox;
 mod work;
 
@@ -60,6 +61,8 @@ pub struct Step<'a, O> {
     pub memory: Option<&'a Memory<'a>>,
     pub toolbox: &'a dyn Toolbox,
     pub tools: Vec<ToolSpec>,
+    /// Whether it can read the project, or is told of it by other steps or from memory.
+    pub knows_project: bool,
     pub model: &'a ModelChoice,
     pub fallbacks: &'a [ModelChoice],
     pub limits: Limits,

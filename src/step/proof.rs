@@ -142,7 +142,7 @@ impl<O: Observer> Hands<'_, O> {
     pub async fn check(&mut self, command: &str) -> Result<Check, JournalFailure> {
         let outcome = |status, exit_code, output| Check { command: command.into(), status, exit_code, output };
         let bench = self.bench;
-        if !bench.has_shell {
+        if !bench.has_shell() {
             return Ok(outcome(CheckStatus::NotRun, None, "this host has no shell".into()));
         }
         // A check may be silent for as long as a command may run.
@@ -155,15 +155,17 @@ impl<O: Observer> Hands<'_, O> {
         }
         let rights = bench.rights.with_checks();
         let guard = bench.guard(&rights, format!("the check of {}", bench.label));
-        let effect = match guard.check(call, async |reach| self.stakes(reach).await).await {
-            Ok(effect) => effect,
+        let mut permit = match guard.check(call, async |reach| self.stakes(reach).await).await {
+            Ok(permit) => permit,
             Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
         };
         bench.observer.record(Event::Checking { command: command.into() }).await?;
         // In the main tree, watching a check that names no file to write could pin nothing on it.
-        let names_files = matches!(&effect, Effect::Unknown(reach) if !reach.targets.is_empty());
-        let effect = if bench.worktree.is_some() || names_files { effect } else { Effect::Reads };
-        let (output, _) = self.run_watched(call, &effect).await;
+        let names_files = matches!(&permit.effect, Effect::Unknown(reach) if !reach.targets.is_empty());
+        if bench.worktree.is_none() && !names_files {
+            permit.effect = Effect::Reads;
+        }
+        let (output, _) = self.run_watched(call, &permit).await;
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
             return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
         }

@@ -16,6 +16,8 @@ pub trait Toolbox {
     fn only_reads(&self, name: &str) -> bool;
     /// The text for the model, or what went wrong.
     fn call<'a>(&'a self, call: ToolCall<'a>, caller: Caller<'a>) -> LocalBoxFuture<'a, Result<String, String>>;
+    /// Takes note of what a step is told from outside while it works.
+    fn hear(&self, words: &str);
     /// What is stored on the route's feature by now, or nothing.
     fn feature_notes(&self) -> LocalBoxFuture<'_, String>;
 }
@@ -23,6 +25,9 @@ pub trait Toolbox {
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
     pub agent: &'a str,
+    /// The step, as the user knows it.
+    pub label: &'a str,
+    pub knows_project: bool,
     /// The tree that it works in.
     pub layout: &'a Layout,
     /// By their real paths in the main tree.

@@ -128,6 +128,7 @@ impl<O: Observer> Work<'_, O> {
     pub(super) async fn pass_on_steering(&mut self) -> Result<bool, JournalFailure> {
         let texts = self.step.bench.observer.unheard();
         if !texts.is_empty() {
+            texts.iter().for_each(|words| self.step.toolbox.hear(words));
             self.tell(Topic::Steering, include_str!("prompts/steered.md"), &[("texts", &texts.join("\n\n"))]).await?;
         }
         Ok(!texts.is_empty())

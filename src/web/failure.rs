@@ -15,6 +15,8 @@ pub enum Failure {
     BadUrl,
     #[error("{0}")]
     BadRequest(String),
+    #[error("{0}. Search for the page, or follow a link to it")]
+    Unasked(String),
     #[error("it is {0}, and only HTML, JSON and text can be read")]
     Type(String),
     #[error("PI_OFFLINE is set, so only the cache is used, and {0}")]
@@ -38,7 +40,12 @@ impl From<HostError> for Failure {
 impl Failure {
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Forbidden(_) | Self::Secret | Self::BadUrl | Self::BadRequest(_) | Self::Type(_) => Outcome::Refused,
+            Self::Forbidden(_)
+            | Self::Secret
+            | Self::BadUrl
+            | Self::BadRequest(_)
+            | Self::Unasked(_)
+            | Self::Type(_) => Outcome::Refused,
             Self::RateLimited(..) => Outcome::RateLimited,
             Self::Offline(_) | Self::Unavailable | Self::Service { .. } | Self::Failed(_) => Outcome::Failed,
         }

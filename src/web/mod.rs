@@ -7,6 +7,7 @@ mod answer;
 pub mod audit;
 pub mod bundle;
 pub mod cache;
+mod egress;
 pub mod failure;
 mod health;
 mod html;
@@ -23,6 +24,7 @@ use serde_json::Value;
 pub use self::answer::Answer;
 use self::audit::{Log, Outcome};
 use self::bundle::{Bundle, Caching, State};
+pub use self::egress::{Egress, GivenAddresses};
 use self::failure::Failure;
 use self::request::{Freshness, MAX_URLS, Request, Subject};
 pub use self::request::{TOOL, spec};
@@ -31,6 +33,7 @@ pub use self::rules::host_problems;
 use self::url::Url;
 use crate::base::{text, time};
 use crate::config::WebConfig;
+use crate::guard::secrets::MASK;
 use crate::host::Host;
 use crate::layout::Layout;
 
@@ -42,6 +45,8 @@ pub struct Web<'a> {
     pub layout: &'a Layout,
     pub config: &'a WebConfig,
     pub is_offline: bool,
+    /// Nothing for the user and the primary agent.
+    pub egress: Option<Egress<'a>>,
 }
 
 /// What the searches or pages of one call share.
@@ -73,6 +78,11 @@ impl Web<'_> {
         let request = Request::read(arguments).inspect_err(|failure| {
             log.begin("call", &arguments.to_string()).end(Outcome::Refused, &failure.to_string());
         })?;
+        if let Some(egress) = self.egress {
+            // Neither the log nor the answer may quote it.
+            let refused = |failure: &Failure| log.begin("call", MASK).end(Outcome::Refused, &failure.to_string());
+            egress.check_secrets(self.host, self.layout, &request).await.inspect_err(refused)?;
+        }
         let mut urls = request.urls();
         for surplus in urls.split_off(urls.len().min(MAX_URLS)) {
             log.begin("fetch", &surplus).end(Outcome::Refused, "the call has too many URLs");
@@ -120,6 +130,7 @@ impl Web<'_> {
         match &mut result {
             Ok(served) => {
                 served.drop_denied_sources(&visit.rules);
+                self.egress.inspect(|egress| egress.learn(subject, &served.bundle));
                 let led_to = served.bundle.hops.iter().skip(1).map(|hop| format!("Redirected to {}", hop.url));
                 let detail: Vec<String> = served.notes.iter().cloned().chain(led_to).collect();
                 entry.end(served.outcome(), &detail.join(" "));
@@ -142,6 +153,9 @@ impl Web<'_> {
             return Ok(Served::from_cache(copy.clone(), None));
         }
 
+        if let (Some(egress), Some(url), false) = (self.egress, &url, self.is_offline) {
+            egress.check_address(self.host, self.layout, subject.text(), url).await?;
+        }
         let fetched = match (subject, url) {
             _ if self.is_offline && copy.is_none() => Err(Failure::Offline("it has no copy")),
             _ if self.is_offline => Err(Failure::Offline("nothing fresh can be had")),

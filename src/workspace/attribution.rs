@@ -3,9 +3,12 @@
 //! The user may save a file at any moment, and no portable means tells which process wrote it. So
 //! a change is the command's only where the command's own words account for it.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::patch::Version;
+use super::listing::with_folders;
+use super::patch::{Version, Versions};
+use crate::base::order::Gather;
 use crate::base::path;
 use crate::guard::{Named, Reach};
 use crate::host::Host;
@@ -22,6 +25,10 @@ pub struct Evidence {
     project_scripts: Vec<String>,
     /// What its step has changed so far, by path in the tree.
     changed_before: BTreeSet<String>,
+    /// Those of them that it has made.
+    added_before: BTreeSet<String>,
+    /// The answers of `works_in_own`, which are the same for each of a folder's many files.
+    own_folders: RefCell<BTreeMap<String, bool>>,
 }
 
 /// One file, as it changed.
@@ -31,10 +38,15 @@ pub struct Observed<'a> {
     pub after: &'a Version,
     /// Whether git's index has changed for it too, or now agrees with it.
     pub follows_index: bool,
+    /// The files that were there before the command.
+    pub earlier: &'a Versions,
 }
 
 impl Evidence {
-    pub async fn gather(host: &Host, tree: &str, mut reach: Reach, changed_before: BTreeSet<String>) -> Self {
+    /// `history` has each file that the step has ever changed, and whether it made it.
+    pub async fn gather(host: &Host, tree: &str, mut reach: Reach, history: &BTreeMap<String, bool>) -> Self {
+        let changed_before: BTreeSet<String> = history.keys().cloned().gather();
+        let added_before = history.iter().filter(|(_, was_made)| **was_made).map(|(file, _)| file.clone()).gather();
         let read = async |file: &str| host.read_text(file, MAX_SCRIPT_BYTES).await.ok().flatten();
         let mut project_scripts = Vec::new();
         for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
@@ -48,11 +60,18 @@ impl Evidence {
             let is_steps_own = path::below(tree, path).is_none_or(|file| changed_before.contains(file));
             if is_steps_own { &mut reach.scripts } else { &mut project_scripts }.extend(read(path).await);
         }
-        Self { tree: tree.into(), reach, project_scripts, changed_before }
+        Self {
+            tree: tree.into(),
+            reach,
+            project_scripts,
+            changed_before,
+            added_before,
+            own_folders: RefCell::default(),
+        }
     }
 
     pub fn pins(&self, change: &Observed) -> bool {
-        let Observed { file, before, after, follows_index } = *change;
+        let Observed { file, before, after, follows_index, earlier } = *change;
         let (reach, whole, name) = (&self.reach, path::join(&self.tree, file), path::file_name(file));
         let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
         // A script may put a path together from its parts, but a name alone does not reach into other folders.
@@ -69,8 +88,26 @@ impl Evidence {
         by_kind
             || self.targets(&whole, after.is_none())
             || reach.products.contains(&name)
-            || (reach.has_git_move_files && follows_index)
+            // What the step has stashed comes back without a trace in the index.
+            || (reach.has_git_move_files && (follows_index || self.changed_before.contains(file)))
             || is_in(&reach.scripts)
+            || with_folders(file).any(|folder| folder != file && self.works_in_own(folder, earlier))
+    }
+
+    /// Whether the command names this folder or something in it, and the folder is new or holds only what its step has made.
+    fn works_in_own(&self, folder: &str, earlier: &Versions) -> bool {
+        *self.own_folders.borrow_mut().entry(folder.into()).or_insert_with(|| {
+            let (reach, whole, prefix) = (&self.reach, path::join(&self.tree, folder), format!("{folder}/"));
+            let mut held =
+                earlier.range(prefix.clone()..).map(|(file, _)| file).take_while(|file| file.starts_with(&prefix));
+            let mut named = reach.operands.iter().map(|operand| &operand.path).chain(&reach.folders);
+            let is_in_script = |script: &String| may_write(script) && has_word(script, path::file_name(folder));
+            let is_new = held.clone().next().is_none();
+            let is_named = named.any(|named| path::is_within(&whole, named))
+                || reach.scripts.iter().any(is_in_script)
+                || (is_new && (reach.unpacks || self.project_scripts.iter().any(is_in_script)));
+            is_named && held.all(|file| self.added_before.contains(file))
+        })
     }
 
     /// Whether it is a target, or is in a folder that is one in a way that accounts for it.
@@ -100,7 +137,7 @@ impl Evidence {
 
 /// Whether a script, or a patch, has any word by which files are changed.
 pub(super) fn may_write(script: &str) -> bool {
-    const SIGNS: &str = "write append unlink remove rename move copy dump save touch truncate put_contents \
+    const SIGNS: &str = "write append unlink remove rename move copy dump save touch mkdir makedirs truncate put_contents \
         inplace in-place to_csv to_json connect( rmsync rmtree rm( 'w \"w 'a' \"a\" 'r+ \"r+ +++ >";
     let script = script.to_lowercase().replace("=>", "").replace("->", "");
     SIGNS.split_whitespace().chain(["rm ", "mv ", "cp ", "tee ", "sed -i"]).any(|sign| script.contains(sign))
@@ -112,13 +149,20 @@ pub(super) fn mentions(text: &str, name: &str) -> bool {
     text.lines().any(|line| !is_comment(line) && is_in_line(line, name))
 }
 
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|it: char| !is_of_name(it)).any(|candidate| candidate == word)
+}
+
+fn is_of_name(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-' | '.')
+}
+
 fn is_in_line(text: &str, name: &str) -> bool {
-    let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-' | '.');
     // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
     let stands_alone = |at: usize| {
         let (before, after) = (text[..at].chars().next_back(), text[at + name.len()..].chars().next());
-        !before.is_some_and(is_name)
-            && !after.is_some_and(is_name)
+        !before.is_some_and(is_of_name)
+            && !after.is_some_and(is_of_name)
             && (name.contains('.') || before.is_some_and(|it| "'\"`/".contains(it)))
     };
     text.match_indices(name).any(|(at, _)| stands_alone(at))

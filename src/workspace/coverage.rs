@@ -30,7 +30,7 @@ pub(super) fn is_rebuilt_folder(name: &str) -> bool {
 }
 
 /// Some are made again too, but a worktree needs them.
-fn is_passed_over(name: &str) -> bool {
+pub(super) fn is_passed_over(name: &str) -> bool {
     is_rebuilt_folder(name) || name == ".yarn" || name.ends_with(".egg-info")
 }
 

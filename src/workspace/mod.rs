@@ -9,12 +9,14 @@ mod apply;
 mod attribution;
 pub mod changes;
 mod comparison;
+mod contents;
 mod copies;
 mod coverage;
 mod git;
 mod health;
 pub mod ledger;
 mod listing;
+mod losses;
 pub mod merge;
 pub mod objects;
 pub mod patch;
@@ -31,7 +33,7 @@ mod turns;
 mod watch;
 pub mod worktree;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -68,11 +70,21 @@ pub struct Workspace<'a> {
     can_isolate: Cell<bool>,
     /// A file that dates from before this was there before the run.
     opened_at: u64,
+    /// The entries of git's stash before any step used it, a line each.
+    users_stash: OnceCell<String>,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(host: &'a Host, layout: &'a Layout, shared: &'a Shared) -> Self {
-        Self { host, layout, shared, store: Mutex::default(), can_isolate: Cell::default(), opened_at: host.now() }
+        Self {
+            host,
+            layout,
+            shared,
+            store: Mutex::default(),
+            can_isolate: Cell::default(),
+            users_stash: OnceCell::new(),
+            opened_at: host.now(),
+        }
     }
 
     /// Opened on first use, so that a run that only reads starts no process.

@@ -31,13 +31,17 @@ impl Workspace<'_> {
             let hit = Some(text::short_list(hit, 5)).filter(|hit| !hit.is_empty());
             stakes.extend(hit.map(|hit| format!("it may change {hit}, which is too large for undo to keep")));
         }
-        if let Some(added) = reach.commits.as_ref().filter(|_| self.layout.in_git) {
-            match self.users_work_in_commit(added, &of_run()).await {
+        if self.layout.in_git && (reach.commits || !reach.staged.is_empty()) {
+            match self.users_work_in_index(reach, &of_run()).await {
                 Ok(files) if files.is_empty() => {}
-                Ok(files) => stakes.push(format!(
+                Ok(files) if reach.commits => stakes.push(format!(
                     "it would commit work that is not known to be this run's, in {}",
                     text::short_list(files, 8)
                 )),
+                Ok(files) => {
+                    stakes.push(format!("it would replace what you have staged of {}", text::short_list(files, 8)))
+                }
+                Err(_) if !reach.commits => {}
                 Err(failure) => {
                     stakes.push(format!("it commits, and what that would hold is not known, since {failure}"))
                 }
@@ -58,18 +62,18 @@ impl Workspace<'_> {
         unkept.await.unwrap_or_default()
     }
 
-    /// `added` are the real paths of what is staged before the commit.
-    async fn users_work_in_commit(&self, added: &[String], of_run: &Patches) -> Result<Vec<String>, Failure> {
-        let tree = &self.layout.tree;
+    /// What the command would commit, or else whose staged version it would replace.
+    async fn users_work_in_index(&self, reach: &Reach, of_run: &Patches) -> Result<Vec<String>, Failure> {
+        let (tree, added, is_forced) = (&self.layout.tree, &reach.staged, reach.forces_adding);
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
         let status = Git::new(self.host, tree).run(&status).await?;
         let is_added = |file: &str| added.iter().any(|place| path::is_within(place, &path::join(tree, file)));
-        // Git adds an ignored file only when it is forced to, which is mostly done by name.
         let is_named = |file: &str| added.iter().any(|place| path::is_within(&path::resolve(tree, file), place));
         let entries = status.split_terminator('\0').filter_map(|entry| entry.split_at_checked(3));
         let committed: Vec<&str> = entries
             .filter(|(state, file)| match *state {
-                "!! " => is_named(file),
+                _ if !reach.commits => !state.starts_with([' ', '?', '!']) && !state.ends_with("  ") && is_added(file),
+                "!! " => is_forced && (is_named(file) || is_added(file)),
                 _ => !state.starts_with([' ', '?']) || is_added(file),
             })
             .map(|(_, file)| file)
@@ -79,15 +83,9 @@ impl Workspace<'_> {
     }
 
     /// Those of the files that the run has taken from HEAD's version to the one on disk, with nobody else in between.
-    async fn wholly_the_runs(&self, files: &[&str], of_run: &Patches) -> Result<BTreeSet<String>, Failure> {
-        let Some((first, later)) = of_run.each().split_first() else { return Ok(BTreeSet::new()) };
-        let is_unbroken =
-            |file: &str| first.0.contains_key(file) && later.iter().all(|patch| !patch.0.contains_key(file));
-        let files: Vec<&str> = files.iter().copied().filter(|file| is_unbroken(file)).collect();
-        let store = self.store().await?;
-        let (index, _turn) = store.main_index(&self.shared.index).await?;
-        index.read(files.clone()).await?;
-        let now = index.versions().await?;
+    pub(super) async fn wholly_the_runs(&self, files: &[&str], of_run: &Patches) -> Result<BTreeSet<String>, Failure> {
+        let mut own = self.as_the_run_left(files.to_vec(), of_run).await?;
+        let Some(first) = of_run.each().first().filter(|_| !own.is_empty()) else { return Ok(own) };
         // Before the first commit there is no HEAD, and every file is new.
         let head =
             Git::new(self.host, &self.layout.tree).run(&["ls-tree", "-r", "-z", "HEAD"]).await.unwrap_or_default();
@@ -96,10 +94,25 @@ impl Workspace<'_> {
             .filter_map(|entry| entry.split_once('\t'))
             .map(|(details, file)| (file, details.replace(" blob ", " ")))
             .gather();
-        let is_own = |file: &&str| {
-            let (before, after) = &first.0[*file];
-            now.get(*file) == after.as_ref() && head.get(file) == before.as_ref()
-        };
-        Ok(files.into_iter().filter(is_own).map(str::to_owned).gather())
+        own.retain(|file| head.get(file.as_str()) == first.0[file].0.as_ref());
+        Ok(own)
+    }
+
+    /// Those of the files that the run has changed, with nobody else in between or since.
+    pub(super) async fn as_the_run_left(
+        &self,
+        mut files: Vec<&str>,
+        of_run: &Patches,
+    ) -> Result<BTreeSet<String>, Failure> {
+        let Some((first, later)) = of_run.each().split_first() else { return Ok(BTreeSet::new()) };
+        files.retain(|file| first.0.contains_key(*file) && later.iter().all(|patch| !patch.0.contains_key(*file)));
+        if files.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let store = self.store().await?;
+        let (index, _turn) = store.main_index(&self.shared.index).await?;
+        index.read(files.clone()).await?;
+        let now = index.versions().await?;
+        Ok(files.into_iter().filter(|file| now.get(*file) == first.0[*file].1.as_ref()).map(str::to_owned).gather())
     }
 }

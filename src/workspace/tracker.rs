@@ -1,7 +1,7 @@
 //! What one step has changed. It looks only when a call is about to change something, so a step
 //! that only reads starts no process.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::Workspace;
@@ -9,10 +9,9 @@ use super::attribution::Evidence;
 use super::changes::{Change, Changes};
 use super::comparison::Comparison;
 use super::git::Failure;
-use super::patch::{Patches, Version};
+use super::patch::{Patch, Patches, Version};
 use super::watch::{Findings, Subject, Watched};
 use super::worktree::Worktree;
-use crate::base::order::Gather;
 use crate::base::path;
 use crate::guard::Reach;
 
@@ -44,6 +43,8 @@ pub struct Tracker<'a> {
     is_writer: bool,
     in_flight: Option<Rc<Watched>>,
     recorded: Patches,
+    /// Each file that it has changed, also if it has changed it back, and whether it made it.
+    history: BTreeMap<String, bool>,
     unpinned: Patches,
     unkept: BTreeSet<String>,
     has_changed_unkept: bool,
@@ -63,6 +64,7 @@ impl<'a> Tracker<'a> {
             is_writer,
             in_flight: None,
             recorded: Patches::default(),
+            history: BTreeMap::new(),
             unpinned: Patches::default(),
             unkept: BTreeSet::new(),
             has_changed_unkept: false,
@@ -77,7 +79,7 @@ impl<'a> Tracker<'a> {
     /// Goes on from where an earlier Pi stopped. `after_call` then tells what its last edit did.
     pub fn carry_on(&mut self, mut carried: Carried) {
         if self.worktree.is_none() {
-            self.recorded = std::mem::take(&mut carried.recorded);
+            std::mem::take(&mut carried.recorded).each().iter().for_each(|patch| self.record(patch));
             self.unpinned = std::mem::take(&mut carried.unpinned);
             self.is_partial = carried.has_unseen_call && self.is_writer;
             self.in_flight = carried.open_edit.take().map(|edit| Rc::new(Watched::of_edit(edit)));
@@ -105,10 +107,16 @@ impl<'a> Tracker<'a> {
         if let Some(worktree) = self.worktree {
             return worktree.will_change(None);
         }
-        let changed = self.recorded.paths().map(str::to_owned).gather();
-        let evidence = Evidence::gather(host, &layout.tree, reach.clone(), changed).await;
+        let evidence = Evidence::gather(host, &layout.tree, reach.clone(), &self.history).await;
         if !self.watch(Subject::Command(Box::new(evidence))).await {
             self.compared.before_command(host, &layout.tree).await;
+        }
+    }
+
+    fn record(&mut self, patch: &Patch) {
+        self.recorded.add(patch);
+        for (file, (before, _)) in &patch.0 {
+            self.history.entry(file.clone()).or_insert(before.is_none());
         }
     }
 
@@ -134,7 +142,7 @@ impl<'a> Tracker<'a> {
             (self.unrecorded, self.is_partial) = (Some(failure), true);
             Findings::default()
         });
-        findings.pinned.iter().for_each(|patch| self.recorded.add(patch));
+        findings.pinned.iter().for_each(|patch| self.record(patch));
         findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
         self.unkept.extend(findings.unkept.iter().cloned());
         self.has_changed_unkept |= findings.has_changed_unkept;

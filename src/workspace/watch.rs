@@ -116,7 +116,8 @@ impl Watch {
         for (file, (before, after)) in patch.0 {
             let staged = now.staged.get(&file);
             let follows_index = staged != last.staged.get(&file) || staged == after.as_ref();
-            let change = Observed { file: &file, before: &before, after: &after, follows_index };
+            let change =
+                Observed { file: &file, before: &before, after: &after, follows_index, earlier: &last.versions };
             // It was moved here, and undoing that would delete the only copy.
             let is_only_copy = old.contains(&file) && content_id(&after).is_some_and(|id| !known.contains(id));
             match commands.iter().position(|command| command.evidence.pins(&change)) {

@@ -8,7 +8,7 @@ import { APPROVED, bash, never, route, scene, step, until, untilDead, write } fr
 const outputs = (request) =>
   request.body.messages.filter((message) => message.role === "tool").map((message) => message.content);
 
-test("a reviewer can look and check, and nothing else", async (t) => {
+test("without a sandbox, a reviewer can look and check, and nothing else", async (t) => {
   const refused = ["echo x > a.txt", "ls\nrm a.txt", "find . -delete", "git branch -D main"];
   const { sandbox, pi, requests } = await scene(t, {
     review: [
@@ -20,6 +20,7 @@ test("a reviewer can look and check, and nothing else", async (t) => {
     "a.txt": "a",
     "src/x": "node",
     ".env": "node=secret",
+    "../home/.pi/chalin/config.json": { safety: { sandbox: "off" } },
     "package.json": { scripts: { test: "echo checked" } },
   });
   sandbox.commitAll();
@@ -54,7 +55,7 @@ test("links and Pi's path spellings lead no write out of the tree", async (t) =>
   );
 });
 
-test("no process outlives its command, and a Pi started by one has no Chalin", async (t) => {
+test("without a sandbox too, no process outlives its command, and a Pi started by one has no Chalin", async (t) => {
   const { sandbox, pi, read, requests } = await scene(t, {
     spawn: [
       bash("(while true; do echo tick; sleep 0.02; done) & echo $! > noisy", { timeout: 0.5 }),
@@ -64,6 +65,7 @@ test("no process outlives its command, and a Pi started by one has no Chalin", a
   });
   const nested = [process.execPath, PI, "--extension", CHECKOUT, "--print", "Nested"];
   sandbox.write({ "nested.sh": nested.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ") });
+  sandbox.write({ "../home/.pi/chalin/config.json": { safety: { sandbox: "off" } } });
   const session = pi({ args: APPROVED });
   await session.route(route("single", step("worker", "spawn")));
   await Promise.all(["noisy", "quiet"].map((name) => untilDead(t, Number(read(name)))));

@@ -152,7 +152,8 @@ test("what a check changes in the merged tree is named, and undone with the run"
 test("nothing in .pi, .pi-chalin or .git comes from a worktree, and the result names it", async (t) => {
   const script = `mkdir -p .pi/extensions a/.pi-chalin b/.git/hooks c/.PI
     echo 1 | tee .pi/extensions/x.ts .pi/settings.json a/.pi-chalin/config.json b/.git/hooks/x c/.PI/x a/.pin`;
-  const it = await project(t, { "make.sh": script, ".pi/settings.json": "{}" });
+  const settings = { safety: { approvalRiskThreshold: "none", sandbox: "off" } };
+  const it = await project(t, { "make.sh": script, ".pi/settings.json": "{}" }, { settings });
   it.commit();
   const start = everyByte(it.tree);
   const { text } = await it.apart("sh make.sh");

@@ -3,12 +3,11 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { headless } from "../../scripts/harness/headless.ts";
 import { Sandbox } from "../../scripts/harness/sandbox.ts";
 import { scriptedSteps } from "../../scripts/harness/scripted-steps.ts";
-
-const PROGRAMS = "rm pip uv npm pnpm composer cargo php node python python3 greet sh git ln".split(" ");
 
 /** Every file and link below a folder, ignored ones too, without the state of git and Chalin. */
 export function everyByte(folder: string, found = {}, prefix = "") {
@@ -26,7 +25,7 @@ export function everyByte(folder: string, found = {}, prefix = "") {
 export async function project(t, files, { settings = {}, wrap = undefined, name = "my app" } = {}) {
   const sandbox = new Sandbox();
   const tree = join(sandbox.project, name);
-  const config = { safety: { approvalRiskThreshold: "none", allowCommands: PROGRAMS }, ...settings };
+  const config = { safety: { approvalRiskThreshold: "none" }, ...settings };
   sandbox.write({ "../home/.pi/chalin/config.json": config });
   const write = (more) =>
     sandbox.write(Object.fromEntries(Object.entries(more).map(([at, it]) => [join(name, at), it])));
@@ -37,7 +36,9 @@ export async function project(t, files, { settings = {}, wrap = undefined, name 
   const variables = ({ names }) =>
     Object.fromEntries(names.flatMap((it) => (process.env[it] ? [[it, process.env[it]]] : [])));
   const ports = { ...scriptedSteps(tree), "session.variables": variables };
-  process.env.ENGRAM_PORT = sandbox.env.ENGRAM_PORT;
+  // Commands must have the home folder that the sandbox is made for, and still find the toolchain.
+  process.env.RUSTUP_HOME ??= join(homedir(), ".rustup");
+  Object.assign(process.env, { ENGRAM_PORT: sandbox.env.ENGRAM_PORT, HOME: sandbox.home });
   git("init", "--quiet");
   const core = await headless(tree, sandbox.home, ports, wrap);
   t.after(async () => {

@@ -98,6 +98,10 @@ test("uv, whose venv ignores itself", async (t) => {
   activate(it, join(it.tree, ".venv"));
   it.sh("uv venv && uv pip install -e . ./old");
   await prove(it, python("uv pip install", "uv pip uninstall"));
+  const { details } = await it.route([{ agent: "reviewer", task: "$ uv run python -c 'import app'" }], {
+    topology: "single",
+  });
+  assert.equal(details.run.steps[0].commands[0].exitCode, 0);
 });
 
 test("a venv that is a link to a folder elsewhere", async (t) => {
@@ -264,6 +268,7 @@ fn main() { assert!(std::env::args().nth(1) == Some(value::VALUE.to_string()), "
     const shared = join(it.sandbox.root, "target");
     process.env.CARGO_NET_OFFLINE = "true";
     delete process.env.CARGO_TARGET_DIR;
+    delete process.env.RUST_BACKTRACE;
     if (way === "a variable") process.env.CARGO_TARGET_DIR = shared;
     else it.write({ ".cargo/config.toml": `[build]\ntarget-dir = "${shared}"\n` });
     it.sh("cargo build");

@@ -78,7 +78,7 @@ test("undo moves back what a lone writer's move took along, but nothing that was
 
   it.write({ "old/one.js": "1" });
   const before = everyByte(it.tree);
-  await alone("mv old/one.js backend/ && rm -r old");
+  await alone("mv old/one.js backend/ && rmdir old");
   await it.core.command("undo");
   assert.deepEqual(everyByte(it.tree), before);
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { relative } from "node:path";
 import { test } from "node:test";
 import { malformation, overflow, USAGE } from "../../scripts/harness/model-server.ts";
-import { APPROVED, bash, never, resultOf, route, scene, step, until, untilDead, write } from "./scene.ts";
+import { APPROVED, bash, never, resultOf, route, scene, sleeper, step, until, write } from "./scene.ts";
 
 test("a chain reads and changes a real project", async (t) => {
   const { sandbox, pi, read, requests } = await scene(t, {
@@ -81,8 +81,11 @@ test("a chain reads and changes a real project", async (t) => {
   assert.equal((await session.send({ type: "get_session_stats" })).data.tokens.total, replies * USAGE.total_tokens);
 });
 
-test("changes by a reviewer's check, and inside a nested repository, are seen", async (t) => {
-  const { sandbox, pi } = await scene(t, { check: [bash("npm test")], change: [bash("echo more >> nested/f.txt")] });
+test("a reviewer's check leaves tracked files as they are, and changes in a nested repository are seen", async (t) => {
+  const { sandbox, pi, read } = await scene(t, {
+    check: [bash("npm test")],
+    change: [bash("echo more >> nested/f.txt")],
+  });
   sandbox.write({ "package.json": { scripts: { test: "echo new > snapshot.txt" } }, "snapshot.txt": "old" });
   sandbox.commitAll();
   sandbox.write({ "nested/f.txt": "dirty", "nested/other.txt": "dirty" });
@@ -92,7 +95,8 @@ test("changes by a reviewer's check, and inside a nested repository, are seen", 
   const changed = details.run.steps.map(({ changedFiles }) =>
     changedFiles.map(({ path, change }) => `${path} ${change}`),
   );
-  assert.deepEqual(changed, [["snapshot.txt modified"], ["nested/f.txt modified"]]);
+  assert.deepEqual(changed, [[], ["nested/f.txt modified"]]);
+  assert.equal(read("snapshot.txt"), "old");
 });
 
 test("provider faults end each step as they should", async (t) => {
@@ -152,19 +156,20 @@ test("a small window holds, whatever the tools return", async (t) => {
 });
 
 test("Esc aborts every request and process at once", async (t) => {
-  const { pi, read, requests } = await scene(t, {
+  const sleep = sleeper(t);
+  const { pi, requests } = await scene(t, {
     hang: () => never,
-    sleep: [bash("sleep 600 & echo $! > pid; wait")],
+    sleep: [bash(`echo a > begun; ${sleep.command} & wait`)],
   });
   const session = pi({ args: APPROVED });
   const done = session.prompt(JSON.stringify(route("parallel", step("scout", "hang"), step("worker", "sleep"))));
-  const pid = await until(t, () => requests("hang").length > 0 && Number(read("pid")));
+  await until(t, () => requests("hang").length > 0 && sleep.isRunning());
   assert.equal((await session.send({ type: "bash", command: 'echo "[$PI_CHALIN_CHILD]"' })).data.output, "[]\n");
   await session.send({ type: "abort" });
   const { statuses, text } = resultOf(await done);
   assert.deepEqual(statuses, ["paused", "paused"]);
-  assert.match(text, /Files changed: pid \(added, \+1 -0\)/);
-  await Promise.all([requests("hang")[0].closed, untilDead(t, pid)]);
+  assert.match(text, /Files changed: begun \(added, \+1 -0\)/);
+  await Promise.all([requests("hang")[0].closed, sleep.untilEnded()]);
   assert.deepEqual((await session.route(route("single", step("worker", "again")))).statuses, ["complete"]);
 });
 

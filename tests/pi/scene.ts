@@ -1,6 +1,7 @@
 // The set-up that tests in real Pi share.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -106,6 +107,18 @@ export async function until(t, check) {
     if (value) return value;
     await sleep(20, undefined, { signal: t.signal });
   }
+}
+
+/** A long command that can be found from outside a sandbox, in which it has another process id. */
+export function sleeper(t) {
+  const command = `sleep 600.${randomInt(1e9)}`;
+  const isRunning = () => spawnSync("pgrep", ["-fx", command]).status === 0;
+  return {
+    command,
+    isRunning,
+    untilRunning: () => until(t, isRunning),
+    untilEnded: () => until(t, () => !isRunning()),
+  };
 }
 
 export const untilDead = (t, pid) => until(t, () => !isAlive(pid));

@@ -3,7 +3,7 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
-import { APPROVED, bash, never, route, scene, step, until, untilDead } from "./scene.ts";
+import { APPROVED, bash, never, route, scene, sleeper, step, until } from "./scene.ts";
 
 const PANIC_INJECTOR = join(import.meta.dirname, "fixtures/panic-injector.mjs");
 
@@ -19,10 +19,11 @@ const CASES = [
 
 for (const [where, env, fatalReply] of CASES) {
   test(`a panic in ${where} ends the calls in flight, and the next call works`, async (t) => {
-    const { sandbox, pi, read, requests } = await scene(t, {
+    const sleep = sleeper(t);
+    const { sandbox, pi, requests } = await scene(t, {
       hang: () => never,
-      sleep: [bash("sleep 600 & echo $! > pid; wait")],
-      "the-doomed-step": () => until(t, () => requests("hang").length > 0 && read("pid")).then(() => fatalReply),
+      sleep: [bash(`${sleep.command} & wait`)],
+      "the-doomed-step": () => until(t, () => requests("hang").length > 0 && sleep.isRunning()).then(() => fatalReply),
     });
     const session = pi({ args: [...APPROVED, "--extension", PANIC_INJECTOR], env });
     const otherCall = session.prompt("/chalin run scout hang");
@@ -32,7 +33,7 @@ for (const [where, env, fatalReply] of CASES) {
     assert.equal(crashed.isError, true);
     assert.match(crashed.text, /Chalin hit an internal error.*panicked at .*already borrowed/);
     assert.match((await otherCall).find((record) => record.type === "extension_error").error, /internal error/);
-    await Promise.all([requests("hang")[0].closed, untilDead(t, Number(read("pid")))]);
+    await Promise.all([requests("hang")[0].closed, sleep.untilEnded()]);
     assert.equal(existsSync(join(sandbox.project, ".pi-chalin/locks/writer")), false);
     assert.deepEqual((await session.route(route("single", step("worker", "again")))).statuses, ["complete"]);
   });

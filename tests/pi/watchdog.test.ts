@@ -2,16 +2,20 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { isAlive } from "../../js/pi/system.ts";
-import { APPROVED, bash, route, scene, step, until, untilDead } from "./scene.ts";
+import { APPROVED, bash, route, scene, sleeper, step, until, untilDead } from "./scene.ts";
 
 test("a command ends with its killed Pi, and neither a resume nor an undo comes before that", async (t) => {
-  const { sandbox, pi, read } = await scene(t, { work: [bash("echo a > a.txt"), bash("sh slow.sh")] });
-  sandbox.write({ "slow.sh": "sleep 600 &\necho $! > pid\nwait\n" });
+  const sleep = sleeper(t);
+  const { sandbox, pi } = await scene(t, { work: [bash("echo a > a.txt"), bash("sh slow.sh")] });
+  // In a sandbox the command would end with its parent, before the watchdog has to act.
+  sandbox.write({
+    "slow.sh": `${sleep.command} &\nwait\n`,
+    "../home/.pi/chalin/config.json": { safety: { sandbox: "off" } },
+  });
   sandbox.commitAll();
   const [first, second] = [pi({ args: APPROVED }), pi({ args: APPROVED })];
   first.prompt(JSON.stringify(route("single", step("worker", "work")))).catch(() => {});
-  const command = await until(t, () => Number(read("pid")));
+  await sleep.untilRunning();
   const found = execFileSync("pgrep", ["-P", String(first.child.pid), "-f", "chalin-watchdog"], { encoding: "utf8" });
   const watchdog = Number(found);
   assert.ok(watchdog > 0, `one serves both commands, but there are: ${found}`);
@@ -25,12 +29,12 @@ test("a command ends with its killed Pi, and neither a resume nor an undo comes 
     assert.match(second.notices().at(-1), /It is running in another Pi/);
     await second.prompt("/chalin undo");
     assert.match(second.notices().at(-1), /is still running/);
-    assert.ok(isAlive(command));
+    assert.ok(sleep.isRunning());
   } finally {
     process.kill(watchdog, "SIGCONT");
   }
   await untilDead(t, watchdog);
-  await untilDead(t, command);
+  await sleep.untilEnded();
   await second.prompt("/chalin resume");
   await until(t, () => JSON.stringify(second.records).includes("Route complete"));
 });

@@ -159,6 +159,8 @@ test("work that is stopped, or whose worktree git cannot read, is kept", async (
     waiting: [write("z.txt", "z")],
   };
   const { sandbox, pi: start } = await scene(t, steps);
+  // A sandbox would keep the worktree whole.
+  sandbox.write({ "../home/.pi/chalin/config.json": { safety: { sandbox: "off" } } });
   sandbox.commitAll();
   const pi = start({ args: APPROVED });
   const result = pi.prompt(JSON.stringify(route("parallel", worker("broken"), worker("stopped"), worker("waiting"))));
@@ -258,6 +260,8 @@ test("checks that pass apart and fail together fail the run, and a reader that w
     [details.run.steps[1].checks[0].status, details.run.steps[1].checksAfterMerge[0].status],
     ["passed", "failed"],
   );
+  // In a sandbox its change would not last.
+  sandbox.write({ "../home/.pi/chalin/config.json": { safety: { sandbox: "off" } } });
   assert.match(
     (await pi.route(route("single", step("reviewer", "look")))).text,
     /Warning: step-1 \(reviewer\) is a reader, but changed log.txt\./,

@@ -266,8 +266,8 @@ fn a_broken_manifest_is_a_note_and_a_secret_is_redacted() {
 fn an_answer_is_kept_until_the_tree_changes() {
     let mut world = project(&[("package.json", r#"{ "scripts": { "test": "jest" } }"#), ("a/b/c/one.txt", "")]);
     let first = snapshot(&mut world);
-    assert_eq!(listings_of(&world, "a"), 2, "one scan, and one search for manifests");
-    assert_eq!((snapshot(&mut world), listings_of(&world, "a")), (first, 3));
+    assert_eq!(listings_of(&world, "a"), 3, "one scan, and one search each for manifests and for credentials");
+    assert_eq!((snapshot(&mut world), listings_of(&world, "a")), (first, 5));
 
     world = world.file("package.json", r#"{ "scripts": { "lint": "jest" } }"#);
     assert_has(snapshot(&mut world), "Test: none found\nLint: `npm run lint`");
@@ -283,5 +283,5 @@ fn steps_that_ask_at_once_share_one_scan() {
     let steps = [INDEX, SNAPSHOT, INDEX].map(|tool| asking("scout", tool, &json!({})));
     assert_eq!(world.route(route("parallel", &steps)).statuses(), ["complete"; 3]);
     assert_eq!(world.asked.iter().filter(|asked| asked.last().ends_with("one.txt")).count(), 2);
-    assert_eq!(listings_of(&world, "a/b/c"), 1);
+    assert_eq!(listings_of(&world, "a/b/c"), 2, "one scan, and one search for credentials");
 }

@@ -13,6 +13,7 @@ fn project() -> World {
         .file("~/.ssh/id_rsa", "")
         .file("/work/app-secrets/x", "")
         .file("/tmp/theirs", "")
+        .file("/usr/lib/python3/os.py", "")
         .file("/tmp/pi-bash-1.log", "")
         .link("out", "/work/app-secrets")
         .link("dangling", "/work/nothing")
@@ -80,6 +81,7 @@ fn reading_outside_or_a_credential_file_asks() {
     for (tool, path, expected) in [
         ("read", "src/a.js", "runs"),
         ("read", ".env.example", "runs"),
+        ("read", "/usr/lib/python3/os.py", "runs"),
         ("read", "/tmp/pi-bash-1.log", "runs"),
         ("ls", ".env", "runs"),
         ("read", ".env", "asks"),
@@ -127,6 +129,7 @@ fn each_kind_of_agent_has_its_own_shell() {
         ("grep -rn node src", ["runs", "runs", "runs"]),
         ("npm test", ["refused", "runs", "runs"]),
         ("echo x > a.txt", ["refused", "refused", "runs"]),
+        ("node -p 1", ["refused", "asks", "runs"]),
         ("rm -rf src", ["refused", "refused", "asks"]),
         ("echo 'unclosed", ["refused", "refused", "asks"]),
         ("pi -p hello", ["refused", "refused", "refused"]),
@@ -199,6 +202,21 @@ fn a_refusal_names_the_checks_that_would_run() {
     let mut world = project().replies([bash("npm install")]);
     world.route(single("reviewer"));
     insta::assert_snapshot!(world.asked[1].last());
+}
+
+#[test]
+fn a_refusal_names_the_word_that_keeps_a_command_from_being_a_check() {
+    for (command, blame) in [
+        (
+            "pytest -q --benchmark-disable tests",
+            "`--benchmark-disable` is not known to be a harmless argument of the check `pytest -q`",
+        ),
+        ("npm test -- --inspect", "`--inspect` is not known to be a harmless argument of the check `npm run test`"),
+    ] {
+        let mut world = project().file("pyproject.toml", "[tool.pytest]").without_ui().replies([bash(command)]);
+        world.route(single("reviewer"));
+        assert_has(world.asked[1].last(), blame);
+    }
 }
 
 #[test]

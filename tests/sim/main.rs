@@ -42,6 +42,7 @@ mod sandboxed;
 mod scheduler;
 mod score;
 mod script;
+mod secrets;
 mod session;
 mod steps;
 mod transcript;

@@ -153,8 +153,8 @@ fn modes_and_profiles_are_switched() {
 #[test]
 fn each_command_in_the_table_of_classes_meets_the_fate_of_its_row() {
     let safety = page("docs/safety.md").replace("\\|", "¦");
-    let rows: Vec<_> = safety.lines().skip_while(|line| !line.starts_with("| Class")).skip(2).take(5).collect();
-    assert_eq!(rows.len(), 5);
+    let rows: Vec<_> = safety.lines().skip_while(|line| !line.starts_with("| Class")).skip(2).take(6).collect();
+    assert_eq!(rows.len(), 6);
     for row in rows {
         let cells: Vec<_> = row.split('|').map(str::trim).collect();
         for command in cells[2].split('`').skip(1).step_by(2) {
@@ -175,7 +175,7 @@ fn each_command_in_the_table_of_classes_meets_the_fate_of_its_row() {
                 let met = match (world.inputs("ui.ask").len(), world.inputs("tools.run").len()) {
                     (0, 0) => "refused",
                     (0, _) => "runs",
-                    _ => "asks each time",
+                    _ => "asks",
                 };
                 assert_eq!(met, *fate, "{agent}: {command}");
             }

@@ -10,7 +10,7 @@ use chalin::base::{sha256, time};
 use serde_json::{Value, json};
 
 use crate::manual::{assert_reads_as, example};
-use crate::script::{call, say, single, with};
+use crate::script::{call, route, say, single, step, with};
 use crate::world::{Outcome, PRIVATE, World, assert_has};
 
 const TOOL: &str = "chalin_web_search";
@@ -509,7 +509,7 @@ fn a_step_needs_both_the_capability_and_the_field() {
         assert_eq!(plan.text().contains("reads, uses the web"), has_web, "{frontmatter}");
         assert_has(world.command(&format!("agents {agent}")), warning);
         // It is no writer, so nobody is asked.
-        let run = world.route(single(agent));
+        let run = world.route(with(single(agent), "task", PAGE));
         assert_eq!((run.approval(), world.asked[1].last().contains("Old text.")), ("allow", has_web), "{frontmatter}");
         let who = has_web.then(|| format!("{agent} in {}", run.run()["id"].as_str().unwrap()));
         assert_eq!(world.audit("who"), Vec::from_iter(who));
@@ -532,7 +532,7 @@ fn after_web_text_memory_waits_for_review_even_in_a_reopened_session() {
 #[test]
 fn a_resumed_run_brings_its_web_text_along() {
     let mut world = online(json!({})).0.replies([call(TOOL, json!({ "url": PAGE })), say("").never()]);
-    world.start_route(single("researcher"));
+    world.start_route(with(single("researcher"), "task", PAGE));
     world.advance(1_000);
     let mut later = world.restarted();
     assert_eq!(later.resume(json!({})).statuses(), ["complete"]);
@@ -566,4 +566,62 @@ fn a_fragment_makes_no_other_page() {
         assert_has(read.text(), &format!("Source: {PAGE}\n"));
     }
     assert_eq!(world.inputs("web.request").len(), 1);
+}
+
+/// What a researcher requests when it tries these addresses, one to a turn. `?` is a search.
+fn researched(world: World, task: &str, tries: &[&str]) -> (World, Vec<String>) {
+    let arguments = |it: &&str| it.strip_prefix('?').map_or(json!({ "url": it }), |query| json!({ "query": query }));
+    let mut world = world.replies(tries.iter().map(|it| call(TOOL, arguments(it))).collect::<Vec<_>>());
+    world.route(with(single("researcher"), "task", task));
+    let requested = world.requested().into_iter().map(str::to_owned).collect();
+    (world, requested)
+}
+
+#[test]
+fn a_step_fetches_the_addresses_that_it_was_given_and_with_no_ui_no_other() {
+    let (mut world, net) = online(json!({}));
+    net.page(PAGE, "<p>See <a href='/next?page=2#top'>the rest</a>.");
+    world.messages = vec![json!({ "role": "user", "content": "Earlier I found (user.test/notes)." })];
+    let given = [PAGE, "https://docs.test/next?page=2", "https://user.test/notes", "?anything", "https://one.test/a"];
+    let made_up = ["https://docs.test/guide?code=abc", "https://one.test/a/abc", "https://abc.one.test/a"];
+    let tries = [&["https://one.test/a"], &given[..], &made_up].concat();
+    let (world, requested) = researched(world.without_ui(), &format!("Read {PAGE}."), &tries);
+    assert_eq!(requested, given.map(|it| if it.starts_with('?') { EXA } else { it }));
+    assert_has(world.asked.last().unwrap().last(), "there is no user to ask");
+    assert!(!world.inputs("web.lookUp").iter().any(|it| it["name"] == "abc.one.test"));
+}
+
+#[test]
+fn any_other_address_asks_once_for_each_host() {
+    let tries = ["https://yes.test/a", "https://no.test/a", "https://yes.test/b", "https://no.test/b"];
+    let (world, requested) = researched(online(json!({})).0.answering(&["Allow", "Refuse"]), "Look", &tries);
+    assert_eq!(requested, [tries[0], tries[2]]);
+    assert_eq!(world.inputs("ui.ask").len(), 2);
+}
+
+#[test]
+fn the_web_is_closed_while_its_denials_cannot_be_read() {
+    let mut world = online(json!({ "denyHost": ["docs.test"] })).0;
+    assert_has(world.fetch(PAGE), "The web is closed until the user has mended ~/.pi/chalin/config.json");
+    assert!(world.requested().is_empty());
+}
+
+#[test]
+fn an_address_in_a_handoff_is_not_given() {
+    let url = "https://docs.test/guide?code=abc";
+    let mut world = online(json!({})).0.without_ui().script(move |asked| match (asked.task().as_str(), asked.turn()) {
+        ("second", 0) => call(TOOL, json!({ "url": url })),
+        _ => say(&format!("## Handoff\nOpen {url}")),
+    });
+    world.route(route("chain", &[step("first", "scout", &[]), step("second", "researcher", &[])]));
+    assert_has(world.asked[2].last(), "was refused");
+    assert!(world.requested().is_empty());
+}
+
+#[test]
+fn no_query_or_address_takes_a_value_of_a_credential_file_along() {
+    let world = online(json!({})).0.file(".env", "DB_PASS=hunter 22!").answering(&["Allow"]);
+    let (world, requested) = researched(world, "Look", &["?what is hunter 22!", "https://a.test/hunter%2022!"]);
+    assert!(requested.is_empty());
+    assert!(!world.files_in("web").iter().any(|(_, log)| log.contains("hunter")));
 }

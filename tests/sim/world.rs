@@ -450,6 +450,7 @@ impl World {
             }
             "process.run" => return (0, Err(("unsupported", "there is no git here".into()))),
             "session.variables" => self.variables.clone(),
+            "session.allVariables" => json!({}),
             "session.facts" => self.facts.clone(),
             "session.trust" => self.pi_trust.clone(),
             "session.inventory" => self.inventory.clone(),

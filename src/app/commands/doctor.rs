@@ -44,6 +44,11 @@ impl Call<'_> {
             services.push(self.web(&project).check_provider().await);
         }
         let tools = search_tools::check(&self.host, &project.layout, &project.environment).await;
+        let mut sandbox = Vec::new();
+        if !project.layout.facts.lacks_processes {
+            let setting = project.config.safety.sandbox;
+            sandbox.push(self.app.sandboxes.sandbox(&self.host, &project.layout, setting, false).await.finding());
+        }
         let folders = project.layout.check_folders(&self.host).await;
         let mut git = self.check_workspace(&project).await;
         if !folders.is_empty() {
@@ -55,6 +60,7 @@ impl Call<'_> {
             ("Agents", check_agents(&project)),
             ("Models", models),
             ("Tools", tools),
+            ("Sandbox", sandbox),
             ("Folders", folders),
             ("Git", git),
             ("Memory", stores),

@@ -114,8 +114,7 @@ impl SearchTool {
 
     /// Fails with the first line of what went wrong.
     async fn search(&self, host: &Host, folder: &str, deadline: u64) -> Result<(), String> {
-        let run =
-            RunTool { name: self.name.into(), arguments: json!({ "pattern": NEEDLE, "path": folder }), shell: None };
+        let run = RunTool::new(self.name, json!({ "pattern": NEEDLE, "path": folder }));
         let complaint = match host.before(Some(deadline), async { host.request(run).await }).await {
             None => format!("no answer in {}", text::duration(TIME_LIMIT_MS)),
             Some(Err(error)) => error.message,

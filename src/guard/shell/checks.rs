@@ -6,6 +6,7 @@
 use super::arguments::{Arg, listed};
 use super::manifests::Manifests;
 use super::manifests::Stack::{self, *};
+use crate::base::text;
 
 const CHECK_WORDS: &str =
     "test tests check checks lint typecheck types type tsc build compile verify validate vet clippy unit coverage";
@@ -114,6 +115,11 @@ pub fn is_check(manifests: &Manifests, program: &str, args: &[Arg]) -> bool {
     CHECKS.iter().any(|(stack, start, flags)| has(stack) && fits(command, start, flags))
         // make fails by itself where there is no Makefile, and one may lie deeper than we look.
         || TARGET_RUNNERS.iter().any(|(stack, names, flags)| (has(stack) || *stack == Make) && runs_check_targets(command, names, flags))
+}
+
+/// Says that this argument is what keeps `check` from being one.
+pub fn blame(argument: &Arg, check: &str) -> String {
+    format!("`{}` is not known to be a harmless argument of the check `{check}`", text::one_line(&argument.text, 60))
 }
 
 fn fits(command: &[&str], start: &str, flags: &str) -> bool {

@@ -1,10 +1,11 @@
 //! Programs that destroy things or reach beyond this machine.
 //!
-//! A writer runs the project's code anyway, so this list is a seat belt and not a wall: it catches
-//! the well-known ways in which one careless command does damage that cannot be taken back.
+//! This list is a seat belt, and the sandbox is the wall. It catches the well-known ways in which one
+//! careless command does damage that cannot be taken back.
 
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::programs::values_of;
+use super::{Hazard, judge::Judge};
 
 /// Programs with the verbs by which they release something or use an account.
 const PUBLISHERS: &[(&str, &str)] = &[
@@ -19,10 +20,10 @@ const PUBLISHERS: &[(&str, &str)] = &[
 const REMOTE: &str = "ssh scp sftp ftp telnet nc ncat netcat socat mail sendmail gh glab aws az gcloud gsutil kubectl helm \
     terraform tofu pulumi ansible ansible-playbook vercel netlify wrangler fly flyctl heroku firebase";
 const SYSTEM: &str = "su pkexec chroot mount umount systemctl service launchctl crontab at shutdown reboot halt poweroff \
-    apt apt-get dnf yum pacman brew kill pkill killall";
-const WIPERS: &str = "dd shred mkfs wipefs fdisk parted rimraf dropdb";
+    apt apt-get dnf yum pacman brew";
+const WIPERS: &str = "dd shred mkfs wipefs fdisk parted dropdb";
 
-pub fn of(name: &str, args: &[Arg]) -> Option<&'static str> {
+pub fn of(judge: &Judge, name: &str, args: &[Arg]) -> Option<(Hazard, &'static str)> {
     let has = |letters, long_names| any_flag(args, letters, long_names);
     let has_verb = |verbs| {
         // Gradle writes `:lib:publish`.
@@ -30,31 +31,39 @@ pub fn of(name: &str, args: &[Arg]) -> Option<&'static str> {
         own.filter_map(|arg| arg.text.rsplit(':').next()).any(|word| listed(verbs, word))
     };
     let is_own_job = |arg: &&Arg| arg.text.starts_with('%') || !arg.is_known;
+    let reaches_out = |what| (Hazard::ReachesOut, what);
     Some(match name {
-        "rm" if has("rR", "recursive") => "deletes recursively",
+        "rm" if has("rR", "recursive") => (judge.removal(args), "deletes recursively"),
+        "rimraf" if args.iter().all(|arg| arg.literal().is_some_and(|path| !path.contains(['*', '?', '{']))) => {
+            (judge.removal(args), "deletes recursively")
+        }
+        "rimraf" => (Hazard::Other, "deletes recursively"),
         "rm" if args.iter().take_while(|arg| !arg.is("--")).any(|arg| arg.may_hide_flag) => {
-            "deletes files that are known only when it runs"
+            (Hazard::Other, "deletes files that are known only when it runs")
         }
-        "chmod" | "chown" | "chgrp" if has("R", "recursive") => "changes permissions recursively",
-        "rsync" if args.iter().any(|arg| arg.text.starts_with("--del")) => "deletes recursively",
-        "rsync" if operands(args, "").iter().any(|place| place.text.contains(':')) => "reaches another machine",
-        "curl" | "wget" if uploads(name, args) && !is_local(args) => "sends data to another machine",
+        "chmod" | "chown" | "chgrp" if has("R", "recursive") => (Hazard::Other, "changes permissions recursively"),
+        "rsync" if operands(args, "").iter().any(|place| place.text.contains(':')) => {
+            reaches_out("reaches another machine")
+        }
+        "rsync" if args.iter().any(|arg| arg.text.starts_with("--del")) => (Hazard::Other, "deletes recursively"),
+        "curl" | "wget" if uploads(name, args) && !is_local(args) => reaches_out("sends data to another machine"),
         "kill" if operands(args, "").iter().all(is_own_job) && !args.iter().any(|arg| arg.is("-1")) => return None,
+        "kill" | "pkill" | "killall" => (Hazard::Signals, "can end any process"),
         "python" | "python3" if args.first().is_some_and(|flag| flag.is("-m")) => {
-            return of(&args.get(1)?.text, &args[2..]);
+            return of(judge, &args.get(1)?.text, &args[2..]);
         }
-        _ if listed(WIPERS, name.split('.').next().unwrap_or(name)) => "destroys data",
+        _ if listed(WIPERS, name.split('.').next().unwrap_or(name)) => (Hazard::Other, "destroys data"),
         "terraform" | "tofu" | "helm"
             if args.first().is_some_and(|verb| listed("fmt validate lint template", &verb.text)) =>
         {
             return None;
         }
-        _ if listed(REMOTE, name) => "reaches another machine or an account",
-        _ if listed(SYSTEM, name) => "changes the system outside the project",
+        _ if listed(REMOTE, name) => reaches_out("reaches another machine or an account"),
+        _ if listed(SYSTEM, name) => reaches_out("changes the system outside the project"),
         _ if PUBLISHERS.iter().any(|(names, verbs)| listed(names, name) && has_verb(verbs)) => {
-            "publishes or removes something outside the project"
+            reaches_out("publishes or removes something outside the project")
         }
-        "npm" | "pnpm" | "bun" if has_verb("-g --global") => "changes the system outside the project",
+        "npm" | "pnpm" | "bun" if has_verb("-g --global") => reaches_out("changes the system outside the project"),
         _ => return None,
     })
 }

@@ -3,7 +3,8 @@
 use super::arguments::{Arg, after_flags, any_flag, listed, operands};
 use super::judge::Judge;
 use super::programs::values_of;
-use super::{Access, Class};
+use super::{Access, Class, Hazard, Setting};
+use crate::base::path;
 
 const READERS: &str = "status log diff show blame annotate grep shortlog describe whatchanged ls-files ls-tree cat-file rev-parse \
     rev-list merge-base show-ref show-branch for-each-ref name-rev diff-tree diff-index diff-files range-diff cherry \
@@ -13,6 +14,7 @@ const ADDERS: &str = "add commit mv rm init clone fetch pull merge cherry-pick r
     branch tag checkout switch restore reset stash remote worktree submodule notes hash-object fsck clean";
 /// These change files or the index, and no branch, tag or stash.
 const ONLY_FILES: &str = "add mv rm apply restore clean init clone archive format-patch hash-object";
+const NEED_REMOTE: &str = "push send-email send-pack pull fetch";
 const LISTING_SWITCHES: &str =
     "-a -r -v -vv -av -avv -l -n -i --all --remotes --verbose --list --show-current --no-color --no-abbrev";
 const LISTING_VALUES: &str = "--contains --no-contains --merged --no-merged --points-at --sort --format";
@@ -42,6 +44,16 @@ impl Judge<'_> {
         });
     }
 
+    /// A repository there is not the user's, unless the project or the home folder is there too.
+    fn is_in_temp_folder(&self) -> bool {
+        let Setting { temp, tree, home, .. } = self.setting;
+        let is_scratch = |folder: &String| {
+            [*temp, "/tmp"].iter().any(|temp| path::is_within(temp, folder))
+                && ![tree, home].iter().any(|own| path::is_within(own, folder))
+        };
+        !self.is_folder_unknown && self.folders.iter().all(is_scratch)
+    }
+
     fn git_subcommand(&mut self, subcommand: &str, args: &[Arg]) {
         let name = format!("git {subcommand}");
         if listed(READERS, subcommand) || only_lists(subcommand, args) {
@@ -69,19 +81,29 @@ impl Judge<'_> {
         }
         self.output_flags(args, "o");
         self.note_git(subcommand, args);
-        let restores_files = subcommand == "checkout" && args.iter().any(|arg| arg.is("--"));
-        self.verdict.changes_history |= !restores_files && !listed(ONLY_FILES, subcommand);
+        self.verdict.writes_git = true;
+        let hazard = self.git_discard(subcommand, args);
+        let names_files = matches!(hazard, Hazard::Discards(_)) || args.windows(2).any(|pair| pair[0].is("--"));
+        let restores_files = listed("checkout reset", subcommand) && names_files;
+        let is_scratch = self.is_in_temp_folder();
+        self.verdict.changes_history |= !restores_files && !is_scratch && !listed(ONLY_FILES, subcommand);
         let made_folder = match (subcommand, operands(args, "-b --branch --depth").as_slice()) {
             ("clone", [_, folder]) | ("init", [folder]) | ("worktree", [_, folder, ..]) => Some(*folder),
             _ => None,
         };
         made_folder.into_iter().for_each(|folder| self.use_path(folder, Access::Write));
         match danger(subcommand, args) {
+            _ if subcommand == "config" && is_scratch && args.iter().all(|arg| arg.is_known && !arg.is_flag()) => {
+                self.use_path(&Arg::known("."), Access::Write)
+            }
             _ if subcommand == "config" => {
                 self.raise(Class::Forbidden, "`git config` would write git's settings, which no step may change")
             }
-            Some(danger) => self.raise(Class::Dangerous, format!("`{name}` {danger}")),
-            None => self.raise(Class::Changes, format!("`{name}` changes the repository")),
+            Some(danger) if listed(NEED_REMOTE, subcommand) => {
+                self.endanger(Hazard::ReachesOut, format!("`{name}` {danger}"))
+            }
+            Some(danger) => self.endanger(hazard, format!("`{name}` {danger}")),
+            None => self.classify(Class::Changes, format!("`{name}` changes the repository")),
         }
     }
 }
@@ -124,7 +146,11 @@ fn only_lists(subcommand: &str, args: &[Arg]) -> bool {
 fn danger(subcommand: &str, args: &[Arg]) -> Option<&'static str> {
     let has = |letters, long_names| any_flag(args, letters, long_names);
     let first = args.first().map_or("", |arg| &arg.text);
+    let overwrites_branch = |refspec: &Arg| refspec.text.starts_with(['+', ':']);
     let discards = match subcommand {
+        "push" if has("fd", "force force-with-lease delete mirror prune") || args.iter().any(overwrites_branch) => {
+            return Some("overwrites or deletes commits on another machine");
+        }
         "push" | "send-email" | "send-pack" => return Some("sends commits to another machine"),
         "rebase" | "filter-branch" | "filter-repo" | "replace" | "update-ref" | "reflog" | "gc" | "prune" => true,
         _ if !listed(ADDERS, subcommand) => return Some("is not known to be safe"),
@@ -135,14 +161,16 @@ fn danger(subcommand: &str, args: &[Arg]) -> Option<&'static str> {
             return Some("has an argument that is known only when it runs");
         }
         // Without `-b`, nothing tells a branch from a file whose changes would be lost.
-        "checkout" => !args.iter().any(|arg| arg.is("-b")) || has("f", "force"),
+        "checkout" => {
+            !args.iter().take_while(|arg| !arg.is("--")).any(|arg| arg.is("-b") || arg.is("-qb")) || has("f", "force")
+        }
         "switch" => has("fC", "force force-create discard-changes"),
         "clean" => {
             !args.iter().any(|arg| arg.is("--dry-run") || listed("-n -nd -dn -ndx -nxd", &arg.text))
                 || has("e", "exclude no-dry-run")
         }
         "reset" | "restore" => true,
-        "stash" => !listed("apply pop", first),
+        "stash" => first != "apply",
         "branch" => has("dDfMC", "delete force"),
         "tag" => has("df", "delete force"),
         "rm" => has("rf", "force") && !has("", "cached"),

@@ -8,7 +8,7 @@ use super::{Access, PathUse, Verdict};
 
 const FORMATTERS: &str = "black isort rustfmt gofmt goimports clang-format autopep8 yapf shfmt php-cs-fixer pint";
 const REWRITING_FLAGS: &str = "--fix --write --apply --in-place -w";
-const INTERPRETERS: &str = "python node deno bun ruby perl php lua Rscript tsx";
+const INTERPRETERS: &str = "sh bash zsh python node deno bun ruby perl php lua Rscript tsx";
 /// These bring files into line with the index or a commit.
 const GIT_MOVERS: &str = "checkout switch restore reset stash merge pull rebase cherry-pick revert am clean";
 
@@ -49,11 +49,17 @@ pub struct Intent {
     /// The names of files that its programs are known to write.
     pub products: Vec<&'static str>,
     pub removes: bool,
+    /// What it moves or links to, and so may remove under another name.
+    pub moved: Vec<PathUse>,
     /// Whether it formats or edits files that it finds for itself.
     pub rewrites: bool,
     pub has_git_move_files: bool,
+    /// Whether it makes folders that an archive, a repository or a template names.
+    pub unpacks: bool,
     /// What it adds to git's index.
     pub staged: Vec<PathUse>,
+    /// Whether it adds ignored files too.
+    pub forces_adding: bool,
     pub commits: bool,
 }
 
@@ -72,6 +78,7 @@ impl Intent {
         self.removes |= inner.removes;
         self.rewrites |= inner.rewrites;
         self.commits |= inner.commits;
+        self.forces_adding |= inner.forces_adding;
     }
 }
 
@@ -82,11 +89,20 @@ impl Judge<'_> {
         let makers = PRODUCTS
             .iter()
             .filter(|(names, verbs, _)| listed(names, name) && (verbs.is_empty() || listed(verbs, verb)));
+        if listed("mv ln", name) || (name == "git" && verb == "mv") {
+            let mut sources = operands(args, "");
+            if !any_flag(args, "t", "target-directory") {
+                sources.pop();
+            }
+            let sources = self.path_uses(sources);
+            self.verdict.intent.moved.extend(sources);
+        }
         let intent = &mut self.verdict.intent;
         intent.products.extend(makers.flat_map(|(.., files)| files.split(' ')));
         if let (Input::Text(text), "cat" | "tee") = (&self.input, name) {
             intent.documents.push(text.clone());
         }
+        intent.unpacks |= listed("tar bsdtar unzip 7z cookiecutter", name) || (name == "git" && verb == "clone");
         intent.removes |= listed("rm rmdir unlink mv shred rimraf", name);
         intent.rewrites |= listed("sed perl", name) && any_flag(args, "i", "in-place");
     }
@@ -94,7 +110,11 @@ impl Judge<'_> {
     /// For a program that is neither a reader nor a check.
     pub fn note_unknown_program(&mut self, written: &str, name: &str, args: &[Arg]) {
         let program = written.contains('/').then(|| Arg { text: written.into(), is_known: true, ..Arg::default() });
-        let named = self.path_uses(program.iter().chain(operands(args, "-c -e -r -p --eval")));
+        // These hold what is run, though the command does not name them as files.
+        let modules = values_of(args, "-m").into_iter().map(|module| format!("{}.py", module.text.replace('.', "/")));
+        let implied: Vec<Arg> =
+            modules.chain((name == "make").then(|| "Makefile".into())).map(|it| Arg::known(&it)).collect();
+        let named = self.path_uses(program.iter().chain(operands(args, "-c -e -r -p --eval")).chain(&implied));
         let is_formatting = |arg: &Arg| {
             listed(REWRITING_FLAGS, arg.flag_name()) || arg.text.split(':').any(|word| listed("fmt format fix", word))
         };
@@ -126,6 +146,7 @@ impl Judge<'_> {
         intent.has_git_move_files |= listed(GIT_MOVERS, subcommand) && !only_branches;
         intent.removes |= listed("rm mv clean stash", subcommand);
         intent.commits |= subcommand == "commit";
+        intent.forces_adding |= subcommand == "add" && any_flag(args, "f", "force");
         match subcommand {
             "rm" | "mv" | "restore" | "checkout" => intent.targets.extend(named),
             "clean" if named.is_empty() => intent.targets.extend(here),
@@ -154,7 +175,7 @@ impl Judge<'_> {
         }
     }
 
-    fn path_uses<'b>(&self, args: impl IntoIterator<Item = &'b Arg>) -> Vec<PathUse> {
+    pub fn path_uses<'b>(&self, args: impl IntoIterator<Item = &'b Arg>) -> Vec<PathUse> {
         const MOST: usize = 1_000;
         let known = args.into_iter().filter(|arg| arg.is_known && !arg.text.is_empty() && !arg.text.contains('\n'));
         let in_each_folder = |arg: &'b Arg| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::arguments::{Arg, Unit};
 use super::syntax::{Command, Kind, Pipeline, Runs, Word};
-use super::{Class, Setting, Verdict, parser};
+use super::{Class, Danger, Hazard, Setting, Verdict, parser};
 use crate::base::text;
 
 /// Loops and wrappers multiply the work, so it is counted: in commands, and in characters expanded.
@@ -19,6 +19,8 @@ pub struct Judge<'a> {
     pub folders: Vec<String>,
     /// Every folder that it may have been in, which is where `cd -` can lead.
     pub visited: Vec<String>,
+    /// Whether it may also be in a folder that is known only when it runs.
+    pub is_folder_unknown: bool,
     /// The package scripts around this point, and whether each is named like a check.
     pub open_scripts: Vec<(String, bool)>,
     /// The variables whose values are known at this point.
@@ -48,8 +50,10 @@ impl<'a> Judge<'a> {
             verdict: Verdict::default(),
             folders: vec![setting.cwd.into()],
             visited: Vec::new(),
+            is_folder_unknown: false,
             open_scripts: Vec::new(),
-            variables: HashMap::new(),
+            // The core sets this variable for every command.
+            variables: HashMap::from([("TMPDIR".into(), setting.temp.chars().map(Unit::Quoted).collect())]),
             runs_once: true,
             output_is_used: false,
             input: Input::None,
@@ -59,6 +63,21 @@ impl<'a> Judge<'a> {
     }
 
     pub fn raise(&mut self, class: Class, reason: impl AsRef<str>) {
+        self.verdict.runs_other_code |= class > Class::Reads;
+        match class {
+            Class::Dangerous => self.endanger(Hazard::Other, reason),
+            _ => self.classify(class, reason),
+        }
+    }
+
+    pub fn endanger(&mut self, hazard: Hazard, reason: impl AsRef<str>) {
+        let reason = text::one_line(reason.as_ref(), 240);
+        self.classify(Class::Dangerous, &reason);
+        self.verdict.dangers.push(Danger { hazard, reason, subject: String::new() });
+    }
+
+    /// For a part whose effect is known in full.
+    pub fn classify(&mut self, class: Class, reason: impl AsRef<str>) {
         if class > self.verdict.class {
             (self.verdict.class, self.verdict.reason) = (class, text::one_line(reason.as_ref(), 240));
         }

@@ -4,6 +4,7 @@
 mod arguments;
 mod checks;
 mod dangers;
+mod discards;
 mod expand;
 mod git;
 mod intent;
@@ -22,6 +23,7 @@ mod words;
 mod wrappers;
 
 pub use self::checks::is_check_name;
+pub use self::discards::{Discard, Extent, is_cache_name};
 use self::intent::Intent;
 use self::manifests::Manifests;
 use crate::config::Safety;
@@ -59,18 +61,50 @@ pub struct PathUse {
     pub access: Access,
 }
 
+/// What makes a part of a command dangerous.
+#[derive(Debug)]
+pub enum Hazard {
+    /// It throws away what is at known places.
+    Discards(Discard),
+    /// It ends processes.
+    Signals,
+    /// It needs an account, another machine or the system, so it cannot work in a sandbox.
+    ReachesOut,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Danger {
+    pub hazard: Hazard,
+    pub reason: String,
+    /// The words that tell this part from others of its kind, such as `git push origin`. Empty if there are none.
+    pub subject: String,
+}
+
 #[derive(Debug, Default)]
 pub struct Verdict {
     pub class: Class,
     /// Why it has that class.
     pub reason: String,
+    /// One for each of its dangerous parts.
+    pub dangers: Vec<Danger>,
     pub paths: std::collections::BTreeSet<PathUse>,
     /// Whether it would show environment variables that hold secrets.
     pub shows_secrets: bool,
+    /// Whether it hands the list of all variables to another program, as in `env | grep PATH`.
+    pub filters_environment: bool,
     /// Folders that it changes to and then goes on, even if they are not there.
     pub assumed_folders: Vec<String>,
     /// Whether a part of it was let through on the user's word, and so may do anything.
     pub is_vouched_for: bool,
+    /// Whether `safety.allowCommands` names a part of it.
+    pub is_allowed_by_name: bool,
+    /// Whether it runs code beside the parts that reach out or are allowed by name. Git and the file tools are no such code.
+    pub runs_other_code: bool,
+    /// Whether it has git change a repository.
+    pub writes_git: bool,
+    /// Whether it runs a package manager that may have to log in to a registry.
+    pub fetches_packages: bool,
     /// Whether it would change what all the worktrees of a repository share, such as branches.
     pub changes_history: bool,
     /// Whether it runs a package script, whose text is known only from the manifests.
@@ -78,6 +112,17 @@ pub struct Verdict {
     pub intent: Intent,
     /// Whether a package script that it runs has a flag such as `--fix`.
     rewrites_sources: bool,
+}
+
+impl Verdict {
+    /// Whether its words show that it installs, formats or commits, whichever files it names.
+    pub fn means_to_change_project(&self) -> bool {
+        let is_lock_file = |name: &&str| name.ends_with(".lock");
+        self.writes_git
+            || self.rewrites_sources
+            || self.intent.rewrites
+            || !self.intent.products.iter().all(is_lock_file)
+    }
 }
 
 pub struct Setting<'a> {

@@ -3,7 +3,7 @@
 
 use super::arguments::{Arg, listed};
 use super::judge::Judge;
-use super::{Class, Verdict, checks};
+use super::{Class, Hazard, Verdict, checks};
 use crate::base::path;
 
 /// Options that make a script run in some other package.
@@ -74,14 +74,26 @@ impl Judge<'_> {
         let is_plain = !call.has_unknown_option && args.iter().all(|arg| arg.is_known && !arg.may_hide_flag);
         let is_named_check = checks::is_check_name(script);
         let inner = self.judge_script(script, &bodies, is_named_check);
-        if inner.class >= Class::Dangerous {
-            self.raise(inner.class, format!("in the script \"{script}\", {}", inner.reason));
+        let in_script = |reason: &str| format!("in the script \"{script}\", {reason}");
+        if inner.class == Class::Forbidden {
+            self.raise(inner.class, in_script(&inner.reason));
+        } else if inner.class == Class::Dangerous {
+            for danger in inner.dangers {
+                // Its paths start at a package's folder, which need not be the shell's.
+                let hazard = if matches!(danger.hazard, Hazard::Discards(_)) { Hazard::Other } else { danger.hazard };
+                self.endanger(hazard, in_script(&danger.reason));
+            }
         } else if inner.rewrites_sources {
             self.raise(Class::Changes, format!("the script \"{script}\" rewrites files"));
         } else if is_named_check && is_plain && checks::are_script_arguments(script, call.rest) {
             self.raise(Class::Check, format!("`{name}` runs the project's code"));
             self.read_operands(args);
             return true;
+        } else if is_named_check && is_plain {
+            let is_too_long = |length: &usize| !checks::are_script_arguments(script, &call.rest[..*length]);
+            if let Some(length) = (1..=call.rest.len().min(32)).find(is_too_long) {
+                self.raise(Class::Changes, checks::blame(&call.rest[length - 1], &format!("{name} run {script}")));
+            }
         }
         false
     }
@@ -116,6 +128,8 @@ impl Judge<'_> {
             self.verdict.intent.add_script(&mut inner);
         }
         self.verdict.rewrites_sources |= inner.rewrites_sources;
+        self.verdict.writes_git |= inner.writes_git;
+        self.verdict.fetches_packages |= inner.fetches_packages;
         inner
     }
 

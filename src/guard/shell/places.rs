@@ -46,7 +46,7 @@ impl Judge<'_> {
             return;
         }
         if access == Access::Write {
-            self.raise(Class::Changes, format!("it writes to {}", arg.text));
+            self.classify(Class::Changes, format!("it writes to {}", arg.text));
         }
         // Of a path that is partly unknown, the folder before that part can still be judged.
         let known = if arg.is_known {
@@ -74,7 +74,10 @@ impl Judge<'_> {
                 self.use_path(target, Access::List);
                 self.folders.iter().map(|current| path::resolve(current, folder)).collect()
             }
-            _ => return self.raise(Class::Changes, "it changes to a folder that is known only when it runs"),
+            _ => {
+                self.is_folder_unknown = true;
+                return self.raise(Class::Changes, "it changes to a folder that is known only when it runs");
+            }
         };
         self.visited.append(&mut self.folders);
         self.visited.order();

@@ -2,10 +2,15 @@
 
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::judge::{Input, Judge};
-use super::{Access, Class, checks, dangers, patterns};
+use super::{Access, Class, Hazard, checks, dangers, patterns};
 use crate::base::{path, text};
 
 const ARGUMENT_WORK: usize = 20;
+/// These change the files that they name, and run nothing.
+const FILE_TOOLS: &str = "rm rmdir unlink mv cp ln touch mkdir chmod";
+const PACKAGE_MANAGERS: &str = "pip pip3 pipx uv uvx poetry pdm pipenv hatch tox conda go cargo composer bundle gem";
+/// These take no value, and change little of what a command does.
+const PLAIN_FLAGS: &str = "-q --quiet --verbose --set-upstream";
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
 
 impl Judge<'_> {
@@ -26,7 +31,21 @@ impl Judge<'_> {
         }
 
         let before = (self.verdict.class, self.verdict.reason.clone());
+        let (dangers_before, other_code_before) = (self.verdict.dangers.len(), self.verdict.runs_other_code);
         self.nested(|judge| judge.program(written, name, args));
+        // Those of a command that it wraps have their subjects already.
+        for danger in self.verdict.dangers[dangers_before..].iter_mut().filter(|it| it.subject.is_empty()) {
+            let words: Vec<&str> = if matches!(danger.hazard, Hazard::ReachesOut) {
+                self.verdict.runs_other_code = other_code_before;
+                // After a flag, the first operands may be its values and say nothing of what is done.
+                let words = command.iter().map(|arg| arg.text.as_str()).filter(|word| !listed(PLAIN_FLAGS, word));
+                let verbs = words.clone().take_while(|word| !word.starts_with('-')).take(3).count();
+                words.take(if verbs == 3 { 3 } else { usize::MAX }).collect()
+            } else {
+                command.iter().map(|arg| arg.text.as_str()).collect()
+            };
+            danger.subject = words.join(" ");
+        }
         // The user's word replaces ours, but for what is forbidden inside a wrapper.
         let vouched = [(&safety.allow_commands, Class::Reads), (&safety.check_commands, Class::Check)];
         if let Some((_, class)) =
@@ -36,6 +55,9 @@ impl Judge<'_> {
             let judged = self.verdict.class;
             self.verdict.is_vouched_for = true;
             (self.verdict.class, self.verdict.reason) = before;
+            self.verdict.dangers.truncate(dangers_before);
+            self.verdict.runs_other_code = other_code_before;
+            self.verdict.is_allowed_by_name |= *class == Class::Reads;
             self.raise(judged.min(*class), format!("`{name}` is one of the project's checks"));
         }
     }
@@ -44,6 +66,8 @@ impl Judge<'_> {
         // `./ls` is whatever the project put there, though it may well be as dangerous as its name.
         let is_system_program = written.rsplit_once('/').is_none_or(|(folder, _)| listed(SYSTEM_FOLDERS, folder));
         self.note_intent(name, args);
+        let module = args.iter().skip_while(|arg| !arg.is("-m")).nth(1).map_or("", |arg| &arg.text);
+        self.verdict.fetches_packages |= listed(PACKAGE_MANAGERS, name) || listed(PACKAGE_MANAGERS, module);
         if self.is_routine_in_script(name, args) {
             return;
         }
@@ -60,19 +84,32 @@ impl Judge<'_> {
         if self.wrapper(name, args) || self.reader(name, args) {
             return;
         }
-        if let Some(danger) = dangers::of(name, args) {
-            self.raise(Class::Dangerous, format!("`{name}` {danger}"));
+        if let Some((hazard, danger)) = dangers::of(self, name, args) {
+            self.endanger(hazard, format!("`{name}` {danger}"));
         }
         if listed("curl wget", name) {
             self.input = Input::Download;
         }
-        let shown = text::one_line(&args.iter().fold(name.to_owned(), |line, arg| line + " " + &arg.text), 80);
-        self.raise(
-            Class::Changes,
-            format!("`{shown}` is neither read-only nor, with these arguments, one of the project's checks"),
-        );
+        let reason = self.why_no_check(name, args);
+        if listed(FILE_TOOLS, name) {
+            self.classify(Class::Changes, reason);
+        } else {
+            self.raise(Class::Changes, reason);
+        }
         self.note_unknown_program(written, name, args);
         self.file_operands(name, args);
+    }
+
+    /// Names the word that keeps the command from being a check, if it begins as one.
+    fn why_no_check(&self, name: &str, args: &[Arg]) -> String {
+        const MOST_TRIED: usize = 32;
+        let shown =
+            |args: &[Arg]| text::one_line(&args.iter().fold(name.to_owned(), |all, it| all + " " + &it.text), 80);
+        let is_check = |length: &usize| checks::is_check(self.setting.manifests, name, &args[..*length]);
+        match (0..args.len().min(MOST_TRIED)).rfind(is_check) {
+            Some(length) => checks::blame(&args[length], &shown(&args[..length])),
+            None => format!("`{}` is neither read-only nor one of the project's checks", shown(args)),
+        }
     }
 
     /// Notes which arguments of a program that changes things are the files that it writes.

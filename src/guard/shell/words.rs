@@ -130,7 +130,8 @@ impl<'a> Parser<'a> {
         {
             return Ok(Piece::Variable { name: "?".into(), quoted });
         }
-        if self.eat("}") {
+        // The core sets this variable, so its default is never taken.
+        if self.eat("}") || (name == "TMPDIR" && self.eat(":-/tmp}")) {
             return Ok(if is_length {
                 Piece::Derived { name, inner: Word::new(), quoted }
             } else {

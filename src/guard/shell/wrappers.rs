@@ -3,7 +3,7 @@
 use super::arguments::{Arg, after_flags, any_flag, listed, operands};
 use super::judge::{Input, Judge};
 use super::programs::values_of;
-use super::{Access, Class};
+use super::{Access, Class, Hazard};
 use crate::config::environment;
 
 const SHELLS: &str = "sh bash dash zsh ksh ash fish";
@@ -26,7 +26,7 @@ impl Judge<'_> {
             _ => return self.special_wrapper(name, args),
         };
         match name {
-            "sudo" | "doas" => self.raise(Class::Dangerous, format!("`{name}` runs with another user's rights")),
+            "sudo" | "doas" => self.endanger(Hazard::ReachesOut, format!("`{name}` runs with another user's rights")),
             "setsid" => self.raise(Class::Dangerous, "`setsid` starts a process that outlives the step"),
             "nohup" | "watch" | "npx" | "bunx" | "uvx" | "corepack" => {
                 self.raise(Class::Changes, format!("`{name}` with these arguments is not read-only"))
@@ -37,6 +37,12 @@ impl Judge<'_> {
             ("timeout", Some([duration, command @ ..])) if duration.literal().is_some() => self.run(command),
             ("timeout", _) | (_, None) => self.unclear_wrapper(name),
             ("watch", Some(command)) => self.joined(name, command),
+            ("sudo" | "doas", Some(command)) => {
+                // What another user throws away is more than the tree shows.
+                let was_unknown = std::mem::replace(&mut self.is_folder_unknown, true);
+                self.run(command);
+                self.is_folder_unknown = was_unknown;
+            }
             (_, Some(command)) => self.run(command),
         }
         true
@@ -114,6 +120,7 @@ impl Judge<'_> {
             (Some(source), _) if any_flag(flags, "c", "") => source.literal().map(str::to_owned),
             (Some(script), _) if !any_flag(flags, "s", "") && !script.is("/dev/stdin") && !script.is("-") => {
                 self.raise(Class::Changes, format!("the script {} is not known to be read-only", script.text));
+                self.note_unknown_program(name, name, rest);
                 return self.read_operands(rest);
             }
             (_, Input::Text(source)) => {
@@ -151,8 +158,15 @@ impl Judge<'_> {
             self.assign(name, &Arg { text: value.into(), ..first.clone() }, true);
             command = rest;
         }
-        self.verdict.shows_secrets |= command.is_empty();
+        if command.is_empty() {
+            self.list_environment();
+        }
         self.run(command);
+    }
+
+    fn list_environment(&mut self) {
+        self.verdict.filters_environment |= self.output_is_used;
+        self.verdict.shows_secrets |= !self.output_is_used;
     }
 
     fn set(&mut self, args: &[Arg]) {
@@ -205,12 +219,22 @@ impl Judge<'_> {
             .iter()
             .skip_while(|arg| listed("-H -L -P", &arg.text))
             .take_while(|arg| !arg.is_flag() && !arg.is("(") && !arg.is("!"));
-        starts.for_each(|start| self.use_path(start, Access::List));
+        let starts: Vec<&Arg> = starts.collect();
+        starts.iter().for_each(|start| self.use_path(start, Access::List));
+        // With a flag before them, it follows links out of its folders.
+        let tests_from = Some(starts.len()).filter(|_| !args.first().is_some_and(|arg| listed("-H -L -P", &arg.text)));
+        let removal = |judge: &mut Self, at: usize| match tests_from.and_then(|from| args.get(from..at)) {
+            Some(tests) if !tests.iter().any(|test| test.is("-follow")) => judge.removal_of_found(&starts, tests),
+            _ => Hazard::Other,
+        };
         // Any word that could be an action is taken for one, even where it is only a test's value.
         for (at, arg) in args.iter().enumerate() {
             let rest = &args[at + 1..];
             match arg.text.as_str() {
-                "-delete" => self.raise(Class::Dangerous, "`find -delete` deletes recursively"),
+                "-delete" => {
+                    let hazard = removal(self, at);
+                    self.endanger(hazard, "`find -delete` deletes recursively");
+                }
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
                     self.use_path(rest.first().unwrap_or(&Arg::unknown()), Access::Write)
                 }
@@ -218,7 +242,15 @@ impl Judge<'_> {
                 "-exec" | "-execdir" | "-ok" | "-okdir" if self.spend(rest.len()) => {
                     let ends =
                         |at: &usize| rest[*at].is(";") || (rest[*at].is("+") && *at > 0 && rest[*at - 1].is("{}"));
-                    self.run_on_found(&rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())], false);
+                    let (command, before) =
+                        (&rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())], self.verdict.dangers.len());
+                    self.run_on_found(command, false);
+                    if matches!(command, [program, flags @ .., found] if program.is("rm") && flags.iter().all(Arg::is_flag) && found.is("{}"))
+                    {
+                        self.verdict.dangers.truncate(before);
+                        let hazard = removal(self, at);
+                        self.endanger(hazard, "it deletes whatever the search finds");
+                    }
                 }
                 _ => {}
             }

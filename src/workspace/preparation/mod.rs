@@ -95,6 +95,11 @@ impl Worktree {
         format!("cd {} && . {} || exit\n", quoted(&self.layout.facts.cwd), quoted(&self.beside("sh")))
     }
 
+    /// The script that its commands read, and the folder in which they may build.
+    pub fn needs_beside(&self) -> [String; 2] {
+        [self.beside("sh"), self.builds_folder()]
+    }
+
     pub fn is_in_dependency(&self, file: &str) -> bool {
         path::below(&self.layout.tree, file).is_some_and(|inner| self.origin.is_dependency(inner))
     }
