@@ -24,7 +24,7 @@ const [name = "", ...args] = process.argv.slice(2);
 const node = (script, ...scriptArgs) => run("node", [join(root, script), ...scriptArgs]);
 
 /** Files in tests/pi. The first list also runs on the oldest supported Pi, and the second in `test:quick`. */
-const MAIN_STORIES = ["routes", "resume", "providers", "paths"];
+const MAIN_STORIES = ["routes", "resume", "providers", "paths", "other-extensions"];
 const QUICK_STORIES = ["core", "routes"];
 
 /** @param {string[]} names */
