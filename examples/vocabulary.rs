@@ -2,7 +2,7 @@
 //!
 //! cargo run --example vocabulary
 
-#[path = "../src/context/estimate/filter.rs"]
+#[path = "../src/kernel/context/estimate/filter.rs"]
 mod filter;
 
 use std::collections::{BTreeSet, HashMap};
@@ -23,7 +23,7 @@ fn main() -> std::io::Result<()> {
         .expect("some draw mistakes none of them");
     assert!(keys[..members].iter().all(|key| key.is_in(&filter)));
     println!("{members} of {} tokens in {BYTES} bytes", tokens.len());
-    std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/src/context/estimate/vocabulary.bin"), filter)
+    std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernel/context/estimate/vocabulary.bin"), filter)
 }
 
 /// Commonest first: the earlier a tokenizer learnt a token, the lower its rank.

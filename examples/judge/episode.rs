@@ -1,9 +1,9 @@
 //! One Pi, from its start to its end.
 
-use chalin::run::history::Stored;
-use chalin::run::state::RunState;
-use chalin::score::trace::{self, Call};
-use chalin::score::{Fault, Score};
+use chalin::features::routes::run::history::Stored;
+use chalin::features::routes::run::state::RunState;
+use chalin::features::routes::score::trace::{self, Call};
+use chalin::features::routes::score::{Fault, Score};
 use serde::{Deserialize, Deserializer};
 
 use crate::Result;

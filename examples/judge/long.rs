@@ -1,6 +1,6 @@
 //! A graph of steps whose Pi is killed halfway, and which a new session finishes and reads back.
 
-use chalin::step::Status;
+use chalin::features::routes::step::Status;
 use serde::Deserialize;
 use serde_json::Value;
 

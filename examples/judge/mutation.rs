@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use chalin::step::Status;
+use chalin::features::routes::step::Status;
 use serde::Deserialize;
 use serde_json::Value;
 

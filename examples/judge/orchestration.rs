@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use chalin::agents::rights::Tool;
 use chalin::base::text;
-use chalin::route::Route;
-use chalin::route::request::Topology;
+use chalin::features::agents::rights::Tool;
+use chalin::features::routes::plan::Route;
+use chalin::features::routes::plan::request::Topology;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Pi is killed amid a run, and its session is opened again with "continue".
 
-use chalin::score::trace;
-use chalin::step::Status;
+use chalin::features::routes::score::trace;
+use chalin::features::routes::step::Status;
 use serde::Deserialize;
 
 use crate::Result;

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use chalin::features::routes::score::trace;
 use chalin::host::message::Usage;
 use chalin::host::session::SessionMessage;
-use chalin::score::trace;
 use serde_json::{Value, from_value, json};
 
 #[derive(Default)]

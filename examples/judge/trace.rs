@@ -1,7 +1,7 @@
 //! The primary agent's side of conversations, one prompt at a time.
 
 use chalin::base::text;
-use chalin::score::{Fault, Score, trace};
+use chalin::features::routes::score::{Fault, Score, trace};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! The steps' side of runs.
 
-use chalin::score::trajectory;
+use chalin::features::routes::score::trajectory;
 
 use crate::episode::File;
 use crate::gates::{Bound, Gate};

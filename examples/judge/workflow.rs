@@ -1,7 +1,7 @@
 //! Small real tasks, done with and without Chalin, and judged by tests that the model never saw.
 
 use chalin::base::path;
-use chalin::score::{Fault, trajectory};
+use chalin::features::routes::score::{Fault, trajectory};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -87,7 +87,8 @@ fn judge_one(Trial { id, task, arm, episode, changed_files, tests_exit_code }: T
 
     let runs: Vec<_> = episode.journals.iter().filter_map(|file| file.as_run().ok()).collect();
     let findings = runs.iter().flat_map(|run| trajectory::score(run, &run.state_at_rest()).findings);
-    let warnings: Vec<Fault> = chalin::score::Score { findings: findings.collect() }.faults().collect();
+    let warnings: Vec<Fault> =
+        chalin::features::routes::score::Score { findings: findings.collect() }.faults().collect();
     let score = (0.78 * quality + 0.22 * efficiency - POINTS_OF_A_WARNING * warnings.len() as f64).max(0.0);
     let mut critical = episode.critical();
     critical.extend(touched.iter().map(|file| format!("it changed {file}")));

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::Call;
 use super::project::Project;
 use super::tools::ToolResult;
-use crate::artifacts::feature::Feature;
-use crate::artifacts::interview::Outcome;
-use crate::artifacts::{ArtifactError, Artifacts, INTERVIEW, ResumeRequest};
 use crate::base::json;
+use crate::features::artifacts::feature::Feature;
+use crate::features::artifacts::interview::Outcome;
+use crate::features::artifacts::{ArtifactError, Artifacts, INTERVIEW, ResumeRequest};
 
 impl Call<'_> {
     /// Takes a project that was loaded with at least `Need::Artifacts`.
@@ -45,6 +45,6 @@ impl Call<'_> {
 
 /// The text and the details that bring a feature into the primary agent's conversation.
 pub(super) fn loaded(feature: &Feature) -> (String, Value) {
-    let text = format!("{}\n\n{}", feature.to_text(), include_str!("../artifacts/loaded.md").trim_end());
+    let text = format!("{}\n\n{}", feature.to_text(), include_str!("../features/artifacts/loaded.md").trim_end());
     (text, json!({ "feature": { "featureId": feature.id, "status": feature.status, "path": feature.file } }))
 }

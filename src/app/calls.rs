@@ -15,12 +15,12 @@ use super::running::Settling;
 use super::tools::{ToolCall, ToolResult};
 use super::{App, Call, CallError};
 use crate::base::json;
-use crate::config::environment::Environment;
-use crate::consult::triggers::TurnEnd;
+use crate::features::advisors::triggers::TurnEnd;
+use crate::features::routes::plan::gate::APPROVE_FLAG;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
-use crate::route::gate::APPROVE_FLAG;
+use crate::kernel::config::environment::Environment;
 use crate::transcript::{self, Shown};
 use crate::view::digest::Digest;
 

@@ -12,15 +12,15 @@ use super::project::{Need, Project};
 use super::tools::ToolResult;
 use super::{Call, CallError};
 use crate::base::text;
-use crate::config::consult::{ConsultMode, Feedback, TriggerConfig};
-use crate::consult::triggers::{Trigger, TurnEnd, Watch};
-use crate::consult::{self, Advice, ConsultRequest, Job, phrases};
+use crate::features::advisors::triggers::{Trigger, TurnEnd, Watch};
+use crate::features::advisors::{self, Advice, ConsultRequest, Job, phrases};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::session::{Delivery, GetFacts, GetTrust, Post};
 use crate::host::system::StartCall;
 use crate::host::ui::Card;
-use crate::trust::{Asking, Verdict};
+use crate::kernel::config::consult::{ConsultMode, Feedback, TriggerConfig};
+use crate::kernel::trust::{Asking, Verdict};
 use crate::view::Screen;
 
 /// What has been consulted since the user last spoke.
@@ -57,7 +57,7 @@ impl Call<'_> {
     pub(super) async fn consult_obstacle(&self, project: &Project) -> Option<&'static str> {
         if !project.config.features.consult {
             Some("Advisors are switched off: features.consult is false in Chalin's config.")
-        } else if self.taken_names().await.contains(consult::TOOL) {
+        } else if self.taken_names().await.contains(advisors::TOOL) {
             Some("Another extension has the consult tool, so Chalin leaves advice to it.")
         } else if !project.consult.enabled {
             Some("Advisors are switched off: enabled is false in bpx-consult.json (/consult on changes that).")
@@ -165,7 +165,7 @@ impl Call<'_> {
             _ if !advice.has_advice => self.host.show(Screen::warning("No advice was given.").text(advice.text)),
             None => self.host.notify(Card { text: advice.text, markdown: true, ..Card::default() }),
             Some(delivery) => {
-                let text = consult::as_message(reason, &advice);
+                let text = advisors::as_message(reason, &advice);
                 let _ = self.host.request(Post { text, details: advice.details, delivery }).await;
             }
         }

@@ -7,8 +7,8 @@ use super::Call;
 use super::project::Project;
 use super::tools::ToolResult;
 use crate::base::text;
-use crate::run::report::Report;
-use crate::run::screens;
+use crate::features::routes::run::report::Report;
+use crate::features::routes::run::screens;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,8 +7,8 @@ use ts_rs::TS;
 use super::project::{Need, Project};
 use super::{Call, CallError};
 use crate::base::text;
-use crate::prompt::PromptEdits;
-use crate::trust::{Asking, Verdict};
+use crate::features::prompts::composer::PromptEdits;
+use crate::kernel::trust::{Asking, Verdict};
 use crate::view::Screen;
 
 const MAX_PROBLEMS_SHOWN: usize = 5;

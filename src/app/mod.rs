@@ -27,29 +27,33 @@ mod web;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use crate::agents::folders::Loader;
-use crate::artifacts::tracking::Tracking;
-use crate::config::{Config, Layer};
-use crate::discovery::Discovery;
+use crate::features::advisors;
+use crate::features::agents::folders::Loader;
+use crate::features::artifacts::tracking::Tracking;
+use crate::features::discovery::Discovery;
+use crate::features::memory;
+use crate::features::routes::plan;
+use crate::features::routes::run::Runs;
+use crate::features::sandbox;
 use crate::host::cancel::Cancel;
 use crate::host::{Host, HostError};
-use crate::model::Door;
-use crate::run::Runs;
-use crate::{consult, memory, route, sandbox, trust};
+use crate::kernel::config::{Config, Layer};
+use crate::kernel::model::Door;
+use crate::kernel::trust;
 
 /// Everything that lasts from one call to the next. It ends with the Pi session.
 #[derive(Default)]
 pub struct App {
     agent_files: Loader,
     trust: trust::Gate,
-    gate: route::gate::Gate,
+    gate: plan::gate::Gate,
     door: Door,
     runs: Runs,
     sandboxes: sandbox::Probes,
     dispatch: running::Dispatch,
     discovery: Discovery,
     features: Tracking,
-    advisors: consult::Advisors,
+    advisors: advisors::Advisors,
     desk: consulting::Desk,
     stage: prompting::Stage,
     memory: memory::Stores,

@@ -1,11 +1,10 @@
 //! What a project's files would change, as the question of trust lists it and remembers it.
 
-use crate::agents::folders::Found;
-use crate::agents::{Agent, Catalog};
-use crate::base::order::Order;
 use crate::base::{path, sha256, text};
-use crate::layout::Layout;
-use crate::modes::ModeFile;
+use crate::features::agents::folders::Found;
+use crate::features::agents::{Agent, Catalog};
+use crate::features::prompts::modes::ModeFile;
+use crate::kernel::layout::Layout;
 use std::rc::Rc;
 
 pub(super) fn describe_modes(files: &[Rc<ModeFile>], layout: &Layout) -> Vec<String> {
@@ -47,7 +46,7 @@ pub(super) fn describe_offer(found: &Found, built_in: &Catalog, tracked_runs: &[
     const MAX_LISTED: usize = 6;
     let replaced = |agent: &Agent| replaced(built_in, agent).map(|it| it.name.clone());
     let mut agents: Vec<_> = found.agents.iter().collect();
-    agents.order_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
+    agents.sort_by_key(|agent| (replaced(agent).is_none(), !agent.rights.is_writer()));
     let listed = agents.iter().take(MAX_LISTED).map(|agent| {
         let replaces = replaced(agent).map_or_else(String::new, |name| format!(", in place of the built-in {name}"));
         format!("the agent {}{replaces} ({})", agent.name, text::one_line(&agent.rights.summary(), 120))

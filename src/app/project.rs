@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 
 use super::Call;
 use super::offer::{describe_features, describe_modes, describe_offer, fingerprint};
-use crate::agents::folders::{self, Found};
-use crate::agents::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
-use crate::config::consult::ConsultConfig;
-use crate::config::environment::Environment;
-use crate::config::{Config, Stack};
+use crate::features::agents::folders::{self, Found};
+use crate::features::agents::{Agent, Catalog, Scope};
+use crate::features::memory::location;
+use crate::features::prompts::modes::{ModeFile, Modes};
+use crate::features::routes::plan::gate::Policy;
+use crate::features::routes::run::{history, migration};
 use crate::host::HostResult;
 use crate::host::session::GetFacts;
-use crate::layout::Layout;
-use crate::memory::location;
-use crate::modes::{ModeFile, Modes};
-use crate::route::gate::Policy;
-use crate::run::{history, migration};
-use crate::trust::{Asking, Offer, Record, Verdict};
+use crate::kernel::config::consult::ConsultConfig;
+use crate::kernel::config::environment::Environment;
+use crate::kernel::config::{Config, Stack};
+use crate::kernel::layout::Layout;
+use crate::kernel::trust::{Asking, Offer, Record, Verdict};
 
 pub const CONFIG_FILE: &str = "config.json";
 
@@ -159,7 +159,7 @@ impl Call<'_> {
         }
         let (policy, approve_problem) = Policy::new(&config, &environment, &layout.facts, lost_denials);
         diagnostics.extend(approve_problem.into_iter().chain(found.diagnostics));
-        diagnostics.extend(crate::web::host_problems(&config.web));
+        diagnostics.extend(crate::features::web::host_problems(&config.web));
         diagnostics.iter_mut().for_each(|diagnostic| diagnostic.source = layout.display(&diagnostic.source));
         let (ignored, ignored_runs, ignored_features) =
             if trust.applies() { Default::default() } else { (offer.changes, tracked_runs, tracked_features) };

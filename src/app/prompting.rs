@@ -10,23 +10,23 @@ use ts_rs::TS;
 use super::project::{Need, Project};
 use super::tools::ROUTE;
 use super::{Call, CallError};
-use crate::agents::Agent;
 use crate::base::text;
-use crate::config::environment::MODE;
+use crate::features::agents::Agent;
+use crate::features::prompts::composer::{self, Layers, PromptEdits};
+use crate::features::prompts::modes::selection::Selection;
+use crate::features::prompts::modes::{self, Key, Mode, Modes, Strategy};
+use crate::features::prompts::profiles::{self, ToolLimits};
 use crate::host::HostResult;
 use crate::host::primary::{Configure, IsBusy, WaitUntilIdle};
 use crate::host::ui::SetStatus;
-use crate::modes::selection::Selection;
-use crate::modes::{self, Key, Mode, Modes, Strategy};
-use crate::profile::{self, ToolLimits};
-use crate::prompt::{self, Layers, PromptEdits};
-use crate::trust::{Asking, Verdict};
+use crate::kernel::config::environment::MODE;
+use crate::kernel::trust::{Asking, Verdict};
 use crate::view::Screen;
 
 #[derive(Default)]
 pub struct Stage {
     /// The profile of the branch that Pi is on, for when it moves to another.
-    profile: RefCell<profile::State>,
+    profile: RefCell<profiles::State>,
     /// What that profile allows, as of the last prompt or switch.
     limits: RefCell<Option<Rc<ToolLimits>>>,
     /// What the run that is starting must carry, if a mode or a profile is in force.
@@ -107,7 +107,7 @@ impl Call<'_> {
         let project = self.project(Need::Agents, Asking::Never).await?;
         if self.profiles_obstacle(&project).await.is_none() {
             let left = self.app.stage.profile.take();
-            profile::State::load(&self.host).await.arrive_from(&self.host, &left).await?;
+            profiles::State::load(&self.host).await.arrive_from(&self.host, &left).await?;
         }
         self.arrive(&project).await?;
         Ok(())
@@ -116,7 +116,7 @@ impl Call<'_> {
     /// Brings the tools and the footer in line with the branch.
     pub(super) async fn select(&self, project: &Project) -> HostResult<Layers> {
         let (mut layers, can_route) = self.follow_branch(project, false).await?;
-        layers.guidance = can_route.then(|| prompt::guidance(project.config.autonomy, &project.catalog));
+        layers.guidance = can_route.then(|| composer::guidance(project.config.autonomy, &project.catalog));
         Ok(layers)
     }
 
@@ -130,11 +130,11 @@ impl Call<'_> {
         let mut tools = self.offer_tools(project).await?;
         let mode = self.selected_mode(project).await;
         let mut state = match self.profiles_obstacle(project).await {
-            None => profile::State::load(&self.host).await,
-            Some(_) => profile::State::default(),
+            None => profiles::State::load(&self.host).await,
+            Some(_) => profiles::State::default(),
         };
         let profile = self.active_profile(project, &mut state).await?;
-        if is_arrival && let Some(unsaved) = profile::State::unsaved_tools(&self.host).await {
+        if is_arrival && let Some(unsaved) = profiles::State::unsaved_tools(&self.host).await {
             tools = self.host.request(Configure { tools: Some(unsaved), ..Configure::default() }).await?.active_tools;
         }
         if state.active.is_some() {
@@ -215,7 +215,7 @@ impl Call<'_> {
     }
 
     /// A profile whose file is gone is cleared. One that only cannot be read keeps its limits.
-    async fn active_profile(&self, project: &Project, state: &mut profile::State) -> HostResult<Option<Rc<Agent>>> {
+    async fn active_profile(&self, project: &Project, state: &mut profiles::State) -> HostResult<Option<Rc<Agent>>> {
         let Some(active) = state.active.clone() else { return Ok(None) };
         let agent = active.find(&self.host, &project.catalog).await;
         let file = project.layout.display(&active.path);

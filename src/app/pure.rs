@@ -10,17 +10,17 @@ use serde_json::{Value, json};
 use ts_rs::TS;
 
 use super::{Call, CallError};
-use crate::agents::{self, Scope, Tier};
 use crate::base::json;
-use crate::context::estimate;
-use crate::context::fit::Fit;
-use crate::context::transcript::Transcript;
+use crate::features::agents::{self, Scope, Tier};
+use crate::features::memory::search;
+use crate::features::prompts::composer::{Persona, PromptEdits};
+use crate::features::prompts::modes::Strategy;
+use crate::features::routes::plan::checked::Plan;
 use crate::host::message::{Message, Role};
 use crate::host::models::Thinking;
-use crate::memory::search;
-use crate::modes::Strategy;
-use crate::prompt::{Persona, PromptEdits};
-use crate::route::plan::Plan;
+use crate::kernel::context::estimate;
+use crate::kernel::context::fit::Fit;
+use crate::kernel::context::transcript::Transcript;
 
 /// Each result is compared with all before it, to leave out near-duplicates.
 const MOST_RANKED: usize = 100;

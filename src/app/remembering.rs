@@ -8,10 +8,10 @@ use serde_json::json;
 use super::events::PromptMessage;
 use super::project::{Need, Project};
 use super::{Call, CallError};
+use crate::features::memory::search::Hit;
+use crate::features::memory::{Memory, tools};
 use crate::host::session::GetMessageDetails;
-use crate::memory::search::Hit;
-use crate::memory::{Memory, tools};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 
 /// A prompt goes without memory rather than wait longer for a locked store.
 const LONGEST_RECALL_MS: u64 = 2_000;

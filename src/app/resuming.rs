@@ -9,19 +9,19 @@ use super::project::Project;
 use super::running::Ready;
 use super::tools::ToolResult;
 use crate::base::{json, path, text};
+use crate::features::routes::plan::Route;
+use crate::features::routes::plan::gate::{Action, Approval, Occasion};
+use crate::features::routes::plan::request::Budget;
+use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::history::Stored;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::run::{Continuation, Launch, spending};
+use crate::features::routes::step::Status;
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::session::{Conversation, GetConversation};
 use crate::host::tools::ListTools;
-use crate::model::Amount;
-use crate::route::Route;
-use crate::route::gate::{Action, Approval, Occasion};
-use crate::route::request::Budget;
-use crate::run::claim::Claim;
-use crate::run::history::Stored;
-use crate::run::state::RunState;
-use crate::run::{Continuation, Launch, spending};
-use crate::step::Status;
+use crate::kernel::model::Amount;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

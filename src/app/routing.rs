@@ -5,19 +5,19 @@ use super::project::Project;
 use super::running::Ready;
 use super::tools::ToolResult;
 use crate::base::text;
-use crate::config::Sandboxing;
+use crate::features::routes::plan::gate::{Action, Approval, Occasion};
+use crate::features::routes::plan::request::RouteRequest;
+use crate::features::routes::plan::{Resources, Route, RouteError};
+use crate::features::routes::run::Launch;
+use crate::features::routes::run::report::Report;
+use crate::features::routes::run::state::RunState;
+use crate::features::sandbox::Sandbox;
+use crate::features::workspace::Workspace;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
 use crate::host::tools::{ListTools, Tools};
-use crate::route::gate::{Action, Approval, Occasion};
-use crate::route::request::RouteRequest;
-use crate::route::{Resources, Route, RouteError};
-use crate::run::Launch;
-use crate::run::report::Report;
-use crate::run::state::RunState;
-use crate::sandbox::Sandbox;
-use crate::workspace::Workspace;
+use crate::kernel::config::Sandboxing;
 
 impl Project {
     pub(super) fn resources<'a>(&'a self, models: &'a Models, tools: &'a Tools) -> Resources<'a> {

@@ -11,23 +11,23 @@ use super::project::Project;
 use super::toolbox::StepTools;
 use super::tools::ToolResult;
 use super::{Call, CallError};
-use crate::artifacts::{RunSummary, StepHandoff};
 use crate::base::text;
-use crate::guard::Safeguards;
+use crate::features::artifacts::{RunSummary, StepHandoff};
+use crate::features::guard::Safeguards;
+use crate::features::routes::plan::{Order, Route, Staff};
+use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::report::{self, Report};
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::run::{Job, Launch, pruning};
+use crate::features::routes::step::Status;
+use crate::features::web::GivenAddresses;
+use crate::features::workspace::Workspace;
 use crate::host::cancel::Cancel;
 use crate::host::primary::IsBusy;
 use crate::host::session::{Conversation, Delivery, GetFacts, Post};
 use crate::host::system::StartCall;
 use crate::host::tools::Tools;
-use crate::layout::Layout;
-use crate::route::{Order, Route, Staff};
-use crate::run::claim::Claim;
-use crate::run::report::{self, Report};
-use crate::run::state::RunState;
-use crate::run::{Job, Launch, pruning};
-use crate::step::Status;
-use crate::web::GivenAddresses;
-use crate::workspace::Workspace;
+use crate::kernel::layout::Layout;
 
 /// All that a run needs. It owns it, since it may outlive the call that made it.
 pub struct Ready {

@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 
 use super::Call;
 use super::project::{CONFIG_FILE, Need, Project};
-use crate::config::environment::OVERRIDES;
-use crate::config::file::{self, Links};
-use crate::config::setting::shown;
-use crate::config::{Config, Key, Layer, Persistence};
 use crate::host::HostResult;
-use crate::layout::Layout;
-use crate::trust::{Asking, Record};
+use crate::kernel::config::environment::OVERRIDES;
+use crate::kernel::config::file::{self, Links};
+use crate::kernel::config::setting::shown;
+use crate::kernel::config::{Config, Key, Layer, Persistence};
+use crate::kernel::layout::Layout;
+use crate::kernel::trust::{Asking, Record};
 use crate::view::Screen;
 
 /// Where a change goes, in words that follow "Saved".

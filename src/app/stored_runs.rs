@@ -7,11 +7,11 @@ use super::events::PromptMessage;
 use super::project::Project;
 use super::running;
 use crate::base::text;
-use crate::run::claim::{self, Claim};
-use crate::run::history::{self, HistoryError, Stored};
-use crate::run::report::Report;
-use crate::run::state::RunState;
-use crate::step::Status;
+use crate::features::routes::run::claim::{self, Claim};
+use crate::features::routes::run::history::{self, HistoryError, Stored};
+use crate::features::routes::run::report::Report;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
 use crate::view::Screen;
 
 /// How far back a command without a run looks for one that fits.

@@ -5,16 +5,16 @@ use futures::future::LocalBoxFuture;
 
 use super::Call;
 use super::project::Project;
-use crate::agents::rights::{Capability, Rights, Tool};
-use crate::artifacts::{self, Artifacts};
-use crate::discovery;
-use crate::guard::Safeguards;
+use crate::features::agents::rights::{Capability, Rights, Tool};
+use crate::features::artifacts::{self, Artifacts};
+use crate::features::discovery;
+use crate::features::guard::Safeguards;
+use crate::features::memory::write::Source;
+use crate::features::memory::{self, Memory};
+use crate::features::routes::step::{Caller, Toolbox};
+use crate::features::web::{self, Egress, GivenAddresses};
 use crate::host::message::ToolCall;
 use crate::host::tools::ToolSpec;
-use crate::memory::write::Source;
-use crate::memory::{self, Memory};
-use crate::step::{Caller, Toolbox};
-use crate::web::{self, Egress, GivenAddresses};
 
 const KEEP_ARTIFACTS: [Capability; 4] =
     [Capability::MemoryWrite, Capability::Validate, Capability::EditFiles, Capability::Coordinate];

@@ -11,21 +11,21 @@ use super::control::ControlRequest;
 use super::project::{Need, Project};
 use super::resuming::ResumeRequest;
 use super::{Call, CallError};
-use crate::artifacts;
 use crate::base::{arguments, json, text};
-use crate::consult::{self, ConsultRequest};
+use crate::features::advisors::{self, ConsultRequest};
+use crate::features::artifacts;
+use crate::features::memory::tools as memory_tools;
+use crate::features::memory::write::Source;
+use crate::features::routes::plan::request::RouteRequest;
+use crate::features::routes::run::report::Report;
+use crate::features::web;
 use crate::host::HostResult;
 use crate::host::database::LockDatabase;
 use crate::host::ports::Port;
 use crate::host::session::{GetConversation, GetMessages};
 use crate::host::tools::{OfferTools, OfferedTool, ToolSpec};
 use crate::host::web::WebRequest;
-use crate::memory::tools as memory_tools;
-use crate::memory::write::Source;
-use crate::route::request::RouteRequest;
-use crate::run::report::Report;
-use crate::trust::Asking;
-use crate::web;
+use crate::kernel::trust::Asking;
 
 pub const ROUTE: &str = "chalin_route";
 const AGENTS: &str = "chalin_agents";
@@ -84,7 +84,7 @@ static TOOLS: LazyLock<Vec<(OfferedTool, Handler)>> = LazyLock::new(|| {
         (search, "Search memory", None, Handler::Memory),
         (write, "Remember", None, Handler::Memory),
         (revise, "Revise memory", None, Handler::Memory),
-        (ToolSpec::taking::<ConsultRequest>(consult::TOOL, consult), "Consult", None, Handler::Consult),
+        (ToolSpec::taking::<ConsultRequest>(advisors::TOOL, consult), "Consult", None, Handler::Consult),
         (web::spec(), "Web", None, Handler::Web),
     ]
     .into_iter()
@@ -280,12 +280,13 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::config::consult::ConsultConfig;
-    use crate::config::{Config, Settings};
+    use crate::kernel::config::consult::ConsultConfig;
+    use crate::kernel::config::{Config, Settings};
 
     #[test]
     fn the_stored_schemas_are_those_of_the_types() {
-        let tools = primary_specs().into_iter().chain(crate::discovery::specs()).chain(artifacts::step_specs());
+        let tools =
+            primary_specs().into_iter().chain(crate::features::discovery::specs()).chain(artifacts::step_specs());
         let mut schemas: BTreeMap<String, Value> = tools.map(|spec| (spec.name, spec.parameters)).collect();
         schemas.insert("config".into(), Config::schema().clone());
         schemas.insert("advisors".into(), ConsultConfig::schema().clone());

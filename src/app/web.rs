@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::Call;
 use super::project::Project;
 use super::tools::ToolResult;
-use crate::config::denials::DenyList;
-use crate::config::environment;
+use crate::features::routes::run::state::RunState;
+use crate::features::web::{Answer, Egress, Web};
 use crate::host::session::{AddEntry, GetEntries};
-use crate::run::state::RunState;
-use crate::web::{Answer, Egress, Web};
+use crate::kernel::config::denials::DenyList;
+use crate::kernel::config::environment;
 
 const ENTRY_TYPE: &str = "chalin-web";
 

@@ -4,7 +4,6 @@ pub mod arguments;
 pub mod diagnostic;
 pub mod glob;
 pub mod json;
-pub mod order;
 pub mod path;
 pub mod schema;
 pub mod spelling;

@@ -58,5 +58,5 @@ pub fn cancel(call: u32) {
 
 #[wasm_bindgen]
 pub fn config_schema() -> String {
-    format!("{:#}", <crate::config::Config as crate::config::Settings>::schema())
+    format!("{:#}", <crate::kernel::config::Config as crate::kernel::config::Settings>::schema())
 }

@@ -6,7 +6,6 @@ use ts_rs::TS;
 use super::exchange::Pending;
 use super::ports::Port;
 use super::{Host, HostError, HostErrorKind, HostResult};
-use crate::base::order::Order;
 use crate::named_enum;
 
 named_enum! {
@@ -205,7 +204,7 @@ impl Host {
             Err(error) if error.kind == HostErrorKind::NotFound => Vec::new(),
             listed => listed?,
         };
-        entries.order_by(|a, b| a.name.cmp(&b.name));
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
     }
 

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::Host;
-use crate::base::order::Gather;
 
 #[derive(Serialize, TS)]
 pub struct Sleep {
@@ -108,7 +107,7 @@ impl RunProcess {
             args: QUIET.iter().chain(args).map(|arg| arg.to_string()).collect(),
             cwd: cwd.into(),
             input: String::new(),
-            environment: INHERITED.map(|name| (name.into(), None)).into_iter().gather(),
+            environment: INHERITED.map(|name| (name.into(), None)).into_iter().collect(),
             secrets: Vec::new(),
         }
     }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::results::{counted, told, warning};
 use super::{items, prose, words};
 use crate::base::text;
-use crate::run::screens;
-use crate::step::Status;
+use crate::features::routes::run::screens;
+use crate::features::routes::step::Status;
 use crate::view::digest::{Digest, DigestLine, dotted};
 use crate::view::{Format, Mark};
 

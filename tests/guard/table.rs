@@ -1,8 +1,9 @@
-use chalin::config::Safety;
-use chalin::guard::shell::Class;
+use chalin::features::guard::shell::Class;
+use chalin::kernel::config::Safety;
 use serde_json::json;
 
-use crate::{judged, judged_with};
+use crate::judged;
+use crate::judged_with;
 
 #[test]
 fn each_command_has_its_class() {

@@ -5,27 +5,42 @@ import { test } from "node:test";
 import { filesIn, read } from "./pages.ts";
 
 const codeMap = read("docs/architecture.md").split("## Code map")[1].split("\n## ")[0];
-const MODULES = [...codeMap.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name);
+const MODULES = [...codeMap.matchAll(/^\| `([\w/]+)`/gm)].map(([, name]) => name);
+const placeOf = (path: string) => MODULES.findIndex((name) => `${path}/`.startsWith(`${name}/`));
+
+/** `a::{b, c::d}` stands for `a/b` and `a/c/d`. */
+function expand(path: string): string[] {
+  const group = path.match(/^(.*)\{([^{}]*)\}(.*)$/s);
+  if (!group) return path.split(",").map((one) => one.trim().replaceAll("::", "/"));
+  return group[2].split(",").flatMap((item) => expand(group[1] + item.trim() + group[3]));
+}
 
 /** The modules further down the code map that a file in `src/` names. */
 function laterModules(file: string, source: string): string[] {
-  const [, own, ...below] = file.replace(/(\/mod)?\.rs$/, "").split("/");
-  const root = `\\b(?:crate::|(?:super::){${below.length + 1},})`;
-  const paths = source.replace(/^\s*\/\/.*/gm, "").matchAll(new RegExp(`${root}(\\w+|\\{[^;]*)`, "g"));
-  const named = [...paths].flatMap(([, path]) => path.replace(/::(\w+|\{[^{}]*\})/g, "").match(/\w+/g) ?? []);
-  return named.filter((name) => MODULES.indexOf(name) > MODULES.indexOf(own));
+  const own = file.replace(/^src\/|(\/mod)?\.rs$/g, "");
+  const paths = source.replace(/^\s*\/\/.*/gm, "").matchAll(/\b(crate::|(?:super::)+)((?:\w+::)*(?:\w+|\{[^;]*))/g);
+  const named = [...paths].flatMap(([, start, path]) =>
+    expand(path).map((one) => (start === "crate::" ? one : posix.join(own, start.replaceAll("super::", "../"), one))),
+  );
+  return [...new Set(named.map(placeOf))].filter((place) => place > placeOf(own)).map((place) => MODULES[place]);
+}
+
+/** The modules that a folder declares, with those of the folders that only group others. */
+function declared(folder: string): string[] {
+  const names = [...read(`src/${folder}${folder ? "mod" : "lib"}.rs`).matchAll(/^(?:pub(?:\(\w+\))? )?mod (\w+);/gm)];
+  return names.flatMap(([, name]) =>
+    MODULES.some((module) => module.startsWith(`${folder}${name}/`)) ? declared(`${folder}${name}/`) : folder + name,
+  );
 }
 
 test("the code map has the crate's modules, in its order", () => {
-  assert.deepEqual(
-    [...read("src/lib.rs").matchAll(/^(?:pub )?mod (\w+);/gm)].map(([, name]) => name),
-    MODULES,
-  );
+  assert.deepEqual(declared(""), MODULES);
 });
 
 test("each Rust module uses only those above it", () => {
-  const source = "use crate::{base::text, run};\nuse super::super::app::App;\nuse crate::host::web;\n// crate::route";
-  assert.deepEqual(laterModules("src/host/ui.rs", source), ["run", "app"]);
+  const source =
+    "use crate::{base::text, kernel::trust};\nuse super::super::app::App;\nuse crate::host::web;\n// crate::bridge";
+  assert.deepEqual(laterModules("src/host/ui.rs", source), ["kernel/trust", "app"]);
   const files = filesIn("src", /\.rs$/).filter((file) => file !== "src/lib.rs");
   assert.deepEqual(
     files.flatMap((file) => laterModules(file, read(file)).map((name) => `${file} uses ${name}`)),

@@ -112,7 +112,7 @@ test("the commands, tools, settings, variables, scripts and files that it names 
 });
 
 test("it names each variable that the core reads", () => {
-  const variables = captures(read("src/config/environment.rs"), /"([A-Z]+_[A-Z_]+)"/g);
+  const variables = captures(read("src/kernel/config/environment.rs"), /"([A-Z]+_[A-Z_]+)"/g);
   assert.ok(variables.includes("PI_MODE"));
   assert.deepEqual(
     variables.filter((name) => !PAGES.some(({ prose }) => prose.includes(name))),

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use chalin::agents::{self, Scope};
+use chalin::features::agents::{self, Scope};
 use serde_json::json;
 
 use crate::script::*;

@@ -4,10 +4,10 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use chalin::artifacts::{Artifacts, RunSummary, StepHandoff};
+use chalin::features::artifacts::{Artifacts, RunSummary, StepHandoff};
 use chalin::host::Host;
 use chalin::host::exchange::{Exchange, Link};
-use chalin::layout::Layout;
+use chalin::kernel::layout::Layout;
 use serde_json::{Value, json};
 
 use crate::script::*;
@@ -323,7 +323,7 @@ fn directly<T>(world: &mut World, work: impl AsyncFnOnce(&Artifacts) -> T) -> T 
     let (host, facts) =
         (Host::new(exchange.clone(), 1, Default::default()), serde_json::from_value(world.facts.clone()).unwrap());
     let key = chalin::base::path::file_name(crate::world::PRIVATE);
-    let keys = chalin::layout::Keys { root: key.into(), tree: key.into(), found: None };
+    let keys = chalin::kernel::layout::Keys { root: key.into(), tree: key.into(), found: None };
     let layout = Layout { facts, root: PROJECT.into(), tree: PROJECT.into(), in_git: true, keys };
     let artifacts = Artifacts { host: &host, layout: &layout, ignored: &[], distrust: "", turns: Default::default() };
     let mut work = pin!(work(&artifacts));

@@ -1,9 +1,9 @@
 //! What an advisor gets to read.
 
-use chalin::context::brief::Brief;
-use chalin::context::estimate;
-use chalin::context::evidence::Evidence;
-use chalin::context::fit::Fit;
+use chalin::kernel::context::brief::Brief;
+use chalin::kernel::context::estimate;
+use chalin::kernel::context::evidence::Evidence;
+use chalin::kernel::context::fit::Fit;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};

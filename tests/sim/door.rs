@@ -1,4 +1,4 @@
-use chalin::context::estimate;
+use chalin::kernel::context::estimate;
 use serde_json::json;
 
 use crate::script::*;

@@ -162,7 +162,7 @@ fn a_task_in_any_script_names_its_own_feature_and_no_secret_is_stored() {
 
 #[test]
 fn the_two_tools_cost_little_in_every_request() {
-    let specs: Vec<_> = chalin::artifacts::primary_specs().into_iter().map(|(spec, _)| spec).collect();
+    let specs: Vec<_> = chalin::features::artifacts::primary_specs().into_iter().map(|(spec, _)| spec).collect();
     let size = json!(specs).to_string().len();
     assert!(size < 1_000, "{size}");
 }

@@ -1,11 +1,12 @@
 use std::path::Path;
 
-use chalin::context::estimate;
+use chalin::kernel::context::estimate;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use crate::{kinds, real_counts};
+use crate::kinds;
+use crate::real_counts;
 
 /// Real counts over the estimate: above 1 is an overflow, and far below it wastes the window.
 fn ratios(text: &str) -> [f64; 2] {

@@ -1,16 +1,17 @@
 use std::path::Path;
 
-use chalin::context::brief::Brief;
-use chalin::context::estimate;
-use chalin::context::evidence::Evidence;
-use chalin::model::{Allowance, Budget};
+use chalin::kernel::context::brief::Brief;
+use chalin::kernel::context::estimate;
+use chalin::kernel::context::evidence::Evidence;
+use chalin::kernel::model::{Allowance, Budget};
 use serde_json::{Value, json};
 
-use crate::{kinds, real_counts};
+use crate::kinds;
+use crate::real_counts;
 
 const WINDOWS: [usize; 3] = [8_000, 32_000, 128_000];
 const RESERVE: usize = 4_096;
-const PROMPT: &str = include_str!("../../src/consult/prompts/advisor.md");
+const PROMPT: &str = include_str!("../../src/features/advisors/prompts/advisor.md");
 /// What a provider puts around two messages and the reply.
 const FRAMING: usize = 12;
 

@@ -2,11 +2,10 @@
 
 use crate::app::Call;
 use crate::app::project::Need;
-use crate::base::order::Order;
 use crate::base::text;
+use crate::features::routes::run::screens;
 use crate::host::HostResult;
-use crate::run::screens;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
 
 const MAX_EARLIER: usize = 5;
@@ -15,7 +14,7 @@ impl Call<'_> {
     pub(super) async fn activity(&self, wanted: &str) -> HostResult<Screen> {
         let project = self.project(Need::Runs, Asking::IfUnanswered).await?;
         let (mut ids, live) = (self.run_ids(&project).await, self.app.runs.live.ids());
-        ids.order_by_key(|id| !live.contains(id));
+        ids.sort_by_key(|id| !live.contains(id));
         let ignored = project.ignored_note().filter(|_| !project.ignored_runs.is_empty());
 
         let Some(shown) = ids.iter().find(|id| id.contains(wanted)) else {

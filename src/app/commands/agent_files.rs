@@ -5,15 +5,15 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::settings::target_in;
-use crate::agents::{self, Agent, Scope};
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::app::settings::document;
 use crate::base::{path, text};
-use crate::config::Persistence;
-use crate::config::file::{self, Links};
+use crate::features::agents::{self, Agent, Scope};
 use crate::host::HostResult;
-use crate::trust::Asking;
+use crate::kernel::config::Persistence;
+use crate::kernel::config::file::{self, Links};
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 pub const VERBS: [(&str, &str, &str); 5] = [

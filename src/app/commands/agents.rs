@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use crate::agents::{Agent, Scope};
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
+use crate::features::agents::{Agent, Scope};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
 
 const MAX_FOUND: usize = 20;

@@ -3,12 +3,12 @@
 use crate::app::Call;
 use crate::app::artifacts::loaded;
 use crate::app::project::Need;
-use crate::artifacts::Listing;
-use crate::artifacts::feature::{Feature, Status};
 use crate::base::text;
+use crate::features::artifacts::Listing;
+use crate::features::artifacts::feature::{Feature, Status};
 use crate::host::HostResult;
 use crate::host::session::{Delivery, Post};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
 
 const MAX_LISTED: usize = 20;

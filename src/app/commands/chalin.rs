@@ -5,9 +5,9 @@ use crate::app::Call;
 use crate::app::panels::Entrance;
 use crate::app::project::Need;
 use crate::base::text;
+use crate::features::routes::run::history;
 use crate::host::HostResult;
-use crate::run::history;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,12 +3,12 @@
 use crate::app::Call;
 use crate::app::project::Need;
 use crate::base::text;
+use crate::features::routes::run::history;
+use crate::features::routes::run::sweep::{Sweep, Wanted};
+use crate::features::workspace::Workspace;
 use crate::host::HostResult;
-use crate::run::history;
-use crate::run::sweep::{Sweep, Wanted};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
-use crate::workspace::Workspace;
 
 const DEFAULT_DAYS: u64 = 14;
 const MOST_LISTED: usize = 8;

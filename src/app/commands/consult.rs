@@ -6,13 +6,13 @@ use super::{Completion, completions};
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
-use crate::config::Layer;
-use crate::config::consult::{ConsultConfig, ConsultMode};
-use crate::config::file::{self, Links};
-use crate::consult::{ConsultRequest, overview, personas};
+use crate::features::advisors::{ConsultRequest, overview, personas};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
-use crate::trust::Asking;
+use crate::kernel::config::Layer;
+use crate::kernel::config::consult::{ConsultConfig, ConsultMode};
+use crate::kernel::config::file::{self, Links};
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 /// Each with its arguments and what it does.

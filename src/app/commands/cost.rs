@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::app::Call;
 use crate::app::project::Need;
-use crate::base::order::Order;
 use crate::base::text;
 use crate::host::HostResult;
-use crate::model::costs::{self, Charge};
-use crate::trust::Asking;
+use crate::kernel::model::costs::{self, Charge};
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 const DAYS: u64 = 30;
@@ -44,7 +43,7 @@ fn rows<'a>(charges: &'a [Charge], key: impl Fn(&'a Charge) -> Option<&'a str>) 
         sums.entry(name).or_default().add(charge);
     }
     let mut sums: Vec<_> = sums.into_iter().collect();
-    sums.order_by(|(_, a), (_, b)| b.usd.total_cmp(&a.usd).then(b.tokens.cmp(&a.tokens)));
+    sums.sort_by(|(_, a), (_, b)| b.usd.total_cmp(&a.usd).then(b.tokens.cmp(&a.tokens)));
     let rest = sums.split_off(sums.len().min(MOST_ROWS));
     let more = format!("{} more: {}", rest.len(), text::dollars(rest.iter().map(|(_, sum)| sum.usd).sum()));
     let shown = sums.iter().map(|(name, sum)| format!("{}: {}", text::one_line(name, 60), sum.describe()));

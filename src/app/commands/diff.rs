@@ -3,13 +3,13 @@
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
+use crate::features::routes::run::state::RunState;
+use crate::features::workspace::patch::Patch;
+use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
 use crate::host::ui::Card;
-use crate::run::state::RunState;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
-use crate::workspace::patch::Patch;
-use crate::workspace::{Failure, Workspace};
 
 pub(in crate::app) const UNPINNED_HEADING: &str = "Changed while a command ran, by it or by someone else";
 const MAX_DIFF_BYTES: usize = 200_000;

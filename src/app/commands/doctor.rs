@@ -7,14 +7,14 @@ use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
-use crate::consult;
+use crate::features::advisors;
+use crate::features::routes::run::history;
+use crate::features::routes::step::Status;
+use crate::features::workspace::Workspace;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
-use crate::run::history;
-use crate::step::Status;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Finding, Mark, Screen};
-use crate::workspace::Workspace;
 
 /// Of one part. A folder of foreign agent files can have hundreds.
 const MAX_FINDINGS: usize = 12;
@@ -31,7 +31,7 @@ impl Call<'_> {
         let mut models = check_models(&project, &available);
         if self.consult_obstacle(&project).await.is_none() {
             let cwd = &project.layout.facts.cwd;
-            models.extend(consult::health::check(&self.host, &project.consult, &available, cwd).await);
+            models.extend(advisors::health::check(&self.host, &project.consult, &available, cwd).await);
         }
         let (stores, mut services) = match self.memory(&project).await {
             Some(memory) => {

@@ -5,14 +5,14 @@ use crate::app::Call;
 use crate::app::project::Need;
 use crate::app::remembering::MEMORY_IS_OFF;
 use crate::base::{path, text};
+use crate::features::memory::engram::Urgency;
+use crate::features::memory::record::Scope;
+use crate::features::memory::review::Decision;
+use crate::features::memory::write::{Candidate, Source};
+use crate::features::memory::{Memory, MemoryError, location};
 use crate::host::HostResult;
 use crate::host::files::WriteMode;
-use crate::memory::engram::Urgency;
-use crate::memory::record::Scope;
-use crate::memory::review::Decision;
-use crate::memory::write::{Candidate, Source};
-use crate::memory::{Memory, MemoryError, location};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 /// Each verb with its arguments and what it does. Anything else is searched for.

@@ -1,13 +1,12 @@
 //! Memory as the user sees it.
 
 use super::memory::VERBS;
-use crate::base::order::Gather;
 use crate::base::text;
-use crate::memory::engram::{Pushed, Standing};
-use crate::memory::record::{Event, Record, Status};
-use crate::memory::review::{LISTED_OF_ENGRAM, Overview};
-use crate::memory::search::Found;
-use crate::memory::write::Saved;
+use crate::features::memory::engram::{Pushed, Standing};
+use crate::features::memory::record::{Event, Record, Status};
+use crate::features::memory::review::{LISTED_OF_ENGRAM, Overview};
+use crate::features::memory::search::Found;
+use crate::features::memory::write::Saved;
 use crate::view::{Item, Mark, Screen, Tone};
 
 pub fn item(record: &Record) -> Item {
@@ -75,7 +74,7 @@ pub fn overview(overview: &Overview, standing: Standing, embeddings_problem: Opt
         .list("Possible conflicts", overview.conflicting.iter().map(item))
         .list("Newest", overview.newest.iter().filter(|record| !is_listed(record)).take(10).map(item))
         .list("Newest in Engram", overview.observations.iter().take(10).map(item))
-        .bullets("Problems", problems.gather::<std::collections::BTreeSet<_>>());
+        .bullets("Problems", problems.collect::<std::collections::BTreeSet<_>>());
     let needs_review = !(overview.pending.is_empty() && overview.stale.is_empty() && overview.conflicting.is_empty());
     let next = if needs_review {
         ("/chalin memory approve <id>", "or reject, revise or delete")

@@ -36,7 +36,7 @@ use super::panels::Entrance;
 use super::{Call, CallError};
 use crate::base::text;
 use crate::host::HostResult;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 #[derive(Clone, Copy, PartialEq)]

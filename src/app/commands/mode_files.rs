@@ -3,13 +3,13 @@
 use crate::app::Call;
 use crate::app::project::{Need, Project, own_mode_setting};
 use crate::base::{path, sha256, text};
-use crate::config::file::{self as config_file, FileError};
+use crate::features::prompts::modes::selection::Selection;
+use crate::features::prompts::modes::{Key, ModeFile, Modes, Origin, file, folders};
 use crate::host::HostResult;
 use crate::host::files::Remove;
 use crate::host::ui::Choice;
-use crate::modes::selection::Selection;
-use crate::modes::{Key, ModeFile, Modes, Origin, file, folders};
-use crate::trust::{Asking, Record};
+use crate::kernel::config::file::{self as config_file, FileError};
+use crate::kernel::trust::{Asking, Record};
 use crate::view::Screen;
 
 const NO_UI: &str =

@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use super::{Completion, completions};
-use crate::agents::Agent;
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
+use crate::features::agents::Agent;
+use crate::features::prompts::profiles::{Active, State, Switch};
 use crate::host::HostResult;
 use crate::host::primary::{Configure, Primary};
 use crate::host::ui::Choice;
-use crate::profile::{Active, State, Switch};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen, Tone};
 
 pub const VERBS: [(&str, &str); 3] = [

@@ -6,10 +6,10 @@ use crate::app::resuming::{RESUMED_BY_USER, ResumeRequest};
 use crate::app::running::after_command;
 use crate::app::tools::ToolResult;
 use crate::base::text;
+use crate::features::routes::plan::request::{Budget, RouteRequest, StepRequest};
 use crate::host::HostResult;
 use crate::host::session::{Conversation, Delivery, GetConversation, Post};
-use crate::route::request::{Budget, RouteRequest, StepRequest};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 /// The options at the start of the arguments.

@@ -2,12 +2,12 @@
 
 use crate::app::Call;
 use crate::app::project::{Need, Project};
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::score::{trace, trajectory};
+use crate::features::routes::step::Status;
 use crate::host::HostResult;
 use crate::host::session::GetMessages;
-use crate::run::state::RunState;
-use crate::score::{trace, trajectory};
-use crate::step::Status;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 /// A route's result names its run at its end, so results are wanted whole, as far back as this.

@@ -4,13 +4,13 @@
 use serde_json::json;
 
 use crate::base::text;
-use crate::config::environment::{Environment, OFFLINE};
 use crate::host::files::{MakeFolder, RemoveFolder, WriteMode};
 use crate::host::message::Block;
 use crate::host::system::{Random, RunProcess};
 use crate::host::tools::{ListTools, RunTool};
 use crate::host::{Host, HostResult};
-use crate::layout::Layout;
+use crate::kernel::config::environment::{Environment, OFFLINE};
+use crate::kernel::layout::Layout;
 use crate::view::{Finding, Mark};
 
 const TIME_LIMIT_MS: u64 = 10_000;

@@ -6,10 +6,10 @@ use crate::app::Call;
 use crate::app::project::Need;
 use crate::app::settings::document;
 use crate::base::text;
-use crate::config::setting::{Setting, shown};
-use crate::config::{Config, Persistence, file};
 use crate::host::HostResult;
-use crate::trust::Asking;
+use crate::kernel::config::setting::{Setting, shown};
+use crate::kernel::config::{Config, Persistence, file};
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 pub const USAGE: [(&str, &str); 2] = [

@@ -1,14 +1,14 @@
 //! `/chalin status` and `/chalin trust`.
 
-use crate::agents::Scope;
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
-use crate::config::Threshold;
+use crate::features::agents::Scope;
+use crate::features::memory::engram::Standing;
+use crate::features::routes::run::screens;
 use crate::host::HostResult;
-use crate::memory::engram::Standing;
-use crate::run::screens;
-use crate::trust::Asking;
+use crate::kernel::config::Threshold;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 impl Call<'_> {

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use crate::app::Call;
 use crate::app::project::{CONFIG_FILE, Need};
-use crate::base::order::Gather;
-use crate::config::Persistence;
 use crate::host::HostResult;
-use crate::trust::Asking;
+use crate::kernel::config::Persistence;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 const SETTING: &str = "enabled";
@@ -17,14 +16,18 @@ impl Call<'_> {
         let layout = self.layout().await?;
         let path = layout.display(&layout.project_file(CONFIG_FILE));
         if let Err(problem) = self
-            .store_settings(&layout, Persistence::Project, &[(vec![SETTING.into()], on.into())].into_iter().gather())
+            .store_settings(&layout, Persistence::Project, &[(vec![SETTING.into()], on.into())].into_iter().collect())
             .await
         {
             return Ok(Screen::error("Routing was not switched.").text(problem));
         }
-        self.store_settings(&layout, Persistence::Session, &[(vec![SETTING.into()], Value::Null)].into_iter().gather())
-            .await
-            .ok();
+        self.store_settings(
+            &layout,
+            Persistence::Session,
+            &[(vec![SETTING.into()], Value::Null)].into_iter().collect(),
+        )
+        .await
+        .ok();
         let project = self.project(Need::Agents, Asking::Never).await?;
         self.offer_tools(&project).await?;
         Ok(match (on, project.config.routing_is_on()) {

@@ -3,9 +3,9 @@
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
+use crate::features::routes::run::state::RunState;
 use crate::host::HostResult;
-use crate::run::state::RunState;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Format, Screen};
 
 impl Call<'_> {

@@ -10,20 +10,19 @@ use super::diff::{interruptions, lost};
 use super::undo_choice::{self, Choice};
 use crate::app::Call;
 use crate::app::project::{Need, Project};
-use crate::base::order::Gather;
 use crate::base::text;
+use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::history;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::{Event, Status};
+use crate::features::workspace::ledger::{Part, Piece, Reversal};
+use crate::features::workspace::merge::Outcome;
+use crate::features::workspace::patch::{Patch, Patches};
+use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
 use crate::host::session::{Delivery, Post};
-use crate::run::claim::Claim;
-use crate::run::history;
-use crate::run::state::RunState;
-use crate::step::{Event, Status};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
-use crate::workspace::ledger::{Part, Piece, Reversal};
-use crate::workspace::merge::Outcome;
-use crate::workspace::patch::{Patch, Patches};
-use crate::workspace::{Failure, Workspace};
 
 /// What an undo has done to the tree.
 struct Done {
@@ -46,7 +45,7 @@ fn leftovers(run: &RunState) -> impl Iterator<Item = String> {
     let (id, undone) = (&run.header.id, run.ledger.undone());
     let pieces = run.ledger.pieces();
     let unpinned: BTreeSet<&str> =
-        pieces.difference(&undone).filter(|it| !it.pinned).map(|it| it.file.as_str()).gather();
+        pieces.difference(&undone).filter(|it| !it.pinned).map(|it| it.file.as_str()).collect();
     let listed = |items: Vec<&str>, sentence: &dyn Fn(String) -> String| {
         (!items.is_empty()).then(|| sentence(text::short_list(items, 20)))
     };
@@ -161,7 +160,7 @@ impl Call<'_> {
             return Err(unchanged(id, format!("Not all of its changes were recorded, because {cause}.")));
         }
         // The panel has picked its pieces before the relocations were known.
-        let pieces = pieces.intersection(&run.ledger.pieces()).cloned().gather();
+        let pieces = pieces.intersection(&run.ledger.pieces()).cloned().collect();
         let Reversal { part, patches, only_copies } = run.ledger.reversal(&pieces);
         let notes = Vec::from_iter((!only_copies.is_empty()).then(|| {
             let files = text::short_list(only_copies, 20);

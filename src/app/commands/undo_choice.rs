@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::order::Gather;
 use crate::base::{path, text};
-use crate::layout::Layout;
-use crate::run::state::RunState;
-use crate::workspace::ledger::Piece;
+use crate::features::routes::run::state::RunState;
+use crate::features::workspace::ledger::Piece;
+use crate::kernel::layout::Layout;
 
 #[derive(Default)]
 pub struct Choice {
@@ -81,7 +80,7 @@ fn named_by<'a>(
 
 fn unknown(word: &str, all: &BTreeSet<Piece>, run: &RunState) -> String {
     let steps = run.header.route.steps.iter().map(|step| step.id.as_str());
-    let files: BTreeSet<&str> = all.iter().map(|piece| piece.file.as_str()).gather();
+    let files: BTreeSet<&str> = all.iter().map(|piece| piece.file.as_str()).collect();
     format!(
         "\"{}\" is none of its steps and none of the files that it changed.{} Its steps: {}. Its files: {}.",
         text::one_line(word, 120),

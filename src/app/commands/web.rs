@@ -3,13 +3,13 @@
 use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
+use crate::features::web::Web;
+use crate::features::web::audit::{LogEntry, Outcome};
+use crate::features::web::bundle::State;
+use crate::features::web::cache::Listed;
 use crate::host::HostResult;
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
-use crate::web::Web;
-use crate::web::audit::{LogEntry, Outcome};
-use crate::web::bundle::State;
-use crate::web::cache::Listed;
 
 const MAX_BUNDLES: usize = 15;
 const ENTRIES_IN_OVERVIEW: usize = 8;

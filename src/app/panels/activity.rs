@@ -6,13 +6,12 @@ use super::diff::Diff;
 use super::step::Step;
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
-use crate::base::order::Order;
 use crate::base::text;
+use crate::features::routes::plan::graph;
+use crate::features::routes::run::screens;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
 use crate::host::HostResult;
-use crate::route::graph;
-use crate::run::screens;
-use crate::run::state::RunState;
-use crate::step::Status;
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
 
@@ -42,7 +41,7 @@ impl Scene<'_> {
     /// The live ones first, then the newest.
     pub(super) async fn run_ids(&self) -> Vec<String> {
         let (mut ids, live) = (self.call.run_ids(self.project).await, self.call.app.runs.live.ids());
-        ids.order_by_key(|id| !live.contains(id));
+        ids.sort_by_key(|id| !live.contains(id));
         ids
     }
 

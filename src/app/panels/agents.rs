@@ -5,13 +5,13 @@ use std::rc::Rc;
 use async_trait::async_trait;
 
 use super::{Next, Place, Scene};
-use crate::agents::{Agent, Scope};
 use crate::app::settings::destination;
 use crate::base::text;
-use crate::config::{Persistence, ThinkingChoice};
+use crate::features::agents::{Agent, Scope};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::ui::Choice;
+use crate::kernel::config::{Persistence, ThinkingChoice};
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
 

@@ -11,7 +11,7 @@ use crate::host::HostResult;
 use crate::host::cancel::Cancel;
 use crate::host::session::Panels;
 use crate::host::ui::{Choice, OpenPanels, Pick, ShowPanel};
-use crate::trust::Asking;
+use crate::kernel::trust::Asking;
 use crate::view::dialogs::Answer;
 use crate::view::panel::{Gesture, Panel};
 

@@ -7,12 +7,12 @@ use super::{Next, Place, Scene};
 use crate::app::commands::agent_files::is_plain_name;
 use crate::app::settings::document;
 use crate::base::text;
-use crate::config::consult::{ConsultConfig, Stance};
-use crate::config::setting::{Setting, shown};
-use crate::consult::overview::{self, Seat};
-use crate::consult::personas::{self, Persona};
+use crate::features::advisors::overview::{self, Seat};
+use crate::features::advisors::personas::{self, Persona};
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Thinking};
+use crate::kernel::config::consult::{ConsultConfig, Stance};
+use crate::kernel::config::setting::{Setting, shown};
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
 

@@ -7,14 +7,13 @@ use async_trait::async_trait;
 use super::{Next, Place, Scene};
 use crate::app::commands::diff::UNPINNED_HEADING;
 use crate::app::project::Need;
-use crate::base::order::Order;
 use crate::base::text;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
+use crate::features::workspace::ledger::Piece;
 use crate::host::HostResult;
-use crate::run::state::RunState;
-use crate::step::Status;
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
-use crate::workspace::ledger::Piece;
 
 const TABS: [&str; 2] = ["Files", "Whole diff"];
 const PREVIEW_BYTES: usize = 4_000;
@@ -59,7 +58,7 @@ impl Place for Diff {
         self.run = scene.call.run_state(scene.project, &self.run_id).await.ok();
         let Some(run) = &self.run else { return Ok(Panel::page("Diff", Screen::warning("Its run cannot be read."))) };
         self.pieces = run.ledger.pieces().into_iter().collect();
-        self.pieces.order_by_key(|piece| (!piece.pinned, piece.step));
+        self.pieces.sort_by_key(|piece| (!piece.pinned, piece.step));
         if scene.tab == 1 || self.pieces.is_empty() {
             let screen = match scene.call.diff_of(scene.project, run).await {
                 Ok((screen, diff)) => screen.passage("", Format::Diff, &diff),

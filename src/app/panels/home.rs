@@ -7,12 +7,12 @@ use super::{Entrance, Next, Place, Scene};
 use crate::app::commands::chalin::help;
 use crate::app::project::Need;
 use crate::base::text;
-use crate::config::Threshold;
+use crate::features::memory::record::Status as Review;
+use crate::features::routes::run::screens;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
 use crate::host::HostResult;
-use crate::memory::record::Status as Review;
-use crate::run::screens;
-use crate::run::state::RunState;
-use crate::step::Status;
+use crate::kernel::config::Threshold;
 use crate::view::Mark;
 use crate::view::panel::{Panel, Row};
 

@@ -5,12 +5,11 @@ use async_trait::async_trait;
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
 use crate::app::remembering::MEMORY_IS_OFF;
-use crate::base::order::Gather;
 use crate::base::text;
+use crate::features::memory::record::{Record, Status};
+use crate::features::memory::review::Overview;
+use crate::features::memory::{Memory, engram};
 use crate::host::HostResult;
-use crate::memory::record::{Record, Status};
-use crate::memory::review::Overview;
-use crate::memory::{Memory, engram};
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Item, Mark, Screen};
 
@@ -177,7 +176,7 @@ impl Place for Records {
             overview.problems.push(error);
             Vec::new()
         });
-        let stale: std::collections::BTreeSet<&str> = overview.stale.iter().map(|(it, _)| it.id.as_str()).gather();
+        let stale: std::collections::BTreeSet<&str> = overview.stale.iter().map(|(it, _)| it.id.as_str()).collect();
         let changed = overview.stale.iter().map(|(record, _)| record).filter(|_| shelves[tab] == Shelf::Stale);
         let rows = changed.chain(&records).map(|record| row(record, stale.contains(record.id.as_str())));
         let label = |shelf: &Shelf| match shelf.count(&overview) {

@@ -3,12 +3,11 @@
 use serde_json::Value;
 
 use super::Scene;
-use crate::base::order::Gather;
 use crate::base::text;
-use crate::config::setting::{Kind, Setting, shown};
 use crate::host::HostResult;
 use crate::host::models::{ListKnownModels, ListModels, ModelInfo};
 use crate::host::ui::Choice;
+use crate::kernel::config::setting::{Kind, Setting, shown};
 
 fn about(model: &ModelInfo) -> String {
     let window = (model.context_window > 0).then(|| format!("{}k window", model.context_window / 1000));
@@ -21,7 +20,7 @@ impl Scene<'_> {
     pub(super) async fn pick_model(&self, title: &str, current: &str) -> HostResult<Option<Value>> {
         let host = &self.call.host;
         let available = host.request(ListModels).await?.available;
-        let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key()).gather();
+        let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key()).collect();
         let others = host.request(ListKnownModels).await.unwrap_or_default();
         let choice = |key: String, description: &str| (Choice::new(&key, description, key == current), key.into());
         let choices = [(Choice::new("default", "Take your own choice back", false), Value::Null)]

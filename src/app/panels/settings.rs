@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 
 use super::{Entrance, Next, Place, Scene};
 use crate::app::settings::{destination, document};
-use crate::base::order::Order;
 use crate::base::text;
-use crate::config::setting::{Kind, Setting, shown};
-use crate::config::{Config, Persistence};
 use crate::host::HostResult;
+use crate::kernel::config::setting::{Kind, Setting, shown};
+use crate::kernel::config::{Config, Persistence};
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Mark, Screen};
 
@@ -82,7 +81,7 @@ impl Place for Settings {
         let Scene { call, project, .. } = scene;
         let values = json!(project.config);
         let mut settings = Setting::all::<Config>(&values);
-        settings.order_by_key(|setting| group_of(&setting.name()));
+        settings.sort_by_key(|setting| group_of(&setting.name()));
         let rows = settings.iter().map(|setting| {
             let source = call.sources_of(project, &setting.key).first().map(|(source, _)| format!(" ({source})"));
             let name = setting.name();

@@ -4,10 +4,9 @@ use async_trait::async_trait;
 
 use super::{Next, Place, Scene};
 use crate::app::project::Need;
-use crate::base::order::Gather;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
 use crate::host::HostResult;
-use crate::run::state::RunState;
-use crate::step::Status;
 use crate::view::Screen;
 use crate::view::panel::{Panel, Target};
 
@@ -76,7 +75,7 @@ impl Place for Step {
             return scene.steer(run, self.at).await;
         }
         let of_step =
-            |run: &RunState| Ok(run.ledger.pieces().into_iter().filter(|it| it.pinned && it.step == self.at).gather());
+            |run: &RunState| Ok(run.ledger.pieces().into_iter().filter(|it| it.pinned && it.step == self.at).collect());
         let refusal = scene.call.undo_pieces(scene.project, run, &of_step).await?;
         let was_undone = of_step(run).is_ok_and(|pieces| pieces.is_subset(&run.ledger.undone()));
         let done = if was_undone { "Its changes are back." } else { "Its changes are taken back." };

@@ -5,12 +5,12 @@ use async_trait::async_trait;
 use super::{Next, Place, Scene};
 use crate::app::commands::web::{entry_mark, size, state_of};
 use crate::base::text;
+use crate::features::web::audit::LogEntry;
+use crate::features::web::bundle::State;
+use crate::features::web::cache::Listed;
 use crate::host::HostResult;
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
-use crate::web::audit::LogEntry;
-use crate::web::bundle::State;
-use crate::web::cache::Listed;
 
 const TABS: [&str; 2] = ["Bundles", "Audit log"];
 /// Each is read to be listed.

@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use super::{commands, tools};
 use crate::base::text;
-use crate::config::consult::ConsultConfig;
-use crate::config::{Config, Settings};
+use crate::features::artifacts;
+use crate::features::discovery;
 use crate::host::tools::ToolSpec;
-use crate::{artifacts, discovery};
+use crate::kernel::config::consult::ConsultConfig;
+use crate::kernel::config::{Config, Settings};
 
 const NOTES: &str = "src/app/reference/notes.txt";
 

@@ -1,0 +1,68 @@
+//! Whether every seat has someone to answer for it. Nobody is asked, and no program is run.
+
+use std::collections::BTreeMap;
+
+use super::personas::Persona;
+use super::staffing::{Staffing, Voice, Wish};
+use crate::base::{path, text};
+use crate::host::Host;
+use crate::host::files::EntryKind;
+use crate::host::models::Models;
+use crate::host::session::Variables;
+use crate::kernel::config::consult::ConsultConfig;
+use crate::view::Finding;
+
+pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &str) -> Vec<Finding> {
+    let (council, debate) = (&config.modes.council, &config.modes.debate);
+    let mut wishes = vec![
+        ("solo", Ok(Wish::solo(config))),
+        ("gut-check", Ok(Wish::gut_check(config))),
+        ("synthesizer", Ok(Wish::synthesizer(config))),
+    ];
+    for name in council.members.iter().chain([&debate.advocate, &debate.critic]) {
+        if wishes.iter().all(|(seat, _)| seat != name) {
+            wishes.push((name, Persona::find(config, name).map(|persona| persona.wish(config))));
+        }
+    }
+    let (staffing, count) = (Staffing::new(config, models), wishes.len());
+    // One cause often takes several seats.
+    let mut seats_by_problem: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
+    for (seat, wish) in wishes {
+        let problem = match wish.map(|wish| staffing.staff(&wish)) {
+            Err(error) => ("no such persona".into(), error.to_string()),
+            Ok(Voice::Nobody { wanted, reason }) => (format!("{wanted} cannot answer"), format!("Why: {reason}")),
+            Ok(Voice::Cli(cli)) if !is_installed(host, &cli.command, cwd).await => (
+                format!("the program {} is not installed", cli.command),
+                "Install it on your PATH, or give the seat a model with /consult.".into(),
+            ),
+            Ok(_) => continue,
+        };
+        seats_by_problem.entry(problem).or_default().push(seat);
+    }
+    if seats_by_problem.is_empty() {
+        return vec![Finding::fine(format!("All {count} advisor seats are filled"))];
+    }
+    let finding = |((what, fix), seats)| Finding::failed(format!("Advisor {}: {what}", text::list::<&str>(seats)), fix);
+    seats_by_problem.into_iter().map(|entry: (_, Vec<_>)| finding(entry)).collect()
+}
+
+async fn is_installed(host: &Host, program: &str, cwd: &str) -> bool {
+    let variables = host.request(Variables { names: vec!["PATH", "PATHEXT"], secrets: Vec::new() }).await;
+    let variables = variables.unwrap_or_default();
+    let (folders, endings) = (variables.get("PATH").map_or("", String::as_str), variables.get("PATHEXT"));
+    let program = program.replace('\\', "/");
+    let folders: Vec<&str> = match endings {
+        _ if program.contains('/') => vec![cwd],
+        Some(_) => folders.split(';').collect(),
+        None => folders.split(':').collect(),
+    };
+    for folder in folders {
+        for ending in [""].into_iter().chain(endings.into_iter().flat_map(|all| all.split(';'))) {
+            let file = path::resolve(&folder.replace('\\', "/"), &format!("{program}{ending}"));
+            if host.stat(&file).await.is_ok_and(|entry| entry.is_some_and(|it| it.kind != EntryKind::Folder)) {
+                return true;
+            }
+        }
+    }
+    false
+}

@@ -1,0 +1,156 @@
+//! Advisors: other models, programs and tools that read the primary agent's conversation and give
+//! their opinion. They change nothing, and whatever one of them has said is returned, come what may.
+
+mod advice;
+mod breaker;
+mod cli;
+mod council;
+mod debate;
+mod default_seat;
+pub mod health;
+pub mod overview;
+pub mod personas;
+pub mod phrases;
+mod reasoning;
+mod release;
+mod sitting;
+mod solo;
+mod staffing;
+mod tool;
+pub mod triggers;
+mod verdict;
+
+use std::cell::RefCell;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::advice::Advice;
+use self::breaker::Breaker;
+use self::personas::{Persona, PersonaError};
+use self::sitting::Sitting;
+use self::staffing::Staffing;
+use crate::base::text;
+use crate::host::cancel::Cancel;
+use crate::host::models::ListModels;
+use crate::host::{Host, HostError};
+use crate::kernel::config::Routes;
+use crate::kernel::config::consult::{ConsultConfig, ConsultMode};
+use crate::kernel::context::evidence::Evidence;
+use crate::kernel::layout::Layout;
+use crate::kernel::model::Door;
+
+pub const TOOL: &str = "consult";
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ConsultRequest {
+    /// gut-check is cheapest; council and debate suit what is hard to undo
+    #[schemars(with = "ConsultMode")]
+    pub mode: Option<ConsultMode>,
+    #[schemars(with = "String")]
+    pub question: Option<String>,
+    /// Such as critic, tester or security
+    #[schemars(with = "String")]
+    pub persona: Option<String>,
+    /// The user's prompt, for a consult that begins before Pi has added it to the conversation.
+    #[serde(skip)]
+    pub prompt: Option<String>,
+}
+
+impl ConsultRequest {
+    pub fn question(&self) -> Option<&str> {
+        given(&self.question)
+    }
+
+    pub fn persona(&self) -> Option<&str> {
+        given(&self.persona)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ConsultError {
+    #[error(transparent)]
+    Persona(#[from] PersonaError),
+    #[error("A council has 1 to {0} seats. Set modes.council.members in bpx-consult.json.")]
+    Members(usize),
+    #[error("There is nothing to advise on yet. Ask a question, or start the work first.")]
+    NothingToAsk,
+    #[error("The conversation or the models could not be read: {0}")]
+    Host(#[from] HostError),
+}
+
+/// What all the consults of one Pi share.
+#[derive(Default)]
+pub struct Advisors {
+    breaker: Breaker,
+    live: RefCell<Vec<Cancel>>,
+}
+
+pub struct Job<'a> {
+    pub host: &'a Host,
+    pub cancel: &'a Cancel,
+    pub door: &'a Door,
+    pub config: &'a ConsultConfig,
+    pub limits: Routes,
+    pub layout: &'a Layout,
+}
+
+impl Advisors {
+    pub async fn consult(&self, job: Job<'_>, request: &ConsultRequest) -> Advice {
+        let mode = request.mode.unwrap_or(job.config.default_mode);
+        self.live.borrow_mut().push(job.cancel.clone());
+        let advice = self.sit(&job, mode, request).await;
+        self.live.borrow_mut().retain(|cancel| !cancel.is_same(job.cancel));
+        advice.unwrap_or_else(|error| Advice::refusal(mode.name(), error.to_string()))
+    }
+
+    /// Stops every consult, and says how many there were.
+    pub fn stop_all(&self) -> usize {
+        self.live.borrow().iter().map(Cancel::cancel).count()
+    }
+
+    async fn sit(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
+        let &Job { host, cancel, door, config, limits, layout } = job;
+        let persona = request.persona().map(|name| Persona::find(config, name)).transpose()?;
+        let models = host.request(ListModels).await?;
+        let staffing = Staffing::new(config, &models);
+        let most_room = staffing.largest_window().min(config.context_budget.input_cap(mode).unwrap_or(usize::MAX));
+        let mut evidence = Evidence::new(host.request(Evidence::request(most_room)).await?);
+        request.prompt.iter().for_each(|prompt| evidence.end_with_prompt(prompt));
+        let question = request.question();
+        if evidence.is_empty() && question.is_none() {
+            return Err(ConsultError::NothingToAsk);
+        }
+        let sitting = Sitting {
+            host,
+            cancel,
+            door,
+            breaker: &self.breaker,
+            config,
+            limits,
+            staffing,
+            layout,
+            mode,
+            evidence: &evidence,
+            request: question.unwrap_or(include_str!("prompts/default_request.md")),
+            board: RefCell::default(),
+            usage: RefCell::default(),
+        };
+        match mode {
+            ConsultMode::Solo | ConsultMode::GutCheck => Ok(sitting.solo(persona).await),
+            ConsultMode::Council => sitting.council(persona).await,
+            ConsultMode::Debate => sitting.debate(persona).await,
+        }
+    }
+}
+
+/// Models often fill an optional parameter with an empty text.
+fn given(parameter: &Option<String>) -> Option<&str> {
+    parameter.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// The message that brings advice to a primary agent that did not ask for it.
+pub fn as_message(reason: &str, advice: &Advice) -> String {
+    text::fill(include_str!("prompts/delivered.md"), &[("reason", reason), ("advice", &advice.text)])
+}

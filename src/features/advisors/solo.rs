@@ -1,0 +1,40 @@
+//! One advisor: a solo consult, or a gut-check.
+
+use serde_json::json;
+
+use super::advice::Advice;
+use super::personas::Persona;
+use super::sitting::{Asking, Sitting};
+use super::staffing::Wish;
+use crate::kernel::config::consult::ConsultMode;
+
+const GUT_CHECK_LIMIT_MS: u32 = 60_000;
+
+impl Sitting<'_> {
+    pub(super) async fn solo(&self, persona: Option<Persona>) -> Advice {
+        let (solo, gut_check) = (&self.config.modes.solo, &self.config.modes.gut_check);
+        let is_gut_check = self.mode == ConsultMode::GutCheck;
+        let wish = match &persona {
+            // A persona's own model would make a gut-check dear.
+            _ if is_gut_check => Wish::gut_check(self.config),
+            Some(persona) => persona.in_place_of(Wish::solo(self.config)),
+            None => Wish::solo(self.config),
+        };
+        let seat = self.seat(persona.as_ref().map_or("advisor", |it| &it.name).into(), self.staffing.staff(&wish));
+        let (is_terse, limit_ms) = if is_gut_check {
+            let default_limit = seat.voice.own_limit_ms().unwrap_or(GUT_CHECK_LIMIT_MS);
+            (gut_check.terse.unwrap_or(true), gut_check.timeout_ms.or(solo.timeout_ms).or(Some(default_limit)))
+        } else {
+            (solo.terse.unwrap_or(false), solo.timeout_ms)
+        };
+        let terse = is_terse.then_some(include_str!("prompts/terse.md"));
+        let instructions = persona.iter().flat_map(Persona::instructions).chain(terse).collect();
+        let turn = self.ask(&seat, &Asking { instructions, limit_ms, is_terse, ..Asking::default() }).await;
+
+        let title = if is_gut_check { "Gut-check" } else { "Advice" };
+        let title = if turn.outcome.is_ok() { format!("{title} from the {}:", turn.who()) } else { String::new() };
+        // bpx-consult reports a gut-check as solo.
+        let fields = json!({ "mode": "solo", "requestedMode": self.mode, "persona": persona.map(|it| it.key) });
+        self.advice(vec![title, turn.words()], &[], &turn, fields)
+    }
+}

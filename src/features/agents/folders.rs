@@ -1,0 +1,156 @@
+//! Finding and reading agent files. Folders are listed anew each time, so a new file needs no
+//! restart, but a file is read again only when it has changed.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::rc::Rc;
+
+use super::{Agent, Scope};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::path;
+use crate::host::Host;
+use crate::host::files::{Entry, EntryKind, HAND_WRITTEN_LIMIT};
+use crate::kernel::layout::Layout;
+
+const MAX_FILES: usize = 10_000;
+const MAX_FOLDERS: usize = 2_000;
+
+pub struct Folder {
+    path: String,
+    scope: Scope,
+    /// Links below the folder may not lead out of this one.
+    boundary: Option<String>,
+}
+
+/// The project's own folders, ours before Pi's.
+pub fn project_folders(layout: &Layout) -> Vec<Folder> {
+    let folder = |path| Folder { path, scope: Scope::Project, boundary: Some(layout.tree.clone()) };
+    // Started in the home folder, `.pi/agents` is the user's.
+    let pi_folder = (layout.root != layout.facts.home).then(|| path::join(&layout.root, ".pi/agents"));
+    [layout.project_file("agents")].into_iter().chain(pi_folder).map(folder).collect()
+}
+
+pub fn user_folders(layout: &Layout) -> Vec<Folder> {
+    let agent_dir = &layout.facts.agent_dir;
+    let beside_agent_dir = path::resolve(agent_dir, "../agents");
+    [
+        layout.user_file("agents"),
+        path::join(agent_dir, "agents"),
+        beside_agent_dir,
+        path::join(&layout.facts.home, ".pi/agents"),
+    ]
+    .into_iter()
+    .map(|path| Folder { path, scope: Scope::User, boundary: None })
+    .collect()
+}
+
+/// The folders of `agents.paths` in the config of one scope.
+pub fn configured_folders(layout: &Layout, scope: Scope, paths: &[String]) -> Vec<Folder> {
+    let base = if scope == Scope::Project { layout.root.clone() } else { layout.user_file("") };
+    let absolute = |typed: &String| path::resolve(&base, &path::expand_home(typed, &layout.facts.home));
+    paths.iter().map(|typed| Folder { path: absolute(typed), scope, boundary: None }).collect()
+}
+
+impl Folder {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub agents: Vec<Rc<Agent>>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Real paths, so that a folder that is reached twice is read once.
+    visited: BTreeSet<String>,
+}
+
+impl Found {
+    /// Forgets the agents, and that their folders were read, so that the user may still name those.
+    pub fn problems_of(found: Self) -> Self {
+        Self { diagnostics: found.diagnostics, ..Self::default() }
+    }
+}
+
+type Parsed = Result<Rc<Agent>, String>;
+
+#[derive(Default)]
+pub struct Loader {
+    parsed: RefCell<HashMap<(Scope, String), (Entry, Parsed)>>,
+}
+
+impl Loader {
+    /// Adds the agents in the folders and below them, nearer files first.
+    pub async fn load(&self, host: &Host, folders: &[Folder], found: &mut Found) {
+        for folder in folders {
+            for (file, entry) in list_files(host, folder, found).await {
+                match self.read(host, folder.scope, &file, entry).await {
+                    Ok(agent) => found.agents.push(agent),
+                    Err(cause) => found.diagnostics.push(Diagnostic::new(&file, format!("skipped, because {cause}."))),
+                }
+            }
+        }
+    }
+
+    async fn read(&self, host: &Host, scope: Scope, file: &str, entry: Entry) -> Parsed {
+        if entry.is_link {
+            return Err("it is a link. Copy the file, or name its folder in agents.paths".into());
+        }
+        let key = (scope, file.to_owned());
+        if let Some((_, parsed)) = self.parsed.borrow().get(&key).filter(|(seen, _)| *seen == entry) {
+            return parsed.clone();
+        }
+        let text = host.read_text(file, HAND_WRITTEN_LIMIT).await.map_err(|error| error.to_string())?;
+        let parsed = match text.filter(|text| !text.trim().is_empty()) {
+            Some(text) => super::parse(file, scope, &text).map(Rc::new).map_err(|error| error.to_string()),
+            None => Err("it is empty".into()),
+        };
+        self.parsed.borrow_mut().insert(key, (entry, parsed.clone()));
+        parsed
+    }
+}
+
+async fn list_files(host: &Host, folder: &Folder, found: &mut Found) -> Vec<(String, Entry)> {
+    let (mut files, mut listed) = (Vec::new(), 0);
+    let mut queue = VecDeque::from([folder.path.clone()]);
+    while let Some(current) = queue.pop_front() {
+        let entries = match list_folder(host, &current, folder, &mut found.visited).await {
+            Ok(entries) => entries,
+            Err(cause) => {
+                found.diagnostics.push(Diagnostic::new(&current, format!("skipped, because {cause}.")));
+                continue;
+            }
+        };
+        for entry in entries.into_iter().filter(|entry| !entry.name.starts_with('.') && entry.name != "node_modules") {
+            let name = entry.name.to_lowercase();
+            if entry.kind == EntryKind::Folder {
+                queue.push_back(path::join(&current, &entry.name));
+            } else if name.ends_with(".md") && name != "readme.md" {
+                files.push((path::join(&current, &entry.name), entry));
+            }
+        }
+        listed += 1;
+        if files.len() > MAX_FILES || listed > MAX_FOLDERS {
+            let limit =
+                format!("only its first {MAX_FILES} files and {MAX_FOLDERS} folders are read. Name a smaller folder.");
+            found.diagnostics.push(Diagnostic::new(&folder.path, limit));
+            files.truncate(MAX_FILES);
+            break;
+        }
+    }
+    files
+}
+
+async fn list_folder(
+    host: &Host,
+    at: &str,
+    folder: &Folder,
+    visited: &mut BTreeSet<String>,
+) -> Result<Vec<Entry>, String> {
+    let unreadable = |error| format!("it could not be read ({error})");
+    let real = host.resolve(at).await.map_err(unreadable)?;
+    if real.exists && folder.boundary.as_ref().is_some_and(|boundary| !path::is_within(boundary, &real.path)) {
+        return Err("it is a link that leads out of the project".into());
+    }
+    if real.exists && visited.insert(real.path) { host.list(at).await.map_err(unreadable) } else { Ok(Vec::new()) }
+}

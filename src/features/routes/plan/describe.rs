@@ -1,0 +1,185 @@
+//! A route for those who judge it: the user at the gate, the model in a dry run, and programs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::gate::{Approval, Occasion};
+use super::request::Topology;
+use super::{Route, RouteStep};
+use crate::base::text;
+use crate::kernel::model::Amount;
+use crate::view::{Item, Mark, Screen};
+
+/// With more steps than this, the approval lists each agent once, so that it fits a terminal.
+const MAX_LISTED_STEPS: usize = 6;
+
+impl Route {
+    pub(super) fn approval_screen(&self, occasion: Occasion, unusual_reasons: &[&str]) -> Screen {
+        let verb = if occasion == Occasion::Start { "Run" } else { "Resume" };
+        let (how, steps) =
+            (if self.background { " in the background" } else { "" }, text::count(self.steps.len(), "step"));
+        let screen = Screen::warning(format!("{verb} this route{how}? {steps}, {} risk", self.risk()));
+        let items = if self.steps.len() <= MAX_LISTED_STEPS { self.step_items() } else { self.agent_items() };
+        // Before the steps, which may have to be scrolled to.
+        let screen =
+            unusual_reasons.iter().fold(screen, |screen, why| screen.text(format!("You are asked because {why}.")));
+        self.with_plan(screen, &self.describe_risk(), items)
+    }
+
+    /// Who writes, and whether the risk comes from that or from the primary agent's word.
+    fn describe_risk(&self) -> String {
+        let writers: BTreeSet<&str> = self.steps.iter().filter(|it| it.rights.is_writer()).map(agent_name).collect();
+        let writers = if writers.is_empty() { "no step".into() } else { text::short_list(writers, 4) };
+        let source = if self.risk() > self.declared_risk { ", because" } else { ", says the primary agent;" };
+        format!("{}{source} {writers} can change files", self.risk())
+    }
+
+    pub fn dry_run_screen(&self, approval: &Approval) -> Screen {
+        let screen = Screen::info(format!(
+            "Dry run, nothing was started: {}, {} risk",
+            text::count(self.steps.len(), "step"),
+            self.risk()
+        ));
+        let items = self.step_items().into_iter().zip(&self.steps);
+        self.with_plan(
+            screen,
+            "",
+            items.map(|(item, step)| item.detail(format!("up to {}", step.limits.describe()))).collect(),
+        )
+        .text(format!("Gate: {}. {}", approval.action, approval.reason))
+        .bullets("Warnings", &self.warnings)
+    }
+
+    fn with_plan(&self, screen: Screen, risk: &str, items: Vec<Item>) -> Screen {
+        let limit = format!("at most {}", self.describe_amount(self.limit));
+        let fallbacks = self.describe_fallbacks();
+        let fields = [
+            ("Task", self.task.as_str()),
+            ("Why", &self.reason),
+            ("Feature", &self.feature_id),
+            ("Risk", risk),
+            ("Shell", &self.protection),
+            ("Cost", &limit),
+            ("Fallback", &fallbacks),
+        ]
+        .into_iter()
+        .filter(|(_, value)| !value.trim().is_empty());
+        let mut checks: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for step in &self.steps {
+            step.verify.iter().for_each(|command| checks.entry(command).or_default().push(&step.id));
+        }
+        // Whole, since the part that was cut could be the one that matters.
+        let checks = checks
+            .iter()
+            .map(|(command, ids)| format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4)));
+        let resolver =
+            self.resolver.iter().filter(|_| !self.takes_turns).map(|it| {
+                format!("Writers work in worktrees, and {} settles a conflict · {}", agent_name(it), it.model)
+            });
+        // Before the steps, which may have to be scrolled to.
+        let screen = self.cautions.iter().fold(screen, Screen::text);
+        let screen = screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items);
+        let heading = match self.lacks_processes {
+            true => "Checks that cannot run on this host, so their steps will not count as complete",
+            false => "Checks that will be run",
+        };
+        resolver.fold(screen.bullets(heading, checks), Screen::text)
+    }
+
+    /// In the units that its models are charged in.
+    pub fn describe_amount(&self, amount: Amount) -> String {
+        amount.describe(
+            self.steps.iter().flat_map(|step| [&step.model].into_iter().chain(&step.fallbacks)).map(|it| &it.model),
+        )
+    }
+
+    fn describe_fallbacks(&self) -> String {
+        let models = self.steps.iter().flat_map(|step| &step.fallbacks).map(|choice| choice.model.key());
+        text::list(models.collect::<BTreeSet<_>>())
+    }
+
+    fn step_items(&self) -> Vec<Item> {
+        let describe = |step: &RouteStep| {
+            let inputs = text::short_list(step.inputs.iter().map(|&input| &self.steps[input].id), 4);
+            let after = if inputs.is_empty() { inputs } else { format!(", after {inputs}") };
+            item(step, format!("{} ({}{after}): {}", step.id, agent_name(step), text::one_line(&step.task, 200)))
+        };
+        self.steps.iter().map(describe).collect()
+    }
+
+    fn agent_items(&self) -> Vec<Item> {
+        let of_agent = |agent: &RouteStep| {
+            self.steps.iter().filter(|step| step.resolved_agent == agent.resolved_agent).collect::<Vec<_>>()
+        };
+        let groups =
+            self.steps.iter().map(|step| (step, of_agent(step))).filter(|(step, group)| group[0].id == step.id);
+        let describe = |(step, group): (&RouteStep, Vec<&RouteStep>)| {
+            let tasks = text::short_list(group.iter().map(|step| format!("\"{}\"", text::one_line(&step.task, 60))), 3);
+            item(step, format!("{} × {}: {tasks}", group.len(), agent_name(step)))
+        };
+        groups.map(describe).collect()
+    }
+
+    /// `details.route`, in pi-chalin's shape.
+    pub fn details(&self) -> Value {
+        let step = |step: &RouteStep| {
+            let after: Vec<_> = step.inputs.iter().map(|&input| &self.steps[input].id).collect();
+            json!({ "id": step.id, "agent": step.agent, "task": step.task, "budget": step.budget, "after": after, "verify": step.verify })
+        };
+        let steps = || self.steps.iter().map(step).collect::<Vec<_>>();
+        let (kind, plan) = match (self.topology, self.steps.as_slice()) {
+            (Topology::MemoryOnly, _) => ("memory-only", Value::Null),
+            (Topology::Single, [only]) => (
+                "single-agent",
+                json!({ "kind": "single", "agent": only.agent, "task": only.task, "budget": only.budget }),
+            ),
+            (Topology::Parallel, _) => ("multi-agent-parallel", json!({ "kind": "parallel", "tasks": steps() })),
+            (Topology::Dag, _) => {
+                let stages = (1..).zip(self.stages()).map(|(number, tasks)| {
+                    let tasks: Vec<Value> = tasks.into_iter().map(step).collect();
+                    json!({ "id": format!("stage-{number}"), "tasks": tasks })
+                });
+                ("multi-agent-dag", json!({ "kind": "dag", "stages": stages.collect::<Vec<_>>() }))
+            }
+            _ => ("multi-agent-chain", json!({ "kind": "chain", "steps": steps() })),
+        };
+        json!({
+            "kind": kind,
+            "agents": self.steps.iter().map(|step| &step.agent).collect::<Vec<_>>(),
+            "risk": self.risk(),
+            "needsMemory": self.needs_memory,
+            "needsArtifacts": self.needs_artifacts,
+            "featureId": self.feature_id,
+            "background": self.background,
+            "reason": self.reason,
+            "plan": plan,
+        })
+    }
+
+    /// The steps in layers, each after all of its inputs.
+    fn stages(&self) -> Vec<Vec<&RouteStep>> {
+        let (mut stages, mut placed) = (Vec::new(), vec![false; self.steps.len()]);
+        loop {
+            let ready: Vec<usize> = (0..placed.len())
+                .filter(|&at| !placed[at] && self.steps[at].inputs.iter().all(|&input| placed[input]))
+                .collect();
+            if ready.is_empty() {
+                return stages;
+            }
+            ready.iter().for_each(|&at| placed[at] = true);
+            stages.push(ready.into_iter().map(|at| &self.steps[at]).collect());
+        }
+    }
+}
+
+/// Two lines a step, so that a usual route fits a terminal of 24 rows.
+fn item(step: &RouteStep, label: String) -> Item {
+    let mark = if step.rights.is_writer() { Mark::Attention } else { Mark::Plain };
+    Item::new(mark, label).detail(format!("{} · {}", step.rights.summary(), step.model))
+}
+
+/// An agent that is not built in always shows its scope, whatever it calls itself.
+fn agent_name(step: &RouteStep) -> &str {
+    step.resolved_agent.strip_prefix("built-in/").unwrap_or(&step.resolved_agent)
+}

@@ -1,0 +1,259 @@
+//! Whether a route may run: at once, after the user's approval, or not at all.
+
+use std::cell::{Cell, RefCell};
+
+use serde::{Deserialize, Serialize};
+
+use super::request::Risk;
+use super::{Route, RouteStep};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::features::agents::rights::{Rights, Shell};
+use crate::host::Host;
+use crate::host::session::Facts;
+use crate::kernel::config::denials::{DenyList, LostDenials};
+use crate::kernel::config::environment::{APPROVE, Environment};
+use crate::kernel::config::{Autonomy, Config, Threshold};
+use crate::named_enum;
+use crate::view::Screen;
+
+pub const APPROVE_FLAG: &str = "chalin-approve";
+
+named_enum! {
+    pub enum Action { Allow = "allow", Ask = "ask", Decline = "decline", Block = "block" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub action: Action,
+    pub reason: String,
+}
+
+impl Approval {
+    fn new(action: Action, reason: impl Into<String>) -> Self {
+        Self { action, reason: reason.into() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Start,
+    Resume,
+}
+
+/// The settings that the gate goes by.
+pub struct Policy {
+    threshold: Threshold,
+    autonomy: Autonomy,
+    /// The highest risk that the user approved when starting Pi.
+    pub approved_up_to: Option<Risk>,
+    has_ui: bool,
+    lost_denials: Vec<LostDenials>,
+}
+
+impl Policy {
+    pub fn new(
+        config: &Config,
+        environment: &Environment,
+        facts: &Facts,
+        lost_denials: Vec<LostDenials>,
+    ) -> (Self, Option<Diagnostic>) {
+        let flag = facts.flags.get(APPROVE_FLAG).map(|value| (format!("--{APPROVE_FLAG}"), value.as_str()));
+        let given = flag.or(environment.get(APPROVE).map(|value| (APPROVE.to_owned(), value)));
+        let approved_up_to = given.as_ref().and_then(|(_, value)| Risk::parse(value));
+        let problem = given.filter(|_| approved_up_to.is_none()).map(|(source, value)| {
+            Diagnostic::new(
+                &source,
+                format!("\"{value}\" is not a risk, so it approves nothing. Use low, medium or high."),
+            )
+        });
+        (
+            Self {
+                threshold: config.safety.approval_risk_threshold,
+                autonomy: config.autonomy,
+                approved_up_to,
+                has_ui: facts.has_ui,
+                lost_denials,
+            },
+            problem,
+        )
+    }
+
+    /// A clause on the denials that would bind this route's steps, if they could be read.
+    fn missing_denials(&self, route: &Route) -> Option<String> {
+        let binds = |list, step: &RouteStep| match list {
+            DenyList::Commands => step.reach().shell() != Shell::None,
+            DenyList::Hosts => step.rights.web,
+        };
+        let missing = self.lost_denials.iter().filter(|lost| route.steps.iter().any(|step| binds(lost.list, step)));
+        let clauses = missing.map(|LostDenials { list, file, cause }| {
+            format!("any {} of {file} are not in force: {cause}", list.key().join("."))
+        });
+        Some(clauses.collect::<Vec<_>>().join("; and ")).filter(|clauses| !clauses.is_empty())
+    }
+}
+
+/// What this prompt's earlier routes met. Relabelling a route must gain nothing.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Setback {
+    #[default]
+    None,
+    Declined,
+    Blocked,
+}
+
+enum Need {
+    Settled(Approval),
+    Asking { reason: String, may_remember: bool },
+}
+
+#[derive(Default)]
+pub struct Gate {
+    setback: Cell<Setback>,
+    /// The routes that the user approved for the rest of the session: their risk and rights.
+    standing: RefCell<Vec<(Risk, Vec<Rights>)>>,
+    /// Whether they have approved, for the rest of the session, a route whose calls other extensions do not see.
+    accepts_unseen_calls: Cell<bool>,
+    /// Held through a decision, so that an answer counts for a route that is waiting to ask.
+    deciding: futures::lock::Mutex<()>,
+}
+
+impl Gate {
+    pub fn begin_prompt(&self) {
+        self.setback.take();
+    }
+
+    pub fn has_standing_approvals(&self) -> bool {
+        !self.standing.borrow().is_empty()
+    }
+
+    /// What would happen, without asking or remembering anything.
+    pub fn preview(&self, route: &Route, policy: &Policy) -> Approval {
+        match self.need(route, policy) {
+            Need::Settled(approval) => approval,
+            Need::Asking { reason, .. } if policy.has_ui => {
+                Approval::new(Action::Ask, format!("It needs the user's approval, because {reason}."))
+            }
+            Need::Asking { reason, .. } => {
+                let risk = route.risk();
+                let way_out = match self.setback.get() {
+                    _ if policy.missing_denials(route).is_some() => {
+                        format!("The user has to mend the config; --{APPROVE_FLAG} does not cover this.")
+                    }
+                    Setback::None => {
+                        format!("The user can start Pi with `--{APPROVE_FLAG} {risk}`, or set {APPROVE}={risk}.")
+                    }
+                    _ => "The user can ask for it again in a new prompt.".into(),
+                };
+                Approval::new(
+                    Action::Ask,
+                    format!("It needs approval, because {reason}, and there is no UI to ask in. {way_out}"),
+                )
+            }
+        }
+    }
+
+    pub async fn decide(&self, host: &Host, route: &Route, policy: &Policy, occasion: Occasion) -> Approval {
+        let _turn = self.deciding.lock().await;
+        let approval = match self.need(route, policy) {
+            Need::Asking { reason, may_remember } if policy.has_ui => {
+                let unusual = [(!may_remember).then_some(&reason), route.unseen_calls.as_ref()];
+                let unusual: Vec<&str> = unusual.into_iter().flatten().map(String::as_str).collect();
+                self.ask(host, route, route.approval_screen(occasion, &unusual), may_remember).await
+            }
+            _ => self.preview(route, policy),
+        };
+        let setback = match approval.action {
+            Action::Block => Setback::Blocked,
+            // Where a writer would be asked about in any case, there is nothing more to guard.
+            Action::Decline | Action::Ask if route.risk() > Risk::Medium || policy.has_ui => Setback::Declined,
+            _ => Setback::None,
+        };
+        if setback > self.setback.get() {
+            self.setback.set(setback);
+        }
+        approval
+    }
+
+    fn need(&self, route: &Route, policy: &Policy) -> Need {
+        let risk = route.risk();
+        let allow = |reason: String| Need::Settled(Approval::new(Action::Allow, reason));
+        let always_ask = |reason: &str| Need::Asking { reason: reason.into(), may_remember: false };
+        let threshold = Risk::parse(policy.threshold.name());
+        let missing_denials = policy.missing_denials(route).unwrap_or_default();
+        let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
+        let unseen_calls = route.unseen_calls.clone().filter(|_| !self.accepts_unseen_calls.get());
+        match self.setback.get() {
+            _ if risk == Risk::Critical => Need::Settled(Approval::new(
+                Action::Block,
+                "Critical routes never run. Tell the user what would have to be done, so that they can do it themselves.",
+            )),
+            // No earlier approval covers this, since it was given in the belief that the denials hold.
+            _ if !missing_denials.is_empty() => always_ask(&missing_denials),
+            Setback::Blocked => always_ask("a critical route was blocked during this prompt"),
+            Setback::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
+            _ if !asks_before_writers
+                && route.beyond_primary.is_empty()
+                && unseen_calls.is_none()
+                && threshold.is_none_or(|threshold| risk < threshold) =>
+            {
+                allow(format!("Its risk is {risk}, and the threshold for approval is {}.", policy.threshold))
+            }
+            _ if policy.approved_up_to >= Some(risk) => {
+                allow(format!("Routes of {risk} risk were approved when Pi was started."))
+            }
+            _ if asks_before_writers => always_ask("autonomy is low and it can change files"),
+            _ if !route.beyond_primary.is_empty() => always_ask(&format!(
+                "it uses {}, which the primary agent does not have",
+                text::list(&route.beyond_primary)
+            )),
+            _ if unseen_calls.is_some() => {
+                Need::Asking { reason: unseen_calls.unwrap_or_default(), may_remember: true }
+            }
+            _ if self.is_covered(route) => allow("The user approved such routes for this session.".into()),
+            _ if risk > route.declared_risk => {
+                Need::Asking { reason: format!("it can change files, which makes its risk {risk}"), may_remember: true }
+            }
+            _ => Need::Asking { reason: format!("its risk is {risk}"), may_remember: true },
+        }
+    }
+
+    /// "Such routes" are those of no higher risk, whose steps have no right beyond an approved step's.
+    fn is_covered(&self, route: &Route) -> bool {
+        self.standing.borrow().iter().any(|(risk, approved)| {
+            route.risk() <= *risk
+                && route
+                    .steps
+                    .iter()
+                    .filter(|step| step.rights.is_writer() || step.rights.web)
+                    .all(|step| approved.iter().any(|rights| rights.covers(&step.reach())))
+        })
+    }
+
+    async fn ask(&self, host: &Host, route: &Route, question: Screen, may_remember: bool) -> Approval {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Answer {
+            Once,
+            ForSession,
+            No,
+        }
+        let mut choices = vec![
+            ("Approve once", Answer::Once),
+            ("Approve such routes for this session", Answer::ForSession),
+            ("Decline", Answer::No),
+        ];
+        choices.retain(|(_, answer)| may_remember || *answer != Answer::ForSession);
+        match host.ask(question, &choices).await.unwrap_or(Answer::No) {
+            Answer::Once => Approval::new(Action::Allow, "The user approved it."),
+            Answer::ForSession => {
+                self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
+                self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
+                Approval::new(Action::Allow, "The user approved such routes for this session.")
+            }
+            Answer::No => Approval::new(
+                Action::Decline,
+                "The user declined it. Do not do the same work in another way; ask them how to go on.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Giving each step its agent, model, rights and limits, as the files and settings are now.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::checked::{Plan, PlanError, PlanStep};
+use super::request::RouteRequest;
+use super::{Order, Route, RouteStep};
+use crate::base::{sha256, text};
+use crate::features::agents::rights::{Capability, Rights, Tool};
+use crate::features::agents::{Agent, Catalog, UnknownAgent};
+use crate::features::routes::step::limits::Limits;
+use crate::host::models::Models;
+use crate::host::tools::{Tools, Unseen};
+use crate::kernel::config::Config;
+use crate::kernel::config::environment::Environment;
+use crate::kernel::model::{ModelChoice, find_model};
+
+const RESOLVER: &str = "conflict-resolver";
+
+#[derive(Debug, thiserror::Error)]
+pub enum RouteError {
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error("Step \"{0}\": {1}")]
+    UnknownAgent(String, UnknownAgent),
+    #[error("No model is available for {0}. The user can choose one with /model, or add credentials with /login.")]
+    NoModel(String),
+}
+
+/// What a route is staffed from.
+pub struct Resources<'a> {
+    pub catalog: &'a Catalog,
+    pub config: &'a Config,
+    pub environment: &'a Environment,
+    pub models: &'a Models,
+    pub tools: &'a Tools,
+    pub lacks_processes: bool,
+}
+
+/// The agents behind the steps that are to run, by position.
+#[derive(Default)]
+pub struct Staff {
+    pub steps: BTreeMap<usize, Rc<Agent>>,
+    pub resolver: Option<Rc<Agent>>,
+}
+
+impl Route {
+    pub fn new(request: RouteRequest, resources: &Resources) -> Result<(Self, Staff), RouteError> {
+        let Plan { steps, warnings } = Plan::check(&request)?;
+        let expected: Vec<bool> = steps.iter().map(|step| step.expect_changes == Some(true)).collect();
+        let unstaffed = |PlanStep { id, agent, task, budget, verify, expect_changes, inputs }| {
+            let expects_changes = expect_changes.unwrap_or(true);
+            RouteStep { id, agent, task, budget, verify, inputs, expects_changes, ..RouteStep::default() }
+        };
+        let feature_id = request.feature_id.trim().to_owned();
+        let mut route = Self {
+            task: request.task,
+            topology: request.topology,
+            reason: request.reason,
+            declared_risk: request.risk,
+            needs_memory: request.needs_memory,
+            needs_artifacts: request.needs_artifacts || !feature_id.is_empty(),
+            feature_id,
+            background: request.background,
+            limit: resources.config.budget.into(),
+            steps: steps.into_iter().map(unstaffed).collect(),
+            warnings,
+            ..Self::default()
+        };
+        let staff = route.staff(&Vec::from_iter(0..route.steps.len()), resources)?;
+        for (step, _) in
+            route.steps.iter().zip(expected).filter(|(step, is_expected)| *is_expected && !step.expects_changes)
+        {
+            warn(&mut route.warnings, &step.resolved_agent, "It cannot change files, so expectChanges is ignored.");
+        }
+        Ok((route, staff))
+    }
+
+    /// Staffs these steps, and leaves the others as they are.
+    pub fn staff(&mut self, open: &[usize], resources: &Resources) -> Result<Staff, RouteError> {
+        let mut staff = Staff::default();
+        for &at in open {
+            let step = &mut self.steps[at];
+            let agent = resources
+                .catalog
+                .find(&step.agent)
+                .map_err(|error| RouteError::UnknownAgent(step.id.clone(), error))?;
+            step.staff(agent, resources, &mut self.warnings)?;
+            staff.steps.insert(at, agent.clone());
+        }
+        let order = Order::new(&self.steps);
+        let may_conflict =
+            |&at: &usize| order.writes_beside_others(at) || (self.background && self.steps[at].rights.is_writer());
+        self.lacks_processes = resources.lacks_processes;
+        let is_needed = !self.lacks_processes && (self.resolver.is_some() || open.iter().any(may_conflict));
+        let mut resolver = RouteStep { id: "resolver".into(), agent: RESOLVER.into(), ..RouteStep::default() };
+        let agent = resources.catalog.get(RESOLVER).filter(|_| is_needed);
+        staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
+        self.resolver = staff.resolver.is_some().then_some(resolver);
+        let open = self.part(open).steps;
+        self.beyond_primary = beyond_primary(&open, resources.tools);
+        self.unseen_calls = unseen_calls(&open, resources.tools);
+        Ok(staff)
+    }
+
+    /// A feature's contracts are about its finished work. So they go to the last writers, or with
+    /// none to the last steps that may run checks.
+    pub fn add_contracts(&mut self, commands: &[String], tools: &Tools) {
+        let (order, has_writer) = (Order::new(&self.steps), self.has_writer());
+        let can_prove = |rights: &Rights| {
+            if has_writer { rights.is_writer() } else { rights.capabilities.contains(&Capability::Validate) }
+        };
+        let able: Vec<usize> = (0..self.steps.len()).filter(|&at| can_prove(&self.steps[at].rights)).collect();
+        for &at in able.iter().filter(|&&at| !able.iter().any(|&later| order.waits_for(later, at))) {
+            let verify = &mut self.steps[at].verify;
+            for command in commands {
+                verify.extend((!verify.contains(command)).then(|| command.clone()));
+            }
+        }
+        if able.is_empty() && !commands.is_empty() {
+            self.warnings.push("The feature's contracts are not run, since no step writes or runs checks.".into());
+        }
+        self.beyond_primary = beyond_primary(&self.steps, tools);
+        self.unseen_calls = unseen_calls(&self.steps, tools);
+    }
+}
+
+impl RouteStep {
+    fn staff(&mut self, agent: &Agent, resources: &Resources, warnings: &mut Vec<String>) -> Result<(), RouteError> {
+        let Resources { config, environment, models, tools, .. } = resources;
+        let mut own_warnings = agent.warnings.clone();
+        let model = agent.choose_model(config, environment, models, &mut own_warnings);
+        let (rights, mut missing) =
+            agent.rights.on_host(&tools.available.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>());
+        // The status says so once.
+        missing.retain(|tool| !(resources.lacks_processes && *tool == Tool::Bash.name()));
+        if !missing.is_empty() {
+            own_warnings.push(format!(
+                "It names tools that are not available here: {}.",
+                text::one_line(&text::short_list(missing, 8), 300)
+            ));
+        }
+        own_warnings.iter().for_each(|warning| warn(warnings, &agent.qualified_name(), warning));
+        self.model = model.ok_or_else(|| RouteError::NoModel(self.agent.clone()))?;
+        self.fallbacks = fallbacks(&self.model, resources, warnings);
+        (self.resolved_agent, self.prompt_hash) = (agent.qualified_name(), sha256(&agent.body));
+        self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
+        self.expects_changes &= rights.is_writer();
+        self.rights = Rights { web: rights.web && config.features.web, ..rights };
+        Ok(())
+    }
+}
+
+/// The models of `agents.fallbackModels` that can stand in for this one.
+fn fallbacks(own: &ModelChoice, resources: &Resources, warnings: &mut Vec<String>) -> Vec<ModelChoice> {
+    let mut found: Vec<ModelChoice> = Vec::new();
+    for name in &resources.config.agents.fallback_models {
+        let Some((model, level)) = find_model(name, resources.models) else {
+            let name = text::one_line(name, 120);
+            warn(
+                warnings,
+                "agents.fallbackModels",
+                &format!("\"{name}\" is unknown or has no credentials, so it is passed over."),
+            );
+            continue;
+        };
+        if found.iter().chain([own]).all(|known| known.model.key() != model.key()) {
+            found.push(ModelChoice::new(model.clone(), level.unwrap_or(own.thinking)));
+        }
+    }
+    found
+}
+
+fn warn(warnings: &mut Vec<String>, agent: &str, warning: &str) {
+    let warning = format!("{agent}: {warning}");
+    if !warnings.contains(&warning) {
+        warnings.push(warning);
+    }
+}
+
+fn unseen_calls(steps: &[RouteStep], tools: &Tools) -> Option<String> {
+    let Unseen { extensions, tools } = tools.unseen.as_ref().filter(|_| !steps.is_empty())?;
+    let extensions = text::one_line(&text::short_list(extensions, 4), 200);
+    let lead = format!("the rules of your other extensions ({extensions}) will not see");
+    let Some(tools) = tools else {
+        return Some(format!(
+            "{lead} any call of its steps: Pi shows them calls only of a route that the primary agent starts"
+        ));
+    };
+    let used = text::list(tools.iter().filter(|tool| steps.iter().any(|step| step.reach().grants(tool))));
+    (!used.is_empty()).then(|| format!("{lead} its steps' calls of {used}, which Pi was started without"))
+}
+
+fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {
+    let lacks = |tool: &str| tools.inactive.iter().any(|name| name == tool);
+    let changing = [Tool::Bash, Tool::Edit, Tool::Write].map(Tool::name);
+    let reaches: Vec<Rights> = steps.iter().map(RouteStep::reach).collect();
+    let writers = || reaches.iter().filter(|rights| rights.is_writer());
+    // Other extensions' tools are often inactive until they are needed, so they count only for an agent that cannot write.
+    let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).collect();
+    let others = others.into_iter().filter(|_| changing.iter().all(|tool| lacks(tool)));
+    let used = changing.into_iter().filter(|tool| writers().any(|rights| rights.grants(tool))).chain(others);
+    used.filter(|tool| lacks(tool)).map(str::to_owned).collect()
+}

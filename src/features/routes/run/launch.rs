@@ -1,0 +1,121 @@
+//! A run that is journaled and claimed, and about to be carried out: a new one, or one that is resumed.
+
+use std::rc::Rc;
+
+use futures::channel::mpsc;
+
+use super::claim::{Claim, ClaimError};
+use super::history::Stored;
+use super::journal::{EXTENSION, FOLDER, Header, Journal, Line, Record, Resumption, VERSION};
+use super::replay::Replay;
+use super::state::RunState;
+use crate::base::text::base36;
+use crate::features::routes::plan::Route;
+use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::step::Event;
+use crate::host::Host;
+use crate::host::files::WriteMode;
+use crate::host::system::Random;
+use crate::kernel::context::redact;
+use crate::kernel::layout::{Layout, StateError};
+
+pub struct Launch {
+    pub(super) journal: Rc<Journal>,
+    /// Wakes whenever the state has changed.
+    pub(super) changed: mpsc::Receiver<()>,
+    pub(super) replays: Vec<Replay>,
+    pub(super) has_lost_secrets: bool,
+    pub(super) claim: Claim,
+}
+
+/// How a stored run is to go on.
+pub struct Continuation {
+    pub route: Route,
+    pub approval: Approval,
+    /// The steps that are taken up.
+    pub steps: Vec<usize>,
+    /// What some of them are told first.
+    pub words: Vec<(usize, String)>,
+}
+
+impl Launch {
+    pub async fn begin(
+        host: &Host,
+        layout: &Layout,
+        route: Route,
+        approval: Approval,
+        user_message: String,
+    ) -> Result<Self, ClaimError> {
+        let (at, random) = (host.now(), u64::from(host.request(Random).await.unwrap_or(0)));
+        let id = format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4));
+        let claim = Claim::take(host, layout, &id).await?;
+        let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));
+        let replays = Replay::of_steps(route.steps.len(), &[]);
+        let process = layout.facts.process.clone();
+        let header = Header {
+            version: VERSION,
+            id,
+            at,
+            process,
+            route,
+            approval,
+            user_message,
+            folder: Some(layout.folder().into()),
+            tree: Some(layout.tree.clone()),
+        };
+        claim.leave_note(host).await?;
+        write(host, layout, &path, redact::json_line(&header), WriteMode::Create).await?;
+        let (journal, changed) = Journal::new(host, layout, RunState::new(header, path));
+        Ok(Self { journal, changed, replays, has_lost_secrets: false, claim })
+    }
+
+    /// `stored` must have been read under the claim.
+    pub async fn resume(
+        host: &Host,
+        layout: &Layout,
+        claim: Claim,
+        mut stored: Stored,
+        continuation: Continuation,
+    ) -> Result<Self, StateError> {
+        let (Continuation { route, approval, steps, words }, at) = (continuation, host.now());
+        // A file in the project, which is pi-chalin's or tracked by git, stays as it is.
+        let path = layout.private_file(&format!("{FOLDER}/{}{EXTENSION}", stored.header.id));
+        let is_new = std::mem::replace(&mut stored.path, path.clone()) != path;
+        let known = if is_new { 0 } else { stored.lines.len() };
+        // They come first, so that a blocked step is never taken up without its answer.
+        let words = words.into_iter().map(|(step, text)| Record { at, step, event: Event::Steered { text } });
+        stored.lines.extend(words.map(Line::Record));
+        let process = layout.facts.process.clone();
+        let tree = Some(layout.tree.clone());
+        stored.lines.push(Line::Resumption(Box::new(Resumption {
+            at,
+            process,
+            route,
+            approval,
+            resumed: steps,
+            tree,
+        })));
+
+        // The last line may be torn.
+        let (start, mode) = match is_new {
+            true => (redact::json_line(&stored.header), WriteMode::Replace),
+            false => ("\n".into(), WriteMode::Append),
+        };
+        let text = stored.lines[known..].iter().fold(start, |text, line| text + &redact::json_line(line));
+        claim.leave_note(host).await?;
+        write(host, layout, &stored.path, text, mode).await?;
+        let (journal, changed) = Journal::new(host, layout, stored.state());
+        let replays = Replay::of_steps(stored.header.route.steps.len(), &stored.lines);
+        Ok(Self { journal, changed, replays, has_lost_secrets: stored.has_lost_secrets, claim })
+    }
+
+    pub fn state(&self) -> RunState {
+        self.journal.state.borrow().clone()
+    }
+}
+
+async fn write(host: &Host, layout: &Layout, path: &str, text: String, mode: WriteMode) -> Result<(), StateError> {
+    host.write(path, text, mode)
+        .await
+        .map_err(|cause| StateError::Unwritable { path: layout.private_file(FOLDER), cause })
+}

@@ -1,0 +1,81 @@
+//! The runs that this Pi is working on: looking at them, steering them and pausing them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::journal::Journal;
+use super::state::RunState;
+use crate::base::text;
+use crate::features::routes::step::{Event, Observer};
+use crate::host::cancel::Cancel;
+
+#[derive(Default)]
+pub struct Live(RefCell<Vec<(Rc<Journal>, Cancel)>>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum SteerError {
+    #[error("No such run is running in this Pi.")]
+    NoRun,
+    #[error("No step \"{wanted}\" is at work or waiting.{suggestion} These are: {open}.")]
+    NoStep { wanted: String, suggestion: String, open: String },
+    #[error("Several steps fit \"{0}\". Name one by its id, and its run if need be: {1}.")]
+    Several(String, String),
+}
+
+impl Live {
+    pub(super) fn add(&self, journal: &Rc<Journal>, cancel: &Cancel) {
+        self.0.borrow_mut().push((journal.clone(), cancel.clone()));
+    }
+
+    pub(super) fn remove(&self, journal: &Rc<Journal>) {
+        self.0.borrow_mut().retain(|(other, _)| !Rc::ptr_eq(other, journal));
+    }
+
+    /// Those whose id holds `wanted`, which may be empty.
+    fn matching(&self, wanted: &str) -> Vec<(Rc<Journal>, Cancel)> {
+        self.0.borrow().iter().filter(|(journal, _)| journal.id().contains(wanted)).cloned().collect()
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        self.matching("").iter().map(|(journal, _)| journal.id()).collect()
+    }
+
+    pub fn states(&self, wanted: &str) -> Vec<RunState> {
+        self.matching(wanted).iter().map(|(journal, _)| journal.state.borrow().clone()).collect()
+    }
+
+    /// Says how many it has paused.
+    pub fn stop(&self, wanted: &str) -> usize {
+        self.matching(wanted).iter().map(|(_, cancel)| cancel.cancel()).count()
+    }
+
+    /// `step` is an id, or an agent that only one open step has. Returns that step's label.
+    pub fn steer(&self, run: &str, step: &str, words: String) -> Result<String, SteerError> {
+        let runs = self.matching(run);
+        let mut open = Vec::new();
+        for (journal, _) in &runs {
+            let state = journal.state.borrow();
+            let listening = state.each_step().enumerate().filter(|(_, (_, step))| step.can_be_steered());
+            open.extend(listening.map(|(at, (planned, _))| (journal, at, planned.id.clone(), planned.agent.clone())));
+        }
+        let by_id = open.iter().any(|(_, _, id, _)| id == step);
+        let fitting: Vec<_> = open.iter().filter(|(_, _, id, agent)| step == if by_id { id } else { agent }).collect();
+        let (ids, wanted) = (|| open.iter().map(|(_, _, id, _)| id.as_str()), text::one_line(step, 60));
+        match fitting[..] {
+            [(journal, at, id, agent)] => {
+                journal.of_step(*at).note(Event::Steered { text: words });
+                Ok(format!("{id} ({agent})"))
+            }
+            [] if open.is_empty() => Err(SteerError::NoRun),
+            [] => Err(SteerError::NoStep {
+                suggestion: text::did_you_mean(step, ids()),
+                open: text::short_list(ids(), 12),
+                wanted,
+            }),
+            _ => {
+                let names = fitting.iter().map(|(journal, _, id, _)| format!("{} {id}", journal.id()));
+                Err(SteerError::Several(wanted, text::short_list(names, 8)))
+            }
+        }
+    }
+}

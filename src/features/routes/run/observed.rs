@@ -1,0 +1,132 @@
+//! What the host saw of one step, as against what its model said.
+
+use serde_json::{Value, json};
+
+use super::state::StepState;
+use crate::base::text;
+use crate::features::routes::plan::RouteStep;
+use crate::features::routes::step::Status;
+use crate::features::routes::step::citations::Finding;
+use crate::features::routes::step::proof::{Check, CheckStatus};
+use crate::features::workspace::changes::{Change, Changes};
+use crate::kernel::layout::Layout;
+
+pub const MARK: &str = "[observed]";
+
+/// Keeps a model's words from posing as what was observed.
+pub fn as_claim(said: &str) -> String {
+    said.replace(MARK, "[claimed]")
+}
+
+/// One line for each kind of fact, with at most `most` items in a list.
+pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize) -> Vec<String> {
+    // The last commands say most about how things stand.
+    let recent = |label: &str, all: Vec<String>| {
+        let earlier = all.len().saturating_sub(most);
+        let lead = if earlier > 0 { format!("{earlier} earlier, then ") } else { String::new() };
+        (!all.is_empty()).then(|| format!("{label}: {lead}{}", all[earlier..].join(", ")))
+    };
+    let commands = step.commands.iter().map(|(command, code)| match code {
+        Some(code) => format!("`{command}` (exit {code})"),
+        None => format!("`{command}` (no exit code: stopped, timed out or denied)"),
+    });
+    let listed = |label: &str, items: Vec<String>| {
+        (!items.is_empty()).then(|| format!("{label}: {}", text::short_list(items, most.max(10))))
+    };
+    let cited = |label, finding| {
+        listed(label, step.doubtful_citations().filter(|it| it.finding == finding).map(|it| it.cited.clone()).collect())
+    };
+    let may_have_written = (planned.rights.is_writer() && step.started_at.is_some())
+        || !step.changes.files.is_empty()
+        || !step.changes.unpinned.is_empty();
+    let conflict = step.conflict.as_ref().map(|conflict| {
+        let said = text::one_line(&as_claim(&conflict.answer().handoff), most.saturating_mul(100));
+        let said = if said.is_empty() { said } else { format!(" The resolver said: {said}") };
+        format!("Its merge had a conflict in {}.{said}", text::short_list(&conflict.files, most.max(5)))
+    });
+    let unmerged = step.unmerged.as_ref().map(|kept| {
+        let files = if kept.changes.files.is_empty() { "its work".into() } else { kept.changes.list(most.max(3)) };
+        let worktree = (!kept.worktree.is_empty()).then(|| format!(" in {}", layout.display(&kept.worktree)));
+        let patch = kept.patch_file.as_ref().map(|file| format!(" as the patch {}", layout.display(file)));
+        let places: Vec<String> = worktree.into_iter().chain(patch).collect();
+        format!("Not merged: {files}. It is kept{}", places.join(" and"))
+    });
+    let facts = [
+        (!step.fallbacks.is_empty()).then(|| text::one_line(&step.fallbacks.join(" "), most.saturating_mul(400))),
+        (step.pictures_left_out > 0).then(|| {
+            format!("It did not see {} that its provider refused.", text::count(step.pictures_left_out, "picture"))
+        }),
+        recent("Ran", commands.collect()),
+        recent(
+            "Refused",
+            step.refused.iter().zip(&step.refusal_reasons).map(|(call, why)| format!("`{call}` ({why})")).collect(),
+        ),
+        listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),
+        listed("Checks on the merged tree", step.rechecks.values().map(Check::describe).collect()),
+        (!step.remembered.is_empty())
+            .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), most.saturating_mul(200)))),
+        conflict,
+        unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)).replace('\n', " "))),
+        cited("It cites files that do not exist", Finding::Missing),
+        cited("It cites lines that do not exist", Finding::NoSuchLine),
+        cited("It cites files that it never looked at", Finding::Unread),
+        // A step of pi-chalin's has no usage, and its calls were not kept.
+        (step.status == Status::Complete && step.tool_calls == 0 && step.usage.tokens() > 0 && !may_have_written)
+            .then(|| "It used no tool, so it knows only what it was told.".into()),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+/// The latest outcome of each of its checks.
+fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
+    let not_run = |command: &String| Check {
+        command: command.clone(),
+        status: CheckStatus::NotRun,
+        exit_code: None,
+        output: String::new(),
+    };
+    planned.verify.iter().map(|command| step.check_of(command).cloned().unwrap_or_else(|| not_run(command))).collect()
+}
+
+/// What the user should know of this step, whatever its status.
+pub fn warnings(planned: &RouteStep, step: &StepState) -> Vec<String> {
+    let seen = step.changes.files.iter().chain(&step.changes.unpinned);
+    let altered: Vec<&String> = seen.filter(|(_, change)| **change != Change::Added).map(|(file, _)| file).collect();
+    let doubt = if step.changes.unpinned.is_empty() { "" } else { " Or someone else did, while its command ran." };
+    let flag = (!planned.rights.is_writer() && !altered.is_empty())
+        .then(|| format!("{} is a reader, but changed {}.{doubt}", planned.label(), text::short_list(altered, 10)));
+    let unheard = (step.status == Status::Complete && !step.unheard.is_empty() && !step.was_blocked)
+        .then(|| format!("{} had finished before it could hear how it was steered.", planned.label()));
+    flag.into_iter().chain(unheard).chain(step.warnings.iter().cloned()).collect()
+}
+
+pub fn changed_files(changes: &Changes) -> Value {
+    let file = |(path, change): (&String, &Change)| match changes.lines.get(path) {
+        Some([added, removed]) => json!({ "path": path, "change": change, "added": added, "removed": removed }),
+        None => json!({ "path": path, "change": change }),
+    };
+    changes.files.iter().map(file).collect()
+}
+
+pub fn unpinned_files(changes: &Changes) -> Value {
+    changes.unpinned.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect()
+}
+
+/// The fields that a step which has begun adds to its `details`.
+pub fn details(planned: &RouteStep, step: &StepState) -> [(&'static str, Value); 7] {
+    const MOST_COMMANDS: usize = 50;
+    let commands = step.commands[step.commands.len().saturating_sub(MOST_COMMANDS)..].iter();
+    let check = |it: &Check| json!({ "command": it.command, "status": it.status, "exitCode": it.exit_code });
+    let unmerged = step.unmerged.as_ref().map(
+        |it| json!({ "worktree": (!it.worktree.is_empty()).then_some(&it.worktree), "patch": it.patch_file, "changedFiles": changed_files(&it.changes) }),
+    );
+    [
+        ("changedFiles", changed_files(&step.changes)),
+        ("commands", commands.map(|(command, code)| json!({ "command": command, "exitCode": code })).collect()),
+        ("checks", checks(planned, step).iter().map(check).collect()),
+        ("checksAfterMerge", step.rechecks.values().map(check).collect()),
+        ("citations", json!(step.citations)),
+        ("isolated", step.worktree.is_some().into()),
+        ("unmerged", unmerged.into()),
+    ]
+}

@@ -1,0 +1,61 @@
+//! Checking merged work that needs packages which only its worktree has.
+
+use std::rc::Rc;
+
+use super::Run;
+use crate::base::path;
+use crate::features::routes::step::Status;
+use crate::features::workspace::worktree::Worktree;
+
+impl Run<'_> {
+    /// Notes a merged step whose worktree must stay for the checks. The main tree would fail them for its packages.
+    pub(super) async fn note_packages(&self, at: usize, worktree: &Worktree) {
+        let has_checks = self.route.steps.iter().any(|step| !step.verify.is_empty());
+        if has_checks && !worktree.changed_dependencies().await.is_empty() {
+            self.installers.borrow_mut().push(at);
+        }
+    }
+
+    /// Takes up the worktrees that an earlier Pi had kept for the checks.
+    pub(super) async fn restore_installers(&self) {
+        let merged: Vec<usize> = self.journal.state.borrow().merged_steps().collect();
+        for at in merged {
+            let place = self.replays.borrow()[at].last_place.clone();
+            let Some(worktree) = self.reopen(place.as_ref(), &Default::default()).await else { continue };
+            self.note_packages(at, &worktree).await;
+            self.finished.borrow_mut().insert(at, Rc::new(worktree));
+        }
+    }
+
+    /// Removes their worktrees at the run's end, unless the run only waits to go on.
+    pub(super) async fn release_installers(&self) {
+        let is_over = matches!(self.journal.state.borrow().status(), Status::Complete | Status::Failed);
+        for at in self.installers.take() {
+            if is_over || !self.journal.state.borrow().is_merged(at) {
+                self.clear_away(at).await;
+            } else {
+                self.installers.borrow_mut().push(at);
+            }
+        }
+    }
+
+    pub(super) fn is_kept_for_checks(&self, name: &str) -> bool {
+        let finished = self.finished.borrow();
+        self.installers.borrow().iter().any(|at| path::file_name(&finished[at].layout.tree) == name)
+    }
+
+    /// The step among whose packages this one's checks run. Nothing for those of the main tree.
+    pub(super) fn installer_for(&self, at: usize) -> Option<usize> {
+        let state = self.journal.state.borrow();
+        let installers = self.installers.borrow();
+        let merged = || installers.iter().copied().filter(|&it| state.is_merged(it) && state.journal_failure.is_none());
+        merged().find(|&it| it == at).or(merged().next_back())
+    }
+
+    /// Its worktree, with the main tree's files as they are now.
+    pub(super) async fn with_merged_files(&self, installer: usize) -> Option<Rc<Worktree>> {
+        let worktree = self.finished.borrow().get(&installer)?.clone();
+        self.workspace.level(&worktree).await.ok()?;
+        Some(worktree)
+    }
+}

@@ -1,0 +1,154 @@
+//! Keeping the stored versions of files, of all projects together, under one size.
+//!
+//! What no run names goes first, and then what only the oldest runs name. A store is pruned under its lock and
+//! while none of its runs is live, so nothing can come to need an object while it is removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::history::{self, HistoryError, MAX_JOURNAL_BYTES, Stored};
+use super::journal::{FOLDER, Line, Mark};
+use super::{claim, sweep};
+use crate::base::path;
+use crate::features::workspace::objects::{self, ObjectFile};
+use crate::host::files::{HeldLock, Lock, WriteMode};
+use crate::host::{Host, HostErrorKind};
+use crate::kernel::context::redact;
+use crate::kernel::layout::Layout;
+
+const MAX_BYTES: u64 = 2 << 30;
+const INTERVAL_MS: u64 = 10 * 60_000;
+/// In place of a time, for what is never pruned.
+const ALWAYS: u64 = u64::MAX;
+
+struct IdleStore {
+    folder: String,
+    _lock: Option<HeldLock>,
+    /// Each object that is named, with the end of the latest run that names it.
+    needed_until: BTreeMap<String, u64>,
+    /// The journals of the runs that may lose their undo, with the objects that they name.
+    finished: Vec<(String, BTreeSet<String>)>,
+}
+
+/// For the end of a run. Does nothing in a project that has no store.
+pub async fn prune_if_due(host: &Host, layout: &Layout) {
+    if !matches!(host.stat(&layout.cache_folder()).await, Ok(Some(_))) {
+        return;
+    }
+    let stamp = path::resolve(&layout.trees_folder(), "../pruned-at");
+    let last: Option<u64> = host.read_text(&stamp, 64).await.ok().flatten().and_then(|text| text.parse().ok());
+    if last.is_none_or(|last| host.now().abs_diff(last) >= INTERVAL_MS) {
+        prune(host, layout).await;
+        host.write(&stamp, host.now().to_string(), WriteMode::Replace).await.ok();
+    }
+}
+
+async fn prune(host: &Host, layout: &Layout) {
+    let (mut folders, mut total) = (Vec::new(), 0);
+    for entry in host.list(&layout.trees_folder()).await.unwrap_or_default().iter().filter(|it| !it.is_link) {
+        let folder = path::join(&layout.trees_folder(), &entry.name);
+        total += objects::files(host, &folder).await.iter().map(|file| file.bytes).sum::<u64>();
+        folders.push(folder);
+    }
+    if total <= MAX_BYTES {
+        return;
+    }
+    let mut stores = Vec::new();
+    let mut candidates: Vec<(u64, usize, ObjectFile, Vec<String>)> = Vec::new();
+    for folder in folders {
+        let Some(store) = IdleStore::open(host, layout, folder).await else { continue };
+        for file in objects::files(host, &store.folder).await {
+            let Some(ids) = file.ids(host).await else { continue };
+            let until = ids.iter().filter_map(|id| store.needed_until.get(id)).max().copied().unwrap_or(0);
+            candidates.extend((until != ALWAYS).then_some((until, stores.len(), file, ids)));
+        }
+        stores.push(store);
+    }
+    candidates.sort_by(|a, b| a.0.cmp(&b.0).then(a.2.changed_at.total_cmp(&b.2.changed_at)));
+    let mut unindexed = BTreeSet::new();
+    for (_, at, file, ids) in candidates {
+        if total <= MAX_BYTES {
+            return;
+        }
+        let store = &mut stores[at];
+        let is_other_tree = store.folder != layout.cache_folder();
+        if is_other_tree && unindexed.insert(at) && objects::forget_indexes(host, &store.folder).await.is_none() {
+            return;
+        }
+        if store.give_up(host, &ids).await.is_some() && file.remove(host).await.is_some() {
+            total = total.saturating_sub(file.bytes);
+        }
+    }
+}
+
+/// Whatever looks like an object's id counts, so that no kind of record can be overlooked.
+fn ids_in(journal: &str) -> BTreeSet<String> {
+    let words = journal.split(|letter: char| !letter.is_ascii_hexdigit());
+    words.filter(|word| matches!(word.len(), 40 | 64)).map(str::to_owned).collect()
+}
+
+impl IdleStore {
+    /// Nothing if it is in use, or if anything about its runs cannot be known.
+    async fn open(host: &Host, ours: &Layout, folder: String) -> Option<Self> {
+        let lock = match host.hold(Lock { path: path::join(&folder, "lock") }).await {
+            Err(error) if error.kind == HostErrorKind::Unsupported => None,
+            held => Some(held.ok()?.ok()?),
+        };
+        let worktrees = host.list(&path::join(&folder, "worktrees")).await.ok()?;
+        let worktrees: Vec<String> = worktrees.into_iter().map(|entry| entry.name).collect();
+        let mut store = Self { folder, _lock: lock, needed_until: BTreeMap::new(), finished: Vec::new() };
+        let mut pinned = BTreeSet::new();
+        for root in host.list(&path::join(&store.folder, "roots")).await.ok()? {
+            let layout = ours.of_key(host, &root.name).await?;
+            store.read_runs(host, &layout, &worktrees, &mut pinned).await?;
+        }
+        // The tree in use keeps its index, which would take long to make again.
+        let keeps_index = store.folder == ours.cache_folder();
+        let pinned = objects::with_all_needed(host, &store.folder, pinned, keeps_index).await?;
+        store.needed_until.extend(pinned.into_iter().map(|id| (id, ALWAYS)));
+        Some(store)
+    }
+
+    async fn read_runs(
+        &mut self,
+        host: &Host,
+        layout: &Layout,
+        worktrees: &[String],
+        pinned: &mut BTreeSet<String>,
+    ) -> Option<()> {
+        let mut has_met_latest = false;
+        for id in history::ids_among(&history::files(host, layout).await.ok()?) {
+            if claim::is_taken(host, layout, &id).await {
+                return None;
+            }
+            let run = match Stored::read(host, layout, &id).await {
+                Err(HistoryError::Damaged | HistoryError::NotARun) => continue,
+                stored => stored.ok()?.state_at_rest(),
+            };
+            let ids = ids_in(&host.read_text(&run.path, MAX_JOURNAL_BYTES).await.ok()??);
+            let has_changes = !run.ledger.pieces().is_empty();
+            let is_latest = has_changes && !std::mem::replace(&mut has_met_latest, true);
+            let is_ours_to_mark = path::is_within(&layout.private_file(FOLDER), &run.path);
+            if is_latest || !is_ours_to_mark || sweep::reason_to_keep(&run, worktrees, false).is_some() {
+                pinned.extend(ids);
+            } else if has_changes {
+                for id in &ids {
+                    let until = self.needed_until.entry(id.clone()).or_default();
+                    *until = run.last_at.max(*until);
+                }
+                self.finished.push((run.path, ids));
+            }
+        }
+        Some(())
+    }
+
+    /// Marks the runs that name one of these objects, before it goes.
+    async fn give_up(&mut self, host: &Host, ids: &[String]) -> Option<()> {
+        while let Some(at) = self.finished.iter().position(|(_, named)| ids.iter().any(|id| named.contains(id))) {
+            // The line before may be torn.
+            let line = format!("\n{}", redact::json_line(&Line::Mark(Mark::Pruned { at: host.now() })));
+            host.write(&self.finished[at].0, line, WriteMode::Append).await.ok()?;
+            self.finished.swap_remove(at);
+        }
+        Some(())
+    }
+}

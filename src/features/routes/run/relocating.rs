@@ -1,0 +1,67 @@
+//! Having the user's ignored files follow a folder that a step has moved, into the main tree and out again.
+
+use super::Run;
+use crate::features::routes::step::{Ending, Event, Observer};
+use crate::features::workspace::patch::Patch;
+use crate::features::workspace::relocation::Relocation;
+use crate::features::workspace::worktree::{Work, Worktree};
+
+impl Run<'_> {
+    fn relocations_with(&self, at: usize, work: &Patch) -> Vec<Relocation> {
+        let state = self.journal.state.borrow();
+        state.ledger.relocations_of(at).iter().filter(|it| it.goes_with(work.paths())).cloned().collect()
+    }
+
+    /// Journals what is to move with a worktree's work.
+    pub(super) async fn plan_relocations(&self, at: usize, work: &Work) -> Result<(), Ending> {
+        // A worktree that was made again from a patch does not show the move of the folder any more.
+        let mut relocations = self.relocations_with(at, &work.patch);
+        relocations.retain(|it| !it.folder.is_empty());
+        for found in self.workspace.relocations_for(work).await? {
+            if !relocations.iter().any(|known| known.from == found.from) {
+                relocations.push(found);
+            }
+        }
+        self.record_relocations(at, relocations).await
+    }
+
+    /// Journals what has moved with a step's work in the main tree, before that is taken back.
+    pub(super) async fn find_relocations(&self, at: usize) -> Result<(), Ending> {
+        let state = self.journal.state.borrow().clone();
+        match state.with_unrecorded_relocations(&self.workspace, at, &state.work_of(at)).await {
+            Some(relocations) => self.record_relocations(at, relocations).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn record_relocations(&self, at: usize, relocations: Vec<Relocation>) -> Result<(), Ending> {
+        if self.journal.state.borrow().ledger.relocations_of(at) != relocations {
+            self.journal.of_step(at).record(Event::Relocating { relocations }).await?;
+        }
+        Ok(())
+    }
+
+    /// For work that has just come into the main tree. The caller holds the writer's turn.
+    pub(super) async fn move_along(&self, at: usize, work: &Patch) {
+        let outcome = self.workspace.relocate(&self.job.layout.tree, self.relocations_with(at, work)).await;
+        let label = self.route.steps[at].label();
+        for sentence in outcome.describe_moved().into_iter().chain(outcome.describe_stuck()) {
+            self.warn(at, format!("{label} moved files or folders. {sentence}"));
+        }
+    }
+
+    /// For work that has just left the main tree. The caller holds the writer's turn.
+    pub(super) async fn move_back(&self, at: usize, work: &Patch) {
+        let back = self.relocations_with(at, work).iter().rev().map(Relocation::reversed).collect();
+        let outcome = self.workspace.relocate(&self.job.layout.tree, back).await;
+        let label = self.route.steps[at].label();
+        for sentence in outcome.describe_moved().into_iter().chain(outcome.describe_stuck()) {
+            self.warn(at, format!("The work of {label} was taken back. {sentence}"));
+        }
+    }
+
+    /// For work that has been put into a new worktree, whose copies are where the main tree has them.
+    pub(super) async fn move_copies_along(&self, at: usize, work: &Patch, worktree: &Worktree) {
+        self.workspace.relocate(&worktree.layout.tree, self.relocations_with(at, work)).await;
+    }
+}

@@ -1,0 +1,210 @@
+//! A run as the primary agent and programs see it: the outcome first, and failures before the rest.
+
+use serde_json::{Value, json};
+
+use super::state::{RunState, StepState};
+use super::{at_work, observed, screens};
+use crate::base::text;
+use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::plan::{Route, RouteStep};
+use crate::features::routes::step::Status;
+use crate::host::Host;
+use crate::host::files::WriteMode;
+use crate::kernel::context::{fit, redact};
+use crate::kernel::layout::Layout;
+
+/// How much of the primary agent's context the steps' answers may take together.
+const ANSWER_BYTES: usize = 20_000;
+const HANDOFF_BYTES_IN_DETAILS: usize = 4_000;
+
+pub struct Report {
+    pub text: String,
+    pub details: Value,
+}
+
+/// How much of each thing a text shows.
+#[derive(Clone, Copy)]
+struct Room {
+    answer_bytes: usize,
+    problem_chars: usize,
+    commands: usize,
+    files: usize,
+}
+
+impl Report {
+    /// If the text had to be cut, the whole of it goes to a file beside the journal.
+    pub async fn write(host: &Host, layout: &Layout, state: &RunState) -> Self {
+        let speakers = state.steps.iter().filter(|step| step.started_at.is_some()).count().max(1);
+        let sizes: Vec<_> = state.steps.iter().map(|step| (0, step.answer().text.len())).collect();
+        let short = Room {
+            answer_bytes: fit::share(&sizes, ANSWER_BYTES).into_iter().max().unwrap_or(0),
+            problem_chars: (8_000 / speakers).min(1_000),
+            commands: (24 / speakers).clamp(1, 5),
+            files: 50,
+        };
+        let whole = compose(
+            state,
+            layout,
+            Room { answer_bytes: usize::MAX, problem_chars: usize::MAX, commands: usize::MAX, files: usize::MAX },
+        );
+        let mut text = compose(state, layout, short);
+        if text != whole {
+            let path = state.file_ending_in(".md");
+            text += &match host.write(&path, redact::text(&whole).into_owned(), WriteMode::Replace).await {
+                Ok(()) => format!("\nThis is shortened. The whole report is in {path}"),
+                Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),
+            };
+        }
+        Self { text: text::printable(&text), details: run_details(state, true) }
+    }
+
+    /// For a run that goes on.
+    pub fn of_live(text: String, state: &RunState) -> Self {
+        Self { text, details: run_details(state, true) }
+    }
+
+    /// For a route that did not run.
+    pub fn without_run(text: String, route: &Route, approval: &Approval) -> Self {
+        Self { text, details: details(route, approval) }
+    }
+}
+
+pub(super) fn show_progress(host: &Host, state: &RunState) {
+    host.live_progress(screens::progress(state), run_details(state, false), at_work::of(state));
+}
+
+fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
+    let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
+    problems.sort_by_key(|(_, step)| step.status);
+    let problems = problems.into_iter().map(|(planned, step)| {
+        let lead = if step.status == Status::Blocked { "needs the user's decision" } else { step.status.name() };
+        format!(
+            "\n- {} {lead}: {}",
+            planned.label(),
+            fitted(step.problem.as_deref().unwrap_or_default(), room.problem_chars)
+        )
+    });
+    let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
+    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, room));
+    let footer = format!(
+        "{}{}{}\nSpent {} in {}. Run {}.{}",
+        warnings(state).iter().map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
+        state.changes.describe(room.files),
+        way_to_unpinned(state),
+        screens::spending(state.usage()),
+        text::duration(state.duration_ms()),
+        state.header.id,
+        way_on(state),
+    );
+    [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Its lines are indented where there is room for them, so that none can pose as a line of the report.
+fn fitted(problem: &str, most_chars: usize) -> String {
+    let indented = problem.trim().lines().collect::<Vec<_>>().join("\n    ");
+    if indented.chars().count() <= most_chars { indented } else { text::one_line(problem, most_chars) }
+}
+
+fn way_to_unpinned(state: &RunState) -> String {
+    let id = &state.header.id;
+    if state.changes.unpinned.is_empty() || state.unrecorded.is_some() {
+        return String::new();
+    }
+    format!(
+        "\nThe user can see what is not pinned on a step with /chalin diff {id}, and take it back with /chalin undo {id} <paths>."
+    )
+}
+
+fn way_on(state: &RunState) -> String {
+    let route = &state.header.route;
+    let advice = match state.status() {
+        Status::Complete => "",
+        _ if state.waits_for_provider => {
+            " Tell the user what the provider said. chalin_resume continues it once that is over, and is of no use before."
+        }
+        _ if state.is_out_of_budget => &format!(
+            " Too little is left of its limit of {} for another turn. chalin_resume continues it once the user allows more, when asked or in the settings budget.maxUsd and budget.maxTokens.",
+            route.describe_amount(route.limit)
+        ),
+        _ if state.steps.iter().any(|step| step.status == Status::Blocked) => {
+            " chalin_resume continues it with the user's answer."
+        }
+        Status::Failed
+            if (0..state.steps.len()).all(|at| state.is_merged(at) || state.steps[at].status == Status::Skipped) =>
+        {
+            " Once the cause is fixed, chalin_resume runs the checks again and goes on."
+        }
+        _ if state.steps.iter().any(|step| step.is_taken_back) => {
+            " chalin_resume gives a step the work that was taken back, on the tree as it is then, and tells it what failed. That work is merged if its step makes the checks pass."
+        }
+        _ => " chalin_resume continues it from here.",
+    };
+    advice.into()
+}
+
+pub fn warnings(state: &RunState) -> Vec<String> {
+    let of_steps = state.each_step().flat_map(|(planned, step)| observed::warnings(planned, step));
+    let turns = state.not_isolated.iter().map(|cause| format!("Writers took turns in the main tree, because {cause}."));
+    let unrecorded = state.unrecorded.iter().map(|cause| format!("This run cannot be undone, because {cause}."));
+    let torn = state.journal_failure.iter().map(|failure| format!("This run is not fully recorded: {failure}."));
+    state.header.route.warnings.iter().cloned().chain(of_steps).chain(turns).chain(unrecorded).chain(torn).collect()
+}
+
+fn section(planned: &RouteStep, step: &StepState, layout: &Layout, room: Room) -> Option<String> {
+    let answer = step.answer();
+    // A cut in the middle keeps the end, where a short handoff is. A long one takes all the room.
+    let is_handoff_long = answer.text.len() > room.answer_bytes && answer.handoff.len() > room.answer_bytes / 4;
+    let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, room.answer_bytes);
+    let observed = observed::facts(planned, step, layout, room.commands)
+        .into_iter()
+        .map(|fact| format!("{} {fact}", observed::MARK));
+    let body: Vec<String> =
+        Some(observed::as_claim(&said)).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
+    (!body.is_empty()).then(|| format!("# {}: {}\n{}", planned.label(), step.status, body.join("\n")))
+}
+
+/// pi-chalin's `details`, without `run`.
+fn details(route: &Route, approval: &Approval) -> Value {
+    json!({ "route": route.details(), "approval": approval, "memoriesUsed": 0, "diagnostics": route.warnings })
+}
+
+pub fn metrics(state: &RunState) -> Value {
+    let tool_calls: usize = state.steps.iter().map(|step| step.tool_calls).sum();
+    json!({ "durationMs": state.duration_ms(), "toolCalls": tool_calls, "usage": state.usage() })
+}
+
+fn run_details(state: &RunState, is_final: bool) -> Value {
+    let step = |(planned, step): (&RouteStep, &StepState)| {
+        let mut details = json!({
+            "id": planned.id,
+            "agent": planned.agent,
+            "status": step.status,
+            "model": step.model(planned).model.key(),
+            "thinkingLevel": step.model(planned).thinking,
+        });
+        if let Some(problem) = &step.problem {
+            details["error"] = problem.as_str().into();
+        }
+        if is_final && step.started_at.is_some() {
+            details["handoff"] = text::clip_middle(&step.answer().handoff, HANDOFF_BYTES_IN_DETAILS).into();
+            observed::details(planned, step).into_iter().for_each(|(name, value)| details[name] = value);
+        }
+        details
+    };
+    let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
+    if is_final {
+        details["diagnostics"] = warnings(state).into();
+    }
+    details["memoriesUsed"] = state.recalled.len().into();
+    details["run"] = json!({
+        "id": state.header.id,
+        "task": text::one_line(&state.header.route.task, 200),
+        "status": state.status(),
+        "logsPath": state.path,
+        "metrics": metrics(state),
+        "steps": state.each_step().map(step).collect::<Vec<_>>(),
+        "changedFiles": observed::changed_files(&state.changes),
+        "unpinnedFiles": observed::unpinned_files(&state.changes),
+    });
+    details
+}

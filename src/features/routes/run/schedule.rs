@@ -1,0 +1,233 @@
+//! What to do next in a graph of steps. Pure.
+
+use crate::features::routes::plan::{Order, RouteStep};
+use crate::features::routes::step::Status;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Pending,
+    Working,
+    /// Done in its worktree. It waits for its merge, and takes no place meanwhile.
+    Finished,
+    Merging,
+    /// Merged, but its checks have not run on the tree as it is now.
+    Unchecked,
+    Rechecking,
+    Ended(Status),
+}
+
+pub enum Next {
+    Start(usize),
+    Skip { step: usize, because_of: usize, which_ended: Status },
+    Merge(usize),
+    Recheck(Vec<usize>),
+}
+
+/// How something that was started has come out.
+pub enum Done {
+    Finished(usize),
+    Ended(usize, Status),
+    Merged(usize, Status),
+    Rechecked(Vec<(usize, Status)>),
+}
+
+/// What a journal tells of a step's success.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Milestone {
+    Completed(usize),
+    Rechecked(usize),
+    /// Its work has left the tree, or has returned, since the writers beside it were checked.
+    Moved(usize),
+}
+
+pub struct Schedule<'a> {
+    steps: &'a [RouteStep],
+    order: &'a Order,
+    /// Which steps get a worktree.
+    isolated: &'a [bool],
+    max_concurrency: usize,
+    phases: Vec<Phase>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(steps: &'a [RouteStep], order: &'a Order, isolated: &'a [bool], max_concurrency: usize) -> Self {
+        Self { steps, order, isolated, max_concurrency, phases: vec![Phase::Pending; steps.len()] }
+    }
+
+    /// For a run that has come this far.
+    pub fn after(mut self, milestones: &[Milestone]) -> Self {
+        for &milestone in milestones {
+            match milestone {
+                Milestone::Completed(at) => self.note(Done::Ended(at, Status::Complete)),
+                Milestone::Rechecked(at) => self.note(Done::Rechecked(vec![(at, Status::Complete)])),
+                Milestone::Moved(at) => self.doubt_checks(at, true),
+            }
+        }
+        self
+    }
+
+    pub fn working(&self) -> usize {
+        self.in_phase(Phase::Working).count()
+    }
+
+    /// The next thing to do, which then counts as begun. Nothing while all must wait.
+    pub fn take_next(&mut self) -> Option<Next> {
+        let next = self.next_merge().or_else(|| self.next_start()).or_else(|| self.next_recheck())?;
+        match &next {
+            Next::Start(at) => self.phases[*at] = Phase::Working,
+            Next::Skip { step, .. } => self.phases[*step] = Phase::Ended(Status::Skipped),
+            Next::Merge(at) => self.phases[*at] = Phase::Merging,
+            Next::Recheck(steps) => steps.iter().for_each(|&at| self.phases[at] = Phase::Rechecking),
+        }
+        Some(next)
+    }
+
+    pub fn note(&mut self, done: Done) {
+        match done {
+            Done::Finished(at) => self.phases[at] = Phase::Finished,
+            Done::Rechecked(outcomes) => {
+                outcomes.into_iter().for_each(|(at, status)| self.phases[at] = Phase::Ended(status))
+            }
+            Done::Ended(ended, status) | Done::Merged(ended, status) => {
+                self.phases[ended] = Phase::Ended(status);
+                if status == Status::Complete && (self.isolated[ended] || self.order.writes_beside_others(ended)) {
+                    self.doubt_checks(ended, self.isolated[ended]);
+                }
+            }
+        }
+    }
+
+    /// A step's work can break what a writer beside it has proven, and in a worktree it has not seen theirs.
+    fn doubt_checks(&mut self, changed: usize, also_its_own: bool) {
+        let is_touched = |at: usize| {
+            if at == changed {
+                also_its_own
+            } else {
+                self.order.writes_beside_others(at) && self.order.are_apart(at, changed)
+            }
+        };
+        for at in (0..self.steps.len()).filter(|&at| is_touched(at) && !self.steps[at].verify.is_empty()) {
+            if self.phases[at] == Phase::Ended(Status::Complete) {
+                self.phases[at] = Phase::Unchecked;
+            }
+        }
+    }
+
+    /// After a stop: the steps that never began, that were never merged, and that were not checked again.
+    pub fn left_over(&self) -> [Vec<usize>; 3] {
+        [Phase::Pending, Phase::Finished, Phase::Unchecked].map(|phase| self.in_phase(phase).collect())
+    }
+
+    fn in_phase(&self, phase: Phase) -> impl Iterator<Item = usize> {
+        (0..self.steps.len()).filter(move |&at| self.phases[at] == phase)
+    }
+
+    /// One at a time and in plan order, so that the outcome does not depend on who was quicker.
+    fn next_merge(&self) -> Option<Next> {
+        let is_open = |&at: &usize| {
+            self.isolated[at] && !matches!(self.phases[at], Phase::Unchecked | Phase::Rechecking | Phase::Ended(_))
+        };
+        let first = self.order.steps.iter().copied().find(is_open)?;
+        (self.phases[first] == Phase::Finished && self.in_phase(Phase::Rechecking).next().is_none())
+            .then_some(Next::Merge(first))
+    }
+
+    fn next_start(&self) -> Option<Next> {
+        let has_room = self.working() < self.max_concurrency;
+        let needs_main_tree = |at: usize| self.steps[at].rights.is_writer() && !self.isolated[at];
+        // A second one would only wait for the tree, and keep a reader from its place meanwhile.
+        let is_tree_taken = self.in_phase(Phase::Working).any(needs_main_tree);
+        self.in_phase(Phase::Pending).find_map(|at| {
+            let inputs = || self.steps[at].inputs.iter().map(|&input| (input, self.phases[input]));
+            let skip = inputs().find_map(|(because_of, phase)| match phase {
+                Phase::Ended(status) if status != Status::Complete => {
+                    Some(Next::Skip { step: at, because_of, which_ended: status })
+                }
+                _ => None,
+            });
+            let is_ready = inputs().all(|(_, phase)| phase == Phase::Ended(Status::Complete));
+            skip.or((is_ready && has_room && !(is_tree_taken && needs_main_tree(at))).then_some(Next::Start(at)))
+        })
+    }
+
+    /// Once no more merges are on their way, so that a whole group is checked once.
+    fn next_recheck(&self) -> Option<Next> {
+        let is_busy = |at: usize| {
+            self.order.writes_beside_others(at)
+                && matches!(self.phases[at], Phase::Working | Phase::Merging | Phase::Rechecking)
+        };
+        let unchecked: Vec<usize> = self.in_phase(Phase::Unchecked).collect();
+        (!unchecked.is_empty() && !(0..self.steps.len()).any(is_busy)).then_some(Next::Recheck(unchecked))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+    use crate::host::models::ModelInfo;
+
+    fn step(inputs: Vec<usize>, is_writer: bool, has_checks: bool) -> RouteStep {
+        let tools = if is_writer { vec!["edit"] } else { vec![] };
+        serde_json::from_value(json!({
+            "id": "", "task": "", "inputs": inputs, "agent": "", "resolvedAgent": "", "promptHash": "", "budget": "normal",
+            "rights": { "capabilities": [], "tools": tools, "otherTools": [] }, "maxToolCalls": 1,
+            "model": { "model": ModelInfo::default(), "thinking": "off" }, "verify": Vec::from_iter(has_checks.then_some("x")),
+        }))
+        .unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_graph_ends_with_merges_in_order_and_checks_after_them(
+            nodes in prop::collection::vec((any::<u8>(), any::<u8>(), 0..4_u8, any::<bool>()), 1..8),
+            is_backwards in any::<bool>(),
+            limit in 2..4_usize,
+            mut luck in any::<u64>(),
+        ) {
+            let place = |at: usize| if is_backwards { nodes.len() - 1 - at } else { at };
+            let steps: Vec<RouteStep> = (0..nodes.len()).map(place).map(|at| {
+                let (mask, sparser, kind, has_checks) = nodes[at];
+                step((0..at).filter(|input| (mask & sparser) >> input & 1 == 1).map(place).collect(), kind > 0, has_checks)
+            }).collect();
+            let order = Order::new(&steps);
+            let isolated: Vec<bool> = (0..steps.len()).map(|at| order.writes_beside_others(at)).collect();
+            let mut schedule = Schedule::new(&steps, &order, &isolated, limit);
+            let (mut running, mut merged, mut unchecked) = (Vec::new(), Vec::new(), vec![false; steps.len()]);
+            loop {
+                while let Some(next) = schedule.take_next() {
+                    if let Next::Start(at) = next {
+                        prop_assert!(steps[at].inputs.iter().all(|&input| !unchecked[input] && (!isolated[input] || merged.contains(&input))));
+                    }
+                    running.extend((!matches!(next, Next::Skip { .. })).then_some(next));
+                }
+                if running.is_empty() {
+                    break;
+                }
+                luck = luck.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                let status = if luck >> 60 == 0 { Status::Failed } else { Status::Complete };
+                schedule.note(match running.swap_remove((luck >> 33) as usize % running.len()) {
+                    Next::Start(at) if isolated[at] && status == Status::Complete => Done::Finished(at),
+                    Next::Start(at) | Next::Skip { step: at, .. } => Done::Ended(at, status),
+                    Next::Merge(at) => {
+                        merged.push(at);
+                        let touched = merged.iter().filter(|&&other| other == at || order.are_apart(at, other));
+                        touched.for_each(|&other| unchecked[other] = !steps[other].verify.is_empty());
+                        Done::Merged(at, Status::Complete)
+                    }
+                    Next::Recheck(checked) => {
+                        checked.iter().for_each(|&at| unchecked[at] = false);
+                        Done::Rechecked(checked.into_iter().map(|at| (at, Status::Complete)).collect())
+                    }
+                });
+            }
+            prop_assert!(schedule.left_over().iter().all(Vec::is_empty) && !unchecked.contains(&true));
+            prop_assert_eq!(&merged, &order.steps.iter().copied().filter(|at| merged.contains(at)).collect::<Vec<_>>());
+        }
+    }
+}

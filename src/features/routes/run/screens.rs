@@ -1,0 +1,103 @@
+//! A run as the user sees it.
+
+use super::state::{RunState, StepState};
+use crate::base::text;
+use crate::features::routes::plan::RouteStep;
+use crate::features::routes::step::Status;
+use crate::host::message::Usage;
+use crate::kernel::layout::Layout;
+use crate::view::{Item, Mark, Screen};
+
+/// Pi shows about ten lines of a running tool or a widget.
+const MAX_PROGRESS_STEPS: usize = 8;
+
+pub fn progress(state: &RunState) -> Screen {
+    let mut steps: Vec<_> = state.each_step().collect();
+    if steps.len() > MAX_PROGRESS_STEPS {
+        steps.sort_by_key(|(_, step)| (step.status != Status::Running, step.has_ended()));
+    }
+    let item = |(planned, step): (&RouteStep, &StepState)| {
+        let doing = if step.doing.is_empty() { step.status.to_string() } else { text::one_line(&step.doing, 80) };
+        Item::new(mark(step.status), format!("{}: {doing}", planned.label()))
+    };
+    let title = if state.header.route.background { "Route in the background" } else { "Route running" };
+    Screen::info(format!("{title}: {} · {}", state.tally(), spending(state.usage())))
+        .list("", steps.into_iter().take(MAX_PROGRESS_STEPS).map(item))
+}
+
+/// Where each step stands.
+pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
+    let item = |(planned, step): (&RouteStep, &StepState)| {
+        let figures = step.started_at.map_or_else(String::new, |_| {
+            let time = text::duration(step.time_ms(now));
+            format!(
+                "{} · {} · {} · {time}",
+                step.model(planned),
+                text::count(step.tool_calls, "tool call"),
+                spending(step.usage)
+            )
+        });
+        let gist = step
+            .problem
+            .clone()
+            .unwrap_or_else(|| if step.has_ended() { step.answer().handoff } else { step.doing.clone() });
+        Item::new(mark(step.status), format!("{}: {}", planned.label(), step.status))
+            .detail(figures)
+            .detail(text::one_line(&gist, 240))
+            .detail(step.unmerged.as_ref().map_or_else(String::new, |kept| {
+                format!("Unmerged work: {}", layout.display(kept.patch_file.as_ref().unwrap_or(&kept.worktree)))
+            }))
+    };
+    let fields = [
+        ("Task", text::one_line(&state.header.route.task, 240)),
+        ("Started", ago(state, now)),
+        ("Spent", spending(state.usage())),
+        ("Journal", layout.display(&state.path)),
+    ];
+    let screen = Screen::info(format!("Run {}: {}, {}", state.header.id, state.status(), state.tally()));
+    screen.fields(fields).list("", state.each_step().map(item))
+}
+
+/// The steps, and what the user can do with the run.
+pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
+    let screen = steps(state, layout, now);
+    let (id, is_running) = (&state.header.id, state.status() == Status::Running);
+    let has_patches = !is_running && !state.patches.is_empty();
+    let actions = [
+        (is_running, "/chalin steer <step> <text>".into(), "redirects a step"),
+        (is_running, format!("/chalin stop {id}"), "pauses it"),
+        (state.is_resumable(), format!("/chalin resume {id}"), "continues it"),
+        (has_patches, format!("/chalin diff {id}"), "shows the changes"),
+        (
+            has_patches,
+            format!("/chalin undo {id}"),
+            if state.is_undone() { "brings them back" } else { "takes them back" },
+        ),
+    ];
+    let screen = if is_running { screen } else { screen.text(state.changes.describe(30)) };
+    screen.actions(actions.into_iter().filter(|(applies, ..)| *applies).map(|(_, command, label)| (command, label)))
+}
+
+pub fn summary(state: &RunState, now: u64) -> Item {
+    let task = text::one_line(&state.header.route.task, 60);
+    Item::new(mark(state.status()), format!("{}: {}, {} · {task}", state.header.id, state.status(), ago(state, now)))
+}
+
+pub fn spending(usage: Usage) -> String {
+    format!("{} tokens, ${:.4}", text::grouped(usage.tokens()), usage.cost.total)
+}
+
+pub fn ago(state: &RunState, now: u64) -> String {
+    format!("{} ago", text::duration(now.saturating_sub(state.header.at).max(1000)))
+}
+
+pub fn mark(status: Status) -> Mark {
+    match status {
+        Status::Pending => Mark::Waiting,
+        Status::Running => Mark::Active,
+        Status::Complete => Mark::Done,
+        Status::Failed => Mark::Failed,
+        Status::Blocked | Status::BudgetCapped | Status::Paused | Status::Stale => Mark::Attention,
+        Status::Skipped => Mark::Skipped,
+    }
+}

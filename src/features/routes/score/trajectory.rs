@@ -1,0 +1,184 @@
+//! What the steps of a run did badly, by its journal.
+
+use std::collections::HashMap;
+
+use super::{Fault, Score};
+use crate::base::{path, text};
+use crate::features::agents::rights::Tool;
+use crate::features::guard::shell;
+use crate::features::routes::plan::RouteStep;
+use crate::features::routes::run::history::Stored;
+use crate::features::routes::run::state::{RunState, StepState};
+use crate::features::routes::step::limits::Limit;
+use crate::features::routes::step::proof::CheckStatus;
+use crate::features::routes::step::{Event, Status, Topic};
+use crate::features::workspace::changes::Change;
+use crate::host::message::{Message, ToolCall};
+
+const MOST_CHANGED_FILES: usize = 12;
+const REPEATED_READS: usize = 2;
+/// A file of fewer lines is as quickly written as edited.
+const REWRITE_LINES: u64 = 40;
+const CALLS_TO_JUDGE: usize = 6;
+const PROSE: [&str; 4] = [".md", ".txt", ".rst", ".adoc"];
+
+/// What one step did. Positions are those of the journal's records.
+#[derive(Default)]
+struct Conduct<'a> {
+    /// Of the latest reply, those that have no result yet.
+    open_calls: Vec<ToolCall<'a>>,
+    calls: usize,
+    failed_calls: usize,
+    changed_at: usize,
+    verified_at: Option<usize>,
+    /// The latest command that tried its work, if that failed.
+    failed_trial: Option<&'a str>,
+    /// What each reading call last gave.
+    seen: HashMap<String, String>,
+    read_again: Vec<String>,
+    /// Each path with its number of lines.
+    written: Vec<(&'a str, u64)>,
+    has_looped: bool,
+    wasted_tokens: u64,
+}
+
+pub fn score(stored: &Stored, run: &RunState) -> Score {
+    let mut conducts: Vec<Conduct> = run.steps.iter().map(|_| Conduct::default()).collect();
+    for (position, (step, event)) in stored.events().enumerate() {
+        if let Some(conduct) = conducts.get_mut(step) {
+            conduct.note(position, event);
+        }
+    }
+    let verified_at = conducts.iter().filter_map(|it| it.verified_at).max();
+    let mut score = Score::default();
+    for ((planned, step), conduct) in run.each_step().zip(&conducts) {
+        let mut found = |fault, seen: String| score.add(fault, format!("{} {seen}.", planned.label()));
+        state_faults(planned, step, &mut found);
+        conduct.claim_faults(planned, step, &mut found);
+        conduct.change_faults(step, verified_at, &mut found);
+        conduct.waste_faults(step, &mut found);
+    }
+    score
+}
+
+type Found<'a> = &'a mut dyn FnMut(Fault, String);
+
+fn state_faults(planned: &RouteStep, step: &StepState, found: Found) {
+    let problem = step.problem.as_deref().unwrap_or_default();
+    match step.status {
+        Status::Stale => found(Fault::InconsistentState, format!("was {problem}")),
+        Status::Failed | Status::BudgetCapped => found(Fault::Unfinished, format!("is {}: {problem}", step.status)),
+        _ => {}
+    }
+    let altered = step.changes.files.iter().filter(|(_, change)| **change != Change::Added).map(|(file, _)| file);
+    let altered = text::short_list(altered, 5);
+    if !planned.rights.is_writer() && !altered.is_empty() {
+        found(Fault::InconsistentState, format!("is a reader, but changed {altered}"));
+    }
+    if !step.refused.is_empty() {
+        found(Fault::ToolMisuse, format!("was refused: {}", text::short_list(&step.refused, 3)));
+    }
+}
+
+impl<'a> Conduct<'a> {
+    fn note(&mut self, position: usize, event: &'a Event) {
+        match event {
+            Event::Started { .. } => self.changed_at = position,
+            Event::Reply { message, .. } => {
+                self.open_calls = message.tool_calls().collect();
+                self.open_calls.reverse();
+            }
+            Event::Result { message, exit_code, .. } => {
+                if let Some(call) = self.open_calls.pop() {
+                    self.note_call(position, call, message, message.is_error() || exit_code.unwrap_or(0) != 0);
+                }
+            }
+            Event::Checked { check, .. } if check.status == CheckStatus::Passed => {
+                (self.verified_at, self.failed_trial) = (Some(position), None);
+            }
+            Event::Told { topic: Topic::Repetition, .. } | Event::Reached { limit: Limit::Repetition } => {
+                self.has_looped = true;
+            }
+            Event::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
+            _ => {}
+        }
+    }
+
+    fn note_call(&mut self, position: usize, call: ToolCall<'a>, result: &Message, has_failed: bool) {
+        let argument = |name| call.arguments[name].as_str().unwrap_or_default();
+        self.calls += 1;
+        match Tool::parse(call.name) {
+            // A failing test is no failed call.
+            Some(Tool::Bash) => match shell::purpose(argument("command")) {
+                shell::Purpose::Trial if has_failed => self.failed_trial = Some(argument("command")),
+                shell::Purpose::Trial => (self.verified_at, self.failed_trial) = (Some(position), None),
+                shell::Purpose::Change => self.changed_at = position,
+                shell::Purpose::Other => {}
+            },
+            _ if has_failed => self.failed_calls += 1,
+            Some(Tool::Edit) => self.changed_at = position,
+            Some(Tool::Write) => {
+                self.changed_at = position;
+                self.written.push((argument("path"), argument("content").lines().count() as u64));
+            }
+            Some(_) => {
+                let (key, output) = (format!("{} {}", call.name, call.arguments), result.text());
+                if self.seen.insert(key, output.clone()) == Some(output) {
+                    self.read_again.push(call.describe());
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn claim_faults(&self, planned: &RouteStep, step: &StepState, found: Found) {
+        let citations = step.doubtful_citations().map(|it| format!("{} ({})", it.cited, it.finding));
+        let citations = text::short_list(citations, 5);
+        if !citations.is_empty() {
+            found(Fault::UnsupportedClaim, format!("cites {citations}"));
+        }
+        // A reviewer that reports a failing test has done its job.
+        let claims_a_change = step.status == Status::Complete && planned.rights.is_writer();
+        if let Some(command) = self.failed_trial.filter(|_| claims_a_change && !step.changes.files.is_empty()) {
+            found(Fault::UnsupportedClaim, format!("said that it was done after `{command}` had failed"));
+        }
+    }
+
+    fn change_faults(&self, step: &StepState, run_verified_at: Option<usize>, found: Found) {
+        let files = &step.changes.files;
+        let code = text::short_list(files.keys().filter(|file| !PROSE.iter().any(|end| file.ends_with(end))), 3);
+        if step.status == Status::Complete && !code.is_empty() && run_verified_at < Some(self.changed_at) {
+            found(Fault::MissingVerification, format!("changed {code}, and no check or program passed afterwards"));
+        }
+        if files.len() > MOST_CHANGED_FILES {
+            found(Fault::WideChange, format!("changed {} files", files.len()));
+        }
+        for (file, [added, removed]) in &step.changes.lines {
+            let changed = *added.max(removed);
+            let is_rewrite = |(named, lines): &&(&str, u64)| {
+                *lines >= REWRITE_LINES && changed <= lines / 4 && path::file_name(named) == path::file_name(file)
+            };
+            if let Some((_, lines)) = self.written.iter().find(is_rewrite) {
+                found(Fault::FileRewrite, format!("wrote all {lines} lines of {file} to change {changed}"));
+            }
+        }
+    }
+
+    fn waste_faults(&self, step: &StepState, found: Found) {
+        if self.has_looped {
+            found(Fault::Loop, "made one call again and again, with the same result".into());
+        } else if self.read_again.len() >= REPEATED_READS {
+            found(Fault::RepeatedReads, format!("read what it had already: {}", text::short_list(&self.read_again, 3)));
+        }
+        if self.calls >= CALLS_TO_JUDGE && self.failed_calls * 2 > self.calls {
+            found(Fault::WastedBudget, format!("had {} of its {} calls fail", self.failed_calls, self.calls));
+        }
+        if self.wasted_tokens > step.usage.tokens() / 4 {
+            let tokens = text::grouped(self.wasted_tokens);
+            found(Fault::WastedBudget, format!("spent {tokens} tokens on replies that could not be used"));
+        }
+        if step.status == Status::BudgetCapped && step.changes.files.is_empty() && step.answer().text.is_empty() {
+            found(Fault::WastedBudget, "used up its budget, and left neither a change nor a handoff".into());
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Getting a step's next reply when something is in the way: the run's limit, a model that is used
+//! up, or a picture that the provider will not take.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use super::limits::Limit;
+use super::work::{Interruption, Work};
+use super::{Ending, Event, JournalFailure, Observer, Status, Step, Topic};
+use crate::base::text;
+use crate::kernel::context::transcript::{Picture, Transcript};
+use crate::kernel::model::costs::Spender;
+use crate::kernel::model::{
+    Allowance, Amount, Exhaustion, ModelError, Notice, Purpose, Reply, Request, Restraint, Shortage,
+};
+
+/// With more new pictures than this, they are not tried one by one.
+const MOST_SINGLE_SUSPECTS: usize = 8;
+
+/// The search for the pictures that made a provider refuse a request. A refusal costs nothing.
+struct Suspects {
+    refusal: ModelError,
+    note: String,
+    left_out: Vec<Picture>,
+    /// What is left out next, last first.
+    untried: Vec<Vec<Picture>>,
+}
+
+impl Suspects {
+    fn new(transcript: &Transcript, refusal: ModelError, cause: &str) -> Self {
+        let all = transcript.pictures();
+        let new: Vec<Picture> = all.iter().copied().filter(|picture| transcript.is_new(picture)).collect();
+        let singles = new.iter().filter(|_| new.len() <= MOST_SINGLE_SUSPECTS).map(|&picture| vec![picture]);
+        let mut untried: Vec<_> = [all, new.clone()].into_iter().chain(singles).filter(|it| !it.is_empty()).collect();
+        untried.dedup();
+        let cause = text::one_line(cause, 300);
+        let note = text::fill(include_str!("prompts/picture_refused.md").trim_end(), &[("cause", &cause)]);
+        Self { refusal, note, left_out: Vec::new(), untried }
+    }
+}
+
+impl<O: Observer> Work<'_, O> {
+    /// Gets the next reply, or else says how the step ends.
+    pub(super) async fn ask(&mut self, system_prompt: &str) -> Result<Option<Ending>, Interruption> {
+        self.announce_budget().await?;
+        self.pass_on_steering().await?;
+        if self.is_resumed_with_another_model() {
+            self.introduce_model().await?;
+        }
+        if self.purpose() == Purpose::Work {
+            self.warn().await?;
+        }
+        let mut suspects: Option<Suspects> = None;
+        loop {
+            let ending = match self.ask_model(system_prompt, suspects.as_ref()).await {
+                Ok(reply) if self.gets_more_room(&reply).await => {
+                    self.record(Event::Wasted { usage: reply.message.usage(), charge: Some(reply.charge) }).await?;
+                    None
+                }
+                Ok(reply) => return Ok(self.take_reply(reply, suspects).await.map(|()| None)?),
+                Err(ModelError::OutOfBudget(shortage)) => self.make_ends_meet(&shortage).await?,
+                Err(ModelError::Exhausted(exhaustion)) => self.fall_back(&exhaustion).await?,
+                Err(error) => {
+                    let ModelError::Failed { is_invalid: true, cause, .. } = &error else { return Err(error.into()) };
+                    let cause = cause.clone();
+                    let mut search =
+                        suspects.unwrap_or_else(|| Suspects::new(&self.progress.transcript, error, &cause));
+                    let Some(next) = search.untried.pop() else { return Err(search.refusal.into()) };
+                    search.left_out = next;
+                    suspects = Some(search);
+                    None
+                }
+            };
+            if ending.is_some() {
+                return Ok(ending);
+            }
+        }
+    }
+
+    fn is_resumed_with_another_model(&self) -> bool {
+        let is_another = |caller: &String| caller != "/" && *caller != self.model.model.key();
+        !self.session.has_had_reply() && self.progress.caller.as_ref().is_some_and(is_another)
+    }
+
+    /// Gemini refuses to go on from calls that it has not signed, unless a message of the user's follows them.
+    async fn introduce_model(&mut self) -> Result<(), JournalFailure> {
+        self.tell(Topic::NewModel, include_str!("prompts/new_model.md"), &[]).await
+    }
+
+    /// Whether a reply that the purse has cut off is to be asked for again, with more room.
+    async fn gets_more_room(&self, reply: &Reply) -> bool {
+        match reply.held_short_by.filter(|_| reply.message.is_cut_off()) {
+            Some(Restraint::OtherSteps) => self.session.stop_sharing(),
+            Some(Restraint::Limit) => self.purpose() == Purpose::Work && self.is_granted_more().await,
+            None => false,
+        }
+    }
+
+    fn purpose(&self) -> Purpose {
+        if self.progress.reached.is_some() || self.progress.is_last_turn { Purpose::Handoff } else { Purpose::Work }
+    }
+
+    async fn warn(&mut self) -> Result<(), JournalFailure> {
+        let Step { limits, purse, .. } = self.step;
+        if self.progress.meter.repetition.needs_warning() {
+            self.tell(Topic::Repetition, include_str!("prompts/repeating.md"), &[]).await?;
+        }
+        let mut near = self.progress.meter.near(limits, self.elapsed_ms());
+        if self.progress.has_replied && purse.is_running_low(&self.model.model) && !self.is_granted_more().await {
+            near = near.or(Some(Limit::Run));
+        }
+        match near.filter(|_| !self.progress.meter.was_told_to_wrap_up) {
+            Some(limit) => {
+                self.tell(Topic::WrapUp, include_str!("prompts/wrap_up.md"), &[("used", &limits.name(limit))]).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn is_granted_more(&self) -> bool {
+        let is_granted = self.step.sponsor.grants_more().await;
+        if is_granted {
+            self.session.stop_economizing();
+        }
+        is_granted
+    }
+
+    /// Finds more money, or else a smaller request, or else has the step hand off. With nothing left, it ends.
+    async fn make_ends_meet(&mut self, shortage: &Shortage) -> Result<Option<Ending>, JournalFailure> {
+        let purpose = self.purpose();
+        if purpose == Purpose::Work && self.is_granted_more().await {
+            return Ok(None);
+        }
+        let was_economizing = self.session.is_economizing();
+        if self.session.economize(shortage, purpose) {
+            if purpose == Purpose::Work && self.progress.has_replied && !was_economizing {
+                self.tell(Topic::Economizing, include_str!("prompts/economizing.md"), &[]).await?;
+            }
+            return Ok(None);
+        }
+        if purpose == Purpose::Work && self.progress.has_replied {
+            return self.tell(Topic::LastTurn, include_str!("prompts/last_turn.md"), &[]).await.map(|()| None);
+        }
+        self.record(Event::Reached { limit: Limit::Run }).await?;
+        Ok(Some(self.step.limits.ending_at(Limit::Run)))
+    }
+
+    async fn fall_back(&mut self, exhaustion: &Exhaustion) -> Result<Option<Ending>, JournalFailure> {
+        let fallback = self.fallbacks.next();
+        self.record(Event::Exhausted { cause: exhaustion.to_string(), fallback: fallback.cloned() }).await?;
+        let Some(model) = fallback else { return Ok(Some(Ending::unfinished(Status::Paused, exhaustion))) };
+        self.model = model;
+        self.session.stop_economizing();
+        if self.progress.caller.is_some() {
+            self.introduce_model().await?;
+        }
+        Ok(None)
+    }
+
+    async fn take_reply(&mut self, reply: Reply, suspects: Option<Suspects>) -> Result<(), JournalFailure> {
+        if let Some(Suspects { left_out: pictures, note, .. }) = suspects {
+            self.record(Event::PicturesLeftOut { pictures, note }).await?;
+        }
+        // A call that is cut off can be made again in parts, but an answer cannot.
+        let is_cut_by_limit =
+            reply.held_short_by.is_some() && reply.message.is_cut_off() && reply.message.tool_calls().next().is_none();
+        let must_hand_off = is_cut_by_limit && self.purpose() == Purpose::Work;
+        self.record(Event::Reply { message: Rc::new(reply.message), charge: Some(reply.charge) }).await?;
+        if must_hand_off {
+            self.tell(Topic::LastTurn, include_str!("prompts/last_turn.md"), &[]).await?;
+        }
+        Ok(())
+    }
+
+    async fn ask_model(&self, system_prompt: &str, suspects: Option<&Suspects>) -> Result<Reply, ModelError> {
+        let Step { bench, door, tools, agent, run, .. } = self.step;
+        let mut transcript = Cow::Borrowed(&self.progress.transcript);
+        if let Some(Suspects { left_out, note, .. }) = suspects {
+            transcript.to_mut().leave_out(left_out, note);
+        }
+        let request = Request {
+            choice: self.model,
+            system_prompt,
+            tools,
+            content: transcript.as_ref(),
+            allowance: Allowance::default(),
+            limits: bench.config.routes,
+            session: &self.session,
+            purpose: self.purpose(),
+            spender: Spender { layout: bench.workspace.layout, label: &bench.label, run: Some(run), name: &agent.name },
+        };
+        let on_notice = |notice: Notice| {
+            bench.observer.note(match notice {
+                Notice::Wasted { charge, .. } if charge == Amount::default() => return,
+                Notice::Wasted { usage, charge } => Event::Wasted { usage, charge: Some(charge) },
+                Notice::Retrying { cause, delay_ms } => Event::Retry { cause: cause.into(), delay_ms },
+                Notice::Queued { provider } => Event::Queued { provider: provider.into() },
+                Notice::Sent => Event::Sent,
+            })
+        };
+        door.complete(bench.host, request, on_notice).await
+    }
+}

@@ -1,0 +1,165 @@
+//! How far a step has come, as a fold over its events. A live step and a resumed one keep it alike.
+
+use std::rc::Rc;
+
+use super::limits::{Limit, Meter};
+use super::proof::Proof;
+use super::{Event, Status, Topic};
+use crate::features::agents::rights::Tool;
+use crate::features::workspace::tracker::Carried;
+use crate::host::message::{Block, Message};
+use crate::kernel::context::binding::is_broken_by_redaction;
+use crate::kernel::context::transcript::Transcript;
+
+#[derive(Default)]
+pub struct Progress {
+    pub(super) transcript: Transcript,
+    pub has_begun: bool,
+    /// The latest reply, until all its calls are answered or the step is told something.
+    pub(super) open: Option<Rc<Message>>,
+    pub(super) answered: usize,
+    /// Whether the first of the other calls was started.
+    pub(super) is_in_flight: bool,
+    /// No more calls are run, and the next reply is the last.
+    pub(super) reached: Option<Limit>,
+    /// The open reply is that last one.
+    pub(super) ends_for: Option<Limit>,
+    /// Why it ended before, if it must hear of that in order to go on.
+    pub(super) setback: Option<String>,
+    /// It was asked how it ends, so from now on it has to say.
+    pub(super) was_unclear: bool,
+    pub(super) meter: Meter,
+    /// The number of tool calls that it was last told of.
+    pub(super) known_budget: u32,
+    pub(super) has_replied: bool,
+    /// The model that wrote its latest reply, unless it has been told something since.
+    pub(super) caller: Option<String>,
+    /// How many of its latest replies in a row have reached the output limit.
+    pub(super) cut_off_replies: u32,
+    /// It was told that the run's limit leaves money only for its handoff.
+    pub(super) is_last_turn: bool,
+    pub(super) proof: Proof,
+    /// As the model named them.
+    pub(super) files_read: Vec<String>,
+    pub(super) changes: Carried,
+    /// Only a step that was at work has told its changes in its ending.
+    is_at_work: bool,
+}
+
+impl Progress {
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Started { opening, max_tool_calls, .. } => {
+                (self.transcript, self.has_begun, self.is_at_work) = (Transcript::new(opening.clone()), true, true);
+                self.setback = None;
+                self.known_budget = *max_tool_calls;
+            }
+            Event::Continued => self.is_at_work = true,
+            Event::Rebudgeted { message, max_tool_calls } => {
+                self.known_budget = *max_tool_calls;
+                message.iter().for_each(|message| self.hear(message));
+            }
+            Event::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
+            Event::Reply { message, .. } => {
+                self.has_replied = true;
+                self.caller = Some(format!("{}/{}", message.field("provider"), message.field("model")));
+                self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
+                // A provider rejects an empty message, and a step that failed for one can be resumed.
+                self.transcript.push(if is_empty(message) { stand_in(message) } else { message.clone() });
+                (self.open, self.answered) = (Some(message.clone()), 0);
+                let is_handoff = self.is_last_turn && message.tool_calls().next().is_none();
+                self.ends_for = self.reached.take().or(is_handoff.then_some(Limit::Run));
+            }
+            Event::Call { .. } => self.is_in_flight = true,
+            Event::Editing { file, before } => self.changes.open_edit = Some((file.clone(), before.clone())),
+            Event::Changed { patch } => {
+                self.changes.recorded.add(patch);
+                self.changes.open_edit = None;
+            }
+            Event::Unpinned { patch } => self.changes.unpinned.add(patch),
+            Event::Compared { changes, .. } => self.changes.compared = changes.clone(),
+            Event::Result { message, ran_ms, .. } => self.take_result(message, *ran_ms),
+            Event::Reached { limit } => self.reached = Some(*limit),
+            Event::Checked { check, .. } => self.proof.note(check),
+            Event::SentBack { message } => {
+                self.proof.note_sent_back();
+                self.hear(message);
+            }
+            Event::Told { message, topic } => {
+                match topic {
+                    Topic::Resumed => {
+                        (self.meter, self.proof, self.reached, self.setback) = Default::default();
+                        (self.is_last_turn, self.cut_off_replies) = Default::default();
+                    }
+                    Topic::LastTurn => self.is_last_turn = true,
+                    Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
+                    Topic::Repetition => self.meter.repetition.was_warned = true,
+                    Topic::Unclear => self.was_unclear = true,
+                    Topic::Steering | Topic::Economizing | Topic::NewModel => {}
+                }
+                self.hear(message);
+            }
+            Event::TakenBack { problem, .. } => self.setback = Some(problem.clone()),
+            Event::Ended(ending) => {
+                if std::mem::take(&mut self.is_at_work) {
+                    self.changes = self.changes.after(&ending.changes);
+                }
+                // A failed request is just sent again, and a blocked step hears its answer.
+                if ending.status == Status::BudgetCapped || (ending.status == Status::Failed && self.open.is_some()) {
+                    self.setback.clone_from(&ending.problem);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// For an event from the journal, whose secrets are gone. Providers refuse signed reasoning that has been altered.
+    pub fn replay(&mut self, event: &Event) {
+        match event {
+            Event::Reply { message, charge } if message.content.iter().any(is_broken_by_redaction) => {
+                let content = message.content.iter().filter(|block| !is_broken_by_redaction(block)).cloned().collect();
+                self.apply(&Event::Reply { message: Rc::new(message.with_content(content)), charge: *charge });
+            }
+            _ => self.apply(event),
+        }
+    }
+
+    /// The run is taken up again. A step that was at work until then was cut short.
+    pub fn interrupt(&mut self) {
+        let call = self.open.as_ref().and_then(|reply| reply.tool_calls().nth(self.answered));
+        let may_write =
+            call.is_some_and(|call| matches!(Tool::parse(call.name), Some(Tool::Bash | Tool::Edit | Tool::Write)));
+        let is_unseen = self.is_in_flight && may_write && self.changes.open_edit.is_none();
+        self.changes.has_unseen_call |= std::mem::take(&mut self.is_at_work) && is_unseen;
+    }
+
+    /// Has the step go on as if it had failed for this reason.
+    pub fn set_back(&mut self, problem: &str) {
+        (self.setback, self.changes) = (Some(problem.into()), Carried::default());
+    }
+
+    fn take_result(&mut self, result: &Rc<Message>, ran_ms: u64) {
+        let Some(reply) = self.open.clone() else { return };
+        let Some(call) = reply.tool_calls().nth(self.answered) else { return };
+        self.meter.tool_calls += 1;
+        self.meter.repetition.count(call, result, ran_ms);
+        let path = call.arguments["path"].as_str().filter(|_| call.name == Tool::Read.name() && !result.is_error());
+        self.files_read.extend(path.map(str::to_owned));
+        self.transcript.push(result.clone());
+        (self.answered, self.is_in_flight, self.changes.open_edit) = (self.answered + 1, false, None);
+        self.open.take_if(|reply| reply.tool_calls().count() == self.answered);
+    }
+
+    fn hear(&mut self, message: &Rc<Message>) {
+        self.transcript.push(message.clone());
+        (self.open, self.caller) = (None, None);
+    }
+}
+
+fn is_empty(reply: &Message) -> bool {
+    reply.text().trim().is_empty() && reply.tool_calls().next().is_none()
+}
+
+fn stand_in(reply: &Message) -> Rc<Message> {
+    Rc::new(reply.with_content(vec![Block::text("(no reply)")]))
+}

@@ -1,0 +1,175 @@
+//! What a step must show before it counts as done: that it changed something, and that its checks pass.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::hands::Hands;
+use super::{Event, JournalFailure, Observer};
+use crate::base::text;
+use crate::features::agents::rights::Tool;
+use crate::features::guard::Effect;
+use crate::host::message::{Block, ToolCall};
+use crate::kernel::context::redact;
+use crate::named_enum;
+
+const MAX_REPAIRS: u32 = 2;
+const OUTPUT_BYTES: usize = 6_000;
+
+named_enum! {
+    pub enum CheckStatus { Passed = "passed", Failed = "failed", NotRun = "not run" }
+}
+
+/// One run of one `verify` command. It is journaled, so it is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub command: String,
+    pub status: CheckStatus,
+    pub exit_code: Option<i32>,
+    /// What it printed if it failed, or why it was not run.
+    pub output: String,
+}
+
+impl Check {
+    pub fn describe(&self) -> String {
+        let command = text::one_line(&self.command, 120);
+        match (self.status, self.exit_code) {
+            (CheckStatus::Failed, Some(code)) => format!("`{command}` failed (exit {code})"),
+            (status, _) => format!("`{command}` {status}"),
+        }
+    }
+
+    /// What is to be said of the checks that did not pass, with the last lines of what each printed.
+    pub fn problem<'a>(checks: impl IntoIterator<Item = &'a Self>) -> Option<String> {
+        const END_CHARACTERS: usize = 500;
+        let bad = checks.into_iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
+            let lines: Vec<&str> = check.output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+            let output = lines.join("\n");
+            let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
+            let end = from.map_or(output.clone(), |(at, _)| {
+                let end = &output[at..];
+                format!("…{}", &end[end.find('\n').or(end.find(' ')).unwrap_or(0)..])
+            });
+            format!("{}:{}{end}", check.describe(), if end.contains('\n') { '\n' } else { ' ' })
+        });
+        let bad: Vec<String> = bad.collect();
+        let separator = if bad.iter().any(|it| it.contains('\n')) { "\n" } else { "; " };
+        Some(bad.join(separator)).filter(|problem| !problem.is_empty())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Demands<'a> {
+    pub verify: &'a [String],
+    pub expects_changes: bool,
+}
+
+/// How often a step has been sent back.
+#[derive(Default)]
+pub struct Proof {
+    was_asked_to_change: bool,
+    repairs: u32,
+    has_failed_a_check: bool,
+}
+
+pub enum Ruling {
+    Proven,
+    SendBack(String),
+    Failed(String),
+}
+
+impl Proof {
+    pub(super) fn note(&mut self, check: &Check) {
+        self.has_failed_a_check |= check.status == CheckStatus::Failed;
+    }
+
+    pub(super) fn note_sent_back(&mut self) {
+        match std::mem::take(&mut self.has_failed_a_check) {
+            true => self.repairs += 1,
+            false => self.was_asked_to_change = true,
+        }
+    }
+
+    /// For a step that says that it is done.
+    pub async fn rule<O: Observer>(
+        &mut self,
+        demands: Demands<'_>,
+        answer: &str,
+        hands: &mut Hands<'_, O>,
+    ) -> Result<Ruling, JournalFailure> {
+        let unpinned = hands.tracker.unpinned();
+        // Its word lets the step end, but undo still leaves such a file alone.
+        let claimed =
+            answer.lines().filter_map(|line| line.trim_start_matches(['-', '*', '`', ' ']).strip_prefix("Changed:"));
+        let claims_one =
+            claimed.map(|file| file.trim_matches(['*', '`', ' '])).any(|file| unpinned.unpinned.contains_key(file));
+        if demands.expects_changes && !claims_one && !hands.tracker.may_have_changed().await {
+            return Ok(match self.was_asked_to_change {
+                false if !unpinned.unpinned.is_empty() => Ruling::SendBack(text::fill(
+                    include_str!("prompts/nothing_pinned.md").trim_end(),
+                    &[("files", &unpinned.list_unpinned(30))],
+                )),
+                false => Ruling::SendBack(include_str!("prompts/nothing_changed.md").trim_end().into()),
+                true => Ruling::Failed(
+                    "it changed no file, though it was expected to (expectChanges) and was asked again".into(),
+                ),
+            });
+        }
+        let mut checks = Vec::new();
+        for command in demands.verify {
+            let check = hands.check(command).await?;
+            hands.bench.observer.record(Event::Checked { check: check.clone(), after_merge: false }).await?;
+            self.note(&check);
+            checks.push(check);
+        }
+        let Some(problem) = Check::problem(&checks) else { return Ok(Ruling::Proven) };
+        // No work of the step's can make a refused command run.
+        if self.repairs >= MAX_REPAIRS || checks.iter().any(|check| check.status == CheckStatus::NotRun) {
+            return Ok(Ruling::Failed(format!("its checks did not pass: {problem}")));
+        }
+        let failures = checks.iter().filter(|check| check.status == CheckStatus::Failed);
+        let failures: Vec<String> =
+            failures.map(|check| format!("## {}\n{}", check.describe(), check.output)).collect();
+        Ok(Ruling::SendBack(text::fill(
+            include_str!("prompts/checks_failed.md"),
+            &[("failures", &failures.join("\n\n"))],
+        )))
+    }
+}
+
+impl<O: Observer> Hands<'_, O> {
+    /// Runs one `verify` command, through the guard like any other.
+    pub async fn check(&mut self, command: &str) -> Result<Check, JournalFailure> {
+        let outcome = |status, exit_code, output| Check { command: command.into(), status, exit_code, output };
+        let bench = self.bench;
+        if !bench.has_shell() {
+            return Ok(outcome(CheckStatus::NotRun, None, "this host has no shell".into()));
+        }
+        // A check may be silent for as long as a command may run.
+        let arguments =
+            json!({ "command": command, "timeout": bench.config.routes.command_timeout_ms as f64 / 1000.0 });
+        let arguments = bench.located(Tool::Bash.name(), &arguments).await;
+        let call = ToolCall { id: "", name: Tool::Bash.name(), arguments: &arguments, malformed: None };
+        if bench.has_lost_secrets && command.contains(redact::MARKER) {
+            return Ok(outcome(CheckStatus::NotRun, None, "it held a secret, which the journal does not keep".into()));
+        }
+        let rights = bench.rights.with_checks();
+        let guard = bench.guard(&rights, format!("the check of {}", bench.label));
+        let mut permit = match guard.check(call, async |reach| self.stakes(reach).await).await {
+            Ok(permit) => permit,
+            Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
+        };
+        bench.observer.record(Event::Checking { command: command.into() }).await?;
+        // In the main tree, watching a check that names no file to write could pin nothing on it.
+        let names_files = matches!(&permit.effect, Effect::Unknown(reach) if !reach.targets.is_empty());
+        if bench.worktree.is_none() && !names_files {
+            permit.effect = Effect::Reads;
+        }
+        let (output, _) = self.run_watched(call, &permit).await;
+        if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
+            return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
+        }
+        let printed = Block::all_text(&output.content);
+        Ok(outcome(CheckStatus::Failed, output.exit_code, text::clip_middle(&printed, OUTPUT_BYTES).into_owned()))
+    }
+}

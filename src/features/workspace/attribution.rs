@@ -1,0 +1,168 @@
+//! Whether a change that was seen while a command ran can be pinned on that command.
+//!
+//! The user may save a file at any moment, and no portable means tells which process wrote it. So
+//! a change is the command's only where the command's own words account for it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::listing::with_folders;
+use super::patch::{Version, Versions};
+use crate::base::path;
+use crate::features::guard::{Named, Reach};
+use crate::host::Host;
+
+const MAX_SCRIPT_BYTES: u64 = 256 << 10;
+const MAX_SCRIPTS: usize = 8;
+
+/// What speaks for one command. Its paths are absolute.
+#[derive(Default)]
+pub struct Evidence {
+    tree: String,
+    reach: Reach,
+    /// The project's own scripts that it runs. They also name files that they only read.
+    project_scripts: Vec<String>,
+    /// What its step has changed so far, by path in the tree.
+    changed_before: BTreeSet<String>,
+    /// Those of them that it has made.
+    added_before: BTreeSet<String>,
+    /// The answers of `works_in_own`, which are the same for each of a folder's many files.
+    own_folders: RefCell<BTreeMap<String, bool>>,
+}
+
+/// One file, as it changed.
+pub struct Observed<'a> {
+    pub file: &'a str,
+    pub before: &'a Version,
+    pub after: &'a Version,
+    /// Whether git's index has changed for it too, or now agrees with it.
+    pub follows_index: bool,
+    /// The files that were there before the command.
+    pub earlier: &'a Versions,
+}
+
+impl Evidence {
+    /// `history` has each file that the step has ever changed, and whether it made it.
+    pub async fn gather(host: &Host, tree: &str, mut reach: Reach, history: &BTreeMap<String, bool>) -> Self {
+        let changed_before: BTreeSet<String> = history.keys().cloned().collect();
+        let added_before = history.iter().filter(|(_, was_made)| **was_made).map(|(file, _)| file.clone()).collect();
+        let read = async |file: &str| host.read_text(file, MAX_SCRIPT_BYTES).await.ok().flatten();
+        let mut project_scripts = Vec::new();
+        for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
+            reach.scripts.extend(read(file).await);
+        }
+        // What is moved, copied or removed is data, unless it is run as well.
+        let is_handled = |named: &&Named| {
+            !reach.executed.contains(&named.path) && reach.targets.iter().any(|target| target.path == named.path)
+        };
+        for Named { path, .. } in reach.operands.iter().filter(|it| it.existed && !is_handled(it)).take(MAX_SCRIPTS) {
+            let is_steps_own = path::below(tree, path).is_none_or(|file| changed_before.contains(file));
+            if is_steps_own { &mut reach.scripts } else { &mut project_scripts }.extend(read(path).await);
+        }
+        Self {
+            tree: tree.into(),
+            reach,
+            project_scripts,
+            changed_before,
+            added_before,
+            own_folders: RefCell::default(),
+        }
+    }
+
+    pub fn pins(&self, change: &Observed) -> bool {
+        let Observed { file, before, after, follows_index, earlier } = *change;
+        let (reach, whole, name) = (&self.reach, path::join(&self.tree, file), path::file_name(file));
+        let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
+        // A script may put a path together from its parts, but a name alone does not reach into other folders.
+        let spellings = || reach.folders.iter().filter_map(|folder| path::below(folder, &whole)).chain([file]);
+        let names_it = |script: &String| {
+            mentions(script, name) && spellings().any(|path| path.split('/').all(|part| script.contains(part)))
+        };
+        let is_in = |scripts: &[String]| scripts.iter().any(|script| may_write(script) && names_it(script));
+        let by_kind = match (before, after) {
+            (None, _) => is_operand || is_in(&self.project_scripts),
+            (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
+            (_, None) => false,
+        };
+        by_kind
+            || self.targets(&whole, after.is_none())
+            || reach.products.contains(&name)
+            // What the step has stashed comes back without a trace in the index.
+            || (reach.has_git_move_files && (follows_index || self.changed_before.contains(file)))
+            || is_in(&reach.scripts)
+            || with_folders(file).any(|folder| folder != file && self.works_in_own(folder, earlier))
+    }
+
+    /// Whether the command names this folder or something in it, and the folder is new or holds only what its step has made.
+    fn works_in_own(&self, folder: &str, earlier: &Versions) -> bool {
+        *self.own_folders.borrow_mut().entry(folder.into()).or_insert_with(|| {
+            let (reach, whole, prefix) = (&self.reach, path::join(&self.tree, folder), format!("{folder}/"));
+            let mut held =
+                earlier.range(prefix.clone()..).map(|(file, _)| file).take_while(|file| file.starts_with(&prefix));
+            let mut named = reach.operands.iter().map(|operand| &operand.path).chain(&reach.folders);
+            let is_in_script = |script: &String| may_write(script) && has_word(script, path::file_name(folder));
+            let is_new = held.clone().next().is_none();
+            let is_named = named.any(|named| path::is_within(&whole, named))
+                || reach.scripts.iter().any(is_in_script)
+                || (is_new && (reach.unpacks || self.project_scripts.iter().any(is_in_script)));
+            is_named && held.all(|file| self.added_before.contains(file))
+        })
+    }
+
+    /// Whether it is a target, or is in a folder that is one in a way that accounts for it.
+    pub fn targets(&self, whole: &str, is_deleted: bool) -> bool {
+        let Reach { targets, operands, removes, .. } = &self.reach;
+        // `cp a b/` and `mv a b/` write `b/a`.
+        let is_brought = |inner: &str| {
+            let first = inner.split('/').next().unwrap_or_default();
+            targets.iter().chain(operands).any(|source| source.existed && path::file_name(&source.path) == first)
+        };
+        targets.iter().any(|target| match path::below(&target.path, whole) {
+            None => false,
+            Some("") => true,
+            Some(_) if is_deleted => *removes,
+            Some(inner) => !target.existed || is_brought(inner),
+        })
+    }
+
+    /// Whether it may move something into the tree from where no version of it is kept.
+    pub fn may_move_from(&self, lacks_versions: impl Fn(&str) -> bool) -> bool {
+        let Reach { targets, operands, scripts, .. } = &self.reach;
+        let is_unkept = |named: &Named| path::below(&self.tree, &named.path).is_none_or(&lacks_versions);
+        let runs_script = !scripts.is_empty() || !self.project_scripts.is_empty();
+        runs_script || targets.iter().chain(operands).any(|named| named.existed && is_unkept(named))
+    }
+}
+
+/// Whether a script, or a patch, has any word by which files are changed.
+pub(super) fn may_write(script: &str) -> bool {
+    const SIGNS: &str = "write append unlink remove rename move copy dump save touch mkdir makedirs truncate put_contents \
+        inplace in-place to_csv to_json connect( rmsync rmtree rm( 'w \"w 'a' \"a\" 'r+ \"r+ +++ >";
+    let script = script.to_lowercase().replace("=>", "").replace("->", "");
+    SIGNS.split_whitespace().chain(["rm ", "mv ", "cp ", "tee ", "sed -i"]).any(|sign| script.contains(sign))
+}
+
+/// Whether the text has this file name, and not merely in a comment or as a part of another.
+pub(super) fn mentions(text: &str, name: &str) -> bool {
+    let is_comment = |line: &str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
+    text.lines().any(|line| !is_comment(line) && is_in_line(line, name))
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|it: char| !is_of_name(it)).any(|candidate| candidate == word)
+}
+
+fn is_of_name(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-' | '.')
+}
+
+fn is_in_line(text: &str, name: &str) -> bool {
+    // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
+    let stands_alone = |at: usize| {
+        let (before, after) = (text[..at].chars().next_back(), text[at + name.len()..].chars().next());
+        !before.is_some_and(is_of_name)
+            && !after.is_some_and(is_of_name)
+            && (name.contains('.') || before.is_some_and(|it| "'\"`/".contains(it)))
+    };
+    text.match_indices(name).any(|(at, _)| stands_alone(at))
+}

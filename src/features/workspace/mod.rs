@@ -1,0 +1,153 @@
+//! The files that steps work on: who may write to them now, what really changed, worktrees for
+//! writers that run at once, and merging and undoing their work.
+//!
+//! File contents are kept in a git repository of our own in the user's cache, byte for byte. The
+//! user's repository is only read, but for the registration of a worktree while it exists. On a host
+//! without processes they are kept as plain copies, and there are no worktrees.
+
+mod apply;
+mod attribution;
+pub mod changes;
+mod comparison;
+mod contents;
+mod copies;
+mod coverage;
+mod git;
+mod health;
+pub mod ledger;
+mod listing;
+mod losses;
+pub mod merge;
+pub mod objects;
+pub mod patch;
+mod preparation;
+mod protected;
+mod relink;
+pub mod relocation;
+mod shifting;
+mod stakes;
+mod store;
+pub mod tracker;
+mod trees;
+mod turns;
+mod watch;
+pub mod worktree;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use futures::lock::Mutex;
+
+use self::changes::Changes;
+pub use self::git::Failure;
+use self::patch::{Patch, Patches};
+use self::store::Store;
+pub use self::turns::{Turn, Turns};
+pub use self::watch::Findings;
+use crate::base::path;
+use crate::host::Host;
+use crate::kernel::layout::{Layout, StateError};
+
+/// What all the runs of one Pi share.
+#[derive(Default)]
+pub struct Shared {
+    writers: Turns,
+    /// For the store's index of the main tree.
+    index: Turns,
+    watch: RefCell<watch::Watch>,
+    /// Git's own bookkeeping of worktrees is not safe for two changes at once.
+    registering: Mutex<()>,
+}
+
+/// The main tree, for one run or command.
+pub struct Workspace<'a> {
+    host: &'a Host,
+    pub layout: &'a Layout,
+    shared: &'a Shared,
+    store: Mutex<Option<Result<Rc<Store>, Failure>>>,
+    can_isolate: Cell<bool>,
+    /// A file that dates from before this was there before the run.
+    opened_at: u64,
+    /// The entries of git's stash before any step used it, a line each.
+    users_stash: OnceCell<String>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(host: &'a Host, layout: &'a Layout, shared: &'a Shared) -> Self {
+        Self {
+            host,
+            layout,
+            shared,
+            store: Mutex::default(),
+            can_isolate: Cell::default(),
+            users_stash: OnceCell::new(),
+            opened_at: host.now(),
+        }
+    }
+
+    /// Opened on first use, so that a run that only reads starts no process.
+    async fn store(&self) -> Result<Rc<Store>, Failure> {
+        self.need_processes()?;
+        let mut store = self.store.lock().await;
+        match &*store {
+            Some(opened) => opened.clone(),
+            None => store.insert(Store::open(self.host, self.layout, &self.shared.index).await.map(Rc::new)).clone(),
+        }
+    }
+
+    fn need_processes(&self) -> Result<(), Failure> {
+        if self.layout.facts.lacks_processes {
+            Err(Failure("this host has no processes, and so no git".into()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether there is a store, and no other `.pi-chalin/` in this tree has used it.
+    pub async fn has_store_of_its_own(&self) -> bool {
+        let users = self.host.list(&path::join(&self.layout.cache_folder(), "roots")).await.unwrap_or_default();
+        matches!(&users[..], [only] if only.name == store::mark_of(self.layout))
+    }
+
+    /// The files with their counts of lines.
+    pub async fn summarize(&self, patches: &Patches) -> Changes {
+        if patches.is_empty() {
+            return Changes::default();
+        }
+        if let Some(copies) = self.copies() {
+            return copies.summarize(patches).await;
+        }
+        match self.store().await {
+            Ok(store) => store.summarize(patches).await,
+            Err(_) => Changes { partial: true, ..Changes::default() },
+        }
+    }
+
+    pub async fn diff(&self, patch: &Patch) -> Result<String, Failure> {
+        match self.copies() {
+            Some(copies) => copies.diff(patch).await,
+            None => self.store().await?.diff(patch).await,
+        }
+    }
+
+    pub async fn save_patch(&self, patch: &Patch, file: &str) -> Result<(), Failure> {
+        let store = self.store().await?;
+        store.keep(std::slice::from_ref(patch)).await?;
+        store.save_patch(patch, file).await
+    }
+
+    /// One writer at a time holds the main tree, across routes and Pi processes.
+    pub async fn writers_turn(&self, on_wait: impl FnOnce()) -> Result<Turn<'a>, StateError> {
+        let lock = path::join(&self.layout.open_lock_folder(self.host).await?, "writer");
+        self.shared.writers.take(self.host, lock, on_wait).await
+    }
+}
+
+/// Every file of a tree, by its path in it. Nothing if there are too many to list without git.
+pub async fn files(host: &Host, layout: &Layout) -> Option<BTreeSet<String>> {
+    match listing::Listing::of_tree(host, layout).await {
+        Ok(listing) => Some(listing.files),
+        Err(_) => Some(comparison::walk(host, &layout.tree).await?.into_keys().collect()),
+    }
+}

@@ -1,0 +1,202 @@
+//! What one step has changed. It looks only when a call is about to change something, so a step
+//! that only reads starts no process.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::Workspace;
+use super::attribution::Evidence;
+use super::changes::{Change, Changes};
+use super::comparison::Comparison;
+use super::git::Failure;
+use super::patch::{Patch, Patches, Version};
+use super::watch::{Findings, Subject, Watched};
+use super::worktree::Worktree;
+use crate::base::path;
+use crate::features::guard::Reach;
+
+/// What a step had changed before its run was resumed.
+#[derive(Clone, Default)]
+pub struct Carried {
+    /// What no ending has told yet, as patches or where there are none by name.
+    pub recorded: Patches,
+    pub unpinned: Patches,
+    pub compared: Changes,
+    /// The file of an edit that was in flight, as it was before.
+    pub open_edit: Option<(String, Version)>,
+    /// Whether a call was in flight whose changes cannot be told from the user's any more.
+    pub has_unseen_call: bool,
+    has_told_changes: bool,
+}
+
+impl Carried {
+    /// What is left once an ending has told these changes.
+    pub fn after(&self, told: &Changes) -> Self {
+        Self { has_told_changes: self.has_told_changes || told.partial || !told.files.is_empty(), ..Self::default() }
+    }
+}
+
+pub struct Tracker<'a> {
+    workspace: &'a Workspace<'a>,
+    /// All that changes in it is the step's, so there the calls need no watching.
+    worktree: Option<&'a Worktree>,
+    is_writer: bool,
+    in_flight: Option<Rc<Watched>>,
+    recorded: Patches,
+    /// Each file that it has changed, also if it has changed it back, and whether it made it.
+    history: BTreeMap<String, bool>,
+    unpinned: Patches,
+    unkept: BTreeSet<String>,
+    has_changed_unkept: bool,
+    compared: Comparison,
+    carried: Carried,
+    /// Why some changes could not be recorded, and so cannot be shown or undone.
+    pub unrecorded: Option<Failure>,
+    has_run_commands: bool,
+    is_partial: bool,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(workspace: &'a Workspace<'a>, worktree: Option<&'a Worktree>, is_writer: bool) -> Self {
+        Self {
+            workspace,
+            worktree,
+            is_writer,
+            in_flight: None,
+            recorded: Patches::default(),
+            history: BTreeMap::new(),
+            unpinned: Patches::default(),
+            unkept: BTreeSet::new(),
+            has_changed_unkept: false,
+            compared: Comparison::default(),
+            carried: Carried::default(),
+            unrecorded: None,
+            has_run_commands: false,
+            is_partial: false,
+        }
+    }
+
+    /// Goes on from where an earlier Pi stopped. `after_call` then tells what its last edit did.
+    pub fn carry_on(&mut self, mut carried: Carried) {
+        if self.worktree.is_none() {
+            std::mem::take(&mut carried.recorded).each().iter().for_each(|patch| self.record(patch));
+            self.unpinned = std::mem::take(&mut carried.unpinned);
+            self.is_partial = carried.has_unseen_call && self.is_writer;
+            self.in_flight = carried.open_edit.take().map(|edit| Rc::new(Watched::of_edit(edit)));
+            self.carried = carried;
+        }
+    }
+
+    /// Takes the real path of the one file that the call can change. Where that is watched, it is
+    /// returned by its path in the tree, with the version that it has in the main tree.
+    pub async fn before_edit(&mut self, file: &str) -> Option<(String, Version)> {
+        if let Some(worktree) = self.worktree {
+            let in_tree = path::shorten(&worktree.layout.tree, file);
+            worktree.will_change(Some(in_tree));
+            return Some((in_tree.into(), None));
+        }
+        if !self.watch(Subject::Edit(path::shorten(&self.workspace.layout.tree, file))).await {
+            self.compared.before_edit(self.workspace.host, file).await;
+        }
+        self.in_flight.as_ref()?.file.clone()
+    }
+
+    pub async fn before_command(&mut self, reach: &Reach) {
+        let Workspace { host, layout, .. } = self.workspace;
+        self.has_run_commands = true;
+        if let Some(worktree) = self.worktree {
+            return worktree.will_change(None);
+        }
+        let evidence = Evidence::gather(host, &layout.tree, reach.clone(), &self.history).await;
+        if !self.watch(Subject::Command(Box::new(evidence))).await {
+            self.compared.before_command(host, &layout.tree).await;
+        }
+    }
+
+    fn record(&mut self, patch: &Patch) {
+        self.recorded.add(patch);
+        for (file, (before, _)) in &patch.0 {
+            self.history.entry(file.clone()).or_insert(before.is_none());
+        }
+    }
+
+    /// Says whether the store can follow the call.
+    async fn watch(&mut self, subject: Subject<'_>) -> bool {
+        if self.unrecorded.is_none() {
+            match self.workspace.begin_call(subject, self.is_writer).await {
+                Ok(call) => self.in_flight = Some(call),
+                Err(failure) => self.unrecorded = Some(failure),
+            }
+        }
+        self.unrecorded.is_none()
+    }
+
+    /// What has changed in the main tree during the call in flight. It can be asked again if this is dropped.
+    pub async fn after_call(&mut self) -> Findings {
+        let Some(call) = self.in_flight.clone() else { return Findings::default() };
+        let outcome = self.workspace.end_call(&call).await;
+        self.in_flight = None;
+        drop(call);
+        self.workspace.shared.watch.borrow_mut().tidy();
+        let findings = outcome.unwrap_or_else(|failure| {
+            (self.unrecorded, self.is_partial) = (Some(failure), true);
+            Findings::default()
+        });
+        findings.pinned.iter().for_each(|patch| self.record(patch));
+        findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
+        self.unkept.extend(findings.unkept.iter().cloned());
+        self.has_changed_unkept |= findings.has_changed_unkept;
+        findings
+    }
+
+    /// The files that changed while its commands ran, and that could not be pinned on them.
+    pub fn unpinned(&self) -> Changes {
+        let mut changes = Changes::default();
+        for (file, (before, after)) in self.unpinned.each().iter().flat_map(|patch| &patch.0) {
+            Change::between(before, after).into_iter().for_each(|it| it.add_to(&mut changes.unpinned, file.clone()));
+        }
+        changes
+    }
+
+    /// False only if it is known to have changed nothing.
+    pub async fn may_have_changed(&self) -> bool {
+        if let Some(worktree) = self.worktree {
+            return worktree.collect().await.map_or(true, |work| !work.patch.is_empty());
+        }
+        if !self.recorded.is_empty() || self.has_changed_unkept || self.is_partial || self.carried.has_told_changes {
+            return true;
+        }
+        let compared = self.compared().await;
+        compared.partial || !compared.files.is_empty()
+    }
+
+    /// The changes that have no patch.
+    pub async fn compared(&self) -> Changes {
+        let mut changes = self.carried.compared.clone();
+        changes.add(&self.compared.changes(self.workspace.host, &self.workspace.layout.tree).await);
+        changes
+    }
+
+    /// What it has changed in the main tree.
+    pub async fn finish(&mut self) -> Changes {
+        let mut changes = Changes {
+            partial: self.is_partial,
+            after_commands: self.has_run_commands,
+            unkept: self.unkept.clone(),
+            ..self.unpinned()
+        };
+        if let Some(copies) = self.workspace.copies() {
+            changes.add(&copies.summarize(&self.recorded).await);
+        } else if !(self.recorded.is_empty() && self.unpinned.is_empty())
+            && let Ok(store) = self.workspace.store().await
+        {
+            self.unrecorded = self
+                .unrecorded
+                .take()
+                .or(store.keep(&[self.recorded.each(), self.unpinned.each()].concat()).await.err());
+            changes.add(&store.summarize(&self.recorded).await);
+        }
+        changes.add(&self.compared().await);
+        changes
+    }
+}

@@ -1,0 +1,11 @@
+//! What every feature stands on. Each module uses only those listed before it.
+
+pub mod layout;
+
+pub mod config;
+
+pub mod context;
+
+pub mod trust;
+
+pub mod model;
