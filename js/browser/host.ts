@@ -1,8 +1,9 @@
 // Puts the ports together, and makes the page's calls into the core.
 import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import { clampThinkingLevel, type Models } from "@earendil-works/pi-ai";
+import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runCall } from "../core/calls.ts";
 import { keyOf } from "../core/models.ts";
-import type { CallTable, CommandCall, CommandSpec, Completion, Digested, Progress, Shown } from "../core/protocol.ts";
+import type { CommandCall, CommandSpec, Completion, Digested, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
 import { LockHolder } from "./locks.ts";
 import { modelPorts } from "./models.ts";
@@ -39,15 +40,20 @@ export class Host {
   readonly #primary: Primary;
   readonly #locks = new LockHolder();
   readonly #ports: Partial<Ports>;
-  /** Stands for Pi's interrupt key. */
+  /** Aborted by `abort()`, which does what the interrupt key does in Pi. */
   #interrupt = new AbortController();
   #closing: Promise<void> | undefined;
 
   constructor(parts: Parts) {
-    const { agent, workspace, models, ui, tools, startWorker } = parts;
+    const { agent, core, workspace, models, ui, tools, startWorker } = parts;
     this.#parts = parts;
     this.#output = new Output(ui);
-    this.#toolbox = new Toolbox(agent, fileTools(workspace, workerMatcher(startWorker)), tools);
+    this.#toolbox = new Toolbox(agent, {
+      builtIn: fileTools(workspace, workerMatcher(startWorker)),
+      given: tools,
+      executor: (name) => (_id, args, signal, onUpdate) =>
+        runAgentTool(core, { name, arguments: args }, { ports: () => this.#ports, signal, onUpdate }),
+    });
     this.#primary = new Primary(
       agent,
       (name, input, signal) => this.#call(name, input, signal ?? this.#interrupt.signal),
@@ -60,18 +66,13 @@ export class Host {
       ...modelPorts(agent, models, (reply) => this.#toolbox.withPlainPaths(reply)),
       ...this.#primaryPorts(),
       ...this.#output.ports,
-      ...this.#toolbox.ports((name) => async (_id, args, signal, onUpdate) => {
-        const { text, ...result } = await this.#call("tool", { name, arguments: args }, signal, (progress) =>
-          onUpdate?.({ content: [{ type: "text", text: progress.text }], details: progress.details }),
-        );
-        return { content: [{ type: "text", text }], ...result };
-      }),
+      ...this.#toolbox.ports(),
       "session.addEntry": ({ customType, data }) => this.#primary.addEntry(customType, data),
       "session.post": (post) => this.#primary.post(post),
-      "calls.start": ({ name, interruptible }) => {
-        const signal = interruptible ? this.#interrupt.signal : undefined;
-        this.#call(name as CallName, null, signal).catch((error) => this.#closing ?? this.#output.failure(error));
-      },
+      "calls.start": backgroundCallPort(
+        (name, isInterruptible) => this.#call(name, null, isInterruptible ? this.#interrupt.signal : undefined),
+        (error) => this.#closing ?? this.#output.failure(error),
+      ),
     };
   }
 
@@ -134,7 +135,7 @@ export class Host {
     await this.#primary.idle();
     await this.#parts.core.close();
     await this.#locks.settled();
-    // Writes that the core did not wait for come before this one.
+    // Writes are queued, so an empty one waits for those that the core did not wait for.
     await this.#parts.workspace.writing(async () => {});
     this.#toolbox.detach();
   }
@@ -144,23 +145,8 @@ export class Host {
     return name && this.commands.some((it) => it.name === name) ? { name, arguments: rest } : undefined;
   }
 
-  /** All progress of one call comes with one signal, which fires when the call ends. */
-  async #call<Name extends CallName>(
-    name: Name,
-    input: CallTable[Name]["input"],
-    signal?: AbortSignal,
-    onProgress?: (progress: Progress) => void,
-  ): Promise<CallTable[Name]["output"]> {
-    const ended = new AbortController();
-    const progress: Ports["ui.progress"] = (it, { pulse }) => {
-      onProgress?.(it);
-      return this.#parts.ui["ui.progress"]?.(it, { signal: ended.signal, pulse });
-    };
-    try {
-      return await this.#parts.core.call(name, input, { ...this.#ports, "ui.progress": progress }, signal);
-    } finally {
-      ended.abort();
-    }
+  #call<Name extends CallName>(name: Name, input: CallInput<Name>, signal?: AbortSignal): Promise<CallOutput<Name>> {
+    return runCall(this.#parts.core, name, input, { ports: () => this.#ports, signal });
   }
 
   #primaryPorts(): PortGroup<"primary"> {

@@ -2,8 +2,9 @@
 // gets the core's tools, layers and recall, and the core hears of each turn.
 import type { Agent, AgentEvent, AgentMessage, PrepareRequest } from "@earendil-works/pi-agent-core";
 import { type Tool, toToolDeclaration } from "@earendil-works/pi-ai";
+import type { CallInput, CallOutput } from "../core/calls.ts";
 import { finishedCalls } from "../core/messages.ts";
-import type { CallTable, Post, PromptAdditions, PromptMessage } from "../core/protocol.ts";
+import type { Post, PromptAdditions, PromptMessage } from "../core/protocol.ts";
 import type { CallName } from "../core/types.ts";
 import { renderPrompt } from "./system-prompt.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -12,9 +13,9 @@ import type { Output } from "./ui.ts";
 
 export type Call = <Name extends CallName>(
   name: Name,
-  input: CallTable[Name]["input"],
+  input: CallInput<Name>,
   signal?: AbortSignal,
-) => Promise<CallTable[Name]["output"]>;
+) => Promise<CallOutput<Name>>;
 
 export class Primary {
   readonly #agent: Agent;

@@ -1,10 +1,12 @@
 // The core in its worker, as the page sees it: calls go there, and requests to ports come back.
+
+import type { CallInput, CallOutput, Core } from "../core/calls.ts";
 import { answerOf, type OpenCall, type PortRequest, receive } from "../core/exchange.ts";
-import type { Answer, CallTable } from "../core/protocol.ts";
+import type { Answer } from "../core/protocol.ts";
 import type { CallName, Ports } from "../core/types.ts";
 import type { ToPage, ToWorker } from "./wire.ts";
 
-export class RemoteCore {
+export class RemoteCore implements Core {
   readonly #worker: Worker;
   readonly #calls = new Map<number, OpenCall>();
   #lastPanel = 0;
@@ -31,17 +33,17 @@ export class RemoteCore {
   /** The core's requests on behalf of this call go to `ports`. A cancelled call still gives its result. */
   async call<Name extends CallName>(
     name: Name,
-    input: CallTable[Name]["input"],
+    input: CallInput<Name>,
     ports: Partial<Ports>,
     signal?: AbortSignal,
-  ): Promise<CallTable[Name]["output"]> {
+  ): Promise<CallOutput<Name>> {
     const call = ++this.#lastCall;
     const cancel = () => this.#send({ type: "cancel", call });
     const result = this.#expect(call, ports, { type: "call", call, name, input });
     signal?.addEventListener("abort", cancel);
     if (signal?.aborted) cancel();
     try {
-      return (await result) as CallTable[Name]["output"];
+      return (await result) as CallOutput<Name>;
     } finally {
       signal?.removeEventListener("abort", cancel);
     }

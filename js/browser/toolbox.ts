@@ -1,6 +1,7 @@
 // The tools of the primary agent and of steps.
 import { type Agent, type AgentTool, runToolCall } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
+import { OfferedTools } from "../core/offered-tools.ts";
 import type { OfferedTool, Primary } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
 import { withPlainPath, withProjectPath } from "./tools/arguments.ts";
@@ -8,12 +9,22 @@ import { withPlainPath, withProjectPath } from "./tools/arguments.ts";
 const namesOf = (tools: Iterable<AgentTool>) => [...tools].map((tool) => tool.name);
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
+interface ToolboxOptions {
+  builtIn: AgentTool[];
+  /** The tools from the page's options. */
+  given: AgentTool[];
+  /** Runs one of the core's tools. */
+  executor(name: string): AgentTool["execute"];
+}
+
 export class Toolbox {
   readonly #agent: Agent;
   readonly #builtIn: AgentTool[];
-  /** All but the core's own, which no step may call. It remembers those that a profile has switched off. */
+  /** Every tool but the core's, including those that a profile has switched off. Steps may call only these. */
   readonly #others = new Map<string, AgentTool>();
-  readonly #offered = new Map<string, AgentTool>();
+  readonly #coreTools = new Map<string, AgentTool>();
+  readonly #offered: OfferedTools;
+  /** The tools that the agent did not have before Chalin was attached. */
   readonly #added: AgentTool[];
   /** The page's tools that the core has switched off. */
   readonly #withheld = new Set<string>();
@@ -22,12 +33,18 @@ export class Toolbox {
   #lastCall = 0;
 
   /** Of two tools with one name, the page's wins. */
-  constructor(agent: Agent, builtIn: AgentTool[], given: AgentTool[]) {
+  constructor(agent: Agent, { builtIn, given, executor }: ToolboxOptions) {
     this.#agent = agent;
     this.#builtIn = builtIn;
     for (const tool of [...builtIn, ...agent.state.tools, ...given]) this.#others.set(tool.name, tool);
     this.#added = [...this.#others.values()].filter((tool) => !agent.state.tools.includes(tool));
     agent.state.tools = [...this.#others.values()];
+    this.#offered = new OfferedTools({
+      accepts: ({ spec }) => !namesOf(this.#forSteps()).includes(spec.name),
+      add: (tool) => this.#addCoreTool(tool, executor(tool.spec.name)),
+      remove: ({ spec }) => this.#removeCoreTool(spec.name),
+      activeNames: () => namesOf(agent.state.tools),
+    });
   }
 
   /** Leaves the agent with the page's own tools. */
@@ -39,13 +56,13 @@ export class Toolbox {
   }
 
   activate(names: string[]): void {
-    const all = [...this.#forSteps(), ...this.#offered.values()];
+    const all = [...this.#forSteps(), ...this.#coreTools.values()];
     for (const name of namesOf(this.#agent.state.tools)) if (!names.includes(name)) this.#withheld.add(name);
     this.#agent.state.tools = all.filter((tool) => names.includes(tool.name));
   }
 
   describe(): Pick<Primary, "activeTools" | "allTools" | "extensionTools"> {
-    const all = [...this.#forSteps(), ...this.#offered.values()];
+    const all = [...this.#forSteps(), ...this.#coreTools.values()];
     return {
       activeTools: namesOf(this.#agent.state.tools),
       allTools: namesOf(all),
@@ -67,23 +84,21 @@ export class Toolbox {
   async mendCalls(reply: AssistantMessage, mend: (name: string, args: unknown) => Promise<unknown>): Promise<void> {
     this.#mended.clear();
     for (const block of reply.content) {
-      if (block.type !== "toolCall" || !this.#offered.has(block.name)) continue;
+      if (block.type !== "toolCall" || !this.#coreTools.has(block.name)) continue;
       // Arguments that the core cannot even read are left to the agent's check, which names the fault.
       this.#mended.set(block.arguments, await mend(block.name, block.arguments).catch(() => block.arguments));
     }
   }
 
-  /** By name, as the guard goes: a page may have wrapped or replaced the tool. */
+  /** Decided by name, as the guard does, since a page may have wrapped or replaced the tool. */
   #isFileTool(name: string): boolean {
     return this.#builtIn.some((tool) => tool.name === name);
   }
 
-  ports(
-    executor: (name: string) => AgentTool["execute"],
-  ): Omit<PortGroup<"tools">, "tools.announce" | "tools.conclude"> {
+  ports(): Omit<PortGroup<"tools">, "tools.announce" | "tools.conclude"> {
     const agent = this.#agent;
     return {
-      "tools.offer": ({ tools }) => this.#offer(tools, executor),
+      "tools.offer": this.#offered.port,
       "tools.list": () => ({
         available: this.#forSteps().map(({ name, description, parameters, constrainedSampling }) => ({
           name,
@@ -95,7 +110,7 @@ export class Toolbox {
       }),
       // Through the agent's own dispatch, so that the page's permission hooks see the call.
       "tools.run": async ({ name, arguments: args }, { signal, pulse }) => {
-        // One that `withPlainPaths` has not seen, as from a journal, would lead elsewhere than the guard has judged.
+        // A call from a journal has not passed `withPlainPaths`, so the guard may have judged another path.
         if (this.#isFileTool(name) && withPlainPath(args) !== args)
           throw new Error("Write the path with forward slashes.");
         const id = `chalin-${++this.#lastCall}`;
@@ -118,26 +133,22 @@ export class Toolbox {
 
   /** The page may give the agent more tools at any time. */
   #forSteps(): AgentTool[] {
-    for (const tool of this.#agent.state.tools) if (!this.#offered.has(tool.name)) this.#others.set(tool.name, tool);
+    for (const tool of this.#agent.state.tools) if (!this.#coreTools.has(tool.name)) this.#others.set(tool.name, tool);
     return [...this.#others.values()];
   }
 
-  #offer(tools: OfferedTool[], executor: (name: string) => AgentTool["execute"]): string[] {
+  #addCoreTool({ spec, label }: OfferedTool, execute: AgentTool["execute"]): void {
     const { state } = this.#agent;
-    const taken = namesOf(this.#forSteps());
-    const wanted = tools.filter(({ spec }) => !taken.includes(spec.name));
-    for (const name of this.#offered.keys()) {
-      if (wanted.some(({ spec }) => spec.name === name)) continue;
-      this.#offered.delete(name);
-      state.tools = state.tools.filter((tool) => tool.name !== name);
-    }
-    for (const { spec, label } of wanted.filter((tool) => !this.#offered.has(tool.spec.name))) {
-      const prepareArguments = (args: unknown) => this.#mended.get(args) ?? args;
-      const tool = { ...spec, label, prepareArguments, execute: executor(spec.name) };
-      this.#offered.set(spec.name, tool);
-      state.tools = [...state.tools, tool];
-    }
-    return namesOf(state.tools).filter((name) => this.#offered.has(name));
+    const prepareArguments = (args: unknown) => this.#mended.get(args) ?? args;
+    const tool = { ...spec, label, prepareArguments, execute };
+    this.#coreTools.set(spec.name, tool);
+    state.tools = [...state.tools, tool];
+  }
+
+  #removeCoreTool(name: string): void {
+    const { state } = this.#agent;
+    this.#coreTools.delete(name);
+    state.tools = state.tools.filter((tool) => tool.name !== name);
   }
 
   /** The hooks want the reply that made a call, and a step's replies stay in the core. */

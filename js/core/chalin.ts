@@ -1,7 +1,9 @@
 // One session of Chalin on a host that someone else has written.
+import { backgroundCallPort, type CallInput, runCall } from "./calls.ts";
 import { clockPorts } from "./clock.ts";
 import { type Host, REQUIRED_PORTS } from "./host.ts";
 import { instantiator } from "./load.ts";
+import { OfferedTools } from "./offered-tools.ts";
 import type { ToolResult, ToolSpec } from "./protocol.ts";
 import { Runtime } from "./runtime.ts";
 import type { CallName, Ports } from "./types.ts";
@@ -18,9 +20,9 @@ export interface Chalin {
 }
 
 export interface PreparedPrompt {
-  /** The host's, with Chalin's guidance. */
+  /** The host's system prompt, with Chalin's guidance. */
   systemPrompt: string;
-  /** What to send along with the prompt: recalled memory, and word of runs that were cut short. */
+  /** What to send along with the prompt: recalled memory, and a notice of runs that were cut short. */
   notes: string[];
   /** Chalin's tools, as the settings allow them now. */
   tools: ToolSpec[];
@@ -32,7 +34,9 @@ export async function createChalin(host: Host): Promise<Chalin> {
   if (missing.length > 0) throw new TypeError(`The host lacks ports that Chalin needs: ${missing.join(", ")}.`);
 
   const runtime = new Runtime(await instantiator(pages));
-  let [tools, userMessage, isClosed]: [ToolSpec[], string, boolean] = [[], "", false];
+  const offered = new OfferedTools({ accepts: ({ needs }) => !needs || needs in ports });
+  let userMessage = "";
+  let isClosed = false;
   const ports: Partial<Ports> = {
     ...clockPorts,
     "session.post": ({ text }, request) =>
@@ -41,35 +45,33 @@ export async function createChalin(host: Host): Promise<Chalin> {
     "session.variables": () => ({}),
     "session.conversation": () => ({ userMessage, contextFiles: [] }),
     ...Object.fromEntries(Object.entries(given).filter(([, port]) => port !== undefined)),
-    "tools.offer": (offer) => {
-      tools = offer.tools.filter(({ needs }) => !needs || needs in ports).map((tool) => tool.spec);
-      return tools.map((tool) => tool.name);
-    },
+    "tools.offer": offered.port,
   };
-  // Work that outlives its call has no other way to report. Without this port, the core does it within the call.
+  // Background work reports through `session.post`. Without `calls.start`, the core does it within the call.
   if (given["session.post"]) {
-    ports["calls.start"] = ({ name }) => {
-      const work = open().call(name as CallName, null, ports);
-      work.catch(() => {});
-    };
+    ports["calls.start"] = backgroundCallPort(
+      (name) => call(name, null),
+      () => {},
+    );
   }
 
-  function open(): Runtime {
+  /** Throws at once when Chalin is closed, so that the core learns that a background call has not begun. */
+  function call<Name extends CallName>(name: Name, input: CallInput<Name>, signal?: AbortSignal) {
     if (isClosed) throw new Error("This Chalin has been closed.");
-    return runtime;
+    return runCall(runtime, name, input, { ports: () => ports, signal });
   }
 
-  await runtime.call("sessionStart", null, ports);
+  await call("sessionStart", null);
   return {
     async preparePrompt(systemPrompt, prompt, signal) {
       userMessage = prompt;
-      const added = await open().call("promptStart", { prompt, forcedPrompt: systemPrompt }, ports, signal);
+      const added = await call("promptStart", { prompt, forcedPrompt: systemPrompt }, signal);
       const notes = [added.message, added.notice].flatMap((note) => note?.content ?? []);
-      return { systemPrompt: added.systemPrompt ?? systemPrompt, notes, tools };
+      return { systemPrompt: added.systemPrompt ?? systemPrompt, notes, tools: offered.specs };
     },
-    callTool: async (name, args, signal) => open().call("tool", { name, arguments: args ?? null }, ports, signal),
+    callTool: async (name, args, signal) => call("tool", { name, arguments: args ?? null }, signal),
     async runCommand(name, args = "", signal) {
-      await open().call("command", { name, arguments: args }, ports, signal);
+      await call("command", { name, arguments: args }, signal);
     },
     close() {
       isClosed = true;

@@ -1,9 +1,10 @@
 // Calls into the core, for any host. After a trap, the next call gets a fresh instance.
+
+import type { CallInput, CallOutput, Core } from "./calls.ts";
 import { Instance } from "./instance.ts";
-import type { CallTable } from "./protocol.ts";
 import type { CallName, Instantiate, Ports } from "./types.ts";
 
-export class Runtime {
+export class Runtime implements Core {
   readonly #instantiate: Instantiate;
   readonly #inFlight = new Map<Promise<unknown>, AbortController>();
   #instance: Instance | undefined;
@@ -15,12 +16,12 @@ export class Runtime {
   /** The core's requests on behalf of this call go to `ports`. A cancelled call still gives its result. */
   async call<Name extends CallName>(
     name: Name,
-    input: CallTable[Name]["input"],
+    input: CallInput<Name>,
     ports: Partial<Ports>,
     signal?: AbortSignal,
-  ): Promise<CallTable[Name]["output"]> {
+  ): Promise<CallOutput<Name>> {
     const own = new AbortController();
-    const result = this.#working().call(
+    const result = this.#liveInstance().call(
       name,
       input,
       ports,
@@ -28,18 +29,18 @@ export class Runtime {
     );
     this.#inFlight.set(result, own);
     try {
-      return (await result) as CallTable[Name]["output"];
+      return (await result) as CallOutput<Name>;
     } finally {
       this.#inFlight.delete(result);
     }
   }
 
   /** For a call that needs no port. */
-  callAtOnce<Name extends CallName>(name: Name, input: CallTable[Name]["input"]): CallTable[Name]["output"] {
-    return this.#working().callAtOnce(name, input) as CallTable[Name]["output"];
+  callAtOnce<Name extends CallName>(name: Name, input: CallInput<Name>): CallOutput<Name> {
+    return this.#liveInstance().callAtOnce(name, input) as CallOutput<Name>;
   }
 
-  #working(): Instance {
+  #liveInstance(): Instance {
     if (!this.#instance || this.#instance.crashed) this.#instance = new Instance(this.#instantiate);
     return this.#instance;
   }

@@ -4,8 +4,10 @@ import {
   type ExtensionAPI,
   type ExtensionContext,
   hasTrustRequiringProjectResources,
+  type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import type { CallTable, Manifest, PromptMessage } from "../core/protocol.ts";
+import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runCall } from "../core/calls.ts";
+import type { Manifest, PromptMessage } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { type CallName, messageOf, type Ports } from "../core/types.ts";
 import { registerCards, showCard } from "./cards.ts";
@@ -30,7 +32,7 @@ import type { Digester } from "./transcript/view.ts";
 import { tell, uiPorts } from "./ui.ts";
 import { webPorts } from "./web.ts";
 
-/** One press too many on the way out of a panel must not stop a run. */
+/** The interrupt key is ignored this long after a dialog closes, so that one press too many stops no run. */
 const KEY_GRACE_MS = 500;
 
 export async function start(pi: ExtensionAPI): Promise<void> {
@@ -76,23 +78,24 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     }
   }
 
-  const offered = offeredTools(pi, lent, digest, mend, (name) => async (id, args, signal, onUpdate, ctx) => {
-    toolLimits.ownCalls.add(id);
-    const [call, { ui, mode }] = [Symbol(), ctx];
-    const progress: Ports["ui.progress"] = ({ text, details, live: work }) => {
-      onUpdate?.({ content: [{ type: "text", text }], details });
-      if (mode === "tui") live.show(ui, call, work);
+  function executor(name: string): ToolDefinition["execute"] {
+    return async (id, args, signal, onUpdate, ctx) => {
+      toolLimits.ownCalls.add(id);
+      const { ui, mode } = ctx;
+      const widgetKey = Symbol();
+      const showProgress: Ports["ui.progress"] = (progress) => {
+        if (mode === "tui") live.show(ui, widgetKey, progress.live);
+      };
+      const callPorts = (ended: AbortSignal) => ports(ctx, showProgress, { parent: { id, ctx }, ended });
+      try {
+        return await runAgentTool(runtime, { name, arguments: args }, { ports: callPorts, signal, onUpdate });
+      } finally {
+        live.remove(ui, widgetKey);
+      }
     };
-    const end = new AbortController();
-    try {
-      const own = ports(ctx, progress, { parent: { id, ctx }, ended: end.signal });
-      const { text, ...result } = await runtime.call("tool", { name, arguments: args }, own, signal);
-      return { content: [{ type: "text", text }], ...result };
-    } finally {
-      end.abort();
-      live.remove(ui, call);
-    }
-  });
+  }
+
+  const offered = offeredTools(pi, lent, { digest, mend, executor });
 
   function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}, scope: CallScope = {}): Ports {
     return {
@@ -109,27 +112,27 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       "ui.status": (status) => setStatus(ctx, status),
       "ui.progress": progress,
       "tools.offer": offered.port,
-      "calls.start": ({ name, interruptible }) =>
-        void watched(name as CallName, null, ctx, { interruptible, parent: scope.parent }).catch((error) =>
-          tell(ctx, messageOf(error), "error"),
-        ),
+      "calls.start": backgroundCallPort(
+        (name, interruptible) => callWithProgress(name, null, ctx, { interruptible, parent: scope.parent }),
+        (error) => tell(ctx, messageOf(error), "error"),
+      ),
     };
   }
 
   /** Outside a tool call Pi offers no progress line, and often no abort signal, so both are made here. */
-  async function watched<Name extends CallName>(
+  async function callWithProgress<Name extends CallName>(
     name: Name,
-    input: CallTable[Name]["input"],
+    input: CallInput<Name>,
     ctx: ExtensionContext,
     { signal, interruptible = true, parent }: { signal?: AbortSignal; interruptible?: boolean } & CallScope = {},
-  ): Promise<CallTable[Name]["output"]> {
+  ): Promise<CallOutput<Name>> {
     const widget = callProgress(ctx, live, () => interruptible && Date.now() > dialogClosesAt + KEY_GRACE_MS);
-    const end = new AbortController();
     try {
-      const stop = signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted;
-      return await runtime.call(name, input, ports(ctx, widget.show, { parent, ended: end.signal }), stop);
+      return await runCall(runtime, name, input, {
+        ports: (ended) => ports(ctx, widget.show, { parent, ended }),
+        signal: signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted,
+      });
     } finally {
-      end.abort();
       widget.close();
     }
   }
@@ -142,7 +145,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       description,
       handler: async (args, ctx) => {
         notes.prompt = ctx.getSystemPromptOptions();
-        await watched("command", { name, arguments: args }, ctx);
+        await callWithProgress("command", { name, arguments: args }, ctx);
       },
       getArgumentCompletions: async (args) =>
         sessionContext
@@ -192,7 +195,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     return notice ? { message: { ...notice, display: true } } : undefined;
   });
 
-  // Pi goes on using the options that it showed before the start, so this is the last word on the prompt.
+  // Pi goes on using the options that it showed before the start, so the prompt can still be changed here.
   pi.on("agent_start", async (_event, ctx) => {
     const options = startingOptions;
     startingOptions = undefined;
@@ -208,13 +211,14 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
 
   pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
     if (source === "extension") return { action: "continue" };
-    const { handled } = await watched("input", { text, isFollowUp: streamingBehavior === "followUp" }, ctx);
+    const { handled } = await callWithProgress("input", { text, isFollowUp: streamingBehavior === "followUp" }, ctx);
     return { action: handled ? "handled" : "continue" };
   });
 
   pi.on(
     "turn_end",
-    async (event, ctx) => void (await watched("turnEnd", finishedTurn(event, ctx), ctx, { signal: ctx.signal })),
+    async (event, ctx) =>
+      void (await callWithProgress("turnEnd", finishedTurn(event, ctx), ctx, { signal: ctx.signal })),
   );
 
   pi.on("agent_before_settle", async ({ outcome, context }, ctx) => {
