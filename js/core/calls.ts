@@ -38,8 +38,8 @@ export async function runCall<Name extends CallName>(
   const end = new AbortController();
   try {
     const ports = options.ports(end.signal);
-    const showProgress: Port<"ui.progress"> = (progress, { pulse }) =>
-      ports["ui.progress"]?.(progress, { signal: end.signal, pulse });
+    const show = ports["ui.progress"];
+    const showProgress: typeof show = show && ((progress, { pulse }) => show(progress, { signal: end.signal, pulse }));
     return await core.call(name, input, { ...ports, "ui.progress": showProgress }, options.signal);
   } finally {
     end.abort();

@@ -1,4 +1,5 @@
 // What a panel needs of its body, be that a list or a page.
+import type { Previewing } from "../../core/panels/view.ts";
 import type { Gesture, Panel } from "../../core/protocol.ts";
 
 /** Stands for Ctrl+A or its like among the names of keys. */
@@ -11,7 +12,7 @@ export interface Command {
   isEnabled: boolean;
 }
 
-export interface PanelBody {
+export interface PanelBody extends Previewing {
   readonly element: HTMLElement;
   /** Called while the element is in the page. */
   update(panel: Panel): void;

@@ -1,7 +1,8 @@
-// A listbox with a cursor, a search and ticks. Only the rows in sight are elements, so its length costs little.
+// A list in a page. Only the rows in sight are elements, so its length costs little.
+import { ListState } from "../../core/panels/list.ts";
 import type { Row } from "../../core/protocol.ts";
 import { arrange, el, redraw, setAttributes, uniqueId } from "./element.ts";
-import { drawRow, matching, measure } from "./row.ts";
+import { drawRow, measure } from "./row.ts";
 
 /** The style sheet has the same height. */
 const ROW_REMS = 2.125;
@@ -16,11 +17,8 @@ export interface ListOptions {
   controller: HTMLElement;
 }
 
-export class List {
+export class List extends ListState {
   readonly element = el("div", { class: "ch-list", role: "listbox", tabindex: 0, id: uniqueId() });
-  readonly ticked = new Set<string>();
-  rows: Row[] = [];
-  shown: Row[] = [];
   readonly #options: ListOptions;
   readonly #canvas = el("div", { role: "presentation" });
   /** Rows, and the headings between them. */
@@ -28,50 +26,45 @@ export class List {
   #lineOf: number[] = [];
   #elements = new Map<string, HTMLElement>();
   #columns = measure([]);
-  #cursor = 0;
-  #query = "";
   #isTickable = false;
 
   constructor(options: ListOptions) {
+    super();
     this.#options = options;
     setAttributes(options.controller, { "aria-controls": this.element.id });
     this.element.append(this.#canvas);
     this.element.addEventListener("scroll", () => this.#draw());
-    // Also when it comes back into the page, which forgets how far it was scrolled.
+    // This also fires when the list is put back into the page, which resets its scroll position.
     new ResizeObserver(() => this.#reveal()).observe(this.element);
   }
 
-  get current(): Row | undefined {
-    return this.shown[this.#cursor];
-  }
-
   update(label: string, rows: Row[], isTickable: boolean): void {
-    const before = this.current?.id;
-    [this.rows, this.#isTickable, this.#columns] = [rows, isTickable, measure(rows)];
+    this.setRows(rows);
+    this.#isTickable = isTickable;
+    this.#columns = measure(rows);
     setAttributes(this.element, { "aria-label": label, "aria-multiselectable": isTickable || undefined });
-    const ids = new Set(rows.map((row) => row.id));
-    for (const id of this.ticked) if (!ids.has(id)) this.ticked.delete(id);
     this.#layOut();
-    const at = this.shown.findIndex((row) => row.id === before);
-    this.#cursor = at >= 0 ? at : Math.max(Math.min(this.#cursor, this.shown.length - 1), 0);
     this.#draw();
   }
 
-  filter(query: string): void {
-    const before = this.current?.id;
-    this.#query = query;
+  override filter(query: string): void {
+    super.filter(query);
     this.#layOut();
-    this.#moveTo(query ? 0 : this.shown.findIndex((row) => row.id === before));
+    this.#onCursorMoved();
   }
 
-  select(id: string): void {
-    this.#moveTo(this.shown.findIndex((row) => row.id === id));
+  override select(id: string): void {
+    super.select(id);
+    this.#onCursorMoved();
   }
 
-  /** Ticks the rows, or unticks them if all are ticked. */
-  toggle(rows: Row[]): void {
-    const wereAllTicked = rows.every((row) => this.ticked.has(row.id));
-    for (const { id } of rows) wereAllTicked ? this.ticked.delete(id) : this.ticked.add(id);
+  override move(rows: number): void {
+    super.move(rows);
+    this.#onCursorMoved();
+  }
+
+  override toggle(rows: Row[]): void {
+    super.toggle(rows);
     this.#draw();
     this.#options.onChange?.();
   }
@@ -81,12 +74,11 @@ export class List {
     const page = Math.max(Math.floor(this.element.clientHeight / rowHeight()) - 1, 1);
     const all = this.shown.length;
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: all, Home: -all }[key];
-    if (step !== undefined) this.#moveTo(this.#cursor + step);
+    if (step !== undefined) this.move(step);
     return step !== undefined;
   }
 
   #layOut(): void {
-    this.shown = matching(this.rows, this.#query);
     this.#lines = [];
     this.#lineOf = this.shown.map((row, at) => {
       if (row.group && row.group !== this.shown[at - 1]?.group) this.#lines.push(row.group);
@@ -95,14 +87,13 @@ export class List {
     this.#canvas.style.height = `${this.#lines.length * ROW_REMS}rem`;
   }
 
-  #moveTo(at: number): void {
-    this.#cursor = Math.max(Math.min(at, this.shown.length - 1), 0);
+  #onCursorMoved(): void {
     this.#reveal();
     this.#options.onChange?.();
   }
 
   #reveal(): void {
-    const [{ element }, height, line] = [this, rowHeight(), this.#lineOf[this.#cursor] ?? 0];
+    const [{ element }, height, line] = [this, rowHeight(), this.#lineOf[this.cursor] ?? 0];
     const top = (typeof this.#lines[line - 1] === "string" ? line - 1 : line) * height;
     element.scrollTop = Math.max(Math.min(element.scrollTop, top), (line + 1.5) * height - element.clientHeight);
     this.#draw();
@@ -121,15 +112,15 @@ export class List {
     this.shown.forEach((row, at) => {
       const line = this.#lineOf[at] ?? 0;
       // A screen reader needs the cursor's row even when it is scrolled away.
-      if ((line < first || line > last) && at !== this.#cursor) return;
+      if ((line < first || line > last) && at !== this.cursor) return;
       if (typeof this.#lines[line - 1] === "string")
         place(`group ${line} ${row.group}`, line - 1, () =>
           el("div", { class: "ch-group", "aria-hidden": true }, row.group),
         );
       const option = place(`row ${row.id}`, line, () => this.#option(row.id));
       setAttributes(option, {
-        class: at === this.#cursor ? "ch-row ch-cursor" : "ch-row",
-        "aria-selected": this.#isTickable ? this.ticked.has(row.id) : at === this.#cursor,
+        class: at === this.cursor ? "ch-row ch-cursor" : "ch-row",
+        "aria-selected": this.#isTickable ? this.ticked.has(row.id) : at === this.cursor,
         "aria-posinset": at + 1,
         "aria-setsize": this.shown.length,
         "aria-keyshortcuts": row.shortcut ?? undefined,

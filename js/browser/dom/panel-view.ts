@@ -1,6 +1,7 @@
-// Draws the current panel, and turns keys and clicks into gestures. Each panel that was shown keeps its state,
-// and a control that stays is the same element, so that it keeps the focus through a live panel's redraws.
-import type { Gesture, Panel, Screen, Tab } from "../../core/protocol.ts";
+// Draws the current panel, and turns keys and clicks into gestures.
+// A control that stays is the same element, so that it keeps the focus through a live panel's redraws.
+import { BasePanelView } from "../../core/panels/view.ts";
+import type { Gesture, Panel, Tab } from "../../core/protocol.ts";
 import { ALL_KEY, type Command, type PanelBody } from "./body.ts";
 import { dialogHead, type Surface } from "./dialog.ts";
 import { arrange, button, el, focusedNear, redraw, setAttributes, uniqueId } from "./element.ts";
@@ -17,7 +18,7 @@ export interface PanelListener {
   onCursor(): void;
 }
 
-export class PanelView {
+export class PanelView extends BasePanelView<PanelBody> {
   readonly #dialog: HTMLDialogElement;
   readonly #listener: PanelListener;
   readonly #trail = el("span", {}, "Working…");
@@ -26,11 +27,10 @@ export class PanelView {
   readonly #notice = el("div", { class: "ch-notice", role: "status" });
   readonly #main = el("div", { class: "ch-main", id: uniqueId() });
   readonly #footer = el("footer");
-  readonly #bodies = new Map<string, PanelBody>();
   readonly #buttons = new Map<string, HTMLElement>();
-  #current: { panel: Panel; body: PanelBody } | undefined;
 
   constructor(surface: Surface<never>, listener: PanelListener) {
+    super();
     [this.#dialog, this.#listener] = [surface.dialog, listener];
     this.#dialog.classList.add("ch-panel");
     this.#dialog.append(
@@ -43,20 +43,14 @@ export class PanelView {
     );
   }
 
-  get id(): string | undefined {
-    return this.#current?.panel.id;
-  }
-
   get #list(): ListBody | undefined {
-    return this.#current?.body instanceof ListBody ? this.#current.body : undefined;
+    return this.current?.body instanceof ListBody ? this.current.body : undefined;
   }
 
   show(panel: Panel): void {
     const { trail, summary, notice } = panel;
-    const [before, key] = [this.#current?.body, `${panel.body.type} ${panel.id}`];
-    const body = this.#bodies.get(key) ?? this.#newBody(panel);
-    this.#bodies.set(key, body);
-    this.#current = { panel, body };
+    const before = this.current?.body;
+    const body = this.enter(panel, () => this.#newBody(panel));
     const above = trail.slice(0, -1).map((title) => `${title} › `);
     redraw(this.#trail, trail, () => [el("span", { class: "ch-muted" }, above), trail.at(-1)]);
     redraw(this.#summary, summary, () => [summary]);
@@ -80,7 +74,7 @@ export class PanelView {
     });
   }
 
-  /** Returns the current one. */
+  /** Returns the current tab's button. */
   #drawTabs(tabs: Tab[]): HTMLElement | undefined {
     const buttons = tabs.map(({ label, isCurrent }, index) => {
       const choose = () => this.#listener.onGesture({ type: "tab", index });
@@ -96,8 +90,8 @@ export class PanelView {
   }
 
   #drawCommands(): void {
-    if (!this.#current) return;
-    const { panel, body } = this.#current;
+    if (!this.current) return;
+    const { panel, body } = this.current;
     const leave: Command = { key: "Escape", label: panel.trail.length > 1 ? "back" : "close", isEnabled: true };
     const buttons = [...body.commands(), leave].map(({ key, label, isEnabled }) => {
       const click = () => (key === "Escape" ? this.#listener.onGesture({ type: "back" }) : this.#clickKey(key));
@@ -122,30 +116,18 @@ export class PanelView {
     return element;
   }
 
-  preview(row: string, screen: Screen): void {
-    this.#list?.preview(row, screen);
-  }
-
-  takeFocus(): Gesture | undefined {
-    const row = this.#list?.takeFocus();
-    return row === undefined ? undefined : { type: "focus", row };
-  }
-
   /** Types a letter that was held back, if the search has the focus. */
-  type(key: string): boolean {
+  #type(key: string): boolean {
     const search = this.#list?.search;
     if (!search || focusedNear(search) !== search || [...key].length > 1) return false;
     search.value += key;
     return search.dispatchEvent(new Event("input"));
   }
 
-  /** A gesture, or whether the key was used. */
   press(key: string): Gesture | boolean {
-    const used = this.#current?.body.press(key);
+    const used = this.#type(key) || this.current?.body.press(key);
     if (used) return used;
     if (key === "Escape") return { type: "back" };
-    const [step, tabs] = [{ ArrowRight: 1, ArrowLeft: -1 }[key], this.#current?.panel.tabs ?? []];
-    if (!step || tabs.length < 2) return false;
-    return { type: "tab", index: (tabs.findIndex((tab) => tab.isCurrent) + step + tabs.length) % tabs.length };
+    return this.tabGesture({ ArrowRight: 1, ArrowLeft: -1 }[key] ?? 0) ?? false;
   }
 }

@@ -1,12 +1,12 @@
 // The open panel in a page: passes the dialog's keys and clicks to the exchange of gestures.
-import { CLOSE, Gestures } from "../../core/gestures.ts";
+import { CLOSE, Gestures } from "../../core/panels/gestures.ts";
 import type { Gesture, ShowPanel } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
 import { ALL_KEY } from "./body.ts";
 import { type Surface, showDialog } from "./dialog.ts";
 import { PanelView } from "./panel-view.ts";
 
-/** Of the keys with a name, those that mean something in a field and to the panel. */
+/** The keys that go to the panel while the search field has the focus. */
 const SEARCH_KEYS = ["Enter", "Escape", "ArrowUp", "ArrowDown", "PageUp", "PageDown"];
 
 export function panelPorts(place: Element): Pick<Ports, "ui.openPanels" | "ui.panel"> {
@@ -34,19 +34,17 @@ class Panels {
     const { dialog } = surface;
     this.#surface = surface;
     this.#view = new PanelView(surface, {
-      onGesture: (gesture) => {
-        if (!this.#gestures.isWaiting) this.#gestures.send(gesture);
-        else if (gesture.type === "back") this.#gestures.giveUpIfUnheard();
-      },
-      onKey: (key) => this.#gestures.isWaiting || this.#press(key),
+      onGesture: (gesture) => this.#gestures.click(gesture),
+      onKey: (key) => this.#gestures.isWaiting || this.#gestures.press(key),
       onCursor: () => this.#gestures.askForPreviewSoon(),
     });
     this.#gestures = new Gestures(this.#view, {
-      press: (key) => this.#press(key),
+      // A worker can be slow to answer, so only a second Escape forces the dialog to close.
+      isExitKey: (key, wasHeld) => key === "Escape" && wasHeld,
       onWaiting: (isWaiting) => {
         dialog.ariaBusy = isWaiting ? "true" : null;
       },
-      giveUp: () => this.close(),
+      forceClose: () => this.close(),
     });
     dialog.addEventListener("keydown", (event) => this.#onKeyDown(event));
     dialog.addEventListener("focusout", ({ relatedTarget }) => {
@@ -71,18 +69,6 @@ class Panels {
     if (target instanceof HTMLInputElement && !SEARCH_KEYS.includes(key)) return;
     const isOnButton = target instanceof HTMLButtonElement && (key === "Enter" || key === " ");
     if (isOnButton && this.#view.id !== undefined) return;
-    if (this.#press(key)) event.preventDefault();
-  }
-
-  /** Whether the key was used. */
-  #press(key: string): boolean {
-    if (this.#gestures.hold(key)) {
-      if (key === "Escape") this.#gestures.giveUpIfUnheard();
-      return true;
-    }
-    if (this.#view.type(key)) return true;
-    const used = this.#view.press(key);
-    if (typeof used === "object") this.#gestures.send(used);
-    return used !== false;
+    if (this.#gestures.press(key)) event.preventDefault();
   }
 }

@@ -1,4 +1,5 @@
 // The dialogs that ask one thing: a choice about a screen, one of a list, a line or a text.
+import { choiceRow } from "../../core/panels/list.ts";
 import type { Ask, Pick as PickRequest, Row } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
 import { dialogHead, guardTypeAhead, type Surface, showDialog } from "./dialog.ts";
@@ -51,24 +52,14 @@ function fillPick(surface: Surface<number>, { title, choices }: PickRequest): HT
   });
   const count = el("span", { class: "ch-muted", role: "status" });
   const list = new List({ onClick: choose, controller: search });
-  const rows = choices.map(({ label: name, description, isCurrent }, at): Row => {
-    const label = isCurrent ? `${name} (current)` : name;
-    return {
-      id: String(at),
-      group: "",
-      mark: "plain",
-      lead: "",
-      label,
-      cells: [description],
-      shortcut: null,
-      without: "",
-    };
-  });
+  const rows = choices.map(({ label, description, isCurrent }, at) =>
+    choiceRow(at, isCurrent ? `${label} (current)` : label, description),
+  );
   list.update(title, rows, false);
   list.select(String(choices.findIndex((choice) => choice.isCurrent)));
   search.addEventListener("input", () => {
     list.filter(search.value);
-    count.textContent = search.value && `${list.shown.length} of ${rows.length}`;
+    count.textContent = list.counts;
   });
   for (const element of [search, list.element] as HTMLElement[]) {
     element.addEventListener("keydown", (event) => {

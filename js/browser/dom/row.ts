@@ -45,15 +45,3 @@ export function drawRow(row: Row, columns: Columns): Child[] {
     el("span", { class: "ch-columns" }, label, cells),
   ];
 }
-
-/** First the labels that have the words, then the rows that do. A group stays together. */
-export function matching(rows: Row[], query: string): Row[] {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return rows;
-  const hasWords = (text: string) => words.every((word) => text.toLowerCase().includes(word));
-  const found = new Set([
-    ...rows.filter((row) => hasWords(row.label)),
-    ...rows.filter((row) => hasWords(`${row.label} ${row.cells.join(" ")} ${row.group}`)),
-  ]);
-  return [...Map.groupBy(found, (row) => row.group).values()].flat();
-}

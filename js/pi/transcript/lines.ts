@@ -2,10 +2,9 @@
 
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { sliceByColumn, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { DigestLine, Mark } from "../../core/protocol.ts";
-import { SYMBOLS } from "../../core/screens.ts";
-import { COLOURS } from "../tui/marks.ts";
-import { cut } from "../tui/text.ts";
+import type { DigestLine } from "../../core/protocol.ts";
+import { COLOURS, markPrefix } from "../tui/marks.ts";
+import { cut, spaces } from "../tui/text.ts";
 
 const MAX_WRAPPED_ROWS = 3;
 /** Figures are dropped before the text gets less than this. */
@@ -16,12 +15,10 @@ export interface LineStyle {
   text: ThemeColor;
 }
 
-export const glyphOf = (mark: Mark): string => SYMBOLS[mark] && `${SYMBOLS[mark]} `;
-
 export function drawLine(line: DigestLine, width: number, theme: Theme, style?: LineStyle): string[] {
-  const [glyph, colour] = [glyphOf(line.mark), COLOURS[line.mark]];
+  const [glyph, colour] = [markPrefix(line.mark), COLOURS[line.mark]];
   const indent = line.isNested ? "  " : "";
-  const hanging = indent + " ".repeat(glyph.length);
+  const hanging = indent + spaces(glyph.length);
   const lead = indent + theme.fg(colour, glyph);
   const room = Math.max(width - hanging.length, 1);
   const paintLabel =
@@ -43,7 +40,7 @@ export function drawLine(line: DigestLine, width: number, theme: Theme, style?: 
   const label = cut(named, line.text ? Math.max(room >> 1, room - visibleWidth(line.text) - 1) : room);
   const left = room - (label ? visibleWidth(label) + 1 : 0);
   const wanted = line.figures && `${line.text ? "· " : ""}${line.figures}`;
-  // What came of a call matters more than its figures.
+  // When the line is short of room, the figures go before the text does.
   const least = Math.min(style ? LEAST_TEXT_COLUMNS : left, visibleWidth(line.text));
   const fits = left - visibleWidth(wanted) - 1 >= least;
   const figures = fits ? wanted : "";

@@ -2,10 +2,14 @@
 import { getMarkdownTheme, type Theme, type ThemeColor } from "@earendil-works/pi-coding-agent";
 import { Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { DigestSection } from "../../core/protocol.ts";
+import { SYMBOLS } from "../../core/screens.ts";
+import { hang, untabbed } from "../tui/text.ts";
+
+const INDENT_AND_BULLET = new RegExp(`^ *(?:[-${Object.values(SYMBOLS).join("")}] )?`);
 
 export function drawSection(section: DigestSection, width: number, theme: Theme, colour: ThemeColor): string[] {
   const heading = section.heading ? wrapTextWithAnsi(theme.fg("accent", theme.bold(section.heading)), width) : [];
-  const text = section.text.replaceAll("\t", "   ");
+  const text = untabbed(section.text);
   if (section.format === "markdown") {
     const style = { color: (part: string) => theme.fg(colour, part) };
     return heading.concat(new Markdown(text, 0, 0, getMarkdownTheme(), style).render(width));
@@ -19,10 +23,9 @@ export function drawSection(section: DigestSection, width: number, theme: Theme,
 
 /** Wraps under the line's own indent, or its bullet's. */
 function hanging(line: string, width: number): string[] {
-  const lead = /^ *(?:[-○●✓✗!–] )?/.exec(line)?.[0] ?? "";
+  const lead = INDENT_AND_BULLET.exec(line)?.[0] ?? "";
   if (lead.length > width / 2) return wrapTextWithAnsi(line, width);
-  const rows = wrapTextWithAnsi(line.slice(lead.length), width - lead.length);
-  return rows.map((row, at) => (at === 0 ? lead : " ".repeat(lead.length)) + row);
+  return hang(lead, line.slice(lead.length), width);
 }
 
 function diffColour(line: string): ThemeColor {

@@ -2,7 +2,8 @@
 import { keyText, type Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
 import type { Digested, Shown } from "../../core/protocol.ts";
-import { drawLine, glyphOf, type LineStyle } from "./lines.ts";
+import { markPrefix } from "../tui/marks.ts";
+import { drawLine, type LineStyle } from "./lines.ts";
 import { drawSection } from "./sections.ts";
 
 /** Asks the core how something is shown. It never throws. */
@@ -32,7 +33,7 @@ export class DigestView implements Component {
 
   render(width: number): string[] {
     if (this.#drawn?.width === width) return this.#drawn.rows;
-    // Not before now, since Pi makes many components that it never draws.
+    // Asked for at the first render, since Pi makes many components that it never draws.
     this.#digest ??= this.#digester(this.#shown);
     const rows = this.#draw(this.#digest, width);
     this.#drawn = { width, rows: rows.map((row) => (visibleWidth(row) > width ? truncateToWidth(row, width) : row)) };
@@ -53,9 +54,11 @@ export class DigestView implements Component {
     let hasMore = false;
     let hasSection = false;
     for (const original of sections) {
-      // The gist's mark must not go with the gist.
+      // The expanded view hides the gist, so its first section shows the gist's mark.
       const takesMark = this.#expanded && !top && lines.length === 0 && !hasSection && original.format === "plain";
-      const section = takesMark ? { ...original, text: glyphOf(gist[0]?.mark ?? "plain") + original.text } : original;
+      const section = takesMark
+        ? { ...original, text: markPrefix(gist[0]?.mark ?? "plain") + original.text }
+        : original;
       const most = this.#expanded ? null : section.collapsedRows;
       const all = most === 0 ? [] : drawSection(section, width, theme, isTool ? "toolOutput" : "customMessageText");
       const shown = all.slice(0, most ?? undefined);

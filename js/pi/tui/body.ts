@@ -1,7 +1,8 @@
 // What a panel asks of its body, be that a list or a page.
+import type { Previewing } from "../../core/panels/view.ts";
 import type { Gesture, Panel } from "../../core/protocol.ts";
 
-export interface PanelBody {
+export interface PanelBody extends Previewing {
   update(panel: Panel): void;
   /** True if it used the key itself. False leaves the key to the panel. */
   handleInput(input: string): Gesture | boolean;

@@ -1,11 +1,11 @@
-// Rows with a cursor, a filter and ticks. Only the rows in sight are drawn.
+// A list in the terminal. Only the rows in sight are drawn.
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { visibleWidth } from "@earendil-works/pi-tui";
+import { fuzzyFilter, visibleWidth } from "@earendil-works/pi-tui";
+import { ListState } from "../../core/panels/list.ts";
 import type { Row } from "../../core/protocol.ts";
 import { type Columns, columnsOf, GAP, shareWidth, totalWidth } from "./columns.ts";
 import { distance, lineStep } from "./keys.ts";
 import { cursorOf, markOf, rule } from "./marks.ts";
-import { matching } from "./search.ts";
 import { clamp, cut, cutName, filled, spaces } from "./text.ts";
 
 /** A row, or the heading of a group. */
@@ -14,14 +14,9 @@ type Line = Row | string;
 const COLORS = { label: "text", cell: "muted" } as const;
 const CURRENT_COLORS = { label: "accent", cell: "text" } as const;
 
-export class List {
-  readonly ticked = new Set<string>();
+export class List extends ListState {
   readonly #theme: Theme;
-  #rows: Row[] = [];
-  #shown: Row[] = [];
   #lines: Line[] = [];
-  #query = "";
-  #cursor = 0;
   #top = 0;
   #page = 10;
   #columns = columnsOf([]);
@@ -29,22 +24,11 @@ export class List {
   #fullHeight = 0;
 
   constructor(theme: Theme) {
+    super(fuzzyFilter);
     this.#theme = theme;
   }
 
-  get current(): Row | undefined {
-    return this.#shown[this.#cursor];
-  }
-
-  get rows(): Row[] {
-    return this.#rows;
-  }
-
-  get shown(): Row[] {
-    return this.#shown;
-  }
-
-  /** Of all rows, so that a search does not change it. */
+  /** The height of all rows, which a search does not change. */
   get fullHeight(): number {
     return this.#fullHeight;
   }
@@ -54,45 +38,28 @@ export class List {
     return this.#marginWidth(this.#columns) + totalWidth(this.#columns.wanted);
   }
 
-  /** The cursor stays on its row, or in its place if the row is gone. In a menu each group is a table of its own. */
-  setRows(rows: Row[], isMenu = false): void {
-    this.#rows = rows;
+  /** In a menu each group is a table of its own. */
+  override setRows(rows: Row[], isMenu = false): void {
+    super.setRows(rows);
     this.#columns = columnsOf(rows);
     const groups = isMenu ? [...Map.groupBy(rows, (row) => row.group)] : [];
     this.#groupColumns = new Map(groups.map(([group, members]) => [group, columnsOf(members)]));
     this.#fullHeight = withHeadings(rows).length;
-    const ids = new Set(rows.map((row) => row.id));
-    for (const id of this.ticked) if (!ids.has(id)) this.ticked.delete(id);
-    this.#refilter(this.current?.id);
+    this.#lines = withHeadings(this.shown);
   }
 
-  /** A search starts at its best match. When it is cleared, the cursor stays on what was found. */
-  filter(query: string): void {
-    if (query === this.#query) return;
-    const kept = query ? undefined : this.current?.id;
-    [this.#query, this.#cursor, this.#top] = [query, 0, 0];
-    this.#refilter(kept);
-  }
-
-  #refilter(id: string | undefined): void {
-    this.#shown = matching(this.#rows, this.#query);
-    this.#lines = withHeadings(this.#shown);
-    this.select(id);
-  }
-
-  select(id: string | undefined): void {
-    const at = this.#shown.findIndex((row) => row.id === id);
-    this.#cursor = clamp(at < 0 ? this.#cursor : at, 0, this.#shown.length - 1);
-  }
-
-  move(rows: number): void {
-    this.#cursor = clamp(this.#cursor + rows, 0, this.#shown.length - 1);
+  override filter(query: string): void {
+    if (query === this.query) return;
+    super.filter(query);
+    this.#top = 0;
+    this.#lines = withHeadings(this.shown);
   }
 
   /** As in Pi's lists, a step past one end leads to the other. */
   handleInput(input: string): boolean {
-    const [rows, count] = [distance(input, this.#page), this.#shown.length];
-    if (lineStep(input) && count > 0) this.#cursor = (this.#cursor + rows + count) % count;
+    const rows = distance(input, this.#page);
+    const count = this.shown.length;
+    if (lineStep(input) && count > 0) this.move(((this.cursor + rows + count) % count) - this.cursor);
     else this.move(rows);
     return rows !== 0;
   }
@@ -112,7 +79,7 @@ export class List {
   }
 
   get #position(): string {
-    return `${this.#cursor + 1}/${this.#shown.length}`;
+    return `${this.cursor + 1}/${this.shown.length}`;
   }
 
   #window(width: number, height: number): string[] {
@@ -150,7 +117,7 @@ export class List {
     const room = lineWidth - this.#marginWidth(columns);
     const widths = shareWidth(columns.wanted, room);
     // A graph with rows missing would mislead.
-    const lead = this.#query ? "" : cut(row.lead, room >> 2);
+    const lead = this.query ? "" : cut(row.lead, room >> 2);
     const texts = [row.label, ...row.cells.slice(0, Math.max(widths.length - 1, 0))];
     const last = Math.max(texts.findLastIndex(Boolean), 0);
     let line = this.#margin(row, columns) + theme.fg("dim", lead);

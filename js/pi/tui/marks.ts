@@ -24,6 +24,9 @@ export function markOf(theme: Theme, mark: Mark): string {
   return theme.fg(COLOURS[mark], SYMBOLS[mark] || " ");
 }
 
+/** The symbol with a space after it, or nothing for a plain mark. It has no colour yet. */
+export const markPrefix = (mark: Mark): string => SYMBOLS[mark] && `${SYMBOLS[mark]} `;
+
 export function toned(theme: Theme, tone: Tone, text: string): { symbol: string; text: string } {
   const [symbol, color] = TONES[tone];
   return { symbol: theme.fg(color, `${symbol} `), text: theme.fg(color, text) };

@@ -1,6 +1,7 @@
-// Draws the current panel and turns keys into gestures. Each panel that was shown keeps its state.
+// Draws the current panel and turns keys into gestures.
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Gesture, Panel, Screen } from "../../core/protocol.ts";
+import { BasePanelView } from "../../core/panels/view.ts";
+import type { Gesture, Panel } from "../../core/protocol.ts";
 import type { PanelBody } from "./body.ts";
 import { header, noticeLines } from "./header.ts";
 import { hints, isCancel, isClose, tabStep } from "./keys.ts";
@@ -12,61 +13,38 @@ import { clamp, filled, flow } from "./text.ts";
 const ROOMY_FROM = 16;
 const TALLEST_NOTICE = 6;
 
-export class PanelView {
+export class PanelView extends BasePanelView<PanelBody> {
   isFocused = true;
   readonly #theme: Theme;
-  readonly #bodies = new Map<string, PanelBody>();
-  #current: { panel: Panel; body: PanelBody } | undefined;
 
   constructor(theme: Theme) {
+    super();
     this.#theme = theme;
   }
 
-  get id(): string | undefined {
-    return this.#current?.panel.id;
-  }
-
-  get #list(): ListBody | undefined {
-    return this.#current?.body instanceof ListBody ? this.#current.body : undefined;
-  }
-
   show(panel: Panel): void {
-    const key = `${panel.body.type} ${panel.id}`;
-    const body = this.#bodies.get(key) ?? new (panel.body.type === "list" ? ListBody : PageBody)(this.#theme);
-    this.#bodies.set(key, body);
-    body.update(panel);
-    this.#current = { panel, body };
-  }
-
-  preview(row: string, screen: Screen): void {
-    this.#list?.previews.set(row, screen);
-  }
-
-  takeFocus(): Gesture | undefined {
-    const row = this.#list?.takeFocus();
-    return row === undefined ? undefined : { type: "focus", row };
+    const Body = panel.body.type === "list" ? ListBody : PageBody;
+    this.enter(panel, () => new Body(this.#theme)).update(panel);
   }
 
   press(input: string): Gesture | undefined {
     if (isClose(input)) return { type: "close" };
-    const used = this.#current?.body.handleInput(input);
+    const used = this.current?.body.handleInput(input);
     if (used) return used === true ? undefined : used;
     if (isCancel(input)) return { type: "back" };
-    const [step, tabs] = [tabStep(input), this.#current?.panel.tabs ?? []];
-    if (!step || tabs.length < 2) return undefined;
-    return { type: "tab", index: (tabs.findIndex((tab) => tab.isCurrent) + step + tabs.length) % tabs.length };
+    return this.tabGesture(tabStep(input));
   }
 
   scroll(lines: number): void {
-    this.#current?.body.scroll(lines);
+    this.current?.body.scroll(lines);
   }
 
   render(width: number, height: number, isBusy = false): string[] {
     const theme = this.#theme;
     const working = theme.fg("muted", "Working…");
-    if (!this.#current) return [working];
-    const { panel, body } = this.#current;
-    if (this.#list) this.#list.search.focused = this.isFocused;
+    if (!this.current) return [working];
+    const { panel, body } = this.current;
+    if (body instanceof ListBody) body.search.focused = this.isFocused;
     const isRoomy = height >= ROOMY_FROM;
     const leave = hints.cancel(panel.trail.length > 1 ? "back" : "close");
     const { now, most } = body.hints(panel.tabs.length > 1 ? [hints.tab("switch"), leave] : [leave]);
@@ -81,6 +59,6 @@ export class PanelView {
   }
 
   invalidate(): void {
-    for (const body of this.#bodies.values()) body.invalidate();
+    for (const body of this.bodies) body.invalidate();
   }
 }

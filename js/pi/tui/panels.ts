@@ -1,6 +1,6 @@
 // The open panel in the terminal: passes Pi's input to the exchange of gestures, and shows when the core is busy.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { Gestures } from "../../core/gestures.ts";
+import { Gestures } from "../../core/panels/gestures.ts";
 import type { Gesture, ShowPanel } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
 import { type Surface, showDialog, type View } from "./dialog.ts";
@@ -10,19 +10,19 @@ import { PanelView } from "./panel-view.ts";
 const BUSY_AFTER_MS = 300;
 
 export function panelPorts(ctx: ExtensionContext): Pick<Ports, "ui.openPanels" | "ui.panel"> {
-  let place = Promise.withResolvers<Panels>();
+  let opened = Promise.withResolvers<Panels>();
   let wasOpened = false;
   return {
     "ui.openPanels": async (_input, { signal }) => {
-      if (wasOpened) place = Promise.withResolvers();
+      if (wasOpened) opened = Promise.withResolvers();
       wasOpened = true;
       await showDialog<null>(ctx.ui, { signal }, (surface) => {
         const panels = new Panels(surface);
-        place.resolve(panels);
+        opened.resolve(panels);
         return panels;
       });
     },
-    "ui.panel": async (change, { signal }) => (await place.promise).next(change, signal),
+    "ui.panel": async (change, { signal }) => (await opened.promise).next(change, signal),
   };
 }
 
@@ -37,9 +37,9 @@ export class Panels implements View {
     this.#surface = surface;
     this.#view = new PanelView(surface.theme);
     this.#gestures = new Gestures(this.#view, {
-      press: (input) => this.handleInput(input),
+      isExitKey: (input) => isCancel(input) || isClose(input),
       onWaiting: (isWaiting) => this.#onWaiting(isWaiting),
-      giveUp: () => surface.close(null),
+      forceClose: () => surface.close(null),
     });
   }
 
@@ -50,12 +50,7 @@ export class Panels implements View {
   }
 
   handleInput(input: string): void {
-    if (!this.#gestures.hold(input)) {
-      const gesture = this.#view.press(input);
-      if (gesture) this.#gestures.send(gesture);
-      else this.#gestures.askForPreviewSoon();
-    }
-    if (isCancel(input) || isClose(input)) this.#gestures.giveUpIfUnheard();
+    this.#gestures.press(input);
   }
 
   #onWaiting(isWaiting: boolean): void {

@@ -1,5 +1,6 @@
 // A list to choose from, which narrows as the user types.
 import { Input } from "@earendil-works/pi-tui";
+import { choiceRow } from "../../core/panels/list.ts";
 import type { Pick } from "../../core/protocol.ts";
 import type { Surface, View } from "./dialog.ts";
 import { hints, isCancel, isConfirm } from "./keys.ts";
@@ -24,14 +25,8 @@ export class Picker implements View {
     this.#search = new Input({ placeholder: "type to search", placeholderStyle: (text) => theme.fg("dim", text) });
     this.#list.setRows(
       choices.map(({ label, description, isCurrent }, at) => ({
-        id: String(at),
+        ...choiceRow(at, label, description),
         mark: isCurrent ? "done" : "plain",
-        label,
-        cells: [description],
-        group: "",
-        lead: "",
-        shortcut: null,
-        without: "",
       })),
     );
     this.#list.select(String(choices.findIndex((choice) => choice.isCurrent)));

@@ -7,7 +7,7 @@ export const pad = (text: string, width: number): string => text + spaces(width 
 export const widest = (texts: string[]): number => texts.reduce((most, text) => Math.max(most, visibleWidth(text)), 0);
 
 /** A terminal would move to its next tab stop, which nothing here can count. */
-const untabbed = (text: string) => text.replaceAll("\t", "   ");
+export const untabbed = (text: string) => text.replaceAll("\t", "   ");
 
 /** For text that has its colours already. */
 export function fit(text: string, width: number): string {
