@@ -1,5 +1,5 @@
 // Pi's messages as the `session.messages` port gives them. Only the fields that it declares cross the
-// bridge: images, signatures and tools' details can be most of a session's bytes.
+// bridge: images, signatures and the rest of tools' details can be most of a session's bytes.
 import type { FinishedCall, GetMessages, JsonValue, SessionMessage } from "./protocol.ts";
 
 export function sessionMessages(messages: readonly object[], wanted: GetMessages): SessionMessage[] {
@@ -19,11 +19,13 @@ export function sessionMessages(messages: readonly object[], wanted: GetMessages
       blocks.push({ type, text, id, name, argumentsJson: JSON.stringify(args) } as JsonValue);
       if (isCut) break;
     }
+    const run = (message as { details?: { run?: Record<string, JsonValue> } }).details?.run;
     return {
       role,
       content: blocks,
       toolCallId,
       isError,
+      details: typeof run?.id === "string" ? { run: { id: run.id, status: String(run.status) } } : undefined,
       isCut,
       summary,
       command,

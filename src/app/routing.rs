@@ -122,13 +122,10 @@ impl Call<'_> {
         let stopped = |_| Approval { action: Action::Decline, reason: "The user stopped it.".into() };
         let decision = self.app.gate.decide(&self.host, route, &project.policy, occasion);
         let approval = self.cancel.guard(decision).await.unwrap_or_else(stopped);
-        let outcome = match (approval.action, occasion) {
-            (Action::Allow, _) => return Ok(approval),
-            (Action::Block, _) => "was blocked",
-            (_, Occasion::Start) => "was not started",
-            (_, Occasion::Resume) => "was not resumed",
-        };
-        Err(Report::without_run(format!("The route {outcome}. {}", approval.reason), route, &approval).into())
+        if approval.action == Action::Allow {
+            return Ok(approval);
+        }
+        Err(Report::of_refusal(route, &approval, occasion).into())
     }
 
     async fn answer_from_memory(&self, project: &Project, route: &Route) -> ToolResult {

@@ -175,6 +175,9 @@ pub struct SessionMessage {
     pub content: Value,
     pub tool_call_id: Option<String>,
     pub is_error: Option<bool>,
+    /// Of a tool result's details, only `run.id` and `run.status` are read, and a host need give no more.
+    #[ts(optional)]
+    pub details: Option<Value>,
     /// Whether the host has cut a text of it.
     pub is_cut: bool,
     /// Of a compaction or a branch.

@@ -45,10 +45,11 @@ pub fn digest(text: &str, details: &Value) -> Digest {
 
 /// A dry run, a route that the gate stopped, or one that only asked memory.
 pub fn unstarted(text: &str, details: &Value) -> Digest {
-    let was_stopped = text.starts_with("The route was ");
+    let refusal = details["refusal"].as_str();
+    let text = refusal.unwrap_or(text);
     match words(&details["approval"]["action"]) {
         "block" => told(Mark::Failed, text),
-        _ if was_stopped => told(Mark::Attention, text),
+        _ if refusal.is_some() => told(Mark::Attention, text),
         _ if details["memoriesUsed"].as_u64().is_some_and(|count| count > 0) => {
             let count = details["memoriesUsed"].as_u64().unwrap_or_default() as usize;
             let line = DigestLine::new(Mark::Done, &counted(count, "memory"), "");

@@ -230,3 +230,22 @@ fn a_search_of_the_whole_tree_does_not_show_what_credential_files_hold() {
             .starts_with("./.env.example:1:KEY=\nitem.key: 3\n[Matches in credential files were withheld.")
     );
 }
+
+#[test]
+fn only_the_model_is_told_what_to_do_about_a_refusal() {
+    const ADVICE: &str = "Do not try to get the same effect";
+    let mut world = World::ungated().replies([bash("git push")]);
+    let outcome = world.route(route("single", &[with(step("only", "worker", &[]), "verify", json!(["git push"]))]));
+    assert_eq!(world.refusals(), ["declined"]);
+    assert_has(world.asked[1].last(), ADVICE);
+    let shown = [
+        outcome.text().into(),
+        outcome.details().to_string(),
+        world.command("activity"),
+        world.command("transcript only"),
+    ];
+    for text in shown {
+        assert_has(&text, "the user declined");
+        assert!(!text.contains(ADVICE), "{text}");
+    }
+}

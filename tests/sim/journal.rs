@@ -122,3 +122,41 @@ fn the_root_is_the_nearest_state_folder_within_the_checkout() {
     assert_eq!(root(World::new(), "/work/plain/deep"), "/work");
     assert_eq!(root(World::new(), "/home/user/notes"), "/home/user/notes");
 }
+
+#[test]
+fn a_journal_of_the_first_release_opens_and_resumes() {
+    // That release wrote it: a step with a long command and a refused call, and one that was resumed and then killed.
+    let journal = include_str!("fixtures/first-release.jsonl");
+    let mut world = World::ungated().file(".pi-chalin/runs/chalin-mywpiww0-0001.jsonl", journal).file("a.txt", "a");
+    let outcome = world.resume(json!({}));
+    assert_eq!(outcome.statuses(), ["complete"; 2]);
+    assert_eq!((world.asked.len(), world.asked[0].turn()), (1, 1));
+    assert_has(world.asked[0].opening(), "Wrote a.txt.");
+
+    let first = &outcome.run()["steps"][0];
+    let command = format!("grep -rn '{}' src; ls tests", "a long pattern|".repeat(10));
+    assert_eq!(first["commands"], json!([{ "command": command, "exitCode": 0 }]));
+    assert_eq!(first["checks"], json!([{ "command": "make test", "status": "passed", "exitCode": 0 }]));
+    assert_eq!(first["changedFiles"], json!([{ "path": "a.txt", "change": "added" }]));
+    assert_eq!(outcome.run()["metrics"]["usage"]["input"], 600);
+    assert_has(outcome.text(), "Refused: `write .git/config`");
+}
+
+#[test]
+fn each_command_is_reported_whole_with_its_own_exit_code() {
+    let long = format!("grep -rn '{}' src; ls tests", "a long pattern|".repeat(10));
+    let huge = format!("cat > notes <<EOF\n{}EOF\nls last", "a  line\n".repeat(500));
+    let mut calls = all_of([bash(&long), write(".git/config", ""), call("ls", json!({})), bash(&huge)]);
+    // Some providers give all calls of a reply one id.
+    calls.output["message"]["content"].as_array_mut().unwrap().iter_mut().for_each(|call| call["id"] = "same".into());
+    let mut world = World::ungated().replies([calls]);
+    world.exit_codes = [1, 2].into();
+    let outcome = world.route(single("worker"));
+    assert_eq!(
+        outcome.run()["steps"][0]["commands"],
+        json!([{ "command": long, "exitCode": 1 }, { "command": huge, "exitCode": 2 }])
+    );
+    assert_has(outcome.text(), &format!("`{long}` (exit 1)"));
+    assert_has(outcome.text(), "ls last` (exit 2)");
+    assert!(outcome.text().len() < huge.len());
+}

@@ -257,8 +257,8 @@ fn a_marker_from_the_journal_reaches_no_file_and_no_signed_block() {
     ]);
     world.resume(json!({}));
     assert!(!world.asked[0].input.to_string().contains("c2ln"));
-    let refused: Vec<bool> = world.asked[1..].iter().map(|asked| asked.last().contains("the marker")).collect();
-    assert_eq!(refused, [true, true, true, false, false]);
+    assert_eq!(world.refusals(), ["writesMarker"; 3]);
+    assert_eq!(world.read("notes.md"), Some("We print [redacted]."));
     assert_eq!(world.read("setup.sh").unwrap(), format!("KEY={SECRET}"));
 }
 

@@ -114,11 +114,15 @@ fn exchange(name: &str, arguments: Value, result: &str, is_error: bool) -> Vec<V
 fn the_primary_agent_is_scored_on_the_prompt_that_led_to_the_run() {
     let findings = format!("`a.js:1` holds the fault. {}", "More on that. ".repeat(80));
     let mut world = project().replies([read("a.js"), say(&findings)]);
-    let result = world.route(single("scout")).text().to_owned();
+    let result = world.route(single("scout"));
     assert_has(world.command("score"), "The primary agent is not scored");
 
     let said = |role: &str, text: &str| vec![json!({ "role": role, "content": text })];
-    let routed = || exchange("chalin_route", single("scout"), &result, false);
+    let routed = || {
+        let mut messages = exchange("chalin_route", single("scout"), result.text(), false);
+        messages[1]["details"] = result.details().clone();
+        messages
+    };
     let padded = |text: &str| said("assistant", &format!("{text} {}", "That is all there is to it. ".repeat(3)));
     let good = || padded("The fault is in a.js.");
     let own_command = json!({ "role": "bashExecution", "command": "ls src", "output": "listed.js" });

@@ -39,6 +39,20 @@ fn every_offered_tool_has_a_label_whatever_its_arguments() {
 }
 
 #[test]
+fn only_the_model_is_told_what_to_do_about_a_route_that_may_not_run() {
+    for (risk, advice, shown) in [
+        ("high", "Do not do the same work", "attention | The route was not started. The user declined it."),
+        ("critical", "Tell the user", "failed | The route was blocked. Critical routes never run."),
+    ] {
+        let mut world = World::new();
+        let outcome = world.route(with(single("worker"), "risk", risk));
+        assert_has(outcome.text(), advice);
+        assert!(!outcome.details().to_string().contains(advice));
+        assert_eq!(collapsed(&mut world, of("chalin_route", outcome)), shown);
+    }
+}
+
+#[test]
 fn a_failed_route_leads_with_the_step_that_failed() {
     let mut world =
         World::ungated().script(|asked| if asked.plays("planner") { error("400 refused") } else { say("ok") });

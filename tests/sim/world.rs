@@ -333,6 +333,14 @@ impl World {
         self.inputs(port).into_iter().map(|input| input["text"].as_str().unwrap()).collect()
     }
 
+    /// The kind of each refusal in the journals of runs, in order.
+    pub fn refusals(&self) -> Vec<String> {
+        let journals = self.disk.files.iter().filter(|(file, _)| file.contains("/runs/") && file.ends_with(".jsonl"));
+        let records =
+            journals.flat_map(|(_, text)| text.lines()).filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        records.filter_map(|record| Some(record["event"]["refusal"]["kind"].as_str()?.to_owned())).collect()
+    }
+
     pub fn routing_tools(&self) -> Vec<&str> {
         self.offered_tools().into_iter().filter(|name| ["chalin_route", "chalin_agents"].contains(name)).collect()
     }

@@ -28,7 +28,7 @@ pub(super) fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
         format!("Taking back or putting back the work of {} has not ended. A resume finishes it.", planned.label())
     });
     unseen.chain(moving).chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
-        Some((worktree, _)) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
+        Some(worktree) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
         None => format!(
             "{} has not ended, so what its last call changed is not covered. Check with git status.",
             planned.label()

@@ -140,7 +140,7 @@ impl Call<'_> {
                 None
             }
             (None, Some("decline")) => Some(Screen::info("Nothing was started.")),
-            (None, _) => Some(Screen::error(result.text)),
+            (None, _) => Some(Screen::error(result.details["refusal"].as_str().unwrap_or(&result.text))),
         })
     }
 

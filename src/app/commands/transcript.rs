@@ -47,7 +47,7 @@ impl Call<'_> {
         match (self.diff_text(project, all).await, &step.worktree) {
             (Err(why), _) => Screen::error("Its diff cannot be shown.").text(why),
             (Ok(diff), _) if !diff.is_empty() => Screen::info("").passage("", Format::Diff, &diff),
-            (_, Some((worktree, _))) if step.ended_at.is_none() => {
+            (_, Some(worktree)) if step.ended_at.is_none() => {
                 Screen::info("Its changes are shown once they are merged.").text(format!("It works in {worktree}."))
             }
             _ if step.changes.files.is_empty() => Screen::info("It has changed no file."),

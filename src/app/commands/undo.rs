@@ -12,9 +12,10 @@ use crate::app::Call;
 use crate::app::project::{Need, Project};
 use crate::base::text;
 use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::event::RunEvent;
 use crate::features::routes::run::history;
 use crate::features::routes::run::state::RunState;
-use crate::features::routes::step::{Event, Status};
+use crate::features::routes::step::Status;
 use crate::features::workspace::ledger::{Part, Piece, Reversal};
 use crate::features::workspace::merge::Outcome;
 use crate::features::workspace::patch::{Patch, Patches};
@@ -143,7 +144,7 @@ impl Call<'_> {
         for at in 0..run.steps.len() {
             if let Some(relocations) = run.with_unrecorded_relocations(workspace, at, &changes).await {
                 run.ledger.set_relocations(at, &relocations);
-                history::append_of_step(&self.host, run, at, Event::Relocating { relocations }).await?;
+                history::append_of_step(&self.host, run, at, RunEvent::Relocating { relocations }).await?;
             }
         }
         Ok(())
@@ -171,7 +172,7 @@ impl Call<'_> {
             let (part, was_announced) = (part.clone(), &was_announced);
             async move {
                 was_announced.set(!patch.is_empty());
-                let event = Some(Event::Undoing { patch, part }).filter(|_| was_announced.get());
+                let event = Some(RunEvent::Undoing { patch, part }).filter(|_| was_announced.get());
                 let Some(event) = event else { return Ok(()) };
                 let appended = history::append(&self.host, run, event).await;
                 appended.map_err(|error| Failure(format!("its journal cannot be written ({error})")))
@@ -203,7 +204,7 @@ impl Call<'_> {
             Ok(Outcome::Unchecked(failure)) => Err(unchecked(id, failure)),
             Err(failure) => {
                 if was_announced.get() {
-                    history::append(&self.host, run, Event::NotUndone).await.ok();
+                    history::append(&self.host, run, RunEvent::NotUndone).await.ok();
                 }
                 Err(unchanged(
                     id,
@@ -231,7 +232,7 @@ impl Call<'_> {
         if !brings_back {
             notes.extend(leftovers(&run));
         }
-        notes.push(match history::append(&self.host, &run, Event::Undone { patch, part: Some(part) }).await {
+        notes.push(match history::append(&self.host, &run, RunEvent::Undone { patch, part: Some(part) }).await {
             Ok(()) => format!("/chalin undo {id} {next}."),
             Err(error) => format!("Its end could not be journaled ({error}). /chalin undo {id} does that."),
         });

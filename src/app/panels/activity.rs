@@ -108,7 +108,7 @@ impl Place for Run {
         let (now, is_here) = (call.host.now(), call.app.runs.live.ids().contains(&self.id));
         let row = |(at, lead): (usize, String)| {
             let (planned, step) = (&run.header.route.steps[at], &run.steps[at]);
-            let doing = if step.doing.is_empty() { step.status.name() } else { &step.doing };
+            let doing = &step.doing();
             let row = Row::new(at.to_string(), screens::mark(step.status), planned.label())
                 .lead(lead)
                 .cell(text::one_line(doing, 28))
@@ -147,7 +147,7 @@ impl Place for Run {
             format!("{time}, {}, {}", text::count(step.tool_calls, "tool call"), screens::spending(step.usage))
         });
         let fields = [
-            ("Now", step.doing.clone()),
+            ("Now", step.activity.as_ref().map(|it| it.describe()).unwrap_or_default()),
             ("Problem", step.problem.clone().unwrap_or_default()),
             ("Task", text::one_line(&planned.task, 300)),
             ("Model", step.model(planned).to_string()),

@@ -60,11 +60,7 @@ impl Place for Step {
         let can_undo = scene.tab == 1 && run.status() != Status::Running && !step.changes.files.is_empty();
         Ok(panel
             .tabs(TABS, scene.tab)
-            .summary(format!(
-                "{} · {}",
-                if step.doing.is_empty() { step.status.name() } else { &step.doing },
-                step.model(planned)
-            ))
+            .summary(format!("{} · {}", step.doing(), step.model(planned)))
             .key_if(can_steer, 's', "steer", Target::Panel)
             .key_if(can_undo, 'u', "undo or redo", Target::Panel))
     }

@@ -5,7 +5,7 @@ use super::paths::{self, Place};
 use super::shell::manifests::Manifests;
 use super::shell::{self, Access, Class, Hazard, Setting, Verdict};
 use super::{Effect, Guard, Permit, Reach, Refusal, protected};
-use crate::base::{path, text};
+use crate::base::path;
 use crate::features::agents::rights::Shell;
 use crate::features::sandbox::{Confinement, Profile};
 use crate::host::session::AllVariables;
@@ -42,10 +42,15 @@ impl Guard<'_> {
     ) -> Result<Permit, Refusal> {
         let (verdict, manifests) = self.judge(command).await;
         if verdict.class == Class::Forbidden {
-            return Err(Refusal(format!("{}.", verdict.reason)));
+            let cause = verdict.reason;
+            return Err(if verdict.is_too_complex {
+                Refusal::TooComplex { cause }
+            } else {
+                Refusal::Forbidden { cause }
+            });
         }
         let sandbox = &self.safeguards.sandbox;
-        sandbox.check_requirement().map_err(Refusal)?;
+        sandbox.check_requirement().map_err(|why| Refusal::NoSandbox { cause: why.trim_end_matches('.').into() })?;
         let reach = Reach::of_command(self.host, &verdict).await;
         self.keep_off_shared_history(&verdict, &reach)?;
 
@@ -130,8 +135,7 @@ impl Guard<'_> {
     fn keep_off_shared_history(&self, verdict: &Verdict, reach: &Reach) -> Result<(), Refusal> {
         let names_commit = reach.discards.iter().any(|discard| !discard.possible_commits.is_empty());
         if self.is_in_worktree && (verdict.changes_history || names_commit) {
-            let reason = "this worktree shares the user's branches, tags and stash. Leave your changes uncommitted: they are merged for you. `git checkout -- <file>` restores a file.";
-            return Err(Refusal(reason.into()));
+            return Err(Refusal::SharedHistory);
         }
         Ok(())
     }
@@ -149,9 +153,7 @@ impl Guard<'_> {
             (Shell::Checks, Class::Check) => Ok(Profile::Check),
             (Shell::Checks, _) if self.safeguards.sandbox.is_on() => {
                 match verdict.dangers.iter().find(|danger| matches!(danger.hazard, Hazard::ReachesOut)) {
-                    Some(danger) => {
-                        Err(Refusal(format!("{}, which a step that only reads may not do.", danger.reason)))
-                    }
+                    Some(danger) => Err(Refusal::ReachesOut { cause: danger.reason.clone() }),
                     None => Ok(Profile::Throwaway),
                 }
             }
@@ -164,17 +166,12 @@ impl Guard<'_> {
                     });
                     return Ok(Profile::Throwaway);
                 }
-                let examples = match manifests.examples() {
-                    examples if examples.is_empty() => "none were found".into(),
-                    examples => format!("such as {}", text::short_list(examples, 6)),
-                };
-                Err(Refusal(format!(
-                    "{reason}. You may run commands that only read, and the project's checks ({examples})."
-                )))
+                Err(Refusal::NotACheck {
+                    cause: reason.clone(),
+                    checks: manifests.examples().into_iter().map(|it| it.to_string()).collect(),
+                })
             }
-            _ => Err(Refusal(format!(
-                "{reason}. You may run only commands that read, such as ls, cat, grep and git diff."
-            ))),
+            _ => Err(Refusal::NotReadOnly { cause: reason.clone() }),
         }
     }
 
@@ -219,24 +216,20 @@ impl Guard<'_> {
         is_harmless: bool,
         needs: &mut Needs,
     ) -> Result<Vec<String>, Refusal> {
-        let too_many =
-            |pattern: &str| Refusal(format!("{pattern} matches too many files to check. Use a narrower pattern."));
+        let too_many = |pattern: &str| Refusal::TooManyMatches { pattern: pattern.into() };
         let (mut allowed, mut reads) = (Vec::new(), Vec::new());
         // After a `cd` that fails, the rest would climb from a folder that was not judged.
-        for folder in
-            verdict.assumed_folders.iter().filter(|_| verdict.paths.iter().any(|used| used.path.contains("..")))
-        {
-            if !self.host.resolve(folder).await?.exists {
-                return Err(Refusal(format!("there is no folder {folder} yet. Put && after the cd.")));
+        if verdict.paths.iter().any(|used| used.path.contains("..")) {
+            for folder in &verdict.assumed_folders {
+                if !self.host.resolve(folder).await?.exists {
+                    return Err(Refusal::MissingFolder { folder: folder.clone() });
+                }
             }
         }
         for used in &verdict.paths {
             for target in paths::targets(self.host, used).await?.ok_or_else(|| too_many(&used.path))? {
                 if target.looks_like_flag {
-                    return Err(Refusal(format!(
-                        "{} matches a file whose name would be taken for a flag. Name the files one by one.",
-                        used.path
-                    )));
+                    return Err(Refusal::MatchesFlag { pattern: used.path.clone() });
                 }
                 if used.access != Access::Write {
                     reads.extend(target.real.exists.then_some((target, used.access)));

@@ -84,9 +84,7 @@ impl Consents {
         }
         let because = text::short_list(open.iter().map(|concern| &concern.text), 5);
         if !has_ui {
-            return Err(Refusal(format!(
-                "this needs the user's consent, because {because}, and there is no user to ask. Do without it and say what you left undone. Report that you are blocked only if the main work cannot go on."
-            )));
+            return Err(Refusal::NoUser { because });
         }
         let screen = Screen::warning(title).text(subject).text(format!("You are asked because {because}."));
         let narrow = narrow_yes.map(|label| (label, Answer::Narrow));
@@ -104,9 +102,7 @@ impl Consents {
             }
             Answer::No => {
                 self.refused.borrow_mut().extend(grants.filter(|grant| matches!(grant, Grant::Host(_))));
-                Err(Refusal(format!(
-                    "the user declined, having been told that {because}. Do not try to get the same effect in another way."
-                )))
+                Err(Refusal::Declined { because })
             }
         }
     }

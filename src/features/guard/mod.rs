@@ -1,12 +1,11 @@
 //! Decides whether one tool call of one step may run, and asks the user where that is theirs to say.
-//!
-//! A refusal is written for the model: it says what was wrong, so that it can try another way.
 
 mod command;
 pub mod consents;
 mod credentials;
 mod paths;
 mod reach;
+mod refusal;
 mod safeguards;
 pub mod secrets;
 pub mod shell;
@@ -19,32 +18,17 @@ use self::consents::{Concern, Grant, Question};
 use self::paths::Place;
 pub use self::paths::{PROTECTED, absolute_path};
 pub use self::reach::{Discarding, Named, Reach};
+pub use self::refusal::Refusal;
 pub use self::safeguards::Safeguards;
 use self::shell::Access;
 use crate::base::{path, text};
 use crate::features::agents::rights::{Rights, Tool};
 use crate::features::sandbox::Confinement;
+use crate::host::Host;
 use crate::host::files::{Resolved, Stat};
 use crate::host::message::{Block, ToolCall};
-use crate::host::{Host, HostError};
 use crate::kernel::config::Safety;
 use crate::kernel::layout::Layout;
-
-#[derive(Debug, thiserror::Error)]
-#[error("Refused: {0}")]
-pub struct Refusal(String);
-
-impl Refusal {
-    pub fn reason(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<HostError> for Refusal {
-    fn from(error: HostError) -> Self {
-        Self(format!("a path could not be checked ({error})."))
-    }
-}
 
 /// What an allowed call may do to the tree.
 #[derive(Debug, PartialEq)]
@@ -121,7 +105,7 @@ impl<'a> Guard<'a> {
         stakes: impl AsyncFn(&Reach) -> Vec<String>,
     ) -> Result<Permit, Refusal> {
         if let Some(problem) = call.malformed {
-            return Err(Refusal(format!("the arguments were not valid JSON ({problem}).")));
+            return Err(Refusal::Malformed { problem: problem.into() });
         }
         if !self.rights.grants(call.name) {
             let tools = self
@@ -130,19 +114,19 @@ impl<'a> Guard<'a> {
                 .iter()
                 .map(|tool| tool.name())
                 .chain(self.rights.other_tools.iter().map(String::as_str));
-            let tools = Some(text::list(tools)).filter(|tools| !tools.is_empty()).unwrap_or_else(|| "none".into());
-            return Err(Refusal(format!(
-                "you have no tool \"{}\". Your tools: {tools}.",
-                text::one_line(call.name, 60)
-            )));
+            return Err(Refusal::NoSuchTool {
+                tool: text::one_line(call.name, 60),
+                granted: tools.map(str::to_owned).collect(),
+            });
         }
         // Pi turns other types into text after this check, so only text is judged.
         let argument = |name, default| match &call.arguments[name] {
             serde_json::Value::Null => default,
             value => value.as_str(),
         };
-        let required =
-            |name, default| argument(name, default).ok_or_else(|| Refusal(format!("`{name}` must be given, as text.")));
+        let required = |name: &'static str, default| {
+            argument(name, default).ok_or_else(|| Refusal::MissingArgument { name: name.into() })
+        };
         let effect = match Tool::ALL.iter().find(|tool| tool.name() == call.name) {
             None => Ok(Effect::Unknown(Box::new(Reach::of_arguments(call.arguments)))),
             Some(Tool::Bash) => return self.check_command(required("command", None)?, stakes).await,
@@ -161,21 +145,18 @@ impl<'a> Guard<'a> {
     }
 
     async fn check_write(&self, argument: &str, tool: Tool) -> Result<Effect, Refusal> {
-        let named = paths::absolute_path(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let named = paths::absolute_path(argument, self.layout)?;
         let Resolved { path: real, exists } = self.host.resolve(&named).await?;
         match paths::place(&named, &real, Access::Write, self.layout) {
             Place::Protected(folder) => Err(protected(folder)),
-            Place::Outside => Err(Refusal(format!(
-                "{real} is outside the project. This tool changes files only in {}.",
-                self.layout.tree
-            ))),
+            Place::Outside => Err(Refusal::OutsideProject { path: real, tree: self.layout.tree.clone() }),
             _ if tool == Tool::Edit && !exists => Ok(Effect::FindsNothing(named)),
             Place::Project | Place::Credential => Ok(Effect::WritesFile(real)),
         }
     }
 
     async fn check_read(&self, argument: &str, access: Access) -> Result<Effect, Refusal> {
-        let named = paths::absolute_path(argument, self.layout).map_err(|advice| Refusal(advice.into()))?;
+        let named = paths::absolute_path(argument, self.layout)?;
         let real = self.host.resolve(&named).await?;
         if let Some(concern) = self.concern(&named, &real.path, access).await {
             let question = Question {
@@ -249,5 +230,5 @@ impl<'a> Guard<'a> {
 }
 
 fn protected(folder: &str) -> Refusal {
-    Refusal(format!("no step may write in {folder}/. If a change there is needed, say so in your handoff."))
+    Refusal::Protected { folder: folder.into() }
 }

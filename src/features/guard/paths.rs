@@ -1,5 +1,6 @@
 //! Where a step may read and write. Every path is judged by where it really leads.
 
+use super::Refusal;
 use super::credentials::is_credential_file;
 use super::shell::{Access, PathUse};
 use crate::base::{glob, path};
@@ -24,16 +25,16 @@ pub enum Place {
 }
 
 /// The path that a tool's argument names, before any link is followed. Every character counts as it is.
-pub fn absolute_path(typed: &str, layout: &Layout) -> Result<String, &'static str> {
+pub fn absolute_path(typed: &str, layout: &Layout) -> Result<String, Refusal> {
     let cwd = &layout.facts.cwd;
     if typed.starts_with("file://") {
-        return Err("Give a plain path, not a file:// URL.");
+        return Err(Refusal::FileUrl);
     }
     // On Windows, /c/x may mean C:\x, and a drive without a slash has a working folder of its own.
     let is_drive_relative =
         matches!(typed.as_bytes(), [_, b':', rest @ ..] if !matches!(rest.first(), Some(b'/' | b'\\')));
     if path::is_windows(cwd) && (typed.starts_with('/') || is_drive_relative) {
-        return Err("Give a relative path, or one that starts with its drive, such as C:/.");
+        return Err(Refusal::AmbiguousPath);
     }
     Ok(path::resolve(cwd, &path::expand_home(typed, &layout.facts.home)))
 }
@@ -134,7 +135,7 @@ mod tests {
 
     use super::*;
 
-    fn judged(tree: &str, argument: &str, access: Access) -> Result<Place, &'static str> {
+    fn judged(tree: &str, argument: &str, access: Access) -> Result<Place, Refusal> {
         let facts = json!({
             "cwd": tree, "home": "C:/Users/me", "agentDir": "C:/Users/me/.pi/agent", "tempDir": "C:/Temp",
             "process": { "machine": "", "pid": 1 }, "hasUi": false, "flags": {},
@@ -169,7 +170,7 @@ mod tests {
     #[test]
     fn a_windows_path_with_two_readings_is_refused() {
         for argument in ["/c/work/app/a.ts", "C:a.ts", "D:"] {
-            assert!(judged("C:/work/app", argument, Access::Write).is_err(), "{argument}");
+            assert_eq!(judged("C:/work/app", argument, Access::Write), Err(Refusal::AmbiguousPath), "{argument}");
         }
     }
 

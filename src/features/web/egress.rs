@@ -108,7 +108,7 @@ impl Egress<'_> {
             narrow_yes: None,
         };
         let answer = self.safeguards.consents.obtain(host, layout.facts.has_ui, question).await;
-        answer.map_err(|refusal| Failure::Unasked(refusal.reason().trim_end_matches('.').into()))
+        answer.map_err(Failure::Unasked)
     }
 
     /// Takes note of the addresses in what a step is about to read.

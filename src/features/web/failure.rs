@@ -2,6 +2,7 @@
 
 use super::audit::Outcome;
 use super::rules::Forbidden;
+use crate::features::guard::Refusal;
 use crate::host::{HostError, HostErrorKind};
 
 /// Messages stand outside the marking of untrusted text, so they quote no more of a server than a name.
@@ -15,8 +16,8 @@ pub enum Failure {
     BadUrl,
     #[error("{0}")]
     BadRequest(String),
-    #[error("{0}. Search for the page, or follow a link to it")]
-    Unasked(String),
+    #[error("{} Search for the page, or follow a link to it", .0.with_advice())]
+    Unasked(Refusal),
     #[error("it is {0}, and only HTML, JSON and text can be read")]
     Type(String),
     #[error("PI_OFFLINE is set, so only the cache is used, and {0}")]
@@ -38,6 +39,11 @@ impl From<HostError> for Failure {
 }
 
 impl Failure {
+    /// The text for the user's log, without what a refusal advises the model.
+    pub fn cause(&self) -> String {
+        if let Self::Unasked(refusal) = self { refusal.to_string() } else { self.to_string() }
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self {
             Self::Forbidden(_)

@@ -135,7 +135,7 @@ impl Web<'_> {
                 let detail: Vec<String> = served.notes.iter().cloned().chain(led_to).collect();
                 entry.end(served.outcome(), &detail.join(" "));
             }
-            Err(failure) => entry.end(failure.outcome(), &failure.to_string()),
+            Err(failure) => entry.end(failure.outcome(), &failure.cause()),
         }
         result
     }

@@ -38,7 +38,6 @@ pub struct Changes {
     /// By path in the tree.
     pub files: BTreeMap<String, Change>,
     /// How many lines were added and removed, for the text files whose contents are known.
-    #[serde(default)]
     pub lines: BTreeMap<String, [u64; 2]>,
     /// What changed while a command ran, and could not be pinned on it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -88,11 +88,17 @@ impl<'a> Judge<'a> {
         self.raise(if self.in_check_script() { Class::Changes } else { Class::Dangerous }, reason);
     }
 
+    /// Forbids a command that is too complex to judge.
+    pub fn give_up(&mut self, reason: &str) {
+        self.verdict.is_too_complex |= self.verdict.class != Class::Forbidden;
+        self.raise(Class::Forbidden, reason);
+    }
+
     /// Counts work, and says whether to go on.
     pub fn spend(&mut self, work: usize) -> bool {
         self.work = self.work.saturating_add(work);
         if self.work > MAX_WORK {
-            self.raise(Class::Forbidden, "it is too large to judge; split it up");
+            self.give_up("it is too large to judge");
         }
         // Nothing can make that verdict worse.
         self.verdict.class != Class::Forbidden
@@ -100,7 +106,7 @@ impl<'a> Judge<'a> {
 
     pub fn nested(&mut self, judge: impl FnOnce(&mut Self)) {
         if self.nesting >= MAX_NESTING {
-            return self.raise(Class::Forbidden, "it nests too deeply to judge; simplify it");
+            return self.give_up("it nests too deeply to judge");
         }
         self.nesting += 1;
         judge(self);

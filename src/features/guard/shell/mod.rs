@@ -86,6 +86,8 @@ pub struct Verdict {
     pub class: Class,
     /// Why it has that class.
     pub reason: String,
+    /// Whether it is forbidden only because it is too complex to judge.
+    pub is_too_complex: bool,
     /// One for each of its dangerous parts.
     pub dangers: Vec<Danger>,
     pub paths: std::collections::BTreeSet<PathUse>,
@@ -137,7 +139,7 @@ pub struct Setting<'a> {
 pub fn judge(command: &str, setting: &Setting) -> Verdict {
     if command.len() > MAX_COMMAND_BYTES {
         let reason = format!("it is longer than {} KB", MAX_COMMAND_BYTES / 1024);
-        return Verdict { class: Class::Forbidden, reason, ..Verdict::default() };
+        return Verdict { class: Class::Forbidden, reason, is_too_complex: true, ..Verdict::default() };
     }
     let mut judge = judge::Judge::new(setting);
     judge.source(command);

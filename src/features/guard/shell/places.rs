@@ -90,7 +90,7 @@ impl Judge<'_> {
         self.folders.sort();
         self.folders.dedup();
         if self.folders.len() > MAX_FOLDERS {
-            self.raise(Class::Forbidden, "it changes folders too often to judge; split it up");
+            self.give_up("it changes folders too often to judge");
         }
     }
 }

@@ -26,12 +26,22 @@ named_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
     pub action: Action,
+    /// Written for a person. The model also gets `advice`.
     pub reason: String,
 }
 
 impl Approval {
     fn new(action: Action, reason: impl Into<String>) -> Self {
         Self { action, reason: reason.into() }
+    }
+
+    /// What the primary agent should do about a route that may not run. No person is shown this.
+    pub fn advice(&self) -> Option<&'static str> {
+        match self.action {
+            Action::Decline => Some(include_str!("prompts/declined.md").trim_end()),
+            Action::Block => Some(include_str!("prompts/blocked.md").trim_end()),
+            Action::Allow | Action::Ask => None,
+        }
     }
 }
 
@@ -184,10 +194,7 @@ impl Gate {
         let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
         let unseen_calls = route.unseen_calls.clone().filter(|_| !self.accepts_unseen_calls.get());
         match self.setback.get() {
-            _ if risk == Risk::Critical => Need::Settled(Approval::new(
-                Action::Block,
-                "Critical routes never run. Tell the user what would have to be done, so that they can do it themselves.",
-            )),
+            _ if risk == Risk::Critical => Need::Settled(Approval::new(Action::Block, "Critical routes never run.")),
             // No earlier approval covers this, since it was given in the belief that the denials hold.
             _ if !missing_denials.is_empty() => always_ask(&missing_denials),
             Setback::Blocked => always_ask("a critical route was blocked during this prompt"),
@@ -250,10 +257,7 @@ impl Gate {
                 self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
             }
-            Answer::No => Approval::new(
-                Action::Decline,
-                "The user declined it. Do not do the same work in another way; ask them how to go on.",
-            ),
+            Answer::No => Approval::new(Action::Decline, "The user declined it."),
         }
     }
 }

@@ -28,17 +28,13 @@ pub struct Route {
     pub needs_memory: bool,
     pub needs_artifacts: bool,
     /// Empty for none.
-    #[serde(default)]
     pub feature_id: String,
-    #[serde(default)]
     pub background: bool,
     /// For the whole run.
-    #[serde(default)]
     pub limit: Amount,
     /// Their `inputs` are in range and form no cycle.
     pub steps: Vec<RouteStep>,
     /// Who settles a conflict, if writers may run at once.
-    #[serde(default)]
     pub resolver: Option<RouteStep>,
     /// The tools for changing things that a writer gets although the primary agent lacks them.
     pub beyond_primary: Vec<String>,
@@ -81,9 +77,7 @@ pub struct RouteStep {
     pub budget: Budget,
     #[serde(flatten)]
     pub limits: Limits,
-    #[serde(default)]
     pub verify: Vec<String>,
-    #[serde(default)]
     pub expects_changes: bool,
 }
 

@@ -10,13 +10,13 @@ use crate::view::digest::{DigestLine, LiveWork};
 
 pub fn of(state: &RunState) -> LiveWork {
     let route = &state.header.route;
-    let is_at_work = |step: &StepState| !step.has_ended() && !step.doing.is_empty();
+    let is_at_work = |step: &StepState| !step.has_ended() && step.activity.is_some();
     let line = |(planned, step): (&RouteStep, &StepState)| {
         let has_twin = route.steps.iter().filter(|other| other.agent == planned.agent).count() > 1;
         let name = if has_twin { planned.label() } else { planned.agent.clone() };
         let mark = if step.status == Status::Running && !step.is_finished { Mark::Active } else { Mark::Waiting };
         let since = step.active_at.map(|at| at.saturating_sub(step.worked_ms));
-        DigestLine::new(mark, &name, &step.doing).figures([cost(step.usage)]).since(since)
+        DigestLine::new(mark, &name, &step.doing()).figures([cost(step.usage)]).since(since)
     };
     let count = |wanted: Status| state.steps.iter().filter(|step| step.status == wanted).count();
     let mut label = String::from(if route.background { "background" } else { "route" });

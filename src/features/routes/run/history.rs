@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use super::event::{Event, RunEvent};
 use super::journal::{EXTENSION, FOLDER, Header, Line, Record, VERSION};
 use super::state::RunState;
 use super::{claim, legacy};
 use crate::base::json;
 use crate::base::path;
-use crate::features::routes::step::{Event, Status, Unmerged};
+use crate::features::routes::step::Status;
 use crate::host::files::{Entry, EntryKind, ReadError, WriteMode};
 use crate::host::{Host, HostResult};
 use crate::kernel::context::redact;
@@ -87,12 +88,12 @@ pub async fn load(host: &Host, layout: &Layout, id: &str) -> Result<RunState, Hi
 }
 
 /// Adds to the journal of a run that has ended. The line before may be torn.
-pub async fn append(host: &Host, run: &RunState, event: Event) -> HostResult<()> {
+pub async fn append(host: &Host, run: &RunState, event: RunEvent) -> HostResult<()> {
     append_of_step(host, run, 0, event).await
 }
 
-pub async fn append_of_step(host: &Host, run: &RunState, step: usize, event: Event) -> HostResult<()> {
-    let record = Record { at: host.now(), step, event };
+pub async fn append_of_step(host: &Host, run: &RunState, step: usize, event: RunEvent) -> HostResult<()> {
+    let record = Record { at: host.now(), step, event: event.into() };
     host.write(&run.path, format!("\n{}", redact::json_line(&record)), WriteMode::Append).await
 }
 
@@ -113,14 +114,31 @@ impl Stored {
     fn located_in(mut self, layout: &Layout) -> Self {
         let folder = path::parent(&self.path).unwrap_or_default();
         for line in &mut self.lines {
-            let Line::Record(record) = line else { continue };
-            match &mut record.event {
-                Event::Isolated { tree, .. } => tree.clone_from(&layout.tree),
-                Event::Unmerged(Unmerged { patch_file: Some(file), .. })
-                | Event::TakenBack { work: Unmerged { patch_file: Some(file), .. }, .. } => {
-                    *file = path::join(folder, path::file_name(file));
+            let Line::Record(Record { event: Event::Run(event), .. }) = line else { continue };
+            match event {
+                RunEvent::Isolated { tree, .. } => tree.clone_from(&layout.tree),
+                RunEvent::Unmerged(work) | RunEvent::TakenBack { work, .. } => {
+                    if let Some(file) = &mut work.patch_file {
+                        *file = path::join(folder, path::file_name(file));
+                    }
                 }
-                _ => {}
+                RunEvent::Waiting
+                | RunEvent::LimitRaised { .. }
+                | RunEvent::Recalled { .. }
+                | RunEvent::Steered { .. }
+                | RunEvent::NotIsolated { .. }
+                | RunEvent::Finished
+                | RunEvent::Relocating { .. }
+                | RunEvent::Merging { .. }
+                | RunEvent::Conflict { .. }
+                | RunEvent::Resolver { .. }
+                | RunEvent::Warning { .. }
+                | RunEvent::Rechecked(_)
+                | RunEvent::Moving { .. }
+                | RunEvent::NotMoved
+                | RunEvent::Undoing { .. }
+                | RunEvent::NotUndone
+                | RunEvent::Undone { .. } => {}
             }
         }
         self
@@ -157,8 +175,8 @@ impl Stored {
         for at in state.unchecked_steps() {
             let step = &mut state.steps[at];
             if step.status == Status::Complete {
-                (step.status, step.problem) =
-                    (Status::Stale, Some("interrupted before its checks ran on the merged tree".into()));
+                step.status = Status::Stale;
+                step.problem = Some("interrupted before its checks ran on the merged tree".into());
             }
         }
         for step in state.steps.iter_mut().filter(|step| step.open_move.is_some()) {
@@ -171,12 +189,14 @@ impl Stored {
         for step in state.steps.iter_mut().filter(|step| !step.has_ended()) {
             let (status, problem) = match (&step.worktree, &step.unmerged) {
                 _ if has_failed => (Status::Skipped, "pi-chalin did not finish it".into()),
-                (Some((worktree, _)), None) => {
+                (Some(worktree), None) => {
                     (Status::Stale, format!("interrupted before it ended; any unmerged work is in {worktree}"))
                 }
                 _ => (Status::Stale, "interrupted before it ended".into()),
             };
-            (step.status, step.problem, step.doing) = (status, Some(problem), String::new());
+            step.status = status;
+            step.problem = Some(problem);
+            step.activity = None;
         }
         // A step that was cut short never recorded what it had changed.
         let cut_a_writer = state.unended_writers().next().is_some();

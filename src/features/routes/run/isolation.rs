@@ -6,9 +6,10 @@ use std::rc::Rc;
 use futures::future::{Either, select};
 
 use super::Run;
+use super::event::{RunEvent, Unmerged};
 use super::replay::Attempt;
 use crate::base::{path, text};
-use crate::features::routes::step::{Ending, Event, JournalFailure, Observer, Progress, Status, Unmerged};
+use crate::features::routes::step::{Ending, JournalFailure, Progress, Status};
 use crate::features::workspace::Failure;
 use crate::features::workspace::patch::Patches;
 use crate::features::workspace::worktree::{Base, Origin, Work, Worktree};
@@ -53,7 +54,7 @@ impl Run<'_> {
         let obstacle = obstacle.filter(|_| !self.job.cancel.is_cancelled()).map(|failure| failure.to_string());
         for at in wanted {
             match obstacle.clone().or_else(|| steps[at].why_not_isolated().map(str::to_owned)) {
-                Some(cause) => self.journal.of_step(at).note(Event::NotIsolated { cause }),
+                Some(cause) => self.journal.of_step(at).note(RunEvent::NotIsolated { cause }),
                 None => isolated[at] = true,
             }
         }
@@ -72,7 +73,7 @@ impl Run<'_> {
             .borrow()
             .steps
             .iter()
-            .filter_map(|step| Some(path::file_name(&step.worktree.as_ref()?.0).into()))
+            .filter_map(|step| Some(path::file_name(step.worktree.as_ref()?).into()))
             .collect();
         for name in
             self.workspace.worktree_names().await.unwrap_or_default().into_iter().chain(known).collect::<BTreeSet<_>>()
@@ -141,7 +142,7 @@ impl Run<'_> {
             self.set_aside(at, &worktree).await;
             return Err(ending);
         }
-        observer.note(Event::Finished);
+        observer.note(RunEvent::Finished);
         Ok(worktree)
     }
 
@@ -201,9 +202,12 @@ impl Run<'_> {
         restored
     }
 
-    pub(super) fn entering(&self, worktree: &Worktree) -> Event {
-        let (tree, origin) = (self.job.layout.tree.clone(), worktree.origin.clone());
-        Event::Isolated { worktree: worktree.layout.tree.clone(), tree, origin }
+    pub(super) fn entering(&self, worktree: &Worktree) -> RunEvent {
+        RunEvent::Isolated {
+            worktree: worktree.layout.tree.clone(),
+            tree: self.job.layout.tree.clone(),
+            origin: worktree.origin.clone(),
+        }
     }
 
     /// A worktree that is ready for commands.
@@ -245,7 +249,7 @@ impl Run<'_> {
             .map(|()| file);
         let patch = work.map(|work| work.patch).unwrap_or_default();
         let changes = self.workspace.summarize(&Patches::from(&patch)).await;
-        self.journal.of_step(at).note(Event::Unmerged(Unmerged {
+        self.journal.of_step(at).note(RunEvent::Unmerged(Unmerged {
             worktree: worktree.layout.tree.clone(),
             patch_file,
             patch,
@@ -282,6 +286,6 @@ impl Run<'_> {
     }
 
     pub(super) fn warn(&self, at: usize, text: String) {
-        self.journal.of_step(at).note(Event::Warning { text });
+        self.journal.of_step(at).note(RunEvent::Warning { text });
     }
 }

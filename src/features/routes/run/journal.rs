@@ -7,11 +7,12 @@ use futures::FutureExt;
 use futures::channel::mpsc;
 use serde::{Deserialize, Serialize};
 
+use super::event::Event;
 use super::state::RunState;
 use crate::base::json;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
-use crate::features::routes::step::{Event, JournalFailure, Observer};
+use crate::features::routes::step::{JournalFailure, Observer, StepEvent};
 use crate::features::workspace::patch::Patches;
 use crate::host::cancel::Cancel;
 use crate::host::exchange::Pending;
@@ -25,7 +26,7 @@ pub const VERSION: u64 = 1;
 pub const FOLDER: &str = "runs";
 pub const EXTENSION: &str = ".jsonl";
 
-/// The first line.
+/// The first line of a journal.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
@@ -36,15 +37,14 @@ pub struct Header {
     pub route: Route,
     pub approval: Approval,
     /// What the user had last said, for steps that begin after a resume.
-    #[serde(default)]
     pub user_message: String,
     /// The working folder, by its path in the tree.
     pub folder: Option<String>,
-    /// Where the tree was.
+    /// Where the main tree was when the run began or was last resumed.
     pub tree: Option<String>,
 }
 
-/// Every other line.
+/// A line of a journal after its header.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Line {
@@ -94,7 +94,7 @@ pub struct Record {
 }
 
 pub struct Journal {
-    /// Of the call that carries the run out, since a host serves no call that has ended.
+    /// The host of the call that carries the run out, since a host serves no call that has ended.
     pub host: RefCell<Host>,
     pub state: RefCell<RunState>,
     layout: Layout,
@@ -109,9 +109,15 @@ impl Journal {
     /// Also gives a stream that wakes whenever the state has changed.
     pub fn new(host: &Host, layout: &Layout, state: RunState) -> (Rc<Self>, mpsc::Receiver<()>) {
         let (changed, changes) = mpsc::channel(0);
-        let (host, notes) = (host.clone().into(), RefCell::default());
-        let (layout, moved) = (layout.clone(), Cancel::default());
-        (Rc::new(Self { host, layout, moved, state: state.into(), changed: changed.into(), notes }), changes)
+        let journal = Self {
+            host: host.clone().into(),
+            layout: layout.clone(),
+            moved: Cancel::default(),
+            state: state.into(),
+            changed: changed.into(),
+            notes: RefCell::default(),
+        };
+        (Rc::new(journal), changes)
     }
 
     pub fn id(&self) -> String {
@@ -182,10 +188,12 @@ pub struct StepJournal<'a> {
     step: usize,
 }
 
-impl Observer for StepJournal<'_> {
-    async fn record(&self, event: Event) -> Result<(), JournalFailure> {
-        // A reply is paid for, and holds wherever the project is.
-        if !matches!(event, Event::Reply { .. }) {
+impl StepJournal<'_> {
+    /// Returns once the event is on disk.
+    pub async fn record(&self, event: impl Into<Event>) -> Result<(), JournalFailure> {
+        let event = event.into();
+        // A reply is paid for, so it is stored even if the project has moved.
+        if !matches!(event, Event::Step(StepEvent::Reply { .. })) {
             self.journal.halt_if_moved().await;
         }
         let written = self.journal.host.borrow().request(self.journal.append(self.step, event)?);
@@ -193,10 +201,21 @@ impl Observer for StepJournal<'_> {
         self.journal.failure().map_or(Ok(()), Err)
     }
 
-    fn note(&self, event: Event) {
-        if let Ok(write) = self.journal.append(self.step, event) {
+    /// Journals an event without waiting for the disk, for one that nothing depends on.
+    pub fn note(&self, event: impl Into<Event>) {
+        if let Ok(write) = self.journal.append(self.step, event.into()) {
             self.journal.notes.borrow_mut().push(self.journal.host.borrow().request(write));
         }
+    }
+}
+
+impl Observer for StepJournal<'_> {
+    async fn record(&self, event: StepEvent) -> Result<(), JournalFailure> {
+        StepJournal::record(self, event).await
+    }
+
+    fn note(&self, event: StepEvent) {
+        StepJournal::note(self, event);
     }
 
     fn unheard(&self) -> Vec<String> {
@@ -205,5 +224,53 @@ impl Observer for StepJournal<'_> {
 
     fn patches_of_run(&self) -> Patches {
         self.journal.state.borrow().patches.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::Line;
+
+    /// A line that cannot be read is passed over in silence, so only this shows that none is lost.
+    #[test]
+    fn every_kind_of_record_of_the_first_release_is_read() {
+        let patch = json!({ "a.txt": [null, "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"] });
+        let changes = json!({ "files": { "a.txt": "added" }, "lines": {}, "partial": false, "after_commands": false });
+        let message = json!({ "role": "user", "content": [{ "type": "text", "text": "Go on." }], "timestamp": 1 });
+        let origin = json!({ "base": "b", "branch": "main", "linked": [["node_modules", "/p/node_modules"]] });
+        let isolated = json!({ "type": "isolated", "worktree": "/w", "tree": "/p", "origin": origin });
+        let events = [
+            json!({ "type": "waiting" }),
+            json!({ "type": "retry", "cause": "busy", "delayMs": 1 }),
+            json!({ "type": "wasted", "usage": { "input": 1, "output": 1, "cost": { "total": 0.1 } } }),
+            json!({ "type": "editing", "file": "a.txt", "before": null }),
+            json!({ "type": "recalled", "ids": ["m"] }),
+            json!({ "type": "remembered", "outcomes": ["Saved."] }),
+            json!({ "type": "changed", "patch": patch }),
+            json!({ "type": "steered", "text": "Stop." }),
+            json!({ "type": "told", "message": message, "topic": "steering" }),
+            json!({ "type": "reached", "limit": "cost" }),
+            json!({ "type": "sentBack", "message": message }),
+            json!({ "type": "cited", "citations": [] }),
+            json!({ "type": "notIsolated", "cause": "no git" }),
+            json!({ "type": "finished" }),
+            json!({ "type": "merging", "patch": patch }),
+            json!({ "type": "conflict", "files": ["a.txt"], "sides": ["a", "b", "c"] }),
+            json!({ "type": "resolver", "event": isolated }),
+            json!({ "type": "resolver", "event": { "type": "continued" } }),
+            json!({ "type": "unmerged", "worktree": "/w", "patchFile": null, "patch": patch, "changes": changes }),
+            json!({ "type": "warning", "text": "Mind." }),
+            json!({ "type": "rechecked", "status": "complete", "problem": null, "changes": changes }),
+            json!({ "type": "undone", "patch": patch }),
+            isolated,
+        ];
+        let by_hand = events.map(|event| json!({ "at": 1, "step": 0, "event": event }).to_string());
+        let recorded = include_str!("../../../../tests/sim/fixtures/first-release.jsonl").lines().skip(1);
+        for text in by_hand.iter().map(String::as_str).chain(recorded).filter(|text| !text.is_empty()) {
+            let line = Line::parse(text).unwrap_or_else(|| panic!("{text}"));
+            assert_eq!(json!(line)["event"]["type"], serde_json::from_str::<Value>(text).unwrap()["event"]["type"]);
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use futures::channel::mpsc;
 
 use super::claim::{Claim, ClaimError};
+use super::event::RunEvent;
 use super::history::Stored;
 use super::journal::{EXTENSION, FOLDER, Header, Journal, Line, Record, Resumption, VERSION};
 use super::replay::Replay;
@@ -12,7 +13,6 @@ use super::state::RunState;
 use crate::base::text::base36;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
-use crate::features::routes::step::Event;
 use crate::host::Host;
 use crate::host::files::WriteMode;
 use crate::host::system::Random;
@@ -83,7 +83,7 @@ impl Launch {
         let is_new = std::mem::replace(&mut stored.path, path.clone()) != path;
         let known = if is_new { 0 } else { stored.lines.len() };
         // They come first, so that a blocked step is never taken up without its answer.
-        let words = words.into_iter().map(|(step, text)| Record { at, step, event: Event::Steered { text } });
+        let words = words.into_iter().map(|(step, text)| Record { at, step, event: RunEvent::Steered { text }.into() });
         stored.lines.extend(words.map(Line::Record));
         let process = layout.facts.process.clone();
         let tree = Some(layout.tree.clone());

@@ -11,7 +11,7 @@ use crate::features::routes::plan::checked::MAX_STEPS;
 use crate::features::routes::plan::gate::{Action, Approval};
 use crate::features::routes::plan::request::{Budget, Risk, Topology};
 use crate::features::routes::plan::{Route, RouteStep};
-use crate::features::routes::step::{Ending, Event, Status};
+use crate::features::routes::step::{Ending, Status, StepEvent};
 use crate::host::session::ProcessId;
 
 pub const EXTENSION: &str = ".json";
@@ -91,7 +91,7 @@ fn inputs(topology: Topology, route: &Value, count: usize) -> Vec<Vec<usize>> {
 fn lines(position: usize, step: &Value, run_started_at: u64) -> Vec<Line> {
     let started_at = time(&step["startedAt"]).unwrap_or(run_started_at);
     let ended_at = time(&step["endedAt"]).unwrap_or(started_at);
-    let record = |at, event| Line::Record(Record { at, step: position, event });
+    let record = |at, event: StepEvent| Line::Record(Record { at, step: position, event: event.into() });
     let ending = match Status::parse(&text(&step["status"])) {
         Some(Status::Complete) => Ending::complete(),
         Some(status @ (Status::Failed | Status::Paused | Status::BudgetCapped)) => {
@@ -103,11 +103,12 @@ fn lines(position: usize, step: &Value, run_started_at: u64) -> Vec<Line> {
     if !said.contains(&handoff) {
         said = format!("{said}\n\n## Handoff\n{handoff}");
     }
-    let reply = json::read(&json!({ "role": "assistant", "content": [{ "type": "text", "text": said }] }));
-    let reply = reply
-        .ok()
-        .filter(|_| ending.status == Status::Complete)
-        .map(|it| Event::Reply { message: Rc::new(it), charge: None });
-    let end = reply.into_iter().chain([Event::Ended(ending)]).map(|event| record(ended_at, event));
-    [record(started_at, Event::Continued)].into_iter().chain(end).collect()
+    let mut lines = vec![record(started_at, StepEvent::Continued)];
+    if ending.status == Status::Complete
+        && let Ok(reply) = json::read(&json!({ "role": "assistant", "content": [{ "type": "text", "text": said }] }))
+    {
+        lines.push(record(ended_at, StepEvent::Reply { message: Rc::new(reply), charge: None }));
+    }
+    lines.push(record(ended_at, StepEvent::Ended(ending)));
+    lines
 }

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::event::RunEvent;
 use super::journal::Journal;
 use super::state::RunState;
 use crate::base::text;
-use crate::features::routes::step::{Event, Observer};
 use crate::host::cancel::Cancel;
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Live {
         let (ids, wanted) = (|| open.iter().map(|(_, _, id, _)| id.as_str()), text::one_line(step, 60));
         match fitting[..] {
             [(journal, at, id, agent)] => {
-                journal.of_step(*at).note(Event::Steered { text: words });
+                journal.of_step(*at).note(RunEvent::Steered { text: words });
                 Ok(format!("{id} ({agent})"))
             }
             [] if open.is_empty() => Err(SteerError::NoRun),

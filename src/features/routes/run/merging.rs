@@ -1,11 +1,13 @@
 //! Bringing a worktree's work into the main tree, with a resolver where it conflicts.
 
 use super::Run;
+use super::event::{Event, RunEvent};
+use super::journal::StepJournal;
 use super::replay::{Attempt, Merge};
 use crate::base::text;
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
 use crate::features::routes::step::proof::Demands;
-use crate::features::routes::step::{Bench, Ending, Event, JournalFailure, Observer, Progress, Status};
+use crate::features::routes::step::{Bench, Ending, JournalFailure, Observer, Progress, Status, StepEvent};
 use crate::features::workspace::Failure;
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::merge::{Conflict, Outcome};
@@ -14,15 +16,19 @@ use crate::features::workspace::worktree::{Work, Worktree};
 use futures::FutureExt;
 
 /// Files the resolver's events under the step whose conflict it is.
-struct AsResolver<O>(O);
+struct AsResolver<'a>(StepJournal<'a>);
 
-impl<O: Observer> Observer for AsResolver<O> {
-    async fn record(&self, event: Event) -> Result<(), JournalFailure> {
-        self.0.record(Event::Resolver { event: Box::new(event) }).await
+fn of_resolver(event: impl Into<Event>) -> RunEvent {
+    RunEvent::Resolver { event: Box::new(event.into()) }
+}
+
+impl Observer for AsResolver<'_> {
+    async fn record(&self, event: StepEvent) -> Result<(), JournalFailure> {
+        self.0.record(of_resolver(event)).await
     }
 
-    fn note(&self, event: Event) {
-        self.0.note(Event::Resolver { event: Box::new(event) });
+    fn note(&self, event: StepEvent) {
+        self.0.note(of_resolver(event));
     }
 
     fn unheard(&self) -> Vec<String> {
@@ -63,7 +69,7 @@ impl Run<'_> {
                 let _turn = self.writers_turn(at).await?;
                 let patch = self.workspace.finish_applying(&begun).await?.map_err(unchecked)?;
                 patches.add(&patch);
-                self.journal.of_step(at).note(Event::Changed { patch: patch.clone() });
+                self.journal.of_step(at).note(StepEvent::Changed { patch: patch.clone() });
                 self.move_along(at, &patch).await;
                 patch == begun
             }
@@ -80,7 +86,10 @@ impl Run<'_> {
     async fn check_branch(&self, at: usize, worktree: &Worktree) -> Result<(), Ending> {
         let observer = self.journal.of_step(at);
         let may_have_switched = self.route.background || self.journal.state.borrow().was_resumed;
-        let Some(then) = worktree.origin.branch.as_ref().filter(|_| may_have_switched) else { return Ok(()) };
+        if !may_have_switched {
+            return Ok(());
+        }
+        let Some(then) = &worktree.origin.branch else { return Ok(()) };
         match self.workspace.branch().await.filter(|now| now != then) {
             Some(now) if observer.unheard().is_empty() => Err(Ending::unfinished(
                 Status::Blocked,
@@ -103,7 +112,9 @@ impl Run<'_> {
             Ok(patch) => return Ok(patch),
             Err(conflict) => conflict,
         };
-        self.journal.of_step(at).note(Event::Conflict { files: conflict.files.clone(), sides: conflict.sides.clone() });
+        self.journal
+            .of_step(at)
+            .note(RunEvent::Conflict { files: conflict.files.clone(), sides: conflict.sides.clone() });
         let undecided = |files: &[String], why: String| {
             // Where a file meets a folder, git adds a commit's id to the file's name.
             let plain = |file: &String| {
@@ -118,7 +129,7 @@ impl Run<'_> {
         let (place, progress) = self.resolvers_place(at, &conflict).await?;
         let outcome = async {
             let ending = self.resolve(at, &conflict, &place, progress).await;
-            AsResolver(self.journal.of_step(at)).note(Event::Ended(ending.clone()));
+            AsResolver(self.journal.of_step(at)).note(StepEvent::Ended(ending.clone()));
             match (ending.status, ending.problem) {
                 (Status::Complete, _) => {}
                 (Status::Paused, problem) => {
@@ -164,13 +175,13 @@ impl Run<'_> {
         let _turn = self.writers_turn(at).await?;
         let observer = &self.journal.of_step(at);
         let announce = |patch| {
-            let recorded = observer.record(Event::Merging { patch });
+            let recorded = observer.record(RunEvent::Merging { patch });
             recorded.map(|recorded| recorded.map_err(|failure| Failure(failure.to_string()))).boxed_local()
         };
         match self.workspace.merge(work, &announce).await? {
             Outcome::Applied(patch) if patch.is_empty() => Ok(Ok(patch)),
             Outcome::Applied(patch) => {
-                observer.note(Event::Changed { patch: patch.clone() });
+                observer.note(StepEvent::Changed { patch: patch.clone() });
                 self.move_along(at, &patch).await;
                 Ok(Ok(patch))
             }
@@ -189,7 +200,7 @@ impl Run<'_> {
             Some(worktree) => worktree,
             None => self.add_worktree(at, "-resolver", &conflict.marked).await?,
         };
-        AsResolver(self.journal.of_step(at)).note(self.entering(&worktree));
+        self.journal.of_step(at).note(of_resolver(self.entering(&worktree)));
         Ok((worktree, progress))
     }
 

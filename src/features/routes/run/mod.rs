@@ -4,6 +4,7 @@
 
 mod at_work;
 pub mod claim;
+pub mod event;
 pub mod history;
 mod isolation;
 mod journal;
@@ -38,16 +39,17 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, TryFutureExt};
 
 use self::claim::Claim;
+use self::event::RunEvent;
 use self::journal::Journal;
 pub use self::launch::{Continuation, Launch};
 use self::live::Live;
 use self::replay::Replay;
-use self::schedule::{Done, Next, Schedule};
+use self::schedule::{Done, LeftOver, Next, Schedule};
 use self::state::RunState;
 use crate::features::guard::Safeguards;
 use crate::features::memory::Memory;
 use crate::features::routes::plan::{Order, Route, Staff};
-use crate::features::routes::step::{Ending, Event, Observer, Progress, Status, Toolbox};
+use crate::features::routes::step::{Ending, Progress, Status, StepEvent, Toolbox};
 use crate::features::workspace::worktree::{Base, Worktree};
 use crate::features::workspace::{self, Turn, Workspace};
 use crate::host::Host;
@@ -182,7 +184,7 @@ impl Run<'_> {
                 }
                 Some(Next::Skip { step, because_of, which_ended }) => {
                     let problem = format!("it needs {}, which ended {which_ended}", steps[because_of].id);
-                    self.journal.of_step(step).note(Event::Ended(Ending::unfinished(Status::Skipped, problem)));
+                    self.journal.of_step(step).note(StepEvent::Ended(Ending::unfinished(Status::Skipped, problem)));
                 }
                 None => match running.next().await {
                     None => break,
@@ -200,7 +202,7 @@ impl Run<'_> {
                 },
             }
         }
-        let [unstarted, unmerged, unchecked] = schedule.left_over();
+        let LeftOver { unstarted, unmerged, unchecked } = schedule.left_over();
         let stopped = |before: &str| Ending::unfinished(Status::Paused, format!("stopped by the user before {before}"));
         for at in unstarted {
             self.end(at, stopped("it began")).await;
@@ -210,7 +212,11 @@ impl Run<'_> {
             self.end(at, stopped("its work was merged")).await;
         }
         for at in unchecked {
-            self.journal.of_step(at).record(Event::Rechecked(stopped("its checks ran on the merged tree"))).await.ok();
+            self.journal
+                .of_step(at)
+                .record(RunEvent::Rechecked(stopped("its checks ran on the merged tree")))
+                .await
+                .ok();
         }
         self.release_installers().await;
         self.clear_leftovers().await;
@@ -277,7 +283,7 @@ impl Run<'_> {
             ending.problem = Some("its Pi session was closed or reloaded".into());
         }
         // The state has the ending even if the disk has not, and the report says that too.
-        self.journal.of_step(at).record(Event::Ended(ending)).await.ok();
+        self.journal.of_step(at).record(StepEvent::Ended(ending)).await.ok();
         status
     }
 
@@ -287,7 +293,7 @@ impl Run<'_> {
 
     /// The main tree for this step alone, or else how the step ends.
     async fn writers_turn(&self, at: usize) -> Result<Turn<'_>, Ending> {
-        let turn = self.workspace.writers_turn(|| self.journal.of_step(at).note(Event::Waiting));
+        let turn = self.workspace.writers_turn(|| self.journal.of_step(at).note(RunEvent::Waiting));
         let turn = self.job.cancel.guard(turn).await.map_err(|_| Ending::paused())?;
         turn.map_err(|error| Ending::unfinished(Status::Failed, error))
     }

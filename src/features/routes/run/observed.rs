@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::state::StepState;
+use super::state::{Command, RefusedCall, StepState};
 use crate::base::text;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::step::Status;
@@ -12,13 +12,15 @@ use crate::features::workspace::changes::{Change, Changes};
 use crate::kernel::layout::Layout;
 
 pub const MARK: &str = "[observed]";
+/// A command can hold a whole file. A text that a model reads has this much of it; `details` and the saved report have all.
+const COMMAND_BYTES: usize = 500;
 
 /// Keeps a model's words from posing as what was observed.
 pub fn as_claim(said: &str) -> String {
     said.replace(MARK, "[claimed]")
 }
 
-/// One line for each kind of fact, with at most `most` items in a list.
+/// One line for each kind of fact, with at most `most` items in a list. With `usize::MAX`, no command is cut.
 pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize) -> Vec<String> {
     // The last commands say most about how things stand.
     let recent = |label: &str, all: Vec<String>| {
@@ -26,10 +28,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         let lead = if earlier > 0 { format!("{earlier} earlier, then ") } else { String::new() };
         (!all.is_empty()).then(|| format!("{label}: {lead}{}", all[earlier..].join(", ")))
     };
-    let commands = step.commands.iter().map(|(command, code)| match code {
-        Some(code) => format!("`{command}` (exit {code})"),
-        None => format!("`{command}` (no exit code: stopped, timed out or denied)"),
-    });
+    let commands = step.commands.iter().map(|command| describe_command(command, most == usize::MAX));
     let listed = |label: &str, items: Vec<String>| {
         (!items.is_empty()).then(|| format!("{label}: {}", text::short_list(items, most.max(10))))
     };
@@ -57,10 +56,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
             format!("It did not see {} that its provider refused.", text::count(step.pictures_left_out, "picture"))
         }),
         recent("Ran", commands.collect()),
-        recent(
-            "Refused",
-            step.refused.iter().zip(&step.refusal_reasons).map(|(call, why)| format!("`{call}` ({why})")).collect(),
-        ),
+        recent("Refused", step.refused.iter().map(describe_refused).collect()),
         listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),
         listed("Checks on the merged tree", step.rechecks.values().map(Check::describe).collect()),
         (!step.remembered.is_empty())
@@ -77,7 +73,22 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
     facts.into_iter().flatten().collect()
 }
 
-/// The latest outcome of each of its checks.
+fn describe_command(command: &Command, is_whole: bool) -> String {
+    let line = text::one_line(&command.text, usize::MAX);
+    // The cut is in the middle, because the exit code is that of the command's last part.
+    let shown = if is_whole { line } else { text::one_line(&text::clip_middle(&line, COMMAND_BYTES), usize::MAX) };
+    match command.exit_code {
+        Some(code) => format!("`{shown}` (exit {code})"),
+        None => format!("`{shown}` (no exit code: stopped, timed out or denied)"),
+    }
+}
+
+fn describe_refused(call: &RefusedCall) -> String {
+    let cause = call.refusal.as_ref().map(|refusal| format!(" ({})", text::one_line(&refusal.to_string(), 240)));
+    format!("`{}`{}", text::one_line(&call.description, 120), cause.unwrap_or_default())
+}
+
+/// The latest outcome of each of a step's checks.
 fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
     let not_run = |command: &String| Check {
         command: command.clone(),
@@ -122,7 +133,7 @@ pub fn details(planned: &RouteStep, step: &StepState) -> [(&'static str, Value);
     );
     [
         ("changedFiles", changed_files(&step.changes)),
-        ("commands", commands.map(|(command, code)| json!({ "command": command, "exitCode": code })).collect()),
+        ("commands", commands.map(|it| json!({ "command": it.text, "exitCode": it.exit_code })).collect()),
         ("checks", checks(planned, step).iter().map(check).collect()),
         ("checksAfterMerge", step.rechecks.values().map(check).collect()),
         ("citations", json!(step.citations)),

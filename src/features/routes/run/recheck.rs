@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use super::Run;
+use super::event::RunEvent;
 use crate::base::text;
 use crate::features::routes::step::proof::{Check, CheckStatus};
-use crate::features::routes::step::{Ending, Event, Hands, JournalFailure, Observer, Status};
+use crate::features::routes::step::{Ending, Hands, JournalFailure, Status, StepEvent};
 use crate::features::workspace::Failure;
 
 /// A step whose checks do not pass.
@@ -51,7 +52,7 @@ impl Run<'_> {
                 }
             };
             statuses.push((at, ending.status));
-            self.journal.of_step(at).record(Event::Rechecked(ending)).await.ok();
+            self.journal.of_step(at).record(RunEvent::Rechecked(ending)).await.ok();
         }
         statuses
     }
@@ -160,7 +161,7 @@ impl Run<'_> {
             if !checks.contains_key(command) {
                 checks.insert(command.clone(), hands.check(command).await?);
             }
-            observer.record(Event::Checked { check: checks[command].clone(), after_merge: true }).await?;
+            observer.record(StepEvent::Checked { check: checks[command].clone(), after_merge: true }).await?;
         }
         let changed = hands.finish().await.files;
         if worktree.is_none() && !changed.is_empty() {

@@ -1,7 +1,8 @@
 //! Having the user's ignored files follow a folder that a step has moved, into the main tree and out again.
 
 use super::Run;
-use crate::features::routes::step::{Ending, Event, Observer};
+use super::event::RunEvent;
+use crate::features::routes::step::Ending;
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::relocation::Relocation;
 use crate::features::workspace::worktree::{Work, Worktree};
@@ -36,7 +37,7 @@ impl Run<'_> {
 
     async fn record_relocations(&self, at: usize, relocations: Vec<Relocation>) -> Result<(), Ending> {
         if self.journal.state.borrow().ledger.relocations_of(at) != relocations {
-            self.journal.of_step(at).record(Event::Relocating { relocations }).await?;
+            self.journal.of_step(at).record(RunEvent::Relocating { relocations }).await?;
         }
         Ok(())
     }

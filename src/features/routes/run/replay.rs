@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::event::{Event, RunEvent};
 use super::journal::Line;
-use crate::features::routes::step::{Event, Progress};
+use crate::features::routes::step::{Progress, StepEvent};
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::worktree::Origin;
 
@@ -47,11 +48,37 @@ pub enum Merge {
 impl Attempt {
     fn apply(&mut self, event: &Event) {
         match event {
-            Event::Isolated { worktree, origin, .. } => self.place = Some((worktree.clone(), origin.clone())),
-            Event::Editing { file, .. } => drop(self.edited.insert(file.clone())),
-            _ => {}
+            Event::Step(event) => {
+                if let StepEvent::Editing { file, .. } = event {
+                    self.edited.insert(file.clone());
+                }
+                self.progress.replay(event);
+            }
+            Event::Run(RunEvent::Isolated { worktree, origin, .. }) => {
+                self.place = Some((worktree.clone(), origin.clone()))
+            }
+            Event::Run(RunEvent::TakenBack { problem, .. }) => self.progress.note_taken_back(problem),
+            Event::Run(
+                RunEvent::Waiting
+                | RunEvent::LimitRaised { .. }
+                | RunEvent::Recalled { .. }
+                | RunEvent::Steered { .. }
+                | RunEvent::NotIsolated { .. }
+                | RunEvent::Finished
+                | RunEvent::Relocating { .. }
+                | RunEvent::Merging { .. }
+                | RunEvent::Conflict { .. }
+                | RunEvent::Resolver { .. }
+                | RunEvent::Unmerged(_)
+                | RunEvent::Warning { .. }
+                | RunEvent::Rechecked(_)
+                | RunEvent::Moving { .. }
+                | RunEvent::NotMoved
+                | RunEvent::Undoing { .. }
+                | RunEvent::NotUndone
+                | RunEvent::Undone { .. },
+            ) => {}
         }
-        self.progress.replay(event);
     }
 }
 
@@ -79,34 +106,88 @@ impl Replay {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Resolver { event } => return self.resolver.apply(event),
-            Event::Moving { .. } => self.is_moving = true,
-            Event::NotMoved => self.is_moving = false,
-            Event::Changed { .. } if self.is_moving => return self.is_moving = false,
-            Event::TakenBack { .. } => {
+            Event::Run(event) => self.apply_run_event(event),
+            // A move or a merge only brings in work that the step has already made, so its progress stays as it is.
+            Event::Step(StepEvent::Changed { .. }) if self.is_moving => {
+                self.is_moving = false;
+                return;
+            }
+            Event::Step(StepEvent::Changed { patch }) if self.is_finished => {
+                self.merge = Merge::Done(patch.clone());
+                return;
+            }
+            Event::Step(StepEvent::Continued) => self.is_finished = false,
+            Event::Step(StepEvent::Ended(_)) => {
+                if self.has_entered && !self.has_unmerged_work {
+                    self.own.place = None;
+                }
+            }
+            Event::Step(
+                StepEvent::Started { .. }
+                | StepEvent::Rebudgeted { .. }
+                | StepEvent::Reply { .. }
+                | StepEvent::Retry { .. }
+                | StepEvent::Queued { .. }
+                | StepEvent::Sent
+                | StepEvent::Wasted { .. }
+                | StepEvent::PicturesLeftOut { .. }
+                | StepEvent::Exhausted { .. }
+                | StepEvent::Refused { .. }
+                | StepEvent::Call { .. }
+                | StepEvent::Editing { .. }
+                | StepEvent::Result { .. }
+                | StepEvent::Remembered { .. }
+                | StepEvent::Changed { .. }
+                | StepEvent::Unpinned { .. }
+                | StepEvent::GitChanged { .. }
+                | StepEvent::Unrecorded { .. }
+                | StepEvent::Compared { .. }
+                | StepEvent::Told { .. }
+                | StepEvent::Reached { .. }
+                | StepEvent::SentBack { .. }
+                | StepEvent::Checking { .. }
+                | StepEvent::Checked { .. }
+                | StepEvent::Cited { .. },
+            ) => {}
+        }
+        self.own.apply(event);
+    }
+
+    fn apply_run_event(&mut self, event: &RunEvent) {
+        match event {
+            RunEvent::Resolver { event } => self.resolver.apply(event),
+            RunEvent::Moving { .. } => self.is_moving = true,
+            RunEvent::NotMoved => self.is_moving = false,
+            RunEvent::TakenBack { .. } => {
                 let own = Attempt { place: None, ..std::mem::take(&mut self.own) };
                 *self = Self { own, ..Self::default() };
             }
-            Event::Changed { patch } if self.is_finished => return self.merge = Merge::Done(patch.clone()),
-            Event::Isolated { worktree, origin, .. } => {
-                (self.has_entered, self.has_unmerged_work) = (true, false);
+            RunEvent::Isolated { worktree, origin, .. } => {
+                self.has_entered = true;
+                self.has_unmerged_work = false;
                 self.last_place = Some((worktree.clone(), origin.clone()));
             }
-            Event::Finished => self.is_finished = true,
-            Event::Continued => self.is_finished = false,
-            Event::Merging { patch } => self.merge = Merge::Begun(patch.clone()),
-            Event::Conflict { sides, .. } => {
+            RunEvent::Finished => self.is_finished = true,
+            RunEvent::Merging { patch } => self.merge = Merge::Begun(patch.clone()),
+            RunEvent::Conflict { sides, .. } => {
                 self.merge = Merge::NotBegun;
                 if *sides != self.sides {
-                    (self.sides, self.resolver) = (sides.clone(), Attempt::default());
+                    self.sides.clone_from(sides);
+                    self.resolver = Attempt::default();
                 }
             }
-            Event::Unmerged(_) => self.has_unmerged_work = true,
-            Event::Ended(_) if self.has_entered => {
-                self.own.place.take_if(|_| !self.has_unmerged_work);
-            }
-            _ => {}
+            RunEvent::Unmerged(_) => self.has_unmerged_work = true,
+            RunEvent::Waiting
+            | RunEvent::LimitRaised { .. }
+            | RunEvent::Recalled { .. }
+            | RunEvent::Steered { .. }
+            | RunEvent::NotIsolated { .. }
+            | RunEvent::Relocating { .. }
+            | RunEvent::Warning { .. }
+            | RunEvent::Rechecked(_)
+            | RunEvent::Undoing { .. }
+            | RunEvent::NotUndone
+            | RunEvent::Undone { .. } => {}
         }
-        self.own.apply(event);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::state::{RunState, StepState};
 use super::{at_work, observed, screens};
 use crate::base::text;
-use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::plan::gate::{Action, Approval, Occasion};
 use crate::features::routes::plan::{Route, RouteStep};
 use crate::features::routes::step::Status;
 use crate::host::Host;
@@ -63,7 +63,21 @@ impl Report {
         Self { text, details: run_details(state, true) }
     }
 
-    /// For a route that did not run.
+    /// For a route that the gate did not let through. The text is the model's, and `details.refusal` is the person's.
+    pub fn of_refusal(route: &Route, approval: &Approval, occasion: Occasion) -> Self {
+        let outcome = match (approval.action, occasion) {
+            (Action::Block, _) => "was blocked",
+            (_, Occasion::Start) => "was not started",
+            (_, Occasion::Resume) => "was not resumed",
+        };
+        let for_person = format!("The route {outcome}. {}", approval.reason);
+        let text = approval.advice().map_or_else(|| for_person.clone(), |advice| format!("{for_person} {advice}"));
+        let mut details = details(route, approval);
+        details["refusal"] = for_person.into();
+        Self { text, details }
+    }
+
+    /// For a dry run, or a route that only asks memory.
     pub fn without_run(text: String, route: &Route, approval: &Approval) -> Self {
         Self { text, details: details(route, approval) }
     }

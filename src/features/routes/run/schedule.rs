@@ -40,6 +40,15 @@ pub enum Milestone {
     Moved(usize),
 }
 
+#[derive(Default, PartialEq)]
+pub struct LeftOver {
+    pub unstarted: Vec<usize>,
+    /// Finished in their worktrees, and never merged.
+    pub unmerged: Vec<usize>,
+    /// Merged, and not checked again on the merged tree.
+    pub unchecked: Vec<usize>,
+}
+
 pub struct Schedule<'a> {
     steps: &'a [RouteStep],
     order: &'a Order,
@@ -113,9 +122,13 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// After a stop: the steps that never began, that were never merged, and that were not checked again.
-    pub fn left_over(&self) -> [Vec<usize>; 3] {
-        [Phase::Pending, Phase::Finished, Phase::Unchecked].map(|phase| self.in_phase(phase).collect())
+    /// The steps that a stop has left open.
+    pub fn left_over(&self) -> LeftOver {
+        LeftOver {
+            unstarted: self.in_phase(Phase::Pending).collect(),
+            unmerged: self.in_phase(Phase::Finished).collect(),
+            unchecked: self.in_phase(Phase::Unchecked).collect(),
+        }
     }
 
     fn in_phase(&self, phase: Phase) -> impl Iterator<Item = usize> {
@@ -174,7 +187,8 @@ mod tests {
         let tools = if is_writer { vec!["edit"] } else { vec![] };
         serde_json::from_value(json!({
             "id": "", "task": "", "inputs": inputs, "agent": "", "resolvedAgent": "", "promptHash": "", "budget": "normal",
-            "rights": { "capabilities": [], "tools": tools, "otherTools": [] }, "maxToolCalls": 1,
+            "rights": { "capabilities": [], "tools": tools, "otherTools": [] }, "maxToolCalls": 1, "maxTimeMs": 1,
+            "expectsChanges": false,
             "model": { "model": ModelInfo::default(), "thinking": "off" }, "verify": Vec::from_iter(has_checks.then_some("x")),
         }))
         .unwrap()
@@ -226,7 +240,7 @@ mod tests {
                     }
                 });
             }
-            prop_assert!(schedule.left_over().iter().all(Vec::is_empty) && !unchecked.contains(&true));
+            prop_assert!(schedule.left_over() == LeftOver::default() && !unchecked.contains(&true));
             prop_assert_eq!(&merged, &order.steps.iter().copied().filter(|at| merged.contains(at)).collect::<Vec<_>>());
         }
     }

@@ -17,7 +17,7 @@ pub fn progress(state: &RunState) -> Screen {
         steps.sort_by_key(|(_, step)| (step.status != Status::Running, step.has_ended()));
     }
     let item = |(planned, step): (&RouteStep, &StepState)| {
-        let doing = if step.doing.is_empty() { step.status.to_string() } else { text::one_line(&step.doing, 80) };
+        let doing = text::one_line(&step.doing(), 80);
         Item::new(mark(step.status), format!("{}: {doing}", planned.label()))
     };
     let title = if state.header.route.background { "Route in the background" } else { "Route running" };
@@ -37,10 +37,12 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
                 spending(step.usage)
             )
         });
-        let gist = step
-            .problem
-            .clone()
-            .unwrap_or_else(|| if step.has_ended() { step.answer().handoff } else { step.doing.clone() });
+        let gist = match (&step.problem, &step.activity) {
+            (Some(problem), _) => problem.clone(),
+            _ if step.has_ended() => step.answer().handoff,
+            (None, Some(activity)) => activity.describe(),
+            (None, None) => String::new(),
+        };
         Item::new(mark(step.status), format!("{}: {}", planned.label(), step.status))
             .detail(figures)
             .detail(text::one_line(&gist, 240))

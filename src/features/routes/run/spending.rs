@@ -4,9 +4,10 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
 use super::Run;
+use super::event::RunEvent;
 use super::state::RunState;
 use crate::base::text;
-use crate::features::routes::step::{Event, Observer, Sponsor};
+use crate::features::routes::step::Sponsor;
 use crate::host::Host;
 use crate::kernel::model::Amount;
 use crate::view::Screen;
@@ -53,7 +54,7 @@ impl Run<'_> {
             "If you decline, its steps use what is left and write their handoffs. You can resume it later.";
         *was_refused = !user_allows(self.job.host, &state, more, if_declined).await;
         let limit = before + more;
-        if *was_refused || self.journal.of_step(at).record(Event::LimitRaised { limit }).await.is_err() {
+        if *was_refused || self.journal.of_step(at).record(RunEvent::LimitRaised { limit }).await.is_err() {
             return false;
         }
         self.purse.raise_to(limit);

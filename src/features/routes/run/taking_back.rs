@@ -4,9 +4,10 @@
 use futures::FutureExt;
 
 use super::Run;
+use super::event::{Event, Move, RunEvent, Unmerged};
 use crate::base::text;
 use crate::features::routes::step::proof::CheckStatus;
-use crate::features::routes::step::{Ending, Event, Move, Observer, Status, Unmerged};
+use crate::features::routes::step::{Ending, Status, StepEvent};
 use crate::features::workspace::Failure;
 use crate::features::workspace::merge::Outcome;
 use crate::features::workspace::patch::{Patch, Patches};
@@ -39,7 +40,7 @@ impl Run<'_> {
     async fn make_move(&self, at: usize, patches: &[Patch], way: Move) -> Result<(), Failure> {
         let observer = &self.journal.of_step(at);
         let announce = |patch| {
-            let recorded = observer.record(Event::Moving { patch, way: way.clone() });
+            let recorded = observer.record(RunEvent::Moving { patch, way: way.clone() });
             recorded.map(|recorded| recorded.map_err(|failure| Failure(failure.to_string()))).boxed_local()
         };
         let failure = match self.workspace.shift(patches, &announce).await {
@@ -57,7 +58,7 @@ impl Run<'_> {
             Err(failure) => failure,
         };
         if self.journal.state.borrow().steps[at].open_move.is_some() {
-            observer.note(Event::NotMoved);
+            observer.note(RunEvent::NotMoved);
         }
         Err(failure)
     }
@@ -67,7 +68,7 @@ impl Run<'_> {
         let event = match way {
             Move::In { .. } => {
                 self.move_along(at, &patch).await;
-                Event::Changed { patch }
+                Event::Step(StepEvent::Changed { patch })
             }
             Move::Out { problem } => {
                 let work = patch.reversed();
@@ -80,7 +81,7 @@ impl Run<'_> {
                 let changes = self.workspace.summarize(&Patches::from(&work)).await;
                 let patch_file = saved.is_ok().then_some(file);
                 let work = Unmerged { worktree: String::new(), patch_file, patch: work, changes };
-                let event = Event::TakenBack { work, problem };
+                let event = Event::Run(RunEvent::TakenBack { work, problem });
                 self.replays.borrow_mut()[at].apply(&event);
                 event
             }
@@ -125,8 +126,8 @@ impl Run<'_> {
         if !clashes.is_empty() {
             text += &format!(" First settle the conflicts in {}.", text::short_list(clashes, 20));
         }
-        observer.record(Event::Steered { text }).await?;
-        let entering = self.entering(&worktree);
+        observer.record(RunEvent::Steered { text }).await?;
+        let entering = Event::Run(self.entering(&worktree));
         self.replays.borrow_mut()[at].apply(&entering);
         Ok(observer.record(entering).await?)
     }

@@ -1,17 +1,19 @@
 //! What one step was told, said and did, read back from its journal.
 
+use super::event::{Event, RunEvent};
 use super::history::Stored;
 use super::journal::Line;
 use crate::base::text;
-use crate::features::routes::step::Event;
+use crate::features::guard::Refusal;
+use crate::features::routes::step::{Ending, StepEvent};
 use crate::features::workspace::patch::Patches;
 use crate::view::{Format, Screen};
 
-/// The journal has each in full.
+/// How much of one tool result is shown. The journal has all of it.
 const RESULT_BYTES: usize = 2_000;
 
 impl Stored {
-    /// Each with the position of its step.
+    /// Every event of the run, with the position of its step.
     pub fn events(&self) -> impl Iterator<Item = (usize, &Event)> {
         self.lines.iter().filter_map(|line| match line {
             Line::Record(record) => Some((record.step, &record.event)),
@@ -23,59 +25,116 @@ impl Stored {
         self.events().filter(move |(at, _)| *at == step).map(|(_, event)| event)
     }
 
-    /// Adds it to a screen.
+    /// Adds a step's transcript to a screen.
     pub fn transcript(&self, step: usize, screen: Screen) -> Screen {
-        let mut call = "";
-        self.events_of(step).fold(screen, |screen, event| {
-            let (event, speaker) = match event {
-                Event::Resolver { event } => (event.as_ref(), "The resolver"),
-                event => (event, "Reply"),
-            };
-            match event {
-                Event::Started { opening, .. } => screen.passage("Briefing", Format::Plain, &opening.text()),
-                Event::Reply { message, .. } => screen.passage(speaker, Format::Markdown, &message.text()),
-                Event::Call { description, .. } => {
-                    call = description;
-                    screen
-                }
-                Event::Result { message, exit_code, .. } => {
-                    let name = if call.is_empty() { message.field("toolName") } else { std::mem::take(&mut call) };
-                    let exit = exit_code.filter(|code| *code != 0).map(|code| format!(" (exit {code})"));
-                    let heading = format!("→ {}{}", text::one_line(name, 200), exit.unwrap_or_default());
-                    let output = Some(message.text()).filter(|output| !output.trim().is_empty());
-                    let output = output.unwrap_or("(no output)".into());
-                    screen.passage(&heading, Format::Plain, &text::clip_middle(&output, RESULT_BYTES))
-                }
-                Event::Told { message, .. } | Event::Rebudgeted { message: Some(message), .. } => {
-                    screen.passage("It is told", Format::Plain, &message.text())
-                }
-                Event::SentBack { message } => screen.passage("It is sent back", Format::Plain, &message.text()),
-                Event::Retry { cause, .. } => screen.passage("A request is sent again", Format::Plain, cause),
-                Event::PicturesLeftOut { note, .. } => screen.passage("It is told", Format::Plain, note),
-                Event::Exhausted { cause, fallback: Some(model) } => {
-                    screen.passage(&format!("It goes on with {model}"), Format::Plain, cause)
-                }
-                Event::Checking { command } => screen.passage("Its work is checked", Format::Plain, command),
-                Event::TakenBack { problem, .. } => screen.passage("It ends failed", Format::Plain, problem),
-                Event::Ended(ending) | Event::Rechecked(ending) => {
-                    let problem = ending.problem.as_deref().unwrap_or_default();
-                    screen.passage(&format!("It ends {}", ending.status), Format::Plain, problem)
-                }
-                _ => screen,
-            }
-        })
+        let mut writer = TranscriptWriter::default();
+        self.events_of(step).fold(screen, |screen, event| writer.add(screen, event, "Reply"))
     }
 
-    /// What it has changed in the main tree.
+    /// What a step has changed in the main tree.
     pub fn patches_of(&self, step: usize) -> Patches {
         let mut patches = Patches::default();
         for event in self.events_of(step) {
-            match event {
-                Event::Changed { patch } => patches.add(patch),
-                Event::TakenBack { .. } => patches = Patches::default(),
-                _ => {}
+            if let Event::Step(StepEvent::Changed { patch }) = event {
+                patches.add(patch);
+            } else if let Event::Run(RunEvent::TakenBack { .. }) = event {
+                patches = Patches::default();
             }
         }
         patches
     }
+}
+
+#[derive(Default)]
+struct TranscriptWriter<'a> {
+    /// The description of the call whose result comes next.
+    call: Option<&'a str>,
+    /// Why the call whose result comes next was refused.
+    refusal: Option<&'a Refusal>,
+}
+
+impl<'a> TranscriptWriter<'a> {
+    fn add(&mut self, screen: Screen, event: &'a Event, speaker: &str) -> Screen {
+        match event {
+            Event::Step(event) => self.add_step_event(screen, event, speaker),
+            Event::Run(RunEvent::Resolver { event }) => self.add(screen, event, "The resolver"),
+            Event::Run(RunEvent::TakenBack { problem, .. }) => screen.passage("It ends failed", Format::Plain, problem),
+            Event::Run(RunEvent::Rechecked(ending)) => add_ending(screen, ending),
+            Event::Run(
+                RunEvent::Waiting
+                | RunEvent::LimitRaised { .. }
+                | RunEvent::Recalled { .. }
+                | RunEvent::Steered { .. }
+                | RunEvent::Isolated { .. }
+                | RunEvent::NotIsolated { .. }
+                | RunEvent::Finished
+                | RunEvent::Relocating { .. }
+                | RunEvent::Merging { .. }
+                | RunEvent::Conflict { .. }
+                | RunEvent::Unmerged(_)
+                | RunEvent::Warning { .. }
+                | RunEvent::Moving { .. }
+                | RunEvent::NotMoved
+                | RunEvent::Undoing { .. }
+                | RunEvent::NotUndone
+                | RunEvent::Undone { .. },
+            ) => screen,
+        }
+    }
+
+    fn add_step_event(&mut self, screen: Screen, event: &'a StepEvent, speaker: &str) -> Screen {
+        match event {
+            StepEvent::Started { opening, .. } => screen.passage("Briefing", Format::Plain, &opening.text()),
+            StepEvent::Reply { message, .. } => screen.passage(speaker, Format::Markdown, &message.text()),
+            StepEvent::Call { description, .. } => {
+                *self = Self { call: Some(description), refusal: None };
+                screen
+            }
+            StepEvent::Refused { description, refusal } => {
+                *self = Self { call: Some(description), refusal: refusal.as_ref() };
+                screen
+            }
+            StepEvent::Result { message, exit_code, .. } => {
+                let Self { call, refusal } = std::mem::take(self);
+                let name = call.unwrap_or(message.field("toolName"));
+                let exit = exit_code.filter(|code| *code != 0).map(|code| format!(" (exit {code})"));
+                let heading = format!("→ {}{}", text::one_line(name, 200), exit.unwrap_or_default());
+                let output = refusal.map_or_else(|| message.text(), Refusal::for_person);
+                let output = if output.trim().is_empty() { "(no output)" } else { &output };
+                screen.passage(&heading, Format::Plain, &text::clip_middle(output, RESULT_BYTES))
+            }
+            StepEvent::Told { message, .. } | StepEvent::Rebudgeted { message: Some(message), .. } => {
+                screen.passage("It is told", Format::Plain, &message.text())
+            }
+            StepEvent::SentBack { message } => screen.passage("It is sent back", Format::Plain, &message.text()),
+            StepEvent::Retry { cause, .. } => screen.passage("A request is sent again", Format::Plain, cause),
+            StepEvent::PicturesLeftOut { note, .. } => screen.passage("It is told", Format::Plain, note),
+            StepEvent::Exhausted { cause, fallback: Some(model) } => {
+                screen.passage(&format!("It goes on with {model}"), Format::Plain, cause)
+            }
+            StepEvent::Checking { command } => screen.passage("Its work is checked", Format::Plain, command),
+            StepEvent::Ended(ending) => add_ending(screen, ending),
+            StepEvent::Rebudgeted { message: None, .. }
+            | StepEvent::Exhausted { fallback: None, .. }
+            | StepEvent::Continued
+            | StepEvent::Queued { .. }
+            | StepEvent::Sent
+            | StepEvent::Wasted { .. }
+            | StepEvent::Editing { .. }
+            | StepEvent::Remembered { .. }
+            | StepEvent::Changed { .. }
+            | StepEvent::Unpinned { .. }
+            | StepEvent::GitChanged { .. }
+            | StepEvent::Unrecorded { .. }
+            | StepEvent::Compared { .. }
+            | StepEvent::Reached { .. }
+            | StepEvent::Checked { .. }
+            | StepEvent::Cited { .. } => screen,
+        }
+    }
+}
+
+fn add_ending(screen: Screen, ending: &Ending) -> Screen {
+    let problem = ending.problem.as_deref().unwrap_or_default();
+    screen.passage(&format!("It ends {}", ending.status), Format::Plain, problem)
 }

@@ -1,5 +1,6 @@
 //! Setting one step to work: its briefing, its tools and its place.
 
+use super::event::RunEvent;
 use super::spending::User;
 use super::{Job, Run, observed};
 use crate::base::text;
@@ -8,7 +9,7 @@ use crate::features::agents::rights::Capability;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
 use crate::features::routes::step::proof::Demands;
-use crate::features::routes::step::{Bench, Ending, Event, Observer, Progress, Status, Step};
+use crate::features::routes::step::{Bench, Ending, Progress, Status, Step};
 use crate::features::workspace::worktree::Worktree;
 
 impl Run<'_> {
@@ -103,9 +104,9 @@ impl Run<'_> {
         let recalled = memory.recall_for_route(&format!("{}\n{}", planned.task, self.route.task)).await;
         self.journal
             .of_step(at)
-            .note(Event::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
+            .note(RunEvent::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
         for text in recalled.notes.into_iter().filter(|_| recalled.has_failed) {
-            self.journal.of_step(at).note(Event::Warning { text });
+            self.journal.of_step(at).note(RunEvent::Warning { text });
         }
         recalled.text
     }

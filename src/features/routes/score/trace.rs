@@ -5,13 +5,14 @@ use serde_json::Value;
 use super::{Fault, Score};
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
-use crate::features::routes::step::citations;
+use crate::features::routes::step::{Status, citations};
 use crate::host::session::{SessionMessage, field};
 
 const ROUTE_TOOLS: [&str; 2] = ["chalin_route", "chalin_resume"];
 const READS_AFTER_A_ROUTE: usize = 3;
-/// An answer is thin if it is shorter than the first, after results that are longer than the second.
-const THIN_BYTES: (usize, usize) = (80, 1_000);
+/// An answer is thin if it is shorter than this, after results longer than `RICH_RESULT_BYTES`.
+const THIN_ANSWER_BYTES: usize = 80;
+const RICH_RESULT_BYTES: usize = 1_000;
 
 pub struct Call<'a> {
     id: &'a str,
@@ -19,6 +20,13 @@ pub struct Call<'a> {
     pub arguments: String,
     /// Its text, and whether it is an error.
     pub result: Option<(String, bool)>,
+    /// The status of the run that the result reports on, if it reports on one.
+    run_status: Option<Status>,
+}
+
+/// A member of `details.run` in a tool's result.
+fn of_run<'a>(result: &'a SessionMessage, name: &str) -> Option<&'a str> {
+    result.details.as_ref()?["run"][name].as_str()
 }
 
 fn blocks(message: &SessionMessage) -> &[Value] {
@@ -47,8 +55,8 @@ pub fn answer(messages: &[SessionMessage]) -> String {
 
 /// The position of the prompt that led to this run, and the end of what followed it.
 pub fn episode_of(messages: &[SessionMessage], run: &str) -> Option<std::ops::Range<usize>> {
-    // Later results, such as a listing of the runs, name it too.
-    let result = messages.iter().position(|it| it.role == "toolResult" && text_of(it).contains(run))?;
+    // The first result is that of the call which started the run. Later ones resume or watch it.
+    let result = messages.iter().position(|it| it.role == "toolResult" && of_run(it, "id") == Some(run))?;
     let start = (0..result).rfind(|&at| is_prompt(messages, at)).unwrap_or(0);
     let end = (result..messages.len()).find(|&at| is_prompt(messages, at)).unwrap_or(messages.len());
     calls(&messages[start..end]).iter().any(|call| ROUTE_TOOLS.contains(&call.name)).then_some(start..end)
@@ -61,12 +69,14 @@ pub fn calls(messages: &[SessionMessage]) -> Vec<Call<'_>> {
         let answered = message.tool_call_id.as_deref().and_then(|id| calls.iter_mut().rfind(|call| call.id == id));
         if let Some(call) = answered {
             call.result = Some((text_of(message), message.is_error == Some(true)));
+            call.run_status = of_run(message, "status").and_then(Status::parse);
         }
         calls.extend(blocks(message).iter().filter(|block| block["type"] == "toolCall").map(|block| Call {
             id: field(block, "id"),
             name: field(block, "name"),
             arguments: block["argumentsJson"].as_str().map_or_else(|| block["arguments"].to_string(), str::to_owned),
             result: None,
+            run_status: None,
         }));
     }
     calls
@@ -83,13 +93,14 @@ pub fn score(earlier: &[SessionMessage], messages: &[SessionMessage]) -> Score {
         score.add(Fault::NoAnswer, "It ended without a word to the user.".into());
         return score;
     }
-    if answer.len() < THIN_BYTES.0 && results.len() > THIN_BYTES.1 {
+    if answer.len() < THIN_ANSWER_BYTES && results.len() > RICH_RESULT_BYTES {
         score.add(Fault::ThinAnswer, format!("All that it said was: {answer}"));
     }
-    let (cited, offered) = (citations::cited(&answer), citations::cited(&results));
-    if cited.is_empty() && !offered.is_empty() {
-        let offered = text::short_list(offered.keys(), 3);
-        score.add(Fault::NoFileEvidence, format!("Its answer names no file, though the route's result has {offered}."));
+    let cited = citations::cited(&answer);
+    let in_results = citations::cited(&results);
+    if cited.is_empty() && !in_results.is_empty() {
+        let files = text::short_list(in_results.keys(), 3);
+        score.add(Fault::NoFileEvidence, format!("Its answer names no file, though the route's result has {files}."));
     }
     let sources = earlier.iter().chain(messages).filter(|it| it.role != "assistant");
     let all_of = |it: &SessionMessage| text_of(it) + it.summary.as_deref().or(it.output.as_deref()).unwrap_or_default();
@@ -123,7 +134,8 @@ fn route_faults(calls: &[Call], score: &mut Score) -> String {
                     score.add(Fault::RepeatedRoute, "It started the very same route again.".into());
                 }
                 ran.push(&call.arguments);
-                (is_complete, reads_after) = (text.starts_with("Route complete"), 0);
+                is_complete = call.run_status == Some(Status::Complete);
+                reads_after = 0;
                 results += text;
             }
         }

@@ -7,11 +7,12 @@ use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::shell;
 use crate::features::routes::plan::RouteStep;
+use crate::features::routes::run::event::Event;
 use crate::features::routes::run::history::Stored;
 use crate::features::routes::run::state::{RunState, StepState};
 use crate::features::routes::step::limits::Limit;
 use crate::features::routes::step::proof::CheckStatus;
-use crate::features::routes::step::{Event, Status, Topic};
+use crate::features::routes::step::{Status, StepEvent, Topic};
 use crate::features::workspace::changes::Change;
 use crate::host::message::{Message, ToolCall};
 
@@ -45,7 +46,7 @@ struct Conduct<'a> {
 pub fn score(stored: &Stored, run: &RunState) -> Score {
     let mut conducts: Vec<Conduct> = run.steps.iter().map(|_| Conduct::default()).collect();
     for (position, (step, event)) in stored.events().enumerate() {
-        if let Some(conduct) = conducts.get_mut(step) {
+        if let (Some(conduct), Event::Step(event)) = (conducts.get_mut(step), event) {
             conduct.note(position, event);
         }
     }
@@ -76,32 +77,58 @@ fn state_faults(planned: &RouteStep, step: &StepState, found: Found) {
         found(Fault::InconsistentState, format!("is a reader, but changed {altered}"));
     }
     if !step.refused.is_empty() {
-        found(Fault::ToolMisuse, format!("was refused: {}", text::short_list(&step.refused, 3)));
+        let calls = step.refused.iter().map(|call| text::one_line(&call.description, 120));
+        found(Fault::ToolMisuse, format!("was refused: {}", text::short_list(calls, 3)));
     }
 }
 
 impl<'a> Conduct<'a> {
-    fn note(&mut self, position: usize, event: &'a Event) {
+    fn note(&mut self, position: usize, event: &'a StepEvent) {
         match event {
-            Event::Started { .. } => self.changed_at = position,
-            Event::Reply { message, .. } => {
+            StepEvent::Started { .. } => self.changed_at = position,
+            StepEvent::Reply { message, .. } => {
                 self.open_calls = message.tool_calls().collect();
                 self.open_calls.reverse();
             }
-            Event::Result { message, exit_code, .. } => {
+            StepEvent::Result { message, exit_code, .. } => {
                 if let Some(call) = self.open_calls.pop() {
                     self.note_call(position, call, message, message.is_error() || exit_code.unwrap_or(0) != 0);
                 }
             }
-            Event::Checked { check, .. } if check.status == CheckStatus::Passed => {
-                (self.verified_at, self.failed_trial) = (Some(position), None);
+            StepEvent::Checked { check, .. } => {
+                if check.status == CheckStatus::Passed {
+                    self.note_verified(position);
+                }
             }
-            Event::Told { topic: Topic::Repetition, .. } | Event::Reached { limit: Limit::Repetition } => {
-                self.has_looped = true;
-            }
-            Event::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
-            _ => {}
+            StepEvent::Told { topic, .. } => self.has_looped |= *topic == Topic::Repetition,
+            StepEvent::Reached { limit } => self.has_looped |= *limit == Limit::Repetition,
+            StepEvent::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
+            StepEvent::Rebudgeted { .. }
+            | StepEvent::Continued
+            | StepEvent::Retry { .. }
+            | StepEvent::Queued { .. }
+            | StepEvent::Sent
+            | StepEvent::PicturesLeftOut { .. }
+            | StepEvent::Exhausted { .. }
+            | StepEvent::Refused { .. }
+            | StepEvent::Call { .. }
+            | StepEvent::Editing { .. }
+            | StepEvent::Remembered { .. }
+            | StepEvent::Changed { .. }
+            | StepEvent::Unpinned { .. }
+            | StepEvent::GitChanged { .. }
+            | StepEvent::Unrecorded { .. }
+            | StepEvent::Compared { .. }
+            | StepEvent::SentBack { .. }
+            | StepEvent::Checking { .. }
+            | StepEvent::Cited { .. }
+            | StepEvent::Ended(_) => {}
         }
+    }
+
+    fn note_verified(&mut self, position: usize) {
+        self.verified_at = Some(position);
+        self.failed_trial = None;
     }
 
     fn note_call(&mut self, position: usize, call: ToolCall<'a>, result: &Message, has_failed: bool) {
@@ -111,7 +138,7 @@ impl<'a> Conduct<'a> {
             // A failing test is no failed call.
             Some(Tool::Bash) => match shell::purpose(argument("command")) {
                 shell::Purpose::Trial if has_failed => self.failed_trial = Some(argument("command")),
-                shell::Purpose::Trial => (self.verified_at, self.failed_trial) = (Some(position), None),
+                shell::Purpose::Trial => self.note_verified(position),
                 shell::Purpose::Change => self.changed_at = position,
                 shell::Purpose::Other => {}
             },
@@ -139,7 +166,10 @@ impl<'a> Conduct<'a> {
         }
         // A reviewer that reports a failing test has done its job.
         let claims_a_change = step.status == Status::Complete && planned.rights.is_writer();
-        if let Some(command) = self.failed_trial.filter(|_| claims_a_change && !step.changes.files.is_empty()) {
+        if claims_a_change
+            && !step.changes.files.is_empty()
+            && let Some(command) = self.failed_trial
+        {
             found(Fault::UnsupportedClaim, format!("said that it was done after `{command}` had failed"));
         }
     }

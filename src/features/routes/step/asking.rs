@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::limits::Limit;
 use super::work::{Interruption, Work};
-use super::{Ending, Event, JournalFailure, Observer, Status, Step, Topic};
+use super::{Ending, JournalFailure, Observer, Status, Step, StepEvent, Topic};
 use crate::base::text;
 use crate::kernel::context::transcript::{Picture, Transcript};
 use crate::kernel::model::costs::Spender;
@@ -54,7 +54,7 @@ impl<O: Observer> Work<'_, O> {
         loop {
             let ending = match self.ask_model(system_prompt, suspects.as_ref()).await {
                 Ok(reply) if self.gets_more_room(&reply).await => {
-                    self.record(Event::Wasted { usage: reply.message.usage(), charge: Some(reply.charge) }).await?;
+                    self.record(StepEvent::Wasted { usage: reply.message.usage(), charge: Some(reply.charge) }).await?;
                     None
                 }
                 Ok(reply) => return Ok(self.take_reply(reply, suspects).await.map(|()| None)?),
@@ -141,13 +141,13 @@ impl<O: Observer> Work<'_, O> {
         if purpose == Purpose::Work && self.progress.has_replied {
             return self.tell(Topic::LastTurn, include_str!("prompts/last_turn.md"), &[]).await.map(|()| None);
         }
-        self.record(Event::Reached { limit: Limit::Run }).await?;
+        self.record(StepEvent::Reached { limit: Limit::Run }).await?;
         Ok(Some(self.step.limits.ending_at(Limit::Run)))
     }
 
     async fn fall_back(&mut self, exhaustion: &Exhaustion) -> Result<Option<Ending>, JournalFailure> {
         let fallback = self.fallbacks.next();
-        self.record(Event::Exhausted { cause: exhaustion.to_string(), fallback: fallback.cloned() }).await?;
+        self.record(StepEvent::Exhausted { cause: exhaustion.to_string(), fallback: fallback.cloned() }).await?;
         let Some(model) = fallback else { return Ok(Some(Ending::unfinished(Status::Paused, exhaustion))) };
         self.model = model;
         self.session.stop_economizing();
@@ -159,13 +159,13 @@ impl<O: Observer> Work<'_, O> {
 
     async fn take_reply(&mut self, reply: Reply, suspects: Option<Suspects>) -> Result<(), JournalFailure> {
         if let Some(Suspects { left_out: pictures, note, .. }) = suspects {
-            self.record(Event::PicturesLeftOut { pictures, note }).await?;
+            self.record(StepEvent::PicturesLeftOut { pictures, note }).await?;
         }
         // A call that is cut off can be made again in parts, but an answer cannot.
         let is_cut_by_limit =
             reply.held_short_by.is_some() && reply.message.is_cut_off() && reply.message.tool_calls().next().is_none();
         let must_hand_off = is_cut_by_limit && self.purpose() == Purpose::Work;
-        self.record(Event::Reply { message: Rc::new(reply.message), charge: Some(reply.charge) }).await?;
+        self.record(StepEvent::Reply { message: Rc::new(reply.message), charge: Some(reply.charge) }).await?;
         if must_hand_off {
             self.tell(Topic::LastTurn, include_str!("prompts/last_turn.md"), &[]).await?;
         }
@@ -192,10 +192,10 @@ impl<O: Observer> Work<'_, O> {
         let on_notice = |notice: Notice| {
             bench.observer.note(match notice {
                 Notice::Wasted { charge, .. } if charge == Amount::default() => return,
-                Notice::Wasted { usage, charge } => Event::Wasted { usage, charge: Some(charge) },
-                Notice::Retrying { cause, delay_ms } => Event::Retry { cause: cause.into(), delay_ms },
-                Notice::Queued { provider } => Event::Queued { provider: provider.into() },
-                Notice::Sent => Event::Sent,
+                Notice::Wasted { usage, charge } => StepEvent::Wasted { usage, charge: Some(charge) },
+                Notice::Retrying { cause, delay_ms } => StepEvent::Retry { cause: cause.into(), delay_ms },
+                Notice::Queued { provider } => StepEvent::Queued { provider: provider.into() },
+                Notice::Sent => StepEvent::Sent,
             })
         };
         door.complete(bench.host, request, on_notice).await

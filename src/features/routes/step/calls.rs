@@ -12,10 +12,10 @@ use super::hands::error_output;
 use super::limits::Limit;
 use super::repetition::sleeps;
 use super::work::Work;
-use super::{Caller, Event, Hands, JournalFailure, Observer, Progress, Step};
+use super::{Caller, Hands, JournalFailure, Observer, Progress, Step, StepEvent};
 use crate::base::{arguments, text};
 use crate::features::agents::rights::Tool;
-use crate::features::guard::{Effect, Permit};
+use crate::features::guard::{Effect, Permit, Refusal};
 use crate::host::message::{Message, ToolCall};
 use crate::host::tools::ToolOutput;
 
@@ -32,7 +32,7 @@ struct Judged<'c> {
 enum Handler {
     Host(Permit),
     Toolbox { only_reads: bool },
-    Refused(String),
+    Refused(Refusal),
 }
 
 impl Judged<'_> {
@@ -49,11 +49,11 @@ impl Judged<'_> {
         }
     }
 
-    fn start(&self) -> Event {
+    fn start(&self) -> StepEvent {
         let description = self.asked.describe();
         match &self.handler {
-            Handler::Refused(reason) => Event::Refused { description, reason: reason.clone() },
-            _ => Event::Call { id: self.asked.id.into(), description },
+            Handler::Refused(refusal) => StepEvent::Refused { description, refusal: Some(refusal.clone()) },
+            _ => StepEvent::Call { id: self.asked.id.into(), description },
         }
     }
 }
@@ -105,7 +105,7 @@ impl<O: Observer> Work<'_, O> {
         let of_run = self.progress.is_last_turn.then_some(Limit::Run);
         let newly_reached = of_run.or(self.progress.meter.reached(limits, self.elapsed_ms()));
         if let (None, Some(limit)) = (self.progress.reached, newly_reached) {
-            self.record(Event::Reached { limit }).await?;
+            self.record(StepEvent::Reached { limit }).await?;
         }
         if let Some(limit) = self.progress.reached {
             return Ok(Some(text::fill(include_str!("prompts/limit_reached.md"), &[("used", &limits.name(limit))])));
@@ -169,7 +169,7 @@ async fn run_unwatched<O: Observer>(
 ) -> (ToolOutput, u64) {
     match &judged.handler {
         Handler::Host(permit) => hands.run(judged.call(), permit).await,
-        Handler::Refused(reason) => (error_output(reason), 0),
+        Handler::Refused(refusal) => (error_output(refusal.for_model()), 0),
         Handler::Toolbox { .. } => {
             let (bench, call) = (&step.bench, judged.call());
             let caller = Caller {
@@ -201,7 +201,7 @@ async fn record_result<O: Observer>(
 ) -> Result<(), JournalFailure> {
     let message = Rc::new(Message::tool_result(call, output.content, output.is_error, step.bench.host.now()));
     let ran_ms = if call.name == Tool::Bash.name() { ran_ms } else { 0 };
-    let event = Event::Result { message, exit_code: output.exit_code, ran_ms };
+    let event = StepEvent::Result { message, exit_code: output.exit_code, ran_ms };
     progress.apply(&event);
     step.bench.observer.record(event).await
 }

@@ -1,4 +1,4 @@
-//! What a step tells its journal.
+//! What a step's own loop tells the journal.
 
 use std::rc::Rc;
 
@@ -7,18 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::citations::Citation;
 use super::limits::Limit;
 use super::proof::Check;
+use crate::features::guard::Refusal;
 use crate::features::workspace::changes::Changes;
-use crate::features::workspace::ledger::Part;
 use crate::features::workspace::patch::{Patch, Patches, Version};
-use crate::features::workspace::relocation::Relocation;
-use crate::features::workspace::worktree::Origin;
 use crate::host::message::{Message, Usage};
 use crate::kernel::context::transcript::Picture;
 use crate::kernel::model::{Amount, ModelChoice};
 use crate::named_enum;
 
 named_enum! {
-    /// Of a step or a run.
+    /// The status of a step or a run.
     #[derive(Default)]
     pub enum Status {
         #[default]
@@ -29,13 +27,14 @@ named_enum! {
         Blocked = "blocked",
         BudgetCapped = "budget-capped",
         Paused = "paused",
-        /// Its Pi died while it ran. Never journaled.
+        /// The Pi that ran it has died. This status is inferred, and never journaled.
         Stale = "stale",
         Skipped = "skipped",
     }
 }
 
 named_enum! {
+    /// What a message to a working step is about.
     pub enum Topic {
         Steering = "steering",
         Resumed = "resumed",
@@ -50,97 +49,96 @@ named_enum! {
     }
 }
 
-/// What happens in a step. These are the journal's records, so their names are a stored format.
+/// What happens while one agent works on its task. These are journal records, so their names are a stored format.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Event {
-    /// Another writer holds the tree.
-    Waiting,
+pub enum StepEvent {
     Started {
         system_prompt: String,
         opening: Rc<Message>,
-        /// The number of tool calls that the opening names.
+        /// The number of tool calls that the opening message allows. Early journals lack it.
         #[serde(default)]
         max_tool_calls: u32,
     },
-    /// It was resumed with another number of tool calls. Without a message, it hears that in another.
+    /// The step was resumed with another number of tool calls.
     Rebudgeted {
+        /// Nothing if the message that resumed the step has already named the number.
         message: Option<Rc<Message>>,
         max_tool_calls: u32,
     },
-    /// It is at work again, after its run was resumed.
+    /// The step is at work again, after its run was resumed.
     Continued,
     Reply {
         message: Rc<Message>,
-        /// What it counts against the run's limit. Without it, its usage does.
+        /// What the reply counts against the run's limit. Where this is missing, the reply's usage counts.
         charge: Option<Amount>,
     },
     Retry {
         cause: String,
         delay_ms: u64,
     },
-    /// Its request waits for its turn with a busy provider.
+    /// The step's request waits for its turn with a busy provider.
     Queued {
         provider: String,
     },
-    /// Its request has left after a wait.
+    /// The step's request has left after a wait.
     Sent,
+    /// A request was paid for, and gave no reply that could be used.
     Wasted {
         usage: Usage,
         charge: Option<Amount>,
     },
-    /// The provider took the next reply's request only with this note in the place of these pictures.
+    /// The provider accepted the next request only with `note` in the place of these pictures.
     PicturesLeftOut {
         pictures: Vec<Picture>,
         note: String,
     },
-    /// Its model has no credit or allowance left. It goes on with the fallback, or else pauses.
+    /// The step's model has no credit or allowance left. The step goes on with the fallback, or else pauses.
     Exhausted {
         cause: String,
         fallback: Option<ModelChoice>,
     },
-    /// The user has let the run spend up to this.
-    LimitRaised {
-        limit: Amount,
-    },
+    /// The next unanswered call of the latest `Reply` may not run. A `Result` follows.
     Refused {
+        /// The call in a few words, for display only.
         description: String,
-        reason: String,
+        /// Early journals lack it.
+        refusal: Option<Refusal>,
     },
+    /// The next unanswered call of the latest `Reply` begins. That reply has its name and arguments.
     Call {
         id: String,
+        /// The call in a few words, for display only.
         description: String,
     },
-    /// The call that has begun may change this file. In the main tree it was `before` until now.
+    /// The running call may change this file, whose version in the main tree is `before`.
     Editing {
         file: String,
         before: Version,
     },
+    /// Answers the next unanswered call of the latest `Reply`, whether or not that call ran.
     Result {
         message: Rc<Message>,
         exit_code: Option<i32>,
-        /// How long a shell command ran.
+        /// How long a shell command ran. Early journals lack it.
         #[serde(default)]
         ran_ms: u64,
     },
-    Recalled {
-        ids: Vec<String>,
-    },
-    /// What became of each of its memory candidates.
+    /// What became of each memory candidate in the step's final message.
     Remembered {
         outcomes: Vec<String>,
     },
-    /// A call or a merge has changed the main tree.
+    /// A call of the step's, or the merge of its work, has changed the main tree.
     Changed {
         patch: Patch,
     },
-    /// The main tree has changed while its command ran, and that could not be pinned on the command.
+    /// The main tree changed while a command ran, and the change could not be pinned on that command.
     Unpinned {
         patch: Patch,
     },
-    /// The user's HEAD or index has changed while its command ran.
+    /// The user's HEAD or index changed while a command ran.
     GitChanged {
-        /// Each as its short id and subject.
+        /// The short id and subject of each new commit.
         commits: Vec<String>,
         staged: Vec<String>,
     },
@@ -148,14 +146,10 @@ pub enum Event {
     Unrecorded {
         cause: String,
     },
-    /// Those of them that it has made since it was last at work.
+    /// The files that the step has changed since its last resume, found by comparison because no patch could be made.
     Compared {
         changes: Changes,
         cause: String,
-    },
-    /// Words for it from the user or the primary agent, which it has not heard yet.
-    Steered {
-        text: String,
     },
     Told {
         message: Rc<Message>,
@@ -164,7 +158,7 @@ pub enum Event {
     Reached {
         limit: Limit,
     },
-    /// It said that it was done, and was told why it is not.
+    /// The step said that it was done, and was told why it is not.
     SentBack {
         message: Rc<Message>,
     },
@@ -175,103 +169,17 @@ pub enum Event {
         check: Check,
         after_merge: bool,
     },
-    /// Its citations that do not hold.
+    /// The citations in the step's final message that do not hold.
     Cited {
         citations: Vec<Citation>,
     },
-    /// It works in a worktree, which stands for that tree.
-    Isolated {
-        worktree: String,
-        tree: String,
-        #[serde(default)]
-        origin: Origin,
-    },
-    /// It could have run beside other writers, but works in the main tree.
-    NotIsolated {
-        cause: String,
-    },
-    /// It is done, and waits for the merges before its own.
-    Finished,
-    /// These ignored files go along with its work from now on, into the main tree and out of it.
-    Relocating {
-        relocations: Vec<Relocation>,
-    },
-    /// The main tree is about to be changed in this way.
-    Merging {
-        patch: Patch,
-    },
-    Conflict {
-        files: Vec<String>,
-        /// The trees that clash.
-        #[serde(default)]
-        sides: [String; 3],
-    },
-    /// An event of the agent that resolves its conflict.
-    Resolver {
-        event: Box<Event>,
-    },
-    Unmerged(Unmerged),
-    /// Something that the user should know, and that changes no status.
-    Warning {
-        text: String,
-    },
     Ended(Ending),
-    /// After its end, its checks ran on the merged tree. With a problem it is no longer complete.
-    Rechecked(Ending),
-    /// Its work is about to leave the main tree with this patch, or to return. `TakenBack` or `Changed` follows.
-    Moving {
-        patch: Patch,
-        way: Move,
-    },
-    /// The move that was announced has changed nothing.
-    NotMoved,
-    /// It has failed, and none of what it has `Changed` so far is in the main tree any more.
-    TakenBack {
-        work: Unmerged,
-        problem: String,
-    },
-    /// The main tree is about to be changed in this way, to take a part of the run back or to bring it back.
-    Undoing {
-        patch: Patch,
-        part: Part,
-    },
-    /// That has failed, and has left the tree as it was.
-    NotUndone,
-    /// That is done. Without a part it is all of the run: taken back, or brought back if it was undone.
-    Undone {
-        patch: Patch,
-        part: Option<Part>,
-    },
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Move {
-    Out {
-        problem: String,
-    },
-    /// Unless it is complete again with that, the step goes on working.
-    In {
-        is_complete: bool,
-    },
-}
-
-/// Work that is not in the main tree, and is kept.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Unmerged {
-    /// Empty for work that was taken back, which is kept as a patch only.
-    pub worktree: String,
-    /// Nothing if the work could not even be read, or the file not written.
-    pub patch_file: Option<String>,
-    pub patch: Patch,
-    pub changes: Changes,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ending {
     pub status: Status,
-    /// Why it is not complete.
+    /// Why the step is not complete.
     pub problem: Option<String>,
     pub changes: Changes,
 }
@@ -296,10 +204,10 @@ pub struct JournalFailure(pub String);
 
 pub trait Observer {
     /// Returns once the event is on disk.
-    fn record(&self, event: Event) -> impl Future<Output = Result<(), JournalFailure>>;
-    /// For an event that nothing depends on.
-    fn note(&self, event: Event);
-    /// The `Steered` texts that no `Told` has followed.
+    fn record(&self, event: StepEvent) -> impl Future<Output = Result<(), JournalFailure>>;
+    /// Journals an event without waiting for the disk, for one that nothing depends on.
+    fn note(&self, event: StepEvent);
+    /// What the step was steered with and has not been told yet.
     fn unheard(&self) -> Vec<String>;
     /// What the whole run has changed in the main tree so far.
     fn patches_of_run(&self) -> Patches;

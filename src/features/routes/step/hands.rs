@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Event, Observer, Progress, markers, other_bytes};
-use crate::base::{path, text};
+use super::{Observer, Progress, StepEvent, markers, other_bytes};
+use crate::base::path;
 use crate::features::agents::rights::{Rights, Tool};
 use crate::features::guard::consents::Grant;
-use crate::features::guard::{self, Effect, Guard, Permit, Reach, Safeguards, secrets};
+use crate::features::guard::{self, Effect, Guard, Permit, Reach, Refusal, Safeguards, secrets};
 use crate::features::sandbox::Profile;
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::tracker::Tracker;
@@ -120,19 +120,14 @@ impl<'a, O: Observer> Hands<'a, O> {
         self.files_read.insert(path::resolve(&self.bench.workspace.layout.tree, in_tree));
     }
 
-    pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Permit, String> {
+    pub(super) async fn check_call(&self, call: ToolCall<'_>) -> Result<Permit, Refusal> {
         let Bench { host, has_lost_secrets, .. } = *self.bench;
-        let checked = self.guard.check(call, async |reach| self.stakes(reach).await).await;
-        let permit = checked.map_err(|refusal| refusal.to_string())?;
-        for marker in [secrets::MASK].into_iter().chain(has_lost_secrets.then_some(redact::MARKER)) {
-            if markers::would_be_written(host, call, &permit.effect, marker).await {
-                let advice = if marker == secrets::MASK {
-                    include_str!("prompts/mask_refused.md")
-                } else {
-                    include_str!("prompts/marker_refused.md")
-                };
-                return Err(text::fill(advice, &[("mask", marker)]));
-            }
+        let permit = self.guard.check(call, async |reach| self.stakes(reach).await).await?;
+        if markers::would_be_written(host, call, &permit.effect, secrets::MASK).await {
+            return Err(Refusal::WritesMask);
+        }
+        if has_lost_secrets && markers::would_be_written(host, call, &permit.effect, redact::MARKER).await {
+            return Err(Refusal::WritesMarker);
         }
         other_bytes::check(host, call, &permit.effect).await?;
         Ok(permit)
@@ -202,12 +197,12 @@ impl<'a, O: Observer> Hands<'a, O> {
             Effect::Reads | Effect::ReadsFile(_) | Effect::FindsNothing(_) => None,
         };
         if let Some((file, before)) = edit {
-            self.bench.observer.note(Event::Editing { file, before });
+            self.bench.observer.note(StepEvent::Editing { file, before });
         }
         let outcome = self.run(call, permit).await;
         self.record_changes().await;
         if let Some(failure) = self.tracker.unrecorded.as_ref().filter(|_| effect.may_write()) {
-            let compared = Event::Compared { changes: self.tracker.compared().await, cause: failure.to_string() };
+            let compared = StepEvent::Compared { changes: self.tracker.compared().await, cause: failure.to_string() };
             self.bench.observer.record(compared).await.ok();
         }
         outcome
@@ -216,9 +211,9 @@ impl<'a, O: Observer> Hands<'a, O> {
     async fn record_changes(&mut self) {
         let Findings { pinned, unpinned, commits, staged, .. } = self.tracker.after_call().await;
         let of_git = (!commits.is_empty() || !staged.is_empty())
-            .then(|| Event::GitChanged { commits, staged: staged.into_iter().collect() });
-        let pinned = pinned.into_iter().map(|patch| Event::Changed { patch });
-        for event in pinned.chain(unpinned.into_iter().map(|patch| Event::Unpinned { patch })).chain(of_git) {
+            .then(|| StepEvent::GitChanged { commits, staged: staged.into_iter().collect() });
+        let pinned = pinned.into_iter().map(|patch| StepEvent::Changed { patch });
+        for event in pinned.chain(unpinned.into_iter().map(|patch| StepEvent::Unpinned { patch })).chain(of_git) {
             // A failure shows at the next record, which must not be stored without this one.
             self.bench.observer.record(event).await.ok();
         }
@@ -229,7 +224,7 @@ impl<'a, O: Observer> Hands<'a, O> {
         self.record_changes().await;
         let changes = self.tracker.finish().await;
         if let Some(failure) = self.tracker.unrecorded.filter(|_| changes.partial || !changes.files.is_empty()) {
-            self.bench.observer.record(Event::Unrecorded { cause: failure.to_string() }).await.ok();
+            self.bench.observer.record(StepEvent::Unrecorded { cause: failure.to_string() }).await.ok();
         }
         changes
     }

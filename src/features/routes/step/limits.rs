@@ -13,7 +13,7 @@ const NEAR: f64 = 0.8;
 
 /// Part of a route, and so a stored format.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct Limits {
     pub max_tool_calls: u32,
     pub max_time_ms: u64,

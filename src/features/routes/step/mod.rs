@@ -24,7 +24,7 @@ use futures::future::LocalBoxFuture;
 
 use self::answer::Answer;
 use self::citations::Knowledge;
-pub use self::event::{Ending, Event, JournalFailure, Move, Observer, Status, Topic, Unmerged};
+pub use self::event::{Ending, JournalFailure, Observer, Status, StepEvent, Topic};
 pub use self::hands::{Bench, Hands};
 use self::limits::Limits;
 pub use self::progress::Progress;
@@ -98,7 +98,7 @@ impl<O: Observer> Step<'_, O> {
         let knowledge = Knowledge { layout: self.bench.layout(), has_seen: &has_seen };
         let citations = citations::doubtful(self.bench.host, &Answer::read(&reply.text()).text, &knowledge).await;
         if !citations.is_empty() {
-            self.bench.observer.note(Event::Cited { citations });
+            self.bench.observer.note(StepEvent::Cited { citations });
         }
     }
 
@@ -112,7 +112,7 @@ impl<O: Observer> Step<'_, O> {
         let source = Source::Step { agent: &self.agent.name, files_read: &hands.files_read };
         let outcomes = memory.submit(&Answer::read(&reply.text()).memory_candidates, source).await;
         if !outcomes.is_empty() {
-            self.bench.observer.note(Event::Remembered { outcomes });
+            self.bench.observer.note(StepEvent::Remembered { outcomes });
         }
     }
 }

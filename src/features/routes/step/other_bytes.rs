@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 use crate::features::agents::rights::Tool;
-use crate::features::guard::Effect;
+use crate::features::guard::{Effect, Refusal};
 use crate::host::files::{Contents, Read};
 use crate::host::message::ToolCall;
 use crate::host::{Host, HostErrorKind};
@@ -24,8 +24,7 @@ struct Edit {
     new: String,
 }
 
-/// The error is the refusal, for the model.
-pub(super) async fn check(host: &Host, call: ToolCall<'_>, effect: &Effect) -> Result<(), String> {
+pub(super) async fn check(host: &Host, call: ToolCall<'_>, effect: &Effect) -> Result<(), Refusal> {
     let Effect::WritesFile(file) = effect else { return Ok(()) };
     let edits = match Tool::parse(call.name) {
         Some(Tool::Edit) => edits_in(call.arguments),
@@ -34,10 +33,7 @@ pub(super) async fn check(host: &Host, call: ToolCall<'_>, effect: &Effect) -> R
     };
     match host.request(Read { path: file.clone(), max_bytes: MAX_CHECKED_BYTES }).await {
         Ok(Contents::Text(content)) => match flattened_lines(&content, &edits) {
-            Some(lines) => {
-                let lines = text::clip_middle(&lines, MAX_QUOTED_BYTES);
-                Err(text::fill(include_str!("prompts/loose_edit.md"), &[("lines", &Value::from(lines).to_string())]))
-            }
+            Some(lines) => Err(Refusal::LooseEdit { lines: text::clip_middle(&lines, MAX_QUOTED_BYTES).into_owned() }),
             None => Ok(()),
         },
         Ok(Contents::Base64(data)) => {
@@ -45,12 +41,9 @@ pub(super) async fn check(host: &Host, call: ToolCall<'_>, effect: &Effect) -> R
             if replaces_all_undecodable(&bytes, &edits) {
                 return Ok(());
             }
-            Err(include_str!("prompts/not_utf8.md").trim_end().into())
+            Err(Refusal::NotUtf8)
         }
-        Err(error) if error.kind == HostErrorKind::TooLarge => {
-            Err("Refused: this file is too large to check that its other bytes would stay. Change it with a command."
-                .into())
-        }
+        Err(error) if error.kind == HostErrorKind::TooLarge => Err(Refusal::TooLargeToCheck),
         // The tool says itself that it cannot read the file.
         Err(_) => Ok(()),
     }

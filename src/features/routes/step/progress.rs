@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::limits::{Limit, Meter};
 use super::proof::Proof;
-use super::{Event, Status, Topic};
+use super::{Status, StepEvent, Topic};
 use crate::features::agents::rights::Tool;
 use crate::features::workspace::tracker::Carried;
 use crate::host::message::{Block, Message};
@@ -47,20 +47,20 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, event: &StepEvent) {
         match event {
-            Event::Started { opening, max_tool_calls, .. } => {
+            StepEvent::Started { opening, max_tool_calls, .. } => {
                 (self.transcript, self.has_begun, self.is_at_work) = (Transcript::new(opening.clone()), true, true);
                 self.setback = None;
                 self.known_budget = *max_tool_calls;
             }
-            Event::Continued => self.is_at_work = true,
-            Event::Rebudgeted { message, max_tool_calls } => {
+            StepEvent::Continued => self.is_at_work = true,
+            StepEvent::Rebudgeted { message, max_tool_calls } => {
                 self.known_budget = *max_tool_calls;
                 message.iter().for_each(|message| self.hear(message));
             }
-            Event::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
-            Event::Reply { message, .. } => {
+            StepEvent::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
+            StepEvent::Reply { message, .. } => {
                 self.has_replied = true;
                 self.caller = Some(format!("{}/{}", message.field("provider"), message.field("model")));
                 self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
@@ -70,22 +70,22 @@ impl Progress {
                 let is_handoff = self.is_last_turn && message.tool_calls().next().is_none();
                 self.ends_for = self.reached.take().or(is_handoff.then_some(Limit::Run));
             }
-            Event::Call { .. } => self.is_in_flight = true,
-            Event::Editing { file, before } => self.changes.open_edit = Some((file.clone(), before.clone())),
-            Event::Changed { patch } => {
+            StepEvent::Call { .. } => self.is_in_flight = true,
+            StepEvent::Editing { file, before } => self.changes.open_edit = Some((file.clone(), before.clone())),
+            StepEvent::Changed { patch } => {
                 self.changes.recorded.add(patch);
                 self.changes.open_edit = None;
             }
-            Event::Unpinned { patch } => self.changes.unpinned.add(patch),
-            Event::Compared { changes, .. } => self.changes.compared = changes.clone(),
-            Event::Result { message, ran_ms, .. } => self.take_result(message, *ran_ms),
-            Event::Reached { limit } => self.reached = Some(*limit),
-            Event::Checked { check, .. } => self.proof.note(check),
-            Event::SentBack { message } => {
+            StepEvent::Unpinned { patch } => self.changes.unpinned.add(patch),
+            StepEvent::Compared { changes, .. } => self.changes.compared = changes.clone(),
+            StepEvent::Result { message, ran_ms, .. } => self.take_result(message, *ran_ms),
+            StepEvent::Reached { limit } => self.reached = Some(*limit),
+            StepEvent::Checked { check, .. } => self.proof.note(check),
+            StepEvent::SentBack { message } => {
                 self.proof.note_sent_back();
                 self.hear(message);
             }
-            Event::Told { message, topic } => {
+            StepEvent::Told { message, topic } => {
                 match topic {
                     Topic::Resumed => {
                         (self.meter, self.proof, self.reached, self.setback) = Default::default();
@@ -99,8 +99,8 @@ impl Progress {
                 }
                 self.hear(message);
             }
-            Event::TakenBack { problem, .. } => self.setback = Some(problem.clone()),
-            Event::Ended(ending) => {
+
+            StepEvent::Ended(ending) => {
                 if std::mem::take(&mut self.is_at_work) {
                     self.changes = self.changes.after(&ending.changes);
                 }
@@ -109,16 +109,26 @@ impl Progress {
                     self.setback.clone_from(&ending.problem);
                 }
             }
-            _ => {}
+            StepEvent::Retry { .. }
+            | StepEvent::Queued { .. }
+            | StepEvent::Sent
+            | StepEvent::Wasted { .. }
+            | StepEvent::Exhausted { .. }
+            | StepEvent::Refused { .. }
+            | StepEvent::Remembered { .. }
+            | StepEvent::GitChanged { .. }
+            | StepEvent::Unrecorded { .. }
+            | StepEvent::Checking { .. }
+            | StepEvent::Cited { .. } => {}
         }
     }
 
     /// For an event from the journal, whose secrets are gone. Providers refuse signed reasoning that has been altered.
-    pub fn replay(&mut self, event: &Event) {
+    pub fn replay(&mut self, event: &StepEvent) {
         match event {
-            Event::Reply { message, charge } if message.content.iter().any(is_broken_by_redaction) => {
+            StepEvent::Reply { message, charge } if message.content.iter().any(is_broken_by_redaction) => {
                 let content = message.content.iter().filter(|block| !is_broken_by_redaction(block)).cloned().collect();
-                self.apply(&Event::Reply { message: Rc::new(message.with_content(content)), charge: *charge });
+                self.apply(&StepEvent::Reply { message: Rc::new(message.with_content(content)), charge: *charge });
             }
             _ => self.apply(event),
         }
@@ -131,6 +141,11 @@ impl Progress {
             call.is_some_and(|call| matches!(Tool::parse(call.name), Some(Tool::Bash | Tool::Edit | Tool::Write)));
         let is_unseen = self.is_in_flight && may_write && self.changes.open_edit.is_none();
         self.changes.has_unseen_call |= std::mem::take(&mut self.is_at_work) && is_unseen;
+    }
+
+    /// The step's work was taken out of the main tree. It is told why when it goes on.
+    pub fn note_taken_back(&mut self, problem: &str) {
+        self.setback = Some(problem.into());
     }
 
     /// Has the step go on as if it had failed for this reason.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::hands::Hands;
-use super::{Event, JournalFailure, Observer};
+use super::{JournalFailure, Observer, StepEvent};
 use crate::base::text;
 use crate::features::agents::rights::Tool;
 use crate::features::guard::Effect;
@@ -118,7 +118,7 @@ impl Proof {
         let mut checks = Vec::new();
         for command in demands.verify {
             let check = hands.check(command).await?;
-            hands.bench.observer.record(Event::Checked { check: check.clone(), after_merge: false }).await?;
+            hands.bench.observer.record(StepEvent::Checked { check: check.clone(), after_merge: false }).await?;
             self.note(&check);
             checks.push(check);
         }
@@ -157,9 +157,9 @@ impl<O: Observer> Hands<'_, O> {
         let guard = bench.guard(&rights, format!("the check of {}", bench.label));
         let mut permit = match guard.check(call, async |reach| self.stakes(reach).await).await {
             Ok(permit) => permit,
-            Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.to_string())),
+            Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.for_person())),
         };
-        bench.observer.record(Event::Checking { command: command.into() }).await?;
+        bench.observer.record(StepEvent::Checking { command: command.into() }).await?;
         // In the main tree, watching a check that names no file to write could pin nothing on it.
         let names_files = matches!(&permit.effect, Effect::Unknown(reach) if !reach.targets.is_empty());
         if bench.worktree.is_none() && !names_files {

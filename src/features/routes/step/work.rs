@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::answer::{Answer, Outcome};
 use super::briefing::{self, Role};
 use super::proof::Ruling;
-use super::{Ending, Event, Hands, JournalFailure, Observer, Progress, Status, Step, Topic};
+use super::{Ending, Hands, JournalFailure, Observer, Progress, Status, Step, StepEvent, Topic};
 use crate::base::text;
 use crate::host::message::{Block, Message};
 use crate::kernel::model::{Allowance, Budget, ModelChoice, ModelError, Session};
@@ -56,7 +56,7 @@ impl<O: Observer> Work<'_, O> {
         } else {
             let opening = Rc::new(Message::user(opening, bench.host.now()));
             let max_tool_calls = limits.max_tool_calls;
-            self.record(Event::Started { system_prompt: system_prompt.clone(), opening, max_tool_calls }).await?;
+            self.record(StepEvent::Started { system_prompt: system_prompt.clone(), opening, max_tool_calls }).await?;
         }
         loop {
             let ending = match self.progress.open.clone() {
@@ -79,7 +79,7 @@ impl<O: Observer> Work<'_, O> {
         }
     }
 
-    pub(super) async fn record(&mut self, event: Event) -> Result<(), JournalFailure> {
+    pub(super) async fn record(&mut self, event: StepEvent) -> Result<(), JournalFailure> {
         self.progress.apply(&event);
         self.step.bench.observer.record(event).await
     }
@@ -94,7 +94,7 @@ impl<O: Observer> Work<'_, O> {
         template: &str,
         values: &[(&str, &str)],
     ) -> Result<(), JournalFailure> {
-        self.record(Event::Told { message: self.message(text::fill(template, values)), topic }).await
+        self.record(StepEvent::Told { message: self.message(text::fill(template, values)), topic }).await
     }
 
     pub(super) fn elapsed_ms(&self) -> u64 {
@@ -104,7 +104,7 @@ impl<O: Observer> Work<'_, O> {
 
     /// A step that was only interrupted goes on without a word. One that had come to an end is told why it goes on.
     async fn take_up(&mut self) -> Result<(), JournalFailure> {
-        self.record(Event::Continued).await?;
+        self.record(StepEvent::Continued).await?;
         let Some(problem) = self.progress.setback.clone() else { return Ok(()) };
         if let Some(reply) = self.progress.open.clone() {
             self.answer_calls(&reply, Some("Not run: your step had ended.")).await?;
@@ -112,7 +112,7 @@ impl<O: Observer> Work<'_, O> {
         let max_tool_calls = self.step.limits.max_tool_calls;
         let values = [("problem", problem.as_str()), ("limit", &max_tool_calls.to_string())];
         self.tell(Topic::Resumed, include_str!("prompts/resumed.md"), &values).await?;
-        self.record(Event::Rebudgeted { message: None, max_tool_calls }).await
+        self.record(StepEvent::Rebudgeted { message: None, max_tool_calls }).await
     }
 
     pub(super) async fn announce_budget(&mut self) -> Result<(), JournalFailure> {
@@ -121,7 +121,7 @@ impl<O: Observer> Work<'_, O> {
             return Ok(());
         }
         let words = text::fill(include_str!("prompts/rebudgeted.md"), &[("limit", &max_tool_calls.to_string())]);
-        self.record(Event::Rebudgeted { message: Some(self.message(words)), max_tool_calls }).await
+        self.record(StepEvent::Rebudgeted { message: Some(self.message(words)), max_tool_calls }).await
     }
 
     /// Says whether there was any.
@@ -188,7 +188,7 @@ impl<O: Observer> Work<'_, O> {
                 Ruling::Proven => {}
                 Ruling::Failed(problem) => ending = Ending::unfinished(Status::Failed, problem),
                 Ruling::SendBack(why) => {
-                    return self.record(Event::SentBack { message: self.message(why) }).await.map(|()| None);
+                    return self.record(StepEvent::SentBack { message: self.message(why) }).await.map(|()| None);
                 }
             }
         }

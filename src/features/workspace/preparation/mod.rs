@@ -39,7 +39,6 @@ const MAX_RECORD_BYTES: u64 = 16 << 20;
 
 /// What a worktree was given, and so is not its step's work. It is stored beside the worktree.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub(super) struct Given {
     /// Small ignored files, each with its size and time.
     files: BTreeMap<String, String>,
