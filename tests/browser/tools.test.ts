@@ -61,6 +61,7 @@ test("read goes on where it stopped, and tells images from other bytes", async (
     long: "x".repeat(60_000),
     i: Uint8Array.of(0x89, 80, 78, 71),
     b: "\0",
+    latin: Uint8Array.of(0x63, 0x61, 0x66, 0xe9),
   });
   assert.equal(
     await run("read", { path: "a", offset: 2, limit: 1 }),
@@ -69,6 +70,7 @@ test("read goes on where it stopped, and tells images from other bytes", async (
   assert.match(await run("read", { path: "/project/long" }), /^x{50000}\n\n\[Line 1 is cut/);
   assert.equal(await run("read", { path: "i" }), "image/png");
   await assert.rejects(run("read", { path: "b" }), /neither text nor an image/);
+  await assert.rejects(run("read", { path: "latin" }), /latin is not UTF-8 text/);
   await assert.rejects(run("read", { path: "a", offset: 9 }), /beyond/);
   await assert.rejects(run("ls", { path: "a" }), /no folder/);
 });

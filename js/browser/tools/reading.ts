@@ -1,6 +1,6 @@
 // The tools `read` and `ls`.
 import { fromArgument } from "../workspace/paths.ts";
-import { toBase64 } from "../workspace/storage.ts";
+import { toBase64, toText } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { fitting, listing, MAX_CHARACTERS, number, text, tool } from "./tool.ts";
 
@@ -27,7 +27,9 @@ export const readTool = ({ reading }: Workspace) =>
       if (format && bytes.length > MAX_IMAGE_BYTES) throw new Error(`${path} is too large an image to send.`);
       if (format) return [{ type: "image", data: toBase64(bytes), mimeType: `image/${format}` }];
       if (bytes.includes(0)) throw new Error(`${path} is neither text nor an image.`);
-      return excerpt(new TextDecoder().decode(bytes).split("\n"), Math.max(1, Math.floor(offset)), Math.max(1, limit));
+      const content = toText(bytes);
+      if (content === undefined) throw new Error(`${path} is not UTF-8 text.`);
+      return excerpt(content.split("\n"), Math.max(1, Math.floor(offset)), Math.max(1, limit));
     },
   });
 
