@@ -1,17 +1,20 @@
 // The project in the sidebar: its files, a look at one, and the download.
+import { zipSync } from "fflate";
 import { dialogHead, showDialog } from "../js/browser/dom/dialog.ts";
 import { el, redraw } from "../js/browser/dom/element.ts";
 import type { Chalin, Files } from "../js/browser/index.ts";
 import { toText } from "../js/browser/workspace/storage.ts";
 import { byId } from "./page.ts";
 import { listPaths } from "./project.ts";
-import { zip } from "./zip.ts";
 
 const MOST_LISTED = 500;
 const KEPT = "Files, runs and memory are kept in this browser.";
 const NOT_KEPT = "This browser keeps nothing: files, runs and memory are gone when the page closes.";
 /** Browsers read a download's address some time after the click. */
 const DOWNLOAD_MS = 60_000;
+
+/** Debian's `unzip` garbles accented names unless they come from Unix, and a file from Unix needs a mode. */
+const UNIX_FILE = { os: 3, attrs: 0o100644 * 2 ** 16 };
 
 export async function showProject(name: string, { files, isPersistent }: Chalin): Promise<void> {
   const paths = await listPaths(files);
@@ -35,12 +38,12 @@ export async function showFile(files: Files, path: string): Promise<void> {
 }
 
 export async function download(name: string, files: Files): Promise<void> {
-  const entries: Parameters<typeof zip>[0] = [];
+  const entries: Record<string, Uint8Array> = {};
   for (const path of await listPaths(files)) {
     const bytes = await files.read(path);
-    if (bytes) entries.push([`${name}/${path}`, new Uint8Array(bytes)]);
+    if (bytes) entries[`${name}/${path}`] = bytes;
   }
-  const href = URL.createObjectURL(zip(entries, new Date()));
+  const href = URL.createObjectURL(new Blob([zipSync(entries, UNIX_FILE)], { type: "application/zip" }));
   el("a", { href, download: `${name}.zip` }).click();
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
 }

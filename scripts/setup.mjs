@@ -187,6 +187,13 @@ const TOOLS = {
     installers: [conda("tmux")],
     byHand: "apt-get install tmux (macOS: brew install tmux)",
   },
+  unzip: {
+    label: "unzip",
+    folder: "unzip",
+    works: () => output("unzip", ["-v"]) !== undefined,
+    installers: apt("unzip"),
+    byHand: "apt-get install unzip",
+  },
   chromium: {
     label: "a Chromium that starts headless",
     folder: "chromium",

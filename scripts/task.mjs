@@ -98,7 +98,7 @@ const TASKS = {
     needTools("binaryen");
     await setup();
     entries();
-    needTools("bun", "tmux", "chromium", "python", "venv", "uv", "pnpm", "composer");
+    needTools("bun", "tmux", "unzip", "chromium", "python", "venv", "uv", "pnpm", "composer");
     if (process.platform === "linux") needTools("bubblewrap");
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);

@@ -22,7 +22,10 @@ export const requestJson: Ports["http.json"] = async ({ method, url, body, beare
   return response.status < 300 ? response : { ...response, body: without([bearerVariable], response.body) };
 };
 
-/** Pi's `fetch` sends even a request to this machine to the user's proxy. */
+/**
+ * Pi's `fetch` sends even a request to this machine to the user's proxy. undici is not used either,
+ * since memory makes these requests for a prompt, which would wait for it to load.
+ */
 async function direct(url: string, { body, ...options }: Options): Promise<HttpResponse> {
   // No limit on sockets: a request's time runs while it queues, so a slow server would pass for a dead one.
   ownAgent ??= new Agent();

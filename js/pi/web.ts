@@ -1,16 +1,17 @@
-// The ports for the open web. `fetch` would look a name up again by itself, so connections are made here.
+// The ports for the open web. A request connects only to the addresses that the core has checked, or to the proxy.
 import { lookup } from "node:dns/promises";
-import { once } from "node:events";
-import { type IncomingMessage, type RequestOptions, request } from "node:http";
-import { isIP, type LookupFunction, type Socket, connect as tcp } from "node:net";
+import { createRequire } from "node:module";
+import { isIP, type LookupFunction } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
-import { connect as tls } from "node:tls";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
+import type { buildConnector, Dispatcher } from "undici";
 import type { WebRequest, WebResponse } from "../core/protocol.ts";
 import { messageOf, type PortGroup } from "../core/types.ts";
 
-/** Node's own 250 ms gives up on distant servers. */
+/** The time for each of a name's addresses. Node's default of 250 ms is too short for distant servers. */
 const ATTEMPT_MS = 2_000;
+
+const SINGLE_VALUE_HEADERS = ["content-length", "content-type", "location", "retry-after"];
 
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
@@ -32,46 +33,66 @@ export const webPorts: PortGroup<"web"> = {
   async "web.request"(input, { signal }) {
     const done = new AbortController();
     try {
-      return await exchange(input, AbortSignal.any([signal, done.signal]));
+      return await send(input, AbortSignal.any([signal, done.signal]));
     } catch (error) {
-      // A message can quote the server's certificate, and a code cannot.
-      throw new Error((error as NodeJS.ErrnoException).code ?? messageOf(error));
+      throw new Error(reasonOf(error));
     } finally {
       done.abort();
     }
   },
 };
 
-async function exchange(input: WebRequest, signal: AbortSignal): Promise<WebResponse> {
+/** Node's messages can quote the server's certificate, so its codes are used. undici's own messages are fixed texts. */
+function reasonOf(error: unknown): string {
+  const { code, cause } = error as NodeJS.ErrnoException;
+  if (typeof code !== "string") return messageOf(error);
+  if (!code.startsWith("UND_ERR")) return code;
+  return cause ? reasonOf(cause) : messageOf(error);
+}
+
+async function send(input: WebRequest, signal: AbortSignal): Promise<WebResponse> {
   const url = new URL(input.url);
-  const proxy = input.proxyVariable ? proxyIn(input.proxyVariable) : undefined;
-  const isForwarded = proxy && url.protocol === "http:";
-  const secrets = Object.entries(input.secretHeaders).map(([name, variable]) => [
-    name,
-    process.env[variable ?? ""]?.trim(),
-  ]);
-  const headers = {
-    host: url.host,
-    "accept-encoding": "gzip, br",
-    ...input.headers,
-    ...Object.fromEntries(secrets.filter(([, value]) => value)),
-    ...login("authorization", url),
-    ...(isForwarded && login("proxy-authorization", proxy)),
-  };
-  const first = await connect(proxy ?? url, signal, proxy ? undefined : input.addresses);
-  const socket = proxy && !isForwarded ? await secure(await tunnel(first, proxy, url, signal), url, signal) : first;
-  const path = (isForwarded ? url.origin : "") + url.pathname + url.search;
-  const sent = send(socket, { method: input.body === null ? "GET" : "POST", path, headers }, input.body);
-  const [response] = (await once(sent, "response", { signal })) as [IncomingMessage];
-  const status = response.statusCode ?? 0;
-  // Node reads a header's bytes as Latin-1, and the URL parser would encode those characters as UTF-8.
-  const { location } = response.headers;
-  if (location) response.headers.location = location.replace(/[\x80-\xff]/g, escaped);
-  return {
-    status,
-    headers: Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)])),
-    body: status >= 300 && status < 400 ? "" : await read(response, input.maxBytes),
-  };
+  const dispatcher = dispatcherFor(input, signal);
+  try {
+    const response = await dispatcher.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method: input.body === null ? "GET" : "POST",
+      headers: { "accept-encoding": "gzip, br", ...input.headers, ...secretHeaders(input), ...authorization(url) },
+      body: input.body,
+      signal,
+    });
+    // The body of a redirect is not read, and an error that nobody listens to would end Pi.
+    response.body.on("error", () => {});
+    const status = response.statusCode;
+    const headers = joinHeaders(response.headers);
+    // undici reads a header's bytes as Latin-1, and the URL parser would encode those characters as UTF-8.
+    if (headers.location) headers.location = headers.location.replace(/[\x80-\xff]/g, percentEncoded);
+    const isRedirect = status >= 300 && status < 400;
+    const body = isRedirect ? "" : await read(response.body, headers["content-encoding"], input.maxBytes);
+    return { status, headers, body };
+  } finally {
+    void dispatcher.destroy();
+  }
+}
+
+/** Each request has a dispatcher of its own, so that it never reuses a connection to another address. */
+function dispatcherFor({ addresses, proxyVariable }: WebRequest, signal: AbortSignal): Dispatcher {
+  // It is loaded at the first request, to keep Pi's start quick. Under Bun the plain name "undici" gives
+  // a built-in substitute that ignores `lookup`, so the file is named.
+  const { Agent, ProxyAgent }: typeof import("undici") = createRequire(import.meta.url)("undici/index.js");
+  // The core times the request out, so undici's own time limits are off.
+  const options = { allowH2: false, connectTimeout: 0, headersTimeout: 0, bodyTimeout: 0 };
+  const connect = { signal, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: ATTEMPT_MS };
+  if (proxyVariable) {
+    // The type asks for a port, which undici takes from the proxy's URL.
+    const proxyTls = connect as buildConnector.BuildOptions;
+    return new ProxyAgent({ ...options, uri: proxyIn(proxyVariable).href, proxyTls });
+  }
+  if (addresses.length === 0) throw new Error("it has no address");
+  const found = addresses.map((address) => ({ address, family: isIP(address) }));
+  const pinned: LookupFunction = (_name, _options, answer) => setImmediate(answer, null, found);
+  return new Agent({ ...options, connect: { ...connect, lookup: pinned } });
 }
 
 function proxyIn(variable: string): URL {
@@ -81,57 +102,34 @@ function proxyIn(variable: string): URL {
   return proxy;
 }
 
-function login(header: string, { username, password }: URL): Record<string, string> {
+/** The core names a variable for each of these headers, and never sees its value. */
+function secretHeaders(input: WebRequest): Record<string, string> {
+  const headers = Object.entries(input.secretHeaders).map(([name, variable]) => [
+    name,
+    process.env[variable ?? ""]?.trim(),
+  ]);
+  return Object.fromEntries(headers.filter(([, value]) => value));
+}
+
+function authorization({ username, password }: URL): Record<string, string> {
   const pair = Buffer.from(decodeURIComponent(`${username}:${password}`));
-  return username ? { [header]: `Basic ${pair.toString("base64")}` } : {};
+  return username ? { authorization: `Basic ${pair.toString("base64")}` } : {};
 }
 
-const escaped = (byte: string) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`;
-const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$/g, "");
-const portOf = (url: URL) => Number(url.port || (url.protocol === "https:" ? 443 : 80));
-
-/** Waits until the socket is ready, and ends it with the request. */
-async function ready(socket: Socket, event: string, signal: AbortSignal): Promise<Socket> {
-  // An error that nobody listens to would end Pi. Whoever uses the socket hears of it too.
-  socket.on("error", () => {});
-  signal.addEventListener("abort", () => socket.destroy());
-  await once(socket, event, { signal });
-  return socket;
+/** A repeated header becomes a list with commas, but one that can have only one value keeps its first. */
+function joinHeaders(headers: Dispatcher.ResponseData["headers"]): Record<string, string> {
+  const joined = Object.entries(headers).map(([name, value = ""]) => {
+    const values = [value].flat();
+    return [name, SINGLE_VALUE_HEADERS.includes(name) ? values[0] : values.join(", ")];
+  });
+  return Object.fromEntries(joined);
 }
 
-async function connect(url: URL, signal: AbortSignal, addresses?: string[]): Promise<Socket> {
-  if (addresses?.length === 0) throw new Error("it has no address");
-  const found = addresses?.map((address) => ({ address, family: isIP(address) }));
-  const given: LookupFunction | undefined = found && ((_name, _options, answer) => setImmediate(answer, null, found));
-  const place = { host: hostOf(url), port: portOf(url), lookup: given };
-  const socket = tcp({ ...place, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: ATTEMPT_MS });
-  await ready(socket, "connect", signal);
-  return url.protocol === "https:" ? secure(socket, url, signal) : socket;
-}
-
-function secure(socket: Socket, url: URL, signal: AbortSignal): Promise<Socket> {
-  const host = hostOf(url);
-  return ready(tls({ socket, host, servername: isIP(host) ? undefined : host }), "secureConnect", signal);
-}
-
-async function tunnel(socket: Socket, proxy: URL, url: URL, signal: AbortSignal): Promise<Socket> {
-  const path = `${url.hostname}:${portOf(url)}`;
-  const headers = { host: path, ...login("proxy-authorization", proxy) };
-  const sent = send(socket, { method: "CONNECT", path, headers }, null);
-  const [{ statusCode }] = (await once(sent, "connect", { signal })) as [IncomingMessage];
-  if (statusCode !== 200) throw new Error(`the proxy answered with status ${statusCode}`);
-  return socket;
-}
-
-function send(socket: Socket, options: RequestOptions, body: string | null) {
-  return request({ ...options, createConnection: () => socket })
-    .on("error", () => {})
-    .end(body ?? undefined);
-}
+const percentEncoded = (byte: string) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`;
 
 /** Null once there is more than `maxBytes`, so that a small body cannot unpack into a huge one. */
-async function read(response: IncomingMessage, maxBytes: number): Promise<string | null> {
-  const decompressor = DECOMPRESSORS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
+async function read(response: Readable, encoding: string | undefined, maxBytes: number): Promise<string | null> {
+  const decompressor = DECOMPRESSORS.get(encoding?.toLowerCase() ?? "");
   const body: Readable = decompressor ? pipeline(response, decompressor(), () => {}) : response;
   const chunks: Buffer[] = [];
   let size = 0;

@@ -91,6 +91,21 @@ test("outside text stays text in every part of a screen and in a card", async (t
   assert.match(await log.innerText(), /chart \(\/chart.png\)/);
 });
 
+test("Markdown loses no text, however odd it is", async (t) => {
+  const { page } = await openPage(t);
+  const drawn = (text: string) =>
+    page.evaluate(async ([url, text]) => (await import(url)).drawMarkdown(text).innerHTML.replace(/^<p>|<\/p>$/g, ""), [
+      "/page.js",
+      text,
+    ] as const);
+  assert.equal(await drawn("<div>\n**a** &lt;</div>"), "&lt;div&gt;\n<strong>a</strong> &amp;lt;&lt;/div&gt;");
+  assert.equal(await drawn("`a*` \\* *b `*` c* ~~d~~"), "<code>a*</code> * <em>b <code>*</code> c</em> <del>d</del>");
+  assert.equal(await drawn("3. [x] done"), '<ol start="3"><li>[x] done</li></ol>');
+  assert.equal(await drawn("[a](javascript:b)"), 'a<span class="ch-muted"> (javascript:b)</span>');
+  const plain = ["__init__.py at http://site.test/a_b", `*${"far ".repeat(200)}away*`, `${"- ".repeat(100)}deep`];
+  for (const text of plain) assert.equal(await drawn(text), text);
+});
+
 test("it is light or dark as the page is", async (t) => {
   const { page, request } = await openPage(t);
   await request("ui.show", { screen: screenOf("Hello"), text: "" });

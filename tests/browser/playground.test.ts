@@ -1,10 +1,10 @@
 // The playground as a visitor uses it, in headless Chromium.
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, type TestContext, test } from "node:test";
-import { crc32 } from "node:zlib";
 import type { Page } from "playwright-core";
 import { DEMO_PROMPT } from "../../playground/demo-script.ts";
 import { SAMPLE } from "../../playground/sample.ts";
@@ -36,20 +36,18 @@ async function visit(t: TestContext, endpoint = site.url) {
   return { page, response, button, say, log: page.getByRole("log") };
 }
 
-/** Reads the archive by its central directory, as unzip does. */
+/** Unpacks the download with the system's `unzip`, as a user would. */
 async function downloaded(page: Page): Promise<Record<string, string>> {
   const [download] = await Promise.all([page.waitForEvent("download"), page.locator("#download").click()]);
-  const zip = readFileSync(await download.path());
-  const files: Record<string, string> = {};
-  for (let at = zip.readUInt32LE(zip.length - 6); zip.readUInt32LE(at) === 0x02014b50; ) {
-    const nameLength = zip.readUInt16LE(at + 28);
-    const start = zip.readUInt32LE(at + 42) + 30 + nameLength;
-    const content = zip.subarray(start, start + zip.readUInt32LE(at + 24));
-    assert.equal(crc32(content), zip.readUInt32LE(at + 16));
-    files[zip.toString("utf8", at + 46, at + 46 + nameLength)] = content.toString();
-    at += 46 + nameLength;
+  const folder = mkdtempSync(join(tmpdir(), "chalin-"));
+  try {
+    execFileSync("unzip", ["-q", await download.path(), "-d", folder], { env: { ...process.env, LC_ALL: "C.UTF-8" } });
+    const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
+    const files = paths.filter((path) => statSync(join(folder, path)).isFile());
+    return Object.fromEntries(files.map((path) => [path, readFileSync(join(folder, path), "utf8")]));
+  } finally {
+    rmSync(folder, { recursive: true });
   }
-  return files;
 }
 
 test("the demo goes from a request to a download, and a reload or a second tab loses nothing", async (t) => {

@@ -2,15 +2,17 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, readFile } from "node:fs";
+import { cpSync, existsSync, readFile, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { targetFolder } from "../../scripts/build.mjs";
+import { serveDependencies } from "../../scripts/harness/registry.ts";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 import { cache } from "../../scripts/setup.mjs";
+import { servePage } from "./page-server.ts";
 import { APPROVED, route, scene, step, write } from "./scene.ts";
 
 const run = async (program, args, cwd = CHECKOUT) => (await promisify(execFile)(program, args, { cwd })).stdout;
@@ -23,12 +25,25 @@ async function copySources(to) {
   }
 }
 
+/** The test's registry has its own archives of the dependencies, so the copy's lock file gets their hashes. */
+function lockTo(registry, repository) {
+  const file = join(repository, "package-lock.json");
+  const lock = JSON.parse(readFileSync(file, "utf8"));
+  for (const [name, hash] of Object.entries(registry.integrity)) lock.packages[`node_modules/${name}`].integrity = hash;
+  writeFileSync(file, JSON.stringify(lock));
+}
+
 async function installAndRoute(t, source, env = {}) {
-  const { sandbox, cli, pi, read } = await scene(t, { change: [write("a.txt", "a")] });
-  await cli(["install", await source(sandbox)], { PI_OFFLINE: "", ...env });
+  const site = await servePage(t);
+  const world = await scene(t, { change: [write("a.txt", "a")], ...site.steps });
+  const { sandbox, cli, pi, read } = world;
+  const registry = await serveDependencies(sandbox.root);
+  t.after(registry.close);
+  await cli(["install", await source(sandbox, registry)], { PI_OFFLINE: "", ...registry.env, ...env });
   const session = pi({ args: APPROVED, extension: null });
   assert.deepEqual((await session.route(route("single", step("worker", "change")))).statuses, ["complete"]);
   assert.deepEqual([read("a.txt"), session.notices()], ["a", []]);
+  await site.assertReadable(world, { extension: null });
 }
 
 test("an install from a git URL builds the module, and runs a route", async (t) => {
@@ -39,11 +54,11 @@ test("an install from a git URL builds the module, and runs a route", async (t) 
     RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
     CARGO_TARGET_DIR: targetFolder,
     CARGO_NET_OFFLINE: "true",
-    npm_config_offline: "true",
   };
-  const source = async (sandbox) => {
+  const source = async (sandbox, registry) => {
     const repository = join(sandbox.root, "repository");
     await copySources(repository);
+    lockTo(registry, repository);
     for (const args of ["init -q", "add --all", "commit -qm Sources", "update-server-info"])
       sandbox.git("-C", repository, ...args.split(" "));
     assert.equal(existsSync(join(repository, "dist")), false);

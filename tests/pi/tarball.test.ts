@@ -8,9 +8,11 @@ import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { faultsOf, launchChromium, serve } from "../../scripts/harness/browser.ts";
+import { serveDependencies } from "../../scripts/harness/registry.ts";
 import { CHECKOUT, Sandbox } from "../../scripts/harness/sandbox.ts";
 import { nodeProgram, viteScript } from "../../scripts/setup.mjs";
 import { example } from "../repo/pages.ts";
+import { servePage } from "./page-server.ts";
 import { APPROVED, route, scene, step, write } from "./scene.ts";
 
 const RUNTIMES = { "Node 22": nodeProgram(22), "Node 24": nodeProgram(24), Bun: "bun" };
@@ -27,7 +29,12 @@ const tarball = join(consumer.root, packed.filename);
 const docsHost = example("host");
 consumer.write({ "package.json": { type: "module" }, "host.mjs": docsHost });
 cpSync(FIXTURES, consumer.project, { recursive: true });
-await run("npm", ["install", "--offline", "--no-audit", "--no-fund", tarball]);
+const registry = await serveDependencies(consumer.root);
+after(registry.close);
+await promisify(execFile)("npm", ["install", "--no-audit", "--no-fund", tarball], {
+  cwd: consumer.project,
+  env: { ...consumer.env, ...registry.env },
+});
 
 /** A copy of the consumer that has Pi's packages too. */
 function withPeers(name) {
@@ -38,7 +45,7 @@ function withPeers(name) {
   return folder;
 }
 
-test("it has one module, its entries with their types, and no dependency", () => {
+test("it has one module, its entries with their types, and two dependencies", () => {
   const paths = packed.files.map((file) => file.path);
   assert.deepEqual(
     paths.filter((path) => /\.(wasm|rs)$|^(scripts|evals)/.test(path)),
@@ -52,7 +59,13 @@ test("it has one module, its entries with their types, and no dependency", () =>
     wanted.filter((path) => !paths.includes(path)),
     [],
   );
-  assert.deepEqual(readdirSync(join(installed, "..")), [".package-lock.json", "pi-chalin-wasm"]);
+  assert.deepEqual(readdirSync(join(installed, "..")), [
+    ".bin",
+    ".package-lock.json",
+    "marked",
+    "pi-chalin-wasm",
+    "undici",
+  ]);
   const module = readFileSync(join(installed, "dist/chalin.wasm"));
   assert.deepEqual(
     [join(homedir(), ".cargo"), CHECKOUT].filter((folder) => module.includes(folder)),
@@ -68,11 +81,15 @@ async function routeInPi({ pi, sandbox, read }, options) {
   await session.close();
 }
 
-test("Pi installs it, and runs a route", async (t) => {
-  const stage = await scene(t, { change: [write("a.txt", "a")] });
-  await stage.cli(["install", `npm:pi-chalin-wasm@file:${tarball}`], { PI_OFFLINE: "", npm_config_offline: "true" });
+test("Pi installs it, runs a route, and reads a page", async (t) => {
+  const site = await servePage(t);
+  const stage = await scene(t, { change: [write("a.txt", "a")], ...site.steps });
+  await stage.cli(["install", `npm:pi-chalin-wasm@file:${tarball}`], { PI_OFFLINE: "", ...registry.env });
   for (const [name, runtime] of Object.entries(RUNTIMES)) {
-    await t.test(`under ${name}`, () => routeInPi(stage, { extension: null, runtime }));
+    await t.test(`under ${name}`, async () => {
+      await routeInPi(stage, { extension: null, runtime });
+      await site.assertReadable(stage, { extension: null, runtime });
+    });
   }
 });
 

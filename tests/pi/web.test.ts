@@ -122,7 +122,7 @@ for (const runtime of [process.execPath, "bun"]) {
       [{ url: `${plain.url}/host` }, "failed: it has no address"],
       [{ url: `${http}/host`, proxyVariable: "GOOD" }, `site.test:${plain.port} plain`],
       [{ url: `${https}/host`, proxyVariable: "GOOD" }, `site.test:${secure.port} site.test`],
-      [{ url: `${https}/host`, proxyVariable: "NAMELESS" }, "failed: the proxy answered with status 407"],
+      [{ url: `${https}/host`, proxyVariable: "NAMELESS" }, /^failed: .*407/],
       [{ url: `${https}/host`, proxyVariable: "SOCKS" }, "failed: it is not an http or https URL"],
       [{ url: `${http}/bomb`, addresses }, "too large"],
       [{ url: `${http}/broken`, addresses }, "failed: Z_BUF_ERROR"],
@@ -209,8 +209,9 @@ test("a researcher searches Exa with the key, and reads a page through the proxy
   assert.ok(!stored.includes(key) && !stored.includes("p%40ss"));
 });
 
-test("a Location in raw UTF-8 is encoded once", async (t) => {
-  const raw = (request) => request.socket.end("HTTP/1.1 302 Found\r\nLocation: /café\r\nContent-Length: 0\r\n\r\n");
+test("a Location in raw UTF-8 is encoded once, and a second one is ignored", async (t) => {
+  const head = "HTTP/1.1 302 Found\r\nLocation: /café\r\nLocation: /other\r\nContent-Length: 0\r\n\r\n";
+  const raw = (request) => request.socket.end(head);
   const { url } = await serve(t, { "/": raw });
   const input = {
     url,

@@ -60,8 +60,8 @@ test("only the bridge and two switches know about wasm", () => {
 const PI = "@earendil-works/pi-";
 const IMPORTS: Record<string, string[]> = {
   "js/core": ["#glue", `${PI}ai`],
-  "js/pi": ["js/core/", "#glue", "node:", "bun:", PI],
-  "js/browser": ["js/core/", "#glue", `${PI}ai`, `${PI}agent-core`],
+  "js/pi": ["js/core/", "#glue", "node:", "bun:", PI, "undici"],
+  "js/browser": ["js/core/", "#glue", `${PI}ai`, `${PI}agent-core`, "marked"],
 };
 
 test("js/core knows no host, and the hosts do not know each other", () => {

@@ -1,93 +1,73 @@
-// The Markdown that models write, as elements. HTML stays text, nothing is fetched, and a link shows its address.
+// Markdown as elements, built from tokens. HTML stays text, nothing is fetched, and a link shows its address.
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type Child, el } from "./element.ts";
-
-const FENCE = /^\s*(`{3,}|~{3,})/;
-const HEADING = /^#{1,6}\s+/;
-const ITEM = /^(\s*)(?:[-*+]|(\d{1,9})[.)])\s+/;
-const QUOTE = /^>\s?/;
-const RULE = /^(?:-{3,}|\*{3,}|_{3,})\s*$/;
-const TABLE_RULE = /^\|[-:| ]+$/;
-/** Spans are bounded, so that a line of stray marks takes linear time. */
-const INLINE =
-  /`([^`\n]{1,500})`|\*\*([^\n]{1,500}?)\*\*|(?<![\w*])\*([^\s*][^*\n]{0,300})(?<!\s)\*|!?\[([^\]\n]{1,300})\]\(([^)\s]{1,2000})\)/g;
-const DEEPEST = 8;
+import { markdownTokens } from "./markdown-tokens.ts";
 
 export function drawMarkdown(text: string): HTMLElement {
-  return el("div", { class: "ch-markdown" }, blocks(text.split(/\r?\n/), 0));
+  const tokens = markdownTokens(text);
+  return el("div", { class: "ch-markdown" }, tokens ? drawAll(tokens) : el("p", {}, text));
 }
 
-function blocks(lines: string[], depth: number): Child[] {
-  if (depth > DEEPEST) return [el("p", {}, lines.join("\n"))];
-  const found: Child[] = [];
-  let at = 0;
-  /** The current line, and those after it that belong to it. */
-  const take = (belongs: (line: string) => boolean) => {
-    const start = at++;
-    while (at < lines.length && belongs(lines[at] ?? "")) at++;
-    return lines.slice(start, at);
-  };
-  while (at < lines.length) {
-    const line = lines[at] ?? "";
-    const fence = FENCE.exec(line)?.[1];
-    if (!line.trim()) at++;
-    else if (fence) {
-      const code = take((next) => !next.trimStart().startsWith(fence)).slice(1);
-      found.push(el("pre", {}, code.join("\n")));
-      at++;
-    } else if (HEADING.test(line) || RULE.test(line)) {
-      found.push(RULE.test(line) ? el("hr") : el("h4", {}, inline(line.replace(HEADING, ""))));
-      at++;
-    } else if (QUOTE.test(line)) {
-      const quoted = take((next) => QUOTE.test(next)).map((next) => next.replace(QUOTE, ""));
-      found.push(el("blockquote", {}, blocks(quoted, depth + 1)));
-    } else if (ITEM.test(line)) {
-      const items = take((next) => ITEM.test(next) || /^\s+\S/.test(next));
-      found.push(list(items, depth));
-    } else if (line.startsWith("|") && TABLE_RULE.test(lines[at + 1] ?? "")) {
-      found.push(table(take((next) => next.startsWith("|"))));
-    } else {
-      const paragraph = take(
-        (next) => next.trim() !== "" && ![FENCE, HEADING, ITEM, QUOTE].some((it) => it.test(next)),
+const drawAll = (tokens: Token[]): Child[] => tokens.flatMap((token) => draw(token as MarkedToken));
+
+function draw(token: MarkedToken): Child | Child[] {
+  switch (token.type) {
+    case "paragraph":
+      return el("p", {}, drawAll(token.tokens));
+    case "heading":
+      return el("h4", {}, drawAll(token.tokens));
+    case "blockquote":
+    case "strong":
+    case "em":
+    case "del":
+      return el(token.type, {}, drawAll(token.tokens));
+    case "list":
+      return token.ordered
+        ? el("ol", { start: token.start }, drawAll(token.items))
+        : el("ul", {}, drawAll(token.items));
+    case "list_item":
+      return el("li", {}, drawAll(token.tokens));
+    case "table":
+      return el(
+        "table",
+        {},
+        drawRow("th", token.header),
+        token.rows.map((cells) => drawRow("td", cells)),
       );
-      found.push(el("p", {}, inline(paragraph.join("\n"))));
-    }
+    case "code":
+      return el("pre", {}, token.text);
+    case "codespan":
+      return el("code", {}, token.text);
+    case "link":
+    case "image":
+      return drawLink(token);
+    case "hr":
+    case "br":
+      return el(token.type);
+    case "text":
+      return token.tokens ? drawAll(token.tokens) : token.raw;
+    case "escape":
+      return token.text;
+    case "def":
+      return el("p", { class: "ch-muted" }, token.raw.trim());
+    case "checkbox":
+    case "html":
+      return token.raw;
+    case "space":
+      return undefined;
   }
-  return found;
 }
 
-function list(lines: string[], depth: number): HTMLElement {
-  const [, margin = "", start] = ITEM.exec(lines[0] ?? "") ?? [];
-  const items: string[][] = [];
-  for (const line of lines) {
-    const [marker, indent = ""] = ITEM.exec(line) ?? [];
-    if (marker && indent.length <= margin.length) items.push([line.slice(marker.length)]);
-    else items.at(-1)?.push(line);
-  }
-  const drawn = items.map((item) => el("li", {}, blocks(item, depth + 1)));
-  return el(start ? "ol" : "ul", { start }, drawn);
+function drawRow(tag: "th" | "td", cells: Tokens.TableCell[]): HTMLElement {
+  return el(
+    "tr",
+    {},
+    cells.map((cell) => el(tag, {}, drawAll(cell.tokens))),
+  );
 }
 
-function table([head = "", , ...rows]: string[]): HTMLElement {
-  const row = (line: string, tag: "th" | "td") => {
-    const cells = line.trim().replace(/^\||\|$/g, "");
-    const drawn = cells.split(/(?<!\\)\|/).map((cell) => el(tag, {}, inline(cell.trim().replaceAll("\\|", "|"))));
-    return el("tr", {}, drawn);
-  };
-  const body = rows.map((line) => row(line, "td"));
-  return el("table", {}, row(head, "th"), body);
-}
-
-function inline(text: string): Child[] {
-  const found: Child[] = [];
-  let end = 0;
-  for (const match of text.matchAll(INLINE)) {
-    const [whole, code, strong, emphasis, label = "", address] = match;
-    found.push(text.slice(end, match.index));
-    end = match.index + whole.length;
-    if (code) found.push(el("code", {}, code));
-    else if (strong) found.push(el("strong", {}, inline(strong)));
-    else if (emphasis) found.push(el("em", {}, emphasis));
-    else found.push(...inline(label), el("span", { class: "ch-muted" }, ` (${address})`));
-  }
-  return [...found, text.slice(end)];
+/** A bare address is shown as it was written. */
+function drawLink({ raw, tokens, href }: Tokens.Link | Tokens.Image): Child | Child[] {
+  if (!/^!?\[/.test(raw)) return raw;
+  return [...drawAll(tokens), el("span", { class: "ch-muted" }, ` (${href})`)];
 }

@@ -60,6 +60,7 @@ const SCREENS = `
 .ch-markdown {
   code { padding: 0.1em 0.3em; border-radius: 4px; background: var(--ch-shade); }
   ul, ol { padding-inline-start: 1.4em; }
+  li { white-space: pre-wrap; }
   blockquote { padding-inline-start: 0.8em; border-inline-start: 3px solid var(--ch-border); }
   hr { width: 100%; border: 0; border-top: 1px solid var(--ch-border); }
   table { border-collapse: collapse; }
