@@ -72,7 +72,8 @@ export class Conversation {
     } else if (event.type === "tool_execution_update" || event.type === "tool_execution_end") {
       const isPartial = event.type === "tool_execution_update";
       const { content, details = null }: ToolResult = isPartial ? event.partialResult : event.result;
-      const [call, isError] = [this.#calls.get(event.toolCallId), !isPartial && event.isError];
+      const call = this.#calls.get(event.toolCallId);
+      const isError = !isPartial && event.isError;
       if (!isPartial) this.#calls.delete(event.toolCallId);
       if (!call) return;
       call.result = { type: "result", tool: event.toolName, text: textOf(content), details, isError, isPartial };
@@ -80,14 +81,14 @@ export class Conversation {
     }
   }
 
-  #showMessage(message: AgentMessage, stage: `message_${"start" | "update" | "end"}`): void {
+  #showMessage(message: AgentMessage, eventType: `message_${"start" | "update" | "end"}`): void {
     if (message.role !== "assistant") return;
-    if (stage === "message_start") this.#reply = this.log.appendChild(el("div", { class: "reply" }));
+    if (eventType === "message_start") this.#reply = this.log.appendChild(el("div", { class: "reply" }));
     const text = textOf(message.content);
     // A screen reader waits for the whole reply.
-    this.#reply.ariaBusy = String(stage !== "message_end");
+    this.#reply.ariaBusy = String(eventType !== "message_end");
     if (text) this.#reply.replaceChildren(drawMarkdown(text));
-    if (stage !== "message_end") return;
+    if (eventType !== "message_end") return;
     if (message.stopReason === "aborted") this.note("skipped", "Stopped.");
     if (message.stopReason === "length") this.note("attention", "The reply was cut off at the model's limit.");
     if (message.stopReason === "error") this.note("failed", `The model did not answer: ${message.errorMessage}`);

@@ -98,7 +98,7 @@ const OFF_SCRIPT = `I am a script, and can answer one request only:\n\n> ${DEMO_
 export interface Situation {
   /** What the model was told since its last final answer. */
   request: string;
-  /** How many replies it has given to that. */
+  /** How many replies the model has given since its last final answer. */
   turn: number;
   hasFailure: boolean;
 }

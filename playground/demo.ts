@@ -24,7 +24,7 @@ export function demoProvider(): Provider {
     const content = [...(text ? [fauxText(text)] : []), ...calls.map(([name, args]) => fauxToolCall(name, args))];
     return fauxAssistantMessage(content, { stopReason: calls.length > 0 ? "toolUse" : "stop" });
   };
-  // Each takes its place in the queue again, but several requests can start at one moment.
+  // Each response queues itself again, but the queue needs spares for requests that start together.
   faux.setResponses(Array.from({ length: 64 }, () => respond));
   return faux.provider;
 }

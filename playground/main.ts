@@ -2,7 +2,6 @@
 import type { Provider } from "@earendil-works/pi-ai/models";
 import { domUi } from "../js/browser/index.ts";
 import { messageOf } from "../js/core/types.ts";
-import { Composer } from "./composer.ts";
 import { Conversation } from "./conversation.ts";
 import { demoProvider } from "./demo.ts";
 import { DEMO_PROMPT } from "./demo-script.ts";
@@ -10,6 +9,7 @@ import { endpointProvider } from "./endpoint.ts";
 import { byId } from "./page.ts";
 import { type Pi, startPi } from "./pi.ts";
 import { listPaths, readFolder, replaceFiles, type Source, WHAT_IS_LEFT_OUT } from "./project.ts";
+import { PromptField } from "./prompt-field.ts";
 import { SAMPLE, SAMPLE_NAME } from "./sample.ts";
 import { type ModelChoice, setUpModel } from "./setup.ts";
 import { download, showFile, showProject } from "./sidebar.ts";
@@ -31,15 +31,15 @@ let started: Promise<Pi> | undefined;
 let promptsAtWork = 0;
 
 const conversation = new Conversation();
-const composer = new Composer({
+const promptField = new PromptField({
   onSend: send,
   onStop: () => withPi(({ chalin }) => chalin.abort()),
   complete: async (text) => (await started)?.chalin.complete(text) ?? [],
 });
-const ui = domUi(byId("chalin", HTMLElement), { log: conversation.log, onCommand: (text) => composer.fill(text) });
+const ui = domUi(byId("chalin", HTMLElement), { log: conversation.log, onCommand: (text) => promptField.fill(text) });
 const report = (error: unknown) => conversation.note("failed", messageOf(error));
 
-/** Returns whether there is a Pi. If not, it asks for a model. */
+/** Returns whether Pi has been started. If not, it asks the user for a model. */
 function withPi(work: (pi: Pi) => unknown): boolean {
   if (started) started.then(work).catch(report);
   else chooseModel();
@@ -51,7 +51,7 @@ function send(text: string, isTyped = true): boolean {
     if (isTyped) conversation.said(text);
     else conversation.follow();
     promptsAtWork++;
-    composer.isBusy = true;
+    promptField.isBusy = true;
     await pi.chalin.prompt(text).catch(report);
     promptsAtWork--;
     await refresh(pi);
@@ -60,7 +60,7 @@ function send(text: string, isTyped = true): boolean {
 
 async function refresh(pi: Pi): Promise<void> {
   if (pi !== (await started)) return;
-  composer.isBusy = promptsAtWork > 0 || pi.agent.state.isStreaming;
+  promptField.isBusy = promptsAtWork > 0 || pi.agent.state.isStreaming;
   await showProject(project.name, pi.chalin);
 }
 
@@ -78,7 +78,7 @@ function open(next: Project, source?: Source): void {
     pi.agent.subscribe((event) => {
       conversation.show(event, pi.chalin);
       // A background run's result starts a turn that no prompt waits for.
-      if (event.type === "agent_start") composer.isBusy = true;
+      if (event.type === "agent_start") promptField.isBusy = true;
       if (event.type === "agent_end")
         pi.agent
           .waitForIdle()
@@ -106,14 +106,15 @@ async function mayReplace(): Promise<boolean> {
 }
 
 function useModel(choice: ModelChoice): void {
-  const [isDemo, label] = [choice === "demo", byId("model", HTMLElement)];
+  const isDemo = choice === "demo";
+  const label = byId("model", HTMLElement);
   const chosen = choice === "demo" ? demoProvider() : endpointProvider(choice);
   provider = chosen;
   label.textContent = choice === "demo" ? "Demo: scripted model" : `${choice.model} at ${new URL(choice.url).host}`;
   label.classList.toggle("demo", isDemo);
   if (started) started.then((pi) => pi.use(chosen), report);
   else open(project);
-  composer.focus();
+  promptField.focus();
 }
 
 function loadFolder(picker: HTMLInputElement): void {
@@ -142,7 +143,7 @@ onClick("download", () => withPi(({ chalin }) => download(project.name, chalin.f
 onClick("files", (path) => withPi(({ chalin }) => showFile(chalin.files, path)));
 onClick("shortcuts", (command) => send(command, false));
 onClick("model", () => chooseModel());
-onClick("suggestion", () => send(DEMO_PROMPT) && composer.focus());
+onClick("suggestion", () => send(DEMO_PROMPT) && promptField.focus());
 byId("suggestion", HTMLElement).append(DEMO_PROMPT);
 byId("project", HTMLDetailsElement).open = matchMedia("(min-width: 46rem)").matches;
 const chooseModel = setUpModel(useModel);

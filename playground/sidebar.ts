@@ -29,10 +29,10 @@ export async function showProject(name: string, { files, isPersistent }: Chalin)
 export async function showFile(files: Files, path: string): Promise<void> {
   const bytes = await files.read(path);
   const text = bytes ? (toText(bytes) ?? "This is not a text file.") : "This file is gone.";
-  await showDialog(byId("chalin", HTMLElement), new AbortController().signal, (surface) => {
+  await showDialog(byId("chalin", HTMLElement), new AbortController().signal, (handle) => {
     const content = el("div", { class: "ch-screen" }, el("pre", {}, text || "This file is empty."));
     const body = el("div", { class: "ch-body", role: "document", tabindex: 0 }, content);
-    surface.dialog.append(dialogHead(surface, path), body);
+    handle.dialog.append(dialogHead(handle, path), body);
     return body;
   });
 }

@@ -5,17 +5,17 @@ import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runC
 import { keyOf } from "../core/models.ts";
 import type { CommandCall, CommandSpec, Completion, Digested, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
+import { conversation } from "./agent-messages.ts";
+import { AgentTools } from "./agent-tools.ts";
 import { LockHolder } from "./locks.ts";
 import { modelPorts } from "./models.ts";
-import { Primary } from "./primary.ts";
+import { PrimaryAgent } from "./primary.ts";
 import type { RemoteCore } from "./remote-core.ts";
 import { sessionPorts } from "./session.ts";
 import { renderPrompt } from "./system-prompt.ts";
-import { Toolbox } from "./toolbox.ts";
 import { fileTools } from "./tools/index.ts";
 import { workerMatcher } from "./tools/matching.ts";
-import { conversation } from "./transcript.ts";
-import { Output, type Ui } from "./ui.ts";
+import { PageUi, type Ui } from "./ui.ts";
 import { filePorts } from "./workspace/ports.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
@@ -31,13 +31,13 @@ export interface Parts {
   startWorker(): Worker;
 }
 
-export class Host {
+export class PageHost {
   commands: CommandSpec[] = [];
   #drawnTools: string[] = [];
   readonly #parts: Parts;
-  readonly #output: Output;
-  readonly #toolbox: Toolbox;
-  readonly #primary: Primary;
+  readonly #ui: PageUi;
+  readonly #agentTools: AgentTools;
+  readonly #primary: PrimaryAgent;
   readonly #locks = new LockHolder();
   readonly #ports: Partial<Ports>;
   /** Aborted by `abort()`, which does what the interrupt key does in Pi. */
@@ -47,46 +47,49 @@ export class Host {
   constructor(parts: Parts) {
     const { agent, core, workspace, models, ui, tools, startWorker } = parts;
     this.#parts = parts;
-    this.#output = new Output(ui);
-    this.#toolbox = new Toolbox(agent, {
+    this.#ui = new PageUi(ui);
+    this.#agentTools = new AgentTools(agent, {
       builtIn: fileTools(workspace, workerMatcher(startWorker)),
       given: tools,
       executor: (name) => (_id, args, signal, onUpdate) =>
         runAgentTool(core, { name, arguments: args }, { ports: () => this.#ports, signal, onUpdate }),
     });
-    this.#primary = new Primary(
+    this.#primary = new PrimaryAgent(
       agent,
       (name, input, signal) => this.#call(name, input, signal ?? this.#interrupt.signal),
-      this.#output,
-      this.#toolbox,
+      this.#ui,
+      this.#agentTools,
     );
     this.#ports = {
       ...filePorts(workspace, this.#locks),
       ...sessionPorts(agent, workspace, ui),
-      ...modelPorts(agent, models, (reply) => this.#toolbox.withPlainPaths(reply)),
+      ...modelPorts(agent, models, (reply) => this.#agentTools.withPlainPaths(reply)),
       ...this.#primaryPorts(),
-      ...this.#output.ports,
-      ...this.#toolbox.ports(),
+      ...this.#ui.ports,
+      ...this.#agentTools.ports(),
       "session.addEntry": ({ customType, data }) => this.#primary.addEntry(customType, data),
       "session.post": (post) => this.#primary.post(post),
       "calls.start": backgroundCallPort(
         (name, isInterruptible) => this.#call(name, null, isInterruptible ? this.#interrupt.signal : undefined),
-        (error) => this.#closing ?? this.#output.failure(error),
+        (error) => this.#closing ?? this.#ui.failure(error),
       ),
     };
   }
 
   async start(): Promise<void> {
     const manifest = await this.#call("describe", null);
-    [this.commands, this.#drawnTools] = [manifest?.commands ?? [], manifest?.drawnTools ?? []];
+    this.commands = manifest?.commands ?? [];
+    this.#drawnTools = manifest?.drawnTools ?? [];
     const isResumed = conversation(this.#parts.agent.state.messages).length > 0;
     await this.#call("sessionStart", { reason: isResumed ? "resume" : "startup" });
     this.#primary.attach();
   }
 
   async prompt(text: string): Promise<void> {
-    const [{ agent }, { signal }, command] = [this.#parts, this.#interrupt, this.#commandIn(text)];
-    await this.#primary.noticeOtherTranscript();
+    const { agent } = this.#parts;
+    const { signal } = this.#interrupt;
+    const command = this.#commandIn(text);
+    await this.#primary.noticeReplacedMessages();
     const wasBusy = agent.state.isStreaming;
     if (command) {
       await this.#call("command", command, signal);
@@ -110,7 +113,7 @@ export class Host {
 
   async digest(shown: ShownTool): Promise<Digested | undefined> {
     if (!this.#drawnTools.includes(shown.tool)) return undefined;
-    // An agent's events may lack these, and JSON would leave them out.
+    // An agent's events may lack arguments or details, and the core needs null in their place.
     const whole =
       shown.type === "call"
         ? { ...shown, arguments: shown.arguments ?? null }
@@ -137,7 +140,7 @@ export class Host {
     await this.#locks.settled();
     // Writes are queued, so an empty one waits for those that the core did not wait for.
     await this.#parts.workspace.writing(async () => {});
-    this.#toolbox.detach();
+    this.#agentTools.detach();
   }
 
   #commandIn(text: string): CommandCall | undefined {
@@ -160,10 +163,10 @@ export class Host {
         const isOther = model !== null && model !== keyOf(state.model);
         if (isOther) state.model = (await models.getAvailable()).find((it) => keyOf(it) === model) ?? state.model;
         if (isOther || thinking) state.thinkingLevel = clampThinkingLevel(state.model, thinking ?? state.thinkingLevel);
-        if (tools) this.#toolbox.activate(tools);
-        // A transcript records no choice of model, so the page's stands for the branch's.
+        if (tools) this.#agentTools.activate(tools);
+        // The agent's messages record no choice of model, so the current one is reported as the branch's too.
         const now = { model: keyOf(state.model), thinking: state.thinkingLevel };
-        return { ...now, ...this.#toolbox.describe(), branchModel: now.model, branchThinking: now.thinking };
+        return { ...now, ...this.#agentTools.describe(), branchModel: now.model, branchThinking: now.thinking };
       },
     };
   }

@@ -3,7 +3,7 @@ import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import type { Models } from "@earendil-works/pi-ai";
 import type { CommandSpec, Completion, Digested } from "../core/protocol.ts";
 import { messageOf } from "../core/types.ts";
-import { Host, type ShownTool } from "./host.ts";
+import { PageHost, type ShownTool } from "./host.ts";
 import { RemoteCore } from "./remote-core.ts";
 import type { Ui } from "./ui.ts";
 import { projectFiles } from "./workspace/project-files.ts";
@@ -35,9 +35,9 @@ export interface ChalinOptions {
 export interface Chalin {
   /** Runs one of `commands`, or prompts the agent. Settles when the work that it started in the foreground has ended. */
   prompt(text: string): Promise<void>;
-  /** Their names have no slash. */
+  /** Chalin's commands. Their names have no slash. */
   readonly commands: readonly CommandSpec[];
-  /** Ways to go on with a command. Each `value` replaces the whole text. */
+  /** The completions of a command. Each `value` replaces the whole text. */
   complete(text: string): Promise<Completion[]>;
   /** How to show a call or a result of a tool, for `drawDigest`. Nothing if the tool is not Chalin's. */
   digest(shown: ShownTool): Promise<Digested | undefined>;
@@ -61,7 +61,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
       : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
   const core = new RemoteCore(startWorker());
-  const host = new Host({ agent, core, workspace, models, ui, tools, startWorker });
+  const host = new PageHost({ agent, core, workspace, models, ui, tools, startWorker });
   try {
     await core.start(wasmUrl.href, workspace.isPersistent ? name : undefined);
     await host.start();

@@ -6,13 +6,13 @@ import type { Request } from "../core/types.ts";
 export type Release = () => Promise<void>;
 
 export interface Locks {
-  /** Nothing if another has it. */
+  /** Gives nothing if another holder has the lock. */
   take(name: string): Promise<Release | undefined>;
   /** Runs work in the order in which it was asked for. Shared work may overlap. */
   inTurn<T>(mode: LockMode, work: () => Promise<T>): Promise<T>;
 }
 
-/** The browser frees them when their tab closes or crashes. */
+/** Web Locks, which the browser frees when their tab closes or crashes. */
 export function webLocks(workspace: string): Locks {
   const scope = `chalin/${encodeURIComponent(workspace)}`;
   return {
@@ -30,7 +30,8 @@ export function webLocks(workspace: string): Locks {
 }
 
 export function localLocks(): Locks {
-  const [held, next] = [new Set<string>(), queue()];
+  const held = new Set<string>();
+  const next = queue();
   return {
     async take(name) {
       if (held.has(name)) return undefined;
@@ -67,7 +68,7 @@ export class LockHolder {
     });
   }
 
-  /** Settles when all that was let go of is free. */
+  /** Settles when every release that has begun is complete. */
   settled(): Promise<void> {
     return this.#next(async () => {});
   }

@@ -6,10 +6,10 @@ import type { CallInput, CallOutput } from "../core/calls.ts";
 import { finishedCalls } from "../core/messages.ts";
 import type { Post, PromptAdditions, PromptMessage } from "../core/protocol.ts";
 import type { CallName } from "../core/types.ts";
+import { conversation, entriesIn, entry, forModel, note, userText } from "./agent-messages.ts";
+import type { AgentTools } from "./agent-tools.ts";
 import { renderPrompt } from "./system-prompt.ts";
-import type { Toolbox } from "./toolbox.ts";
-import { conversation, entriesIn, entry, forModel, note, userText } from "./transcript.ts";
-import type { Output } from "./ui.ts";
+import type { PageUi } from "./ui.ts";
 
 export type Call = <Name extends CallName>(
   name: Name,
@@ -17,11 +17,11 @@ export type Call = <Name extends CallName>(
   signal?: AbortSignal,
 ) => Promise<CallOutput<Name>>;
 
-export class Primary {
+export class PrimaryAgent {
   readonly #agent: Agent;
   readonly #call: Call;
-  readonly #output: Output;
-  readonly #toolbox: Toolbox;
+  readonly #ui: PageUi;
+  readonly #agentTools: AgentTools;
   /** Posts wait while the agent works, since nothing may come between a tool call and its result. */
   #waiting: Post[] = [];
   /** Set from the start of a run until its first request. */
@@ -30,15 +30,15 @@ export class Primary {
   #tools: Tool[] = [];
   #completed = false;
   #settling: Promise<void> | undefined;
-  /** Tells when the page has reset or replaced the transcript. */
+  /** The newest of Chalin's entries. Another one in its place shows that the page has replaced the messages. */
   #lastEntry: object | undefined;
   #unhook: (() => void) | undefined;
 
-  constructor(agent: Agent, call: Call, output: Output, toolbox: Toolbox) {
+  constructor(agent: Agent, call: Call, ui: PageUi, agentTools: AgentTools) {
     this.#agent = agent;
     this.#call = call;
-    this.#output = output;
-    this.#toolbox = toolbox;
+    this.#ui = ui;
+    this.#agentTools = agentTools;
     this.#lastEntry = entriesIn(agent.state.messages).at(-1);
   }
 
@@ -56,7 +56,7 @@ export class Primary {
     };
     agent.transformContext = async (messages, signal) =>
       this.#withLayers((await transformContext?.(forModel(messages), signal)) ?? forModel(messages));
-    const unsubscribe = agent.subscribe((event, signal) => this.#follow(event, signal).catch(this.#output.failure));
+    const unsubscribe = agent.subscribe((event, signal) => this.#follow(event, signal).catch(this.#ui.failure));
     this.#unhook = () => {
       unsubscribe();
       Object.assign(agent, { prepareRequest, transformContext });
@@ -80,7 +80,7 @@ export class Primary {
     this.#lastEntry = added;
   }
 
-  async noticeOtherTranscript(): Promise<void> {
+  async noticeReplacedMessages(): Promise<void> {
     const last = entriesIn(this.#agent.state.messages).at(-1);
     if (last === this.#lastEntry) return;
     this.#lastEntry = last;
@@ -88,7 +88,7 @@ export class Primary {
   }
 
   post(post: Post): void {
-    this.#output.card({ text: post.text, markdown: true });
+    this.#ui.card({ text: post.text, markdown: true });
     this.#waiting.push(post);
     if (!this.#agent.state.isStreaming && !this.#settling) this.#deliver(true);
   }
@@ -99,11 +99,11 @@ export class Primary {
     return due.map(({ text, details }) => note({ customType: "chalin", content: text, details }));
   }
 
-  /** Only while the agent is idle. */
+  /** Adds the waiting posts to the conversation. Call it only while the agent is idle. */
   #deliver(mayStartTurn: boolean, needsTurn = false): void {
     const wantsTurn = needsTurn || this.#waiting.some((post) => post.delivery !== "quiet");
     this.#agent.state.messages.push(...this.#take(() => true));
-    if (mayStartTurn && wantsTurn && this.#unhook) this.#agent.continue().catch(this.#output.failure);
+    if (mayStartTurn && wantsTurn && this.#unhook) this.#agent.continue().catch(this.#ui.failure);
   }
 
   async #follow(event: AgentEvent, signal: AbortSignal): Promise<void> {
@@ -112,7 +112,7 @@ export class Primary {
       this.#starting.prompt = userText(event.message);
     }
     if (event.type === "message_end" && event.message.role === "assistant") {
-      await this.#toolbox.mendCalls(event.message, (name, args) =>
+      await this.#agentTools.mendCalls(event.message, (name, args) =>
         this.#call("mendArguments", { name, arguments: args }, signal),
       );
     }
@@ -136,27 +136,28 @@ export class Primary {
       this.#waiting.length > 0 || conversation(agent.state.messages).at(-1)?.role !== "assistant";
     const completed = this.#completed && !signal.aborted;
     const needsTurn = await this.#call("settling", { completed, hasUnanswered: isUnanswered() }).catch(
-      this.#output.failure,
+      this.#ui.failure,
     );
     this.#settling = undefined;
-    // A run that the page has started meanwhile takes the posts along.
+    // If the page has started another run meanwhile, that run's first request delivers the posts.
     if (!agent.state.isStreaming) this.#deliver(completed, needsTurn === true && isUnanswered());
   }
 
   async #prepare(request: Parameters<PrepareRequest>[0], signal?: AbortSignal): Promise<typeof request> {
-    const [{ state }, starting] = [this.#agent, this.#starting];
+    const { state } = this.#agent;
+    const starting = this.#starting;
     this.#starting = undefined;
     const recalled = starting ? await this.#start(starting.prompt, signal) : [];
     const notes = [...recalled.map(note), ...this.#take((post) => post.delivery !== "followUp")];
     state.messages.push(...notes);
     const context = { ...request.context, messages: [...request.context.messages, ...notes] };
-    // Starting can change the tools, and a profile the model too.
+    // The start of a prompt can change the tools, and a profile can change the model.
     return starting
       ? { context: { ...context, tools: state.tools.slice() }, model: state.model, thinkingLevel: state.thinkingLevel }
       : { ...request, context };
   }
 
-  /** The page's hooks can add a tool to any request. */
+  /** Filters each request's tools by the profile, since the page's hooks can add a tool to any request. */
   async #allowed<Named extends Tool>(tools: Named[], signal?: AbortSignal): Promise<Named[]> {
     if (!this.#layers?.limitsTools) return tools;
     const names = tools.map((tool) => tool.name);
@@ -164,28 +165,28 @@ export class Primary {
     return tools.filter((tool) => !Object.hasOwn(refused, tool.name));
   }
 
-  /** The agent goes on without the core if that fails. */
+  /** Tells the core that a prompt starts. If that fails, the agent goes on without the core's additions. */
   async #start(prompt: string | null, signal?: AbortSignal): Promise<PromptMessage[]> {
     try {
-      await this.noticeOtherTranscript();
+      await this.noticeReplacedMessages();
       this.#layers = await this.#call("promptStart", { prompt, forcedPrompt: null }, signal);
       const messages = [this.#layers.message, this.#layers.notice].filter((message) => message !== null);
       for (const message of messages) await this.#show(message);
       return messages;
     } catch (error) {
-      if (!signal?.aborted) this.#output.failure(error);
+      if (!signal?.aborted) this.#ui.failure(error);
       return [];
     }
   }
 
-  /** Its text is written for the model, so the user gets the core's digest, with that text below it. */
+  /** A message's text is written for the model, so the user sees the core's digest, with the text below it. */
   async #show({ customType, content, details }: PromptMessage): Promise<void> {
     const { heading, lines } = await this.#call("digest", { type: "message", customType, text: content, details });
     const rows = [heading ?? [], lines].flat().map((it) => [it.label, it.text, it.figures].filter(Boolean).join(" "));
-    this.#output.card(rows.length > 0 ? { text: rows.join("\n"), more: content } : { text: content });
+    this.#ui.card(rows.length > 0 ? { text: rows.join("\n"), more: content } : { text: content });
   }
 
-  /** One system message leads, so that no provider keeps the text of a mode that was left. */
+  /** Sends a single system message first, so that no provider keeps the text of an earlier mode. */
   #withLayers(messages: AgentMessage[]): AgentMessage[] {
     if (!this.#layers) return messages;
     const content = this.#layers.systemPrompt ?? renderPrompt(messages, this.#layers);

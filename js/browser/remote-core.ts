@@ -4,7 +4,7 @@ import type { CallInput, CallOutput, Core } from "../core/calls.ts";
 import { answerOf, type OpenCall, type PortRequest, receive } from "../core/exchange.ts";
 import type { Answer } from "../core/protocol.ts";
 import type { CallName, Ports } from "../core/types.ts";
-import type { ToPage, ToWorker } from "./wire.ts";
+import type { ToPage, ToWorker } from "./worker-messages.ts";
 
 export class RemoteCore implements Core {
   readonly #worker: Worker;
@@ -83,7 +83,8 @@ export class RemoteCore implements Core {
     const request = { signal: controller.signal, pulse: () => this.#send({ type: "pulse", id }) };
     // A page's schemas and messages may hold what cannot be cloned.
     const answer = await answerOf(asked, request, (it): Answer<unknown> => JSON.parse(JSON.stringify(it)));
-    // A live panel's abort can cross its answer. It must still hear of that, to give its gesture again.
+    // The core may abort a panel's request while the reply is on its way. The newest such request is kept,
+    // so that the panel gets the abort and sends its gesture again.
     this.#requests.delete(name === "ui.panel" ? this.#lastPanel : id);
     if (name === "ui.panel") this.#lastPanel = id;
     this.#send({ type: "reply", id, answer });

@@ -3,13 +3,13 @@ import type { Agent } from "@earendil-works/pi-agent-core";
 import { sessionMessages } from "../core/messages.ts";
 import type { ContextFile, Facts } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
-import { conversation, entriesIn, notesIn, userText } from "./transcript.ts";
+import { conversation, entriesIn, notesIn, userText } from "./agent-messages.ts";
 import type { Ui } from "./ui.ts";
 import { HOME, PROJECT } from "./workspace/paths.ts";
 import { toText } from "./workspace/storage.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
-/** Pi takes the first of these that is there. */
+/** The names of a context file. Like Pi, Chalin reads the first that exists. */
 const CONTEXT_FILES = ["AGENTS.md", "CLAUDE.md"];
 const NOT_KEPT = "This browser gives the page no storage (OPFS), so the workspace and memory are lost when it closes.";
 

@@ -4,10 +4,10 @@ import { messageOf, type Port, type PortGroup, type Request } from "../core/type
 
 export type Ui = Partial<PortGroup<"ui">>;
 
-/** For what the host shows of its own accord. */
+/** Passed to a port when the host shows something that the core did not request. */
 const UNASKED: Request = { signal: new AbortController().signal, pulse() {} };
 
-export class Output {
+export class PageUi {
   readonly ports: Ui & Pick<PortGroup<"ui">, "ui.show" | "ui.card">;
 
   constructor(ui: Ui) {

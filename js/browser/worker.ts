@@ -6,10 +6,10 @@ import type { Answer } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { messageOf, PortError, type PortName, type Ports, type Request } from "../core/types.ts";
 import { matchingLines } from "./tools/lines.ts";
-import type { Matched, ToPage, ToWorker } from "./wire.ts";
 import { Databases } from "./worker/databases.ts";
 import { memoryDisk, opfsDisk } from "./worker/disks.ts";
 import { openPages } from "./worker/pages.ts";
+import type { Matched, ToPage, ToWorker } from "./worker-messages.ts";
 
 const send = (message: ToPage | Matched) => postMessage(message);
 

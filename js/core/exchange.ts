@@ -16,7 +16,7 @@ export interface PortRequest {
   input: unknown;
 }
 
-/** Made once, since every timer and lock ends with it. */
+/** One error for all aborts, since every timer and lock ends with one and a stack trace is costly. */
 const ABORTED = new DOMException("The request was aborted", "AbortError");
 
 /** Ends the call or aborts the request that the message names. A new request is returned, to be served. */

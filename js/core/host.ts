@@ -1,5 +1,5 @@
 // The ports that a host of `createChalin` may give. The others of the core's table serve Pi's own
-// session and panels, and are no part of the promise.
+// session and panels, and are no part of the stable API.
 import type { Pages, Port } from "./types.ts";
 
 /**

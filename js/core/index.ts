@@ -1,4 +1,4 @@
-// `pi-chalin-wasm/core`: Chalin for any host. What is exported here is a promise; docs/embedding.md describes it.
+// `pi-chalin-wasm/core`: Chalin for any host. These exports are its stable API, which docs/embedding.md describes.
 export { type Chalin, createChalin, type PreparedPrompt } from "./chalin.ts";
 export type { Host } from "./host.ts";
 export { load, type ModuleSource } from "./load.ts";

@@ -12,10 +12,10 @@ import {
   type SimpleStreamOptions,
 } from "@earendil-works/pi-ai";
 import type { Complete, Completed, ModelInfo } from "./protocol.ts";
+import { watchResponse } from "./provider-response.ts";
 import type { Port, Request } from "./types.ts";
-import { watchWire } from "./wire.ts";
 
-/** By API, where a smaller budget is refused. */
+/** The smallest thinking budget that each API accepts. */
 const LEAST_THINKING_TOKENS: Record<string, number> = { "anthropic-messages": 1024, "bedrock-converse-stream": 1024 };
 
 export const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
@@ -30,7 +30,7 @@ export async function complete(
 ): Promise<Completed> {
   if (!model) throw new Error("the model is no longer available");
   const { thinking, thinkingTokens, maxTokens, cacheKey, systemPrompt, tools, messages } = input;
-  const { options, seen } = watchWire(model.api, request.pulse);
+  const { options, seen } = watchResponse(model.api, request.pulse);
   // The core has fitted the request. Given a window, Pi would shrink the reply limit by its own estimate.
   const stream = models.streamSimple(
     { ...model, contextWindow: 0, maxTokens },

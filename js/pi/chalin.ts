@@ -26,7 +26,7 @@ export default async function chalin(pi: codingAgent.ExtensionAPI): Promise<void
   await (bundled() ?? (await import("./extension.ts"))).start(pi);
 }
 
-/** Nothing in a checkout, whose sources may be newer. */
+/** Loads the bundled host. A checkout gives nothing, since its sources may be newer than the bundle. */
 function bundled(): Extension | undefined {
   const bundle = new URL("../../dist/pi/bundle.cjs", import.meta.url);
   if (existsSync(new URL("../../Cargo.toml", import.meta.url)) || !existsSync(bundle)) return undefined;

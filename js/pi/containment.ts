@@ -25,7 +25,8 @@ export async function observing<T>(observe: (child: ChildProcess) => void, run: 
 
 /** Ends whatever the command leaves running. Pi starts each shell as the leader of a process group. */
 export async function contained<T>(command: string, run: () => Promise<T>): Promise<T> {
-  const [shells, watched]: [ChildProcess[], ReturnType<typeof watch>] = [[], watch()];
+  const shells: ChildProcess[] = [];
+  const watched = watch();
   const keep = (child: ChildProcess) => {
     // Another extension's shell tool may start processes that it means to keep.
     if (!child.spawnargs?.at(-1)?.endsWith(command)) return;

@@ -14,7 +14,9 @@ interface Native {
   close(): void;
 }
 
-const [SQLITE_BUSY, SQLITE_CORRUPT, SQLITE_NOTADB] = [5, 11, 26];
+const SQLITE_BUSY = 5;
+const SQLITE_CORRUPT = 11;
+const SQLITE_NOTADB = 26;
 
 const lenders = new Map<string, { identity: string; native: Native }>();
 const held = new Map<string, "shared" | "exclusive">();
@@ -61,7 +63,8 @@ function lock(path: string, write: boolean): Release | Holder {
 /** Taking the lock also has the runtime's SQLite roll back what a killed writer left behind. */
 function borrow(path: string, write: boolean): Release | Holder {
   if (write && !identify(path)) fs.writeFileSync(path, "", { flag: "wx" });
-  const [open, identity] = [nativeOpener(), identify(path)?.identity];
+  const open = nativeOpener();
+  const identity = identify(path)?.identity;
   if (!open || !identity) return () => {};
   if (lenders.get(path)?.identity !== identity) {
     lenders.get(path)?.native.close();

@@ -76,7 +76,8 @@ export class Dispatch {
         const tool = find();
         if (!tool) return undefined;
         this.#wrap(tool);
-        const [held, result] = [Promise.withResolvers<HeldCall>(), Promise.withResolvers<Result>()];
+        const held = Promise.withResolvers<HeldCall>();
+        const result = Promise.withResolvers<Result>();
         const announcement: Announcement = {
           name,
           parent,

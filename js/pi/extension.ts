@@ -57,7 +57,8 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let earlyRendering: string | undefined;
   let startingNotice: PromptMessage | null = null;
   let dialogClosesAt = 0;
-  const [live, setStatus] = [new LiveWidget(digest), footer()];
+  const live = new LiveWidget(digest);
+  const setStatus = footer();
   const toolLimits = holdToolLimits(pi, runtime, ports);
   const lent = new LentTools(pi);
   const stepTools: StepToolHost = {
@@ -180,7 +181,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     startingNotice = notice;
     toolLimits.areInForce = limitsTools;
     Object.assign(options.sections, sections);
-    // A base is forced, not set. Pi would record one that is set, and some models would keep it after its mode.
+    // A mode's base is sent as a forced prompt. Pi would record it otherwise, and some models keep it after the mode.
     earlyRendering = base !== null && systemPrompt === null ? render(ctx, options, { base, sections }) : undefined;
     return {
       systemPrompt: systemPrompt ?? earlyRendering,

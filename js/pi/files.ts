@@ -49,7 +49,7 @@ function isMissing(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
-/** Gives the failures that the core tells apart their names. */
+/** Turns Node's error codes into the kinds of `PortError` that the core acts on. */
 function named<T>(operation: () => T): T {
   try {
     return operation();
@@ -95,7 +95,7 @@ function move(from: string, to: string): void {
     fs.renameSync(from, to);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EXDEV") throw error;
-    // Or a file on a read-only disk would be copied anew each time.
+    // A file that cannot be removed is not copied, since every later attempt would copy it again.
     fs.accessSync(dirname(from), fs.constants.W_OK);
     fs.writeFileSync(`${to}.tmp`, fs.readFileSync(from), { flush: true });
     fs.renameSync(`${to}.tmp`, to);

@@ -1,15 +1,15 @@
-// In the terminal, all that the core has to say in the footer is one status.
+// Joins the core's status texts into one for the terminal's footer.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { SetStatus } from "../core/protocol.ts";
 
 const KEY = "chalin";
-/** pi-agent-selector's, which custom footers look for. Pi sorts by key, so it follows ours. */
+/** The status key of pi-agent-selector, which custom footers look for. Pi sorts by key, so it follows ours. */
 const PROFILE_KEY = "session-agent";
 
 export function footer(): (ctx: ExtensionContext, status: SetStatus) => void {
   const texts = new Map<string, string | null>();
   return ({ ui, mode }, { key, text }) => {
-    // RPC clients get each under its own key.
+    // RPC clients get each status under its own key.
     if (mode !== "tui" || key === PROFILE_KEY) ui.setStatus(key, text ?? undefined);
     if (mode !== "tui") return;
     texts.set(key, text);

@@ -47,7 +47,8 @@ export class LentTools {
 
   /** Returns what ends the loan, which may be called more than once. */
   lend(name: string): () => void {
-    const [active, borrowers] = [this.#pi.getActiveTools(), this.#loans.get(name)];
+    const active = this.#pi.getActiveTools();
+    const borrowers = this.#loans.get(name);
     if (borrowers === undefined && active.includes(name)) return () => {};
     this.#loans.set(name, (borrowers ?? 0) + 1);
     if (!active.includes(name)) this.#pi.setActiveTools([...active, name]);

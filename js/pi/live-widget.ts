@@ -20,7 +20,7 @@ export class LiveWidget {
     this.#digest = digest;
   }
 
-  /** False while one of Pi's own selectors has the keys, of which no event tells. */
+  /** False while one of Pi's own selectors has the focus. Pi has no event for that. */
   get editorHasFocus(): boolean {
     // Pi's terminals have this method, though their interface does not promise it.
     const tui: (TUI & { getFocusedComponent?(): Component | null }) | undefined = this.#tui;

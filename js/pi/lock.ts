@@ -41,7 +41,7 @@ export function hold(lock: Release | Holder, { signal, pulse }: Request): Promis
   });
 }
 
-/** Clears away a dead owner, and says who is left. */
+/** Removes a dead owner's file, and gives the owner that remains. */
 function holderOf(path: string): Holder | undefined {
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;

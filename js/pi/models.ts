@@ -54,7 +54,7 @@ export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"
       const { transport = "auto", retry, websocketConnectTimeoutMs } = pi.getSettings();
       return complete(ctx.modelRegistry, model, input, request, {
         transport,
-        // Silence is the core's to judge.
+        // The core times out a silent request, so the client must not.
         timeoutMs: count(retry?.provider?.timeoutMs) || NO_TIMEOUT_MS,
         websocketConnectTimeoutMs: count(websocketConnectTimeoutMs),
       });

@@ -6,7 +6,7 @@ import { openPages } from "./pages.ts";
 export async function loadModule(): Promise<Instantiate> {
   // Compiling synchronously is several times faster here than the streaming interface.
   const module = new WebAssembly.Module(readFileSync(new URL("../../dist/chalin.wasm", import.meta.url)));
-  // Not at the top, where a missing build would keep Pi from starting.
+  // Imported here, since a static import of a missing build would keep Pi from starting.
   const { instantiate } = await import("#glue");
   return (imports) => {
     const pages = openPages();

@@ -29,7 +29,8 @@ export async function otherExtensions(pi: ExtensionAPI, ctx: ExtensionContext, o
 }
 
 async function configured(ctx: ExtensionContext): Promise<string[]> {
-  const [cwd, agentDir] = [ctx.cwd, getAgentDir()];
+  const cwd = ctx.cwd;
+  const agentDir = getAgentDir();
   const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() });
   const { extensions } = await new DefaultPackageManager({ cwd, agentDir, settingsManager }).resolve(
     async () => "skip",

@@ -26,7 +26,8 @@ export function runProcess(run: RunProcess, signal: AbortSignal): Promise<Proces
       reject(error);
     };
     const abort = () => fail(signal.reason);
-    const [stdout, stderr] = [collect(child.stdout, fail), collect(child.stderr, fail)];
+    const stdout = collect(child.stdout, fail);
+    const stderr = collect(child.stderr, fail);
     let grace: NodeJS.Timeout | undefined;
     signal.addEventListener("abort", abort);
     child.on("error", fail);
@@ -81,6 +82,6 @@ export function endGroup({ pid, exitCode, signalCode }: ChildProcess): void {
   try {
     process.kill(-pid, "SIGKILL");
   } catch {
-    // Nothing was left.
+    // No process was left to end.
   }
 }

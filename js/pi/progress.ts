@@ -12,7 +12,9 @@ export interface CallProgress {
 }
 
 export function callProgress({ ui, mode }: ExtensionContext, live: LiveWidget, heedsKey: () => boolean): CallProgress {
-  const [controller, key, call] = [new AbortController(), `chalin-${randomUUID()}`, Symbol()];
+  const controller = new AbortController();
+  const key = `chalin-${randomUUID()}`;
+  const call = Symbol();
   let stopListening: (() => void) | undefined;
   return {
     interrupted: controller.signal,

@@ -74,7 +74,8 @@ export function stepToolPorts(host: StepToolHost, ctx: ExtensionContext, { paren
 
   /** `call` is nothing for one that no other extension sees. */
   async function execute({ name, arguments: given, shell }: RunTool, call: HeldCall | undefined, request: Request) {
-    const [id, tool] = [call?.id ?? randomUUID(), own().find((candidate) => candidate.name === name)];
+    const id = call?.id ?? randomUUID();
+    const tool = own().find((candidate) => candidate.name === name);
     const onUpdate = (partial: Result) => {
       request.pulse();
       call?.onUpdate?.(partial);
@@ -107,7 +108,8 @@ export function stepToolPorts(host: StepToolHost, ctx: ExtensionContext, { paren
     "tools.list": async () => {
       const callable = (parent?.ctx.tools ?? []).filter((tool) => !host.isOwnTool(tool.name));
       const byName = new Map([...own(), ...callable].map((tool) => [tool.name, tool]));
-      const [active, registered] = [registry.getActiveTools(), registry.getAllTools()];
+      const active = registry.getActiveTools();
+      const registered = registry.getAllTools();
       // Pi does not list the tools that `--tools` has left out.
       const described = [...WITH_GUIDELINES.map((define) => define(ctx.cwd)), ...registered];
       const canDispatch = (name: string) =>

@@ -75,7 +75,7 @@ function hardwareOfMac(): string {
   return /"IOPlatformUUID" = "([^"]+)"/.exec(stdout ?? "")?.[1] ?? "";
 }
 
-/** Not /etc/machine-id, which all machines and containers that were made from one image can share. */
+/** Uses the boot id, since machines and containers that were made from one image can share /etc/machine-id. */
 function runningKernel(): string {
   return fromProc(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid"));
 }

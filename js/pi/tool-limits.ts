@@ -4,7 +4,7 @@ import type { Runtime } from "../core/runtime.ts";
 import type { Ports } from "../core/types.ts";
 
 export interface ToolLimits {
-  /** As the core said when the prompt started. */
+  /** Whether a profile limits the tools, as the core said when the prompt started. */
   areInForce: boolean;
   /** The ids of the calls of Chalin's own tools. What they dispatch is a step's or an advisor's, also after they return. */
   readonly ownCalls: Set<string>;
@@ -33,7 +33,7 @@ export function holdToolLimits(
     if (limits.areInForce) await runtime.call("withdrawTools", null, ports(ctx));
   });
 
-  // A tool can become active after the turn has ended, and this is the last word on what a request declares.
+  // A tool can become active after the turn has ended, and this is the last hook that can change a request's tools.
   pi.on("context_with_system", async ({ messages }, ctx) => {
     if (!limits.areInForce) return undefined;
     const declared = messages.flatMap((message) => (message.role === "system" && message.toolsAdded) || []);

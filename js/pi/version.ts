@@ -9,7 +9,7 @@ export function refusal(version: string | undefined, pi: Partial<ExtensionAPI>):
   // A prerelease counts as its release.
   const release = version?.match(/^v?(\d+\.\d+\.\d+)/)?.[1];
   const hasLowerNumber = release !== undefined && release.localeCompare(OLDEST_PI, "en", { numeric: true }) < 0;
-  // A fork may have numbers of its own. This function, which came with the oldest Pi, shows its true age.
+  // A fork may have numbers of its own. This function came with the oldest supported Pi, so it tells a fork's age.
   const isOlder = hasLowerNumber && !pi.registerPendingNamespace;
   // Whatever its number, a Pi without this function would lose the costs of every step.
   if (!isOlder && pi.appendUsage) return undefined;

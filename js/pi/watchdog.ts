@@ -8,7 +8,7 @@ import type { Socket } from "node:net";
 import { shareLocks } from "./lock.ts";
 
 const SCRIPT = 'while read -r line; do live=$line; done; for group in $live; do kill -s KILL -- "-$group"; done';
-/** It outlasts the pause between two commands of a step. */
+/** How long an idle watchdog stays, which is longer than the pause between two commands of a step. */
 const IDLE_MS = 60_000;
 
 const groups = new Set<number>();
@@ -18,7 +18,7 @@ let idle: NodeJS.Timeout | undefined;
 
 export interface Watch {
   add(group: number | undefined): void;
-  /** For when its groups have been ended. */
+  /** Call it once the added process groups have been ended. */
   close(): void;
 }
 

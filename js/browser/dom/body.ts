@@ -2,7 +2,7 @@
 import type { Previewing } from "../../core/panels/view.ts";
 import type { Gesture, Panel } from "../../core/protocol.ts";
 
-/** Stands for Ctrl+A or its like among the names of keys. */
+/** The key name for Ctrl+A, and for Cmd+A on a Mac. */
 export const ALL_KEY = "Control+A";
 
 /** Something that a key does, which is also a button. */
@@ -18,6 +18,6 @@ export interface PanelBody extends Previewing {
   update(panel: Panel): void;
   focus(): void;
   commands(): Command[];
-  /** A gesture, or whether the key was used. */
+  /** Gives the gesture that the key stands for, or else whether the body used the key itself. */
   press(key: string): Gesture | boolean;
 }

@@ -2,7 +2,7 @@
 import { QUIET_MS } from "../../core/screens.ts";
 import { button, type Child, el, setAttributes, uniqueId } from "./element.ts";
 
-export interface Surface<Answer> {
+export interface DialogHandle<Answer> {
   dialog: HTMLDialogElement;
   close(answer: Answer | null): void;
 }
@@ -11,7 +11,7 @@ export interface Surface<Answer> {
 export function showDialog<Answer>(
   place: Element,
   signal: AbortSignal,
-  fill: (surface: Surface<Answer>) => HTMLElement | undefined,
+  fill: (handle: DialogHandle<Answer>) => HTMLElement | undefined,
 ): Promise<Answer | null> {
   if (signal.aborted) return Promise.resolve(null);
   const { promise, resolve } = Promise.withResolvers<Answer | null>();
@@ -27,10 +27,10 @@ export function showDialog<Answer>(
   dialog.addEventListener("close", dismiss);
   const first = fill({ dialog, close });
   dialog.addEventListener("keydown", (event) => {
-    // The page's own shortcuts, such as Esc to stop, are not meant while a dialog has the keys.
+    // Keys that are pressed in a dialog must not reach the page's own shortcuts, such as Esc to stop.
     event.stopPropagation();
     if (event.key !== "Escape" || event.defaultPrevented || event.isComposing) return;
-    // Left to itself, a browser may close the dialog below this one too.
+    // The browser's default action may close the dialog below this one too.
     event.preventDefault();
     dismiss();
   });
@@ -40,8 +40,8 @@ export function showDialog<Answer>(
   return promise;
 }
 
-/** The title, which also names the dialog, and the way out for a mouse. */
-export function dialogHead<Answer>({ dialog, close }: Surface<Answer>, ...title: Child[]): HTMLElement {
+/** The title, which also labels the dialog, and the Close button. */
+export function dialogHead<Answer>({ dialog, close }: DialogHandle<Answer>, ...title: Child[]): HTMLElement {
   const id = uniqueId();
   setAttributes(dialog, { "aria-labelledby": id });
   const dismiss = button({ class: "ch-close", "aria-label": "Close" }, () => close(null), "×");

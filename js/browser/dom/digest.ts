@@ -1,4 +1,4 @@
-// What stands in a conversation: the core's digest of a call, a result or a message, and cards.
+// Draws the items of a conversation: cards, and the core's digest of a call, a result or a message.
 import type { Card, Digested, DigestLine, DigestSection } from "../../core/protocol.ts";
 import { el } from "./element.ts";
 import { drawMark } from "./marks.ts";

@@ -1,18 +1,19 @@
 // Several questions in one dialog, each a group of radio buttons.
 import type { FormQuestion, FormReply, ShowForm } from "../../core/protocol.ts";
 import { type FormPorts, type Replies, servingForms } from "../../core/screens.ts";
-import { dialogHead, guardTypeAhead, type Surface, showDialog } from "./dialog.ts";
+import { type DialogHandle, dialogHead, guardTypeAhead, showDialog } from "./dialog.ts";
 import { button, el, uniqueId } from "./element.ts";
 
 export function formPorts(place: Element): FormPorts {
   return servingForms((form, replies, signal) => showDialog<true>(place, signal, (it) => fillForm(it, form, replies)));
 }
 
-function fillForm(surface: Surface<true>, { title, summary, questions }: ShowForm, replies: Replies) {
+function fillForm(handle: DialogHandle<true>, { title, summary, questions }: ShowForm, replies: Replies) {
   const count = el("span", { class: "ch-muted", role: "status" });
   const advance = (from: number) => {
-    const [later, first] = [replies.indexOf(null, from), replies.indexOf(null)];
-    if (first < 0) surface.close(true);
+    const later = replies.indexOf(null, from);
+    const first = replies.indexOf(null);
+    if (first < 0) handle.close(true);
     else drawn[later < 0 ? first : later]?.start?.focus();
   };
   const drawn = questions.map((question, at) => {
@@ -23,11 +24,11 @@ function fillForm(surface: Surface<true>, { title, summary, questions }: ShowFor
     return drawQuestion(question, onReply, () => advance(at));
   });
   const finish = button({ class: "ch-button ch-primary" }, () => advance(0), "Finish");
-  const cancel = button({ class: "ch-button" }, () => surface.close(null), "Cancel");
+  const cancel = button({ class: "ch-button" }, () => handle.close(null), "Cancel");
   const groups = drawn.map(({ group }) => group);
   const body = el("div", { class: "ch-body" }, summary && el("p", { class: "ch-muted" }, summary), groups);
-  surface.dialog.append(dialogHead(surface, title), body, el("footer", {}, finish, cancel, count));
-  guardTypeAhead(surface.dialog, [finish]);
+  handle.dialog.append(dialogHead(handle, title), body, el("footer", {}, finish, cancel, count));
+  guardTypeAhead(handle.dialog, [finish]);
   return drawn[0]?.start;
 }
 

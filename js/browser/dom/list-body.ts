@@ -26,7 +26,7 @@ export class ListBody implements PanelBody {
       if (gesture) send(gesture);
     };
     this.#list = new List({
-      // Where there is a preview or a key for the row, a click has other uses.
+      // If rows have previews or keys, a click only selects one, and a double click opens it.
       onClick: () =>
         this.#panel.settings.hasPreviews || this.#panel.keys.some((key) => key.target !== "panel") || open(),
       onDoubleClick: open,
@@ -50,7 +50,8 @@ export class ListBody implements PanelBody {
     const isEmpty = body.rows.length === 0;
     this.#searchBar.hidden = isEmpty || !body.isSearchable;
     this.#preview.hidden = isEmpty || !body.hasPreviews;
-    [this.#list.element.hidden, this.#empty.hidden] = [isEmpty, !isEmpty];
+    this.#list.element.hidden = isEmpty;
+    this.#empty.hidden = !isEmpty;
     redraw(this.#empty, body.empty, () => [body.empty]);
     this.#list.update(
       trail.at(-1) ?? "",
@@ -97,7 +98,8 @@ export class ListBody implements PanelBody {
   }
 
   press(key: string): Gesture | boolean {
-    const [list, focused] = [this.#list, focusedNear(this.element)];
+    const list = this.#list;
+    const focused = focusedNear(this.element);
     if (key === "Escape") return (focused === this.search || this.search.value !== "") && this.#endSearch("");
     if (focused === this.search) return key === "Enter" ? this.#endSearch(this.search.value) : list.press(key);
     // The preview scrolls by itself.

@@ -93,15 +93,19 @@ export class List extends ListState {
   }
 
   #reveal(): void {
-    const [{ element }, height, line] = [this, rowHeight(), this.#lineOf[this.cursor] ?? 0];
+    const { element } = this;
+    const height = rowHeight();
+    const line = this.#lineOf[this.cursor] ?? 0;
     const top = (typeof this.#lines[line - 1] === "string" ? line - 1 : line) * height;
     element.scrollTop = Math.max(Math.min(element.scrollTop, top), (line + 1.5) * height - element.clientHeight);
     this.#draw();
   }
 
   #draw(): void {
-    const [{ scrollTop, clientHeight }, height] = [this.element, rowHeight()];
-    const [first, last] = [scrollTop / height - SPARE_ROWS, (scrollTop + clientHeight) / height + SPARE_ROWS];
+    const { scrollTop, clientHeight } = this.element;
+    const height = rowHeight();
+    const first = scrollTop / height - SPARE_ROWS;
+    const last = (scrollTop + clientHeight) / height + SPARE_ROWS;
     const elements = new Map<string, HTMLElement>();
     const place = (key: string, line: number, make: () => HTMLElement) => {
       const element = this.#elements.get(key) ?? make();

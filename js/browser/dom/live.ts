@@ -1,4 +1,4 @@
-// What all calls are at work on, and the few words of status. Each is gone when it has nothing to say.
+// Draws the progress of all running calls, and the status texts. Each is hidden while it is empty.
 
 import type { LiveLine, LiveWork } from "../../core/protocol.ts";
 import { FRAME_MS } from "../../core/screens.ts";
@@ -12,7 +12,8 @@ export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.statu
   const spoken = el("div", { class: "ch-unseen", role: "status" });
   const footer = el("div", { class: "ch-status", role: "status" });
   place.append(lines, spoken, footer);
-  const [work, statuses] = [new Map<AbortSignal, LiveWork>(), new Map<string, string>()];
+  const work = new Map<AbortSignal, LiveWork>();
+  const statuses = new Map<string, string>();
   let timer: ReturnType<typeof setInterval> | undefined;
 
   const draw = () => {
@@ -32,7 +33,7 @@ export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.statu
   };
 
   return {
-    /** The signal stands for the call: it is the same for all of its reports, and fires when it ends. */
+    /** The signal identifies the call: it is the same for all of its reports, and fires when it ends. */
     "ui.progress"({ live }, { signal }) {
       if (signal.aborted) return;
       const isNew = !work.has(signal);

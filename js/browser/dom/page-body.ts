@@ -24,19 +24,21 @@ export class PageBody implements PanelBody {
 
   update({ body, keys, trail }: Panel): void {
     if (body.type !== "page") return;
-    // Out of the page it forgets its position. In it, the event may not have come yet.
+    // A detached element reports 0. An attached one may have scrolled without its event having fired yet.
     if (this.element.scrollTop > 0) this.#noteScrolling();
-    [this.#keys, this.#follows] = [keys, body.follows];
+    this.#keys = keys;
+    this.#follows = body.follows;
     setAttributes(this.element, { "aria-label": trail.at(-1) });
     updateScreen(this.#screen, body.screen);
     this.#scrollTo(body.follows && this.#isAtEnd ? this.element.scrollHeight : this.#scrollTop);
   }
 
-  /** Only the user's own scrolling counts. */
+  /** Records a position that the user scrolled to, and ignores one that this class set. */
   #noteScrolling(): void {
     const { scrollTop, scrollHeight, clientHeight } = this.element;
     if (scrollTop === this.#scrollTop) return;
-    [this.#scrollTop, this.#isAtEnd] = [scrollTop, scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS];
+    this.#scrollTop = scrollTop;
+    this.#isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
   }
 
   #scrollTo(top: number): void {

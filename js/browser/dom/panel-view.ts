@@ -3,7 +3,7 @@
 import { BasePanelView } from "../../core/panels/view.ts";
 import type { Gesture, Panel, Tab } from "../../core/protocol.ts";
 import { ALL_KEY, type Command, type PanelBody } from "./body.ts";
-import { dialogHead, type Surface } from "./dialog.ts";
+import { type DialogHandle, dialogHead } from "./dialog.ts";
 import { arrange, button, el, focusedNear, redraw, setAttributes, uniqueId } from "./element.ts";
 import { ListBody } from "./list-body.ts";
 import { PageBody } from "./page-body.ts";
@@ -29,12 +29,13 @@ export class PanelView extends BasePanelView<PanelBody> {
   readonly #footer = el("footer");
   readonly #buttons = new Map<string, HTMLElement>();
 
-  constructor(surface: Surface<never>, listener: PanelListener) {
+  constructor(handle: DialogHandle<never>, listener: PanelListener) {
     super();
-    [this.#dialog, this.#listener] = [surface.dialog, listener];
+    this.#dialog = handle.dialog;
+    this.#listener = listener;
     this.#dialog.classList.add("ch-panel");
     this.#dialog.append(
-      dialogHead(surface, this.#trail),
+      dialogHead(handle, this.#trail),
       this.#summary,
       this.#tabs,
       this.#notice,

@@ -3,7 +3,7 @@ import { CLOSE, Gestures } from "../../core/panels/gestures.ts";
 import type { Gesture, ShowPanel } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
 import { ALL_KEY } from "./body.ts";
-import { type Surface, showDialog } from "./dialog.ts";
+import { type DialogHandle, showDialog } from "./dialog.ts";
 import { PanelView } from "./panel-view.ts";
 
 /** The keys that go to the panel while the search field has the focus. */
@@ -15,8 +15,8 @@ export function panelPorts(place: Element): Pick<Ports, "ui.openPanels" | "ui.pa
     async "ui.openPanels"(_input, { signal }) {
       open?.close();
       let panels: Panels | undefined;
-      await showDialog<never>(place, signal, (surface) => {
-        open = panels = new Panels(surface);
+      await showDialog<never>(place, signal, (handle) => {
+        open = panels = new Panels(handle);
         return undefined;
       });
       panels?.close();
@@ -26,14 +26,14 @@ export function panelPorts(place: Element): Pick<Ports, "ui.openPanels" | "ui.pa
 }
 
 class Panels {
-  readonly #surface: Surface<never>;
+  readonly #handle: DialogHandle<never>;
   readonly #view: PanelView;
   readonly #gestures: Gestures;
 
-  constructor(surface: Surface<never>) {
-    const { dialog } = surface;
-    this.#surface = surface;
-    this.#view = new PanelView(surface, {
+  constructor(handle: DialogHandle<never>) {
+    const { dialog } = handle;
+    this.#handle = handle;
+    this.#view = new PanelView(handle, {
       onGesture: (gesture) => this.#gestures.click(gesture),
       onKey: (key) => this.#gestures.isWaiting || this.#gestures.press(key),
       onCursor: () => this.#gestures.askForPreviewSoon(),
@@ -58,7 +58,7 @@ class Panels {
 
   close(): void {
     this.#gestures.close();
-    this.#surface.close(null);
+    this.#handle.close(null);
   }
 
   #onKeyDown(event: KeyboardEvent): void {

@@ -2,7 +2,7 @@
 import { choiceRow } from "../../core/panels/list.ts";
 import type { Ask, Pick as PickRequest, Row } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
-import { dialogHead, guardTypeAhead, type Surface, showDialog } from "./dialog.ts";
+import { type DialogHandle, dialogHead, guardTypeAhead, showDialog } from "./dialog.ts";
 import { button, el, setAttributes, uniqueId } from "./element.ts";
 import { List } from "./list.ts";
 import { drawTone } from "./marks.ts";
@@ -23,17 +23,19 @@ export function questionPorts(place: Element): Pick<Ports, "ui.ask" | "ui.pick" 
 }
 
 /** The screen scrolls; the choices stay in sight. */
-function fillAsk(surface: Surface<number>, { screen, choices }: Ask): HTMLElement | undefined {
-  const { dialog, close } = surface;
+function fillAsk(handle: DialogHandle<number>, { screen, choices }: Ask): HTMLElement | undefined {
+  const { dialog, close } = handle;
   const body = el("div", { class: "ch-body", id: uniqueId() }, drawScreen({ ...screen, title: "" }));
   const buttons = choices.map((choice, at) =>
     button({ class: at === 0 ? "ch-button ch-primary" : "ch-button" }, () => close(at), choice),
   );
   setAttributes(dialog, { role: "alertdialog", "aria-describedby": body.id });
-  dialog.append(dialogHead(surface, drawTone(screen.tone), screen.title), body, el("footer", {}, buttons));
+  dialog.append(dialogHead(handle, drawTone(screen.tone), screen.title), body, el("footer", {}, buttons));
   guardTypeAhead(dialog, buttons);
   dialog.addEventListener("keydown", (event) => {
-    const [at, step, page] = [buttons.indexOf(event.target as HTMLButtonElement), STEPS[event.key], PAGES[event.key]];
+    const at = buttons.indexOf(event.target as HTMLButtonElement);
+    const step = STEPS[event.key];
+    const page = PAGES[event.key];
     if (at < 0 || !(step || page)) return;
     event.preventDefault();
     if (step) buttons[at + step]?.focus();
@@ -42,8 +44,8 @@ function fillAsk(surface: Surface<number>, { screen, choices }: Ask): HTMLElemen
   return buttons[0];
 }
 
-function fillPick(surface: Surface<number>, { title, choices }: PickRequest): HTMLElement {
-  const choose = (row: Row | undefined) => row && surface.close(Number(row.id));
+function fillPick(handle: DialogHandle<number>, { title, choices }: PickRequest): HTMLElement {
+  const choose = (row: Row | undefined) => row && handle.close(Number(row.id));
   const search = el("input", {
     role: "combobox",
     "aria-expanded": true,
@@ -68,18 +70,18 @@ function fillPick(surface: Surface<number>, { title, choices }: PickRequest): HT
       if (event.key === "Enter" || list.press(event.key)) event.preventDefault();
     });
   }
-  surface.dialog.classList.add("ch-picker");
-  surface.dialog.append(dialogHead(surface, title), el("div", { class: "ch-search" }, search, count), list.element);
+  handle.dialog.classList.add("ch-picker");
+  handle.dialog.append(dialogHead(handle, title), el("div", { class: "ch-search" }, search, count), list.element);
   return search;
 }
 
 function fillText(
-  surface: Surface<string>,
+  handle: DialogHandle<string>,
   title: string,
   field: HTMLInputElement | HTMLTextAreaElement,
   verb: string,
 ): HTMLElement {
-  const { dialog, close } = surface;
+  const { dialog, close } = handle;
   const isLine = field instanceof HTMLInputElement;
   const keys = el("kbd", { "aria-hidden": true }, isLine ? "Enter" : "Ctrl+Enter");
   const submit = button({ class: "ch-button ch-primary" }, () => close(field.value), verb, keys);
@@ -91,6 +93,6 @@ function fillText(
     // The key that opened the dialog may still be down.
     if (!event.repeat) close(field.value);
   });
-  dialog.append(dialogHead(surface, title), el("div", { class: "ch-body" }, field), el("footer", {}, submit, cancel));
+  dialog.append(dialogHead(handle, title), el("div", { class: "ch-body" }, field), el("footer", {}, submit, cancel));
   return field;
 }

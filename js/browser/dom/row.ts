@@ -3,7 +3,7 @@ import type { Row } from "../../core/protocol.ts";
 import { type Child, el } from "./element.ts";
 import { drawLead, drawMark } from "./marks.ts";
 
-/** In characters. */
+/** The widths are in characters. */
 export interface Columns {
   label: number;
   cells: number[];

@@ -4,7 +4,7 @@ import { below, PROJECT, withSlashes } from "../workspace/paths.ts";
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** The check would turn a null into the text "null", and that would be written. Left out, it is reported as missing. */
+/** Drops nulls, so that they are reported as missing. The agent's check would turn one into the text "null". */
 export function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isRecord(value)) return value;

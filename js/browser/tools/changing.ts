@@ -68,7 +68,7 @@ function asList(args: unknown): unknown {
 /** Models write line ends as "\n", whatever the file has. */
 function applyEdits(before: string, edits: Edit[]): string {
   const plain = before.replaceAll("\r\n", "\n");
-  // Where in `plain` a "\r" is left out.
+  // The places in `plain` from which a "\r" was removed.
   const gaps = Array.from(before.matchAll(/\r\n/g), ({ index }, earlier) => index - earlier);
   const inFile = (at: number) => at + gaps.filter((gap) => gap < at).length;
   const places = edits.map(({ oldText, newText }, index) => {
@@ -81,10 +81,11 @@ function applyEdits(before: string, edits: Edit[]): string {
     if (count > 1) throw new Error(`edits[${index}].oldText occurs ${count} times. Add the text around it.`);
     return { index, start: inFile(at), end: inFile(at + wanted.length), newText };
   });
-  let [after, done] = ["", 0];
+  let after = "";
+  let done = 0;
   for (const { index, start, end, newText } of places.sort((a, b) => a.start - b.start)) {
     if (start < done) throw new Error(`edits[${index}] overlaps another edit. Merge them into one.`);
-    // A file may have both kinds, so the passage's own line decides.
+    // A file may mix line ends, so the new text gets that of the line that it replaces.
     const [lineEnd = "\n"] = /\r?\n/.exec(before.slice(start)) ?? /\r?\n/.exec(before) ?? [];
     after += before.slice(done, start) + newText.replace(/\r?\n/g, lineEnd);
     done = end;

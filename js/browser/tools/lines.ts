@@ -1,7 +1,7 @@
 // A text's lines, as `grep` counts them in the page and in its worker.
 export const linesOf = (text: string): string[] => text.replace(/\r?\n$/, "").split(/\r?\n/);
 
-/** Never for the page's thread: it may not return. */
+/** Call it only in a worker, since a pattern that backtracks may never return. */
 export function matchingLines(pattern: RegExp, text: string, most: number): number[] {
   const indexes: number[] = [];
   for (const [index, line] of linesOf(text).entries()) {

@@ -1,8 +1,8 @@
 // Matches `grep`'s pattern in a worker. A regular expression can backtrack for years, and only
 // ending its thread stops it.
-import type { Matched, ToWorker } from "../wire.ts";
+import type { Matched, ToWorker } from "../worker-messages.ts";
 
-/** For all the matching of one search. Starting the worker and reading files do not count. */
+/** The time limit for all the matching of one search. Starting the worker and reading files do not count. */
 const MATCHING_SECONDS = 5;
 
 export interface Matcher {

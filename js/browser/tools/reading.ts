@@ -5,7 +5,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { fitting, listing, MAX_CHARACTERS, number, text, tool } from "./tool.ts";
 
 const MAX_LINES = 2000;
-/** What providers take, once it is in base64. */
+/** The largest image that providers accept once it is in base64. */
 const MAX_IMAGE_BYTES = 3_500_000;
 const IMAGE_STARTS = { png: /^\x89PNG/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8[79]a/, webp: /^RIFF.{4}WEBP/s };
 

@@ -25,7 +25,9 @@ export const findTool = (workspace: Workspace) =>
     },
     required: ["pattern"],
     async run({ pattern, path, limit = 1000 }, signal) {
-      const [start, glob, found] = [fromArgument(path), typedGlob(pattern), [] as string[]];
+      const start = fromArgument(path);
+      const glob = typedGlob(pattern);
+      const found: string[] = [];
       const entry = await workspace.reading((storage) => storage.stat(start));
       if (entry?.kind !== "folder") throw new Error(`There is no folder ${path}.`);
       for await (const it of walk(workspace, start, signal)) {
@@ -71,7 +73,8 @@ async function grep(workspace: Workspace, search: Search, matcher: Matcher, sign
   const start = fromArgument(search.path);
   const entry = await workspace.reading((storage) => storage.stat(start));
   if (!entry) throw new Error(`There is no file or folder ${search.path}.`);
-  const [isWanted, context] = [fileFilter(search.glob), Math.max(0, Math.floor(search.context ?? 0))];
+  const isWanted = fileFilter(search.glob);
+  const context = Math.max(0, Math.floor(search.context ?? 0));
   const output: string[][] = [];
   let left = Math.max(1, Math.floor(search.limit ?? 100));
   const nameOf = (file: Found) => below(start, file.path) || file.name;
@@ -80,7 +83,7 @@ async function grep(workspace: Workspace, search: Search, matcher: Matcher, sign
   for await (const [file, bytes] of readAhead(workspace, files, isSearched)) {
     if (!bytes?.length || bytes.includes(0)) continue;
     const content = new TextDecoder().decode(bytes);
-    // One more than is shown tells that there are more.
+    // One extra match is asked for, to tell whether the result is cut.
     const matches = await matcher.match(nameOf(file), content, left + 1);
     if (matches.length > 0) output.push(shown(nameOf(file), linesOf(content), matches.slice(0, left), context));
     left -= matches.length;
@@ -108,11 +111,13 @@ function fileFilter(glob: string | undefined): (path: string) => boolean {
 }
 
 function shown(name: string, lines: string[], matches: number[], context: number): string[] {
-  const [output, isMatch] = [[] as string[], new Set(matches)];
+  const output: string[] = [];
+  const isMatch = new Set(matches);
   let next = 0;
   for (const match of matches) {
     for (next = Math.max(next, match - context); next <= match + context && next < lines.length; next++) {
-      const [line = "", mark] = [lines[next], isMatch.has(next) ? ":" : "-"];
+      const line = lines[next] ?? "";
+      const mark = isMatch.has(next) ? ":" : "-";
       const cut = line.length > MAX_LINE_CHARACTERS ? `${line.slice(0, MAX_LINE_CHARACTERS)}…` : line;
       output.push(`${name}${mark}${next + 1}${mark} ${cut}`);
     }

@@ -2,7 +2,7 @@
 import type { AgentTool, AgentToolResult } from "@earendil-works/pi-agent-core";
 import { withoutNulls, withPlainPath } from "./arguments.ts";
 
-/** Of one result, about 50 KB. */
+/** The most text in one result, about 50 KB. */
 export const MAX_CHARACTERS = 50_000;
 
 export const text = (description: string) => ({ type: "string", description });

@@ -10,10 +10,10 @@ export interface Found extends FileEntry {
   path: string;
 }
 
-/** Innermost first, since that one has the last word. */
+/** The innermost folder's file comes first, since its rules win. */
 type Ignores = { folder: string; file: IgnoreFile }[];
 
-/** Each folder is read in a turn of its own, so that a long search holds up no journal. */
+/** The lock is taken anew for each folder, so that a long search does not block a journal's writes. */
 export async function* walk({ reading }: Workspace, start: string, signal?: AbortSignal): AsyncGenerator<Found> {
   async function withOwn(folder: string, outer: Ignores): Promise<Ignores> {
     const bytes = await reading((storage) => storage.read(resolve(folder, ".gitignore")));
@@ -25,7 +25,8 @@ export async function* walk({ reading }: Workspace, start: string, signal?: Abor
     const ignores = entries.some((entry) => entry.name === ".gitignore") ? await withOwn(folder, outer) : outer;
     for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
       signal?.throwIfAborted();
-      const [path, isFolder] = [resolve(folder, entry.name), entry.kind === "folder"];
+      const path = resolve(folder, entry.name);
+      const isFolder = entry.kind === "folder";
       const verdicts = ignores.map((it) => it.file(below(it.folder, path) ?? "", isFolder));
       if (entry.name === ".git" || verdicts.find((verdict) => verdict !== undefined)) continue;
       yield { ...entry, path };
@@ -33,7 +34,8 @@ export async function* walk({ reading }: Workspace, start: string, signal?: Abor
     }
   }
 
-  let [folder, ignores]: [string, Ignores] = ["/", []];
+  let folder = "/";
+  let ignores: Ignores = [];
   for (const name of partsOf(start).slice(0, -1)) {
     folder = resolve(folder, name);
     ignores = await withOwn(folder, ignores);

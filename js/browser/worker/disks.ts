@@ -52,7 +52,8 @@ export function memoryDisk(): Disk {
 }
 
 export function memoryFile(): OpenFile {
-  let [room, size] = [new Uint8Array(), 0];
+  let room = new Uint8Array();
+  let size = 0;
   function truncate(wanted: number): void {
     if (wanted > room.length) {
       const larger = new Uint8Array(2 * wanted);

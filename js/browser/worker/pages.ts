@@ -1,5 +1,5 @@
 // The synchronous file operations behind SQLite's file system, for one instance of the module.
-// SQLite keeps its file between two locks and the host does not, so a number stands for a path.
+// The host closes a file after each lock while SQLite keeps its number, so each number maps to a path.
 import type { Pages } from "../../core/types.ts";
 import type { Databases } from "./databases.ts";
 import type { OpenFile } from "./disks.ts";

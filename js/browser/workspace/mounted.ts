@@ -4,9 +4,10 @@ import { type Files, folderEntry, joined, type Storage } from "./storage.ts";
 
 export function mount(files: Files, rest: Storage): Storage {
   const inProject = (path: string) => below(PROJECT, path);
-  // `Files` has no empty folders, so those that the core makes are kept in the rest.
+  // `Files` has no empty folders, so those that the core makes are kept in the workspace's own storage.
   async function list(path: string) {
-    const [own, made] = [inProject(path), await rest.list(path)];
+    const own = inProject(path);
+    const made = await rest.list(path);
     if (own === undefined) return made;
     const entries = [...made.filter((entry) => entry.kind === "folder"), ...(await files.list(own))];
     return [...new Map(entries.map((entry) => [entry.name, entry])).values()];

@@ -6,7 +6,7 @@ type Folder = FileSystemDirectoryHandle;
 
 /** Finds things below a workspace's folder. */
 export class Tree {
-  /** Each look-up is a trip to another process. A handle is only a path, so one that is kept cannot mislead. */
+  /** Handles are cached, since each look-up goes to another process. A handle is only a path, so it cannot go stale. */
   readonly #known = new Map<string, Folder>();
   readonly #root: Folder;
 
@@ -31,7 +31,8 @@ export class Tree {
   }
 
   async inParent<T>(path: string, create: boolean, use: (parent: Folder, name: string) => Promise<T>): Promise<T> {
-    const [parent, name] = [parentOf(path), nameOf(path)];
+    const parent = parentOf(path);
+    const name = nameOf(path);
     try {
       return await use(this.#known.get(parent) ?? (await this.folder(parent, create)), name);
     } catch (error) {
@@ -45,7 +46,7 @@ export class Tree {
 export const isNamed = (error: unknown, ...names: string[]) =>
   error instanceof DOMException && names.includes(error.name);
 
-/** For `catch`: nothing for a path that leads to nothing, or to the other kind of thing. */
+/** For `catch`: gives nothing if the path is missing, or is a file in place of a folder or the reverse. */
 export function ifMissing(error: unknown): undefined {
   if (!isNamed(error, "NotFoundError", "TypeMismatchError")) throw error;
 }

@@ -56,7 +56,7 @@ export function filePorts(
     "files.removeFolder": ({ path }) => writing((storage) => storage.remove(plain(path))),
     "files.makeFolder": ({ path }) => writing((storage) => storage.makeFolder(plain(path))),
     "files.setPermissions": () => {},
-    // The next owner's reads wait their turn, so they see what was written under this lock.
+    // The next owner's reads queue behind pending writes, so they see what was written under this lock.
     "files.lock": ({ path }, request) => holder.hold(() => locks.take(plain(path)), request),
   };
 }

@@ -11,12 +11,12 @@ export interface Workspace {
   locks: Locks;
   /** Sees all that was written before, by any tab, and nothing half-written. */
   reading<T>(work: (storage: Storage) => Promise<T>): Promise<T>;
-  /** Has the files to itself. */
+  /** Runs the work while no other tab reads or writes. */
   writing<T>(work: (storage: Storage) => Promise<T>): Promise<T>;
 }
 
 export async function openWorkspace(name: string, ownFiles?: Files): Promise<Workspace> {
-  // These would be the folder of all workspaces, or the one above it.
+  // These names would lead to the folder of all workspaces, or to the one above it.
   if (/^\.{0,2}$/.test(name)) throw new Error(`"${name}" cannot be the name of a workspace.`);
   const kept = await keptStorage(name);
   const [base, locks] = kept ? [kept, webLocks(name)] : [memoryStorage(), localLocks()];

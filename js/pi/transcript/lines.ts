@@ -16,7 +16,8 @@ export interface LineStyle {
 }
 
 export function drawLine(line: DigestLine, width: number, theme: Theme, style?: LineStyle): string[] {
-  const [glyph, colour] = [markPrefix(line.mark), COLOURS[line.mark]];
+  const glyph = markPrefix(line.mark);
+  const colour = COLOURS[line.mark];
   const indent = line.isNested ? "  " : "";
   const hanging = indent + spaces(glyph.length);
   const lead = indent + theme.fg(colour, glyph);

@@ -6,7 +6,7 @@ import { Runtime } from "../../core/runtime.ts";
 import { type Instantiate, messageOf } from "../../core/types.ts";
 import { type Digester, DigestView } from "./view.ts";
 
-/** With an instance of its own, made on first use, so that a trap while drawing ends no run. */
+/** Digests use an instance of their own, made on first use, so that a trap while drawing ends no run. */
 export function digester(instantiate: Instantiate): Digester {
   const runtime = new Runtime(instantiate);
   return (shown) => {

@@ -9,7 +9,7 @@ import { drawSection } from "./sections.ts";
 /** Asks the core how something is shown. It never throws. */
 export type Digester = (shown: Shown) => Digested;
 
-/** Below this, the hint is only the key. */
+/** With fewer columns, the hint on how to expand shows only the key. */
 const ROOMY_COLUMNS = 72;
 
 export class DigestView implements Component {
@@ -41,7 +41,8 @@ export class DigestView implements Component {
   }
 
   #draw({ heading, lines, gist, sections }: Digested, width: number): string[] {
-    const [theme, { type }] = [this.#theme, this.#shown];
+    const theme = this.#theme;
+    const { type } = this.#shown;
     const isTool = type === "call" || type === "result";
     const title: LineStyle = isTool
       ? { label: (text) => theme.fg("toolTitle", theme.bold(text)), text: "accent" }
@@ -74,7 +75,8 @@ export class DigestView implements Component {
 
     const key = keyText("app.tools.expand");
     const hint = ` ${theme.fg("muted", "(")}${theme.fg("dim", key)}${theme.fg("muted", width < ROOMY_COLUMNS ? ")" : " to expand)")}`;
-    const [last, room] = [short.at(-1), width - visibleWidth(hint)];
+    const last = short.at(-1);
+    const room = width - visibleWidth(hint);
     if (last && !hasSection && !last.wraps) rows.splice(-1, 1, ...drawLine(last, room, theme));
     const end = rows.at(-1) ?? "";
     return visibleWidth(end) <= room ? [...rows.slice(0, -1), end + hint] : [...rows, ` ${hint}`];

@@ -23,7 +23,8 @@ export const columnsOf = (rows: Row[]): Columns => ({
 
 /** The width that would show each column whole. A row's last text may run on, so a lone label does not count. */
 function wantedWidths(rows: Row[]): number[] {
-  const [widths, lengths]: [number[], number[]] = [[], []];
+  const widths: number[] = [];
+  const lengths: number[] = [];
   rows.forEach((row, at) => {
     if (!row.cells.some(Boolean)) return;
     [row.lead + row.label, ...row.cells].forEach((text, column) => {
@@ -49,7 +50,9 @@ export function shareWidth(wanted: number[], room: number): number[] {
     grew = false;
     widths.forEach((width, column) => {
       if (spare <= 0 || width >= (wanted[column] ?? 0)) return;
-      [widths[column], spare, grew] = [width + 1, spare - 1, true];
+      widths[column] = width + 1;
+      spare--;
+      grew = true;
     });
   }
   return widths;

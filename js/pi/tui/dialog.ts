@@ -4,18 +4,18 @@ import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
 import { fit } from "./text.ts";
 
 export interface View {
-  /** Should keep within both measures. What does not is cut. */
+  /** Lines beyond the width or the height are cut. */
   render(width: number, height: number): string[];
   handleInput(input: string): void;
   scroll?(lines: number): void;
-  /** The keyboard came, or went to a dialog above. */
+  /** Called when the view gets the focus, or loses it to a dialog above. */
   setFocus?(isFocused: boolean): void;
   /** The theme changed. */
   invalidate?(): void;
   dispose?(): void;
 }
 
-export interface Surface<Result> {
+export interface DialogHandle<Result> {
   theme: Theme;
   redraw(): void;
   close(result: Result | null): void;
@@ -23,16 +23,16 @@ export interface Surface<Result> {
 
 type Blocked = NonNullable<Parameters<ExtensionUIContext["custom"]>[1]>["blocked"];
 
-/** With less, Pi's other parts have to give way. */
+/** The least height of a dialog, even if that pushes Pi's other parts off the screen. */
 const LEAST_ROWS = 12;
-/** The footer, a status line and a widget, where they cannot be measured. */
+/** The height assumed for the footer, a status line and a widget when they cannot be measured. */
 const USUAL_NEIGHBOURS = 11;
 
 /** Null if it was dismissed, aborted, or taken down by Pi. */
 export function showDialog<Result>(
   ui: ExtensionUIContext,
   { signal, blocked }: { signal: AbortSignal; blocked?: Blocked },
-  create: (surface: Surface<Result>) => View,
+  create: (handle: DialogHandle<Result>) => View,
 ): Promise<Result | null> {
   if (signal.aborted) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
@@ -88,7 +88,7 @@ function framed(tui: TUI, theme: Theme, view: View, onDispose: () => void): Comp
   return component;
 }
 
-/** Of a view that is too tall the end is kept, where its choices and keys are. */
+/** A view that is too tall keeps its end, where its choices and keys are. */
 export function frame(theme: Theme, view: View, width: number, height: number): string[] {
   const border = theme.fg("border", "─".repeat(width));
   const lines = view.render(width - 2, height - 2).slice(2 - height);

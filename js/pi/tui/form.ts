@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Input } from "@earendil-works/pi-tui";
 import type { FormQuestion, ShowForm } from "../../core/protocol.ts";
 import { type FormPorts, type Replies, servingForms } from "../../core/screens.ts";
-import { type Surface, showDialog, type View } from "./dialog.ts";
+import { type DialogHandle, showDialog, type View } from "./dialog.ts";
 import { hints, isCancel, isClose, isConfirm, isSideways, lineStep, tabStep } from "./keys.ts";
 import { cursorOf, markOf, titled } from "./marks.ts";
 import { clamp, clip, cut, filled, flow, hang, wrap } from "./text.ts";
@@ -20,7 +20,7 @@ const OWN_ANSWER = "Type an answer…";
 const NO_QUESTION: FormQuestion = { text: "", choices: [], allowsTyping: false };
 
 export class Form implements View {
-  readonly #surface: Surface<true>;
+  readonly #handle: DialogHandle<true>;
   readonly #form: ShowForm;
   readonly #replies: Replies;
   readonly #guard: TypeAheadGuard;
@@ -32,10 +32,12 @@ export class Form implements View {
   #isFocused = true;
 
   /** Each reply is in `replies` as soon as it is given. */
-  constructor(surface: Surface<true>, form: ShowForm, replies: Replies) {
-    [this.#surface, this.#form, this.#replies] = [surface, form, replies];
-    this.#guard = new TypeAheadGuard(surface.redraw);
-    const placeholderStyle = (text: string) => surface.theme.fg("muted", text);
+  constructor(handle: DialogHandle<true>, form: ShowForm, replies: Replies) {
+    this.#handle = handle;
+    this.#form = form;
+    this.#replies = replies;
+    this.#guard = new TypeAheadGuard(handle.redraw);
+    const placeholderStyle = (text: string) => handle.theme.fg("muted", text);
     this.#inputs = form.questions.map(() => new Input({ prompt: "", placeholder: OWN_ANSWER, placeholderStyle }));
     this.#open(0);
   }
@@ -50,16 +52,17 @@ export class Form implements View {
 
   #open(at: number): void {
     this.#at = clamp(at, 0, this.#form.questions.length - 1);
-    const [reply, { choices }] = [this.#replies[this.#at], this.#question];
+    const reply = this.#replies[this.#at];
+    const { choices } = this.#question;
     const recommended = choices.findIndex((choice) => choice.isRecommended);
     this.#cursor = typeof reply === "string" ? choices.length : (reply ?? Math.max(recommended, 0));
   }
 
   handleInput(input: string): void {
     const { choices, allowsTyping } = this.#question;
-    // Left and right belong to the text while there is any.
+    // While the field has text, left and right move its cursor and do not switch the question.
     const step = this.#input?.getValue() && isSideways(input) ? 0 : tabStep(input);
-    if (isClose(input) || (isCancel(input) && this.#at === 0)) this.#surface.close(null);
+    if (isClose(input) || (isCancel(input) && this.#at === 0)) this.#handle.close(null);
     else if (isCancel(input)) this.#open(this.#at - 1);
     else if (!this.#guard.isReady) this.#guard.restart();
     else if (isConfirm(input)) this.#answer();
@@ -81,20 +84,22 @@ export class Form implements View {
     const reply = this.#input?.getValue().trim() ?? this.#cursor;
     if (reply === "") return;
     this.#replies[this.#at] = reply;
-    const [later, first] = [this.#replies.indexOf(null, this.#at), this.#replies.indexOf(null)];
-    if (first < 0) this.#surface.close(true);
+    const later = this.#replies.indexOf(null, this.#at);
+    const first = this.#replies.indexOf(null);
+    if (first < 0) this.#handle.close(true);
     else this.#open(later < 0 ? first : later);
   }
 
   /** What has no room goes in this order: blank lines, the other questions, the summary, other choices' details. */
   render(width: number, height: number): string[] {
-    const { theme } = this.#surface;
+    const { theme } = this.#handle;
     const { title, summary, questions } = this.#form;
     const count = questions.length > 1 ? `${this.#at + 1}/${questions.length}  ` : "";
     const head = [theme.fg("muted", count) + titled(theme, cut(title, width - count.length))];
     const why = summary ? clip(wrap(theme.fg("muted", summary), width), 3, width) : [];
     const others = questions.map((_, at) => this.#closedQuestion(at, width));
-    const [before, after] = [others.slice(0, this.#at), others.slice(this.#at + 1)];
+    const before = others.slice(0, this.#at);
+    const after = others.slice(this.#at + 1);
     const question = hang(`${markOf(theme, "active")} `, theme.bold(this.#question.text), width);
     const choices = this.#choices(width, true).flat();
     const keys = flow(this.#hints(), width);
@@ -108,12 +113,14 @@ export class Form implements View {
     if (whole) return whole;
     const room = Math.max(height - head.length - question.length - keys.length, 1);
     const brief = this.#choices(width, false);
-    const [start, end] = [brief.slice(0, this.#cursor).flat().length, brief.slice(0, this.#cursor + 1).flat().length];
+    const start = brief.slice(0, this.#cursor).flat().length;
+    const end = brief.slice(0, this.#cursor + 1).flat().length;
     return [...head, ...question, ...filled(brief.flat().slice(clamp(end - room, 0, start)), room), ...keys];
   }
 
   #closedQuestion(at: number, width: number): string {
-    const [{ theme }, reply] = [this.#surface, this.#replies[at]];
+    const { theme } = this.#handle;
+    const reply = this.#replies[at];
     const { text, choices } = this.#form.questions[at] ?? NO_QUESTION;
     const answer = typeof reply === "number" ? choices[reply]?.label : reply;
     if (!answer) return `${markOf(theme, "waiting")} ${theme.fg("muted", cut(text, width - 2))}`;
@@ -123,7 +130,8 @@ export class Form implements View {
 
   /** The lines of each choice, then the line to type in. */
   #choices(width: number, withAllDetails: boolean): string[][] {
-    const [{ theme }, { choices, allowsTyping }] = [this.#surface, this.#question];
+    const { theme } = this.#handle;
+    const { choices, allowsTyping } = this.#question;
     const margin = (at: number) => `  ${cursorOf(theme, at === this.#cursor && this.#guard.isReady)}`;
     const lines = choices.map(({ label, detail, isRecommended }, at) => {
       const notes =

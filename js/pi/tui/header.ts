@@ -1,4 +1,4 @@
-// The top of a panel: where the user is, and what the last action came to.
+// The top of a panel: where the user is, and the result of the last action.
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import type { Panel, Screen, Tab } from "../../core/protocol.ts";
@@ -23,7 +23,7 @@ function breadcrumb(theme: Theme, trail: string[], width: number): string {
   return theme.fg("muted", fitting) + titled(theme, cut(own, width - visibleWidth(fitting)));
 }
 
-/** The brackets mark the current one where colours do not. */
+/** Brackets mark the current tab, for terminals without colour. */
 function tabLines(theme: Theme, tabs: Tab[], width: number): string[] {
   const drawn = tabs.map(({ label, isCurrent }) =>
     isCurrent ? titled(theme, `[${label}]`) : theme.fg("muted", ` ${label} `),

@@ -103,9 +103,10 @@ export class ListBody implements PanelBody {
     return { now: listed(usable, this.search.getValue() ? others.with(-1, hints.cancel("clear")) : others), most };
   }
 
-  /** Its height depends on the number of rows, never on the cursor, the search or a preview. */
+  /** The height depends on the number of rows, never on the cursor, the search or a preview. */
   render(width: number, height: number): string[] {
-    const [theme, list] = [this.#theme, this.#list];
+    const theme = this.#theme;
+    const list = this.#list;
     if (list.rows.length === 0) return wrap(theme.fg("muted", this.#panel.settings.empty), width).slice(0, height);
     const wanted = Math.min(list.fullHeight, TALLEST_LIST);
     if (this.#panel.settings.hasPreviews && width >= BESIDE_FROM) {

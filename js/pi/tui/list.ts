@@ -116,7 +116,7 @@ export class List extends ListState {
     const columns = this.#groupColumns.get(row.group) ?? this.#columns;
     const room = lineWidth - this.#marginWidth(columns);
     const widths = shareWidth(columns.wanted, room);
-    // A graph with rows missing would mislead.
+    // The graph's lines are hidden during a search, since they would join the wrong rows.
     const lead = this.query ? "" : cut(row.lead, room >> 2);
     const texts = [row.label, ...row.cells.slice(0, Math.max(widths.length - 1, 0))];
     const last = Math.max(texts.findLastIndex(Boolean), 0);

@@ -21,7 +21,9 @@ export class PageBody implements PanelBody {
 
   update({ body, keys, trail }: Panel): void {
     if (body.type !== "page") return;
-    [this.#screen, this.#keys, this.#pager.follows] = [body.screen, keys, body.follows];
+    this.#screen = body.screen;
+    this.#keys = keys;
+    this.#pager.follows = body.follows;
     this.#isTitled = body.screen.title !== trail.at(-1) || body.screen.tone !== "info";
   }
 

@@ -9,7 +9,7 @@ import { ListBody } from "./list-body.ts";
 import { PageBody } from "./page-body.ts";
 import { clamp, filled, flow } from "./text.ts";
 
-/** With fewer rows, none is spent on a blank line. */
+/** A panel with fewer rows has no blank lines. */
 const ROOMY_FROM = 16;
 const TALLEST_NOTICE = 6;
 

@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Gestures } from "../../core/panels/gestures.ts";
 import type { Gesture, ShowPanel } from "../../core/protocol.ts";
 import type { Ports } from "../../core/types.ts";
-import { type Surface, showDialog, type View } from "./dialog.ts";
+import { type DialogHandle, showDialog, type View } from "./dialog.ts";
 import { isCancel, isClose } from "./keys.ts";
 import { PanelView } from "./panel-view.ts";
 
@@ -16,8 +16,8 @@ export function panelPorts(ctx: ExtensionContext): Pick<Ports, "ui.openPanels" |
     "ui.openPanels": async (_input, { signal }) => {
       if (wasOpened) opened = Promise.withResolvers();
       wasOpened = true;
-      await showDialog<null>(ctx.ui, { signal }, (surface) => {
-        const panels = new Panels(surface);
+      await showDialog<null>(ctx.ui, { signal }, (handle) => {
+        const panels = new Panels(handle);
         opened.resolve(panels);
         return panels;
       });
@@ -27,25 +27,25 @@ export function panelPorts(ctx: ExtensionContext): Pick<Ports, "ui.openPanels" |
 }
 
 export class Panels implements View {
-  readonly #surface: Surface<null>;
+  readonly #handle: DialogHandle<null>;
   readonly #view: PanelView;
   readonly #gestures: Gestures;
   #isBusy = false;
   #busyTimer: NodeJS.Timeout | undefined;
 
-  constructor(surface: Surface<null>) {
-    this.#surface = surface;
-    this.#view = new PanelView(surface.theme);
+  constructor(handle: DialogHandle<null>) {
+    this.#handle = handle;
+    this.#view = new PanelView(handle.theme);
     this.#gestures = new Gestures(this.#view, {
       isExitKey: (input) => isCancel(input) || isClose(input),
       onWaiting: (isWaiting) => this.#onWaiting(isWaiting),
-      forceClose: () => surface.close(null),
+      forceClose: () => handle.close(null),
     });
   }
 
   next(change: ShowPanel, signal: AbortSignal): Promise<Gesture> {
     const gesture = this.#gestures.next(change, signal);
-    this.#surface.redraw();
+    this.#handle.redraw();
     return gesture;
   }
 
@@ -59,7 +59,7 @@ export class Panels implements View {
     if (!isWaiting) return;
     this.#busyTimer = setTimeout(() => {
       this.#isBusy = this.#view.isFocused;
-      this.#surface.redraw();
+      this.#handle.redraw();
     }, BUSY_AFTER_MS);
   }
 

@@ -11,7 +11,9 @@ const FILE_HEADER = /^(diff |index |--- (a\/|"a\/|\/dev\/null)|\+\+\+ (b\/|"b\/|
 export function pieces(format: Format, text: string): string[] {
   if (text.length <= PIECE_CHARS) return [text];
   const found: string[] = [];
-  let [start, end, isInCode] = [0, 0, false];
+  let start = 0;
+  let end = 0;
+  let isInCode = false;
   for (const line of text.split("\n")) {
     end += line.length + 1;
     if (/^\s*(```|~~~)/.test(line)) isInCode = !isInCode;

@@ -2,7 +2,7 @@
 import { Input } from "@earendil-works/pi-tui";
 import { choiceRow } from "../../core/panels/list.ts";
 import type { Pick } from "../../core/protocol.ts";
-import type { Surface, View } from "./dialog.ts";
+import type { DialogHandle, View } from "./dialog.ts";
 import { hints, isCancel, isConfirm } from "./keys.ts";
 import { List } from "./list.ts";
 import { titled } from "./marks.ts";
@@ -13,15 +13,17 @@ const TALLEST_TITLE = 4;
 const TALLEST_DESCRIPTION = 4;
 
 export class Picker implements View {
-  readonly #surface: Surface<number>;
+  readonly #handle: DialogHandle<number>;
   readonly #title: string;
   readonly #list: List;
   readonly #search: Input;
   readonly #longest: string;
 
-  constructor(surface: Surface<number>, { title, choices }: Pick) {
-    const { theme } = surface;
-    [this.#surface, this.#title, this.#list] = [surface, title, new List(theme)];
+  constructor(handle: DialogHandle<number>, { title, choices }: Pick) {
+    const { theme } = handle;
+    this.#handle = handle;
+    this.#title = title;
+    this.#list = new List(theme);
     this.#search = new Input({ placeholder: "type to search", placeholderStyle: (text) => theme.fg("dim", text) });
     this.#list.setRows(
       choices.map(({ label, description, isCurrent }, at) => ({
@@ -36,8 +38,8 @@ export class Picker implements View {
 
   handleInput(input: string): void {
     const { current } = this.#list;
-    if (isCancel(input)) this.#surface.close(null);
-    else if (isConfirm(input)) current && this.#surface.close(Number(current.id));
+    if (isCancel(input)) this.#handle.close(null);
+    else if (isConfirm(input)) current && this.#handle.close(Number(current.id));
     else if (!this.#list.handleInput(input)) {
       this.#search.handleInput(input);
       this.#list.filter(this.#search.getValue());
@@ -49,7 +51,8 @@ export class Picker implements View {
   }
 
   render(width: number, height: number): string[] {
-    const [list, { theme }] = [this.#list, this.#surface];
+    const list = this.#list;
+    const { theme } = this.#handle;
     const title = clip(wrap(titled(theme, this.#title), width), TALLEST_TITLE, width);
     const head = [...title, ...this.#search.render(width)];
     const foot = ["", ...flow([hints.move("navigate"), hints.confirm("choose"), hints.cancel("cancel")], width)];
@@ -62,7 +65,8 @@ export class Picker implements View {
   /** Where rows are cut, the one under the cursor is repeated below them, in a place of constant height. */
   #inFull(width: number, most: number): string[] {
     if (most < 1) return [];
-    const [{ current }, { theme }] = [this.#list, this.#surface];
+    const { current } = this.#list;
+    const { theme } = this.#handle;
     const height = Math.min(wrap(this.#longest, width).length, most);
     const text = current ? current.label + theme.fg("muted", current.cells[0] ? `: ${current.cells[0]}` : "") : "";
     return ["", ...filled(clip(wrap(text, width), height, width), height)];

@@ -1,6 +1,6 @@
 // A screen to judge, and its choices. The screen scrolls; the choices stay in sight.
 import type { Ask } from "../../core/protocol.ts";
-import type { Surface, View } from "./dialog.ts";
+import type { DialogHandle, View } from "./dialog.ts";
 import { hints, isCancel, isConfirm, lineStep } from "./keys.ts";
 import { cursorOf, titled } from "./marks.ts";
 import { Pager } from "./pager.ts";
@@ -12,23 +12,24 @@ import { TypeAheadGuard } from "./type-ahead.ts";
 const TALLEST_FIXED_TITLE = 2;
 
 export class Question implements View {
-  readonly #surface: Surface<number>;
+  readonly #handle: DialogHandle<number>;
   readonly #ask: Ask;
   readonly #painter: ScreenPainter;
   readonly #pager = new Pager();
   readonly #guard: TypeAheadGuard;
   #cursor = 0;
 
-  constructor(surface: Surface<number>, ask: Ask) {
-    [this.#surface, this.#ask] = [surface, ask];
-    this.#painter = new ScreenPainter(surface.theme);
-    this.#guard = new TypeAheadGuard(surface.redraw);
+  constructor(handle: DialogHandle<number>, ask: Ask) {
+    this.#handle = handle;
+    this.#ask = ask;
+    this.#painter = new ScreenPainter(handle.theme);
+    this.#guard = new TypeAheadGuard(handle.redraw);
   }
 
   handleInput(input: string): void {
-    if (isCancel(input)) this.#surface.close(null);
+    if (isCancel(input)) this.#handle.close(null);
     else if (!this.#guard.isReady) this.#guard.restart();
-    else if (isConfirm(input)) this.#surface.close(this.#cursor);
+    else if (isConfirm(input)) this.#handle.close(this.#cursor);
     else if (lineStep(input)) this.#cursor = clamp(this.#cursor + lineStep(input), 0, this.#ask.choices.length - 1);
     else if (!this.#pager.handleInput(input)) this.#guard.restart();
   }
@@ -38,7 +39,7 @@ export class Question implements View {
   }
 
   render(width: number, height: number): string[] {
-    const { theme } = this.#surface;
+    const { theme } = this.#handle;
     const { screen } = this.#ask;
     const title =
       screen.tone === "info" ? wrap(titled(theme, screen.title), width) : this.#painter.title(screen, width);

@@ -36,7 +36,8 @@ export class ScreenPainter {
   /** All but the title, with a blank line between the parts. */
   parts(screen: Screen, width: number): string[] {
     if (this.#last?.screen === screen && this.#last.width === width) return this.#last.lines;
-    [this.#earlierPieces, this.#pieces] = [this.#pieces, new Map()];
+    this.#earlierPieces = this.#pieces;
+    this.#pieces = new Map();
     const lines = screen.parts.flatMap((part, at) => (at > 0 ? [""] : []).concat(this.#part(part, width)));
     this.#earlierPieces.clear();
     this.#last = { screen, width, lines };

@@ -25,7 +25,8 @@ export function cut(text: string, width: number): string {
 /** Paths, addresses and the names of models differ at their ends, so they lose their middle. */
 export function cutName(text: string, width: number): string {
   const whole = untabbed(text);
-  const [length, tail] = [visibleWidth(whole), Math.floor(width * 0.7)];
+  const length = visibleWidth(whole);
+  const tail = Math.floor(width * 0.7);
   if (length <= width || !/^\S+\/\S+( \S)?$/.test(whole)) return cut(whole, width);
   return cut(whole, width - tail) + sliceByColumn(whole, length - tail, tail, true);
 }

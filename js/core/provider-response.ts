@@ -2,7 +2,7 @@
 import type { SimpleStreamOptions } from "@earendil-works/pi-ai";
 import type { Completed } from "./protocol.ts";
 
-/** Others may fail a request that brings its own `fetch`, as Bedrock does. */
+/** Other APIs may fail a request that brings its own `fetch`, as Bedrock does. */
 const APIS_THAT_TAKE_FETCH = [
   "anthropic-messages",
   "azure-openai-responses",
@@ -20,7 +20,7 @@ const MAX_ERROR_CHARACTERS = 20_000;
 type Seen = Pick<Completed, "status" | "retryAfter" | "errorBody">;
 
 /** `pulse` is called for any bytes, since keep-alives never become events. `seen` fills as the request goes on. */
-export function watchWire(api: string, pulse: () => void): { options: SimpleStreamOptions; seen: Seen } {
+export function watchResponse(api: string, pulse: () => void): { options: SimpleStreamOptions; seen: Seen } {
   const seen: Seen = { status: null, retryAfter: null };
 
   function noteResponse(status: number, header: (name: string) => string | null | undefined): void {

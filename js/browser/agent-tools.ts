@@ -9,7 +9,7 @@ import { withPlainPath, withProjectPath } from "./tools/arguments.ts";
 const namesOf = (tools: Iterable<AgentTool>) => [...tools].map((tool) => tool.name);
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
-interface ToolboxOptions {
+interface AgentToolsOptions {
   builtIn: AgentTool[];
   /** The tools from the page's options. */
   given: AgentTool[];
@@ -17,7 +17,7 @@ interface ToolboxOptions {
   executor(name: string): AgentTool["execute"];
 }
 
-export class Toolbox {
+export class AgentTools {
   readonly #agent: Agent;
   readonly #builtIn: AgentTool[];
   /** Every tool but the core's, including those that a profile has switched off. Steps may call only these. */
@@ -33,7 +33,7 @@ export class Toolbox {
   #lastCall = 0;
 
   /** Of two tools with one name, the page's wins. */
-  constructor(agent: Agent, { builtIn, given, executor }: ToolboxOptions) {
+  constructor(agent: Agent, { builtIn, given, executor }: AgentToolsOptions) {
     this.#agent = agent;
     this.#builtIn = builtIn;
     for (const tool of [...builtIn, ...agent.state.tools, ...given]) this.#others.set(tool.name, tool);
@@ -80,7 +80,7 @@ export class Toolbox {
     return { ...reply, content };
   }
 
-  /** The agent checks a call's arguments without waiting, and the core is in a worker, so it is asked beforehand. */
+  /** The agent checks arguments synchronously and the core is in a worker, so the core mends them beforehand. */
   async mendCalls(reply: AssistantMessage, mend: (name: string, args: unknown) => Promise<unknown>): Promise<void> {
     this.#mended.clear();
     for (const block of reply.content) {

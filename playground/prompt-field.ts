@@ -3,7 +3,7 @@ import { el, setAttributes } from "../js/browser/dom/element.ts";
 import type { Completion } from "../js/core/protocol.ts";
 import { byId } from "./page.ts";
 
-export interface ComposerOptions {
+export interface PromptFieldOptions {
   /** Returns whether the text was taken. */
   onSend(text: string): boolean;
   onStop(): void;
@@ -11,16 +11,16 @@ export interface ComposerOptions {
   complete(text: string): Promise<Completion[]>;
 }
 
-export class Composer {
+export class PromptField {
   readonly #field = byId("prompt", HTMLTextAreaElement);
   readonly #list = byId("completions", HTMLDivElement);
   readonly #stop = byId("stop", HTMLButtonElement);
-  readonly #options: ComposerOptions;
+  readonly #options: PromptFieldOptions;
   #completions: Completion[] = [];
   /** Until the user picks a completion, Enter sends what they typed. */
   #cursor = -1;
 
-  constructor(options: ComposerOptions) {
+  constructor(options: PromptFieldOptions) {
     this.#options = options;
     byId("composer", HTMLFormElement).addEventListener("submit", (event) => {
       event.preventDefault();

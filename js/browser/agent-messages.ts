@@ -1,15 +1,15 @@
-// What Chalin keeps in the agent's transcript. A page that saves and restores `agent.state.messages`
+// The messages that Chalin adds to the agent's. A page that saves and restores `agent.state.messages`
 // thereby keeps the mode and the profile, as a session file does in Pi.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { JsonValue, PromptMessage } from "../core/protocol.ts";
 
-/** For the model, which gets it as a user message. */
+/** A note is for the model, which gets it as a user message. */
 interface Note extends PromptMessage {
   role: "chalinNote";
   timestamp: number;
 }
 
-/** For the core alone. */
+/** An entry is read by the core, and reaches no model. */
 interface Entry {
   role: "chalinEntry";
   customType: string;
