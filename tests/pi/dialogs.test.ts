@@ -108,7 +108,8 @@ test("the picker narrows as the user types, and shows a description whole at 50 
   const screen = await terminal.waitFor(/→ +sparky/);
   assert.ok(screen.replace(/\s+/g, " ").includes(description), screen);
   terminal.press("Enter");
-  assert.match(await terminal.waitUntilGone("enter choose"), /sparky/);
+  await terminal.waitUntilGone("enter choose");
+  await terminal.waitFor("sparky");
 });
 
 for (const mode of ["fullscreen", "regular"])
