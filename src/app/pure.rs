@@ -20,7 +20,7 @@ use crate::host::message::{Message, Role};
 use crate::host::models::Thinking;
 use crate::kernel::context::estimate;
 use crate::kernel::context::fit::Fit;
-use crate::kernel::context::transcript::Transcript;
+use crate::kernel::context::message_history::MessageHistory;
 
 /// Each result is compared with all before it, to leave out near-duplicates.
 const MOST_RANKED: usize = 100;
@@ -109,7 +109,7 @@ pub struct RankRequest {
 
 impl Call<'_> {
     pub(super) async fn fit_conversation(&self, request: FitRequest) -> Result<FittedConversation, CallError> {
-        let mut transcript: Option<Transcript> = None;
+        let mut transcript: Option<MessageHistory> = None;
         for (number, mut message) in (1..).zip(request.messages) {
             // Pi lets a user's message be bare text.
             if let Some(content) = message.get_mut("content").filter(|content| content.is_string()) {
@@ -119,7 +119,7 @@ impl Call<'_> {
                 .map_err(|error| CallError::Invalid(format!("Message {number} is not valid: {error}.")))?;
             match &mut transcript {
                 Some(transcript) => transcript.push(Rc::new(message)),
-                None if message.role == Role::User => transcript = Some(Transcript::new(Rc::new(message))),
+                None if message.role == Role::User => transcript = Some(MessageHistory::new(Rc::new(message))),
                 None => break,
             }
         }

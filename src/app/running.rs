@@ -238,7 +238,10 @@ fn summary_of(run: &RunState) -> RunSummary {
     let handoffs = run.each_step().map(|(planned, step)| StepHandoff {
         agent: planned.agent.clone(),
         status: step.status.to_string(),
-        summary: Some(step.answer().handoff).filter(|it| !it.is_empty()).or(step.problem.clone()).unwrap_or_default(),
+        summary: Some(step.final_message().handoff)
+            .filter(|it| !it.is_empty())
+            .or(step.problem.clone())
+            .unwrap_or_default(),
     });
     let route = &run.header.route;
     RunSummary {

@@ -156,7 +156,7 @@ impl Place for Run {
             ("Changed", text::short_list(step.changes.files.keys(), 6)),
             ("Run", run.header.id.clone()),
         ];
-        let handoff = if step.has_ended() { step.answer().handoff } else { String::new() };
+        let handoff = if step.has_ended() { step.final_message().handoff } else { String::new() };
         Ok(Screen::info(format!("{}: {}", planned.label(), step.status))
             .passage("", Format::Markdown, &text::clip_middle(&handoff, 600))
             .fields(fields.into_iter().filter(|(_, value)| !value.is_empty())))

@@ -95,7 +95,11 @@ impl Guard<'_> {
         let confinement = (sandbox.is_on() && !is_outside).then(|| Confinement {
             profile,
             only_reads,
-            removed: reach.targets.iter().filter(|_| reach.removes).map(|target| target.path.clone()).collect(),
+            removed: if reach.removes {
+                reach.targets.iter().map(|target| target.path.clone()).collect()
+            } else {
+                Vec::new()
+            },
             writes_git: verdict.writes_git,
             fetches_packages: verdict.fetches_packages,
             named: verdict.paths.iter().map(|used| path::resolve(&used.folder, &used.path)).collect(),
@@ -114,7 +118,8 @@ impl Guard<'_> {
     async fn judge(&self, command: &str) -> (Verdict, Manifests) {
         let facts = &self.layout.facts;
         let judge = |manifests: &Manifests| {
-            let (tree, safety) = (&self.layout.tree, self.safety);
+            let tree = &self.layout.tree;
+            let safety = self.safety;
             shell::judge(
                 command,
                 &Setting { cwd: &facts.cwd, home: &facts.home, tree, temp: &facts.temp_dir, safety, manifests },
@@ -217,7 +222,8 @@ impl Guard<'_> {
         needs: &mut Needs,
     ) -> Result<Vec<String>, Refusal> {
         let too_many = |pattern: &str| Refusal::TooManyMatches { pattern: pattern.into() };
-        let (mut allowed, mut reads) = (Vec::new(), Vec::new());
+        let mut allowed = Vec::new();
+        let mut reads = Vec::new();
         // After a `cd` that fails, the rest would climb from a folder that was not judged.
         if verdict.paths.iter().any(|used| used.path.contains("..")) {
             for folder in &verdict.assumed_folders {
@@ -270,7 +276,7 @@ impl Guard<'_> {
         self.temp_folders().find_map(entry_in).filter(|entry| !is_users(entry))
     }
 
-    /// That entry, if it is new, or this step has made it, or it was made while the run went on.
+    /// The temp folder's entry that holds this path, if it is new, this step's own, or made during the run.
     pub(super) async fn scratch_entry(&self, real: &str) -> Result<Option<String>, Refusal> {
         let Some(entry) = self.temp_entry(real) else { return Ok(None) };
         if self.scratch.borrow().contains(&entry) {

@@ -67,7 +67,7 @@ impl Consents {
     /// Asks about those concerns that no earlier answer has settled.
     pub async fn obtain(&self, host: &Host, has_ui: bool, question: Question<'_>) -> Result<(), Refusal> {
         #[derive(Clone, Copy)]
-        enum Answer {
+        enum Choice {
             No,
             Narrow,
             ForRun,
@@ -87,20 +87,20 @@ impl Consents {
             return Err(Refusal::NoUser { because });
         }
         let screen = Screen::warning(title).text(subject).text(format!("You are asked because {because}."));
-        let narrow = narrow_yes.map(|label| (label, Answer::Narrow));
+        let narrow = narrow_yes.map(|label| (label, Choice::Narrow));
         let choices: Vec<_> =
-            [("Refuse", Answer::No)].into_iter().chain(narrow).chain([(FOR_THE_RUN, Answer::ForRun)]).collect();
+            [("Refuse", Choice::No)].into_iter().chain(narrow).chain([(FOR_THE_RUN, Choice::ForRun)]).collect();
         let was_refused = open.iter().any(|concern| self.refused.borrow().contains(&concern.grant));
         let answer =
             if was_refused { None } else { host.ask(note.into_iter().fold(screen, Screen::text), &choices).await };
         let grants = open.iter().map(|concern| concern.grant.clone());
-        match answer.unwrap_or(Answer::No) {
-            Answer::Narrow => Ok(()),
-            Answer::ForRun => {
+        match answer.unwrap_or(Choice::No) {
+            Choice::Narrow => Ok(()),
+            Choice::ForRun => {
                 self.granted.borrow_mut().extend(grants);
                 Ok(())
             }
-            Answer::No => {
+            Choice::No => {
                 self.refused.borrow_mut().extend(grants.filter(|grant| matches!(grant, Grant::Host(_))));
                 Err(Refusal::Declined { because })
             }

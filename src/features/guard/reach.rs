@@ -40,9 +40,9 @@ pub struct Discarding {
     /// What the part does, for when nothing more exact can be said.
     pub reason: String,
     pub extent: Extent,
-    /// Those in which it may run.
+    /// The folders in which this part of the command may run.
     pub folders: Vec<String>,
-    /// Nothing for the whole repository.
+    /// The paths that it discards. Nothing if it covers the whole repository.
     pub places: Option<Vec<String>>,
     /// The places that are not there, and that git may take for a branch or a commit.
     pub possible_commits: Vec<String>,
@@ -86,13 +86,15 @@ impl Reach {
     pub(super) async fn of_command(host: &Host, verdict: &Verdict) -> Self {
         let intent = &verdict.intent;
         let with_access = |access| verdict.paths.iter().filter(move |used| used.access == access);
-        let patch_files = with_access(Access::Read).chain(&intent.operands).filter(|_| intent.applies_patch);
+        let patch_files =
+            if intent.applies_patch { with_access(Access::Read).chain(&intent.operands).collect() } else { Vec::new() };
         let staged = paths_of(resolved(host, &intent.staged).await);
         let targets = resolved(host, with_access(Access::Write).chain(&intent.targets)).await;
         let executed = paths_of(resolved(host, &intent.executed).await);
         let runs_what_it_writes = targets.iter().any(|target| executed.contains(&target.path));
-        let documents = intent.documents.iter().filter(|_| runs_what_it_writes);
-        let (mut discards, mut has_stashed) = (Vec::new(), false);
+        let documents = if runs_what_it_writes { intent.documents.as_slice() } else { &[] };
+        let mut discards = Vec::new();
+        let mut has_stashed = false;
         for danger in &verdict.dangers {
             if let Hazard::Discards(discard) = &danger.hazard {
                 let follows_stashing = has_stashed;

@@ -18,8 +18,13 @@ pub struct Safeguards {
 
 impl Safeguards {
     pub fn new(host: &Host, sandbox: Sandbox) -> Self {
-        let (consents, secrets, survey) = Default::default();
-        Self { sandbox, consents, secrets, survey, began_at: host.now() }
+        Self {
+            sandbox,
+            consents: Consents::default(),
+            secrets: Secrets::default(),
+            survey: Survey::default(),
+            began_at: host.now(),
+        }
     }
 
     /// Learns the secrets that are there now. `layout` is that of the user's tree.

@@ -19,7 +19,7 @@ const MAX_FOLDERS: usize = 20_000;
 const REST_FACTOR: u64 = 20;
 /// The keys in these are the test data of other people's packages, or copies.
 const PASSED_OVER: &str = "node_modules bower_components .pnpm-store .yarn site-packages __pycache__ Pods .gradle";
-/// And so are those in a folder with one of these in it.
+/// A folder with one of these entries holds other people's packages too, whatever its name.
 const MARKS_OF_PASSED_OVER: [&str; 4] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta", "autoload.php"];
 
 #[derive(Default)]
@@ -28,13 +28,13 @@ pub struct Survey(Mutex<Findings>);
 #[derive(Default)]
 struct Findings {
     credential_files: BTreeSet<String>,
-    /// From the first walk only, since a step may remove a repository that it has made.
+    /// The protected folders of the first walk only, since a step may remove a repository that it has made.
     protected: Option<Vec<String>>,
     stale_at: u64,
 }
 
 impl Survey {
-    /// Each that has been seen during the run.
+    /// Every credential file that has been seen in the tree during the run.
     pub async fn credential_files(&self, host: &Host, layout: &Layout) -> BTreeSet<String> {
         let mut findings = self.0.lock().await;
         let began = host.now();
@@ -44,7 +44,9 @@ impl Survey {
             findings.look_into(host, layout, &near.map(str::to_owned).collect::<Vec<_>>(), &mut Vec::new()).await;
             return findings.credential_files.clone();
         }
-        let (mut level, mut room, mut protected) = (vec![layout.tree.clone()], MAX_FOLDERS, Vec::new());
+        let mut level = vec![layout.tree.clone()];
+        let mut room = MAX_FOLDERS;
+        let mut protected = Vec::new();
         while !level.is_empty() {
             room -= level.len();
             level = findings.look_into(host, layout, &level, &mut protected).await;
@@ -70,7 +72,8 @@ impl Findings {
         protected: &mut Vec<String>,
     ) -> Vec<String> {
         const AT_ONCE: usize = 64;
-        let (mut inner, cache) = (Vec::new(), layout.trees_folder());
+        let mut inner = Vec::new();
+        let cache = layout.trees_folder();
         for some in folders.chunks(AT_ONCE) {
             for (folder, entries) in some.iter().zip(join_all(some.iter().map(|folder| host.list(folder))).await) {
                 let entries = entries.unwrap_or_default();

@@ -29,7 +29,7 @@ pub enum Overlay {
 #[derive(Clone)]
 pub struct Bubblewrap {
     pub program: String,
-    /// Nothing where the system allows none.
+    /// How a throwaway layer is mounted. Nothing where the system allows no overlay.
     pub overlay: Option<Overlay>,
     pub user: System,
     /// The entries of /dev that are passed on.
@@ -41,13 +41,14 @@ impl Bubblewrap {
     pub fn launcher(&self, walls: &Walls) -> Vec<String> {
         let mut words = Vec::new();
         let mut add = |more: &[&str]| words.extend(more.iter().map(|word| word.to_string()));
-        let (is_root, user, group) =
-            (self.user.user_id == 0, self.user.user_id.to_string(), self.user.group_id.to_string());
+        let is_root = self.user.user_id == 0;
+        let user = self.user.user_id.to_string();
+        let group = self.user.group_id.to_string();
         let layer = walls
             .rules
             .iter()
             .find_map(|(tree, rule)| if let Rule::Layer(layer) = rule { Some((tree, layer)) } else { None });
-        let mounted = layer.filter(|_| self.overlay == Some(Overlay::Mounted));
+        let mounted = if self.overlay == Some(Overlay::Mounted) { layer } else { None };
         if let Some((tree, layer)) = mounted {
             add(&[
                 &self.program,

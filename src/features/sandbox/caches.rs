@@ -124,7 +124,8 @@ impl Places<'_> {
     }
 
     async fn pnpm_store(&self) -> String {
-        let (home, is_macos) = (&self.layout.facts.home, self.layout.facts.home.starts_with("/Users/"));
+        let home = &self.layout.facts.home;
+        let is_macos = self.layout.facts.home.starts_with("/Users/");
         let rc = path::join(home, if is_macos { "Library/Preferences/pnpm/rc" } else { ".config/pnpm/rc" });
         let chosen = self.users_npm_setting("store-dir").await.or(setting(self.host, &rc, "store-dir").await);
         if let Some(store) = chosen {

@@ -1,6 +1,6 @@
 //! The sandbox around one command, from before it starts until it has ended.
 
-use super::walls::{Loans, Rule, Site, Walls};
+use super::walls::{Rule, ScratchFolders, Site, Walls};
 use super::{Confinement, Mechanism, Profile, Sandbox, State, denial, layer, seatbelt};
 use crate::base::{path, text};
 use crate::host::Host;
@@ -46,31 +46,34 @@ impl Sandbox {
         command: &str,
     ) -> Result<Enclosure<'a>, String> {
         let State::On(mechanism) = &self.state else { return Err("there is none".into()) };
-        let (scratch, profile) = (self.scratch(host, site.layout).await?, confinement.profile);
+        let scratch = self.scratch(host, site.layout).await?;
+        let profile = confinement.profile;
         let number = self.commands_begun.replace(self.commands_begun.get() + 1);
         let layer =
             (profile != Profile::Writer && self.has_layers()).then(|| path::join(scratch, &format!("layer-{number}")));
-        let (temp, script) =
-            (self.private_temp(site.step).unwrap_or_default(), path::join(scratch, &format!("walls-{number}.sh")));
-        let loans = Loans { temp, layer, stand_in: path::join(scratch, "stand-in") };
-        if let Some(layer) = &loans.layer {
+        let temp = self.private_temp(site.step).unwrap_or_default();
+        let script = path::join(scratch, &format!("walls-{number}.sh"));
+        let scratch_folders = ScratchFolders { temp, layer, stand_in: path::join(scratch, "stand-in") };
+        if let Some(layer) = &scratch_folders.layer {
             layer::make(host, layer).await?;
         }
         let builds = site.beside_worktree.iter().map(|[_, builds]| builds);
-        for folder in builds.chain((profile == Profile::Throwaway).then_some(&loans.temp)) {
+        for folder in builds.chain((profile == Profile::Throwaway).then_some(&scratch_folders.temp)) {
             host.request(MakeFolder { path: folder.clone(), private: true })
                 .await
                 .map_err(|error| error.to_string())?;
         }
-        let walls = Box::pin(Walls::of(host, &site, confinement, &loans, command)).await;
+        let walls = Box::pin(Walls::of(host, &site, confinement, &scratch_folders, command)).await;
         let absent = walls.rules.iter().filter(|(_, rule)| matches!(rule, Rule::Absent(_)));
         let mut mount_points: Vec<String> = absent.map(|(place, _)| place.clone()).collect();
         mount_points.retain(|_| matches!(mechanism, Mechanism::Bubblewrap(_)));
         if !mount_points.is_empty() {
             // `git clean` would fail on a folder that it does not ignore and cannot remove.
-            host.write(&path::join(&loans.stand_in, ".gitignore"), "*\n".into(), WriteMode::Create).await.ok();
+            host.write(&path::join(&scratch_folders.stand_in, ".gitignore"), "*\n".into(), WriteMode::Create)
+                .await
+                .ok();
         }
-        Ok(Enclosure { host, mechanism, profile, site, walls, script, layer: loans.layer, mount_points })
+        Ok(Enclosure { host, mechanism, profile, site, walls, script, layer: scratch_folders.layer, mount_points })
     }
 }
 

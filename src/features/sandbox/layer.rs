@@ -36,7 +36,9 @@ pub async fn run(host: &Host, program: &str, args: Vec<String>) {
 /// Brings a check's new files and build output into the tree, if `contents` is given. Returns the
 /// paths of the other changes, which are lost with the layer.
 pub async fn settle(host: &Host, layer: &str, tree: &str, contents: Option<&Contents>) -> Vec<String> {
-    let (upper, mut folders, mut discarded) = (path::join(layer, "upper"), vec![String::new()], Vec::new());
+    let upper = path::join(layer, "upper");
+    let mut folders = vec![String::new()];
+    let mut discarded = Vec::new();
     let is_folder = |entry: &Entry| entry.kind == EntryKind::Folder && !entry.is_link;
     while let Some(folder) = folders.pop() {
         let [from, to] = [&upper, tree].map(|root| path::resolve(root, &format!("./{folder}")));
@@ -45,7 +47,8 @@ pub async fn settle(host: &Host, layer: &str, tree: &str, contents: Option<&Cont
         let present: BTreeMap<String, Entry> = present.into_iter().map(|it| (it.name.clone(), it)).collect();
         let mut kept = Vec::new();
         for entry in written.iter().filter(|entry| !NEVER_KEPT.contains(&entry.name.as_str())) {
-            let (file, before) = (format!("{folder}{}", entry.name), present.get(&entry.name));
+            let file = format!("{folder}{}", entry.name);
+            let before = present.get(&entry.name);
             // The kernel marks a deleted file with a device.
             let is_deleted = entry.kind == EntryKind::Other && !entry.is_link;
             let is_output = contents.is_some_and(|it| it.outputs.iter().any(|output| path::is_within(output, &file)));

@@ -34,7 +34,7 @@ impl Probes {
         if setting == Sandboxing::Off {
             return Sandbox::off();
         }
-        let known = self.0.borrow().get(&layout.tree).cloned().filter(|_| !has_foreign_shell);
+        let known = if has_foreign_shell { None } else { self.0.borrow().get(&layout.tree).cloned() };
         let found = match known {
             Some(mechanism) => Ok(mechanism),
             None => {
@@ -118,7 +118,8 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// It works if a write that is allowed arrives, and one that is not does not.
     async fn run(&self, through_tool: bool) -> Result<(), String> {
-        let (host, inner) = (self.host, |name| path::join(&self.folder, name));
+        let host = self.host;
+        let inner = |name| path::join(&self.folder, name);
         layer::make(host, &self.folder).await?;
         let mut walls = Walls::default();
         walls.add(&self.folder, Rule::Read);
@@ -127,7 +128,8 @@ impl Trial<'_> {
             layer::make(host, &inner("layer")).await?;
             walls.add(&self.layout.tree, Rule::Layer(inner("layer")));
         }
-        let (allowed, denied) = (inner("work/allowed"), inner("denied"));
+        let allowed = inner("work/allowed");
+        let denied = inner("denied");
         let script = format!("(: > {}) 2>/dev/null; : > {}", text::shell_word(&denied), text::shell_word(&allowed));
         let said =
             self.shell(self.mechanism.wrap(host, &walls, &inner("walls.sh"), &script).await?, through_tool).await;

@@ -1,6 +1,6 @@
 //! The walls around a git repository. Its hooks and config name programs that run later, outside any sandbox.
 
-use super::walls::{Loans, Rule, Site, Walls};
+use super::walls::{Rule, ScratchFolders, Site, Walls};
 use crate::base::path;
 use crate::host::Host;
 use crate::host::files::HAND_WRITTEN_LIMIT;
@@ -9,7 +9,14 @@ use crate::host::files::HAND_WRITTEN_LIMIT;
 const SETTINGS: [&str; 6] = ["config", "config.worktree", "commondir", "gitdir", "modules", "worktrees"];
 
 /// `may_write` is for a command that has git change the repository. Any other only reads it.
-pub async fn protect(walls: &mut Walls, host: &Host, site: &Site<'_>, checkout: &str, may_write: bool, loans: &Loans) {
+pub async fn protect(
+    walls: &mut Walls,
+    host: &Host,
+    site: &Site<'_>,
+    checkout: &str,
+    may_write: bool,
+    scratch_folders: &ScratchFolders,
+) {
     let entry = path::join(checkout, ".git");
     if !matches!(host.stat(&entry).await, Ok(Some(_))) {
         return;
@@ -20,7 +27,7 @@ pub async fn protect(walls: &mut Walls, host: &Host, site: &Site<'_>, checkout: 
         names.iter().flat_map(|name| [path::join(&common, name), path::join(&own, name)]).collect()
     };
     // In a layer, even `git stash` does no harm.
-    if loans.layer.is_some() && !walls.has_network && own == entry {
+    if scratch_folders.layer.is_some() && !walls.has_network && own == entry {
         return;
     }
     walls.add_existing(host, vec![entry.clone(), own.clone(), common.clone()], Rule::Read).await;
@@ -34,7 +41,7 @@ pub async fn protect(walls: &mut Walls, host: &Host, site: &Site<'_>, checkout: 
         let shared = if site.beside_worktree.is_some() { path::join(&common, "objects") } else { common.clone() };
         walls.add_existing(host, vec![shared, own.clone()], Rule::WriteInside).await;
         walls.add_existing(host, inside(&SETTINGS), Rule::Read).await;
-        walls.seal(host, &path::join(&common, "hooks"), loans).await;
+        walls.seal(host, &path::join(&common, "hooks"), scratch_folders).await;
         if own == common {
             walls.rules.entry(path::join(&own, "commondir")).or_insert(Rule::AbsentFile);
         }

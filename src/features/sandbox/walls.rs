@@ -37,11 +37,11 @@ pub enum Rule {
     HiddenFolder,
     /// Writes go to the layer in this folder.
     Layer(String),
-    /// This folder takes its place.
+    /// The command sees this folder in the place of the rule's path.
     Private(String),
     /// It is not there, and must not be made. A mount needs this folder to stand in for it.
     Absent(String),
-    /// The same for a file, for which nothing can stand in. With mounts it is removed after the command.
+    /// A file that is not there, and must not be made. No mount can prevent that, so it is removed after the command.
     AbsentFile,
 }
 
@@ -56,7 +56,7 @@ pub struct Walls {
 
 /// Where a command runs.
 pub struct Site<'a> {
-    /// Of the step's own tree.
+    /// The layout of the step's own tree.
     pub layout: &'a Layout,
     pub users_tree: &'a str,
     /// Steps with one name share their private temp folder.
@@ -69,7 +69,7 @@ pub struct Site<'a> {
     pub contents: Contents,
 }
 
-/// By path in the tree.
+/// What a tree holds, by paths in it.
 #[derive(Default)]
 pub struct Contents {
     /// What git tracks, or does not ignore.
@@ -79,7 +79,7 @@ pub struct Contents {
 }
 
 /// The folders that one command is given in the scratch folder.
-pub struct Loans {
+pub struct ScratchFolders {
     pub temp: String,
     pub layer: Option<String>,
     pub stand_in: String,
@@ -97,15 +97,25 @@ impl Walls {
         }
     }
 
-    pub async fn of(host: &Host, site: &Site<'_>, confinement: &Confinement, loans: &Loans, command: &str) -> Self {
+    pub async fn of(
+        host: &Host,
+        site: &Site<'_>,
+        confinement: &Confinement,
+        scratch_folders: &ScratchFolders,
+        command: &str,
+    ) -> Self {
         let Site { layout, users_tree, .. } = *site;
         let mut walls = Self { has_network: confinement.profile != Profile::Throwaway, ..Self::default() };
         if walls.has_network {
             walls.open_temp_folders(host, site).await;
         } else {
-            walls.cover_shared_folders(host, site, confinement, loans).await;
+            walls.cover_shared_folders(host, site, confinement, scratch_folders).await;
             // uv locks its cache before it runs anything, and could not fetch what the environment lacks.
-            let temp = if walls.rules.contains_key(&loans.temp) { &loans.temp } else { &layout.facts.temp_dir };
+            let temp = if walls.rules.contains_key(&scratch_folders.temp) {
+                &scratch_folders.temp
+            } else {
+                &layout.facts.temp_dir
+            };
             walls.variables.extend([("UV_CACHE_DIR", path::join(temp, ".uv")), ("UV_NO_SYNC", "1".into())]);
         }
         // Either may lie in the temp folder.
@@ -123,8 +133,8 @@ impl Walls {
             walls.variables.extend(caches.variables);
         }
         walls.add_existing(host, vec![own_cache(layout)], Rule::Read).await;
-        walls.open_tree(host, site, confinement, loans).await;
-        walls.protect(host, site, confinement, loans).await;
+        walls.open_tree(host, site, confinement, scratch_folders).await;
+        walls.protect(host, site, confinement, scratch_folders).await;
         walls.hide_credentials(host, site, confinement).await;
         if !walls.has_network {
             walls.hide_sockets(host).await;
@@ -135,7 +145,8 @@ impl Walls {
     async fn open_temp_folders(&mut self, host: &Host, site: &Site<'_>) {
         let temp = &site.layout.facts.temp_dir;
         // On macOS the user's temp folder has one for caches beside it.
-        let of_macos = path::parent(temp).filter(|_| temp.starts_with("/private/var/folders/")).map(str::to_owned);
+        let of_macos =
+            if temp.starts_with("/private/var/folders/") { path::parent(temp).map(str::to_owned) } else { None };
         let others = ["/tmp".into(), "/var/tmp".into()].into_iter().chain(of_macos).collect();
         for (other, _) in existing(host, others).await.into_iter().filter(|(other, _)| other != temp) {
             self.add(&other, Rule::Write);
@@ -146,11 +157,17 @@ impl Walls {
     }
 
     /// Sockets in these lead to servers, and what is written there would last.
-    async fn cover_shared_folders(&mut self, host: &Host, site: &Site<'_>, confinement: &Confinement, loans: &Loans) {
+    async fn cover_shared_folders(
+        &mut self,
+        host: &Host,
+        site: &Site<'_>,
+        confinement: &Confinement,
+        scratch_folders: &ScratchFolders,
+    ) {
         let facts = &site.layout.facts;
         if facts.system.as_ref().is_none_or(|system| system.platform != "linux") {
-            self.add(&loans.temp, Rule::Write);
-            return self.variables.push(("TMPDIR", loans.temp.clone()));
+            self.add(&scratch_folders.temp, Rule::Write);
+            return self.variables.push(("TMPDIR", scratch_folders.temp.clone()));
         }
         let names = vec!["PATH", "VIRTUAL_ENV", "CARGO_TARGET_DIR"];
         let variables = host.request(Variables { names, secrets: Vec::new() }).await.unwrap_or_default();
@@ -159,10 +176,10 @@ impl Walls {
         needed.retain(|folder| folder.starts_with("/run/") && folder.matches('/').count() != 3);
         needed.extend(["/run/current-system", "/run/opengl-driver"].map(String::from));
         for (temp, _) in existing(host, vec![facts.temp_dir.clone(), "/tmp".into()]).await {
-            self.add(&temp, Rule::Private(loans.temp.clone()));
+            self.add(&temp, Rule::Private(scratch_folders.temp.clone()));
             let named = confinement.named.iter().chain(&confinement.readable).map(String::as_str);
             for entry in programs.iter().copied().chain(named).filter_map(|file| entry_holding(&temp, file)) {
-                let own = host.stat(&path::join(&loans.temp, path::file_name(&entry))).await.ok().flatten();
+                let own = host.stat(&path::join(&scratch_folders.temp, path::file_name(&entry))).await.ok().flatten();
                 needed.extend(own.is_none_or(|own| own.kind != EntryKind::File || own.size == 0).then_some(entry));
             }
         }
@@ -176,15 +193,22 @@ impl Walls {
         }
     }
 
-    async fn open_tree(&mut self, host: &Host, site: &Site<'_>, confinement: &Confinement, loans: &Loans) {
-        let (tree, outputs) = (&site.layout.tree, &site.contents.outputs);
+    async fn open_tree(
+        &mut self,
+        host: &Host,
+        site: &Site<'_>,
+        confinement: &Confinement,
+        scratch_folders: &ScratchFolders,
+    ) {
+        let tree = &site.layout.tree;
+        let outputs = &site.contents.outputs;
         let in_tree = |file: &str| path::join(tree, file);
         if let Some([script, builds]) = &site.beside_worktree {
             self.add_existing(host, vec![script.clone()], Rule::Read).await;
             self.add_existing(host, vec![builds.clone()], if self.has_network { Rule::Write } else { Rule::Read })
                 .await;
         }
-        match (confinement.profile, &loans.layer) {
+        match (confinement.profile, &scratch_folders.layer) {
             // Such commands run side by side, and would take each other's stand-ins away.
             (Profile::Writer, _) if confinement.only_reads => self.add(tree, Rule::Read),
             (Profile::Writer, _) => self.add(tree, Rule::Write),
@@ -204,7 +228,8 @@ impl Walls {
     /// Where the rules run out, a folder is closed whole. Tests like to write beside themselves, so theirs come first.
     async fn open_around_files(&mut self, host: &Host, tree: &str, outputs: &[String]) {
         let outputs: Vec<String> = outputs.iter().map(|folder| path::join(tree, folder)).collect();
-        let (mut folders, mut room) = (VecDeque::from([tree.to_owned()]), 2 * MAX_RULES_OF_A_KIND);
+        let mut folders = VecDeque::from([tree.to_owned()]);
+        let mut room = 2 * MAX_RULES_OF_A_KIND;
         while let Some(folder) = folders.pop_front() {
             let Ok(entries) = host.list(&folder).await else { continue };
             if entries.len() > room && folder != tree {
@@ -232,7 +257,13 @@ impl Walls {
     }
 
     /// Whatever is put in these folders is run later, with the user's rights.
-    async fn protect(&mut self, host: &Host, site: &Site<'_>, confinement: &Confinement, loans: &Loans) {
+    async fn protect(
+        &mut self,
+        host: &Host,
+        site: &Site<'_>,
+        confinement: &Confinement,
+        scratch_folders: &ScratchFolders,
+    ) {
         let layout = site.layout;
         let is_git = |folder: &&String| path::file_name(folder) == ".git";
         // The guard has let the command remove these, so they are the step's own, or the user has agreed.
@@ -246,7 +277,7 @@ impl Walls {
             .filter_map(|folder| path::parent(folder));
         for checkout in repositories.take(MAX_RULES_OF_A_KIND).chain([layout.tree.as_str()]) {
             let may_write = confinement.writes_git && confinement.profile == Profile::Writer;
-            repository::protect(self, host, site, checkout, may_write, loans).await;
+            repository::protect(self, host, site, checkout, may_write, scratch_folders).await;
         }
         let starts = path::ancestors(&layout.facts.cwd).filter(|folder| path::is_within(&layout.tree, folder));
         let expected: Vec<String> =
@@ -254,15 +285,15 @@ impl Walls {
         let found = site.protected.iter().filter(|folder| !is_git(folder) && !expected.contains(folder));
         let found: Vec<String> = found.take(MAX_RULES_OF_A_KIND).cloned().collect();
         for folder in existing(host, found).await.into_iter().map(|(real, _)| real).chain(expected) {
-            self.seal(host, &folder, loans).await;
+            self.seal(host, &folder, scratch_folders).await;
         }
     }
 
     /// Keeps a folder from being written, or from being made.
-    pub async fn seal(&mut self, host: &Host, folder: &str, loans: &Loans) {
+    pub async fn seal(&mut self, host: &Host, folder: &str, scratch_folders: &ScratchFolders) {
         let Ok(real) = host.resolve(folder).await else { return };
         if self.is_writable(&real.path) {
-            self.add(&real.path, if real.exists { Rule::Read } else { Rule::Absent(loans.stand_in.clone()) });
+            self.add(&real.path, if real.exists { Rule::Read } else { Rule::Absent(scratch_folders.stand_in.clone()) });
         }
     }
 
@@ -290,7 +321,8 @@ impl Walls {
     }
 
     async fn hide_credentials(&mut self, host: &Host, site: &Site<'_>, confinement: &Confinement) {
-        let (layout, facts) = (site.layout, &site.layout.facts);
+        let layout = site.layout;
+        let facts = &site.layout.facts;
         let logins = if confinement.fetches_packages && self.has_network { "" } else { REGISTRY_LOGINS };
         let in_home = CREDENTIALS.split_whitespace().chain(logins.split_whitespace());
         let mut hidden: Vec<String> = in_home.map(|file| path::join(&facts.home, file)).collect();
@@ -304,7 +336,9 @@ impl Walls {
         );
         // It has the versions of ignored files, of every project.
         hidden.push(layout.trees_folder());
-        if let Some(system) = facts.system.as_ref().filter(|_| self.has_network) {
+        if self.has_network
+            && let Some(system) = &facts.system
+        {
             hidden.extend(SESSION_SOCKETS.map(|socket| format!("/run/user/{}/{socket}", system.user_id)));
         }
         for (real, kind) in existing(host, hidden).await {

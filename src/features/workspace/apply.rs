@@ -18,7 +18,7 @@ const REFUSALS: [&str; 4] = ["not uptodate", "would be overwritten", "would be r
 const PRIVATE: u32 = 0o700;
 const PRIVATE_FOLDER: &str = "private";
 
-/// Is told of a change just before it is made. If it fails, the change is not made.
+/// A callback that is told of a change just before it is made. If it fails, the change is not made.
 pub type Announce<'a> = &'a dyn Fn(Patch) -> LocalBoxFuture<'a, Result<(), Failure>>;
 
 pub(super) fn unannounced<'a>(_: Patch) -> LocalBoxFuture<'a, Result<(), Failure>> {
@@ -63,7 +63,7 @@ impl Store {
         Err(Failure(format!("{} could not be changed{cause}", text::short_list(missed.paths(), 5))))
     }
 
-    /// Gives what git has not written. If there is any, the rest is taken back.
+    /// Returns the files that git has not written. If there are any, the rest of the change is taken back.
     async fn whole_or_nothing(
         &self,
         index: &Index,

@@ -15,7 +15,7 @@ use crate::host::Host;
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 const MAX_SCRIPTS: usize = 8;
 
-/// What speaks for one command. Its paths are absolute.
+/// The evidence by which a change is pinned on one command. Its paths are absolute.
 #[derive(Default)]
 pub struct Evidence {
     tree: String,
@@ -24,7 +24,7 @@ pub struct Evidence {
     project_scripts: Vec<String>,
     /// What its step has changed so far, by path in the tree.
     changed_before: BTreeSet<String>,
-    /// Those of them that it has made.
+    /// The files that the command's step has created so far, by path in the tree.
     added_before: BTreeSet<String>,
     /// The answers of `works_in_own`, which are the same for each of a folder's many files.
     own_folders: RefCell<BTreeMap<String, bool>>,
@@ -71,7 +71,9 @@ impl Evidence {
 
     pub fn pins(&self, change: &Observed) -> bool {
         let Observed { file, before, after, follows_index, earlier } = *change;
-        let (reach, whole, name) = (&self.reach, path::join(&self.tree, file), path::file_name(file));
+        let reach = &self.reach;
+        let whole = path::join(&self.tree, file);
+        let name = path::file_name(file);
         let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
         // A script may put a path together from its parts, but a name alone does not reach into other folders.
         let spellings = || reach.folders.iter().filter_map(|folder| path::below(folder, &whole)).chain([file]);
@@ -96,7 +98,9 @@ impl Evidence {
     /// Whether the command names this folder or something in it, and the folder is new or holds only what its step has made.
     fn works_in_own(&self, folder: &str, earlier: &Versions) -> bool {
         *self.own_folders.borrow_mut().entry(folder.into()).or_insert_with(|| {
-            let (reach, whole, prefix) = (&self.reach, path::join(&self.tree, folder), format!("{folder}/"));
+            let reach = &self.reach;
+            let whole = path::join(&self.tree, folder);
+            let prefix = format!("{folder}/");
             let mut held =
                 earlier.range(prefix.clone()..).map(|(file, _)| file).take_while(|file| file.starts_with(&prefix));
             let mut named = reach.operands.iter().map(|operand| &operand.path).chain(&reach.folders);
@@ -159,7 +163,8 @@ fn is_of_name(character: char) -> bool {
 fn is_in_line(text: &str, name: &str) -> bool {
     // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
     let stands_alone = |at: usize| {
-        let (before, after) = (text[..at].chars().next_back(), text[at + name.len()..].chars().next());
+        let before = text[..at].chars().next_back();
+        let after = text[at + name.len()..].chars().next();
         !before.is_some_and(is_of_name)
             && !after.is_some_and(is_of_name)
             && (name.contains('.') || before.is_some_and(|it| "'\"`/".contains(it)))

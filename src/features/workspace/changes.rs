@@ -35,7 +35,7 @@ impl Change {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
-    /// By path in the tree.
+    /// How each file has changed, by its path in the tree.
     pub files: BTreeMap<String, Change>,
     /// How many lines were added and removed, for the text files whose contents are known.
     pub lines: BTreeMap<String, [u64; 2]>,

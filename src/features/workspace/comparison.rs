@@ -12,14 +12,14 @@ use crate::kernel::layout::STATE_FOLDER;
 /// The most entries that are compared in a folder without git.
 const MAX_WALKED: usize = 20_000;
 
-/// Something that changes with the file, by its path in the tree. Nothing for a missing file.
+/// For each path in the tree, a stamp that changes whenever the file does. A missing file has none.
 type Stamps = BTreeMap<String, Option<String>>;
 
 #[derive(Default)]
 pub struct Comparison {
     /// The digest of each file before its first edit, and whether no command came earlier.
     edited: BTreeMap<String, (Option<String>, bool)>,
-    /// Taken before the first command. The inner nothing means that taking it failed.
+    /// The stamps from before the first command. `Some(None)` means that they could not be taken.
     walked: Option<Option<Stamps>>,
     partial: bool,
 }
@@ -71,7 +71,9 @@ impl Comparison {
 }
 
 pub(super) async fn walk(host: &Host, tree: &str) -> Option<Stamps> {
-    let (mut stamps, mut folders, mut seen) = (Stamps::new(), vec![tree.to_owned()], 0);
+    let mut stamps = Stamps::new();
+    let mut folders = vec![tree.to_owned()];
+    let mut seen = 0;
     while let Some(folder) = folders.pop() {
         let entries = host.list(&folder).await.ok()?;
         seen += entries.len();

@@ -15,7 +15,7 @@ use crate::host::{Host, HostErrorKind};
 use crate::kernel::layout::Layout;
 
 const MAX_BYTES: u64 = 2 << 20;
-/// In place of git's mode, in a version.
+/// The version of a plain copy starts with this, where git's has the file's mode.
 const KIND: &str = "text ";
 /// Comparing costs up to the square of the lines that differ.
 const MOST_LINES_COMPARED: usize = 10_000;
@@ -26,7 +26,7 @@ pub(super) struct Copies<'a> {
 }
 
 impl Workspace<'_> {
-    /// Nothing where git keeps the versions.
+    /// The store of plain copies. Nothing where git keeps the versions.
     pub(super) fn copies(&self) -> Option<Copies<'_>> {
         self.layout.facts.lacks_processes.then_some(Copies { host: self.host, layout: self.layout })
     }
@@ -45,7 +45,7 @@ fn is_comparable(before: &str, after: &str) -> bool {
 }
 
 impl Copies<'_> {
-    /// Byte for byte. Nothing for a missing file.
+    /// A file's exact contents. Nothing for a missing file.
     async fn read(&self, file: &str) -> Result<Option<String>, Failure> {
         let name = self.layout.display(file);
         match self.host.request(Read { path: file.into(), max_bytes: MAX_BYTES }).await {
@@ -95,8 +95,10 @@ impl Copies<'_> {
 
     /// The hunks of one file, with how many lines they add and remove.
     async fn hunks(&self, (before, after): &(Version, Version)) -> Result<(String, [u64; 2]), Failure> {
-        let (before, after) = (self.text_of(before).await?, self.text_of(after).await?);
-        let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let before = self.text_of(before).await?;
+        let after = self.text_of(after).await?;
+        let before = before.unwrap_or_default();
+        let after = after.unwrap_or_default();
         if !is_comparable(&before, &after) {
             let counts = differing_lines(&before, &after).map(|count| count as u64);
             return Ok(("@@ too many lines differ to be shown @@\n".into(), counts));
@@ -112,7 +114,8 @@ impl Copies<'_> {
             let name = |side: &str, version: &Version| {
                 version.as_ref().map_or("/dev/null".into(), |_| format!("{side}/{file}"))
             };
-            let (from, to) = (name("a", &versions.0), name("b", &versions.1));
+            let from = name("a", &versions.0);
+            let to = name("b", &versions.1);
             diff += &format!("diff --git a/{file} b/{file}\n--- {from}\n+++ {to}\n{}", self.hunks(versions).await?.0);
         }
         Ok(diff)

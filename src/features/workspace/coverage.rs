@@ -21,7 +21,7 @@ const MAX_ENTRIES: usize = 10_000;
 const REBUILT_FOLDERS: &str = "node_modules bower_components .pnpm-store .venv venv .tox .nox .eggs __pycache__ \
     .pytest_cache .mypy_cache .ruff_cache .hypothesis htmlcov vendor Pods target dist build _build out obj coverage \
     .nyc_output .cache .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .dart_tool";
-/// And so do folders with one of these in them, whatever their names.
+/// A folder with one of these entries can be made again by a package manager or a build, whatever its name.
 const MARKS_OF_REBUILT: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
 
 pub(super) fn is_rebuilt_folder(name: &str) -> bool {
@@ -76,7 +76,8 @@ impl Coverage {
         };
         let (ours, others): (Vec<_>, Vec<_>) = listing.ignored.iter().partition(|name| is_ours(name));
         self.passed_over.extend(ours.into_iter().cloned());
-        let (mut files, mut room) = (Files::new(), MAX_ENTRIES);
+        let mut files = Files::new();
+        let mut room = MAX_ENTRIES;
         for (name, entry) in entries(host, &layout.tree, others.into_iter()).await? {
             let is_folder = entry.kind == EntryKind::Folder && !entry.is_link;
             let is_rebuilt = |folder: &str| is_passed_over(path::file_name(folder)) && !has_sources(listing, folder);
@@ -97,7 +98,8 @@ impl Coverage {
 
     /// Nothing if it has more entries than `room`, or cannot be read.
     async fn walk(&mut self, host: &Host, tree: &str, top: &str, mut room: usize) -> Option<Files> {
-        let (mut files, mut folders) = (Files::new(), vec![top.to_owned()]);
+        let mut files = Files::new();
+        let mut folders = vec![top.to_owned()];
         while let Some(folder) = folders.pop() {
             let entries = host.list(&path::join(tree, &folder)).await.ok()?;
             if entries.iter().any(|entry| MARKS_OF_REBUILT.contains(&entry.name.as_str())) {

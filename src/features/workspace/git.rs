@@ -7,7 +7,7 @@ use crate::host::system::{ProcessOutput, RunProcess};
 use crate::host::{Host, HostError};
 use crate::kernel::layout::StateError;
 
-/// Enough to check out a very large tree.
+/// Long enough to check out a very large tree.
 const TIMEOUT_MS: u64 = 600_000;
 
 /// Why the workspace could not do something, as a clause.
@@ -53,7 +53,7 @@ impl Git {
         self.feed(args, String::new()).await
     }
 
-    /// For output that is one id or name.
+    /// Runs a command whose output is one id or name.
     pub async fn word(&self, args: &[&str]) -> Result<String, Failure> {
         Ok(self.run(args).await?.trim_end().into())
     }
@@ -62,7 +62,7 @@ impl Git {
         Ok(self.allowing(args, input, 0).await?.stdout)
     }
 
-    /// For commands whose exit codes up to `worst` are answers.
+    /// Runs a command for which exit codes up to `worst` are results, and no failures.
     pub async fn allowing(&self, args: &[&str], input: String, worst: i32) -> Result<ProcessOutput, Failure> {
         let settings = self.settings.iter().flat_map(|setting| ["-c", setting]);
         let mut run = RunProcess::git(&self.cwd, &settings.chain(args.iter().copied()).collect::<Vec<_>>());

@@ -31,7 +31,7 @@ pub struct Part {
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    /// In the order in which they were seen, each with its step and whether it is pinned on that.
+    /// The patches in the order in which they were seen, each with its step and whether it is pinned on that step.
     changes: Vec<(usize, bool, Patch)>,
     /// The ignored files that go along with each step's changes.
     relocations: BTreeMap<usize, Vec<Relocation>>,
@@ -44,14 +44,14 @@ pub struct Ledger {
 #[derive(Clone)]
 struct Undo {
     pieces: BTreeSet<Piece>,
-    /// What it did to the tree, until some of it is brought back.
+    /// What the undo did to the tree. Nothing once a part of it has been redone.
     patch: Option<Patch>,
 }
 
 /// How to carry out an undo.
 pub struct Reversal {
     pub part: Part,
-    /// To be taken back, the last first.
+    /// The patches to take back, the last first.
     pub patches: Patches,
     /// Files that stay, since each holds what is left of one that was deleted by someone unknown.
     pub only_copies: Vec<String>,
@@ -165,9 +165,9 @@ impl Ledger {
     fn undoings_of(&self, wanted: &BTreeSet<Piece>) -> Patches {
         let mut patches = Patches::default();
         for undo in &self.undos {
-            match undo.patch.as_ref().filter(|_| undo.pieces.is_subset(wanted)) {
-                Some(patch) => patches.add(patch),
-                None => {
+            match &undo.patch {
+                Some(patch) if undo.pieces.is_subset(wanted) => patches.add(patch),
+                _ => {
                     let own = self.patches_of(|piece| undo.pieces.contains(piece) && wanted.contains(piece));
                     own.each().iter().rev().for_each(|patch| patches.add(&patch.reversed()));
                 }
@@ -202,7 +202,10 @@ impl Ledger {
         let mut only_copies = Vec::new();
         for (piece, (_, after)) in each_change().filter(|(_, (before, _))| before.is_none()) {
             let source = content_id(after).filter(|id| !restored.contains(id)).and_then(|id| deleted.get(id));
-            match source.filter(|_| pieces.contains(&piece)) {
+            if !pieces.contains(&piece) {
+                continue;
+            }
+            match source {
                 Some(source) if source.pinned || !piece.pinned => drop(pieces.insert(source.clone())),
                 Some(_) => {
                     pieces.remove(&piece);
@@ -219,7 +222,7 @@ impl Ledger {
         (pieces, only_copies)
     }
 
-    /// A file that was moved and edited at once has no twin. So what was deleted with its making, and is of its kind, counts.
+    /// A file that was moved and edited at once matches no deleted content. A deleted file of its kind counts instead.
     fn possible_sources<'a>(&'a self, pieces: &'a BTreeSet<Piece>) -> impl Iterator<Item = Piece> + 'a {
         let kind = |file: &'a str| file.rsplit_once('.').map_or("", |(_, ending)| ending);
         self.changes.iter().flat_map(move |&(step, pinned, ref patch)| {
@@ -227,8 +230,8 @@ impl Ledger {
             let ids = |side: fn(&(Version, Version)) -> Option<&str>| {
                 patch.0.values().filter_map(side).collect::<BTreeSet<_>>()
             };
-            let gone = ids(|(before, after)| content_id(before).filter(|_| after.is_none()));
-            let come = ids(|(before, after)| content_id(after).filter(|_| before.is_none()));
+            let gone = ids(|(before, after)| if after.is_none() { content_id(before) } else { None });
+            let come = ids(|(before, after)| if before.is_none() { content_id(after) } else { None });
             let is_new = |id: &str| !gone.contains(id);
             let made = patch.0.iter().filter(|(file, (before, after))| {
                 before.is_none() && content_id(after).is_some_and(is_new) && pieces.contains(&piece(file))

@@ -17,7 +17,7 @@ const SUBMODULE: &str = "160000 ";
 /// Paths are relative to the tree. The files of a submodule or a nested repository count as its own.
 #[derive(Default)]
 pub struct Listing {
-    /// Some may have been deleted.
+    /// Some of these files may have been deleted from the disk.
     pub files: BTreeSet<String>,
     pub untracked: Vec<String>,
     /// Files and whole folders.
@@ -52,7 +52,7 @@ impl Listing {
         Ok(Self { files: untracked.iter().cloned().collect(), untracked, ..Self::default() })
     }
 
-    /// Only the files that HEAD lacks, or that are staged.
+    /// Lists only the files that HEAD lacks, or that are staged.
     pub async fn of_newcomers(host: &Host, folder: &str) -> Result<Self, Failure> {
         let mut listing = Self::of_checkout(host, folder, false).await?;
         let staged = Git::new(host, folder).run(&["diff-index", "--cached", "--name-only", "-z", "HEAD"]).await?;
@@ -61,7 +61,8 @@ impl Listing {
     }
 
     async fn of_checkout(host: &Host, folder: &str, with_tracked: bool) -> Result<Self, Failure> {
-        let (mut listing, mut repositories) = (Self::default(), vec![String::new()]);
+        let mut listing = Self::default();
+        let mut repositories = vec![String::new()];
         for _ in 0..MAX_REPOSITORIES {
             let Some(prefix) = repositories.pop() else { return Ok(listing) };
             let git = Git::new(host, &path::join(folder, &prefix));

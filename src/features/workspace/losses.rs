@@ -18,7 +18,7 @@ use crate::host::files::{EntryKind, Stat};
 use crate::kernel::layout::STATE_FOLDER;
 
 /// One discarding part of a command, by paths in the user's tree.
-struct Threat<'a> {
+struct PlannedDiscard<'a> {
     discard: &'a Discarding,
     places: Option<Vec<String>>,
     folders: Vec<String>,
@@ -27,7 +27,7 @@ struct Threat<'a> {
     of_run: &'a Patches,
 }
 
-impl Threat<'_> {
+impl PlannedDiscard<'_> {
     fn covers(&self, file: &str) -> bool {
         self.places.as_ref().is_none_or(|places| places.iter().any(|place| holds(place, file) || holds(file, place)))
     }
@@ -56,9 +56,9 @@ impl Workspace<'_> {
                 Err(_) => return Some(discard.reason.clone()),
             }
         }
-        let threat = Threat { discard, places, folders, is_in_worktree: worktree.is_some(), of_run };
+        let planned = PlannedDiscard { discard, places, folders, is_in_worktree: worktree.is_some(), of_run };
         let lost =
-            if discard.extent.tracked { self.removed_by(&threat).await } else { self.reverted_by(&threat).await };
+            if discard.extent.tracked { self.removed_by(&planned).await } else { self.reverted_by(&planned).await };
         let Ok(lost) = lost else { return Some(discard.reason.clone()) };
         let is_deleted_file = |named: &String| of_run.paths().any(|file| path::join(tree, file) == *named);
         if !lost.is_empty() {
@@ -73,7 +73,7 @@ impl Workspace<'_> {
     async fn takes_users_stash(&self, discard: &Discarding, of_run: &Patches) -> Result<bool, Failure> {
         let git = Git::new(self.host, &self.layout.tree);
         let entries = git.run(&["stash", "list", "--format=%H"]).await?;
-        // Each of a step's own is made by a command that has been here first.
+        // Every command that stashes is judged here first, so the first look sees only the user's entries.
         let users = self.users_stash.get_or_init(|| entries.clone());
         if !discard.extent.stash || !entries.lines().next().is_some_and(|latest| users.contains(latest)) {
             return Ok(false);
@@ -83,8 +83,8 @@ impl Workspace<'_> {
     }
 
     /// What a recursive delete would take. A whole folder of tracked files counts, even if git has them all.
-    async fn removed_by(&self, threat: &Threat<'_>) -> Result<BTreeSet<String>, Failure> {
-        let places = threat.places.clone().unwrap_or_else(|| threat.folders.clone());
+    async fn removed_by(&self, planned: &PlannedDiscard<'_>) -> Result<BTreeSet<String>, Failure> {
+        let places = planned.places.clone().unwrap_or_else(|| planned.folders.clone());
         let entries = self.host.request(Stat { paths: places.iter().map(|it| self.in_tree(it)).collect() }).await?;
         let present: Vec<_> = places.iter().zip(entries).filter_map(|(place, entry)| Some((place, entry?))).collect();
         if present.is_empty() {
@@ -92,7 +92,9 @@ impl Workspace<'_> {
         }
         self.need_processes()?;
         let listing = Listing::of_tree(self.host, self.layout).await?;
-        let (mut files, mut others, mut single) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut others = Vec::new();
+        let mut single = Vec::new();
         for (place, entry) in present {
             let within = |file: &&String| holds(place, file);
             if entry.kind != EntryKind::Folder && listing.staged.contains_key(place) {
@@ -105,7 +107,7 @@ impl Workspace<'_> {
                 others.extend(listing.ignored.iter().filter(within).cloned());
             }
         }
-        let names = &threat.discard.names;
+        let names = &planned.discard.names;
         if !names.is_empty() {
             let fits =
                 |file: &str| file.split('/').any(|name| names.iter().any(|pattern| glob::matches(pattern, name)));
@@ -125,28 +127,34 @@ impl Workspace<'_> {
         files.retain(|file| {
             found.next().flatten().is_some() && (listing.staged.contains_key(*file) || !is_in_cache(file))
         });
-        let own = self.made_by_run(&files, threat.of_run).await?;
+        let own = self.made_by_run(&files, planned.of_run).await?;
         let mut lost: BTreeSet<String> =
             files.into_iter().filter(|file| !own.contains(*file)).map(str::to_owned).collect();
-        if !threat.is_in_worktree {
+        if !planned.is_in_worktree {
             lost.extend(self.older_than_run(others).await?);
         }
         if !single.is_empty() {
             lost.extend(
-                self.reverted_by(&Threat { places: Some(single), folders: threat.folders.clone(), ..*threat }).await?,
+                self.reverted_by(&PlannedDiscard {
+                    places: Some(single),
+                    folders: planned.folders.clone(),
+                    ..*planned
+                })
+                .await?,
             );
         }
         Ok(lost)
     }
 
     /// The uncommitted work that git would put aside or overwrite.
-    async fn reverted_by(&self, threat: &Threat<'_>) -> Result<BTreeSet<String>, Failure> {
-        let extent = threat.discard.extent;
-        let (mut changed, mut ignored) = (Vec::new(), Vec::new());
+    async fn reverted_by(&self, planned: &PlannedDiscard<'_>) -> Result<BTreeSet<String>, Failure> {
+        let extent = planned.discard.extent;
+        let mut changed = Vec::new();
+        let mut ignored = Vec::new();
         if !(extent.edits || extent.untracked) {
             return Ok(BTreeSet::new());
         }
-        for folder in &threat.folders {
+        for folder in &planned.folders {
             // It may be in a nested repository, or in a folder that the command has yet to make.
             let mut repository = None;
             for above in
@@ -164,17 +172,17 @@ impl Workspace<'_> {
                 let file =
                     path::shorten(&self.layout.tree, &path::resolve(&repository, &format!("./{name}"))).to_owned();
                 match state {
-                    _ if !threat.covers(&file) => {}
-                    "!! " => ignored.extend((extent.ignored && !threat.is_in_worktree).then_some(file)),
+                    _ if !planned.covers(&file) => {}
+                    "!! " => ignored.extend((extent.ignored && !planned.is_in_worktree).then_some(file)),
                     "?? " => changed.extend((extent.untracked && !is_in_cache(&file)).then_some(file)),
                     _ => changed.extend(extent.edits.then_some(file)),
                 }
             }
         }
         let files: Vec<&str> = changed.iter().map(String::as_str).collect();
-        let (made, edited) =
-            (self.made_by_run(&files, threat.of_run).await?, self.wholly_the_runs(&files, threat.of_run).await?);
-        let moved = |file: &String| is_moved_here(file, threat.of_run);
+        let made = self.made_by_run(&files, planned.of_run).await?;
+        let edited = self.wholly_the_runs(&files, planned.of_run).await?;
+        let moved = |file: &String| is_moved_here(file, planned.of_run);
         changed.retain(|file| !(made.contains(file) || (edited.contains(file) && !moved(file))));
         Ok(changed.into_iter().chain(self.older_than_run(ignored).await?).collect())
     }

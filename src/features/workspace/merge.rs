@@ -12,11 +12,11 @@ use super::store::{Index, Store};
 use super::worktree::{Base, Work};
 
 pub enum Outcome<Clash> {
-    /// What has changed in the main tree.
+    /// The change was made. The patch is what has changed in the main tree.
     Applied(Patch),
-    /// Nothing has.
+    /// The change clashes with the main tree, which is as it was.
     Conflict(Clash),
-    /// Anything between the two, since the tree could not be read afterwards.
+    /// The main tree could not be read afterwards, so it may have all, some or none of the change.
     Unchecked(Failure),
 }
 
@@ -24,7 +24,7 @@ pub struct Conflict {
     pub files: Vec<String>,
     /// The merge with markers in it, for a worktree to start from.
     pub marked: Base,
-    /// The common base, the main tree and the step's.
+    /// The ids of three git trees: the common base, the main tree and the step's worktree.
     pub sides: [String; 3],
 }
 
@@ -58,10 +58,12 @@ impl Workspace<'_> {
         let (index, _turn) = store.main_index(&self.shared.index).await?;
         let now = self.versions_now(&store, begun).await?;
         let entries = index.stat(begun.paths()).await?;
-        let (mut ours, mut rest) = (Patch::default(), Patch::default());
+        let mut ours = Patch::default();
+        let mut rest = Patch::default();
         for ((file, (before, after)), entry) in begun.0.iter().zip(entries) {
             // Git removes a file before it writes it anew.
-            let (current, is_torn) = (now.get(file).cloned(), entry.is_none_or(|entry| entry.size == 0));
+            let current = now.get(file).cloned();
+            let is_torn = entry.is_none_or(|entry| entry.size == 0);
             if current == *after || current == *before || is_torn {
                 ours.0.insert(file.clone(), (before.clone(), after.clone()));
                 rest.0.extend((current != *after).then(|| (file.clone(), (current, after.clone()))));
@@ -110,7 +112,9 @@ impl Workspace<'_> {
             let has_markers = match count(&resolved.tree).await? {
                 0 => false,
                 left => {
-                    let (base, ours, theirs) = (count(base).await?, count(ours).await?, count(theirs).await?);
+                    let base = count(base).await?;
+                    let ours = count(ours).await?;
+                    let theirs = count(theirs).await?;
                     left > (ours + theirs).saturating_sub(base).max(ours).max(theirs)
                 }
             };

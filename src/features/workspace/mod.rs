@@ -53,7 +53,7 @@ use crate::kernel::layout::{Layout, StateError};
 #[derive(Default)]
 pub struct Shared {
     writers: Turns,
-    /// For the store's index of the main tree.
+    /// Lets one caller at a time use the store's index of the main tree.
     index: Turns,
     watch: RefCell<watch::Watch>,
     /// Git's own bookkeeping of worktrees is not safe for two changes at once.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A file's mode and the id of its content, as in `100644 ab12…`. Nothing for a missing file.
 pub type Version = Option<String>;
-/// By path in the tree.
+/// The version of each file, by its path in the tree.
 pub type Versions = BTreeMap<String, String>;
 
 /// A version without its mode.

@@ -40,7 +40,7 @@ impl Relocation {
 #[derive(Default)]
 pub struct Relocated {
     pub moved: Vec<Relocation>,
-    /// Each with the reason why it stays where it was.
+    /// The paths that could not be moved, each with the reason.
     stuck: Vec<String>,
 }
 
@@ -67,7 +67,8 @@ impl Workspace<'_> {
         // What leaves an ignored folder does so before that folder moves.
         let sources = work.renames.0.keys().rev().filter(is_in_ignored).chain(&ignored);
         let relocation = |from: &String| {
-            let (folder, to) = (work.renames.nearest(from)?.1, work.renames.place_of(from));
+            let folder = work.renames.nearest(from)?.1;
+            let to = work.renames.place_of(from);
             let has_changes = work.patch.paths().any(|file| path::is_within(folder, file));
             let folder = if has_changes { folder.clone() } else { String::new() };
             (to != *from && !is_protected(from) && !is_protected(&to)).then(|| Relocation {
@@ -104,14 +105,16 @@ impl Workspace<'_> {
         seen: &BTreeSet<String>,
         since: u64,
     ) -> Option<Vec<String>> {
-        let (host, tree) = (self.host, &self.layout.tree);
+        let host = self.host;
+        let tree = &self.layout.tree;
         let mut listing = Listing::of_tree(host, self.layout).await.ok()?;
         let mut coverage = Coverage::limit_untracked(host, tree, &mut listing).await.ok()?;
         coverage.add_ignored(host, self.layout, &listing).await.ok()?;
         let changed: BTreeSet<&str> = changes.paths().flat_map(with_folders).collect();
         let kept = listing.files.iter().chain(&coverage.kept_ignored);
         let unmoved: BTreeSet<&str> = kept.filter(|it| !seen.contains(*it)).flat_map(|it| with_folders(it)).collect();
-        let (mut found, mut folders) = (Vec::new(), vec![top.to_owned()]);
+        let mut found = Vec::new();
+        let mut folders = vec![top.to_owned()];
         while let Some(folder) = folders.pop() {
             for entry in host.list(&path::join(tree, &folder)).await.ok()? {
                 let file = path::join(&folder, &entry.name);
@@ -131,7 +134,7 @@ impl Workspace<'_> {
     /// Renames them in `tree`, which is the main tree or a worktree. One that is not at its old place is passed over.
     pub async fn relocate(&self, tree: &str, mut waiting: Vec<Relocation>) -> Relocated {
         let mut outcome = Relocated::default();
-        // One may make room for another, or bring what another moves on.
+        // One rename may make room for another, or bring the path that another moves on.
         loop {
             let moved_before = outcome.moved.len();
             outcome.stuck.clear();
@@ -155,7 +158,7 @@ impl Workspace<'_> {
         outcome
     }
 
-    /// Says whether there was anything to rename.
+    /// Makes one rename, and returns whether there was anything to rename.
     async fn rename(&self, tree: &str, relocation: &Relocation) -> Result<bool, Failure> {
         let [from, to] = [&relocation.from, &relocation.to].map(|file| path::resolve(tree, file));
         if self.host.stat(&from).await?.is_none() {

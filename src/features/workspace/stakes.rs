@@ -63,7 +63,9 @@ impl Workspace<'_> {
 
     /// What the command would commit, or else whose staged version it would replace.
     async fn users_work_in_index(&self, reach: &Reach, of_run: &Patches) -> Result<Vec<String>, Failure> {
-        let (tree, added, is_forced) = (&self.layout.tree, &reach.staged, reach.forces_adding);
+        let tree = &self.layout.tree;
+        let added = &reach.staged;
+        let is_forced = reach.forces_adding;
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
         let status = Git::new(self.host, tree).run(&status).await?;
         let is_added = |file: &str| added.iter().any(|place| path::is_within(place, &path::join(tree, file)));
@@ -84,7 +86,10 @@ impl Workspace<'_> {
     /// Those of the files that the run has taken from HEAD's version to the one on disk, with nobody else in between.
     pub(super) async fn wholly_the_runs(&self, files: &[&str], of_run: &Patches) -> Result<BTreeSet<String>, Failure> {
         let mut own = self.as_the_run_left(files.to_vec(), of_run).await?;
-        let Some(first) = of_run.each().first().filter(|_| !own.is_empty()) else { return Ok(own) };
+        if own.is_empty() {
+            return Ok(own);
+        }
+        let Some(first) = of_run.each().first() else { return Ok(own) };
         // Before the first commit there is no HEAD, and every file is new.
         let head =
             Git::new(self.host, &self.layout.tree).run(&["ls-tree", "-r", "-z", "HEAD"]).await.unwrap_or_default();

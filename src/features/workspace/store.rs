@@ -46,7 +46,8 @@ impl Store {
         let query =
             if layout.in_git { &["rev-parse", "--git-common-dir", "--show-object-format"][..] } else { &["version"] };
         let facts = users.run(query).await?;
-        let (folder, token) = (layout.cache_folder(), host.request(Random).await?);
+        let folder = layout.cache_folder();
+        let token = host.request(Random).await?;
         host.request(MakeFolder { path: folder.clone(), private: true }).await?;
         let folder = host.resolve(&folder).await?.path;
         let store = Self {
@@ -59,7 +60,7 @@ impl Store {
         };
 
         let _turn = turns.take(host, store.file("lock"), || {}).await?;
-        let (objects, format) = facts.trim_end().rsplit_once('\n').filter(|_| layout.in_git).unzip();
+        let (objects, format) = if layout.in_git { facts.trim_end().rsplit_once('\n').unzip() } else { (None, None) };
         let attributes = store.file("store/info/attributes");
         if host.stat(&attributes).await?.is_none() {
             // The cache can itself be in a checkout, as when the home folder is one.
@@ -110,7 +111,7 @@ impl Store {
     /// The index of the main tree, for as long as the turn is held.
     pub(super) async fn main_index<'a>(&self, turns: &'a Turns) -> Result<(Index, Turn<'a>), Failure> {
         let turn = turns.take(&self.host, self.file("lock"), || {}).await?;
-        // Whoever made it was killed, since the turn is ours.
+        // We hold the turn, so a lock on the index was left by a process that was killed.
         self.forget("index.lock").await;
         Ok((self.index(&self.tree, "index"), turn))
     }

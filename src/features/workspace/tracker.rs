@@ -17,8 +17,8 @@ use crate::features::guard::Reach;
 
 /// What a step had changed before its run was resumed.
 #[derive(Clone, Default)]
-pub struct Carried {
-    /// What no ending has told yet, as patches or where there are none by name.
+pub struct EarlierChanges {
+    /// The changes that no `Ended` event has listed yet: as patches, or by name where there are no patches.
     pub recorded: Patches,
     pub unpinned: Patches,
     pub compared: Changes,
@@ -29,8 +29,8 @@ pub struct Carried {
     has_told_changes: bool,
 }
 
-impl Carried {
-    /// What is left once an ending has told these changes.
+impl EarlierChanges {
+    /// What is left once an `Ended` event has listed these changes.
     pub fn after(&self, told: &Changes) -> Self {
         Self { has_told_changes: self.has_told_changes || told.partial || !told.files.is_empty(), ..Self::default() }
     }
@@ -38,18 +38,18 @@ impl Carried {
 
 pub struct Tracker<'a> {
     workspace: &'a Workspace<'a>,
-    /// All that changes in it is the step's, so there the calls need no watching.
+    /// Every change in a worktree is the step's, so calls there need no watching.
     worktree: Option<&'a Worktree>,
     is_writer: bool,
     in_flight: Option<Rc<Watched>>,
     recorded: Patches,
-    /// Each file that it has changed, also if it has changed it back, and whether it made it.
+    /// Each file that the step has changed, even if it changed it back, and whether the step created it.
     history: BTreeMap<String, bool>,
     unpinned: Patches,
     unkept: BTreeSet<String>,
     has_changed_unkept: bool,
     compared: Comparison,
-    carried: Carried,
+    carried: EarlierChanges,
     /// Why some changes could not be recorded, and so cannot be shown or undone.
     pub unrecorded: Option<Failure>,
     has_run_commands: bool,
@@ -69,7 +69,7 @@ impl<'a> Tracker<'a> {
             unkept: BTreeSet::new(),
             has_changed_unkept: false,
             compared: Comparison::default(),
-            carried: Carried::default(),
+            carried: EarlierChanges::default(),
             unrecorded: None,
             has_run_commands: false,
             is_partial: false,
@@ -77,7 +77,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// Goes on from where an earlier Pi stopped. `after_call` then tells what its last edit did.
-    pub fn carry_on(&mut self, mut carried: Carried) {
+    pub fn carry_on(&mut self, mut carried: EarlierChanges) {
         if self.worktree.is_none() {
             std::mem::take(&mut carried.recorded).each().iter().for_each(|patch| self.record(patch));
             self.unpinned = std::mem::take(&mut carried.unpinned);
@@ -120,7 +120,7 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    /// Says whether the store can follow the call.
+    /// Starts to watch a call. Returns whether the store can follow it.
     async fn watch(&mut self, subject: Subject<'_>) -> bool {
         if self.unrecorded.is_none() {
             match self.workspace.begin_call(subject, self.is_writer).await {
@@ -139,7 +139,8 @@ impl<'a> Tracker<'a> {
         drop(call);
         self.workspace.shared.watch.borrow_mut().tidy();
         let findings = outcome.unwrap_or_else(|failure| {
-            (self.unrecorded, self.is_partial) = (Some(failure), true);
+            self.unrecorded = Some(failure);
+            self.is_partial = true;
             Findings::default()
         });
         findings.pinned.iter().for_each(|patch| self.record(patch));

@@ -10,7 +10,7 @@ use super::patch::{Patch, Patches, Version, content_id};
 use super::store::Store;
 
 pub struct Merged {
-    /// With markers in the files that conflict.
+    /// The id of the merged tree, which has markers in the files that conflict.
     pub tree: String,
     pub conflicts: Vec<String>,
 }
@@ -98,7 +98,7 @@ impl Store {
 
     /// Two trees that hold only the files of the patch.
     pub(super) async fn sides(&self, patch: &Patch) -> Result<(String, String), Failure> {
-        // Dropping one for the other's failure would kill a git that holds a lock.
+        // Both are awaited, because dropping one when the other fails would kill a git that holds a lock.
         let (before, after) = join(self.overlay(None, &patch.reversed()), self.overlay(None, patch)).await;
         Ok((before?, after?))
     }

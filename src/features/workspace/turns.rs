@@ -15,7 +15,7 @@ pub struct Turns {
     turn: Mutex<()>,
 }
 
-/// It is free again when this is dropped.
+/// One holder's exclusive use of something, which ends when this is dropped.
 pub struct Turn<'a> {
     _across_processes: Option<HeldLock>,
     _in_this_process: MutexGuard<'a, ()>,

@@ -30,7 +30,7 @@ pub struct Watched {
 #[derive(Default)]
 pub struct Findings {
     pub pinned: Vec<Patch>,
-    /// Anyone may have made these.
+    /// The changes that could not be pinned on the call. Anyone may have made them.
     pub unpinned: Vec<Patch>,
     /// What has changed that is too large to be kept, and whether the call is known to have changed any of it.
     pub unkept: BTreeSet<String>,
@@ -55,19 +55,19 @@ impl Watched {
 }
 
 /// The tree at one look.
-struct Sight {
+struct Snapshot {
     versions: Versions,
     coverage: Coverage,
     staged: Versions,
-    /// Empty where there is no commit.
+    /// The commit that HEAD is at. Empty where there is none.
     head: String,
 }
 
 #[derive(Default)]
 pub struct Watch {
     calls: Vec<Weak<Watched>>,
-    /// While a command runs.
-    last: Option<Sight>,
+    /// The latest snapshot of the tree. It is kept only while a command runs.
+    last: Option<Snapshot>,
 }
 
 impl Watch {
@@ -80,7 +80,7 @@ impl Watch {
     }
 
     /// What has changed since the last look, in the files that were kept then and are now, and that no edit has open.
-    fn changes_up_to(&self, now: &Sight) -> Patch {
+    fn changes_up_to(&self, now: &Snapshot) -> Patch {
         let Some(last) = &self.last else { return Patch::default() };
         let mut patch = Patch::between(&last.versions, &now.versions);
         // A file that was only not kept before is not new, and undoing it must not delete it.
@@ -100,18 +100,22 @@ impl Watch {
     }
 
     /// Hands each change to a command. `old` are the added files that are older than the run.
-    fn credit(&self, patch: Patch, old: &BTreeSet<String>, now: &Sight, tree: &str, bystander: &Rc<Watched>) {
+    fn credit(&self, patch: Patch, old: &BTreeSet<String>, now: &Snapshot, tree: &str, bystander: &Rc<Watched>) {
         let Some(last) = &self.last else { return };
         let commands = self.commands();
-        let known: BTreeSet<&str> =
-            last.versions.values().filter(|_| !old.is_empty()).filter_map(|it| it.get(7..)).collect();
+        let known: BTreeSet<&str> = if old.is_empty() {
+            BTreeSet::new()
+        } else {
+            last.versions.values().filter_map(|it| it.get(7..)).collect()
+        };
         let holds_unkept = |place: &str| {
             let mut lacking = last.coverage.unkept.keys().chain(&last.coverage.passed_over);
             last.coverage.lacks(place) || lacking.any(|inner| place.is_empty() || path::is_within(place, inner))
         };
         let may_move: Vec<bool> =
             commands.iter().map(|it| !old.is_empty() && it.evidence.may_move_from(holds_unkept)).collect();
-        let (mut pinned, mut unpinned) = (vec![Patch::default(); commands.len()], Patch::default());
+        let mut pinned = vec![Patch::default(); commands.len()];
+        let mut unpinned = Patch::default();
         for (file, (before, after)) in patch.0 {
             let staged = now.staged.get(&file);
             let follows_index = staged != last.staged.get(&file) || staged == after.as_ref();
@@ -133,7 +137,7 @@ impl Watch {
             for (file, (before, after)) in &unkept.0 {
                 let is_target = command.evidence.targets(&path::join(tree, file), after.is_none());
                 findings.has_changed_unkept |= is_target;
-                // What was there is gone for good, so that is told whoever has done it.
+                // The earlier contents are gone for good, so the change is reported no matter who made it.
                 findings.unkept.extend((is_target || before.is_some()).then(|| file.clone()));
             }
         }
@@ -150,7 +154,7 @@ impl Watch {
         }
     }
 
-    /// For a change whose author is known.
+    /// Adds a change whose author is known to the snapshot, so that no command is credited with it.
     pub fn take_note(&mut self, patch: &Patch) {
         self.last.iter_mut().for_each(|last| patch.apply_to(&mut last.versions));
     }
@@ -193,7 +197,7 @@ impl Workspace<'_> {
     }
 
     async fn look(&self, store: &Store, index: &Index) -> Result<(), Failure> {
-        let now = self.sight(store, index).await?;
+        let now = self.snapshot(store, index).await?;
         let (patch, commands, last_head) = {
             let watch = self.shared.watch.borrow();
             (watch.changes_up_to(&now), watch.commands(), watch.last.as_ref().map(|last| last.head.clone()))
@@ -218,7 +222,7 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    async fn sight(&self, store: &Store, index: &Index) -> Result<Sight, Failure> {
+    async fn snapshot(&self, store: &Store, index: &Index) -> Result<Snapshot, Failure> {
         let git = Git::new(self.host, &self.layout.tree);
         let head =
             async { if self.layout.in_git { git.word(&["rev-parse", "--verify", "HEAD"]).await.ok() } else { None } };
@@ -234,7 +238,7 @@ impl Workspace<'_> {
                 .unkept
                 .extend(std::mem::take(&mut coverage.kept_ignored).into_iter().map(|file| (file, String::new()))),
         }
-        Ok(Sight { versions, coverage, staged: listing.staged, head: head.unwrap_or_default() })
+        Ok(Snapshot { versions, coverage, staged: listing.staged, head: head.unwrap_or_default() })
     }
 
     /// Where HEAD has moved without a new commit, it is the one that HEAD is at now.

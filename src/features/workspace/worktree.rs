@@ -12,7 +12,7 @@ use super::Workspace;
 use super::git::{Failure, Git};
 use super::listing::{Listing, with_folders};
 use super::patch::Patch;
-use super::preparation::{Given, Renames, git_index};
+use super::preparation::{PreparationRecord, Renames, git_index};
 use super::protected::{is_gits, is_protected};
 use super::store::{Index, Store};
 use crate::base::{glob, path, text};
@@ -21,7 +21,7 @@ use crate::host::files::{EntryKind, MakeFolder, RemoveFolder, Stat};
 use crate::host::session::Facts;
 use crate::kernel::layout::Layout;
 
-/// The first with `git merge-tree --write-tree`.
+/// The first version of git that has `merge-tree --write-tree`.
 const LEAST_GIT: [u32; 2] = [2, 38];
 const NO_SUBMODULES: &str = "a worktree would lack the project's submodules";
 
@@ -36,7 +36,7 @@ pub struct Base {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
     base: String,
-    /// The one that was checked out in the main tree.
+    /// The branch that was checked out in the main tree.
     pub branch: Option<String>,
     /// The ignored paths that it gets clones of, each with where the original really is.
     #[serde(rename = "linked")]
@@ -56,11 +56,11 @@ pub struct Worktree {
     pub(super) store: Rc<Store>,
     name: String,
     pub origin: Origin,
-    /// By path in the tree. These count even if git ignores them.
+    /// The files that the step has edited, by path in the tree. They count as its work even if git ignores them.
     edited: RefCell<BTreeSet<String>>,
-    /// As long as nothing can have changed since.
+    /// The work that was last collected, for as long as nothing can have changed since.
     collected: RefCell<Option<Work>>,
-    pub(super) given: RefCell<Given>,
+    pub(super) given: RefCell<PreparationRecord>,
     /// Held while it is being prepared.
     pub(super) preparing: Mutex<()>,
     /// Why it could not be prepared.
@@ -127,7 +127,7 @@ impl Workspace<'_> {
         }
     }
 
-    /// Nothing while HEAD is detached.
+    /// The branch that is checked out in the main tree. Nothing while HEAD is detached.
     pub async fn branch(&self) -> Option<String> {
         Git::new(self.host, &self.layout.tree).word(&["symbolic-ref", "--short", "HEAD"]).await.ok()
     }
@@ -159,7 +159,8 @@ impl Workspace<'_> {
     }
 
     fn worktree(&self, store: Rc<Store>, name: &str, origin: Origin) -> Worktree {
-        let (main, tree) = (self.layout, store.file(&format!("worktrees/{name}")));
+        let main = self.layout;
+        let tree = store.file(&format!("worktrees/{name}"));
         let moved = |folder: &str| path::resolve(&tree, path::below(&main.tree, folder).unwrap_or_default());
         let facts = Facts { cwd: moved(&main.facts.cwd), ..main.facts.clone() };
         Worktree {
@@ -194,7 +195,8 @@ impl Workspace<'_> {
         worktree.store.forget(&worktree.index_name()).await;
         worktree.store.forget(&format!("{}.lock", worktree.index_name())).await;
         let _alone = self.shared.registering.lock().await;
-        let (git, tree) = (Git::new(self.host, &self.layout.tree), &worktree.layout.tree);
+        let git = Git::new(self.host, &self.layout.tree);
+        let tree = &worktree.layout.tree;
         let Err(failure) = git.run(&["worktree", "remove", "--force", "--force", tree]).await else { return Ok(()) };
         // Git may never have heard of it.
         let listed = git.run(&["worktree", "list", "--porcelain"]).await;
@@ -208,7 +210,8 @@ impl Workspace<'_> {
     }
 
     pub async fn add_worktree(&self, name: &str, base: &Base, link_patterns: &[String]) -> Result<Worktree, Failure> {
-        let (host, main) = (self.host, self.layout);
+        let host = self.host;
+        let main = self.layout;
         let mut worktree = self.worktree(
             self.store().await?,
             name,
@@ -224,7 +227,9 @@ impl Workspace<'_> {
                 .run(&["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &tree, "HEAD"])
                 .await?;
             drop(alone);
-            let (users, own, ours) = (Git::new(host, &main.tree), Git::new(host, &tree), worktree.index());
+            let users = Git::new(host, &main.tree);
+            let own = Git::new(host, &tree);
+            let ours = worktree.index();
             let check_out = ["read-tree", "--reset", "-u", &base.tree];
             let (intended, _) = try_join(git_index::mirror(&users, &own), ours.git.run(&check_out)).await?;
             git_index::intend(&own, intended).await;
@@ -269,7 +274,7 @@ impl Workspace<'_> {
 }
 
 impl Worktree {
-    /// Has all that differs from this earlier origin count as its work.
+    /// Makes all that differs from this earlier origin count as the worktree's work.
     pub fn begun_at(mut self, origin: &Origin) -> Self {
         self.origin.base.clone_from(&origin.base);
         self.collected.take();
@@ -295,7 +300,8 @@ impl Worktree {
         }
         // A look that was stopped halfway leaves this behind.
         self.store.forget(&format!("{}.lock", self.index_name())).await;
-        let (mut listing, index) = (Listing::of_newcomers(&self.store.host, &self.layout.tree).await?, self.index());
+        let mut listing = Listing::of_newcomers(&self.store.host, &self.layout.tree).await?;
+        let index = self.index();
         let renames = self.renames(&listing).await?;
         let copied = self.copied(&renames).await?;
         let is_own = |file: &String| {
@@ -360,7 +366,10 @@ impl Worktree {
 
     /// The same place in the worktree, for a path in the main tree.
     pub fn counterpart(&self, path: &str) -> Option<String> {
-        let rest = path::below(&self.store.tree, path).filter(|_| !path::is_within(&self.layout.tree, path))?;
+        if path::is_within(&self.layout.tree, path) {
+            return None;
+        }
+        let rest = path::below(&self.store.tree, path)?;
         Some(path::resolve(&self.layout.tree, rest))
     }
 

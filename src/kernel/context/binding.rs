@@ -1,7 +1,7 @@
 //! Reasoning that a provider has signed, and what it is bound to.
 //!
 //! Claude's thinking is valid only after the very prompt, tools and messages that it was written
-//! after. So such a reply is stamped with a digest of its request, and when anything before it has
+//! after. So such a reply is stamped with a hash of its request, and when anything before it has
 //! changed, for whatever reason, it is sent without its thinking.
 
 use std::rc::Rc;
@@ -13,7 +13,7 @@ use crate::base::sha256;
 use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
 
-/// The field of a reply that holds the digest. It is journaled, and never sent.
+/// The field of a reply that holds the hash. It is journaled, and never sent.
 const STAMP: &str = "chalinPrefix";
 const STAMP_LENGTH: usize = 16;
 /// In chat completions, the "signature" of plain reasoning is only the name of its field.
@@ -21,7 +21,7 @@ const UNSIGNED: [&str; 4] = ["", "reasoning_content", "reasoning", "reasoning_te
 
 /// The last request of a conversation, so that only what is new in the next one is measured and hashed.
 #[derive(Default)]
-pub struct History {
+pub struct LastRequest {
     start: String,
     links: Vec<Link>,
 }
@@ -30,17 +30,17 @@ struct Link {
     given: Rc<Message>,
     sent: Rc<Message>,
     tokens: usize,
-    /// Of the request up to and including this message.
-    digest: String,
+    /// The hash of the request up to and including this message.
+    hash: String,
 }
 
 pub struct Outgoing {
     pub messages: Vec<Rc<Message>>,
     pub tokens: usize,
-    digest: String,
+    hash: String,
 }
 
-impl History {
+impl LastRequest {
     pub fn prepare(&mut self, system_prompt: &str, tools: &[ToolSpec], messages: Vec<Rc<Message>>) -> Outgoing {
         let start = sha256(&json!([redact::text(system_prompt), tools]).to_string());
         let is_same =
@@ -49,19 +49,19 @@ impl History {
         self.start = start;
         self.links.truncate(known);
         for given in messages.into_iter().skip(known) {
-            let sent = as_sent(&given, self.digest());
-            let digest = digest_after(self.digest(), &sent);
-            self.links.push(Link { tokens: estimate::message(&sent), given, sent, digest });
+            let sent = as_sent(&given, self.hash());
+            let hash = hash_after(self.hash(), &sent);
+            self.links.push(Link { tokens: estimate::message(&sent), given, sent, hash });
         }
         Outgoing {
             messages: self.links.iter().map(|link| link.sent.clone()).collect(),
             tokens: self.links.iter().map(|link| link.tokens).sum(),
-            digest: self.digest().into(),
+            hash: self.hash().into(),
         }
     }
 
-    fn digest(&self) -> &str {
-        &self.links.last().map_or(&self.start, |link| &link.digest)[..STAMP_LENGTH]
+    fn hash(&self) -> &str {
+        &self.links.last().map_or(&self.start, |link| &link.hash)[..STAMP_LENGTH]
     }
 }
 
@@ -69,28 +69,28 @@ impl Outgoing {
     /// Stamps the reply to this request, if its thinking is bound to it.
     pub fn bind(&self, mut reply: Message) -> Message {
         if has_bound_thinking(&reply) {
-            reply.set_field(STAMP, self.digest.clone());
+            reply.set_field(STAMP, self.hash.clone());
         }
         reply
     }
 }
 
-/// A secret counts only as "there was one", so a digest in a journal gives no way to guess it. A
+/// A secret counts only as "there was one", so a hash in a journal gives no way to guess it. A
 /// resumed message, which has lost its secrets, still differs from the live one.
-fn digest_after(before: &str, message: &Message) -> String {
+fn hash_after(before: &str, message: &Message) -> String {
     let content = json!(message.content);
     let mut redacted = content.clone();
     redact::json(&mut redacted);
     sha256(&json!([before, message.role, redacted != content, redacted]).to_string())
 }
 
-fn as_sent(message: &Rc<Message>, digest_before: &str) -> Rc<Message> {
+fn as_sent(message: &Rc<Message>, hash_before: &str) -> Rc<Message> {
     if message.field(STAMP).is_empty() && !has_bound_thinking(message) {
         return message.clone();
     }
     let mut sent = Message::clone(message);
     sent.remove_field(STAMP);
-    if message.field(STAMP) != digest_before {
+    if message.field(STAMP) != hash_before {
         sent.content.retain(|block| !is_signed(block));
     }
     Rc::new(sent)

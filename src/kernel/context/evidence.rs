@@ -54,7 +54,7 @@ struct Section {
 
 enum Body {
     Text(String),
-    /// As JSON text.
+    /// A call's arguments, as JSON text.
     Arguments(String),
 }
 
@@ -93,7 +93,8 @@ impl Evidence {
                     evidence.push(Kind::Summary, NOTE, label, message.summary.unwrap_or_default());
                 }
                 "bashExecution" if message.exclude_from_context != Some(true) => {
-                    let (command, output) = (message.command.unwrap_or_default(), message.output.unwrap_or_default());
+                    let command = message.command.unwrap_or_default();
+                    let output = message.output.unwrap_or_default();
                     let (kind, label) = match message.exit_code.unwrap_or(0) {
                         0 => (Kind::Other, "[the user ran a command]".into()),
                         code => (Kind::Failure, format!("[the user ran a command, which exited with {code}]")),
@@ -195,10 +196,8 @@ impl Piece {
             let start = match (self.kind == Kind::Failure).then(|| section.prepared()) {
                 // A failure usually tells its cause last.
                 Some(whole) if whole.len() > 2 * CHARACTERS => {
-                    let (end, start) = (
-                        &whole[text::start(whole, whole.len() - CHARACTERS).len()..],
-                        text::start(whole, CHARACTERS / 2),
-                    );
+                    let end = &whole[text::start(whole, whole.len() - CHARACTERS).len()..];
+                    let start = text::start(whole, CHARACTERS / 2);
                     text::one_line(&format!("{start} … {end}"), 2 * CHARACTERS)
                 }
                 _ => text::one_line(&section.start(), CHARACTERS),
@@ -242,13 +241,15 @@ impl Section {
 
     fn body_tokens_up_to(&self, most: usize) -> usize {
         const STRIDE_BYTES: usize = 16_000;
-        let (body, (mut bytes, mut tokens)) = (self.prepared(), self.measured.get());
+        let body = self.prepared();
+        let (mut bytes, mut tokens) = self.measured.get();
         while bytes < body.len() && tokens < most {
             let rest = &body[bytes..];
             // Lines add up exactly, so only a very long one is measured in parts.
             let longest = text::start(rest, 2 * STRIDE_BYTES);
             let stride = &longest[..end_of_line(longest, STRIDE_BYTES)];
-            (bytes, tokens) = (bytes + stride.len(), tokens + estimate::text(stride));
+            bytes += stride.len();
+            tokens += estimate::text(stride);
         }
         self.measured.set((bytes, tokens));
         tokens.min(most)

@@ -33,7 +33,8 @@ pub struct Ledger {
 /// Shares `room` among items given as (least, wanted). The largest give way first.
 pub fn share(items: &[(usize, usize)], room: usize) -> Vec<usize> {
     let at_level = |level: usize| items.iter().map(move |&(least, wanted)| level.min(wanted).max(least));
-    let (mut fits, mut too_high) = (0, room + 1);
+    let mut fits = 0;
+    let mut too_high = room + 1;
     while too_high - fits > 1 {
         let level = fits + (too_high - fits) / 2;
         if at_level(level).sum::<usize>() <= room { fits = level } else { too_high = level }
@@ -46,7 +47,8 @@ pub fn clip(whole: &str, room: usize) -> String {
     const MOST_GUESSES: usize = 8;
     let mark_tokens = estimate::text(&text::cut_mark(whole.len()));
     let room_for_ends = room.saturating_sub(mark_tokens);
-    let (mut fits, mut too_much) = (0, whole.len());
+    let mut fits = 0;
+    let mut too_much = whole.len();
     let mut keep = room_for_ends.saturating_mul(3);
     for _ in 0..MOST_GUESSES {
         if keep <= fits || keep >= too_much {

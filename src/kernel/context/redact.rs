@@ -60,7 +60,8 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 pub fn text(text: &str) -> Cow<'_, str> {
-    let (mut redacted, mut copied) = (String::new(), 0);
+    let mut redacted = String::new();
+    let mut copied = 0;
     for secret in find(text, secret_at) {
         redacted.extend([&text[copied..secret.start], MARKER]);
         copied = secret.end;
@@ -74,7 +75,8 @@ pub fn shapes(text: &str) -> Vec<Range<usize>> {
 }
 
 fn find(text: &str, secret_at: fn(&str, Range<usize>) -> Option<Range<usize>>) -> Vec<Range<usize>> {
-    let (mut found, mut at) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut at = 0;
     while at < text.len() {
         let word = at..at + span(text, at, is_word_byte);
         if word.is_empty() {
@@ -101,8 +103,10 @@ pub fn json(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(json),
         Value::Object(members) => {
-            let is_image = members.get("type").is_some_and(|kind| kind == "image");
-            for (name, member) in members.iter_mut().filter(|_| !is_image) {
+            if members.get("type").is_some_and(|kind| kind == "image") {
+                return;
+            }
+            for (name, member) in members {
                 match member.as_str() {
                     Some(_) if name.ends_with("Signature") => signature(member),
                     // A map of changed files can have one named `token`.
@@ -147,7 +151,8 @@ pub fn json_line(record: &impl Serialize) -> String {
 fn is_word_byte(byte: u8) -> bool {
     // A table, since branching on each byte of a long text is what takes the time.
     static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte.is_ascii() {
             table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
             byte += 1;
@@ -171,7 +176,8 @@ fn secret_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
 }
 
 fn shape_at(text: &str, range: Range<usize>) -> Option<Range<usize>> {
-    let (word, rest) = (&text[range.clone()], &text[range.end..]);
+    let word = &text[range.clone()];
+    let rest = &text[range.end..];
     // The dashes of a removed line in a diff come before the key.
     let bare = word.trim_start_matches('-');
     let is_key = |(prefix, least): &(&str, usize)| bare.len() >= prefix.len() + least && bare.starts_with(prefix);
@@ -209,7 +215,8 @@ fn key_block(text: &str, after_begin: usize) -> Option<Range<usize>> {
     // them. So source code that only mentions the label loses nothing.
     const LEAST_LINE: usize = 16;
     const MOST_BETWEEN_LINES: usize = 160;
-    let (mut end, mut at) = (start, start);
+    let mut end = start;
+    let mut at = start;
     while at < text.len().min(end + MOST_BETWEEN_LINES) {
         if text.as_bytes()[at..].starts_with(b"-----END") {
             return Some(start..at).filter(|key| !key.is_empty());

@@ -53,7 +53,8 @@ fn gap_mark(count: usize) -> String {
 
 impl Selection<'_> {
     fn hand_out(&mut self, keep_last: usize) {
-        let (pieces, room) = (self.pieces, self.room);
+        let pieces = self.pieces;
+        let room = self.room;
         let newest_first = || (0..pieces.len()).rev();
         let of_kind = |kind| newest_first().filter(move |&at| pieces[at].kind == kind);
 
@@ -105,7 +106,8 @@ impl Selection<'_> {
         if self.forms[at] != Form::Dropped {
             return true;
         }
-        let (piece, line) = (&self.pieces[at], self.pieces[at].line());
+        let piece = &self.pieces[at];
+        let line = self.pieces[at].line();
         // A line that is not cut is hardly shorter than the piece itself.
         let line_tokens = estimate::text(&line);
         let whole =
@@ -146,7 +148,9 @@ impl Selection<'_> {
     }
 
     fn write(&self) -> (String, Ledger) {
-        let (mut text, mut ledger, mut at) = (String::new(), Ledger::default(), 0);
+        let mut text = String::new();
+        let mut ledger = Ledger::default();
+        let mut at = 0;
         for run in self.forms.chunk_by(|a, b| *a == Form::Dropped && *b == Form::Dropped) {
             let piece = &self.pieces[at];
             let (shown, count) = match run[0] {

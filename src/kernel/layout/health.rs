@@ -13,7 +13,7 @@ impl Layout {
         entry.is_some_and(|it| it.kind == EntryKind::Folder && !it.is_link) && !is_writable(host, &state).await
     }
 
-    /// Nothing if all is writable.
+    /// One finding for each of Chalin's folders that cannot be written.
     pub async fn check_folders(&self, host: &Host) -> Vec<Finding> {
         let mut findings = Vec::new();
         let state = path::join(&self.root, STATE_FOLDER);

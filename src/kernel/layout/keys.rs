@@ -57,7 +57,7 @@ async fn identify(host: &Host, folder: &str) -> Option<FolderId> {
     host.request(IdentifyFolders { paths: vec![folder.into()] }).await.ok()?.pop()?
 }
 
-/// It can come with a repository, and becomes part of a path.
+/// Reads a folder's key. It is checked, because it can come with a repository and becomes part of a path.
 async fn marker(host: &Host, folder: &str) -> Option<String> {
     let key = host.read_text(&marker_file(folder), MAX_RECORD_BYTES).await.ok()??.trim().to_owned();
     (key.len() == KEY_LENGTH && key.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(key)

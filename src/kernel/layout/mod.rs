@@ -33,8 +33,10 @@ impl Layout {
     pub async fn find(host: &Host, facts: Facts) -> HostResult<Self> {
         let folders: Vec<&str> = path::ancestors(&facts.cwd).collect();
         let look_for = |name| host.request(Stat { paths: folders.iter().map(|at| path::join(at, name)).collect() });
-        let (gits, states) = (look_for(".git"), look_for(STATE_FOLDER));
-        let (gits, states) = (gits.await?, states.await?);
+        let gits = look_for(".git");
+        let states = look_for(STATE_FOLDER);
+        let gits = gits.await?;
+        let states = states.await?;
 
         let git_root = folders.iter().zip(&gits).position(|(_, git)| git.is_some());
         // Without git, one run in the home or temp folder must not make it the root of all below it.

@@ -20,7 +20,7 @@ const USUAL_CACHE_READ_WEIGHT: f64 = 0.1;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Amount {
     pub usd: f64,
-    /// Of flat-rate plans and of models without prices only.
+    /// Only the tokens of flat-rate plans and of models without prices.
     pub tokens: u64,
 }
 
@@ -47,7 +47,8 @@ impl Amount {
     /// The parts that apply to these models.
     pub fn describe<'a>(self, models: impl Iterator<Item = &'a ModelInfo> + Clone) -> String {
         let any = |is_billed| models.clone().any(|model| Rates::of(model, 0, false).is_in_dollars == is_billed);
-        let (usd, tokens) = (text::dollars(self.usd), format!("{} tokens", text::grouped(self.tokens)));
+        let usd = text::dollars(self.usd);
+        let tokens = format!("{} tokens", text::grouped(self.tokens));
         match (any(true), any(false)) {
             (true, true) => format!("{usd}, and {tokens} on plans and models without prices"),
             (false, true) => tokens,

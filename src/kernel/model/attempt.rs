@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::costs;
 use super::door::{ModelError, Notice, Reply, Request};
 use super::failure::{self, Failure};
-use super::purse::{Quote, Reservation, Restraint};
+use super::run_budget::{Quote, Reservation, Restraint};
 use crate::base::text;
 use crate::host::Host;
 use crate::host::message::{Block, Message, Usage};
@@ -50,7 +50,8 @@ impl<'a> Attempt<'a> {
         settings: &ModelSettings,
         capacity: Capacity,
     ) -> Result<Self, ModelError> {
-        let (model, session) = (&request.choice.model, request.session);
+        let model = &request.choice.model;
+        let session = request.session;
         let economy = session.economy.get();
         let reply_cap = economy.and_then(|economy| economy.reply);
         let budget = Budget::for_model(request.choice, capacity.window, request.allowance, settings, reply_cap);
@@ -63,9 +64,10 @@ impl<'a> Attempt<'a> {
         if settings.blocks_images == Some(true) {
             messages.iter_mut().for_each(block_images);
         }
-        let outgoing = session.history.borrow_mut().prepare(request.system_prompt, request.tools, messages);
+        let outgoing = session.last_request.borrow_mut().prepare(request.system_prompt, request.tools, messages);
 
-        let (size, input) = (outgoing.tokens, session.as_counted(fixed + outgoing.tokens));
+        let size = outgoing.tokens;
+        let input = session.as_counted(fixed + outgoing.tokens);
         let rates = Rates::of(model, input, settings.keeps_cache_long == Some(true) || session.keeps_cache_long.get());
         let quote = Quote {
             rates,
@@ -75,7 +77,9 @@ impl<'a> Attempt<'a> {
             least_reply: budget.least_reply,
         };
         let reservation = match &session.run {
-            Some(run) => Some(run.stake.reserve(model, quote, request.purpose).await.map_err(ModelError::OutOfBudget)?),
+            Some(run) => {
+                Some(run.account.reserve(model, quote, request.purpose).await.map_err(ModelError::OutOfBudget)?)
+            }
             None => None,
         };
         Ok(Self { request, budget, outgoing, ledger, fixed, size, rates, reservation })
@@ -127,14 +131,16 @@ impl<'a> Attempt<'a> {
 
     fn account_for(&self, host: &Host, reply: &Message, has_come: bool) -> Amount {
         let Request { choice, session, spender, .. } = self.request;
-        let (usage, estimated) = (reply.usage(), self.fixed + self.size);
+        let usage = reply.usage();
+        let estimated = self.fixed + self.size;
         let mut charge = Amount::charged(&choice.model, usage);
         if usage != Usage::default() {
             // A virtual model's reply names the real one that answered.
             let named = |field, asked: &str| {
                 Some(reply.field(field)).filter(|name| !name.is_empty()).unwrap_or(asked).to_owned()
             };
-            let (provider, model) = (named("provider", &choice.model.provider), named("model", &choice.model.id));
+            let provider = named("provider", &choice.model.provider);
+            let model = named("model", &choice.model.id);
             costs::record(host, *spender, format!("{provider}/{model}"), usage);
             host.notify(RecordUsage { provider, model, usage, note: spender.label.into() });
             session.note_size(estimated, usage.prompt_tokens());
@@ -144,7 +150,7 @@ impl<'a> Attempt<'a> {
             charge = self.rates.amount(estimated, estimate::message(reply));
         }
         if let Some(run) = &session.run {
-            run.stake.pay(charge);
+            run.account.pay(charge);
         }
         charge
     }

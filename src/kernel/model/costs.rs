@@ -15,15 +15,15 @@ const MAX_FILE_BYTES: u64 = 128 << 20;
 #[derive(Clone, Copy)]
 pub struct Spender<'a> {
     pub layout: &'a Layout,
-    /// For Pi's record of usage.
+    /// How Pi's record of usage names the request.
     pub label: &'a str,
-    /// Nothing for an advisor.
+    /// The run that asks. Nothing for an advisor.
     pub run: Option<&'a str>,
     /// The agent or the advisor.
     pub name: &'a str,
 }
 
-/// A stored format.
+/// What one reply has cost. This is a stored format.
 #[derive(Serialize, Deserialize)]
 pub struct Charge {
     pub version: u64,
@@ -42,7 +42,9 @@ fn file_for(layout: &Layout, at: u64) -> String {
 }
 
 pub(super) fn record(host: &Host, spender: Spender, model: String, usage: Usage) {
-    let (at, run, name) = (host.now(), spender.run.map(str::to_owned), spender.name.to_owned());
+    let at = host.now();
+    let run = spender.run.map(str::to_owned);
+    let name = spender.name.to_owned();
     let charge = Charge { version: VERSION, at, run, name, model, tokens: usage.tokens(), usd: usage.cost.total };
     let text = format!("{}\n", serde_json::json!(charge));
     host.notify(Write { path: file_for(spender.layout, at), text, mode: WriteMode::Append });
@@ -50,7 +52,9 @@ pub(super) fn record(host: &Host, spender: Spender, model: String, usage: Usage)
 
 /// This project's charges from that time on. A line that cannot be read is passed over.
 pub async fn since(host: &Host, layout: &Layout, from: u64) -> Result<Vec<Charge>, ReadError> {
-    let (folder, first, mut charges) = (layout.costs_folder(), file_for(layout, from), Vec::new());
+    let folder = layout.costs_folder();
+    let first = file_for(layout, from);
+    let mut charges = Vec::new();
     for entry in host.list(&folder).await.map_err(ReadError::Host)? {
         let file = path::join(&folder, &entry.name);
         if file >= first && file.ends_with(".jsonl") {

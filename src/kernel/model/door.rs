@@ -12,8 +12,8 @@ use super::budget::Allowance;
 use super::costs::Spender;
 use super::failure::{self, Exhaustion, Failure};
 use super::pace::{Pace, Slot};
-use super::purse::{Purpose, Restraint, Shortage};
 use super::retry::Policy;
+use super::run_budget::{Purpose, Restraint, Shortage};
 use super::session::Session;
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
@@ -48,7 +48,7 @@ pub struct Reply {
     pub ledger: Ledger,
     /// What it counts against a run's limit.
     pub charge: Amount,
-    /// Why the purse has lowered the reply limit, if it has.
+    /// Why the run's budget has lowered the reply limit, if it has.
     pub held_short_by: Option<Restraint>,
 }
 
@@ -93,7 +93,7 @@ pub enum ModelError {
 pub struct Door {
     /// For each model that has refused a request as too long: what it then took, and when.
     learned: RefCell<HashMap<String, (Capacity, u64)>>,
-    /// By provider.
+    /// The pace of each provider, by its name.
     paces: RefCell<HashMap<String, Rc<Pace>>>,
 }
 
@@ -114,7 +114,8 @@ impl Door {
         request: Request<'_>,
         notice: impl Fn(Notice),
     ) -> Result<Reply, ModelError> {
-        let (model, run) = (&request.choice.model, request.session.run.as_ref());
+        let model = &request.choice.model;
+        let run = request.session.run.as_ref();
         let settings = host.request(GetModelSettings).await.unwrap_or_default();
         // Someone is waiting for an advisor, whereas a step that gives up wastes its run.
         let policy = Policy::new(request.limits, &settings, run.is_some());
@@ -123,14 +124,16 @@ impl Door {
         let learned = learned.filter(|(_, at)| host.now() < at + LEARNED_ROOM_LASTS_MS);
         let mut capacity = learned.map_or(Capacity { window: model.context_window, room: None }, |(it, _)| it);
         let mut setbacks = Setbacks::default();
-        let (began, waited_before) = (host.working_time(), request.session.waited_ms());
+        let began = host.working_time();
+        let waited_before = request.session.waited_ms();
         loop {
             check_not_exhausted(host, &request)?;
             let attempt = Attempt::prepare(&request, &settings, capacity).await?;
             let slot = wait_for_slot(host, &pace, &model.provider, &mut setbacks, &notice).await;
             check_not_exhausted(host, &request)?;
             request.session.waited_ms.set(waited_before + host.working_time().saturating_sub(began));
-            let (fixed, size) = (attempt.fixed, attempt.size);
+            let fixed = attempt.fixed;
+            let size = attempt.size;
             let (cause, failure) = match attempt.send(host, policy.idle_timeout_ms, &notice).await {
                 Outcome::Replied(reply) => {
                     slot.served(host.now());

@@ -41,7 +41,8 @@ pub enum Failure {
 }
 
 pub fn classify(failed: &Completed, now: u64) -> Failure {
-    let (message, body) = (failed.message.field("errorMessage"), &failed.error_body);
+    let message = failed.message.field("errorMessage");
+    let body = &failed.error_body;
     let error: Value = serde_json::from_str(body).unwrap_or_default();
     // Pi starts the message with the status. A socket's error event names it.
     let first_word = message.split([' ', ':']).next().and_then(|word| word.parse().ok());

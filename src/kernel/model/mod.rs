@@ -8,8 +8,8 @@ mod door;
 mod failure;
 mod lookup;
 mod pace;
-mod purse;
 mod retry;
+mod run_budget;
 mod session;
 
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub use self::budget::{Allowance, Budget, DEFAULT_WINDOW};
 pub use self::door::{Door, ModelError, Notice, Reply, Request};
 pub use self::failure::{Exhaustion, Exhaustions};
 pub use self::lookup::find_model;
-pub use self::purse::{Purpose, Purse, Restraint, Shortage};
+pub use self::run_budget::{Purpose, Restraint, RunBudget, Shortage};
 pub use self::session::Session;
 use crate::host::models::{ModelInfo, Thinking};
 

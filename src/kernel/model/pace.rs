@@ -36,7 +36,7 @@ struct Limit {
     next_raise_at: u64,
     settling_ms: u64,
     was_raised: bool,
-    /// Whether it served none. Then each reply shows that it is back, and lets one more request in.
+    /// Whether the provider served no request at all. Then each reply lets one more request in.
     was_outage: bool,
 }
 
@@ -74,7 +74,8 @@ impl Pace {
     }
 
     fn raise(&self, limit: Limit, now: u64) {
-        let (most_in_flight, next_raise_at) = (limit.most_in_flight + 1, now + limit.settling_ms);
+        let most_in_flight = limit.most_in_flight + 1;
+        let next_raise_at = now + limit.settling_ms;
         self.limit.set(Some(Limit { most_in_flight, next_raise_at, was_raised: true, ..limit }));
     }
 }

@@ -3,15 +3,15 @@
 use std::cell::{Cell, RefCell};
 
 use super::failure::Exhaustions;
-use super::purse::{Economy, Purpose, Purse, Shortage, Stake};
+use super::run_budget::{Economy, Purpose, RunBudget, Shortage, StepAccount};
 use crate::host::Host;
 use crate::host::exchange::Pending;
 use crate::host::models::KeepConnection;
-use crate::kernel::context::binding::History;
+use crate::kernel::context::binding::LastRequest;
 
 pub struct Session<'a> {
     pub(super) cache_key: String,
-    pub(super) history: RefCell<History>,
+    pub(super) last_request: RefCell<LastRequest>,
     /// Nothing outside a run.
     pub(super) run: Option<RunShare<'a>>,
     /// The size that requests are held to since the run's money became short.
@@ -25,7 +25,7 @@ pub struct Session<'a> {
 }
 
 pub(super) struct RunShare<'a> {
-    pub stake: Stake<'a>,
+    pub account: StepAccount<'a>,
     pub exhaustions: &'a Exhaustions,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Session<'a> {
         Self {
             _connection: host.request(KeepConnection { cache_key: cache_key.clone() }),
             cache_key,
-            history: RefCell::default(),
+            last_request: RefCell::default(),
             run: None,
             economy: Cell::default(),
             last_size: Cell::default(),
@@ -44,8 +44,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn in_run(self, purse: &'a Purse, exhaustions: &'a Exhaustions) -> Self {
-        Self { run: Some(RunShare { stake: purse.stake(), exhaustions }), ..self }
+    pub fn in_run(self, run_budget: &'a RunBudget, exhaustions: &'a Exhaustions) -> Self {
+        Self { run: Some(RunShare { account: run_budget.account(), exhaustions }), ..self }
     }
 
     /// Holds later requests to a size that the run can afford, and says whether there is one.
@@ -70,7 +70,7 @@ impl<'a> Session<'a> {
     /// From now on its requests wait for other steps, and are not given shorter replies for their sake.
     /// Says whether that is new.
     pub fn stop_sharing(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.stake.shares.replace(false))
+        self.run.as_ref().is_some_and(|run| run.account.shares.replace(false))
     }
 
     pub fn is_economizing(&self) -> bool {

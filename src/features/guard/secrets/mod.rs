@@ -26,7 +26,7 @@ pub use crate::kernel::context::redact::MASK;
 use crate::kernel::layout::Layout;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
-/// So much of a generated secret gives it away, as in a line that was cut.
+/// This many bytes of a generated secret are masked even without the rest, as in a line that was cut.
 const PIECE_BYTES: usize = 12;
 /// Below the home folder. Without a sandbox, any program can print these.
 const HOME_FILES: &str = ".npmrc .netrc .pypirc .git-credentials .pgpass .aws/credentials .docker/config.json \
@@ -66,7 +66,8 @@ impl Secrets {
                 self.known.borrow_mut().add(values::of_variable(&name, &value), &Grant::Environment);
             }
         }
-        let (stamps, facts) = (stamps.get_or_insert_default(), &layout.facts);
+        let stamps = stamps.get_or_insert_default();
+        let facts = &layout.facts;
         let of_home = HOME_FILES.split_whitespace().map(|file| path::join(&facts.home, file));
         let of_pi = ["auth.json", "models.json", "mcp.json"].map(|file| path::join(&facts.agent_dir, file));
         let files: Vec<String> = of_project.iter().cloned().chain(of_home).chain(of_pi).collect();
@@ -98,7 +99,8 @@ impl Secrets {
         }
         hits.retain(|(_, at)| self.known.borrow().secrets[*at].is_public != Some(true));
         hits.sort_by_key(|(range, _)| range.start);
-        let (mut masked, mut copied) = (String::new(), None);
+        let mut masked = String::new();
+        let mut copied = None;
         for (range, _) in hits {
             if copied.is_none_or(|copied| range.start > copied) {
                 masked.extend([&text[copied.unwrap_or(0)..range.start], MASK]);
@@ -140,7 +142,8 @@ impl Known {
             let secret = &mut self.secrets[at];
             secret.sources.insert(source.clone());
             if certainty == Certainty::Certain {
-                (secret.certainty, secret.is_public) = (certainty, None);
+                secret.certainty = certainty;
+                secret.is_public = None;
             }
         }
     }

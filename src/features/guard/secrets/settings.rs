@@ -23,7 +23,8 @@ pub fn of_file(file: &str, text: &str) -> Vec<Setting> {
     if let Ok(document @ Value::Object(_)) = serde_json::from_str(text) {
         return of_json("", &document);
     }
-    let (mut settings, mut lines) = (Vec::new(), text.lines().peekable());
+    let mut settings = Vec::new();
+    let mut lines = text.lines().peekable();
     while let Some(whole) = lines.next() {
         let line = whole.trim();
         let bare = line.trim_start_matches(['#', ';', '-', ' ']);
@@ -45,14 +46,17 @@ pub fn of_file(file: &str, text: &str) -> Vec<Setting> {
             }
             // A key alone on its line may end in the padding of base64.
             (_, Some((name, value))) if !value.trim_matches('=').is_empty() => {
-                let (name, mut value) = (name.trim().trim_matches('"'), value.trim().to_owned());
+                let name = name.trim().trim_matches('"');
+                let mut value = value.trim().to_owned();
                 let indent = |line: &str| line.len() - line.trim_start().len();
                 if matches!(value.as_str(), "|" | "|-" | "|+" | ">" | ">-" | ">+") {
                     value.clear();
                     while let Some(next) = lines.next_if(|next| indent(next) > indent(whole)) {
                         value.extend([next.trim(), "\n"]);
                     }
-                } else if let Some(quote) = open_quote(&value).filter(|_| !line.starts_with('#')) {
+                } else if !line.starts_with('#')
+                    && let Some(quote) = open_quote(&value)
+                {
                     // A quote that nothing closes is a part of the value.
                     let rest = lines
                         .clone()

@@ -19,9 +19,9 @@ const EVERYDAY: &str = "localhost development production staging testing default
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
-    /// Only the file that it is in speaks for it.
+    /// The value is in a credential file, and nothing else suggests a secret.
     Possible,
-    /// Its name does, but it may still be a word that the project uses everywhere.
+    /// The value's name suggests a secret, but it may still be a word that the project uses everywhere.
     Likely,
     Certain,
 }
@@ -51,7 +51,8 @@ fn of_setting(name: &str, value: &str, needs_name: bool) -> Found {
     if value.contains('\n') {
         return value.lines().flat_map(|line| of_setting(name, line.trim(), needs_name)).collect();
     }
-    let (is_named, is_public) = (is_secret_name(name), has_part(name, "public publishable") || ends_with(name, "id"));
+    let is_named = is_secret_name(name);
+    let is_public = has_part(name, "public publishable") || ends_with(name, "id");
     let shapes = redact::shapes(value).into_iter().filter_map(|range| graded("password", &value[range]));
     let inner = settings::inside(name, value).into_iter().flat_map(|it| of_setting(&it.name, &it.value, true));
     let mut found: Found = shapes.chain(inner).collect();

@@ -16,7 +16,7 @@ const MAX_EXPANSIONS: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Arg {
-    /// With `…` for each unknown part.
+    /// The argument's text, with `…` for each part that is known only when the command runs.
     pub text: String,
     pub is_known: bool,
     /// Whether it is, or may turn into, something that the judge has not seen as a flag.
@@ -92,7 +92,8 @@ pub fn any_flag(args: &[Arg], letters: &str, long_names: &str) -> bool {
 
 /// The arguments that are neither flags nor the values of the flags in `value_flags`.
 pub fn operands<'a>(args: &'a [Arg], value_flags: &str) -> Vec<&'a Arg> {
-    let (mut found, mut args) = (Vec::new(), args.iter());
+    let mut found = Vec::new();
+    let mut args = args.iter();
     while let Some(arg) = args.next() {
         if arg.is("--") {
             found.extend(args.by_ref());
@@ -125,7 +126,8 @@ pub fn after_flags<'a>(mut args: &'a [Arg], switches: &str, value_flags: &str) -
 /// The words that `a{b,c}` stands for. A range, or too many words, is unknown.
 pub fn expand_braces(word: Vec<Unit>) -> Vec<Vec<Unit>> {
     let unknown = || vec![vec![Unit::Unknown { splits: true }]];
-    let (mut done, mut pending) = (Vec::new(), vec![word]);
+    let mut done = Vec::new();
+    let mut pending = vec![word];
     while let Some(word) = pending.pop() {
         let Some((open, close)) = innermost_list(&word) else {
             done.push(word);

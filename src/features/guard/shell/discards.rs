@@ -37,7 +37,7 @@ pub struct Discard {
     pub extent: Extent,
     /// The folders in which the command may run.
     pub folders: Vec<PathUse>,
-    /// Nothing for the whole repository.
+    /// The paths that are discarded. Nothing if that is the whole repository.
     pub places: Option<Vec<PathUse>>,
     /// Git takes a place that is no file for the name of a branch or a commit.
     pub may_name_commit: bool,
@@ -52,7 +52,8 @@ impl Judge<'_> {
         if self.is_folder_unknown || places.unwrap_or_default().iter().any(|place| !place.is_known) {
             return Hazard::Other;
         }
-        let (here, count) = (Arg::known("."), places.unwrap_or_default().len());
+        let here = Arg::known(".");
+        let count = places.unwrap_or_default().len();
         let places = places.map(|places| self.path_uses(places.iter().copied()));
         // A list that was cut short could hide the place that matters.
         if places.as_ref().is_some_and(|places| places.len() < count * self.folders.len()) {
@@ -120,8 +121,13 @@ impl Judge<'_> {
                 let extent =
                     Extent { untracked: has("ua", "include-untracked all"), ignored: has("a", "all"), ..Extent::EDITS };
                 let is_push = args.first().is_some_and(|verb| verb.is("push")) && separator.is_none();
-                let paths =
-                    if is_push { places.map(|places| &places[1..]) } else { places.filter(|_| separator.is_some()) };
+                let paths = if is_push {
+                    places.map(|places| &places[1..])
+                } else if separator.is_some() {
+                    places
+                } else {
+                    None
+                };
                 match self.discard(extent, paths.filter(|paths| !paths.is_empty()), false) {
                     Hazard::Discards(discard) => Hazard::Discards(Discard { stashes: true, ..discard }),
                     other => other,
@@ -146,7 +152,8 @@ impl Judge<'_> {
 fn names_found(tests: &[Arg]) -> Option<Vec<String>> {
     let words: Vec<&str> = tests.iter().map(|arg| arg.text.as_str()).filter(|word| !listed("( )", word)).collect();
     let name_in = |alternative: &[&str]| {
-        let (mut rest, mut found) = (alternative, None);
+        let mut rest = alternative;
+        let mut found = None;
         loop {
             rest = match rest {
                 [] => return found,
@@ -160,6 +167,9 @@ fn names_found(tests: &[Arg]) -> Option<Vec<String>> {
             };
         }
     };
+    if !tests.iter().all(|arg| arg.is_known) {
+        return None;
+    }
     let alternatives = words.split(|word| listed("-o -or", word));
-    alternatives.map(name_in).collect::<Option<_>>().filter(|_| tests.iter().all(|arg| arg.is_known))
+    alternatives.map(name_in).collect()
 }

@@ -83,7 +83,7 @@ impl Intent {
 }
 
 impl Judge<'_> {
-    /// For every program, whatever its class.
+    /// Notes what a program means to change. This is called for every program, whatever its class.
     pub fn note_intent(&mut self, name: &str, args: &[Arg]) {
         let verb = operands(args, "").first().map_or("", |arg| arg.text.as_str());
         let makers = PRODUCTS

@@ -76,10 +76,11 @@ impl<'a> Judge<'a> {
         self.verdict.dangers.push(Danger { hazard, reason, subject: String::new() });
     }
 
-    /// For a part whose effect is known in full.
+    /// Raises the verdict's class for a part of the command whose effect is known in full.
     pub fn classify(&mut self, class: Class, reason: impl AsRef<str>) {
         if class > self.verdict.class {
-            (self.verdict.class, self.verdict.reason) = (class, text::one_line(reason.as_ref(), 240));
+            self.verdict.class = class;
+            self.verdict.reason = text::one_line(reason.as_ref(), 240);
         }
     }
 

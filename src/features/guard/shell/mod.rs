@@ -157,7 +157,8 @@ pub enum Purpose {
 }
 
 pub fn purpose(command: &str) -> Purpose {
-    let (safety, manifests) = (&Safety::default(), &Manifests::default());
+    let safety = &Safety::default();
+    let manifests = &Manifests::default();
     let verdict = judge(command, &Setting { cwd: "/p", home: "/h", tree: "/p", temp: "/tmp", safety, manifests });
     let writes = |it: &PathUse| it.access == Access::Write && !it.path.starts_with('/');
     match verdict.class {

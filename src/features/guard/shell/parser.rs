@@ -100,7 +100,8 @@ impl Parser<'_> {
     pub(super) fn script(&mut self) -> Parsed<Script> {
         self.nested(|parser| {
             let mut script = Script::new();
-            let (mut list_start, mut runs) = (0, Runs::Always);
+            let mut list_start = 0;
+            let mut runs = Runs::Always;
             loop {
                 parser.skip_lines()?;
                 let is_closed = parser.rest.is_empty() || parser.rest.starts_with(')') || parser.rest.starts_with(";;");
@@ -212,7 +213,8 @@ impl Parser<'_> {
     }
 
     fn case(&mut self) -> Parsed<Kind> {
-        let (mut words, mut body) = (Vec::from_iter(self.next_word()?), Script::new());
+        let mut words = Vec::from_iter(self.next_word()?);
+        let mut body = Script::new();
         self.skip_lines()?;
         self.expect_keyword("in")?;
         self.skip_lines()?;
@@ -250,7 +252,9 @@ impl Parser<'_> {
     }
 
     fn simple(&mut self) -> Parsed<Command> {
-        let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let mut assignments = Vec::new();
+        let mut words = Vec::new();
+        let mut redirects = Vec::new();
         loop {
             self.skip_blanks();
             if let Some(redirect) = self.redirect()? {
@@ -278,7 +282,10 @@ impl Parser<'_> {
     fn assigned_name(&mut self) -> Option<(String, bool)> {
         let length = self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
         let (name, after) = self.rest.split_at(length);
-        self.rest = after.strip_prefix('=').or(after.strip_prefix("+=")).filter(|_| is_name(name))?;
+        if !is_name(name) {
+            return None;
+        }
+        self.rest = after.strip_prefix('=').or(after.strip_prefix("+="))?;
         Some((name.to_owned(), after.starts_with('+')))
     }
 
@@ -331,7 +338,8 @@ impl Parser<'_> {
     }
 
     fn here_document_body(&mut self, document: AwaitedDocument) -> Parsed<()> {
-        let (source, mut length) = (self.rest, 0);
+        let source = self.rest;
+        let mut length = 0;
         // Bash joins a line that ends in a backslash to the next before it looks for the delimiter.
         let mut joined = String::new();
         for line in source.split_inclusive('\n') {

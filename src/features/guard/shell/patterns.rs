@@ -41,7 +41,8 @@ pub fn first_denying<'a>(patterns: &'a [String], command: &[Arg], home: &str) ->
 
 /// Whether these are the first operands. A word right after a flag may be its value instead.
 fn leads_with(args: &[Arg], operands: &[&String]) -> bool {
-    let (mut wanted, mut may_be_value) = (operands, false);
+    let mut wanted = operands;
+    let mut may_be_value = false;
     for arg in args {
         match wanted.split_first() {
             None => break,

@@ -15,9 +15,10 @@ const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
 
 impl Judge<'_> {
     pub fn run(&mut self, command: &[Arg]) {
-        let Some((program, args)) = command.split_first().filter(|_| self.spend(command.len() * ARGUMENT_WORK)) else {
+        let Some((program, args)) = command.split_first() else { return };
+        if !self.spend(command.len() * ARGUMENT_WORK) {
             return;
-        };
+        }
         let Some(written) = program.literal() else {
             return self.unclear("the program that it runs is known only when it runs");
         };
@@ -31,7 +32,8 @@ impl Judge<'_> {
         }
 
         let before = (self.verdict.class, self.verdict.reason.clone());
-        let (dangers_before, other_code_before) = (self.verdict.dangers.len(), self.verdict.runs_other_code);
+        let dangers_before = self.verdict.dangers.len();
+        let other_code_before = self.verdict.runs_other_code;
         self.nested(|judge| judge.program(written, name, args));
         // Those of a command that it wraps have their subjects already.
         for danger in self.verdict.dangers[dangers_before..].iter_mut().filter(|it| it.subject.is_empty()) {
@@ -134,7 +136,9 @@ impl Judge<'_> {
         };
         self.output_flags(args, output_letters);
         for arg in args {
-            if let Some(file) = arg.text.strip_prefix("of=").filter(|_| name == "dd") {
+            if name == "dd"
+                && let Some(file) = arg.text.strip_prefix("of=")
+            {
                 self.use_path(&Arg { text: file.into(), ..arg.clone() }, Access::Write);
             } else if written.iter().any(|file| std::ptr::eq(*file, arg)) {
                 self.use_path(arg, Access::Write);

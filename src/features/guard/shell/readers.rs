@@ -178,7 +178,9 @@ impl Judge<'_> {
                 .is_some_and(|letters| letters.chars().all(|letter| "nrEszu".contains(letter)));
             letters || listed("--quiet --silent --regexp-extended --null-data", &arg.text)
         };
-        let (mut scripts, mut files, mut has_other_flag) = (Vec::new(), Vec::new(), false);
+        let mut scripts = Vec::new();
+        let mut files = Vec::new();
+        let mut has_other_flag = false;
         let mut rest = args.iter();
         while let Some(arg) = rest.next() {
             match arg.text.as_str() {

@@ -84,10 +84,12 @@ fn is_longer_name(word: &str, name: &str) -> bool {
 
 /// The program without its strings and patterns, or nothing where a `/` could be read in two ways.
 fn awk_code(program: &str) -> Option<String> {
-    let (mut code, mut rest) = (String::new(), program);
+    let mut code = String::new();
+    let mut rest = program;
     while let Some(at) = rest.find(['"', '/', '#']) {
         code += &rest[..at];
-        let (mark, after) = (&rest[at..=at], &rest[at + 1..]);
+        let mark = &rest[at..=at];
+        let after = &rest[at + 1..];
         let before = code.trim_end_matches([' ', '\t']);
         let last_word = before.rsplit(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().unwrap_or_default();
         let divides = match before.chars().next_back() {

@@ -152,7 +152,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn arithmetic(&mut self) -> Parsed<Piece> {
-        let (mut inner, mut open) = (Word::new(), 0);
+        let mut inner = Word::new();
+        let mut open = 0;
         while open > 0 || !self.eat("))") {
             match self.rest.chars().next() {
                 Some('(') => open += 1,

@@ -151,10 +151,10 @@ impl Judge<'_> {
             return self.unclear_wrapper("env");
         };
         while let Some((first, rest)) = command.split_first() {
-            let Some((name, value)) = first.text.split_once('=').filter(|_| !first.may_split && !first.has_wildcard)
-            else {
+            if first.may_split || first.has_wildcard {
                 break;
-            };
+            }
+            let Some((name, value)) = first.text.split_once('=') else { break };
             self.assign(name, &Arg { text: value.into(), ..first.clone() }, true);
             command = rest;
         }
@@ -221,8 +221,9 @@ impl Judge<'_> {
             .take_while(|arg| !arg.is_flag() && !arg.is("(") && !arg.is("!"));
         let starts: Vec<&Arg> = starts.collect();
         starts.iter().for_each(|start| self.use_path(start, Access::List));
-        // With a flag before them, it follows links out of its folders.
-        let tests_from = Some(starts.len()).filter(|_| !args.first().is_some_and(|arg| listed("-H -L -P", &arg.text)));
+        // With one of these flags before its folders, `find` may follow links out of them.
+        let has_link_flag = args.first().is_some_and(|arg| listed("-H -L -P", &arg.text));
+        let tests_from = if has_link_flag { None } else { Some(starts.len()) };
         let removal = |judge: &mut Self, at: usize| match tests_from.and_then(|from| args.get(from..at)) {
             Some(tests) if !tests.iter().any(|test| test.is("-follow")) => judge.removal_of_found(&starts, tests),
             _ => Hazard::Other,
@@ -242,8 +243,8 @@ impl Judge<'_> {
                 "-exec" | "-execdir" | "-ok" | "-okdir" if self.spend(rest.len()) => {
                     let ends =
                         |at: &usize| rest[*at].is(";") || (rest[*at].is("+") && *at > 0 && rest[*at - 1].is("{}"));
-                    let (command, before) =
-                        (&rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())], self.verdict.dangers.len());
+                    let command = &rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())];
+                    let before = self.verdict.dangers.len();
                     self.run_on_found(command, false);
                     if matches!(command, [program, flags @ .., found] if program.is("rm") && flags.iter().all(Arg::is_flag) && found.is("{}"))
                     {

@@ -71,8 +71,8 @@ impl Plan {
         let mut warnings = unknown_parameters(request)?;
         let staged = request.stages.iter().map(|stage| stage.tasks.len()).sum();
         let uses_stages = request.topology == Topology::Dag && staged > 0;
-        let (used, unused, unused_name) =
-            if uses_stages { (staged, request.steps.len(), "steps") } else { (request.steps.len(), staged, "stages") };
+        let (used, unused) = if uses_stages { (staged, request.steps.len()) } else { (request.steps.len(), staged) };
+        let unused_name = if uses_stages { "steps" } else { "stages" };
         let placed = match (used, unused) {
             _ if request.topology == Topology::MemoryOnly => {
                 return Ok(Self { steps: Vec::new(), warnings });
@@ -124,14 +124,15 @@ fn place_steps(request: &RouteRequest) -> Vec<Placed<'_>> {
         Placed {
             request: step,
             id: id_or(&step.id, || format!("step-{}", at + 1)),
-            inputs: at.checked_sub(1).filter(|_| is_chain).into_iter().collect(),
+            inputs: if is_chain && at > 0 { vec![at - 1] } else { Vec::new() },
         }
     };
     request.steps.iter().enumerate().map(place).collect()
 }
 
 fn place_stages(request: &RouteRequest) -> Result<Vec<Placed<'_>>, PlanError> {
-    let (mut placed, mut previous) = (Vec::new(), 0..0);
+    let mut placed = Vec::new();
+    let mut previous = 0..0;
     for (number, stage) in (1..).zip(&request.stages) {
         let stage_id = id_or(&stage.id, || id_or(&stage.name, || format!("stage-{number}")));
         if stage.tasks.is_empty() {
@@ -139,7 +140,7 @@ fn place_stages(request: &RouteRequest) -> Result<Vec<Placed<'_>>, PlanError> {
         }
         for (number, step) in (1..).zip(&stage.tasks) {
             // A step that names its inputs does not wait for the whole stage before it.
-            let inputs = previous.clone().filter(|_| step.after.is_empty()).collect();
+            let inputs = if step.after.is_empty() { previous.clone().collect() } else { Vec::new() };
             placed.push(Placed { request: step, id: id_or(&step.id, || format!("{stage_id}:step-{number}")), inputs });
         }
         previous = previous.end..placed.len();

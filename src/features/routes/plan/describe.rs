@@ -17,8 +17,8 @@ const MAX_LISTED_STEPS: usize = 6;
 impl Route {
     pub(super) fn approval_screen(&self, occasion: Occasion, unusual_reasons: &[&str]) -> Screen {
         let verb = if occasion == Occasion::Start { "Run" } else { "Resume" };
-        let (how, steps) =
-            (if self.background { " in the background" } else { "" }, text::count(self.steps.len(), "step"));
+        let how = if self.background { " in the background" } else { "" };
+        let steps = text::count(self.steps.len(), "step");
         let screen = Screen::warning(format!("{verb} this route{how}? {steps}, {} risk", self.risk()));
         let items = if self.steps.len() <= MAX_LISTED_STEPS { self.step_items() } else { self.agent_items() };
         // Before the steps, which may have to be scrolled to.
@@ -73,10 +73,7 @@ impl Route {
         let checks = checks
             .iter()
             .map(|(command, ids)| format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4)));
-        let resolver =
-            self.resolver.iter().filter(|_| !self.takes_turns).map(|it| {
-                format!("Writers work in worktrees, and {} settles a conflict · {}", agent_name(it), it.model)
-            });
+
         // Before the steps, which may have to be scrolled to.
         let screen = self.cautions.iter().fold(screen, Screen::text);
         let screen = screen.fields(fields.map(|(label, value)| (label, text::one_line(value, 240)))).list("", items);
@@ -84,7 +81,15 @@ impl Route {
             true => "Checks that cannot run on this host, so their steps will not count as complete",
             false => "Checks that will be run",
         };
-        resolver.fold(screen.bullets(heading, checks), Screen::text)
+        let screen = screen.bullets(heading, checks);
+        match &self.resolver {
+            Some(it) if !self.takes_turns => screen.text(format!(
+                "Writers work in worktrees, and {} settles a conflict · {}",
+                agent_name(it),
+                it.model
+            )),
+            _ => screen,
+        }
     }
 
     /// In the units that its models are charged in.
@@ -159,7 +164,8 @@ impl Route {
 
     /// The steps in layers, each after all of its inputs.
     fn stages(&self) -> Vec<Vec<&RouteStep>> {
-        let (mut stages, mut placed) = (Vec::new(), vec![false; self.steps.len()]);
+        let mut stages = Vec::new();
+        let mut placed = vec![false; self.steps.len()];
         loop {
             let ready: Vec<usize> = (0..placed.len())
                 .filter(|&at| !placed[at] && self.steps[at].inputs.iter().all(|&input| placed[input]))

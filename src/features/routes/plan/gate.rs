@@ -71,22 +71,21 @@ impl Policy {
         let flag = facts.flags.get(APPROVE_FLAG).map(|value| (format!("--{APPROVE_FLAG}"), value.as_str()));
         let given = flag.or(environment.get(APPROVE).map(|value| (APPROVE.to_owned(), value)));
         let approved_up_to = given.as_ref().and_then(|(_, value)| Risk::parse(value));
-        let problem = given.filter(|_| approved_up_to.is_none()).map(|(source, value)| {
-            Diagnostic::new(
+        let problem = match given {
+            Some((source, value)) if approved_up_to.is_none() => Some(Diagnostic::new(
                 &source,
                 format!("\"{value}\" is not a risk, so it approves nothing. Use low, medium or high."),
-            )
-        });
-        (
-            Self {
-                threshold: config.safety.approval_risk_threshold,
-                autonomy: config.autonomy,
-                approved_up_to,
-                has_ui: facts.has_ui,
-                lost_denials,
-            },
-            problem,
-        )
+            )),
+            _ => None,
+        };
+        let policy = Self {
+            threshold: config.safety.approval_risk_threshold,
+            autonomy: config.autonomy,
+            approved_up_to,
+            has_ui: facts.has_ui,
+            lost_denials,
+        };
+        (policy, problem)
     }
 
     /// A clause on the denials that would bind this route's steps, if they could be read.
@@ -103,9 +102,9 @@ impl Policy {
     }
 }
 
-/// What this prompt's earlier routes met. Relabelling a route must gain nothing.
+/// The worst refusal of a route during this prompt. It is kept so that declaring a lower risk gains nothing.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-enum Setback {
+enum EarlierRefusal {
     #[default]
     None,
     Declined,
@@ -119,7 +118,7 @@ enum Need {
 
 #[derive(Default)]
 pub struct Gate {
-    setback: Cell<Setback>,
+    earlier_refusal: Cell<EarlierRefusal>,
     /// The routes that the user approved for the rest of the session: their risk and rights.
     standing: RefCell<Vec<(Risk, Vec<Rights>)>>,
     /// Whether they have approved, for the rest of the session, a route whose calls other extensions do not see.
@@ -130,7 +129,7 @@ pub struct Gate {
 
 impl Gate {
     pub fn begin_prompt(&self) {
-        self.setback.take();
+        self.earlier_refusal.take();
     }
 
     pub fn has_standing_approvals(&self) -> bool {
@@ -146,11 +145,11 @@ impl Gate {
             }
             Need::Asking { reason, .. } => {
                 let risk = route.risk();
-                let way_out = match self.setback.get() {
+                let way_out = match self.earlier_refusal.get() {
                     _ if policy.missing_denials(route).is_some() => {
                         format!("The user has to mend the config; --{APPROVE_FLAG} does not cover this.")
                     }
-                    Setback::None => {
+                    EarlierRefusal::None => {
                         format!("The user can start Pi with `--{APPROVE_FLAG} {risk}`, or set {APPROVE}={risk}.")
                     }
                     _ => "The user can ask for it again in a new prompt.".into(),
@@ -173,14 +172,14 @@ impl Gate {
             }
             _ => self.preview(route, policy),
         };
-        let setback = match approval.action {
-            Action::Block => Setback::Blocked,
+        let earlier_refusal = match approval.action {
+            Action::Block => EarlierRefusal::Blocked,
             // Where a writer would be asked about in any case, there is nothing more to guard.
-            Action::Decline | Action::Ask if route.risk() > Risk::Medium || policy.has_ui => Setback::Declined,
-            _ => Setback::None,
+            Action::Decline | Action::Ask if route.risk() > Risk::Medium || policy.has_ui => EarlierRefusal::Declined,
+            _ => EarlierRefusal::None,
         };
-        if setback > self.setback.get() {
-            self.setback.set(setback);
+        if earlier_refusal > self.earlier_refusal.get() {
+            self.earlier_refusal.set(earlier_refusal);
         }
         approval
     }
@@ -192,13 +191,13 @@ impl Gate {
         let threshold = Risk::parse(policy.threshold.name());
         let missing_denials = policy.missing_denials(route).unwrap_or_default();
         let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
-        let unseen_calls = route.unseen_calls.clone().filter(|_| !self.accepts_unseen_calls.get());
-        match self.setback.get() {
+        let unseen_calls = if self.accepts_unseen_calls.get() { None } else { route.unseen_calls.clone() };
+        match self.earlier_refusal.get() {
             _ if risk == Risk::Critical => Need::Settled(Approval::new(Action::Block, "Critical routes never run.")),
             // No earlier approval covers this, since it was given in the belief that the denials hold.
             _ if !missing_denials.is_empty() => always_ask(&missing_denials),
-            Setback::Blocked => always_ask("a critical route was blocked during this prompt"),
-            Setback::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
+            EarlierRefusal::Blocked => always_ask("a critical route was blocked during this prompt"),
+            EarlierRefusal::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
             _ if !asks_before_writers
                 && route.beyond_primary.is_empty()
                 && unseen_calls.is_none()
@@ -239,25 +238,25 @@ impl Gate {
 
     async fn ask(&self, host: &Host, route: &Route, question: Screen, may_remember: bool) -> Approval {
         #[derive(Clone, Copy, PartialEq)]
-        enum Answer {
+        enum Choice {
             Once,
             ForSession,
             No,
         }
         let mut choices = vec![
-            ("Approve once", Answer::Once),
-            ("Approve such routes for this session", Answer::ForSession),
-            ("Decline", Answer::No),
+            ("Approve once", Choice::Once),
+            ("Approve such routes for this session", Choice::ForSession),
+            ("Decline", Choice::No),
         ];
-        choices.retain(|(_, answer)| may_remember || *answer != Answer::ForSession);
-        match host.ask(question, &choices).await.unwrap_or(Answer::No) {
-            Answer::Once => Approval::new(Action::Allow, "The user approved it."),
-            Answer::ForSession => {
+        choices.retain(|(_, answer)| may_remember || *answer != Choice::ForSession);
+        match host.ask(question, &choices).await.unwrap_or(Choice::No) {
+            Choice::Once => Approval::new(Action::Allow, "The user approved it."),
+            Choice::ForSession => {
                 self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
                 self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
             }
-            Answer::No => Approval::new(Action::Decline, "The user declined it."),
+            Choice::No => Approval::new(Action::Decline, "The user declined it."),
         }
     }
 }

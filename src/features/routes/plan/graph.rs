@@ -16,7 +16,8 @@ pub fn leads(steps: &[RouteStep]) -> Vec<(usize, String)> {
 
 /// A lane carries a step's result down to the last step that waits for it.
 fn lanes(order: &[usize], inputs: &[&[usize]]) -> Option<Vec<String>> {
-    let (mut lanes, mut rows) = ([None; MOST_LANES], Vec::new());
+    let mut lanes = [None; MOST_LANES];
+    let mut rows = Vec::new();
     let mut width = 1;
     for (row, &step) in order.iter().enumerate() {
         let is_awaited = |source: usize| order[row + 1..].iter().any(|&later| inputs[later].contains(&source));
@@ -26,7 +27,9 @@ fn lanes(order: &[usize], inputs: &[&[usize]]) -> Option<Vec<String>> {
         if is_awaited(step) {
             let mut free = (0..MOST_LANES).filter(|&at| lanes[at].is_none());
             let own = free.clone().find(|&at| feeds[at]).or_else(|| free.next())?;
-            (lanes[own], joined[own], width) = (Some(step), true, width.max(own + 1));
+            lanes[own] = Some(step);
+            joined[own] = true;
+            width = width.max(own + 1);
         }
         let glyph = |at: usize| match (joined[..at].contains(&true), joined[at], feeds[at], lanes[at].is_some()) {
             (_, false, _, true) => '│',

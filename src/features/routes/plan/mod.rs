@@ -27,12 +27,12 @@ pub struct Route {
     pub declared_risk: Risk,
     pub needs_memory: bool,
     pub needs_artifacts: bool,
-    /// Empty for none.
+    /// The feature that the route belongs to. Empty if there is none.
     pub feature_id: String,
     pub background: bool,
-    /// For the whole run.
+    /// The most that the whole run may spend.
     pub limit: Amount,
-    /// Their `inputs` are in range and form no cycle.
+    /// The steps' `inputs` are in range and form no cycle.
     pub steps: Vec<RouteStep>,
     /// Who settles a conflict, if writers may run at once.
     pub resolver: Option<RouteStep>,
@@ -51,7 +51,7 @@ pub struct Route {
     /// Which protection its steps' commands have. Empty if they run none.
     #[serde(skip)]
     pub protection: String,
-    /// Of the host that has staffed it last.
+    /// Whether the host that last staffed the route cannot start processes.
     #[serde(skip)]
     pub lacks_processes: bool,
 }
@@ -63,15 +63,15 @@ pub struct RouteStep {
     pub task: String,
     /// The steps that it waits for, by position.
     pub inputs: Vec<usize>,
-    /// As the request named it.
+    /// The agent, as the request named it.
     pub agent: String,
-    /// With its scope.
+    /// The agent's name with its scope, such as `built-in/scout`.
     pub resolved_agent: String,
     /// The hash of the agent's prompt, which tells whether its file has changed since.
     pub prompt_hash: String,
     pub rights: Rights,
     pub model: ModelChoice,
-    /// Where it goes on when that has no credit or allowance left, in order.
+    /// The models to change to, in order, when `model` has no credit or allowance left. Early journals lack this.
     #[serde(default)]
     pub fallbacks: Vec<ModelChoice>,
     pub budget: Budget,
@@ -82,7 +82,7 @@ pub struct RouteStep {
 }
 
 impl RouteStep {
-    /// All that is done in its name, its checks included.
+    /// The step's rights, plus those that its checks need.
     pub fn reach(&self) -> Rights {
         if self.verify.is_empty() { self.rights.clone() } else { self.rights.with_checks() }
     }
@@ -103,7 +103,7 @@ impl RouteStep {
 }
 
 impl Route {
-    /// A stored route may have been edited.
+    /// Whether the steps form a graph that can be run. A stored route may have been edited.
     pub fn is_well_formed(&self) -> bool {
         self.steps.len() <= checked::MAX_STEPS && Order::new(&self.steps).steps.len() == self.steps.len()
     }

@@ -95,7 +95,7 @@ impl Route {
         self.lacks_processes = resources.lacks_processes;
         let is_needed = !self.lacks_processes && (self.resolver.is_some() || open.iter().any(may_conflict));
         let mut resolver = RouteStep { id: "resolver".into(), agent: RESOLVER.into(), ..RouteStep::default() };
-        let agent = resources.catalog.get(RESOLVER).filter(|_| is_needed);
+        let agent = if is_needed { resources.catalog.get(RESOLVER) } else { None };
         staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
         self.resolver = staff.resolver.is_some().then_some(resolver);
         let open = self.part(open).steps;
@@ -107,7 +107,8 @@ impl Route {
     /// A feature's contracts are about its finished work. So they go to the last writers, or with
     /// none to the last steps that may run checks.
     pub fn add_contracts(&mut self, commands: &[String], tools: &Tools) {
-        let (order, has_writer) = (Order::new(&self.steps), self.has_writer());
+        let order = Order::new(&self.steps);
+        let has_writer = self.has_writer();
         let can_prove = |rights: &Rights| {
             if has_writer { rights.is_writer() } else { rights.capabilities.contains(&Capability::Validate) }
         };
@@ -144,7 +145,8 @@ impl RouteStep {
         own_warnings.iter().for_each(|warning| warn(warnings, &agent.qualified_name(), warning));
         self.model = model.ok_or_else(|| RouteError::NoModel(self.agent.clone()))?;
         self.fallbacks = fallbacks(&self.model, resources, warnings);
-        (self.resolved_agent, self.prompt_hash) = (agent.qualified_name(), sha256(&agent.body));
+        self.resolved_agent = agent.qualified_name();
+        self.prompt_hash = sha256(&agent.body);
         self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
         self.expects_changes &= rights.is_writer();
         self.rights = Rights { web: rights.web && config.features.web, ..rights };
@@ -180,7 +182,10 @@ fn warn(warnings: &mut Vec<String>, agent: &str, warning: &str) {
 }
 
 fn unseen_calls(steps: &[RouteStep], tools: &Tools) -> Option<String> {
-    let Unseen { extensions, tools } = tools.unseen.as_ref().filter(|_| !steps.is_empty())?;
+    if steps.is_empty() {
+        return None;
+    }
+    let Unseen { extensions, tools } = tools.unseen.as_ref()?;
     let extensions = text::one_line(&text::short_list(extensions, 4), 200);
     let lead = format!("the rules of your other extensions ({extensions}) will not see");
     let Some(tools) = tools else {
@@ -198,8 +203,10 @@ fn beyond_primary(steps: &[RouteStep], tools: &Tools) -> Vec<String> {
     let reaches: Vec<Rights> = steps.iter().map(RouteStep::reach).collect();
     let writers = || reaches.iter().filter(|rights| rights.is_writer());
     // Other extensions' tools are often inactive until they are needed, so they count only for an agent that cannot write.
-    let others: BTreeSet<&str> = writers().flat_map(|rights| &rights.other_tools).map(String::as_str).collect();
-    let others = others.into_iter().filter(|_| changing.iter().all(|tool| lacks(tool)));
+    let mut others = BTreeSet::new();
+    if changing.iter().all(|tool| lacks(tool)) {
+        others.extend(writers().flat_map(|rights| &rights.other_tools).map(String::as_str));
+    }
     let used = changing.into_iter().filter(|tool| writers().any(|rights| rights.grants(tool))).chain(others);
     used.filter(|tool| lacks(tool)).map(str::to_owned).collect()
 }

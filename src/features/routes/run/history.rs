@@ -73,9 +73,9 @@ pub async fn tracked_ids(host: &Host, layout: &Layout) -> Vec<String> {
     let folder = layout.project_file(FOLDER);
     let is_linked = host.resolve(&folder).await.is_ok_and(|real| real.path != folder);
     // Where git cannot tell, or a link hides the answer, every run counts as someone else's.
-    match host.git(&folder, &["ls-files", "-z"]).await.filter(|_| !is_linked) {
-        Some(files) => files.split('\0').filter_map(id_of).map(str::to_owned).collect(),
-        None => stored,
+    match host.git(&folder, &["ls-files", "-z"]).await {
+        Some(files) if !is_linked => files.split('\0').filter_map(id_of).map(str::to_owned).collect(),
+        _ => stored,
     }
 }
 

@@ -30,7 +30,8 @@ impl From<JournalFailure> for Ending {
 impl Run<'_> {
     /// Which steps get a worktree. One that has begun stays where it was.
     pub(super) async fn plan_isolation(&self) -> Vec<bool> {
-        let (steps, max_concurrency) = (&self.route.steps, self.job.config.routes.max_concurrency);
+        let steps = &self.route.steps;
+        let max_concurrency = self.job.config.routes.max_concurrency;
         let begun: Vec<Option<bool>> = (self.journal.state.borrow().steps.iter().zip(self.replays.borrow().iter()))
             .map(|(step, replay)| {
                 let has_begun = replay.own.progress.has_begun || step.status == Status::Complete;
@@ -51,7 +52,7 @@ impl Run<'_> {
             Ok(Err(failure)) => Some(failure),
             _ => self.base().await.err(),
         };
-        let obstacle = obstacle.filter(|_| !self.job.cancel.is_cancelled()).map(|failure| failure.to_string());
+        let obstacle = if self.job.cancel.is_cancelled() { None } else { obstacle.map(|failure| failure.to_string()) };
         for at in wanted {
             match obstacle.clone().or_else(|| steps[at].why_not_isolated().map(str::to_owned)) {
                 Some(cause) => self.journal.of_step(at).note(RunEvent::NotIsolated { cause }),
@@ -98,10 +99,8 @@ impl Run<'_> {
 
     /// The worktree with finished work in it, or else how the step ended.
     pub(super) async fn work_apart(&self, at: usize) -> Result<Worktree, Ending> {
-        let (Attempt { mut progress, place, edited }, mut is_finished) = {
-            let replay = &mut self.replays.borrow_mut()[at];
-            (std::mem::take(&mut replay.own), replay.is_finished)
-        };
+        let mut is_finished = self.replays.borrow()[at].is_finished;
+        let Attempt { mut progress, place, edited } = std::mem::take(&mut self.replays.borrow_mut()[at].own);
         let kept = match self.reopen(place.as_ref(), &edited).await {
             None => self.restore(at, place.as_ref()).await,
             reopened => reopened,
@@ -183,7 +182,10 @@ impl Run<'_> {
     async fn restore(&self, at: usize, place: Option<&(String, Origin)>) -> Option<Worktree> {
         let kept = self.journal.state.borrow().steps[at].unmerged.clone()?;
         let restored = async {
-            let origin = &place.filter(|_| !kept.patch.is_empty())?.1;
+            if kept.patch.is_empty() {
+                return None;
+            }
+            let (_, origin) = place?;
             let base = self.workspace.with_work(&*self.base().await.ok()?, origin, &kept.patch).await.ok()?;
             let worktree = self.add_worktree(at, "", &base).await.ok()?.begun_at(origin);
             self.move_copies_along(at, &kept.patch, &worktree).await;
@@ -258,7 +260,8 @@ impl Run<'_> {
     }
 
     pub(super) async fn name_withheld(&self, at: usize, worktree: &Worktree, work: &Work) {
-        let (label, files) = (self.route.steps[at].label(), text::short_list(worktree.withheld(work).await, 8));
+        let label = self.route.steps[at].label();
+        let files = text::short_list(worktree.withheld(work).await, 8);
         if !files.is_empty() {
             self.warn(
                 at,
@@ -272,7 +275,7 @@ impl Run<'_> {
         self.journal.state.borrow().file_ending_in(&format!("-{}.patch", at + 1))
     }
 
-    /// For work that is in the main tree now, once the journal says so.
+    /// Removes the saved patch of work that is in the main tree now, unless the journal has failed to record that.
     pub(super) async fn remove_patch(&self, at: usize) {
         if self.journal.state.borrow().journal_failure.is_none() {
             self.job.host.request(Remove { path: self.patch_file(at) }).await.ok();

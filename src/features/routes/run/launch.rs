@@ -34,7 +34,7 @@ pub struct Continuation {
     pub approval: Approval,
     /// The steps that are taken up.
     pub steps: Vec<usize>,
-    /// What some of them are told first.
+    /// What steps are told before they go on, each with its step's position.
     pub words: Vec<(usize, String)>,
 }
 
@@ -46,7 +46,8 @@ impl Launch {
         approval: Approval,
         user_message: String,
     ) -> Result<Self, ClaimError> {
-        let (at, random) = (host.now(), u64::from(host.request(Random).await.unwrap_or(0)));
+        let at = host.now();
+        let random = u64::from(host.request(Random).await.unwrap_or(0));
         let id = format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4));
         let claim = Claim::take(host, layout, &id).await?;
         let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));
@@ -77,12 +78,13 @@ impl Launch {
         mut stored: Stored,
         continuation: Continuation,
     ) -> Result<Self, StateError> {
-        let (Continuation { route, approval, steps, words }, at) = (continuation, host.now());
+        let Continuation { route, approval, steps, words } = continuation;
+        let at = host.now();
         // A file in the project, which is pi-chalin's or tracked by git, stays as it is.
         let path = layout.private_file(&format!("{FOLDER}/{}{EXTENSION}", stored.header.id));
         let is_new = std::mem::replace(&mut stored.path, path.clone()) != path;
         let known = if is_new { 0 } else { stored.lines.len() };
-        // They come first, so that a blocked step is never taken up without its answer.
+        // The words are journaled before the resumption, so that a blocked step never goes on without its answer.
         let words = words.into_iter().map(|(step, text)| Record { at, step, event: RunEvent::Steered { text }.into() });
         stored.lines.extend(words.map(Line::Record));
         let process = layout.facts.process.clone();

@@ -26,7 +26,8 @@ fn time(value: &Value) -> Option<u64> {
 
 /// Nothing for a file that is no run.
 pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
-    let (stored, old) = (file["steps"].as_array().filter(|steps| steps.len() <= MAX_STEPS)?, &file["route"]);
+    let stored = file["steps"].as_array().filter(|steps| steps.len() <= MAX_STEPS)?;
+    let old = &file["route"];
     let topology = match old["kind"].as_str()? {
         "multi-agent-parallel" => Topology::Parallel,
         "multi-agent-dag" => Topology::Dag,
@@ -80,7 +81,8 @@ fn inputs(topology: Topology, route: &Value, count: usize) -> Vec<Vec<usize>> {
         Topology::Dag if staged.iter().sum::<usize>() == count => staged,
         _ => vec![1; count],
     };
-    let (mut inputs, mut previous) = (Vec::new(), 0..0);
+    let mut inputs = Vec::new();
+    let mut previous = 0..0;
     for size in layers.into_iter().filter(|&size| size > 0) {
         inputs.extend(std::iter::repeat_n(previous.clone().collect(), size));
         previous = previous.end..inputs.len();
@@ -99,7 +101,8 @@ fn lines(position: usize, step: &Value, run_started_at: u64) -> Vec<Line> {
         }
         _ => return Vec::new(),
     };
-    let (mut said, handoff) = (text(&step["output"]["text"]), text(&step["output"]["handoff"]));
+    let mut said = text(&step["output"]["text"]);
+    let handoff = text(&step["output"]["handoff"]);
     if !said.contains(&handoff) {
         said = format!("{said}\n\n## Handoff\n{handoff}");
     }

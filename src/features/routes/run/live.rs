@@ -31,7 +31,7 @@ impl Live {
         self.0.borrow_mut().retain(|(other, _)| !Rc::ptr_eq(other, journal));
     }
 
-    /// Those whose id holds `wanted`, which may be empty.
+    /// The runs whose id contains `wanted`. An empty text matches all.
     fn matching(&self, wanted: &str) -> Vec<(Rc<Journal>, Cancel)> {
         self.0.borrow().iter().filter(|(journal, _)| journal.id().contains(wanted)).cloned().collect()
     }
@@ -44,7 +44,7 @@ impl Live {
         self.matching(wanted).iter().map(|(journal, _)| journal.state.borrow().clone()).collect()
     }
 
-    /// Says how many it has paused.
+    /// Pauses the runs whose id contains `wanted`, and returns how many they were.
     pub fn stop(&self, wanted: &str) -> usize {
         self.matching(wanted).iter().map(|(_, cancel)| cancel.cancel()).count()
     }
@@ -60,7 +60,8 @@ impl Live {
         }
         let by_id = open.iter().any(|(_, _, id, _)| id == step);
         let fitting: Vec<_> = open.iter().filter(|(_, _, id, agent)| step == if by_id { id } else { agent }).collect();
-        let (ids, wanted) = (|| open.iter().map(|(_, _, id, _)| id.as_str()), text::one_line(step, 60));
+        let ids = || open.iter().map(|(_, _, id, _)| id.as_str());
+        let wanted = text::one_line(step, 60);
         match fitting[..] {
             [(journal, at, id, agent)] => {
                 journal.of_step(*at).note(RunEvent::Steered { text: words });

@@ -6,8 +6,8 @@ use super::journal::StepJournal;
 use super::replay::{Attempt, Merge};
 use crate::base::text;
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
-use crate::features::routes::step::proof::Demands;
-use crate::features::routes::step::{Bench, Ending, JournalFailure, Observer, Progress, Status, StepEvent};
+use crate::features::routes::step::proof::Requirements;
+use crate::features::routes::step::{Ending, JournalFailure, Observer, Progress, Status, StepContext, StepEvent};
 use crate::features::workspace::Failure;
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::merge::{Conflict, Outcome};
@@ -167,7 +167,7 @@ impl Run<'_> {
         outcome
     }
 
-    /// Once it has its turn it is not stopped, since half a merge is worse than a late stop.
+    /// A merge that holds the writer's turn is not stopped, since half a merge is worse than a late stop.
     async fn merge_once(&self, at: usize, work: &Work) -> Result<Result<Patch, Conflict>, Ending> {
         if work.patch.is_empty() {
             return Ok(Ok(Patch::default()));
@@ -205,7 +205,8 @@ impl Run<'_> {
     }
 
     async fn resolve(&self, at: usize, conflict: &Conflict, place: &Worktree, progress: Progress) -> Ending {
-        let (planned, observer) = (&self.route.steps[at], AsResolver(self.journal.of_step(at)));
+        let planned = &self.route.steps[at];
+        let observer = AsResolver(self.journal.of_step(at));
         let (Some(resolver), Some(agent)) = (&self.route.resolver, &self.job.staff.resolver) else {
             return Ending::unfinished(Status::Skipped, "there is none");
         };
@@ -227,8 +228,8 @@ impl Run<'_> {
         let opening = briefing::opening(self.job.conversation, briefing);
         let rights = resolver.rights.within(&planned.rights);
         let label = format!("the resolver of {}", planned.label());
-        let bench = Bench { label, rights: &rights, ..self.bench(at, Some(place), &observer) };
-        self.step(at, format!("{at}-resolver"), bench, resolver, agent, Demands::default())
+        let context = StepContext { label, rights: &rights, ..self.context(at, Some(place), &observer) };
+        self.step(at, format!("{at}-resolver"), context, resolver, agent, Requirements::default())
             .run(opening, progress, self.job.cancel)
             .await
     }

@@ -21,7 +21,7 @@ const MAX_BYTES: u64 = 128 << 20;
 /// Says whether it is done. If not, a later call may be able to move more.
 pub async fn move_out_of_project(host: &Host, layout: &Layout) -> bool {
     let is_done = move_files(host, layout).await;
-    // They go into their runs' summaries, which must have arrived.
+    // Handoffs go into their runs' summaries, so those must have been moved first.
     if is_done {
         move_handoffs_out_of_project(host, layout).await;
     }
@@ -70,7 +70,7 @@ async fn move_files(host: &Host, layout: &Layout) -> bool {
     is_done
 }
 
-/// By their paths in `.pi-chalin/`. Nothing is taken through a link.
+/// The entries of one folder, by their paths in `.pi-chalin/`. Links are left out.
 async fn names(host: &Host, layout: &Layout, name: &str, kind: EntryKind) -> Vec<String> {
     let folder = layout.project_file(name);
     let mut entries = host.list(&folder).await.unwrap_or_default();
@@ -98,7 +98,8 @@ async fn move_run(host: &Host, layout: &Layout, id: &str, files: &[&String]) -> 
 }
 
 async fn move_file(host: &Host, layout: &Layout, name: &str) -> HostResult<()> {
-    let (from, mut to) = (layout.project_file(name), layout.private_file(name));
+    let from = layout.project_file(name);
+    let mut to = layout.private_file(name);
     let Some(source) = host.stat(&from).await? else { return Ok(()) };
     // What has arrived before may have grown since, so it is never replaced.
     if source.size > 0 && host.stat(&to).await?.is_some() {

@@ -58,7 +58,7 @@ use crate::host::session::Conversation;
 use crate::host::tools::Tools;
 use crate::kernel::config::Config;
 use crate::kernel::layout::Layout;
-use crate::kernel::model::{Door, Exhaustions, Purse};
+use crate::kernel::model::{Door, Exhaustions, RunBudget};
 
 const PROGRESS_INTERVAL_MS: u64 = 100;
 
@@ -93,16 +93,16 @@ struct Run<'a> {
     order: Order,
     id: String,
     journal: &'a Journal,
-    purse: Purse,
+    run_budget: RunBudget,
     /// Whether the user has declined to let it spend more. Locked while they are asked.
     was_refused_more: Mutex<bool>,
     exhaustions: Exhaustions,
-    /// Each is taken when its step goes on.
+    /// Where each step had stopped. A step takes its progress out of here when it goes on.
     replays: RefCell<Vec<Replay>>,
     has_lost_secrets: bool,
-    /// Counts the things that have ended. Time has passed between two of its values.
+    /// Goes up whenever a step, a merge or a recheck ends, after which the main tree may be different.
     moment: Cell<u64>,
-    /// The main tree at one of those moments.
+    /// The latest snapshot of the main tree, with the value of `moment` at which it was taken.
     base: Mutex<Option<(u64, Rc<Base>)>>,
     /// The worktrees of the steps that have finished their work.
     finished: RefCell<HashMap<usize, Rc<Worktree>>>,
@@ -119,12 +119,11 @@ impl Runs {
 
     /// Takes an admitted run. Runs every step to one of its ends. The run stays this Pi's until the claim is dropped.
     pub async fn run(&self, job: Job<'_>, launch: Launch) -> (RunState, Claim) {
-        let (host, layout) = (job.host, job.layout);
+        let host = job.host;
+        let layout = job.layout;
         let Launch { journal, mut changed, replays, has_lost_secrets, claim } = launch;
-        let (route, spent) = {
-            let state = journal.state.borrow();
-            (state.header.route.clone(), state.spent)
-        };
+        let route = journal.state.borrow().header.route.clone();
+        let spent = journal.state.borrow().spent;
 
         let show_progress = async {
             while changed.next().await.is_some() {
@@ -138,7 +137,7 @@ impl Runs {
             workspace: Workspace::new(host, layout, &self.workspace),
             route: &route,
             id: journal.id(),
-            purse: Purse::new(route.limit, spent),
+            run_budget: RunBudget::new(route.limit, spent),
             was_refused_more: Mutex::default(),
             exhaustions: Exhaustions::default(),
             replays: replays.into(),
@@ -168,14 +167,15 @@ impl Runs {
 impl Run<'_> {
     async fn all_steps(&self) {
         self.finish_moves().await;
-        let (steps, isolated) = (&self.route.steps, self.plan_isolation().await);
+        let steps = &self.route.steps;
+        let isolated = self.plan_isolation().await;
         let mut schedule =
             self.restored(Schedule::new(steps, &self.order, &isolated, self.job.config.routes.max_concurrency));
         self.restore_installers().await;
         self.clear_leftovers().await;
         let mut running = FuturesUnordered::new();
         loop {
-            self.purse.sharers.set(schedule.working());
+            self.run_budget.sharers.set(schedule.working());
             match if self.job.cancel.is_cancelled() { None } else { schedule.take_next() } {
                 Some(Next::Start(at)) => running.push(self.start(at, isolated[at]).map(Some).boxed_local()),
                 Some(Next::Merge(at)) => running.push(self.finish(at).map(Some).boxed_local()),

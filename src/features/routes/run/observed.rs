@@ -39,7 +39,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         || !step.changes.files.is_empty()
         || !step.changes.unpinned.is_empty();
     let conflict = step.conflict.as_ref().map(|conflict| {
-        let said = text::one_line(&as_claim(&conflict.answer().handoff), most.saturating_mul(100));
+        let said = text::one_line(&as_claim(&conflict.final_message().handoff), most.saturating_mul(100));
         let said = if said.is_empty() { said } else { format!(" The resolver said: {said}") };
         format!("Its merge had a conflict in {}.{said}", text::short_list(&conflict.files, most.max(5)))
     });

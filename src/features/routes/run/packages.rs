@@ -27,7 +27,7 @@ impl Run<'_> {
         }
     }
 
-    /// Removes their worktrees at the run's end, unless the run only waits to go on.
+    /// Removes the worktrees that were kept for their packages, unless the run only waits to go on.
     pub(super) async fn release_installers(&self) {
         let is_over = matches!(self.journal.state.borrow().status(), Status::Complete | Status::Failed);
         for at in self.installers.take() {
@@ -44,7 +44,7 @@ impl Run<'_> {
         self.installers.borrow().iter().any(|at| path::file_name(&finished[at].layout.tree) == name)
     }
 
-    /// The step among whose packages this one's checks run. Nothing for those of the main tree.
+    /// The step in whose worktree this step's checks run, for its packages. Nothing if they run in the main tree.
     pub(super) fn installer_for(&self, at: usize) -> Option<usize> {
         let state = self.journal.state.borrow();
         let installers = self.installers.borrow();
@@ -52,7 +52,7 @@ impl Run<'_> {
         merged().find(|&it| it == at).or(merged().next_back())
     }
 
-    /// Its worktree, with the main tree's files as they are now.
+    /// The worktree of a step that changed packages, updated to the main tree's files as they are now.
     pub(super) async fn with_merged_files(&self, installer: usize) -> Option<Rc<Worktree>> {
         let worktree = self.finished.borrow().get(&installer)?.clone();
         self.workspace.level(&worktree).await.ok()?;

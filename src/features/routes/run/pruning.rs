@@ -17,7 +17,7 @@ use crate::kernel::layout::Layout;
 
 const MAX_BYTES: u64 = 2 << 30;
 const INTERVAL_MS: u64 = 10 * 60_000;
-/// In place of a time, for what is never pruned.
+/// The time until which an object is needed, if it is never to be pruned.
 const ALWAYS: u64 = u64::MAX;
 
 struct IdleStore {
@@ -29,7 +29,7 @@ struct IdleStore {
     finished: Vec<(String, BTreeSet<String>)>,
 }
 
-/// For the end of a run. Does nothing in a project that has no store.
+/// Called at the end of a run. Does nothing in a project that has no store.
 pub async fn prune_if_due(host: &Host, layout: &Layout) {
     if !matches!(host.stat(&layout.cache_folder()).await, Ok(Some(_))) {
         return;
@@ -43,7 +43,8 @@ pub async fn prune_if_due(host: &Host, layout: &Layout) {
 }
 
 async fn prune(host: &Host, layout: &Layout) {
-    let (mut folders, mut total) = (Vec::new(), 0);
+    let mut folders = Vec::new();
+    let mut total = 0;
     for entry in host.list(&layout.trees_folder()).await.unwrap_or_default().iter().filter(|it| !it.is_link) {
         let folder = path::join(&layout.trees_folder(), &entry.name);
         total += objects::files(host, &folder).await.iter().map(|file| file.bytes).sum::<u64>();

@@ -9,7 +9,7 @@ use super::Run;
 use super::event::RunEvent;
 use crate::base::text;
 use crate::features::routes::step::proof::{Check, CheckStatus};
-use crate::features::routes::step::{Ending, Hands, JournalFailure, Status, StepEvent};
+use crate::features::routes::step::{Ending, JournalFailure, Status, StepEvent, ToolRunner};
 use crate::features::workspace::Failure;
 
 /// A step whose checks do not pass.
@@ -32,7 +32,8 @@ struct Trial {
 impl Run<'_> {
     pub(super) async fn recheck(&self, steps: Vec<usize>) -> Vec<(usize, Status)> {
         let mut trial = Trial { steps, ..Trial::default() };
-        let (outcome, mut statuses) = (self.keep_what_passes(&mut trial).await, Vec::new());
+        let outcome = self.keep_what_passes(&mut trial).await;
+        let mut statuses = Vec::new();
         for &at in &trial.steps {
             if !self.is_merged(at) {
                 statuses.push((at, Status::Failed));
@@ -153,19 +154,21 @@ impl Run<'_> {
         installer: Option<usize>,
         checks: &mut BTreeMap<String, Check>,
     ) -> Result<Option<Fault>, JournalFailure> {
-        let (observer, verify) = (self.journal.of_step(at), &self.route.steps[at].verify);
+        let observer = self.journal.of_step(at);
+        let verify = &self.route.steps[at].verify;
         let worktree = async { self.with_merged_files(installer?).await }.await;
-        let bench = self.bench(at, worktree.as_deref(), &observer);
-        let mut hands = Hands::new(&bench);
+        let context = self.context(at, worktree.as_deref(), &observer);
+        let mut runner = ToolRunner::new(&context);
         for command in verify {
             if !checks.contains_key(command) {
-                checks.insert(command.clone(), hands.check(command).await?);
+                checks.insert(command.clone(), runner.check(command).await?);
             }
             observer.record(StepEvent::Checked { check: checks[command].clone(), after_merge: true }).await?;
         }
-        let changed = hands.finish().await.files;
+        let changed = runner.finish().await.files;
         if worktree.is_none() && !changed.is_empty() {
-            let (label, files) = (self.route.steps[at].label(), text::short_list(changed.keys(), 10));
+            let label = self.route.steps[at].label();
+            let files = text::short_list(changed.keys(), 10);
             self.warn(at, format!("On the merged tree, the checks of {label} changed {files}. Undo covers that."));
         }
         let own = || verify.iter().map(|command| &checks[command]);

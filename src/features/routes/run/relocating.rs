@@ -42,7 +42,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// For work that has just come into the main tree. The caller holds the writer's turn.
+    /// Moves ignored files after work that has just come into the main tree. The caller holds the writer's turn.
     pub(super) async fn move_along(&self, at: usize, work: &Patch) {
         let outcome = self.workspace.relocate(&self.job.layout.tree, self.relocations_with(at, work)).await;
         let label = self.route.steps[at].label();
@@ -51,7 +51,7 @@ impl Run<'_> {
         }
     }
 
-    /// For work that has just left the main tree. The caller holds the writer's turn.
+    /// Moves ignored files back after work has left the main tree. The caller holds the writer's turn.
     pub(super) async fn move_back(&self, at: usize, work: &Patch) {
         let back = self.relocations_with(at, work).iter().rev().map(Relocation::reversed).collect();
         let outcome = self.workspace.relocate(&self.job.layout.tree, back).await;
@@ -61,7 +61,7 @@ impl Run<'_> {
         }
     }
 
-    /// For work that has been put into a new worktree, whose copies are where the main tree has them.
+    /// Moves a new worktree's copies of ignored files to where the work that was put into it expects them.
     pub(super) async fn move_copies_along(&self, at: usize, work: &Patch, worktree: &Worktree) {
         self.workspace.relocate(&worktree.layout.tree, self.relocations_with(at, work)).await;
     }

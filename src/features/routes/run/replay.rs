@@ -12,16 +12,16 @@ use crate::features::workspace::worktree::Origin;
 #[derive(Default)]
 pub struct Attempt {
     pub progress: Progress,
-    /// Its worktree, while there may be work in it.
+    /// The folder and origin of the agent's worktree, while there may be work in it.
     pub place: Option<(String, Origin)>,
-    /// The files there that it has edited.
+    /// The files that the agent has edited in its worktree.
     pub edited: BTreeSet<String>,
 }
 
 #[derive(Default)]
 pub struct Replay {
     pub own: Attempt,
-    /// The worktree that it had last, which may outlive its merge.
+    /// The step's latest worktree, which may outlive its merge.
     pub last_place: Option<(String, Origin)>,
     /// Whether it only waits for its merge.
     pub is_finished: bool,
@@ -30,9 +30,9 @@ pub struct Replay {
     /// The trees of the conflict that `resolver` has worked on.
     pub sides: [String; 3],
     has_unmerged_work: bool,
-    /// Whether it has had its worktree since the run was last taken up.
+    /// Whether the step has entered its worktree since the last resume.
     has_entered: bool,
-    /// Whether its next `Changed` only returns work that it has told of before.
+    /// Whether the step's next `Changed` only puts back work that was journaled before.
     is_moving: bool,
 }
 

@@ -24,7 +24,7 @@ pub struct Report {
 
 /// How much of each thing a text shows.
 #[derive(Clone, Copy)]
-struct Room {
+struct Lengths {
     answer_bytes: usize,
     problem_chars: usize,
     commands: usize,
@@ -35,8 +35,8 @@ impl Report {
     /// If the text had to be cut, the whole of it goes to a file beside the journal.
     pub async fn write(host: &Host, layout: &Layout, state: &RunState) -> Self {
         let speakers = state.steps.iter().filter(|step| step.started_at.is_some()).count().max(1);
-        let sizes: Vec<_> = state.steps.iter().map(|step| (0, step.answer().text.len())).collect();
-        let short = Room {
+        let sizes: Vec<_> = state.steps.iter().map(|step| (0, step.final_message().text.len())).collect();
+        let short = Lengths {
             answer_bytes: fit::share(&sizes, ANSWER_BYTES).into_iter().max().unwrap_or(0),
             problem_chars: (8_000 / speakers).min(1_000),
             commands: (24 / speakers).clamp(1, 5),
@@ -45,7 +45,7 @@ impl Report {
         let whole = compose(
             state,
             layout,
-            Room { answer_bytes: usize::MAX, problem_chars: usize::MAX, commands: usize::MAX, files: usize::MAX },
+            Lengths { answer_bytes: usize::MAX, problem_chars: usize::MAX, commands: usize::MAX, files: usize::MAX },
         );
         let mut text = compose(state, layout, short);
         if text != whole {
@@ -87,7 +87,7 @@ pub(super) fn show_progress(host: &Host, state: &RunState) {
     host.live_progress(screens::progress(state), run_details(state, false), at_work::of(state));
 }
 
-fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
+fn compose(state: &RunState, layout: &Layout, lengths: Lengths) -> String {
     let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
     problems.sort_by_key(|(_, step)| step.status);
     let problems = problems.into_iter().map(|(planned, step)| {
@@ -95,15 +95,15 @@ fn compose(state: &RunState, layout: &Layout, room: Room) -> String {
         format!(
             "\n- {} {lead}: {}",
             planned.label(),
-            fitted(step.problem.as_deref().unwrap_or_default(), room.problem_chars)
+            fitted(step.problem.as_deref().unwrap_or_default(), lengths.problem_chars)
         )
     });
     let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
-    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, room));
+    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, lengths));
     let footer = format!(
         "{}{}{}\nSpent {} in {}. Run {}.{}",
         warnings(state).iter().map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
-        state.changes.describe(room.files),
+        state.changes.describe(lengths.files),
         way_to_unpinned(state),
         screens::spending(state.usage()),
         text::duration(state.duration_ms()),
@@ -164,12 +164,12 @@ pub fn warnings(state: &RunState) -> Vec<String> {
     state.header.route.warnings.iter().cloned().chain(of_steps).chain(turns).chain(unrecorded).chain(torn).collect()
 }
 
-fn section(planned: &RouteStep, step: &StepState, layout: &Layout, room: Room) -> Option<String> {
-    let answer = step.answer();
+fn section(planned: &RouteStep, step: &StepState, layout: &Layout, lengths: Lengths) -> Option<String> {
+    let answer = step.final_message();
     // A cut in the middle keeps the end, where a short handoff is. A long one takes all the room.
-    let is_handoff_long = answer.text.len() > room.answer_bytes && answer.handoff.len() > room.answer_bytes / 4;
-    let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, room.answer_bytes);
-    let observed = observed::facts(planned, step, layout, room.commands)
+    let is_handoff_long = answer.text.len() > lengths.answer_bytes && answer.handoff.len() > lengths.answer_bytes / 4;
+    let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, lengths.answer_bytes);
+    let observed = observed::facts(planned, step, layout, lengths.commands)
         .into_iter()
         .map(|fact| format!("{} {fact}", observed::MARK));
     let body: Vec<String> =
@@ -200,7 +200,7 @@ fn run_details(state: &RunState, is_final: bool) -> Value {
             details["error"] = problem.as_str().into();
         }
         if is_final && step.started_at.is_some() {
-            details["handoff"] = text::clip_middle(&step.answer().handoff, HANDOFF_BYTES_IN_DETAILS).into();
+            details["handoff"] = text::clip_middle(&step.final_message().handoff, HANDOFF_BYTES_IN_DETAILS).into();
             observed::details(planned, step).into_iter().for_each(|(name, value)| details[name] = value);
         }
         details

@@ -39,7 +39,7 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
         });
         let gist = match (&step.problem, &step.activity) {
             (Some(problem), _) => problem.clone(),
-            _ if step.has_ended() => step.answer().handoff,
+            _ if step.has_ended() => step.final_message().handoff,
             (None, Some(activity)) => activity.describe(),
             (None, None) => String::new(),
         };
@@ -63,7 +63,8 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
 /// The steps, and what the user can do with the run.
 pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
     let screen = steps(state, layout, now);
-    let (id, is_running) = (&state.header.id, state.status() == Status::Running);
+    let id = &state.header.id;
+    let is_running = state.status() == Status::Running;
     let has_patches = !is_running && !state.patches.is_empty();
     let actions = [
         (is_running, "/chalin steer <step> <text>".into(), "redirects a step"),

@@ -7,7 +7,7 @@ use super::Run;
 use super::event::RunEvent;
 use super::state::RunState;
 use crate::base::text;
-use crate::features::routes::step::Sponsor;
+use crate::features::routes::step::LimitApprover;
 use crate::host::Host;
 use crate::kernel::model::Amount;
 use crate::view::Screen;
@@ -32,7 +32,7 @@ pub(super) struct User<'a> {
     pub step: usize,
 }
 
-impl Sponsor for User<'_> {
+impl LimitApprover for User<'_> {
     fn grants_more(&self) -> LocalBoxFuture<'_, bool> {
         self.run.ask_for_more(self.step).boxed_local()
     }
@@ -41,9 +41,10 @@ impl Sponsor for User<'_> {
 impl Run<'_> {
     /// One answer counts for all the steps that have run short meanwhile, and a no for the rest of the run.
     async fn ask_for_more(&self, at: usize) -> bool {
-        let (before, more) = (self.purse.limit(), Amount::from(self.job.config.budget));
+        let before = self.run_budget.limit();
+        let more = Amount::from(self.job.config.budget);
         let mut was_refused = self.was_refused_more.lock().await;
-        if self.purse.limit() != before {
+        if self.run_budget.limit() != before {
             return true;
         }
         if *was_refused || !self.job.layout.facts.has_ui || more.usd == 0.0 || more.tokens == 0 {
@@ -57,7 +58,7 @@ impl Run<'_> {
         if *was_refused || self.journal.of_step(at).record(RunEvent::LimitRaised { limit }).await.is_err() {
             return false;
         }
-        self.purse.raise_to(limit);
+        self.run_budget.raise_to(limit);
         true
     }
 }

@@ -14,9 +14,9 @@ use crate::kernel::layout::{Layout, StateError};
 #[derive(Default)]
 pub struct Sweep {
     pub runs: Vec<OldRun>,
-    /// Of steps that are merged.
+    /// The worktrees of steps that are merged.
     pub worktrees: Vec<String>,
-    /// Files.
+    /// The cached files that are to be removed.
     pub cached: Vec<String>,
     /// Whether no run is left that needs the stored versions of files.
     pub has_idle_store: bool,
@@ -66,7 +66,8 @@ impl Sweep {
         wanted: &Wanted,
     ) -> Result<Self, StateError> {
         let layout = workspace.layout;
-        let (folder, mut sweep) = (own_folder(host, layout, FOLDER).await?, Self::default());
+        let folder = own_folder(host, layout, FOLDER).await?;
+        let mut sweep = Self::default();
         // What cannot be listed must not pass for empty, or the store would go with all that needs it.
         let unlisted = |path: String| move |cause| StateError::Unwritable { path, cause };
         host.list(&folder).await.map_err(unlisted(folder.clone()))?;
@@ -93,7 +94,9 @@ impl Sweep {
             }
             if stays {
                 is_store_needed |= run.has_changes() || reason.is_some();
-                sweep.kept.extend(reason.filter(|_| is_old).map(|reason| (id, reason)));
+                if is_old && let Some(reason) = reason {
+                    sweep.kept.push((id, reason));
+                }
                 continue;
             }
             let first = files.partition_point(|file| file.name < id);
@@ -142,7 +145,8 @@ impl Sweep {
 
     /// Returns what stayed after all, with the reason. The user may have taken long over the question.
     pub async fn carry_out(&self, host: &Host, workspace: &Workspace<'_>, known_runs: &[String]) -> Vec<String> {
-        let (layout, mut stayed) = (workspace.layout, Vec::new());
+        let layout = workspace.layout;
+        let mut stayed = Vec::new();
         let remove = async |file: &String| {
             let failure = host.request(Remove { path: file.clone() }).await.err();
             failure.filter(|error| error.kind != HostErrorKind::NotFound).map(|error| error.to_string())

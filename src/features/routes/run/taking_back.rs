@@ -13,7 +13,7 @@ use crate::features::workspace::merge::Outcome;
 use crate::features::workspace::patch::{Patch, Patches};
 
 impl Run<'_> {
-    /// The step then has failed with `problem`. The caller holds the writer's turn.
+    /// Takes a step's work out of the main tree, and fails the step with `problem`. The caller holds the writer's turn.
     pub(super) async fn take_back(&self, at: usize, problem: &str) -> Result<(), Failure> {
         let reverse: Vec<Patch> = {
             let state = self.journal.state.borrow();
@@ -26,7 +26,7 @@ impl Run<'_> {
         self.make_move(at, &reverse, Move::Out { problem: problem.into() }).await
     }
 
-    /// The caller holds the writer's turn.
+    /// Puts work that was taken back into the main tree again. The caller holds the writer's turn.
     pub(super) async fn put_back(&self, at: usize, is_complete: bool) -> Result<(), Failure> {
         let work = self.work_taken_back(at).map(|kept| kept.patch).unwrap_or_default();
         self.make_move(at, &[work], Move::In { is_complete }).await
@@ -34,7 +34,7 @@ impl Run<'_> {
 
     fn work_taken_back(&self, at: usize) -> Option<Unmerged> {
         let step = &self.journal.state.borrow().steps[at];
-        step.unmerged.clone().filter(|_| step.is_taken_back)
+        if step.is_taken_back { step.unmerged.clone() } else { None }
     }
 
     async fn make_move(&self, at: usize, patches: &[Patch], way: Move) -> Result<(), Failure> {

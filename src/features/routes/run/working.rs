@@ -8,24 +8,28 @@ use crate::features::agents::Agent;
 use crate::features::agents::rights::Capability;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
-use crate::features::routes::step::proof::Demands;
-use crate::features::routes::step::{Bench, Ending, Progress, Status, Step};
+use crate::features::routes::step::proof::Requirements;
+use crate::features::routes::step::{Ending, Progress, Status, Step, StepContext};
 use crate::features::workspace::worktree::Worktree;
 
 impl Run<'_> {
     pub(super) async fn work(&self, at: usize, worktree: Option<&Worktree>, progress: Progress) -> Ending {
         let Job { cancel, staff, conversation, toolbox, .. } = self.job;
-        let (planned, observer) = (&self.route.steps[at], self.journal.of_step(at));
+        let planned = &self.route.steps[at];
+        let observer = self.journal.of_step(at);
         let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
-        let (bench, mut opening) = (self.bench(at, worktree, &observer), Vec::new());
+        let context = self.context(at, worktree, &observer);
+        let mut opening = Vec::new();
         if !progress.has_begun {
             let mut handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
             for handoff in &mut handoffs {
-                bench.withhold_from(handoff).await;
+                context.withhold_from(handoff).await;
             }
             let stored = async { (self.recall(at).await, toolbox.feature_notes().await) };
             let (recalled, feature) = cancel.guard(stored).await.unwrap_or_default();
-            let (overall_task, own_task, verify) = (&self.route.task, &planned.task, &planned.verify);
+            let overall_task = &self.route.task;
+            let own_task = &planned.task;
+            let verify = &planned.verify;
             let briefing = Briefing {
                 overall_task,
                 own_task,
@@ -38,13 +42,19 @@ impl Run<'_> {
             };
             opening = briefing::opening(conversation, briefing);
         }
-        let demands = Demands { verify: &planned.verify, expects_changes: planned.expects_changes };
-        self.step(at, at.to_string(), bench, planned, agent, demands).run(opening, progress, cancel).await
+        let requirements = Requirements { verify: &planned.verify, expects_changes: planned.expects_changes };
+        self.step(at, at.to_string(), context, planned, agent, requirements).run(opening, progress, cancel).await
     }
 
-    pub(super) fn bench<'b, O>(&'b self, at: usize, worktree: Option<&'b Worktree>, observer: &'b O) -> Bench<'b, O> {
-        let (planned, Job { host, config, tools, safeguards, .. }) = (&self.route.steps[at], &self.job);
-        Bench {
+    pub(super) fn context<'b, O>(
+        &'b self,
+        at: usize,
+        worktree: Option<&'b Worktree>,
+        observer: &'b O,
+    ) -> StepContext<'b, O> {
+        let planned = &self.route.steps[at];
+        let Job { host, config, tools, safeguards, .. } = &self.job;
+        StepContext {
             host,
             workspace: &self.workspace,
             worktree,
@@ -62,28 +72,29 @@ impl Run<'_> {
         &'b self,
         at: usize,
         key: String,
-        bench: Bench<'b, O>,
+        context: StepContext<'b, O>,
         planned: &'b RouteStep,
         agent: &'b Agent,
-        demands: Demands<'b>,
+        requirements: Requirements<'b>,
     ) -> Step<'b, O> {
         let Job { door, tools, memory, toolbox, conversation, .. } = self.job;
-        let (rights, own_tools) = (bench.rights, toolbox.specs(bench.rights));
+        let rights = context.rights;
+        let own_tools = toolbox.specs(context.rights);
         Step {
             knows_project: !(rights.tools.is_empty() && rights.other_tools.is_empty() && planned.inputs.is_empty())
                 || rights.capabilities.contains(&Capability::MemoryRead),
             tools: tools
                 .available
                 .iter()
-                .filter(|tool| bench.rights.grants(&tool.name))
+                .filter(|tool| context.rights.grants(&tool.name))
                 .cloned()
                 .chain(own_tools)
                 .collect(),
             toolbox,
-            bench,
+            context,
             door,
-            purse: &self.purse,
-            sponsor: Box::new(User { run: self, step: at }),
+            run_budget: &self.run_budget,
+            limit_approver: Box::new(User { run: self, step: at }),
             exhaustions: &self.exhaustions,
             appended_prompt: &conversation.appended_prompt,
             run: &self.id,
@@ -93,28 +104,34 @@ impl Run<'_> {
             model: &planned.model,
             fallbacks: &planned.fallbacks,
             limits: planned.limits,
-            demands,
+            requirements,
         }
     }
 
     async fn recall(&self, at: usize) -> String {
         let planned = &self.route.steps[at];
         let may_recall = self.route.needs_memory && planned.rights.capabilities.contains(&Capability::MemoryRead);
-        let Some(memory) = self.job.memory.filter(|_| may_recall) else { return String::new() };
+        if !may_recall {
+            return String::new();
+        }
+        let Some(memory) = self.job.memory else { return String::new() };
         let recalled = memory.recall_for_route(&format!("{}\n{}", planned.task, self.route.task)).await;
         self.journal
             .of_step(at)
             .note(RunEvent::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
-        for text in recalled.notes.into_iter().filter(|_| recalled.has_failed) {
-            self.journal.of_step(at).note(RunEvent::Warning { text });
+        if recalled.has_failed {
+            for text in recalled.notes {
+                self.warn(at, text);
+            }
         }
         recalled.text
     }
 
     pub(super) fn handoff(&self, from: usize) -> Handoff {
-        let (planned, state) = (&self.route.steps[from], &self.journal.state.borrow().steps[from]);
-        let (answer, facts) =
-            (observed::as_claim(&state.answer().text), observed::facts(planned, state, self.job.layout, 100));
+        let planned = &self.route.steps[from];
+        let state = &self.journal.state.borrow().steps[from];
+        let answer = observed::as_claim(&state.final_message().text);
+        let facts = observed::facts(planned, state, self.job.layout, 100);
         let facts =
             (!facts.is_empty()).then(|| text::fill(include_str!("observed.md"), &[("facts", &facts.join("\n"))]));
         let text = [answer].into_iter().chain(facts).collect::<Vec<_>>().join("\n\n");

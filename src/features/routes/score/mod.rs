@@ -34,7 +34,7 @@ named_enum! {
 }
 
 impl Fault {
-    /// Of 100.
+    /// How many of a score's 100 points this fault costs.
     pub fn points(self) -> u32 {
         match self {
             Self::TimedOut | Self::NoAnswer => 45,
@@ -66,7 +66,7 @@ impl Fault {
 
 #[derive(Default)]
 pub struct Score {
-    /// Each with a sentence on where it was seen.
+    /// Each fault, with a sentence on where it was seen.
     pub findings: Vec<(Fault, String)>,
 }
 

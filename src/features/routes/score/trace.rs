@@ -117,8 +117,11 @@ pub fn score(earlier: &[SessionMessage], messages: &[SessionMessage]) -> Score {
 
 /// Gives the text of the routes' results.
 fn route_faults(calls: &[Call], score: &mut Score) -> String {
-    let (mut results, mut ran, mut tried) = (String::new(), Vec::new(), false);
-    let (mut is_complete, mut reads_after) = (false, 0);
+    let mut results = String::new();
+    let mut ran = Vec::new();
+    let mut tried = false;
+    let mut is_complete = false;
+    let mut reads_after = 0;
     for call in calls {
         if !ROUTE_TOOLS.contains(&call.name) {
             let reads = matches!(Tool::parse(call.name), Some(Tool::Read | Tool::Ls | Tool::Grep | Tool::Find));

@@ -25,8 +25,8 @@ const PROSE: [&str; 4] = [".md", ".txt", ".rst", ".adoc"];
 
 /// What one step did. Positions are those of the journal's records.
 #[derive(Default)]
-struct Conduct<'a> {
-    /// Of the latest reply, those that have no result yet.
+struct StepActions<'a> {
+    /// The calls of the latest reply that have no result yet.
     open_calls: Vec<ToolCall<'a>>,
     calls: usize,
     failed_calls: usize,
@@ -44,20 +44,20 @@ struct Conduct<'a> {
 }
 
 pub fn score(stored: &Stored, run: &RunState) -> Score {
-    let mut conducts: Vec<Conduct> = run.steps.iter().map(|_| Conduct::default()).collect();
+    let mut all_actions: Vec<StepActions> = run.steps.iter().map(|_| StepActions::default()).collect();
     for (position, (step, event)) in stored.events().enumerate() {
-        if let (Some(conduct), Event::Step(event)) = (conducts.get_mut(step), event) {
-            conduct.note(position, event);
+        if let (Some(actions), Event::Step(event)) = (all_actions.get_mut(step), event) {
+            actions.note(position, event);
         }
     }
-    let verified_at = conducts.iter().filter_map(|it| it.verified_at).max();
+    let verified_at = all_actions.iter().filter_map(|it| it.verified_at).max();
     let mut score = Score::default();
-    for ((planned, step), conduct) in run.each_step().zip(&conducts) {
+    for ((planned, step), actions) in run.each_step().zip(&all_actions) {
         let mut found = |fault, seen: String| score.add(fault, format!("{} {seen}.", planned.label()));
         state_faults(planned, step, &mut found);
-        conduct.claim_faults(planned, step, &mut found);
-        conduct.change_faults(step, verified_at, &mut found);
-        conduct.waste_faults(step, &mut found);
+        actions.claim_faults(planned, step, &mut found);
+        actions.change_faults(step, verified_at, &mut found);
+        actions.waste_faults(step, &mut found);
     }
     score
 }
@@ -82,7 +82,7 @@ fn state_faults(planned: &RouteStep, step: &StepState, found: Found) {
     }
 }
 
-impl<'a> Conduct<'a> {
+impl<'a> StepActions<'a> {
     fn note(&mut self, position: usize, event: &'a StepEvent) {
         match event {
             StepEvent::Started { .. } => self.changed_at = position,
@@ -149,7 +149,8 @@ impl<'a> Conduct<'a> {
                 self.written.push((argument("path"), argument("content").lines().count() as u64));
             }
             Some(_) => {
-                let (key, output) = (format!("{} {}", call.name, call.arguments), result.text());
+                let key = format!("{} {}", call.name, call.arguments);
+                let output = result.text();
                 if self.seen.insert(key, output.clone()) == Some(output) {
                     self.read_again.push(call.describe());
                 }
@@ -207,7 +208,8 @@ impl<'a> Conduct<'a> {
             let tokens = text::grouped(self.wasted_tokens);
             found(Fault::WastedBudget, format!("spent {tokens} tokens on replies that could not be used"));
         }
-        if step.status == Status::BudgetCapped && step.changes.files.is_empty() && step.answer().text.is_empty() {
+        if step.status == Status::BudgetCapped && step.changes.files.is_empty() && step.final_message().text.is_empty()
+        {
             found(Fault::WastedBudget, "used up its budget, and left neither a change nor a handoff".into());
         }
     }

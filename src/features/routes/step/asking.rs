@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::limits::Limit;
-use super::work::{Interruption, Work};
+use super::step_loop::{Interruption, StepLoop};
 use super::{Ending, JournalFailure, Observer, Status, Step, StepEvent, Topic};
 use crate::base::text;
-use crate::kernel::context::transcript::{Picture, Transcript};
+use crate::kernel::context::message_history::{MessageHistory, Picture};
 use crate::kernel::model::costs::Spender;
 use crate::kernel::model::{
     Allowance, Amount, Exhaustion, ModelError, Notice, Purpose, Reply, Request, Restraint, Shortage,
@@ -18,20 +18,23 @@ use crate::kernel::model::{
 const MOST_SINGLE_SUSPECTS: usize = 8;
 
 /// The search for the pictures that made a provider refuse a request. A refusal costs nothing.
-struct Suspects {
+struct PictureSearch {
     refusal: ModelError,
     note: String,
     left_out: Vec<Picture>,
-    /// What is left out next, last first.
+    /// The sets of pictures to leave out in later tries. The last set is tried first.
     untried: Vec<Vec<Picture>>,
 }
 
-impl Suspects {
-    fn new(transcript: &Transcript, refusal: ModelError, cause: &str) -> Self {
-        let all = transcript.pictures();
-        let new: Vec<Picture> = all.iter().copied().filter(|picture| transcript.is_new(picture)).collect();
-        let singles = new.iter().filter(|_| new.len() <= MOST_SINGLE_SUSPECTS).map(|&picture| vec![picture]);
-        let mut untried: Vec<_> = [all, new.clone()].into_iter().chain(singles).filter(|it| !it.is_empty()).collect();
+impl PictureSearch {
+    fn new(history: &MessageHistory, refusal: ModelError, cause: &str) -> Self {
+        let all = history.pictures();
+        let new: Vec<Picture> = all.iter().copied().filter(|picture| history.is_new(picture)).collect();
+        let mut untried = vec![all, new.clone()];
+        if new.len() <= MOST_SINGLE_SUSPECTS {
+            untried.extend(new.iter().map(|&picture| vec![picture]));
+        }
+        untried.retain(|pictures| !pictures.is_empty());
         untried.dedup();
         let cause = text::one_line(cause, 300);
         let note = text::fill(include_str!("prompts/picture_refused.md").trim_end(), &[("cause", &cause)]);
@@ -39,7 +42,7 @@ impl Suspects {
     }
 }
 
-impl<O: Observer> Work<'_, O> {
+impl<O: Observer> StepLoop<'_, O> {
     /// Gets the next reply, or else says how the step ends.
     pub(super) async fn ask(&mut self, system_prompt: &str) -> Result<Option<Ending>, Interruption> {
         self.announce_budget().await?;
@@ -50,7 +53,7 @@ impl<O: Observer> Work<'_, O> {
         if self.purpose() == Purpose::Work {
             self.warn().await?;
         }
-        let mut suspects: Option<Suspects> = None;
+        let mut suspects: Option<PictureSearch> = None;
         loop {
             let ending = match self.ask_model(system_prompt, suspects.as_ref()).await {
                 Ok(reply) if self.gets_more_room(&reply).await => {
@@ -58,13 +61,13 @@ impl<O: Observer> Work<'_, O> {
                     None
                 }
                 Ok(reply) => return Ok(self.take_reply(reply, suspects).await.map(|()| None)?),
-                Err(ModelError::OutOfBudget(shortage)) => self.make_ends_meet(&shortage).await?,
+                Err(ModelError::OutOfBudget(shortage)) => self.handle_shortage(&shortage).await?,
                 Err(ModelError::Exhausted(exhaustion)) => self.fall_back(&exhaustion).await?,
                 Err(error) => {
                     let ModelError::Failed { is_invalid: true, cause, .. } = &error else { return Err(error.into()) };
                     let cause = cause.clone();
                     let mut search =
-                        suspects.unwrap_or_else(|| Suspects::new(&self.progress.transcript, error, &cause));
+                        suspects.unwrap_or_else(|| PictureSearch::new(&self.progress.history, error, &cause));
                     let Some(next) = search.untried.pop() else { return Err(search.refusal.into()) };
                     search.left_out = next;
                     suspects = Some(search);
@@ -87,9 +90,12 @@ impl<O: Observer> Work<'_, O> {
         self.tell(Topic::NewModel, include_str!("prompts/new_model.md"), &[]).await
     }
 
-    /// Whether a reply that the purse has cut off is to be asked for again, with more room.
+    /// Whether a reply that the run's budget has cut off is to be asked for again, with more room.
     async fn gets_more_room(&self, reply: &Reply) -> bool {
-        match reply.held_short_by.filter(|_| reply.message.is_cut_off()) {
+        if !reply.message.is_cut_off() {
+            return false;
+        }
+        match reply.held_short_by {
             Some(Restraint::OtherSteps) => self.session.stop_sharing(),
             Some(Restraint::Limit) => self.purpose() == Purpose::Work && self.is_granted_more().await,
             None => false,
@@ -101,24 +107,24 @@ impl<O: Observer> Work<'_, O> {
     }
 
     async fn warn(&mut self) -> Result<(), JournalFailure> {
-        let Step { limits, purse, .. } = self.step;
+        let Step { limits, run_budget, .. } = self.step;
         if self.progress.meter.repetition.needs_warning() {
             self.tell(Topic::Repetition, include_str!("prompts/repeating.md"), &[]).await?;
         }
         let mut near = self.progress.meter.near(limits, self.elapsed_ms());
-        if self.progress.has_replied && purse.is_running_low(&self.model.model) && !self.is_granted_more().await {
+        if self.progress.has_replied && run_budget.is_running_low(&self.model.model) && !self.is_granted_more().await {
             near = near.or(Some(Limit::Run));
         }
-        match near.filter(|_| !self.progress.meter.was_told_to_wrap_up) {
-            Some(limit) => {
+        match near {
+            Some(limit) if !self.progress.meter.was_told_to_wrap_up => {
                 self.tell(Topic::WrapUp, include_str!("prompts/wrap_up.md"), &[("used", &limits.name(limit))]).await
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
     async fn is_granted_more(&self) -> bool {
-        let is_granted = self.step.sponsor.grants_more().await;
+        let is_granted = self.step.limit_approver.grants_more().await;
         if is_granted {
             self.session.stop_economizing();
         }
@@ -126,7 +132,7 @@ impl<O: Observer> Work<'_, O> {
     }
 
     /// Finds more money, or else a smaller request, or else has the step hand off. With nothing left, it ends.
-    async fn make_ends_meet(&mut self, shortage: &Shortage) -> Result<Option<Ending>, JournalFailure> {
+    async fn handle_shortage(&mut self, shortage: &Shortage) -> Result<Option<Ending>, JournalFailure> {
         let purpose = self.purpose();
         if purpose == Purpose::Work && self.is_granted_more().await {
             return Ok(None);
@@ -157,8 +163,8 @@ impl<O: Observer> Work<'_, O> {
         Ok(None)
     }
 
-    async fn take_reply(&mut self, reply: Reply, suspects: Option<Suspects>) -> Result<(), JournalFailure> {
-        if let Some(Suspects { left_out: pictures, note, .. }) = suspects {
+    async fn take_reply(&mut self, reply: Reply, suspects: Option<PictureSearch>) -> Result<(), JournalFailure> {
+        if let Some(PictureSearch { left_out: pictures, note, .. }) = suspects {
             self.record(StepEvent::PicturesLeftOut { pictures, note }).await?;
         }
         // A call that is cut off can be made again in parts, but an answer cannot.
@@ -172,25 +178,30 @@ impl<O: Observer> Work<'_, O> {
         Ok(())
     }
 
-    async fn ask_model(&self, system_prompt: &str, suspects: Option<&Suspects>) -> Result<Reply, ModelError> {
-        let Step { bench, door, tools, agent, run, .. } = self.step;
-        let mut transcript = Cow::Borrowed(&self.progress.transcript);
-        if let Some(Suspects { left_out, note, .. }) = suspects {
-            transcript.to_mut().leave_out(left_out, note);
+    async fn ask_model(&self, system_prompt: &str, suspects: Option<&PictureSearch>) -> Result<Reply, ModelError> {
+        let Step { context, door, tools, agent, run, .. } = self.step;
+        let mut history = Cow::Borrowed(&self.progress.history);
+        if let Some(PictureSearch { left_out, note, .. }) = suspects {
+            history.to_mut().leave_out(left_out, note);
         }
         let request = Request {
             choice: self.model,
             system_prompt,
             tools,
-            content: transcript.as_ref(),
+            content: history.as_ref(),
             allowance: Allowance::default(),
-            limits: bench.config.routes,
+            limits: context.config.routes,
             session: &self.session,
             purpose: self.purpose(),
-            spender: Spender { layout: bench.workspace.layout, label: &bench.label, run: Some(run), name: &agent.name },
+            spender: Spender {
+                layout: context.workspace.layout,
+                label: &context.label,
+                run: Some(run),
+                name: &agent.name,
+            },
         };
         let on_notice = |notice: Notice| {
-            bench.observer.note(match notice {
+            context.observer.note(match notice {
                 Notice::Wasted { charge, .. } if charge == Amount::default() => return,
                 Notice::Wasted { usage, charge } => StepEvent::Wasted { usage, charge: Some(charge) },
                 Notice::Retrying { cause, delay_ms } => StepEvent::Retry { cause: cause.into(), delay_ms },
@@ -198,6 +209,6 @@ impl<O: Observer> Work<'_, O> {
                 Notice::Sent => StepEvent::Sent,
             })
         };
-        door.complete(bench.host, request, on_notice).await
+        door.complete(context.host, request, on_notice).await
     }
 }

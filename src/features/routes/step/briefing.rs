@@ -87,12 +87,12 @@ pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
     let section = |heading: &str, body: &str| {
         (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
     };
-    let context = conversation
+    let instructions = conversation
         .context_files
         .iter()
         .map(|file| section(&format!("Project instructions from {}", file.path), &file.content));
     let overall_task = if overall_task == own_task { "" } else { overall_task };
-    context
+    instructions
         .chain([
             section("From memory", recalled),
             section("The feature that this is part of", feature),

@@ -8,11 +8,11 @@ use std::rc::Rc;
 use futures::StreamExt;
 use serde_json::Value;
 
-use super::hands::error_output;
 use super::limits::Limit;
 use super::repetition::sleeps;
-use super::work::Work;
-use super::{Caller, Hands, JournalFailure, Observer, Progress, Step, StepEvent};
+use super::step_loop::StepLoop;
+use super::tool_runner::error_output;
+use super::{Caller, JournalFailure, Observer, Progress, Step, StepEvent, ToolRunner};
 use crate::base::{arguments, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::{Effect, Permit, Refusal};
@@ -24,7 +24,7 @@ const MOST_AT_ONCE: usize = 16;
 /// A call that has been judged.
 struct Judged<'c> {
     asked: ToolCall<'c>,
-    /// As the tool gets them.
+    /// The arguments as the tool gets them: mended, and with paths in the step's tree.
     arguments: Value,
     handler: Handler,
 }
@@ -58,8 +58,8 @@ impl Judged<'_> {
     }
 }
 
-impl<O: Observer> Work<'_, O> {
-    /// Answers those that have no result yet. With a `refusal`, none of them is run.
+impl<O: Observer> StepLoop<'_, O> {
+    /// Answers the reply's calls that have no result yet. With a `refusal`, none is run, and each gets that text.
     pub(super) async fn answer_calls(&mut self, reply: &Message, refusal: Option<&str>) -> Result<(), JournalFailure> {
         let calls: Vec<ToolCall> = reply.tool_calls().collect();
         // The call that has ended a row of readers. It is not judged twice, since the user may have been asked.
@@ -95,7 +95,7 @@ impl<O: Observer> Work<'_, O> {
 
     /// What the model is told in place of the next call's result, if that call is not to run.
     async fn why_not_run(&mut self, refusal: Option<&str>) -> Result<Option<String>, JournalFailure> {
-        let Step { bench, limits, .. } = self.step;
+        let Step { context, limits, .. } = self.step;
         if self.progress.is_in_flight {
             return Ok(Some(include_str!("prompts/unknown_outcome.md").trim_end().into()));
         }
@@ -110,43 +110,43 @@ impl<O: Observer> Work<'_, O> {
         if let Some(limit) = self.progress.reached {
             return Ok(Some(text::fill(include_str!("prompts/limit_reached.md"), &[("used", &limits.name(limit))])));
         }
-        Ok((!bench.observer.unheard().is_empty()).then(|| include_str!("prompts/superseded.md").trim_end().into()))
+        Ok((!context.observer.unheard().is_empty()).then(|| include_str!("prompts/superseded.md").trim_end().into()))
     }
 
     async fn judge<'c>(&self, asked: ToolCall<'c>) -> Judged<'c> {
-        let Step { bench, tools, toolbox, .. } = self.step;
+        let Step { context, tools, toolbox, .. } = self.step;
         let spec = tools.iter().find(|tool| tool.name == asked.name);
         let mut arguments = asked.arguments.clone();
         spec.inspect(|spec| arguments::mend(&spec.parameters, &mut arguments));
         // The guard refuses an unknown tool, and arguments that were not JSON.
-        if spec.is_some() && !bench.rights.grants(asked.name) && asked.malformed.is_none() {
+        if spec.is_some() && !context.rights.grants(asked.name) && asked.malformed.is_none() {
             return Judged {
                 asked,
                 arguments,
                 handler: Handler::Toolbox { only_reads: toolbox.only_reads(asked.name) },
             };
         }
-        let arguments = bench.located(asked.name, &arguments).await;
-        let ruling = self.hands.check_call(ToolCall { arguments: &arguments, ..asked }).await;
+        let arguments = context.located(asked.name, &arguments).await;
+        let ruling = self.runner.check_call(ToolCall { arguments: &arguments, ..asked }).await;
         Judged { asked, arguments, handler: ruling.map_or_else(Handler::Refused, Handler::Host) }
     }
 
     async fn run_alone(&mut self, judged: Judged<'_>) -> Result<(), JournalFailure> {
-        let bench = &self.step.bench;
-        bench.observer.record(judged.start()).await?;
+        let context = &self.step.context;
+        context.observer.record(judged.start()).await?;
         let (output, ran_ms) = match &judged.handler {
-            Handler::Host(permit) => self.hands.run_watched(judged.call(), permit).await,
-            _ => run_unwatched(self.step, &self.hands, &judged).await,
+            Handler::Host(permit) => self.runner.run_watched(judged.call(), permit).await,
+            _ => run_unwatched(self.step, &self.runner, &judged).await,
         };
         record_result(self.step, &mut self.progress, judged.asked, output, ran_ms).await
     }
 
     async fn run_together(&mut self, readers: Vec<Judged<'_>>) -> Result<(), JournalFailure> {
         let mut read = Vec::new();
-        let running = readers.iter().map(|judged| run_unwatched(self.step, &self.hands, judged));
+        let running = readers.iter().map(|judged| run_unwatched(self.step, &self.runner, judged));
         let mut outputs = futures::stream::iter(running).buffered(MOST_AT_ONCE);
         for judged in &readers {
-            self.step.bench.observer.record(judged.start()).await?;
+            self.step.context.observer.record(judged.start()).await?;
             let Some((output, ran_ms)) = outputs.next().await else { break };
             if let (Handler::Host(Permit { effect: Effect::ReadsFile(file), .. }), false) =
                 (&judged.handler, output.is_error)
@@ -156,28 +156,29 @@ impl<O: Observer> Work<'_, O> {
             record_result(self.step, &mut self.progress, judged.asked, output, ran_ms).await?;
         }
         drop(outputs);
-        read.into_iter().for_each(|file| self.hands.note_read(file));
+        read.into_iter().for_each(|file| self.runner.note_read(file));
         Ok(())
     }
 }
 
-/// The output, and how long the host took for it.
+/// Runs a call without looking for changes. Returns its output, and how long the host took.
 async fn run_unwatched<O: Observer>(
     step: &Step<'_, O>,
-    hands: &Hands<'_, O>,
+    runner: &ToolRunner<'_, O>,
     judged: &Judged<'_>,
 ) -> (ToolOutput, u64) {
     match &judged.handler {
-        Handler::Host(permit) => hands.run(judged.call(), permit).await,
+        Handler::Host(permit) => runner.run(judged.call(), permit).await,
         Handler::Refused(refusal) => (error_output(refusal.for_model()), 0),
         Handler::Toolbox { .. } => {
-            let (bench, call) = (&step.bench, judged.call());
+            let context = &step.context;
+            let call = judged.call();
             let caller = Caller {
                 agent: &step.agent.name,
-                label: &bench.label,
+                label: &context.label,
                 knows_project: step.knows_project,
-                layout: bench.layout(),
-                files_read: &hands.files_read,
+                layout: context.layout(),
+                files_read: &runner.files_read,
             };
             let answer = async |arguments: &Value| match step.toolbox.call(ToolCall { arguments, ..call }, caller).await
             {
@@ -185,8 +186,8 @@ async fn run_unwatched<O: Observer>(
                 Err(problem) => error_output(problem),
             };
             let mut output =
-                bench.run_in_core(call, step.tools.iter().find(|tool| tool.name == call.name), answer).await;
-            bench.withhold_secrets(&mut output, &hands.grants()).await;
+                context.run_in_core(call, step.tools.iter().find(|tool| tool.name == call.name), answer).await;
+            context.withhold_secrets(&mut output, &runner.grants()).await;
             (output, 0)
         }
     }
@@ -199,9 +200,9 @@ async fn record_result<O: Observer>(
     output: ToolOutput,
     ran_ms: u64,
 ) -> Result<(), JournalFailure> {
-    let message = Rc::new(Message::tool_result(call, output.content, output.is_error, step.bench.host.now()));
+    let message = Rc::new(Message::tool_result(call, output.content, output.is_error, step.context.host.now()));
     let ran_ms = if call.name == Tool::Bash.name() { ran_ms } else { 0 };
     let event = StepEvent::Result { message, exit_code: output.exit_code, ran_ms };
     progress.apply(&event);
-    step.bench.observer.record(event).await
+    step.context.observer.record(event).await
 }

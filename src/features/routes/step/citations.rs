@@ -28,7 +28,7 @@ pub struct Citation {
 }
 
 /// What a step knows of.
-pub struct Knowledge<'a> {
+pub struct KnownFiles<'a> {
     /// The tree that it worked in.
     pub layout: &'a Layout,
     /// Whether its calls or their results have named this.
@@ -86,9 +86,10 @@ fn citation(word: &str, is_code: bool) -> Option<(&str, Option<usize>)> {
     is_plausible.then_some((file, line))
 }
 
-pub async fn doubtful(host: &Host, answer: &str, knowledge: &Knowledge<'_>) -> Vec<Citation> {
-    let Layout { facts, tree, .. } = knowledge.layout;
-    let (mut doubtful, mut all_files) = (Vec::new(), None::<Option<BTreeSet<String>>>);
+pub async fn doubtful(host: &Host, answer: &str, known_files: &KnownFiles<'_>) -> Vec<Citation> {
+    let Layout { facts, tree, .. } = known_files.layout;
+    let mut doubtful = Vec::new();
+    let mut all_files = None::<Option<BTreeSet<String>>>;
     for (file, line) in cited(answer) {
         let places = [&facts.cwd, tree].map(|base| path::resolve(base, &path::expand_home(file, &facts.home)));
         let mut candidates: Vec<String> = places.into_iter().filter(|place| path::is_within(tree, place)).collect();
@@ -101,7 +102,7 @@ pub async fn doubtful(host: &Host, answer: &str, knowledge: &Knowledge<'_>) -> V
         if there.is_empty() {
             // People cite `mod.rs` or `guard/mod.rs` for `src/guard/mod.rs`.
             if all_files.is_none() {
-                all_files = Some(workspace::files(host, knowledge.layout).await);
+                all_files = Some(workspace::files(host, known_files.layout).await);
             }
             let Some(Some(all_files)) = &all_files else { continue };
             // A name with a space in it is cut there, unless it was in backticks.
@@ -113,11 +114,13 @@ pub async fn doubtful(host: &Host, answer: &str, knowledge: &Knowledge<'_>) -> V
         let finding = match line {
             _ if there.is_empty() => Finding::Missing,
             Some(line) if !has_line(host, &there, line).await => Finding::NoSuchLine,
-            _ if !(knowledge.has_seen)(path::file_name(file)) => Finding::Unread,
+            _ if !(known_files.has_seen)(path::file_name(file)) => Finding::Unread,
             _ => continue,
         };
-        let cited =
-            line.filter(|_| finding == Finding::NoSuchLine).map_or(file.into(), |line| format!("{file}:{line}"));
+        let cited = match line {
+            Some(line) if finding == Finding::NoSuchLine => format!("{file}:{line}"),
+            _ => file.into(),
+        };
         doubtful.push(Citation { cited, finding });
     }
     doubtful

@@ -11,7 +11,7 @@ use crate::features::guard::Refusal;
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::patch::{Patch, Patches, Version};
 use crate::host::message::{Message, Usage};
-use crate::kernel::context::transcript::Picture;
+use crate::kernel::context::message_history::Picture;
 use crate::kernel::model::{Amount, ModelChoice};
 use crate::named_enum;
 

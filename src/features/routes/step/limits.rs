@@ -24,7 +24,7 @@ named_enum! {
     pub enum Limit {
         ToolCalls = "toolCalls",
         Time = "time",
-        /// Stored journals have it. No step has a limit on money of its own.
+        /// Only early journals have this. A step has no limit on money of its own.
         Cost = "cost",
         Repetition = "repetition",
         Run = "run",

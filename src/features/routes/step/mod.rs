@@ -3,13 +3,13 @@
 //! Each reply is journaled before it is acted on, and each call before it runs. A step knows nothing
 //! of other steps.
 
-pub mod answer;
 mod asking;
 pub mod briefing;
 mod calls;
 pub mod citations;
+mod context;
 mod event;
-mod hands;
+pub mod final_message;
 pub mod limits;
 mod markers;
 mod other_bytes;
@@ -17,20 +17,22 @@ mod progress;
 pub mod proof;
 mod repetition;
 mod running;
+mod step_loop;
+mod tool_runner;
 mod toolbox;
-mod work;
 
 use futures::future::LocalBoxFuture;
 
-use self::answer::Answer;
-use self::citations::Knowledge;
+use self::citations::KnownFiles;
+pub use self::context::StepContext;
 pub use self::event::{Ending, JournalFailure, Observer, Status, StepEvent, Topic};
-pub use self::hands::{Bench, Hands};
+use self::final_message::FinalMessage;
 use self::limits::Limits;
 pub use self::progress::Progress;
-use self::proof::Demands;
+use self::proof::Requirements;
+use self::step_loop::StepLoop;
+pub use self::tool_runner::ToolRunner;
 pub use self::toolbox::{Caller, Toolbox};
-use self::work::Work;
 use crate::features::agents::Agent;
 use crate::features::agents::rights::Capability;
 use crate::features::memory::Memory;
@@ -38,20 +40,20 @@ use crate::features::memory::write::Source;
 use crate::host::cancel::Cancel;
 use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
-use crate::kernel::context::transcript::Transcript;
-use crate::kernel::model::{Door, Exhaustions, ModelChoice, Purse, Session};
+use crate::kernel::context::message_history::MessageHistory;
+use crate::kernel::model::{Door, Exhaustions, ModelChoice, RunBudget, Session};
 
-/// Who can raise the run's limit.
-pub trait Sponsor {
+/// Decides whether a run may spend more than its limit.
+pub trait LimitApprover {
     /// Says whether the limit is higher now.
     fn grants_more(&self) -> LocalBoxFuture<'_, bool>;
 }
 
 pub struct Step<'a, O> {
-    pub bench: Bench<'a, O>,
+    pub context: StepContext<'a, O>,
     pub door: &'a Door,
-    pub purse: &'a Purse,
-    pub sponsor: Box<dyn Sponsor + 'a>,
+    pub run_budget: &'a RunBudget,
+    pub limit_approver: Box<dyn LimitApprover + 'a>,
     pub exhaustions: &'a Exhaustions,
     pub run: &'a str,
     pub cache_key: String,
@@ -66,20 +68,20 @@ pub struct Step<'a, O> {
     pub model: &'a ModelChoice,
     pub fallbacks: &'a [ModelChoice],
     pub limits: Limits,
-    pub demands: Demands<'a>,
+    pub requirements: Requirements<'a>,
 }
 
 impl<O: Observer> Step<'_, O> {
-    /// `opening` is for a step whose `progress` has not begun.
+    /// Works until the step ends. `opening` is its first message, and is ignored if `progress` has begun.
     pub async fn run(&self, opening: Vec<Block>, progress: Progress, cancel: &Cancel) -> Ending {
-        let mut hands = Hands::new(&self.bench);
-        hands.carry_on(&progress).await;
-        let host = self.bench.host;
-        let mut work = Work {
+        let mut runner = ToolRunner::new(&self.context);
+        runner.carry_on(&progress).await;
+        let host = self.context.host;
+        let mut work = StepLoop {
             step: self,
-            hands,
+            runner,
             progress,
-            session: Session::new(host, self.cache_key.clone()).in_run(self.purse, self.exhaustions),
+            session: Session::new(host, self.cache_key.clone()).in_run(self.run_budget, self.exhaustions),
             model: self.model,
             fallbacks: self.fallbacks.iter(),
             started_at: host.working_time(),
@@ -90,29 +92,33 @@ impl<O: Observer> Step<'_, O> {
             Err(_) => Ending::paused(),
         };
         // However it ended, the user needs to know what it left behind.
-        Ending { changes: work.hands.finish().await, ..ending }
+        Ending { changes: work.runner.finish().await, ..ending }
     }
 
-    async fn check_citations(&self, reply: &Message, transcript: &Transcript) {
-        let has_seen = |name: &str| transcript.tools_have_named(name);
-        let knowledge = Knowledge { layout: self.bench.layout(), has_seen: &has_seen };
-        let citations = citations::doubtful(self.bench.host, &Answer::read(&reply.text()).text, &knowledge).await;
+    async fn check_citations(&self, reply: &Message, history: &MessageHistory) {
+        let has_seen = |name: &str| history.tools_have_named(name);
+        let known_files = KnownFiles { layout: self.context.layout(), has_seen: &has_seen };
+        let citations =
+            citations::doubtful(self.context.host, &FinalMessage::read(&reply.text()).text, &known_files).await;
         if !citations.is_empty() {
-            self.bench.observer.note(StepEvent::Cited { citations });
+            self.context.observer.note(StepEvent::Cited { citations });
         }
     }
 
     fn writable_memory(&self) -> Option<&Memory<'_>> {
-        self.memory.filter(|_| self.bench.rights.capabilities.contains(&Capability::MemoryWrite))
+        if self.context.rights.capabilities.contains(&Capability::MemoryWrite) { self.memory } else { None }
     }
 
     /// The last candidate of a cut-off reply may be half a sentence, so none of them is taken.
-    async fn submit_candidates(&self, reply: &Message, hands: &Hands<'_, O>) {
-        let Some(memory) = self.writable_memory().filter(|_| !reply.is_cut_off()) else { return };
-        let source = Source::Step { agent: &self.agent.name, files_read: &hands.files_read };
-        let outcomes = memory.submit(&Answer::read(&reply.text()).memory_candidates, source).await;
+    async fn submit_candidates(&self, reply: &Message, runner: &ToolRunner<'_, O>) {
+        if reply.is_cut_off() {
+            return;
+        }
+        let Some(memory) = self.writable_memory() else { return };
+        let source = Source::Step { agent: &self.agent.name, files_read: &runner.files_read };
+        let outcomes = memory.submit(&FinalMessage::read(&reply.text()).memory_candidates, source).await;
         if !outcomes.is_empty() {
-            self.bench.observer.note(StepEvent::Remembered { outcomes });
+            self.context.observer.note(StepEvent::Remembered { outcomes });
         }
     }
 }

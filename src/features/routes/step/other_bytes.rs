@@ -98,8 +98,11 @@ fn flattened_lines(content: &str, edits: &[Edit]) -> Option<String> {
     let mut places: Vec<(Range<usize>, &str)> = Vec::new();
     for edit in edits {
         let old = if flat.contains(&edit.old) { edit.old.clone() } else { plain(&edit.old) };
-        // Pi changes nothing if a passage is missing.
-        let start = flat.find(&old).filter(|_| !old.is_empty())?;
+        // Pi changes nothing if a passage is empty or missing.
+        if old.is_empty() {
+            return None;
+        }
+        let start = flat.find(&old)?;
         places.push((start..start + old.len(), &edit.new));
     }
     places.sort_by_key(|(place, _)| place.start);

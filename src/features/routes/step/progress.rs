@@ -6,43 +6,43 @@ use super::limits::{Limit, Meter};
 use super::proof::Proof;
 use super::{Status, StepEvent, Topic};
 use crate::features::agents::rights::Tool;
-use crate::features::workspace::tracker::Carried;
+use crate::features::workspace::tracker::EarlierChanges;
 use crate::host::message::{Block, Message};
 use crate::kernel::context::binding::is_broken_by_redaction;
-use crate::kernel::context::transcript::Transcript;
+use crate::kernel::context::message_history::MessageHistory;
 
 #[derive(Default)]
 pub struct Progress {
-    pub(super) transcript: Transcript,
+    pub(super) history: MessageHistory,
     pub has_begun: bool,
     /// The latest reply, until all its calls are answered or the step is told something.
     pub(super) open: Option<Rc<Message>>,
     pub(super) answered: usize,
-    /// Whether the first of the other calls was started.
+    /// Whether the first unanswered call of `open` was started.
     pub(super) is_in_flight: bool,
-    /// No more calls are run, and the next reply is the last.
+    /// The limit that the step has reached. No more calls are run, and the next reply is the last.
     pub(super) reached: Option<Limit>,
-    /// The open reply is that last one.
+    /// The limit because of which the open reply is the step's last.
     pub(super) ends_for: Option<Limit>,
-    /// Why it ended before, if it must hear of that in order to go on.
+    /// Why the step ended before its resume, if it must be told that in order to go on.
     pub(super) setback: Option<String>,
-    /// It was asked how it ends, so from now on it has to say.
+    /// Whether the step was asked to declare its outcome. From then on, a reply without one fails.
     pub(super) was_unclear: bool,
     pub(super) meter: Meter,
-    /// The number of tool calls that it was last told of.
+    /// The budget of tool calls that the step was last told of.
     pub(super) known_budget: u32,
     pub(super) has_replied: bool,
-    /// The model that wrote its latest reply, unless it has been told something since.
+    /// The model that wrote the latest reply. Nothing once a message to the step has followed that reply.
     pub(super) caller: Option<String>,
     /// How many of its latest replies in a row have reached the output limit.
     pub(super) cut_off_replies: u32,
-    /// It was told that the run's limit leaves money only for its handoff.
+    /// Whether the step was told that the run's limit leaves money only for its handoff.
     pub(super) is_last_turn: bool,
     pub(super) proof: Proof,
-    /// As the model named them.
+    /// The files that the step has read, spelt as the model named them.
     pub(super) files_read: Vec<String>,
-    pub(super) changes: Carried,
-    /// Only a step that was at work has told its changes in its ending.
+    pub(super) changes: EarlierChanges,
+    /// Whether the step has started or continued since its last ending. Only then does an ending list its changes.
     is_at_work: bool,
 }
 
@@ -50,7 +50,9 @@ impl Progress {
     pub fn apply(&mut self, event: &StepEvent) {
         match event {
             StepEvent::Started { opening, max_tool_calls, .. } => {
-                (self.transcript, self.has_begun, self.is_at_work) = (Transcript::new(opening.clone()), true, true);
+                self.history = MessageHistory::new(opening.clone());
+                self.has_begun = true;
+                self.is_at_work = true;
                 self.setback = None;
                 self.known_budget = *max_tool_calls;
             }
@@ -59,14 +61,15 @@ impl Progress {
                 self.known_budget = *max_tool_calls;
                 message.iter().for_each(|message| self.hear(message));
             }
-            StepEvent::PicturesLeftOut { pictures, note } => self.transcript.leave_out(pictures, note),
+            StepEvent::PicturesLeftOut { pictures, note } => self.history.leave_out(pictures, note),
             StepEvent::Reply { message, .. } => {
                 self.has_replied = true;
                 self.caller = Some(format!("{}/{}", message.field("provider"), message.field("model")));
                 self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
                 // A provider rejects an empty message, and a step that failed for one can be resumed.
-                self.transcript.push(if is_empty(message) { stand_in(message) } else { message.clone() });
-                (self.open, self.answered) = (Some(message.clone()), 0);
+                self.history.push(if is_empty(message) { stand_in(message) } else { message.clone() });
+                self.open = Some(message.clone());
+                self.answered = 0;
                 let is_handoff = self.is_last_turn && message.tool_calls().next().is_none();
                 self.ends_for = self.reached.take().or(is_handoff.then_some(Limit::Run));
             }
@@ -88,8 +91,12 @@ impl Progress {
             StepEvent::Told { message, topic } => {
                 match topic {
                     Topic::Resumed => {
-                        (self.meter, self.proof, self.reached, self.setback) = Default::default();
-                        (self.is_last_turn, self.cut_off_replies) = Default::default();
+                        self.meter = Meter::default();
+                        self.proof = Proof::default();
+                        self.reached = None;
+                        self.setback = None;
+                        self.is_last_turn = false;
+                        self.cut_off_replies = 0;
                     }
                     Topic::LastTurn => self.is_last_turn = true,
                     Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
@@ -123,7 +130,7 @@ impl Progress {
         }
     }
 
-    /// For an event from the journal, whose secrets are gone. Providers refuse signed reasoning that has been altered.
+    /// Applies a stored event. Signed reasoning from which a secret was redacted is dropped, since providers refuse it.
     pub fn replay(&mut self, event: &StepEvent) {
         match event {
             StepEvent::Reply { message, charge } if message.content.iter().any(is_broken_by_redaction) => {
@@ -134,7 +141,7 @@ impl Progress {
         }
     }
 
-    /// The run is taken up again. A step that was at work until then was cut short.
+    /// Notes that the run is resumed. If the step was still at work, it was cut short.
     pub fn interrupt(&mut self) {
         let call = self.open.as_ref().and_then(|reply| reply.tool_calls().nth(self.answered));
         let may_write =
@@ -150,7 +157,8 @@ impl Progress {
 
     /// Has the step go on as if it had failed for this reason.
     pub fn set_back(&mut self, problem: &str) {
-        (self.setback, self.changes) = (Some(problem.into()), Carried::default());
+        self.setback = Some(problem.into());
+        self.changes = EarlierChanges::default();
     }
 
     fn take_result(&mut self, result: &Rc<Message>, ran_ms: u64) {
@@ -158,16 +166,20 @@ impl Progress {
         let Some(call) = reply.tool_calls().nth(self.answered) else { return };
         self.meter.tool_calls += 1;
         self.meter.repetition.count(call, result, ran_ms);
-        let path = call.arguments["path"].as_str().filter(|_| call.name == Tool::Read.name() && !result.is_error());
-        self.files_read.extend(path.map(str::to_owned));
-        self.transcript.push(result.clone());
-        (self.answered, self.is_in_flight, self.changes.open_edit) = (self.answered + 1, false, None);
+        if call.name == Tool::Read.name() && !result.is_error() {
+            self.files_read.extend(call.arguments["path"].as_str().map(str::to_owned));
+        }
+        self.history.push(result.clone());
+        self.answered += 1;
+        self.is_in_flight = false;
+        self.changes.open_edit = None;
         self.open.take_if(|reply| reply.tool_calls().count() == self.answered);
     }
 
     fn hear(&mut self, message: &Rc<Message>) {
-        self.transcript.push(message.clone());
-        (self.open, self.caller) = (None, None);
+        self.history.push(message.clone());
+        self.open = None;
+        self.caller = None;
     }
 }
 

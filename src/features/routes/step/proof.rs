@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::hands::Hands;
+use super::tool_runner::ToolRunner;
 use super::{JournalFailure, Observer, StepEvent};
 use crate::base::text;
 use crate::features::agents::rights::Tool;
@@ -45,7 +45,11 @@ impl Check {
         let bad = checks.into_iter().filter(|check| check.status != CheckStatus::Passed).map(|check| {
             let lines: Vec<&str> = check.output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
             let output = lines.join("\n");
-            let from = output.char_indices().rev().nth(END_CHARACTERS).filter(|_| check.status == CheckStatus::Failed);
+            let from = if check.status == CheckStatus::Failed {
+                output.char_indices().rev().nth(END_CHARACTERS)
+            } else {
+                None
+            };
             let end = from.map_or(output.clone(), |(at, _)| {
                 let end = &output[at..];
                 format!("…{}", &end[end.find('\n').or(end.find(' ')).unwrap_or(0)..])
@@ -59,7 +63,7 @@ impl Check {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Demands<'a> {
+pub struct Requirements<'a> {
     pub verify: &'a [String],
     pub expects_changes: bool,
 }
@@ -90,20 +94,20 @@ impl Proof {
         }
     }
 
-    /// For a step that says that it is done.
+    /// Decides whether a step that says that it is done really is.
     pub async fn rule<O: Observer>(
         &mut self,
-        demands: Demands<'_>,
+        requirements: Requirements<'_>,
         answer: &str,
-        hands: &mut Hands<'_, O>,
+        runner: &mut ToolRunner<'_, O>,
     ) -> Result<Ruling, JournalFailure> {
-        let unpinned = hands.tracker.unpinned();
-        // Its word lets the step end, but undo still leaves such a file alone.
+        let unpinned = runner.tracker.unpinned();
+        // A step may claim an unpinned change as its own. That lets it end, but undo still leaves the file alone.
         let claimed =
             answer.lines().filter_map(|line| line.trim_start_matches(['-', '*', '`', ' ']).strip_prefix("Changed:"));
         let claims_one =
             claimed.map(|file| file.trim_matches(['*', '`', ' '])).any(|file| unpinned.unpinned.contains_key(file));
-        if demands.expects_changes && !claims_one && !hands.tracker.may_have_changed().await {
+        if requirements.expects_changes && !claims_one && !runner.tracker.may_have_changed().await {
             return Ok(match self.was_asked_to_change {
                 false if !unpinned.unpinned.is_empty() => Ruling::SendBack(text::fill(
                     include_str!("prompts/nothing_pinned.md").trim_end(),
@@ -116,9 +120,9 @@ impl Proof {
             });
         }
         let mut checks = Vec::new();
-        for command in demands.verify {
-            let check = hands.check(command).await?;
-            hands.bench.observer.record(StepEvent::Checked { check: check.clone(), after_merge: false }).await?;
+        for command in requirements.verify {
+            let check = runner.check(command).await?;
+            runner.context.observer.record(StepEvent::Checked { check: check.clone(), after_merge: false }).await?;
             self.note(&check);
             checks.push(check);
         }
@@ -137,32 +141,32 @@ impl Proof {
     }
 }
 
-impl<O: Observer> Hands<'_, O> {
+impl<O: Observer> ToolRunner<'_, O> {
     /// Runs one `verify` command, through the guard like any other.
     pub async fn check(&mut self, command: &str) -> Result<Check, JournalFailure> {
         let outcome = |status, exit_code, output| Check { command: command.into(), status, exit_code, output };
-        let bench = self.bench;
-        if !bench.has_shell() {
+        let context = self.context;
+        if !context.has_shell() {
             return Ok(outcome(CheckStatus::NotRun, None, "this host has no shell".into()));
         }
         // A check may be silent for as long as a command may run.
         let arguments =
-            json!({ "command": command, "timeout": bench.config.routes.command_timeout_ms as f64 / 1000.0 });
-        let arguments = bench.located(Tool::Bash.name(), &arguments).await;
+            json!({ "command": command, "timeout": context.config.routes.command_timeout_ms as f64 / 1000.0 });
+        let arguments = context.located(Tool::Bash.name(), &arguments).await;
         let call = ToolCall { id: "", name: Tool::Bash.name(), arguments: &arguments, malformed: None };
-        if bench.has_lost_secrets && command.contains(redact::MARKER) {
+        if context.has_lost_secrets && command.contains(redact::MARKER) {
             return Ok(outcome(CheckStatus::NotRun, None, "it held a secret, which the journal does not keep".into()));
         }
-        let rights = bench.rights.with_checks();
-        let guard = bench.guard(&rights, format!("the check of {}", bench.label));
+        let rights = context.rights.with_checks();
+        let guard = context.guard(&rights, format!("the check of {}", context.label));
         let mut permit = match guard.check(call, async |reach| self.stakes(reach).await).await {
             Ok(permit) => permit,
             Err(refusal) => return Ok(outcome(CheckStatus::NotRun, None, refusal.for_person())),
         };
-        bench.observer.record(StepEvent::Checking { command: command.into() }).await?;
+        context.observer.record(StepEvent::Checking { command: command.into() }).await?;
         // In the main tree, watching a check that names no file to write could pin nothing on it.
         let names_files = matches!(&permit.effect, Effect::Unknown(reach) if !reach.targets.is_empty());
-        if bench.worktree.is_none() && !names_files {
+        if context.worktree.is_none() && !names_files {
             permit.effect = Effect::Reads;
         }
         let (output, _) = self.run_watched(call, &permit).await;

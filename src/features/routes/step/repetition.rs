@@ -9,7 +9,7 @@ const REPEATS_TO_WARN: u32 = 3;
 pub(super) const REPEATS_TO_STOP: u32 = 5;
 /// A command that takes this long may be waiting in a way that we cannot see.
 const SLOW_MS: u64 = 1_000;
-/// Such a command may be repeated so many times as often.
+/// A slow command may be repeated this many times as often as a quick one.
 const SLOW_TOLERANCE: f64 = 4.0;
 const SHORTEST_SLEEP_MS: u64 = 100;
 /// When it has slept this long and seen nothing new, sleeping is no excuse any more.
@@ -22,7 +22,7 @@ pub struct Repetition {
     time: Time,
     /// `time.asleep_ms` at the last result that was new.
     asleep_ms_at_news: u64,
-    /// Of the latest call.
+    /// How often the latest call has been made with the same result, where a slow repeat counts less.
     repeats: f64,
     pub(super) was_warned: bool,
 }
@@ -42,7 +42,7 @@ struct Sighting {
 }
 
 impl Repetition {
-    /// Anything new in between makes it no repetition, so editing and testing again is none.
+    /// Counts a call. A new call or result in between starts the count again, so editing and retesting never counts.
     pub(super) fn count(&mut self, call: ToolCall, result: &Message, ran_ms: u64) {
         if ran_ms >= SHORTEST_SLEEP_MS && sleeps(call) {
             self.time.asleep_ms = self.time.asleep_ms.saturating_add(ran_ms);
@@ -83,7 +83,7 @@ impl Repetition {
     }
 }
 
-/// Also true for a script's `time.sleep(2)`.
+/// Whether a call's command has the word `sleep`, as a script's `time.sleep(2)` does too.
 pub(super) fn sleeps(call: ToolCall) -> bool {
     let command = call.arguments["command"].as_str().unwrap_or_default();
     command.split(|it: char| !it.is_ascii_alphabetic()).any(|word| word.eq_ignore_ascii_case("sleep"))

@@ -1,9 +1,10 @@
-//! The way of an allowed call: past other extensions, into its tree and its sandbox, and back without secrets.
+//! Carries out an allowed call: shows it to other extensions, runs it in its sandbox, and masks secrets in its output.
 
 use serde_json::Value;
 
+use super::StepContext;
 use super::briefing::Handoff;
-use super::hands::{Bench, error_output};
+use super::tool_runner::error_output;
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::Permit;
@@ -25,7 +26,7 @@ struct Admitted {
     ticket: Option<u32>,
 }
 
-impl<'a, O> Bench<'a, O> {
+impl<'a, O> StepContext<'a, O> {
     /// Has the host run one of its tools.
     pub(super) async fn run_in_host(&self, call: ToolCall<'_>, permit: &Permit) -> ToolOutput {
         let Admitted { arguments, ticket } = match self.announce(call, None).await {
@@ -164,7 +165,7 @@ impl<'a, O> Bench<'a, O> {
         self.safeguards.sandbox.enclose(self.host, site, confinement, command).await
     }
 
-    /// The step that wrote it may have been allowed a file that this one is not.
+    /// Masks the secrets in a handoff. The step that wrote it may have been allowed a file that this step is not.
     pub async fn withhold_from(&self, handoff: &mut Handoff) {
         self.safeguards.learn_secrets(self.host, self.workspace.layout).await;
         let grants = Vec::from_iter(self.safeguards.consents.granted());

@@ -10,7 +10,7 @@ use crate::host::tools::ToolSpec;
 use crate::kernel::layout::Layout;
 
 pub trait Toolbox {
-    /// Those that these rights grant.
+    /// The tools that these rights grant.
     fn specs(&self, rights: &Rights) -> Vec<ToolSpec>;
     /// Whether this tool changes nothing, so that it can run beside other calls.
     fn only_reads(&self, name: &str) -> bool;
@@ -30,6 +30,6 @@ pub struct Caller<'a> {
     pub knows_project: bool,
     /// The tree that it works in.
     pub layout: &'a Layout,
-    /// By their real paths in the main tree.
+    /// The files that the step has read, by their real paths in the main tree.
     pub files_read: &'a BTreeSet<String>,
 }

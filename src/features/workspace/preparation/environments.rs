@@ -23,9 +23,9 @@ const MANAGED: &str = ".virtualenvs/*|.local/share/virtualenvs/*|.cache/pypoetry
 pub const EDITABLE_RECORDS: [&str; 4] = ["*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py"];
 
 /// The variables that lead to programs and packages.
-pub struct Surroundings(BTreeMap<String, String>);
+pub struct PathVariables(BTreeMap<String, String>);
 
-impl Surroundings {
+impl PathVariables {
     pub async fn read(host: &Host) -> Self {
         let names = [&PREFIX_VARIABLES[..], &OTHER_VARIABLES].concat();
         Self(host.request(Variables { names, secrets: Vec::new() }).await.unwrap_or_default())

@@ -14,7 +14,9 @@ pub async fn mirror(users: &Git, own: &Git) -> Result<Vec<String>, Failure> {
     )
     .await?;
     let intended: std::collections::BTreeSet<&str> = intended.split_terminator('\0').collect();
-    let (mut entries, mut skipped, mut assumed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut skipped = Vec::new();
+    let mut assumed = Vec::new();
     for (tag, entry) in listed.split_terminator('\0').filter_map(|line| line.split_once(' ')) {
         let file = entry.split_once('\t').map_or("", |(_, file)| file);
         if intended.contains(file) {

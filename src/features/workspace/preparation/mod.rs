@@ -19,7 +19,7 @@ use std::rc::Rc;
 use futures::future::{join, try_join_all};
 use serde::{Deserialize, Serialize};
 
-use self::environments::Surroundings;
+use self::environments::PathVariables;
 pub(super) use self::renames::Renames;
 use self::repointing::Moves;
 use self::survey::Survey;
@@ -39,16 +39,16 @@ const MAX_RECORD_BYTES: u64 = 16 << 20;
 
 /// What a worktree was given, and so is not its step's work. It is stored beside the worktree.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Given {
+pub(super) struct PreparationRecord {
     /// Small ignored files, each with its size and time.
     files: BTreeMap<String, String>,
     /// How many paths each dependency folder had. Nothing until the worktree is prepared.
     counts: Option<Vec<usize>>,
     /// The worktree's contents before and after `worktrees.setup`.
     around_setup: Option<[String; 2]>,
-    /// The ignored paths that were there after it.
+    /// The ignored paths that were there after `worktrees.setup`.
     made_by_setup: Vec<String>,
-    /// By which the copies, and the folders in which the main tree has ignored files, are known after a move.
+    /// What identifies each copy, and each folder with ignored files in the main tree, even after it is moved.
     identities: BTreeMap<String, String>,
 }
 
@@ -110,12 +110,13 @@ impl Worktree {
         ignored: &BTreeSet<String>,
         link: &[String],
     ) -> Result<(), Failure> {
-        let (host, tree) = (&self.host().clone(), &self.layout.tree.clone());
+        let host = &self.host().clone();
+        let tree = &self.layout.tree.clone();
         if ignored.is_empty() || path::is_windows(tree) {
             return Ok(());
         }
-        let surroundings = Surroundings::read(host).await;
-        let patterns = surroundings.with_active(host, &main.tree, link).await;
+        let path_variables = PathVariables::read(host).await;
+        let patterns = path_variables.with_active(host, &main.tree, link).await;
         let is_there = async |file: &str| matches!(host.stat(&path::join(tree, file)).await, Ok(Some(_)));
         self.origin.dependencies = selection::dependencies(host, &main.tree, ignored, &patterns, is_there).await?;
 
@@ -131,7 +132,7 @@ impl Worktree {
             // One may have vanished or be unreadable, and the others are still copied.
             programs::copy_into(host, &originals, &path::resolve(tree, folder)).await.ok();
         }
-        let moves = self.moves(&surroundings).await;
+        let moves = self.moves(&path_variables).await;
         for (file, entry) in files.iter().zip(self.stat(files.iter()).await?) {
             let copy = path::join(tree, file);
             match entry {
@@ -152,9 +153,9 @@ impl Worktree {
         Ok(self.host().request(Stat { paths }).await?)
     }
 
-    async fn moves(&self, surroundings: &Surroundings) -> Moves {
+    async fn moves(&self, path_variables: &PathVariables) -> Moves {
         let mut moves = Moves::new(&self.store.tree, &self.layout.tree, &self.origin.dependencies);
-        for folder in surroundings.all_folders() {
+        for folder in path_variables.all_folders() {
             moves.learn(self.host(), folder).await;
         }
         moves
@@ -198,8 +199,8 @@ impl Worktree {
 
     async fn prepare_anew(&self, main: &Layout, config: &Config) -> Result<(), Failure> {
         let host = self.host();
-        let surroundings = Surroundings::read(host).await;
-        let mut moves = self.moves(&surroundings).await;
+        let path_variables = PathVariables::read(host).await;
+        let mut moves = self.moves(&path_variables).await;
         let mut clones = Vec::new();
         for (name, real) in &self.origin.dependencies {
             // The user may have removed it since the worktree was made.
@@ -217,7 +218,8 @@ impl Worktree {
             Ok::<_, Failure>(())
         };
         let originals: Vec<&str> = clones.iter().map(|(real, _)| *real).collect();
-        let (surveys, mark) = (&self.store.surveys, path::join(&self.layout.tree, ".git"));
+        let surveys = &self.store.surveys;
+        let mark = path::join(&self.layout.tree, ".git");
         join(cloning, surveys.take_missing(host, &originals, moves.clone(), &mark)).await.0?;
         let mut surveyed = BTreeMap::new();
         for (real, clone) in &clones {
@@ -228,13 +230,13 @@ impl Worktree {
             survey.repoint(host, real, clone, &mut moves).await?;
             surveyed.insert(*real, survey.count);
         }
-        host.write(&self.beside("sh"), self.script(main, &moves, &surroundings).await, WriteMode::Replace).await?;
+        host.write(&self.beside("sh"), self.script(main, &moves, &path_variables).await, WriteMode::Replace).await?;
         self.set_up(config).await?;
         let mut counts = Vec::new();
         for (name, real) in &self.origin.dependencies {
-            counts.push(match surveyed.get(real.as_str()).filter(|_| config.worktrees.setup.is_empty()) {
-                Some(count) => *count,
-                None => self.count_in(name).await,
+            counts.push(match surveyed.get(real.as_str()) {
+                Some(count) if config.worktrees.setup.is_empty() => *count,
+                _ => self.count_in(name).await,
             });
         }
         let identities = self.identities(self.origin.dependencies.iter().map(|(name, _)| name)).await?;
@@ -258,12 +260,12 @@ impl Worktree {
     }
 
     /// Variables differ between steps that run at once, so each command's own shell sets them.
-    async fn script(&self, main: &Layout, moves: &Moves, surroundings: &Surroundings) -> String {
+    async fn script(&self, main: &Layout, moves: &Moves, path_variables: &PathVariables) -> String {
         let tree = &self.layout.tree;
         // What is in a home folder is mostly not the project's.
         let pairs = moves.pairs.iter().filter(|(from, _)| !path::is_within(from, &main.facts.home));
         let words = [tree, tree].into_iter().chain(pairs.flat_map(|(from, to)| [from, to]));
-        let is_shared = surroundings.shares_cargo_output(self.host(), main).await;
+        let is_shared = path_variables.shares_cargo_output(self.host(), main).await;
         let mut script = include_str!("variables.sh")
             .replace("@shared@", if is_shared { "/" } else { "" })
             .replace("@worktree@", &quoted(tree))
@@ -321,7 +323,9 @@ impl Worktree {
     }
 
     pub(super) async fn copied(&self, renames: &Renames) -> Result<Copied, Failure> {
-        let (given, mut copied, mut changed) = (self.given.borrow().clone(), Copied::default(), BTreeSet::new());
+        let given = self.given.borrow().clone();
+        let mut copied = Copied::default();
+        let mut changed = BTreeSet::new();
         let places: Vec<String> = given.files.keys().map(|file| renames.place_of(file)).collect();
         for (((file, then), place), now) in given.files.iter().zip(&places).zip(self.stat(places.iter()).await?) {
             let is_there = now.is_some();
@@ -344,11 +348,13 @@ impl Worktree {
     /// The dependency folders in which something was installed, changed or removed.
     pub async fn changed_dependencies(&self) -> Vec<String> {
         let counts = self.given.borrow().counts.clone().unwrap_or_default();
-        let (mut changed, record) = (Vec::new(), self.beside("given"));
+        let mut changed = Vec::new();
+        let record = self.beside("given");
         let renames = self.collect().await.map(|work| work.renames).unwrap_or_default();
         for ((name, _), count) in self.origin.dependencies.iter().zip(counts) {
             let name = renames.place_of(name);
-            let (folder, tests) = (path::join(&self.layout.tree, &name), ["!", "-type", "d", "-cnewer", &record]);
+            let folder = path::join(&self.layout.tree, &name);
+            let tests = ["!", "-type", "d", "-cnewer", &record];
             let newer = programs::find(self.host(), &folder, &tests).await.unwrap_or_default();
             if !newer.is_empty() || self.count_in(&name).await != count {
                 changed.push(name);

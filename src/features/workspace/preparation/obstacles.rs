@@ -1,6 +1,6 @@
 //! Why a worktree would not be a writer's own.
 
-use super::environments::Surroundings;
+use super::environments::PathVariables;
 use super::{programs, selection};
 use crate::base::path;
 use crate::features::workspace::coverage::Coverage;
@@ -15,12 +15,13 @@ impl Workspace<'_> {
     /// Why there can be no worktree whose commands leave the user's files alone and run the step's code.
     pub async fn check_copies(&self, settings: &Worktrees) -> Result<(), Failure> {
         self.check_isolation().await?;
-        let (host, layout) = (self.host, self.layout);
+        let host = self.host;
+        let layout = self.layout;
         let mut listing = Listing::of_tree(host, layout).await?;
         Coverage::limit_untracked(host, &layout.tree, &mut listing).await?;
         listing.check_fits_worktree()?;
-        let surroundings = Surroundings::read(host).await;
-        let patterns = surroundings.with_active(host, &layout.tree, &settings.link).await;
+        let path_variables = PathVariables::read(host).await;
+        let patterns = path_variables.with_active(host, &layout.tree, &settings.link).await;
         let has_sources = async |folder: &str| listing.files.iter().any(|file| path::is_within(folder, file));
         let dependencies =
             selection::dependencies(host, &layout.tree, &listing.ignored, &patterns, has_sources).await?;
@@ -44,12 +45,12 @@ impl Workspace<'_> {
             }
         }
         if listing.files.iter().any(|file| file.ends_with(".py")) {
-            if let Some(prefix) = surroundings.importer(host, layout, &dependencies).await {
+            if let Some(prefix) = path_variables.importer(host, layout, &dependencies).await {
                 return Err(Failure(format!(
                     "the Python environment {prefix} imports your checkout, so a check in a worktree would test your code"
                 )));
             }
-            if let Some(prefix) = surroundings.shared(host, &dependencies).await {
+            if let Some(prefix) = path_variables.shared(host, &dependencies).await {
                 return Err(Failure(format!(
                     "the Python environment {prefix} is active and outside the project, so worktrees would share its packages"
                 )));

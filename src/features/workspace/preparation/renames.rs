@@ -25,7 +25,7 @@ impl Renames {
 }
 
 impl Worktree {
-    /// Of these paths and the folders above them. A link has none, and neither has what lies behind one.
+    /// The identities of these paths and the folders above them. A link has none, nor has what lies behind one.
     pub(super) async fn identities<'a>(
         &self,
         files: impl Iterator<Item = &'a String>,
@@ -46,7 +46,8 @@ impl Worktree {
 
     /// A moved path is looked for among the worktree's `newcomers`.
     pub(in crate::features::workspace) async fn renames(&self, newcomers: &Listing) -> Result<Renames, Failure> {
-        let (given, mut renames) = (self.given.borrow().identities.clone(), Renames::default());
+        let given = self.given.borrow().identities.clone();
+        let mut renames = Renames::default();
         if given.is_empty() || self.identities(given.keys()).await? == given {
             return Ok(renames);
         }

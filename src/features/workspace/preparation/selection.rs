@@ -75,7 +75,10 @@ pub async fn small_files(
         let is_elsewhere = dependencies.iter().any(|(folder, _)| path::is_within(folder, name))
             || with_folders(name).any(|it| path::file_name(it) == STATE_FOLDER)
             || path::is_within(&original, &layout.cache_folder());
-        let Some(entry) = host.stat(&original).await?.filter(|_| !is_elsewhere) else { continue };
+        if is_elsewhere {
+            continue;
+        }
+        let Some(entry) = host.stat(&original).await? else { continue };
         let is_in_left_out = with_folders(name).any(|folder| {
             folder != name
                 && is_left_out(path::file_name(folder))
@@ -88,7 +91,8 @@ pub async fn small_files(
     }
     // Single files first, so that folders of data do not use up the room.
     let (single, several): (Vec<_>, Vec<_>) = groups.into_iter().partition(|(files, _)| files.len() == 1);
-    let (mut taken, mut total_bytes) = (Vec::new(), 0);
+    let mut taken = Vec::new();
+    let mut total_bytes = 0;
     for (files, bytes) in single.into_iter().chain(several) {
         if taken.len() + files.len() <= MAX_FILES && total_bytes + bytes <= MAX_TOTAL_BYTES {
             taken.extend(files);
@@ -104,7 +108,10 @@ fn is_left_out(name: &str) -> bool {
 
 /// The files at or below `name` and their size. Nothing for a large folder, an environment or a repository.
 async fn small_group(host: &Host, tree: &str, name: &str, entry: Entry) -> Option<(Vec<String>, u64)> {
-    let (mut queue, mut files, mut bytes, mut seen) = (vec![(name.to_owned(), entry)], Vec::new(), 0, 0);
+    let mut queue = vec![(name.to_owned(), entry)];
+    let mut files = Vec::new();
+    let mut bytes = 0;
+    let mut seen = 0;
     while let Some((file, entry)) = queue.pop() {
         if entry.is_link {
             files.push(file);

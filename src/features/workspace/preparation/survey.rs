@@ -16,7 +16,7 @@ use crate::features::workspace::git::Git;
 use crate::host::Host;
 use crate::host::files::{EntryKind, HAND_WRITTEN_LIMIT, Stat};
 
-/// Its links and files are what follows the folder's path in theirs.
+/// What in a dependency folder may lead to the main tree. `links` and `files` lack the folder's own path.
 #[derive(Default)]
 pub struct Survey {
     links: Vec<String>,

@@ -35,7 +35,8 @@ enum Class {
 use Class::*;
 
 static CLASSES: [Class; 256] = {
-    let (mut classes, mut byte) = ([Symbol; 256], 0);
+    let mut classes = [Symbol; 256];
+    let mut byte = 0;
     while byte < 256 {
         classes[byte] = match byte as u8 {
             b'A'..=b'Z' => Upper,
@@ -63,7 +64,8 @@ pub fn text(text: &str) -> usize {
     };
     let word_end = |at: usize| skip(skip(at, Upper, Upper), Lower, Tail);
 
-    let (mut total, mut start) = (0, 0);
+    let mut total = 0;
+    let mut start = 0;
     // Where the token begins that a line break here could join.
     let mut open = None;
     while let Some(&first) = bytes.get(start) {
@@ -160,7 +162,8 @@ fn price_unknown(piece: &[u8]) -> usize {
 /// Stops at the first character that leads to no token, as merging pair by pair tends to.
 #[inline(always)]
 fn first_token(bytes: &[u8]) -> usize {
-    let (mut key, mut length) = (Key::of(&bytes[..1]), 1);
+    let mut key = Key::of(&bytes[..1]);
+    let mut length = 1;
     for at in 1..bytes.len() {
         key = key.then(bytes[at]);
         if key.is_in(VOCABULARY) {

@@ -9,8 +9,8 @@ use crate::features::guard::Refusal;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::run::event::{Move, Unmerged};
 use crate::features::routes::step::Status;
-use crate::features::routes::step::answer::Answer;
 use crate::features::routes::step::citations::{Citation, Finding};
+use crate::features::routes::step::final_message::FinalMessage;
 use crate::features::routes::step::proof::Check;
 use crate::features::workspace::changes::{Change, Changes};
 use crate::features::workspace::patch::Patch;
@@ -113,8 +113,8 @@ pub struct Conflict {
 
 impl Conflict {
     /// What the resolver said in the end.
-    pub fn answer(&self) -> Answer {
-        Answer::read(&final_text(self.resolvers_reply.as_deref()))
+    pub fn final_message(&self) -> FinalMessage {
+        FinalMessage::read(&final_text(self.resolvers_reply.as_deref()))
     }
 }
 
@@ -155,14 +155,14 @@ impl StepState {
     }
 
     /// The step's last reply, unless that reply made a call. For a step that ran out of budget, its last words count.
-    pub fn answer(&self) -> Answer {
+    pub fn final_message(&self) -> FinalMessage {
         let said = match self.status {
             Status::BudgetCapped => self.last_remark.clone(),
             _ => final_text(self.last_reply.as_deref()),
         };
         match &self.worktree {
-            Some(worktree) => Answer::read(&path::replace_folder(&said, worktree, &self.main_tree)),
-            None => Answer::read(&said),
+            Some(worktree) => FinalMessage::read(&path::replace_folder(&said, worktree, &self.main_tree)),
+            None => FinalMessage::read(&said),
         }
     }
 

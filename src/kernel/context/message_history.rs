@@ -23,12 +23,12 @@ const DROPPED_NOTE: &str = "[{count} of yours left out to fit the context window
 
 /// A conversation that begins with one user message. Each message is measured once.
 #[derive(Clone)]
-pub struct Transcript {
+pub struct MessageHistory {
     opening: Measured,
     turns: Vec<Turn>,
 }
 
-/// The place of a picture in a transcript. It is journaled, so this is a stored format.
+/// The place of a picture in a message history. It is journaled, so this is a stored format.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
     turn: usize,
@@ -104,13 +104,13 @@ impl Turn {
     }
 }
 
-impl Default for Transcript {
+impl Default for MessageHistory {
     fn default() -> Self {
         Self::new(Rc::new(Message::user(Vec::new(), 0)))
     }
 }
 
-impl Transcript {
+impl MessageHistory {
     pub fn new(opening: Rc<Message>) -> Self {
         Self { opening: Measured::new(opening), turns: Vec::new() }
     }
@@ -159,7 +159,8 @@ impl Transcript {
         if room < 2 * NOTE_ROOM {
             return Vec::new();
         }
-        let (mut sizes, mut total) = (Vec::new(), 0);
+        let mut sizes = Vec::new();
+        let mut total = 0;
         for (at, turn) in self.turns.iter().enumerate() {
             let needed = turn.size_within(room / 2, room);
             if total + needed > room {
@@ -221,13 +222,14 @@ fn newest_within(turns: &[Turn], room: usize) -> Vec<usize> {
     sizes
 }
 
-impl Fit for Transcript {
+impl Fit for MessageHistory {
     fn fit(&self, room: usize) -> Option<Fitted> {
         let messages = self.messages(room)?;
         let originals = || [&self.opening].into_iter().chain(self.turns.iter().flat_map(|turn| &turn.0));
         let sent: HashSet<_> = messages.iter().map(Rc::as_ptr).collect();
         let kept = originals().filter(|original| sent.contains(&Rc::as_ptr(&original.message))).count();
-        let (clipped, dropped) = (messages.len() - kept, originals().count() - messages.len());
+        let clipped = messages.len() - kept;
+        let dropped = originals().count() - messages.len();
         Some(Fitted { messages, ledger: Ledger { kept, compressed: 0, clipped, dropped } })
     }
 }
@@ -263,17 +265,17 @@ mod tests {
         Rc::new(serde_json::from_value(json!({ "role": "assistant", "content": content })).unwrap())
     }
 
-    fn transcript(handoff: &str, turns: &[(String, Vec<String>)]) -> Transcript {
-        let mut transcript =
-            Transcript::new(Rc::new(Message::user(vec![Block::text(handoff), Block::text("THE TASK")], 0)));
+    fn history(handoff: &str, turns: &[(String, Vec<String>)]) -> MessageHistory {
+        let mut history =
+            MessageHistory::new(Rc::new(Message::user(vec![Block::text(handoff), Block::text("THE TASK")], 0)));
         for (turn, (thinking, results)) in turns.iter().enumerate() {
             let reply = reply(turn, results.len(), thinking);
-            transcript.push(reply.clone());
+            history.push(reply.clone());
             for (call, result) in reply.tool_calls().zip(results) {
-                transcript.push(Rc::new(Message::tool_result(call, vec![Block::text(result)], false, 0)));
+                history.push(Rc::new(Message::tool_result(call, vec![Block::text(result)], false, 0)));
             }
         }
-        transcript
+        history
     }
 
     fn filler() -> impl Strategy<Value = String> {
@@ -290,7 +292,7 @@ mod tests {
             turns in prop::collection::vec((filler(), prop::collection::vec(filler(), 1..3)), 0..8),
             room in 600..30_000_usize,
         ) {
-            let sent = transcript(&handoff, &turns).messages(room).unwrap();
+            let sent = history(&handoff, &turns).messages(room).unwrap();
             prop_assert!(sent.iter().map(|message| estimate::message(message)).sum::<usize>() <= room);
             prop_assert!(sent[0].text().contains("THE TASK"));
             let calls: Vec<_> = sent.iter().flat_map(|message| message.tool_calls()).map(|call| call.id).collect();
@@ -308,7 +310,7 @@ mod tests {
     #[test]
     fn a_huge_newest_result_keeps_both_ends_and_most_of_the_room() {
         let result = format!("FIRST {} LAST", "word ".repeat(50_000));
-        let sent = transcript("", &[(String::new(), vec![result])]).messages(8_000).unwrap();
+        let sent = history("", &[(String::new(), vec![result])]).messages(8_000).unwrap();
         let text = sent[2].text();
         assert!(text.starts_with("FIRST") && text.ends_with("LAST") && text.contains("characters cut"));
         assert!(estimate::text(&text) > 7_000);
@@ -317,7 +319,7 @@ mod tests {
     #[test]
     fn a_reply_too_large_to_send_again_gives_way_to_a_note_on_how_it_went() {
         let turns = [(String::new(), vec!["small".into()]), ("huge ".repeat(9_000), vec!["ok".into()])];
-        let sent = transcript("", &turns).messages(4_000).unwrap();
+        let sent = history("", &turns).messages(4_000).unwrap();
         assert_eq!((sent.len(), sent[2].text().as_str()), (4, "small"));
         assert!(sent[3].role == Role::User && sent[3].text().ends_with("read f1 (done)]"));
     }
@@ -326,7 +328,7 @@ mod tests {
     fn the_start_of_a_long_conversation_rarely_moves() {
         let turns = vec![(String::new(), vec!["word ".repeat(50)]); 200];
         let mut starts: Vec<_> =
-            (100..200).map(|length| transcript("", &turns[..length]).messages(8_000).unwrap()[1].clone()).collect();
+            (100..200).map(|length| history("", &turns[..length]).messages(8_000).unwrap()[1].clone()).collect();
         starts.dedup();
         assert!((2..10).contains(&starts.len()), "{}", starts.len());
     }

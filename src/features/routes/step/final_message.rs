@@ -4,7 +4,7 @@
 const FORMS: [&str; 2] = [include_str!("prompts/protocol.md"), include_str!("prompts/unclear.md")];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Answer {
+pub struct FinalMessage {
     /// Everything but the memory candidates and the line with the outcome.
     pub text: String,
     /// The Handoff section, or the whole text where there is none.
@@ -42,10 +42,14 @@ struct Line<'a> {
     content: &'a str,
 }
 
-impl Answer {
+impl FinalMessage {
     pub fn read(message: &str) -> Self {
-        let (mut lines, mut section, mut fence) = (Vec::new(), Section::Findings, None);
-        let (mut declared, mut words, mut has_blank): (Option<Declared>, Vec<String>, bool) = Default::default();
+        let mut lines = Vec::new();
+        let mut section = Section::Findings;
+        let mut fence = None;
+        let mut declared: Option<Declared> = None;
+        let mut words: Vec<String> = Vec::new();
+        let mut has_blank = false;
         // Beside a line of its own, an item of a list is a finding, such as a step of a pipeline.
         let is_item = |line: &str| line.trim_start().starts_with('-');
         let has_own_line = prose(message).any(|line| !is_item(line) && declaration(line).is_some());
@@ -60,7 +64,8 @@ impl Answer {
                     words.push(word);
                     has_blank |= rest.starts_with('<') && FORMS.iter().any(|form| form.contains(rest.trim_end()));
                     declared = Some(outcome);
-                    (section, content) = (if outcome.is_some() { Section::Outcome } else { section }, rest);
+                    section = if outcome.is_some() { Section::Outcome } else { section };
+                    content = rest;
                     lines.push(Line { section, whole: rest, content });
                     continue;
                 }
@@ -91,14 +96,14 @@ impl Answer {
     }
 }
 
-/// By shapes alone. A false alarm costs one turn.
+/// Whether a message seems to hold a garbled outcome or a tool call as text. A false alarm costs one turn.
 fn is_unclear(message: &str) -> bool {
     let is_misplaced = |line: &str| line.find("Step").is_some_and(|at| declaration(&line[at..]).is_some());
     let is_unreadable = |line: &str| line.replace('*', "").trim_start().to_ascii_lowercase().starts_with("step:");
     let has = |mark: &&str| message.contains(*mark);
     let has_call = ["<tool_call", "<function=", "<function_call", "<invoke", "[TOOL_CALLS]"].iter().any(has)
         || (has(&"\"name\"") && ["\"arguments\"", "\"parameters\""].iter().any(has));
-    // One that hands off has answered, so it only quotes a call.
+    // A message with a Handoff section is final, so a call in it is only a quotation.
     let hands_off = prose(message).any(|line| matches!(heading(line), Some((Section::Handoff, _))));
     (has_call && !hands_off) || message.lines().any(is_misplaced) || prose(message).any(is_unreadable)
 }
@@ -157,14 +162,15 @@ fn declaration(line: &str) -> Option<(String, Declared, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Answer, Outcome};
+    use super::{FinalMessage, Outcome};
 
     #[test]
     fn sections_in_any_case() {
-        let answer = Answer::read("## FINDINGS\r\nA\r\n**handoff:**\r\nB\r\n## Memory Candidates\r\n- C\r\nStep: done");
+        let answer =
+            FinalMessage::read("## FINDINGS\r\nA\r\n**handoff:**\r\nB\r\n## Memory Candidates\r\n- C\r\nStep: done");
         assert_eq!((answer.text.as_str(), answer.handoff.as_str()), ("## FINDINGS\nA\n**handoff:**\nB", "B"));
-        assert_eq!(Answer::read("Findings: A\nHandoff\nHandoff: B").handoff, "B");
-        assert_eq!(Answer::read("Just this.").handoff, "Just this.");
+        assert_eq!(FinalMessage::read("Findings: A\nHandoff\nHandoff: B").handoff, "B");
+        assert_eq!(FinalMessage::read("Just this.").handoff, "Just this.");
     }
 
     #[test]
@@ -189,7 +195,7 @@ mod tests {
             ("The parser looks for <tool_call>.\nStep: done", Outcome::Done),
             ("## Findings\n\n## Handoff\nStep: done", Outcome::Empty),
         ] {
-            assert_eq!(Answer::read(message).outcome, outcome, "{message}");
+            assert_eq!(FinalMessage::read(message).outcome, outcome, "{message}");
         }
     }
 
@@ -204,7 +210,7 @@ mod tests {
             ("- Job: deploy\n- Step: blocked on approval\n\nStep: done", Outcome::Done),
             ("Step: blocked <Drop A, or B?>", Outcome::Blocked("<Drop A, or B?>".into())),
         ] {
-            assert_eq!(Answer::read(message).outcome, outcome, "{message}");
+            assert_eq!(FinalMessage::read(message).outcome, outcome, "{message}");
         }
     }
 }

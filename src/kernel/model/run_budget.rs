@@ -29,7 +29,7 @@ pub enum Purpose {
 /// Why a reply limit is lower than the model's.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Restraint {
-    /// There would be money for more, if they had to wait.
+    /// There would be money for a longer reply, if other steps' requests had to wait.
     OtherSteps,
     Limit,
 }
@@ -58,7 +58,7 @@ pub struct Shortage {
 /// The size of a request that the run can afford.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Economy {
-    /// Each is nothing where that part can stay as it is.
+    /// The most tokens of input and of reply. Each is nothing where that part need not shrink.
     pub input: Option<usize>,
     pub reply: Option<usize>,
 }
@@ -93,7 +93,7 @@ impl Shortage {
     }
 }
 
-pub struct Purse {
+pub struct RunBudget {
     limit: Cell<Amount>,
     spent: Cell<Amount>,
     in_flight: Holdings,
@@ -119,9 +119,9 @@ impl Holdings {
     }
 }
 
-/// One step's use of the purse.
-pub(super) struct Stake<'a> {
-    purse: &'a Purse,
+/// One step's use of the run's budget.
+pub(super) struct StepAccount<'a> {
+    run_budget: &'a RunBudget,
     for_handoff: Cell<Amount>,
     last_charge: Cell<Amount>,
     /// Whether it takes shorter replies, so that other steps can ask meanwhile.
@@ -130,13 +130,13 @@ pub(super) struct Stake<'a> {
 
 /// What is not spent of it is free again when it is dropped.
 pub(super) struct Reservation<'a> {
-    purse: &'a Purse,
+    run_budget: &'a RunBudget,
     amount: Amount,
     pub reply_limit: usize,
     pub restraint: Option<Restraint>,
 }
 
-impl Purse {
+impl RunBudget {
     pub fn new(limit: Amount, spent: Amount) -> Self {
         Self {
             limit: limit.into(),
@@ -175,13 +175,18 @@ impl Purse {
         self.waiting.take();
     }
 
-    pub(super) fn stake(&self) -> Stake<'_> {
+    pub(super) fn account(&self) -> StepAccount<'_> {
         self.for_handoffs.0.borrow_mut().push(Amount::default());
-        Stake { purse: self, for_handoff: Cell::default(), last_charge: Cell::default(), shares: true.into() }
+        StepAccount {
+            run_budget: self,
+            for_handoff: Cell::default(),
+            last_charge: Cell::default(),
+            shares: true.into(),
+        }
     }
 }
 
-impl<'a> Stake<'a> {
+impl<'a> StepAccount<'a> {
     /// Waits while others' requests hold what it needs.
     pub async fn reserve(
         &self,
@@ -189,7 +194,8 @@ impl<'a> Stake<'a> {
         quote: Quote,
         purpose: Purpose,
     ) -> Result<Reservation<'a>, Shortage> {
-        let (purse, Quote { rates, input, wanted_reply, least_reply, .. }) = (self.purse, quote);
+        let run_budget = self.run_budget;
+        let Quote { rates, input, wanted_reply, least_reply, .. } = quote;
         let must_reason = model.nearest_level(Thinking::Off) != Thinking::Off;
         let handoff_reply = if must_reason { 2 * LEAST_REPLY } else { LEAST_REPLY };
         // It holds a third more input, since the provider may count more tokens than we do.
@@ -201,56 +207,58 @@ impl<'a> Stake<'a> {
             if self.has_outrun_unknown_prices(model, rates, purpose) {
                 return Err(Shortage { quote, funds: 0.0, is_near_the_end: true });
             }
-            let is_alone = purse.in_flight.0.borrow().is_empty();
-            let held = purse.in_flight.total() + (purse.for_handoffs.total() - self.for_handoff.get()) + for_handoff;
-            let funds = rates.part_of(purse.left() - held);
-            let share = rates.part_of(purse.left()) / purse.sharers.get().max(1) as f64 - rates.part_of(for_handoff);
+            let is_alone = run_budget.in_flight.0.borrow().is_empty();
+            let held =
+                run_budget.in_flight.total() + (run_budget.for_handoffs.total() - self.for_handoff.get()) + for_handoff;
+            let funds = rates.part_of(run_budget.left() - held);
+            let share =
+                rates.part_of(run_budget.left()) / run_budget.sharers.get().max(1) as f64 - rates.part_of(for_handoff);
             let roomy = if self.shares.get() { ROOMY_REPLY.max(least_reply).min(wanted_reply) } else { wanted_reply };
             let reply_limit = rates.longest_reply(input, share).clamp(roomy, wanted_reply);
             // The margin is for the rounding of sums of dollars.
             let reply_limit = reply_limit.min(rates.longest_reply(input, funds * (1.0 + 1e-9)));
             if reply_limit >= if is_alone { least_reply } else { roomy } {
                 let amount = rates.amount(input, reply_limit);
-                let if_alone = rates.longest_reply(input, funds + rates.part_of(purse.in_flight.total()));
+                let if_alone = rates.longest_reply(input, funds + rates.part_of(run_budget.in_flight.total()));
                 let restraint = if if_alone > reply_limit { Restraint::OtherSteps } else { Restraint::Limit };
                 let restraint = (reply_limit < wanted_reply).then_some(restraint);
-                purse.in_flight.0.borrow_mut().push(amount);
-                purse.for_handoffs.remove(self.for_handoff.replace(for_handoff));
-                purse.for_handoffs.0.borrow_mut().push(for_handoff);
-                return Ok(Reservation { purse, amount, reply_limit, restraint });
+                run_budget.in_flight.0.borrow_mut().push(amount);
+                run_budget.for_handoffs.remove(self.for_handoff.replace(for_handoff));
+                run_budget.for_handoffs.0.borrow_mut().push(for_handoff);
+                return Ok(Reservation { run_budget, amount, reply_limit, restraint });
             }
             if is_alone {
-                return Err(Shortage { quote, funds, is_near_the_end: purse.has_no_more_than(LAST_SHARE, rates) });
+                return Err(Shortage { quote, funds, is_near_the_end: run_budget.has_no_more_than(LAST_SHARE, rates) });
             }
             let (wake, woken) = oneshot::channel();
-            purse.waiting.borrow_mut().push(wake);
+            run_budget.waiting.borrow_mut().push(wake);
             woken.await.ok();
         }
     }
 
-    /// A model that has no prices of its own, such as a router, may still report a cost. Its last is the only guide.
+    /// A model without prices, such as a router, may still report a cost. Its last charge is the only guide to the next.
     fn has_outrun_unknown_prices(&self, model: &ModelInfo, rates: Rates, purpose: Purpose) -> bool {
-        let may_report_cost = !rates.is_in_dollars && !is_flat_rate(model) && self.purse.spent.get().usd > 0.0;
+        let may_report_cost = !rates.is_in_dollars && !is_flat_rate(model) && self.run_budget.spent.get().usd > 0.0;
         let needed = if purpose == Purpose::Work { 2.5 * self.last_charge.get().usd } else { 0.0 };
-        may_report_cost && self.purse.left().usd <= needed
+        may_report_cost && self.run_budget.left().usd <= needed
     }
 
     pub fn pay(&self, charge: Amount) {
         self.last_charge.set(charge);
-        self.purse.spent.set(self.purse.spent.get() + charge);
+        self.run_budget.spent.set(self.run_budget.spent.get() + charge);
     }
 }
 
-impl Drop for Stake<'_> {
+impl Drop for StepAccount<'_> {
     fn drop(&mut self) {
-        self.purse.for_handoffs.remove(self.for_handoff.get());
-        self.purse.wake_all();
+        self.run_budget.for_handoffs.remove(self.for_handoff.get());
+        self.run_budget.wake_all();
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.purse.in_flight.remove(self.amount);
-        self.purse.wake_all();
+        self.run_budget.in_flight.remove(self.amount);
+        self.run_budget.wake_all();
     }
 }

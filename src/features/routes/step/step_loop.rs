@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::answer::{Answer, Outcome};
 use super::briefing::{self, Role};
+use super::final_message::{FinalMessage, Outcome};
 use super::proof::Ruling;
-use super::{Ending, Hands, JournalFailure, Observer, Progress, Status, Step, StepEvent, Topic};
+use super::{Ending, JournalFailure, Observer, Progress, Status, Step, StepEvent, ToolRunner, Topic};
 use crate::base::text;
 use crate::host::message::{Block, Message};
 use crate::kernel::model::{Allowance, Budget, ModelChoice, ModelError, Session};
@@ -28,33 +28,33 @@ fn advice_on(error: &ModelError) -> &'static str {
     }
 }
 
-pub(super) struct Work<'a, O> {
+pub(super) struct StepLoop<'a, O> {
     pub step: &'a Step<'a, O>,
-    pub hands: Hands<'a, O>,
+    pub runner: ToolRunner<'a, O>,
     pub progress: Progress,
     pub session: Session<'a>,
-    /// The step's own, or the fallback that it has come to.
+    /// The step's own model, or the fallback that it has changed to.
     pub model: &'a ModelChoice,
     pub fallbacks: std::slice::Iter<'a, ModelChoice>,
-    /// In working time.
+    /// When the loop began, by the host's clock of working time.
     pub started_at: u64,
 }
 
-impl<O: Observer> Work<'_, O> {
+impl<O: Observer> StepLoop<'_, O> {
     pub async fn converse(&mut self, opening: Vec<Block>) -> Result<Ending, Interruption> {
-        let Step { bench, agent, limits, .. } = self.step;
+        let Step { context, agent, limits, .. } = self.step;
         let system_prompt = briefing::system_prompt(Role {
             agent_body: &agent.body,
             appended_prompt: self.step.appended_prompt,
-            rights: bench.rights,
+            rights: context.rights,
             tools: &self.step.tools,
-            cwd: &bench.layout().facts.cwd,
+            cwd: &context.layout().facts.cwd,
             remembers: self.step.writable_memory().is_some(),
         });
         if self.progress.has_begun {
             self.take_up().await?;
         } else {
-            let opening = Rc::new(Message::user(opening, bench.host.now()));
+            let opening = Rc::new(Message::user(opening, context.host.now()));
             let max_tool_calls = limits.max_tool_calls;
             self.record(StepEvent::Started { system_prompt: system_prompt.clone(), opening, max_tool_calls }).await?;
         }
@@ -81,11 +81,11 @@ impl<O: Observer> Work<'_, O> {
 
     pub(super) async fn record(&mut self, event: StepEvent) -> Result<(), JournalFailure> {
         self.progress.apply(&event);
-        self.step.bench.observer.record(event).await
+        self.step.context.observer.record(event).await
     }
 
     fn message(&self, text: String) -> Rc<Message> {
-        Rc::new(Message::user(vec![Block::text(text)], self.step.bench.host.now()))
+        Rc::new(Message::user(vec![Block::text(text)], self.step.context.host.now()))
     }
 
     pub(super) async fn tell(
@@ -98,7 +98,7 @@ impl<O: Observer> Work<'_, O> {
     }
 
     pub(super) fn elapsed_ms(&self) -> u64 {
-        let since_start = self.step.bench.host.working_time().saturating_sub(self.started_at);
+        let since_start = self.step.context.host.working_time().saturating_sub(self.started_at);
         since_start.saturating_sub(self.session.waited_ms())
     }
 
@@ -124,9 +124,9 @@ impl<O: Observer> Work<'_, O> {
         self.record(StepEvent::Rebudgeted { message: Some(self.message(words)), max_tool_calls }).await
     }
 
-    /// Says whether there was any.
+    /// Tells the step what it was steered with. Returns whether there was anything to tell.
     pub(super) async fn pass_on_steering(&mut self) -> Result<bool, JournalFailure> {
-        let texts = self.step.bench.observer.unheard();
+        let texts = self.step.context.observer.unheard();
         if !texts.is_empty() {
             texts.iter().for_each(|words| self.step.toolbox.hear(words));
             self.tell(Topic::Steering, include_str!("prompts/steered.md"), &[("texts", &texts.join("\n\n"))]).await?;
@@ -147,7 +147,7 @@ impl<O: Observer> Work<'_, O> {
         if reply.is_cut_off() {
             return unfinished(Status::Failed, &self.why_cut_off(reply));
         }
-        match Answer::read(&reply.text()).outcome {
+        match FinalMessage::read(&reply.text()).outcome {
             Outcome::Blocked(decision) => unfinished(Status::Blocked, &decision),
             Outcome::Unfinished(cause) => unfinished(Status::Failed, &cause),
             Outcome::Empty => unfinished(Status::Failed, "its reply was empty"),
@@ -162,12 +162,13 @@ impl<O: Observer> Work<'_, O> {
 
     fn must_be_asked_again(&self, reply: &Message) -> bool {
         let may_go_on = self.progress.ends_for.is_none() && !reply.is_cut_off();
-        may_go_on && !self.progress.was_unclear && Answer::read(&reply.text()).outcome == Outcome::Unclear
+        may_go_on && !self.progress.was_unclear && FinalMessage::read(&reply.text()).outcome == Outcome::Unclear
     }
 
     /// A local server also cuts a reply off where its own window ends.
     fn why_cut_off(&self, reply: &Message) -> String {
-        let (model, used) = (&self.model.model, reply.usage().output as usize);
+        let model = &self.model.model;
+        let used = reply.usage().output as usize;
         let limit = Budget::new(model.context_window, model.max_tokens, Allowance::default()).reply_limit;
         if text::without_loop(&reply.text()).is_some() {
             "it repeated itself until its reply was cut off".into()
@@ -180,11 +181,11 @@ impl<O: Observer> Work<'_, O> {
         }
     }
 
-    /// Nothing if the step must go on after all.
+    /// Checks a step that means to end. Returns its ending, or nothing if it must go on after all.
     async fn conclude(&mut self, reply: &Message, mut ending: Ending) -> Result<Option<Ending>, JournalFailure> {
         let may_go_on = self.progress.ends_for.is_none() && reply.tool_calls().next().is_none();
-        if ending.status == Status::Complete && self.step.bench.observer.unheard().is_empty() {
-            match self.progress.proof.rule(self.step.demands, &reply.text(), &mut self.hands).await? {
+        if ending.status == Status::Complete && self.step.context.observer.unheard().is_empty() {
+            match self.progress.proof.rule(self.step.requirements, &reply.text(), &mut self.runner).await? {
                 Ruling::Proven => {}
                 Ruling::Failed(problem) => ending = Ending::unfinished(Status::Failed, problem),
                 Ruling::SendBack(why) => {
@@ -195,8 +196,8 @@ impl<O: Observer> Work<'_, O> {
         if may_go_on && self.pass_on_steering().await? {
             return Ok(None);
         }
-        self.step.check_citations(reply, &self.progress.transcript).await;
-        self.step.submit_candidates(reply, &self.hands).await;
+        self.step.check_citations(reply, &self.progress.history).await;
+        self.step.submit_candidates(reply, &self.runner).await;
         Ok(Some(ending))
     }
 }
