@@ -12,8 +12,6 @@ pub mod kernel;
 
 pub mod features;
 
-pub mod transcript;
-
 pub mod app;
 
 pub mod bridge;

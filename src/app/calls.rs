@@ -1,37 +1,45 @@
 //! The table of calls: everything that a host can ask of the core, with its input and its result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
 
-use super::commands::{self, CommandCall, CommandSpec, Completion};
-use super::consulting::{InputOutcome, UserInput};
-use super::events::{Dialog, PromptAdditions, PromptStart, SessionStart};
-use super::prompting::RunStart;
-use super::pure::{AgentFile, CheckedPlan, FitRequest, FittedConversation, ParsedAgent, PromptLayers, RankRequest};
-use super::running::Settling;
-use super::tools::{ToolCall, ToolResult};
-use super::{App, Call, CallError};
+use super::App;
+use super::conversation::{Shown, digest_of};
+use super::events::{
+    Dialog, PromptAdditions, PromptStart, SessionStart, on_branch_change, on_dialog, on_prompt_start, on_session_end,
+    on_session_start,
+};
+use super::pure::{
+    AgentFile, CheckedPlan, FitRequest, FittedConversation, ParsedAgent, PromptLayers, RankRequest, check_plan,
+    compose_prompt, fit_conversation, parse_agent, rank_records,
+};
 use crate::base::json;
+use crate::features::advisors::surface::{InputOutcome, UserInput, consult_in_background, on_input, on_turn_end};
 use crate::features::advisors::triggers::TurnEnd;
-use crate::features::routes::plan::gate::APPROVE_FLAG;
+use crate::features::memory::surface::{embed_memory, keep_engram_up};
+use crate::features::prompts::surface::{RunStart, on_run_start, refused_tools, withdraw_tools};
+use crate::features::routes::surface::{Settling, on_settling, run_in_background};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
 use crate::kernel::config::environment::Environment;
-use crate::transcript::{self, Shown};
+use crate::kernel::feature::{
+    CallError, CommandCall, CommandSpec, Completion, Context, FlagSpec, ToolCall, ToolResult, browse_panels,
+    complete_command, mend_arguments, run_command, run_tool,
+};
 use crate::view::digest::Digest;
 
 macro_rules! calls {
     ($($name:literal: $handler:ident($input:ty) -> $output:ty,)*) => {
         impl App {
             pub async fn handle(&self, host: Host, cancel: Cancel, name: &str, input: &str) -> Result<Value, CallError> {
-                let call = Call { app: self, host, cancel };
+                let cx = Context { host, cancel, session: self.session.clone() };
                 match name {
                     $($name => {
-                        let output: $output = Box::pin(call.$handler(json::parse::<$input>(input)?)).await?;
+                        let output: $output = Box::pin($handler(&cx, json::parse::<$input>(input)?)).await?;
                         Ok(json::value_of(&output)?)
                     })*
                     _ => Err(CallError::Unknown { kind: "call", name: name.into() }),
@@ -65,9 +73,9 @@ calls! {
     "consultInBackground": consult_in_background(()) -> (),
     "embedMemory": embed_memory(()) -> (),
     "engramUpkeep": keep_engram_up(()) -> (),
-    "browse": browse(()) -> (),
+    "browse": browse_panels(()) -> (),
     "dialog": on_dialog(Dialog) -> (),
-    "digest": digest(Shown) -> Digest,
+    "digest": digest_of(Shown) -> Digest,
     "fitConversation": fit_conversation(FitRequest) -> FittedConversation,
     "composePrompt": compose_prompt(PromptLayers) -> String,
     "checkPlan": check_plan(Value) -> CheckedPlan,
@@ -82,35 +90,22 @@ struct Manifest {
     commands: Vec<CommandSpec>,
     flags: Vec<FlagSpec>,
     /// The tools and the types of message that the call `digest` knows.
-    drawn_tools: Vec<&'static str>,
+    drawn_tools: Vec<String>,
     drawn_messages: Vec<&'static str>,
 }
 
-/// A command-line flag that takes a value.
-#[derive(Serialize, TS)]
-struct FlagSpec {
-    name: &'static str,
-    description: &'static str,
-}
-
-impl Call<'_> {
-    /// Nothing if Chalin is to stay out of this process.
-    async fn describe(&self, (): ()) -> Result<Option<Manifest>, CallError> {
-        let approve = FlagSpec {
-            name: APPROVE_FLAG,
-            description: "Approve Chalin's routes up to this risk: low, medium or high",
-        };
-        let is_enabled = !Environment::read(&self.host).await?.disables_chalin();
-        Ok(is_enabled.then(|| Manifest {
-            commands: commands::COMMANDS.to_vec(),
-            flags: vec![approve],
-            drawn_tools: transcript::tool_names(),
-            drawn_messages: transcript::MESSAGE_TYPES.into(),
-        }))
+/// Nothing if Chalin is to stay out of this process.
+async fn describe(cx: &Context, (): ()) -> Result<Option<Manifest>, CallError> {
+    if Environment::read(&cx.host).await?.disables_chalin() {
+        return Ok(None);
     }
-
-    /// It makes no request, so a host has the result at once and can call it while it draws.
-    async fn digest(&self, shown: Shown) -> Result<Digest, CallError> {
-        Ok(transcript::digest(shown, self.host.now()))
-    }
+    let session = &cx.session;
+    let messages = session.features().flat_map(|feature| feature.messages());
+    let message_types: BTreeSet<&str> = messages.map(|message| message.custom_type).collect();
+    Ok(Some(Manifest {
+        commands: session.commands().map(|command| command.spec).collect(),
+        flags: session.features().flat_map(|feature| feature.flags()).collect(),
+        drawn_tools: session.tools().iter().map(|tool| tool.spec().name.clone()).collect(),
+        drawn_messages: message_types.into_iter().collect(),
+    }))
 }

@@ -1,17 +1,12 @@
-//! What happens when a session or a prompt starts.
+//! The host's events, which each feature hears in turn.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use ts_rs::TS;
 
-use super::project::{Need, Project};
-use super::{Call, CallError};
-use crate::base::text;
 use crate::features::prompts::composer::PromptEdits;
-use crate::kernel::trust::{Asking, Verdict};
-use crate::view::Screen;
-
-const MAX_PROBLEMS_SHOWN: usize = 5;
+use crate::features::prompts::surface::{apply_selection, edits_for_run, has_tool_limits, tell_of_lost_limits};
+use crate::kernel::feature::{CallError, Context, Need, Prompt, PromptMessage};
+use crate::kernel::trust::Asking;
 
 #[derive(Deserialize, TS)]
 pub struct SessionStart {
@@ -41,80 +36,53 @@ pub struct PromptAdditions {
     limits_tools: bool,
 }
 
-/// A message that goes to the model with the user's prompt.
-#[derive(Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct PromptMessage {
-    pub custom_type: &'static str,
-    pub content: String,
-    pub details: Value,
-}
-
 /// A dialog of any extension has opened, or the last one has closed.
 #[derive(Deserialize, TS)]
 pub struct Dialog {
     open: bool,
 }
 
-impl Call<'_> {
-    pub(super) async fn on_session_start(&self, event: Option<SessionStart>) -> Result<(), CallError> {
-        let project = self.project(Need::Agents, Asking::Never).await?;
-        if event.is_none_or(|event| matches!(event.reason.as_str(), "startup" | "new")) {
-            self.start_with_mode_of_environment(&project).await?;
-        }
-        self.arrive(&project).await?;
-        self.tell_new_problems(&project);
-        Ok(())
+pub async fn on_session_start(cx: &Context, event: Option<SessionStart>) -> Result<(), CallError> {
+    let project = cx.project(Need::Agents, Asking::Never).await?;
+    let is_fresh = event.is_none_or(|event| matches!(event.reason.as_str(), "startup" | "new"));
+    for feature in cx.session.features() {
+        feature.on_session_start(cx, &project, is_fresh).await?;
     }
+    cx.tell_new_problems(&project);
+    Ok(())
+}
 
-    /// It makes no request. The host cancels all calls next.
-    pub(super) async fn on_session_end(&self, (): ()) -> Result<(), CallError> {
-        self.app.runs.is_session_ending.set(true);
-        Ok(())
-    }
+/// It makes no request. The host cancels all calls next.
+pub async fn on_session_end(cx: &Context, (): ()) -> Result<(), CallError> {
+    cx.session.features().for_each(|feature| feature.on_session_end());
+    Ok(())
+}
 
-    pub(super) async fn on_prompt_start(&self, event: PromptStart) -> Result<PromptAdditions, CallError> {
-        if event.prompt.is_some() {
-            self.app.gate.begin_prompt();
-            self.app.dispatch.interviewed.take();
-        }
-        let project = self.project(Need::Memory, Asking::BeforePrompt).await?;
-        let layers = self.select(&project).await?;
-        self.tell_new_problems(&project);
-        if let Some(agent) = &layers.profile {
-            self.tell_once(agent.lost_limit.iter().map(|warning| format!("{}: {warning}", project.source_of(agent))));
-        }
-        self.watch_prompt(&project, event.prompt.is_some()).await;
-        let message = self.recall(&project, event.prompt.as_deref().unwrap_or_default()).await;
-        let can_resume = event.prompt.is_some() && layers.guidance.is_some();
-        let notice = if can_resume { self.notice_of_runs(&project).await } else { None };
-        let edits = self.edits_for_run(layers, event.forced_prompt).await;
-        Ok(PromptAdditions { edits, message, notice, limits_tools: self.limits_tools() })
+pub async fn on_branch_change(cx: &Context, (): ()) -> Result<(), CallError> {
+    for feature in cx.session.features() {
+        feature.on_branch_change(cx).await?;
     }
+    Ok(())
+}
 
-    pub(super) async fn on_dialog(&self, event: Dialog) -> Result<(), CallError> {
-        self.host.set_dialog_open(event.open);
-        Ok(())
+pub async fn on_prompt_start(cx: &Context, event: PromptStart) -> Result<PromptAdditions, CallError> {
+    if event.prompt.is_some() {
+        cx.session.features().for_each(|feature| feature.on_user_prompt());
     }
+    let project = cx.project(Need::Memory, Asking::BeforePrompt).await?;
+    let layers = apply_selection(cx, &project).await?;
+    cx.tell_new_problems(&project);
+    tell_of_lost_limits(cx, &project, &layers);
+    let can_route = layers.guidance.is_some();
+    let mut prompt = Prompt { text: event.prompt.as_deref(), can_route, recalled: None, notice: None };
+    for feature in cx.session.features() {
+        feature.on_prompt_start(cx, &project, &mut prompt).await;
+    }
+    let edits = edits_for_run(cx, layers, event.forced_prompt).await;
+    Ok(PromptAdditions { edits, message: prompt.recalled, notice: prompt.notice, limits_tools: has_tool_limits(cx) })
+}
 
-    /// Each problem is told once a session. `/chalin status` always has them all.
-    pub(super) fn tell_new_problems(&self, project: &Project) {
-        // The user knows of their own answer, and is about to be asked where there is none.
-        let ignored =
-            project.ignored_note().filter(|_| matches!(project.trust, Verdict::NobodyToAsk | Verdict::PiSaysNo));
-        self.tell_once(ignored.into_iter().chain(project.diagnostics.iter().map(ToString::to_string)));
-    }
-
-    pub(super) fn tell_once(&self, problems: impl Iterator<Item = String>) {
-        let new: Vec<String> = problems.filter(|problem| self.app.told.borrow_mut().insert(problem.clone())).collect();
-        if !new.is_empty() {
-            let screen = Screen::warning(format!("Chalin found {}", text::count(new.len(), "problem")))
-                .bullets("", new.iter().take(MAX_PROBLEMS_SHOWN));
-            self.host.show(if new.len() > MAX_PROBLEMS_SHOWN {
-                screen.actions([("/chalin status", "lists them all")])
-            } else {
-                screen
-            });
-        }
-    }
+pub async fn on_dialog(cx: &Context, event: Dialog) -> Result<(), CallError> {
+    cx.host.set_dialog_open(event.open);
+    Ok(())
 }

@@ -1,88 +1,52 @@
-//! The tables of calls, tools and commands, and the wiring of the features behind them.
+//! The list of features, the table of calls, and the screens that span the features.
 
-mod artifacts;
 pub mod calls;
-mod commands;
-mod consulting;
-mod control;
+mod chalin;
+mod conversation;
+mod doctor;
 mod events;
-mod offer;
-mod overlap;
-mod panels;
-mod project;
-mod prompting;
+mod home;
+mod live;
 mod pure;
 #[cfg(test)]
 mod reference;
-mod remembering;
-mod resuming;
-mod routing;
-mod running;
 mod settings;
-mod stored_runs;
-mod toolbox;
-mod tools;
-mod web;
+mod settings_panel;
+mod status;
+mod switch;
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use crate::features::advisors;
-use crate::features::agents::folders::Loader;
-use crate::features::artifacts::tracking::Tracking;
-use crate::features::discovery::Discovery;
-use crate::features::memory;
-use crate::features::routes::plan;
-use crate::features::routes::run::Runs;
-use crate::features::sandbox;
-use crate::host::cancel::Cancel;
-use crate::host::{Host, HostError};
-use crate::kernel::config::{Config, Layer};
-use crate::kernel::model::Door;
-use crate::kernel::trust;
+use crate::features::advisors::surface::AdvisorsFeature;
+use crate::features::agents::surface::AgentsFeature;
+use crate::features::artifacts::surface::ArtifactsFeature;
+use crate::features::memory::surface::MemoryFeature;
+use crate::features::prompts::surface::PromptsFeature;
+use crate::features::routes::surface::RoutesFeature;
+use crate::features::web::surface::WebFeature;
+use crate::kernel::feature::{Feature, Session};
 
-/// Everything that lasts from one call to the next. It ends with the Pi session.
-#[derive(Default)]
+/// Verbs and commands are listed, and hooks run, in this order.
+fn features() -> Vec<Box<dyn Feature>> {
+    vec![
+        Box::new(chalin::Overview),
+        Box::<AgentsFeature>::default(),
+        Box::<RoutesFeature>::default(),
+        Box::<MemoryFeature>::default(),
+        Box::<ArtifactsFeature>::default(),
+        Box::new(WebFeature),
+        Box::<AdvisorsFeature>::default(),
+        Box::<PromptsFeature>::default(),
+        Box::new(chalin::Maintenance),
+    ]
+}
+
 pub struct App {
-    agent_files: Loader,
-    trust: trust::Gate,
-    gate: plan::gate::Gate,
-    door: Door,
-    runs: Runs,
-    sandboxes: sandbox::Probes,
-    dispatch: running::Dispatch,
-    discovery: Discovery,
-    features: Tracking,
-    advisors: advisors::Advisors,
-    desk: consulting::Desk,
-    stage: prompting::Stage,
-    memory: memory::Stores,
-    lobby: panels::Lobby,
-    /// What the user has set for this Pi session only.
-    session_settings: RefCell<Layer<Config>>,
-    /// The names of our tools, and after a slash of our commands, that another extension has taken.
-    taken: RefCell<Option<BTreeSet<String>>>,
-    /// Whether nothing is left in the project that an earlier version stored and that can be moved.
-    is_migrated: Cell<bool>,
-    /// The problems that the user has been told of.
-    told: RefCell<BTreeSet<String>>,
+    session: Rc<Session>,
 }
 
-/// One call's view of the app and the host.
-struct Call<'a> {
-    app: &'a App,
-    host: Host,
-    cancel: Cancel,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum CallError {
-    #[error("Chalin has no {kind} named \"{name}\".")]
-    Unknown { kind: &'static str, name: String },
-    #[error("The input is not valid: {0}.")]
-    Input(#[from] serde_json::Error),
-    #[error("{0}")]
-    Invalid(String),
-    #[error("Chalin could not get what it needs from its host: {0}")]
-    Host(#[from] HostError),
+impl Default for App {
+    fn default() -> Self {
+        Self { session: Rc::new(Session::new(features())) }
+    }
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
 
-use super::{Call, CallError};
 use crate::base::json;
-use crate::features::agents::{self, Scope, Tier};
+use crate::features::agents;
+use crate::features::agents::{Scope, Tier};
 use crate::features::memory::search;
 use crate::features::prompts::composer::{Persona, PromptEdits};
 use crate::features::prompts::modes::Strategy;
@@ -21,6 +21,7 @@ use crate::host::models::Thinking;
 use crate::kernel::context::estimate;
 use crate::kernel::context::fit::Fit;
 use crate::kernel::context::message_history::MessageHistory;
+use crate::kernel::feature::{CallError, Context};
 
 /// Each result is compared with all before it, to leave out near-duplicates.
 const MOST_RANKED: usize = 100;
@@ -107,73 +108,71 @@ pub struct RankRequest {
     limit: usize,
 }
 
-impl Call<'_> {
-    pub(super) async fn fit_conversation(&self, request: FitRequest) -> Result<FittedConversation, CallError> {
-        let mut transcript: Option<MessageHistory> = None;
-        for (number, mut message) in (1..).zip(request.messages) {
-            // Pi lets a user's message be bare text.
-            if let Some(content) = message.get_mut("content").filter(|content| content.is_string()) {
-                *content = json!([{ "type": "text", "text": content.take() }]);
-            }
-            let message: Message = json::take(message)
-                .map_err(|error| CallError::Invalid(format!("Message {number} is not valid: {error}.")))?;
-            match &mut transcript {
-                Some(transcript) => transcript.push(Rc::new(message)),
-                None if message.role == Role::User => transcript = Some(MessageHistory::new(Rc::new(message))),
-                None => break,
-            }
+pub async fn fit_conversation(_: &Context, request: FitRequest) -> Result<FittedConversation, CallError> {
+    let mut history: Option<MessageHistory> = None;
+    for (number, mut message) in (1..).zip(request.messages) {
+        // Pi lets a user's message be bare text.
+        if let Some(content) = message.get_mut("content").filter(|content| content.is_string()) {
+            *content = json!([{ "type": "text", "text": content.take() }]);
         }
-        let no_opening = || CallError::Invalid("A conversation must begin with a user's message.".into());
-        let too_small = || CallError::Invalid(format!("No part of the conversation fits {} tokens.", request.tokens));
-        let fitted = transcript.ok_or_else(no_opening)?.fit(request.tokens).ok_or_else(too_small)?;
-        Ok(FittedConversation {
-            messages: fitted.messages.iter().map(|message| json!(**message)).collect(),
-            tokens: fitted.messages.iter().map(|message| estimate::message(message)).sum(),
-            clipped: fitted.ledger.clipped,
-            dropped: fitted.ledger.dropped,
-        })
-    }
-
-    pub(super) async fn compose_prompt(&self, layers: PromptLayers) -> Result<String, CallError> {
-        let mode = layers.mode.as_ref().map(|mode| (mode.strategy, mode.text.as_str()));
-        Ok(PromptEdits::of(mode, layers.profile, None).applied_to(layers.base))
-    }
-
-    pub(super) async fn check_plan(&self, request: Value) -> Result<CheckedPlan, CallError> {
-        let Plan { steps, warnings } =
-            Plan::check(&json::read(&request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
-        let checked = steps.iter().map(|step| CheckedStep {
-            id: step.id.clone(),
-            agent: step.agent.clone(),
-            task: step.task.clone(),
-            after: step.inputs.iter().map(|&input| steps[input].id.clone()).collect(),
-        });
-        Ok(CheckedPlan { steps: checked.collect(), warnings })
-    }
-
-    pub(super) async fn parse_agent(&self, file: AgentFile) -> Result<ParsedAgent, CallError> {
-        let name = file.name.replace('\\', "/");
-        let agent = agents::parse(&name, Scope::User, file.text.trim_start_matches('\u{feff}'))
-            .map_err(|error| CallError::Invalid(format!("{} cannot be used, because {error}.", file.name)))?;
-        Ok(ParsedAgent {
-            name: agent.name,
-            description: agent.description,
-            body: agent.body,
-            tools: agent.rights.tools.iter().map(|tool| tool.name()).collect(),
-            other_tools: agent.rights.other_tools.into_iter().collect(),
-            models: agent.models,
-            thinking: agent.thinking,
-            tier: agent.tier,
-            warnings: agent.warnings,
-        })
-    }
-
-    /// The position and the score of each match, best first.
-    pub(super) async fn rank_records(&self, request: RankRequest) -> Result<Vec<(usize, f64)>, CallError> {
-        if request.limit > MOST_RANKED {
-            return Err(CallError::Invalid(format!("The limit is {}, and the most is {MOST_RANKED}.", request.limit)));
+        let message: Message = json::take(message)
+            .map_err(|error| CallError::Invalid(format!("Message {number} is not valid: {error}.")))?;
+        match &mut history {
+            Some(history) => history.push(Rc::new(message)),
+            None if message.role == Role::User => history = Some(MessageHistory::new(Rc::new(message))),
+            None => break,
         }
-        search::rank(&request.query, request.contents, request.limit)
-            .map_err(|error| CallError::Invalid(format!("The records could not be ranked: {error}.")))
     }
+    let no_opening = || CallError::Invalid("A conversation must begin with a user's message.".into());
+    let too_small = || CallError::Invalid(format!("No part of the conversation fits {} tokens.", request.tokens));
+    let fitted = history.ok_or_else(no_opening)?.fit(request.tokens).ok_or_else(too_small)?;
+    Ok(FittedConversation {
+        messages: fitted.messages.iter().map(|message| json!(**message)).collect(),
+        tokens: fitted.messages.iter().map(|message| estimate::message(message)).sum(),
+        clipped: fitted.ledger.clipped,
+        dropped: fitted.ledger.dropped,
+    })
+}
+
+pub async fn compose_prompt(_: &Context, layers: PromptLayers) -> Result<String, CallError> {
+    let mode = layers.mode.as_ref().map(|mode| (mode.strategy, mode.text.as_str()));
+    Ok(PromptEdits::of(mode, layers.profile, None).applied_to(layers.base))
+}
+
+pub async fn check_plan(_: &Context, request: Value) -> Result<CheckedPlan, CallError> {
+    let Plan { steps, warnings } =
+        Plan::check(&json::read(&request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
+    let checked = steps.iter().map(|step| CheckedStep {
+        id: step.id.clone(),
+        agent: step.agent.clone(),
+        task: step.task.clone(),
+        after: step.inputs.iter().map(|&input| steps[input].id.clone()).collect(),
+    });
+    Ok(CheckedPlan { steps: checked.collect(), warnings })
+}
+
+pub async fn parse_agent(_: &Context, file: AgentFile) -> Result<ParsedAgent, CallError> {
+    let name = file.name.replace('\\', "/");
+    let agent = agents::parse(&name, Scope::User, file.text.trim_start_matches('\u{feff}'))
+        .map_err(|error| CallError::Invalid(format!("{} cannot be used, because {error}.", file.name)))?;
+    Ok(ParsedAgent {
+        name: agent.name,
+        description: agent.description,
+        body: agent.body,
+        tools: agent.rights.tools.iter().map(|tool| tool.name()).collect(),
+        other_tools: agent.rights.other_tools.into_iter().collect(),
+        models: agent.models,
+        thinking: agent.thinking,
+        tier: agent.tier,
+        warnings: agent.warnings,
+    })
+}
+
+/// The position and the score of each match, best first.
+pub async fn rank_records(_: &Context, request: RankRequest) -> Result<Vec<(usize, f64)>, CallError> {
+    if request.limit > MOST_RANKED {
+        return Err(CallError::Invalid(format!("The limit is {}, and the most is {MOST_RANKED}.", request.limit)));
+    }
+    search::rank(&request.query, request.contents, request.limit)
+        .map_err(|error| CallError::Invalid(format!("The records could not be ranked: {error}.")))
 }

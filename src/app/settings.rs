@@ -1,105 +1,44 @@
-//! Where each setting comes from, and changing one for the user, the project or this session.
+//! `/chalin settings`.
 
-use std::collections::BTreeMap;
+use serde_json::{Value, json};
 
-use serde_json::{Map, Value, json};
-
-use super::Call;
-use super::project::{CONFIG_FILE, Need, Project};
+use crate::base::text;
 use crate::host::HostResult;
-use crate::kernel::config::environment::OVERRIDES;
-use crate::kernel::config::file::{self, Links};
-use crate::kernel::config::setting::shown;
-use crate::kernel::config::{Config, Key, Layer, Persistence};
-use crate::kernel::layout::Layout;
-use crate::kernel::trust::{Asking, Record};
+use crate::kernel::config::setting::{Setting, shown};
+use crate::kernel::config::{Config, Persistence, file};
+use crate::kernel::feature::{Context, Need, document, save_settings, sources_of, target_in};
+use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
-/// Where a change goes, in words that follow "Saved".
-pub fn destination(layout: &Layout, target: Persistence) -> String {
-    match target {
-        Persistence::Session => "for this Pi session only".into(),
-        Persistence::Project => format!("in {}", layout.display(&layout.project_file(CONFIG_FILE))),
-        Persistence::User => format!("in {}", layout.display(&layout.user_file(CONFIG_FILE))),
-    }
+pub const USAGE: [(&str, &str); 2] = [
+    ("/chalin settings set <key> <value>", "changes one for you; add --project or --session before the key"),
+    ("/chalin settings unset <key>", "takes one out"),
+];
+
+pub async fn settings_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
+    let (verb, rest) = text::first_word(arguments);
+    let (target, rest) = target_in(rest);
+    let (key, value) = match (verb, text::first_word(rest)) {
+        ("set", (key, value)) if !value.is_empty() => (key, file::parse_value(value).unwrap_or(value.into())),
+        ("unset", (key, "")) if !key.is_empty() => (key, Value::Null),
+        ("set" | "unset", _) => return Ok(Screen::error("Name one setting.").actions(USAGE)),
+        _ => return list_settings(cx, arguments).await,
+    };
+    save_settings(cx, target.unwrap_or(Persistence::User), &document(&[key], value)).await
 }
 
-/// A document with this one setting. Its key may hold dots.
-pub fn document(key: &[impl AsRef<str>], value: Value) -> Map<String, Value> {
-    match key.iter().rev().fold(value, |inner, name| json!({ name.as_ref(): inner })) {
-        Value::Object(document) => document,
-        _ => Map::new(),
-    }
-}
-
-impl Call<'_> {
-    /// What one target holds for a setting, whether that applies or not.
-    pub(super) fn setting_in(&self, project: &Project, target: Persistence, key: &Key) -> Option<Value> {
-        match target {
-            Persistence::Session => self.app.session_settings.borrow().settings().get(key).cloned(),
-            Persistence::Project => project.settings.in_project(key).cloned(),
-            Persistence::User => project.settings.in_user(key).cloned(),
-        }
-    }
-
-    /// The sources that set it, each with its value, the strongest first.
-    pub(super) fn sources_of(&self, project: &Project, key: &Key) -> Vec<(&'static str, Value)> {
-        let name = key.join(".");
-        let variable = OVERRIDES.iter().find(|(_, setting)| *setting == name);
-        let variable = variable
-            .and_then(|(variable, _)| Some((*variable, project.environment.layer().0.settings().get(key)?.clone())));
-        let session = self.app.session_settings.borrow().covering(key).map(|value| ("session", value.clone()));
-        session.into_iter().chain(variable).chain(project.settings.sources_of(key, project.trust.applies())).collect()
-    }
-
-    /// A `null` takes a setting out.
-    pub(super) async fn save_settings(&self, target: Persistence, document: &Map<String, Value>) -> HostResult<Screen> {
-        let (change, problems) = Layer::<Config>::check_change("", document);
-        if !problems.is_empty() || change.settings().is_empty() {
-            return Ok(Screen::error("Nothing was saved.").bullets("", problems.iter().map(|it| &it.message)));
-        }
-        let layout = self.layout().await?;
-        if let Err(problem) = self.store_settings(&layout, target, change.settings()).await {
-            return Ok(Screen::error("Nothing was saved.").text(problem));
-        }
-        let project = self.project(Need::Memory, Asking::Never).await?;
-        self.select(&project).await?;
-        let (mut done, mut overridden) = (Vec::new(), Vec::new());
-        for (key, value) in change.settings() {
-            let name = key.join(".");
-            done.push(if value.is_null() { format!("{name} is unset") } else { format!("{name} = {}", shown(value)) });
-            let strongest = self.sources_of(&project, key).into_iter().next();
-            let other = strongest.filter(|(_, other)| other != value && !value.is_null() && !value.is_array());
-            overridden.extend(other.map(|(source, other)| format!("Here it stays {}, from: {source}.", shown(&other))));
-        }
-        let title = format!("{}. Saved {}.", done.join(", "), destination(&layout, target));
-        Ok(if overridden.is_empty() { Screen::info(title) } else { Screen::warning(title).bullets("", overridden) })
-    }
-
-    pub(super) async fn store_settings(
-        &self,
-        layout: &Layout,
-        target: Persistence,
-        settings: &BTreeMap<Key, Value>,
-    ) -> Result<(), String> {
-        let (path, links) = match target {
-            Persistence::Session => {
-                self.app.session_settings.borrow_mut().change(settings);
-                return Ok(());
-            }
-            Persistence::User => (layout.user_file(CONFIG_FILE), Links::Follow),
-            Persistence::Project => {
-                layout.open_state(&self.host).await.map_err(|error| error.to_string())?;
-                // A project's setting would need trust, if we did not remember that the user set it.
-                let own = settings.iter().map(|(key, value)| (key.join("."), value.clone()));
-                let remembered = Record::update(&self.host, layout, |record| record.own_settings.extend(own)).await;
-                let only_switches_off = settings.values().all(|value| *value == false);
-                remembered.or_else(|error| if only_switches_off { Ok(()) } else { Err(error.to_string()) })?;
-                (layout.project_file(CONFIG_FILE), Links::Refuse)
-            }
-        };
-        file::set(&self.host, &path, links, settings).await.map_err(|error| {
-            format!("{} was left as it is, because {error}. Fix that, and try again.", layout.display(&path))
-        })
-    }
+async fn list_settings(cx: &Context, wanted: &str) -> HostResult<Screen> {
+    let project = cx.project(Need::Agents, Asking::Never).await?;
+    let values = json!(project.config);
+    let line = |setting: Setting| {
+        let source = sources_of(cx, &project, &setting.key).first().map_or("default", |(source, _)| source);
+        (setting.name(), format!("{} ({source})", shown(setting.value_in(&values))))
+    };
+    let mut lines: Vec<_> = Setting::all::<Config>(&values).into_iter().map(line).collect();
+    lines.retain(|(name, _)| name.to_lowercase().contains(&wanted.to_lowercase()));
+    let screen = match lines.is_empty() {
+        true => Screen::error(format!("No setting has \"{}\" in its name.", text::one_line(wanted, 60))),
+        false => Screen::info("Settings in force"),
+    };
+    Ok(screen.fields(lines.iter().map(|(name, value)| (name.as_str(), value.clone()))).actions(USAGE))
 }

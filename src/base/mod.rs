@@ -27,6 +27,7 @@ macro_rules! named_enum {
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, ts_rs::TS)]
         pub enum $name { $($(#[$variant_meta])* #[serde(rename = $text)] $variant),* }
 
+        #[allow(dead_code, reason = "not every enum is listed and parsed")]
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
             pub const NAMES: &[&str] = &[$($text),*];

@@ -6,7 +6,7 @@ pub mod sandbox;
 
 pub mod guard;
 
-pub mod memory;
+pub(crate) mod memory;
 
 pub mod web;
 
@@ -18,6 +18,6 @@ pub mod discovery;
 
 pub mod routes;
 
-pub mod advisors;
+pub(crate) mod advisors;
 
-pub mod prompts;
+pub(crate) mod prompts;

@@ -6,6 +6,8 @@ pub mod config;
 
 pub mod context;
 
-pub mod trust;
+pub(crate) mod trust;
 
 pub mod model;
+
+pub(crate) mod feature;

@@ -37,13 +37,22 @@ test("the code map has the crate's modules, in its order", () => {
   assert.deepEqual(declared(""), MODULES);
 });
 
-test("each Rust module uses only those above it", () => {
+test("each Rust module uses only those above it, so no import runs in a circle", () => {
   const source =
     "use crate::{base::text, kernel::trust};\nuse super::super::app::App;\nuse crate::host::web;\n// crate::bridge";
   assert.deepEqual(laterModules("src/host/ui.rs", source), ["kernel/trust", "app"]);
   const files = filesIn("src", /\.rs$/).filter((file) => file !== "src/lib.rs");
   assert.deepEqual(
     files.flatMap((file) => laterModules(file, read(file)).map((name) => `${file} uses ${name}`)),
+    [],
+  );
+});
+
+test("a folder that only groups modules imports nothing, so no circle runs through it", () => {
+  const outside = filesIn("src", /\.rs$/).filter((file) => placeOf(file.replace(/^src\/|(\/mod)?\.rs$/g, "")) < 0);
+  assert.ok(outside.includes("src/features/mod.rs"));
+  assert.deepEqual(
+    outside.filter((file) => /^\s*(pub(\(\w+\))? )?use /m.test(read(file))),
     [],
   );
 });

@@ -3,16 +3,17 @@
 //! Names, types, choices, ranges and defaults come from the tables. `notes.txt` adds the sentences
 //! that would cost bytes in the module or tokens in every request.
 
+mod usages;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{commands, tools};
+use super::App;
 use crate::base::text;
-use crate::features::artifacts;
-use crate::features::discovery;
+use crate::features::advisors::settings::ConsultConfig;
+use crate::features::{artifacts, discovery};
 use crate::host::tools::ToolSpec;
-use crate::kernel::config::consult::ConsultConfig;
 use crate::kernel::config::{Config, Settings};
 
 const NOTES: &str = "src/app/reference/notes.txt";
@@ -116,8 +117,8 @@ impl Writer {
 
     fn commands(&mut self) -> String {
         let mut page = self.heading("#", "Commands");
-        for (title, usages) in commands::usages::all() {
-            page += &self.heading("##", title);
+        for (title, usages) in usages::all(&App::default().session) {
+            page += &self.heading("##", &title);
             let rows = usages.iter().map(|(usage, does)| {
                 let words = usage.split(' ').take_while(|word| !word.starts_with(['<', '[']));
                 vec![format!("`{usage}`"), self.meaning(&words.collect::<Vec<_>>().join(" "), does)]
@@ -130,7 +131,7 @@ impl Writer {
     fn tools(&mut self) -> String {
         let mut page = self.heading("#", "Tools");
         let of_steps = discovery::specs().into_iter().chain(artifacts::step_specs());
-        for ToolSpec { name, description, parameters, .. } in tools::primary_specs().into_iter().chain(of_steps) {
+        for ToolSpec { name, description, parameters, .. } in primary_specs().into_iter().chain(of_steps) {
             let about = self.meaning(&name, "");
             page += &format!("\n## {name}\n\n> {}\n\n{about}\n\n", description.trim().replace('\n', " "));
             let mut all = Vec::new();
@@ -209,4 +210,42 @@ pub fn assert_is_current(file: &str, text: &str) {
     }
     let stored = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
     assert!(stored == text, "{file} is stale. Run: INSTA_UPDATE=always cargo test --lib");
+}
+
+fn primary_specs() -> Vec<ToolSpec> {
+    App::default().session.tools().iter().map(|tool| tool.spec().clone()).collect()
+}
+
+#[test]
+fn the_stored_schemas_are_those_of_the_types() {
+    let tools = primary_specs().into_iter().chain(crate::features::discovery::specs()).chain(artifacts::step_specs());
+    let mut schemas: BTreeMap<String, Value> = tools.map(|spec| (spec.name, spec.parameters)).collect();
+    schemas.insert("config".into(), Config::schema().clone());
+    schemas.insert("advisors".into(), ConsultConfig::schema().clone());
+    let derived: String = schemas.iter().map(|pair| format!("{}\n", serde_json::json!(pair))).collect();
+    assert_is_current("src/base/schemas.jsonl", &derived);
+}
+
+/// A stored answer to the question of trust holds a hash of the sensitive settings. Moving a setting into or out of this list asks its users again.
+#[test]
+fn only_these_settings_are_not_sensitive() {
+    fn harmless<T: Settings>() -> String {
+        let mut all = Vec::new();
+        fields("", T::schema(), &mut all);
+        all.retain(|field| !T::is_sensitive(&field.path.split('.').map(String::from).collect::<Vec<_>>()));
+        all.iter().map(|field| field.path.as_str()).collect::<Vec<_>>().join(" ")
+    }
+    assert_eq!(
+        harmless::<Config>(),
+        "enabled agents.modelOverrides agents.thinkingOverrides agents.modelPersistenceDefaults \
+         routes.maxConcurrency routes.idleTimeoutMs routes.commandTimeoutMs routes.maxRetries \
+         features.routes features.memory features.consult features.modes features.profiles features.web \
+         web.denyHosts web.timeoutMs web.maxCacheMb"
+    );
+    assert_eq!(
+        harmless::<ConsultConfig>(),
+        "modes.solo.thinkingLevel modes.solo.terse modes.gutCheck.thinkingLevel modes.gutCheck.terse \
+         modes.council.synthesizer.thinkingLevel personas.<name>.name personas.<name>.systemPrompt \
+         personas.<name>.stance personas.<name>.thinkingLevel"
+    );
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::sitting::{Answer, Sitting, Turn};
+use super::consultation::{Consultation, SeatReply, Turn};
 use crate::base::text;
 
 pub struct Advice {
@@ -26,7 +26,7 @@ impl Turn {
     }
 
     pub fn who(&self) -> String {
-        format!("{} ({})", self.label, self.voice)
+        format!("{} ({})", self.label, self.responder)
     }
 
     /// What it said, or a sentence on why it said nothing.
@@ -46,7 +46,7 @@ impl Turn {
 
     /// What is known of each seat, beside the mode's own `fields`.
     pub fn details(&self, fields: Value) -> Value {
-        let mut details = json!({ "model": self.voice, "status": self.status() });
+        let mut details = json!({ "model": self.responder, "status": self.status() });
         merge(&mut details, fields);
         let more = match &self.outcome {
             Ok(answer) => json!({ "text": answer.text, "fittedTokens": answer.fitted_tokens, "ledger": answer.ledger }),
@@ -63,7 +63,7 @@ fn merge(details: &mut Value, more: Value) {
     }
 }
 
-impl Sitting<'_> {
+impl Consultation<'_> {
     /// `last` is the turn that was to give the result, and `earlier` those that led up to it.
     pub fn advice(&self, paragraphs: Vec<String>, earlier: &[Turn], last: &Turn, fields: Value) -> Advice {
         let answers = || earlier.iter().chain([last]).filter_map(|turn| turn.outcome.as_ref().ok());
@@ -71,7 +71,7 @@ impl Sitting<'_> {
         let usage = *self.usage.borrow();
         let mut details = json!({
             "mode": self.mode,
-            "advisorModel": last.voice,
+            "advisorModel": last.responder,
             "usage": { "input": usage.tokens() - usage.output, "output": usage.output, "total": usage.tokens() },
             "fittedTokens": shown.fitted_tokens,
             "omitted": shown.ledger.dropped,
@@ -90,7 +90,7 @@ impl Sitting<'_> {
 }
 
 /// Whoever weighs the advice should know how much its giver saw.
-fn cuts_note(answers: Vec<&Answer>) -> Option<String> {
+fn cuts_note(answers: Vec<&SeatReply>) -> Option<String> {
     let ledger = answers.iter().map(|answer| answer.ledger).min_by_key(|ledger| ledger.kept)?;
     let who = if answers.len() > 1 { "The seat with the least room" } else { "The advisor" };
     (ledger.clipped + ledger.compressed + ledger.dropped > 0).then(|| {

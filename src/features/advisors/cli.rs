@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::settings::Backend;
 use crate::base::text;
 use crate::host::Host;
 use crate::host::system::{ProcessOutput, RunProcess};
-use crate::kernel::config::consult::Backend;
 use crate::kernel::config::environment;
 use crate::kernel::context::redact;
 

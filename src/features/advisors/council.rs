@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 
 use super::ConsultError;
 use super::advice::Advice;
+use super::consultation::{Asking, Consultation, Seat, Turn};
 use super::personas::Persona;
-use super::sitting::{Asking, Seat, Sitting, Turn};
-use super::staffing::{Voice, Wish};
+use super::staffing::{Responder, SeatRequest};
 use super::verdict::{self, Confidence};
 use crate::base::text;
 
 const MOST_SEATS: usize = 16;
 
-impl Sitting<'_> {
+impl Consultation<'_> {
     /// `guest` gets a seat too.
     pub(super) async fn council(&self, guest: Option<Persona>) -> Result<Advice, ConsultError> {
         let config = &self.config.modes.council;
@@ -26,9 +26,10 @@ impl Sitting<'_> {
         let mut members = members?;
         let guest = guest.filter(|guest| members.iter().all(|member| member.key != guest.key));
         members.extend(guest);
-        let seat = |member: &Persona| self.seat(member.name.clone(), self.staffing.staff(&member.wish(self.config)));
+        let seat =
+            |member: &Persona| self.seat(member.name.clone(), self.staffing.staff(&member.seat_request(self.config)));
         let seats: Vec<Seat> = members.iter().map(seat).collect();
-        let synthesizer = self.seat("synthesizer".into(), self.staffing.staff(&Wish::synthesizer(self.config)));
+        let synthesizer = self.seat("synthesizer".into(), self.staffing.staff(&SeatRequest::synthesizer(self.config)));
 
         let asks = members.iter().zip(&seats).map(async |(member, seat)| {
             let instructions = member.instructions().into_iter().chain([include_str!("prompts/verdict.md")]).collect();
@@ -72,7 +73,7 @@ impl Sitting<'_> {
         };
         let fields = json!({
             "members": members.iter().zip(&turns).map(member).collect::<Value>(),
-            "synthesizer": synthesis.voice,
+            "synthesizer": synthesis.responder,
             "confidence": confidence.score(),
             "confidenceBreakdown": confidence,
             "disagreement": disagreement,
@@ -113,12 +114,12 @@ fn likeness_note(answered: &[&Turn], seats: &[Seat]) -> Option<String> {
     let mut by_identity: BTreeMap<&str, Vec<&Turn>> = BTreeMap::new();
     answered.iter().for_each(|turn| by_identity.entry(&turn.identity).or_default().push(turn));
     let shared = by_identity.values().filter(|turns| turns.len() > 1).map(|turns| {
-        format!("{} are the same model ({})", text::list(turns.iter().map(|turn| &turn.label)), turns[0].voice)
+        format!("{} are the same model ({})", text::list(turns.iter().map(|turn| &turn.label)), turns[0].responder)
     });
     let providers: Vec<_> = seats
         .iter()
-        .map(|seat| match &seat.voice {
-            Voice::Model { choice, .. } => Some(&choice.model.provider),
+        .map(|seat| match &seat.responder {
+            Responder::Model { choice, .. } => Some(&choice.model.provider),
             _ => None,
         })
         .collect();

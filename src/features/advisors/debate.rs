@@ -4,16 +4,16 @@ use serde_json::{Value, json};
 
 use super::ConsultError;
 use super::advice::Advice;
+use super::consultation::{Asking, Consultation, Turn};
 use super::personas::Persona;
-use super::sitting::{Asking, Sitting, Turn};
-use super::staffing::Wish;
+use super::settings::Stance;
+use super::staffing::SeatRequest;
 use crate::base::text;
-use crate::kernel::config::consult::Stance;
 use crate::kernel::context::estimate;
 
 const ROLES: [&str; 2] = ["advocate", "critic"];
 
-impl Sitting<'_> {
+impl Consultation<'_> {
     /// `guest` takes the advocate's seat if its stance is `for`, and else the critic's.
     pub(super) async fn debate(&self, guest: Option<Persona>) -> Result<Advice, ConsultError> {
         let config = &self.config.modes.debate;
@@ -32,10 +32,10 @@ impl Sitting<'_> {
             } else {
                 format!("{} as {role}, round {round}", side.name)
             };
-            self.seat(label, self.staffing.staff(&side.wish(self.config)))
+            self.seat(label, self.staffing.staff(&side.seat_request(self.config)))
         };
         let seats: Vec<_> = (0..2 * rounds).map(seat).collect();
-        let judge = self.seat("verdict".into(), self.staffing.staff(&Wish::synthesizer(self.config)));
+        let judge = self.seat("verdict".into(), self.staffing.staff(&SeatRequest::synthesizer(self.config)));
         let (start, limit_ms) = (self.host.working_time(), u64::from(config.timeout_ms));
         // The last fifth is kept for the verdict, so that a side that hangs does not take that too.
         let [sides_deadline, deadline] = [limit_ms / 5 * 4, limit_ms].map(|ms| (limit_ms > 0).then_some(start + ms));
@@ -68,9 +68,9 @@ impl Sitting<'_> {
         let mut paragraphs = vec![format!(
             "Debate of {} ({}) and {} ({}): {} of {} finished.",
             sides[0].name,
-            turns[0].voice,
+            turns[0].responder,
             sides[1].name,
-            turns.get(1).map_or_else(|| seats[1].voice.name(), |turn| turn.voice.clone()),
+            turns.get(1).map_or_else(|| seats[1].responder.name(), |turn| turn.responder.clone()),
             finished.len(),
             text::count(seats.len(), "turn"),
         )];
@@ -84,7 +84,7 @@ impl Sitting<'_> {
             "rounds": rounds,
             "advocate": sides[0].key,
             "critic": sides[1].key,
-            "synthesizer": ruling.voice,
+            "synthesizer": ruling.responder,
             "steps": turns.iter().enumerate().map(step).collect::<Value>(),
             "finalTranscriptTokens": finished.iter().map(|(_, said)| estimate::text(said)).sum::<usize>(),
             "verdict": ruling.verdict().map(|verdict| verdict.decision),

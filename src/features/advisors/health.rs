@@ -3,35 +3,35 @@
 use std::collections::BTreeMap;
 
 use super::personas::Persona;
-use super::staffing::{Staffing, Voice, Wish};
+use super::settings::ConsultConfig;
+use super::staffing::{Responder, SeatRequest, Staffing};
 use crate::base::{path, text};
 use crate::host::Host;
 use crate::host::files::EntryKind;
 use crate::host::models::Models;
 use crate::host::session::Variables;
-use crate::kernel::config::consult::ConsultConfig;
 use crate::view::Finding;
 
 pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &str) -> Vec<Finding> {
     let (council, debate) = (&config.modes.council, &config.modes.debate);
-    let mut wishes = vec![
-        ("solo", Ok(Wish::solo(config))),
-        ("gut-check", Ok(Wish::gut_check(config))),
-        ("synthesizer", Ok(Wish::synthesizer(config))),
+    let mut seat_requests = vec![
+        ("solo", Ok(SeatRequest::solo(config))),
+        ("gut-check", Ok(SeatRequest::gut_check(config))),
+        ("synthesizer", Ok(SeatRequest::synthesizer(config))),
     ];
     for name in council.members.iter().chain([&debate.advocate, &debate.critic]) {
-        if wishes.iter().all(|(seat, _)| seat != name) {
-            wishes.push((name, Persona::find(config, name).map(|persona| persona.wish(config))));
+        if seat_requests.iter().all(|(seat, _)| seat != name) {
+            seat_requests.push((name, Persona::find(config, name).map(|persona| persona.seat_request(config))));
         }
     }
-    let (staffing, count) = (Staffing::new(config, models), wishes.len());
+    let (staffing, count) = (Staffing::new(config, models), seat_requests.len());
     // One cause often takes several seats.
     let mut seats_by_problem: BTreeMap<(String, String), Vec<&str>> = BTreeMap::new();
-    for (seat, wish) in wishes {
-        let problem = match wish.map(|wish| staffing.staff(&wish)) {
+    for (seat, seat_request) in seat_requests {
+        let problem = match seat_request.map(|seat_request| staffing.staff(&seat_request)) {
             Err(error) => ("no such persona".into(), error.to_string()),
-            Ok(Voice::Nobody { wanted, reason }) => (format!("{wanted} cannot answer"), format!("Why: {reason}")),
-            Ok(Voice::Cli(cli)) if !is_installed(host, &cli.command, cwd).await => (
+            Ok(Responder::Nobody { wanted, reason }) => (format!("{wanted} cannot answer"), format!("Why: {reason}")),
+            Ok(Responder::Cli(cli)) if !is_installed(host, &cli.command, cwd).await => (
                 format!("the program {} is not installed", cli.command),
                 "Install it on your PATH, or give the seat a model with /consult.".into(),
             ),

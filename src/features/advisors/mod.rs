@@ -4,20 +4,22 @@
 mod advice;
 mod breaker;
 mod cli;
+mod consultation;
 mod council;
 mod debate;
 mod default_seat;
-pub mod health;
-pub mod overview;
-pub mod personas;
-pub mod phrases;
+mod health;
+mod overview;
+mod personas;
+mod phrases;
 mod reasoning;
 mod release;
-mod sitting;
+pub(crate) mod settings;
 mod solo;
 mod staffing;
+pub(crate) mod surface;
 mod tool;
-pub mod triggers;
+pub(crate) mod triggers;
 mod verdict;
 
 use std::cell::RefCell;
@@ -27,15 +29,15 @@ use serde::Deserialize;
 
 pub use self::advice::Advice;
 use self::breaker::Breaker;
+use self::consultation::Consultation;
 use self::personas::{Persona, PersonaError};
-use self::sitting::Sitting;
+use self::settings::{ConsultConfig, ConsultMode};
 use self::staffing::Staffing;
 use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::models::ListModels;
 use crate::host::{Host, HostError};
 use crate::kernel::config::Routes;
-use crate::kernel::config::consult::{ConsultConfig, ConsultMode};
 use crate::kernel::context::evidence::Evidence;
 use crate::kernel::layout::Layout;
 use crate::kernel::model::Door;
@@ -100,7 +102,7 @@ impl Advisors {
     pub async fn consult(&self, job: Job<'_>, request: &ConsultRequest) -> Advice {
         let mode = request.mode.unwrap_or(job.config.default_mode);
         self.live.borrow_mut().push(job.cancel.clone());
-        let advice = self.sit(&job, mode, request).await;
+        let advice = self.hold(&job, mode, request).await;
         self.live.borrow_mut().retain(|cancel| !cancel.is_same(job.cancel));
         advice.unwrap_or_else(|error| Advice::refusal(mode.name(), error.to_string()))
     }
@@ -110,7 +112,7 @@ impl Advisors {
         self.live.borrow().iter().map(Cancel::cancel).count()
     }
 
-    async fn sit(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
+    async fn hold(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
         let &Job { host, cancel, door, config, limits, layout } = job;
         let persona = request.persona().map(|name| Persona::find(config, name)).transpose()?;
         let models = host.request(ListModels).await?;
@@ -122,7 +124,7 @@ impl Advisors {
         if evidence.is_empty() && question.is_none() {
             return Err(ConsultError::NothingToAsk);
         }
-        let sitting = Sitting {
+        let consultation = Consultation {
             host,
             cancel,
             door,
@@ -138,9 +140,9 @@ impl Advisors {
             usage: RefCell::default(),
         };
         match mode {
-            ConsultMode::Solo | ConsultMode::GutCheck => Ok(sitting.solo(persona).await),
-            ConsultMode::Council => sitting.council(persona).await,
-            ConsultMode::Debate => sitting.debate(persona).await,
+            ConsultMode::Solo | ConsultMode::GutCheck => Ok(consultation.solo(persona).await),
+            ConsultMode::Council => consultation.council(persona).await,
+            ConsultMode::Debate => consultation.debate(persona).await,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Who would answer in each mode, as the settings stand.
 
 use super::personas::{self, Persona};
-use super::staffing::{Staffing, Voice, Wish};
+use super::settings::ConsultConfig;
+use super::staffing::{Responder, SeatRequest, Staffing};
 use crate::host::models::Models;
 use crate::kernel::config::Key;
-use crate::kernel::config::consult::ConsultConfig;
 use crate::view::{Item, Mark};
 
 #[derive(Default)]
@@ -21,17 +21,17 @@ pub struct Seat {
     pub key: Key,
     pub model: String,
     /// The model with its thinking level, or what answers in its place.
-    pub voice: String,
+    pub responder: String,
     pub problem: Option<String>,
 }
 
 impl Seat {
-    fn staffed(self, staffing: &Staffing, wish: &Wish) -> Self {
-        let voice = staffing.staff(wish);
-        let seat = Self { model: voice.name(), voice: voice.name(), ..self };
-        match voice {
-            Voice::Model { choice, .. } => Self { voice: choice.to_string(), ..seat },
-            Voice::Nobody { reason, .. } => Self { problem: Some(reason), ..seat },
+    fn staffed(self, staffing: &Staffing, seat_request: &SeatRequest) -> Self {
+        let responder = staffing.staff(seat_request);
+        let seat = Self { model: responder.name(), responder: responder.name(), ..self };
+        match responder {
+            Responder::Model { choice, .. } => Self { responder: choice.to_string(), ..seat },
+            Responder::Nobody { reason, .. } => Self { problem: Some(reason), ..seat },
             _ => seat,
         }
     }
@@ -41,9 +41,8 @@ impl Seat {
         let name = found.as_ref().map_or(name, |persona| &persona.key).to_owned();
         let seat = Self { key: vec!["personas".into(), name.clone()], persona: Some(name.clone()), name, ..self };
         match found {
-            Ok(it) => {
-                Self { stance: it.stance.name(), name: it.name.clone(), ..seat }.staffed(staffing, &it.wish(config))
-            }
+            Ok(it) => Self { stance: it.stance.name(), name: it.name.clone(), ..seat }
+                .staffed(staffing, &it.seat_request(config)),
             Err(error) => Self { problem: Some(error.to_string()), ..seat },
         }
     }
@@ -54,9 +53,9 @@ impl Seat {
 
     pub fn item(&self) -> Item {
         let label = match (&self.persona, self.stance) {
-            (None, _) => format!("{}: {}", self.role, self.voice),
+            (None, _) => format!("{}: {}", self.role, self.responder),
             (Some(_), "") => format!("{}, {}", self.group.to_lowercase(), self.name),
-            (Some(_), stance) => format!("{}, {} ({stance}): {}", self.group.to_lowercase(), self.name, self.voice),
+            (Some(_), stance) => format!("{}, {} ({stance}): {}", self.group.to_lowercase(), self.name, self.responder),
         };
         let mark = if self.problem.is_some() { Mark::Failed } else { Mark::Plain };
         Item::new(mark, label).detail(self.problem.as_deref().unwrap_or_default())
@@ -65,21 +64,27 @@ impl Seat {
 
 pub fn seats(config: &ConsultConfig, models: &Models) -> Vec<Seat> {
     let staffing = Staffing::new(config, models);
-    let own = |group, role, key: &str, purpose, wish| {
+    let own = |group, role, key: &str, purpose, seat_request| {
         let key = key.split('.').map(String::from).collect();
-        Seat { group, role, key, purpose, ..Seat::default() }.staffed(&staffing, &wish)
+        Seat { group, role, key, purpose, ..Seat::default() }.staffed(&staffing, &seat_request)
     };
     let persona = |group, role, name| Seat { group, role, ..Seat::default() }.with_persona(&staffing, config, name);
     let (council, debate) = (&config.modes.council, &config.modes.debate);
     let weighs = "Weighs the council's views, and closes a debate.";
     [
-        own("Alone", "solo", "modes.solo", "Gives a second opinion on the conversation.", Wish::solo(config)),
-        own("Alone", "gut-check", "modes.gutCheck", "Answers in a few sentences, cheaply.", Wish::gut_check(config)),
+        own("Alone", "solo", "modes.solo", "Gives a second opinion on the conversation.", SeatRequest::solo(config)),
+        own(
+            "Alone",
+            "gut-check",
+            "modes.gutCheck",
+            "Answers in a few sentences, cheaply.",
+            SeatRequest::gut_check(config),
+        ),
     ]
     .into_iter()
     .chain(council.members.iter().map(|name| persona("Council", "member", name)))
     .chain([persona("Debate", "advocate", &debate.advocate), persona("Debate", "critic", &debate.critic)])
-    .chain([own("Verdict", "synthesizer", "modes.council.synthesizer", weighs, Wish::synthesizer(config))])
+    .chain([own("Verdict", "synthesizer", "modes.council.synthesizer", weighs, SeatRequest::synthesizer(config))])
     .collect()
 }
 

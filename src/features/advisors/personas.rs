@@ -1,9 +1,9 @@
 //! Who an advisor is: seven built-in personas, with the user's own laid over them.
 
 use super::default_seat::DefaultSeat;
-use super::staffing::Wish;
+use super::settings::{ConsultConfig, PersonaConfig, SeatConfig, Stance};
+use super::staffing::SeatRequest;
 use crate::base::text;
-use crate::kernel::config::consult::{ConsultConfig, PersonaConfig, SeatConfig, Stance};
 
 /// Those without a default sit where the solo advisor does.
 const BUILT_IN: [(&str, Stance, Option<DefaultSeat>, &str); 7] = [
@@ -73,18 +73,18 @@ impl Persona {
     }
 
     /// Its seat in a council or a debate.
-    pub fn wish(&self, config: &ConsultConfig) -> Wish {
+    pub fn seat_request(&self, config: &ConsultConfig) -> SeatRequest {
         match self.default {
-            Some(default) => Wish { seat: self.own_seat.clone(), default },
-            None => self.in_place_of(Wish::solo(config)),
+            Some(default) => SeatRequest { seat: self.own_seat.clone(), default },
+            None => self.in_place_of(SeatRequest::solo(config)),
         }
     }
 
     /// That seat, but for what the user has set for this persona.
-    pub fn in_place_of(&self, other: Wish) -> Wish {
+    pub fn in_place_of(&self, other: SeatRequest) -> SeatRequest {
         let thinking_level = self.own_seat.thinking_level.or(other.seat.thinking_level);
         let names_its_own = self.own_seat.model.is_some() || self.own_seat.backend.is_some();
         let seat = if names_its_own { self.own_seat.clone() } else { other.seat };
-        Wish { seat: SeatConfig { thinking_level, ..seat }, default: other.default }
+        SeatRequest { seat: SeatConfig { thinking_level, ..seat }, default: other.default }
     }
 }

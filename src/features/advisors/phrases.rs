@@ -1,7 +1,7 @@
 //! The phrases with which a user asks for advice in the middle of a prompt. They are bpx-consult's,
 //! so English only; `/consult` and the tool work in any language.
 
-use crate::kernel::config::consult::ConsultMode;
+use super::settings::ConsultMode;
 
 /// The first that matches wins. Words are apart by spaces, and a word's alternatives by bars.
 const PHRASES: [(ConsultMode, &str); 11] = [

@@ -3,26 +3,27 @@
 use serde_json::json;
 
 use super::advice::Advice;
+use super::consultation::{Asking, Consultation};
 use super::personas::Persona;
-use super::sitting::{Asking, Sitting};
-use super::staffing::Wish;
-use crate::kernel::config::consult::ConsultMode;
+use super::settings::ConsultMode;
+use super::staffing::SeatRequest;
 
 const GUT_CHECK_LIMIT_MS: u32 = 60_000;
 
-impl Sitting<'_> {
+impl Consultation<'_> {
     pub(super) async fn solo(&self, persona: Option<Persona>) -> Advice {
         let (solo, gut_check) = (&self.config.modes.solo, &self.config.modes.gut_check);
         let is_gut_check = self.mode == ConsultMode::GutCheck;
-        let wish = match &persona {
+        let seat_request = match &persona {
             // A persona's own model would make a gut-check dear.
-            _ if is_gut_check => Wish::gut_check(self.config),
-            Some(persona) => persona.in_place_of(Wish::solo(self.config)),
-            None => Wish::solo(self.config),
+            _ if is_gut_check => SeatRequest::gut_check(self.config),
+            Some(persona) => persona.in_place_of(SeatRequest::solo(self.config)),
+            None => SeatRequest::solo(self.config),
         };
-        let seat = self.seat(persona.as_ref().map_or("advisor", |it| &it.name).into(), self.staffing.staff(&wish));
+        let seat =
+            self.seat(persona.as_ref().map_or("advisor", |it| &it.name).into(), self.staffing.staff(&seat_request));
         let (is_terse, limit_ms) = if is_gut_check {
-            let default_limit = seat.voice.own_limit_ms().unwrap_or(GUT_CHECK_LIMIT_MS);
+            let default_limit = seat.responder.own_limit_ms().unwrap_or(GUT_CHECK_LIMIT_MS);
             (gut_check.terse.unwrap_or(true), gut_check.timeout_ms.or(solo.timeout_ms).or(Some(default_limit)))
         } else {
             (solo.terse.unwrap_or(false), solo.timeout_ms)

@@ -6,19 +6,19 @@
 use super::cli::Cli;
 use super::default_seat::DefaultSeat;
 use super::personas::{self, Persona};
+use super::settings::{Backend, BackendKind, ConsultConfig, SeatConfig};
 use super::tool::ToolSeat;
 use crate::base::text;
 use crate::host::models::{ModelInfo, Models, Thinking};
-use crate::kernel::config::consult::{Backend, BackendKind, ConsultConfig, SeatConfig};
 use crate::kernel::model::{DEFAULT_WINDOW, ModelChoice, find_model};
 
 /// What the settings ask for one seat.
-pub struct Wish {
+pub struct SeatRequest {
     pub seat: SeatConfig,
     pub default: DefaultSeat,
 }
 
-impl Wish {
+impl SeatRequest {
     pub fn solo(config: &ConsultConfig) -> Self {
         Self { seat: config.modes.solo.seat.clone(), default: DefaultSeat::SAME }
     }
@@ -33,8 +33,8 @@ impl Wish {
 
     fn all(config: &ConsultConfig) -> impl Iterator<Item = Self> {
         let personas = personas::names(config).into_iter().filter_map(|name| Persona::find(config, name).ok());
-        let of_modes = [Self::solo, Self::gut_check, Self::synthesizer].map(|wish| wish(config));
-        of_modes.into_iter().chain(personas.map(|persona| persona.wish(config)))
+        let of_modes = [Self::solo, Self::gut_check, Self::synthesizer].map(|seat_request| seat_request(config));
+        of_modes.into_iter().chain(personas.map(|persona| persona.seat_request(config)))
     }
 
     fn named_model(&self) -> Option<&str> {
@@ -43,7 +43,7 @@ impl Wish {
 }
 
 #[derive(Clone)]
-pub enum Voice {
+pub enum Responder {
     /// `spare` is the primary agent's model, for a seat whose own the user did not name: a provider's
     /// catalog also lists models that an account cannot use.
     Model {
@@ -58,7 +58,7 @@ pub enum Voice {
     },
 }
 
-impl Voice {
+impl Responder {
     pub fn name(&self) -> String {
         match self {
             Self::Model { choice, .. } => choice.model.key(),
@@ -113,57 +113,58 @@ impl<'a> Staffing<'a> {
 
     /// No seat holds more than this.
     pub fn largest_window(&self) -> usize {
-        let windows = Wish::all(self.config).map(|wish| self.staff(&wish).window());
+        let windows = SeatRequest::all(self.config).map(|seat_request| self.staff(&seat_request).window());
         let windows = windows.chain(self.models.current.iter().map(|model| model.context_window));
         windows.map(|window| if window == 0 { DEFAULT_WINDOW } else { window as usize }).max().unwrap_or(DEFAULT_WINDOW)
     }
 
-    pub fn staff(&self, wish: &Wish) -> Voice {
-        match self.backend(wish) {
-            Some(backend) if backend.kind == Some(BackendKind::Cli) => return Voice::Cli(Cli::new(backend)),
-            Some(backend) if backend.kind == Some(BackendKind::Tool) => return ToolSeat::voice(backend),
+    pub fn staff(&self, seat_request: &SeatRequest) -> Responder {
+        match self.backend(seat_request) {
+            Some(backend) if backend.kind == Some(BackendKind::Cli) => return Responder::Cli(Cli::new(backend)),
+            Some(backend) if backend.kind == Some(BackendKind::Tool) => return ToolSeat::responder(backend),
             Some(_) => {
                 let reason =
                     "its back end has a command or a tool, but no valid \"type\". Set that to \"cli\" or \"tool\"";
-                return Voice::Nobody { wanted: "back end".into(), reason: reason.into() };
+                return Responder::Nobody { wanted: "back end".into(), reason: reason.into() };
             }
             None => {}
         }
         let choice = |model: &ModelInfo, suffix: Option<Thinking>| {
-            let named_level = wish.seat.thinking_level.or(suffix);
-            ModelChoice::new(model.clone(), named_level.unwrap_or_else(|| wish.default.thinking(model)))
+            let named_level = seat_request.seat.thinking_level.or(suffix);
+            ModelChoice::new(model.clone(), named_level.unwrap_or_else(|| seat_request.default.thinking(model)))
         };
         let current = self.models.current.as_ref();
-        let found = match wish.named_model() {
+        let found = match seat_request.named_model() {
             Some(name) => find_model(name, self.models).map(|(model, suffix)| (choice(model, suffix), None)),
             None => current.map(|current| {
-                let model = wish.default.model(current, &self.models.available);
+                let model = seat_request.default.model(current, &self.models.available);
                 let spare = (model.id != current.id).then(|| Box::new(choice(current, None)));
                 (choice(model, None), spare)
             }),
         };
-        found.map_or_else(|| self.nobody(wish), |(choice, spare)| Voice::Model { choice, spare })
+        found.map_or_else(|| self.nobody(seat_request), |(choice, spare)| Responder::Model { choice, spare })
     }
 
     /// The seat's own back end, or else its model's, unless that is the model itself.
-    fn backend<'b>(&'b self, wish: &'b Wish) -> Option<&'b Backend> {
-        let is_for_seat = |key: &str| match wish.named_model() {
+    fn backend<'b>(&'b self, seat_request: &'b SeatRequest) -> Option<&'b Backend> {
+        let is_for_seat = |key: &str| match seat_request.named_model() {
             Some(name) => is_same_key(key, name),
-            None => wish.default.is_bpx_default(key) && !self.is_named_by_a_seat(key),
+            None => seat_request.default.is_bpx_default(key) && !self.is_named_by_a_seat(key),
         };
         let by_model = || self.config.backends.iter().find(|(key, _)| is_for_seat(key)).map(|(_, backend)| backend);
-        wish.seat.backend.as_ref().or_else(by_model).filter(|backend| match backend.kind {
+        seat_request.seat.backend.as_ref().or_else(by_model).filter(|backend| match backend.kind {
             Some(kind) => kind != BackendKind::Inline,
             None => backend.command.is_some() || backend.tool.is_some(),
         })
     }
 
     fn is_named_by_a_seat(&self, key: &str) -> bool {
-        Wish::all(self.config).any(|wish| wish.named_model().is_some_and(|name| is_same_key(key, name)))
+        SeatRequest::all(self.config)
+            .any(|seat_request| seat_request.named_model().is_some_and(|name| is_same_key(key, name)))
     }
 
-    fn nobody(&self, wish: &Wish) -> Voice {
-        let reason = match wish.named_model() {
+    fn nobody(&self, seat_request: &SeatRequest) -> Responder {
+        let reason = match seat_request.named_model() {
             Some(name) => {
                 let keys: Vec<String> = self.models.available.iter().map(ModelInfo::key).collect();
                 let suggestion = text::did_you_mean(name, keys.iter().map(String::as_str));
@@ -173,7 +174,7 @@ impl<'a> Staffing<'a> {
             }
             None => "no model is available. Log in with /login, or pick one with /model".into(),
         };
-        Voice::Nobody { wanted: text::one_line(wish.named_model().unwrap_or("no model"), 100), reason }
+        Responder::Nobody { wanted: text::one_line(seat_request.named_model().unwrap_or("no model"), 100), reason }
     }
 }
 

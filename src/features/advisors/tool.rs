@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::staffing::Voice;
+use super::settings::Backend;
+use super::staffing::Responder;
 use crate::base::text;
 use crate::features::agents::rights::Tool;
 use crate::host::Host;
 use crate::host::message::Block;
 use crate::host::tools::{ListTools, RunTool, ToolSpec};
-use crate::kernel::config::consult::Backend;
 
 #[derive(Clone)]
 pub struct ToolSeat {
@@ -17,8 +17,8 @@ pub struct ToolSeat {
 }
 
 impl ToolSeat {
-    pub fn voice(backend: &Backend) -> Voice {
-        let nobody = |wanted: String, reason: &str| Voice::Nobody { wanted, reason: reason.into() };
+    pub fn responder(backend: &Backend) -> Responder {
+        let nobody = |wanted: String, reason: &str| Responder::Nobody { wanted, reason: reason.into() };
         match backend.tool.as_deref().unwrap_or_default() {
             "" => nobody("tool".into(), "its back end names no \"tool\""),
             // They would run the conversation as a command, or write it to a file.
@@ -26,7 +26,7 @@ impl ToolSeat {
                 format!("tool:{name}"),
                 "Pi's own tools cannot advise. Name another extension's, or an MCP server's",
             ),
-            name => Voice::Tool(Self { name: name.into(), backend: backend.clone() }),
+            name => Responder::Tool(Self { name: name.into(), backend: backend.clone() }),
         }
     }
 

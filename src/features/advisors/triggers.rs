@@ -6,8 +6,8 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::TOOL;
+use super::settings::TriggerConfig;
 use crate::base::{sha256, text};
-use crate::kernel::config::consult::TriggerConfig;
 
 /// One reply of the primary agent, with the results of its calls.
 #[derive(Deserialize, TS)]

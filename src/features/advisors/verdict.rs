@@ -79,7 +79,7 @@ impl Confidence {
         let ratio = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         Self {
             success_ratio: ratio(answers.len(), seated),
-            // It takes two to agree, so a lone voice gets half.
+            // It takes two to agree, so a lone advisor gets half.
             agreement_ratio: ratio(largest_group, answers.len().max(2)),
             avg_alignment: ratio(answers.iter().flatten().count(), answers.len()),
         }

@@ -10,6 +10,7 @@ mod grant;
 mod model_choice;
 pub mod rights;
 mod search;
+pub(crate) mod surface;
 mod tool_list;
 mod tool_names;
 mod typos;

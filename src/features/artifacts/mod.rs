@@ -4,14 +4,15 @@
 //! are read back, and a state changes only under a lock. Text is redacted on its way in, before it is cut.
 
 mod context;
-pub mod feature;
+pub(crate) mod feature;
 mod handoffs;
-pub mod interview;
+mod interview;
 mod names;
 mod store;
 mod summary;
-pub mod tracking;
-pub mod write;
+pub(crate) mod surface;
+mod tracking;
+mod write;
 
 use std::sync::LazyLock;
 
@@ -46,10 +47,10 @@ pub fn step_specs() -> Vec<ToolSpec> {
 }
 
 /// The tools for the primary agent, each with its label.
-pub fn primary_specs() -> Vec<(ToolSpec, &'static str)> {
+pub fn primary_specs() -> [(ToolSpec, &'static str); 2] {
     let resume = "Load a feature's checkpoints, contracts and decisions.";
     let interview = "Ask the user up to 5 questions that block the work. A feature keeps the answers.";
-    vec![
+    [
         (ToolSpec::taking::<ResumeRequest>(RESUME, resume), "Load feature"),
         (ToolSpec::taking::<interview::Request>(INTERVIEW, interview), "Interview"),
     ]

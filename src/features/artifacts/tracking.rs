@@ -10,9 +10,9 @@ use crate::kernel::layout::Layout;
 
 /// Remembers git's answer for as long as no feature's state has changed, since every route asks.
 #[derive(Default)]
-pub struct Tracking(RefCell<Option<Answer>>);
+pub struct Tracking(RefCell<Option<Known>>);
 
-struct Answer {
+struct Known {
     files: Vec<String>,
     states: Vec<Option<Entry>>,
     tracked: Vec<String>,
@@ -36,7 +36,7 @@ impl Tracking {
         let mut tops: Vec<&str> = listed.split_terminator('\0').filter_map(|file| file.split('/').next()).collect();
         tops.dedup();
         tracked.retain(|folder| tops.iter().any(|top| *top == folder || super::names::is_same(top, folder)));
-        self.0.replace(Some(Answer { files, states, tracked: tracked.clone() }));
+        self.0.replace(Some(Known { files, states, tracked: tracked.clone() }));
         tracked
     }
 }

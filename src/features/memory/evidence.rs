@@ -22,8 +22,8 @@ impl Memory<'_> {
         let found = paths
             .iter()
             .zip(digests)
-            .filter_map(|(file, digest)| Some((path::shorten(&layout.tree, file).to_owned(), digest?)));
-        found.filter(|(_, digest)| digest != "folder").take(MAX_FILES).collect()
+            .filter_map(|(file, hash)| Some((path::shorten(&layout.tree, file).to_owned(), hash?)));
+        found.filter(|(_, hash)| hash != "folder").take(MAX_FILES).collect()
     }
 
     /// For each record, its files that have changed or are gone.
@@ -36,9 +36,8 @@ impl Memory<'_> {
         let digests = self.digests(files.iter().map(|file| path::resolve(tree, file)).collect()).await;
         let now: HashMap<&String, Option<String>> = files.into_iter().zip(digests).collect();
         let changed = |record: &&Record| {
-            let differs = |(file, digest): &(&String, &String)| {
-                now.get(file).is_some_and(|current| current.as_ref() != Some(digest))
-            };
+            let differs =
+                |(file, hash): &(&String, &String)| now.get(file).is_some_and(|current| current.as_ref() != Some(hash));
             record.evidence_files.iter().filter(differs).map(|(file, _)| file.clone()).collect()
         };
         records.iter().map(changed).collect()

@@ -4,21 +4,22 @@
 //! SQL runs only inside `Database::read` and `write`, under a lock and with nothing awaited.
 
 mod database;
-pub mod embeddings;
-pub mod engram;
+mod embeddings;
+pub(crate) mod engram;
 mod evidence;
 mod health;
-pub mod location;
-pub mod recall;
-pub mod record;
-pub mod review;
+mod location;
+pub(crate) mod recall;
+mod record;
+mod review;
 mod schema;
-pub mod search;
+pub(crate) mod search;
 mod store;
+pub(crate) mod surface;
 mod terms;
-pub mod tools;
-pub mod transfer;
-pub mod write;
+pub(crate) mod tools;
+mod transfer;
+pub(crate) mod write;
 mod write_guard;
 
 use std::cell::{Cell, RefCell};

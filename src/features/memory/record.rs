@@ -53,7 +53,7 @@ pub struct Record {
     pub token_cost_estimate: i64,
     pub supersedes_id: Option<String>,
     pub superseded_by: Option<String>,
-    /// The digest of each file that the evidence names, by its path in the tree.
+    /// The hash of each file that the evidence names, by its path in the tree.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub evidence_files: BTreeMap<String, String>,
     /// A record that says nearly the same, and may contradict this one.

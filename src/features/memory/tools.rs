@@ -16,6 +16,7 @@ use crate::base::text;
 use crate::features::agents::rights::{Capability, Rights};
 use crate::host::tools::ToolSpec;
 use crate::kernel::context::estimate;
+use crate::kernel::feature::ToolResult;
 
 pub const SEARCH: &str = "chalin_memory_search";
 pub const WRITE: &str = "chalin_memory_write";
@@ -90,14 +91,14 @@ fn number<const HUNDREDTHS: u32>() -> f64 {
     f64::from(HUNDREDTHS) / 100.0
 }
 
-pub struct Answer {
-    pub text: String,
-    pub details: Value,
-}
-
 impl Memory<'_> {
     /// Takes one of the three names.
-    pub async fn call_tool(&self, name: &str, arguments: &Value, source: Source<'_>) -> Result<Answer, MemoryError> {
+    pub async fn call_tool(
+        &self,
+        name: &str,
+        arguments: &Value,
+        source: Source<'_>,
+    ) -> Result<ToolResult, MemoryError> {
         let invalid = |error| MemoryError::Invalid(format!("The arguments are not valid: {error}."));
         let Saved { record, outcome } = match name {
             SEARCH => return self.search_tool(json::read::<Search>(arguments).map_err(invalid)?).await,
@@ -119,10 +120,10 @@ impl Memory<'_> {
                 .await?
             }
         };
-        Ok(Answer { text: text::printable(&outcome), details: json!({ "record": record }) })
+        Ok(ToolResult { is_error: false, text: text::printable(&outcome), details: json!({ "record": record }) })
     }
 
-    async fn search_tool(&self, search: Search) -> Result<Answer, MemoryError> {
+    async fn search_tool(&self, search: Search) -> Result<ToolResult, MemoryError> {
         let budget = search.token_budget.clamp(80.0, 1600.0) as usize;
         let mut found = self.search(&search.query, search.limit.clamp(1.0, 10.0) as usize, Urgency::Agent).await;
         // "Nothing found" would be a lie.
@@ -140,7 +141,7 @@ impl Memory<'_> {
             "estimatedTokens": estimate::text(&recalled.text),
             "omitted": recalled.omitted,
         });
-        Ok(Answer { text, details })
+        Ok(ToolResult { is_error: false, text, details })
     }
 
     /// Stores the bullets of a step's Memory Candidates, and says what became of each.

@@ -1,7 +1,9 @@
 //! The primary agent's prompt, model and tools. Each module uses only those listed before it.
 
-pub mod modes;
+pub(crate) mod modes;
 
-pub mod profiles;
+pub(crate) mod profiles;
 
-pub mod composer;
+pub(crate) mod composer;
+
+pub(crate) mod surface;

@@ -7,3 +7,5 @@ pub mod plan;
 pub mod run;
 
 pub mod score;
+
+pub(crate) mod surface;

@@ -15,6 +15,7 @@ mod page;
 pub mod request;
 mod rules;
 mod search;
+pub(crate) mod surface;
 mod transport;
 mod url;
 

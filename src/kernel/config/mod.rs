@@ -4,7 +4,6 @@
 //! what each file is checked against, setting by setting, so one bad value never hides the others.
 
 mod coerce;
-pub mod consult;
 pub mod denials;
 pub mod environment;
 pub mod file;
@@ -22,8 +21,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::layer::Lists;
-pub use self::layer::{Key, Layer};
+pub use self::layer::{Key, Layer, Lists};
 pub use self::memory::{MemoryConfig, MemoryProvider};
 pub use self::stack::Stack;
 pub use self::web::WebConfig;
@@ -37,9 +35,18 @@ pub trait Settings: Default + Serialize + DeserializeOwned {
 
     fn schema() -> &'static Value;
 
-    /// Whether a setting starts a program, names a server or loosens safety. A change to one of
-    /// them reopens the question of trust.
-    fn is_sensitive(name: &str) -> bool;
+    /// Whether a change to this setting reopens the question of trust. It does unless the setting has
+    /// `x-sensitive: false`, which is for one that starts no program, names no server and loosens no safety.
+    fn is_sensitive(key: &[String]) -> bool {
+        let mut schema = Self::schema();
+        for name in key {
+            schema = schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+            if schema["x-sensitive"] == false {
+                return false;
+            }
+        }
+        true
+    }
 
     /// Whether this value only narrows what these settings allow, and so needs no trust.
     fn is_tightened_by(&self, name: &str, value: &Value) -> bool;
@@ -55,6 +62,7 @@ pub trait Settings: Default + Serialize + DeserializeOwned {
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
     /// False takes the routing guidance and `chalin_route` away from the primary agent.
+    #[schemars(extend("x-sensitive" = false))]
     pub enabled: bool,
     /// How readily the primary agent is told to route. `low` also always asks before writers.
     pub autonomy: Autonomy,
@@ -107,14 +115,17 @@ pub struct Safety {
 #[serde(default, rename_all = "camelCase")]
 pub struct Agents {
     /// `provider/model[:thinking]` by `scope/name`, `name`, `tier/fast`, `tier/balanced` or `tier/strong`.
+    #[schemars(extend("x-sensitive" = false))]
     pub model_overrides: BTreeMap<String, String>,
     /// A thinking level by `scope/name` or `name`.
+    #[schemars(extend("x-sensitive" = false))]
     pub thinking_overrides: BTreeMap<String, ThinkingChoice>,
     /// Where a step goes on when its model's credit or plan is used up, tried in order. Each is `provider/model[:thinking]`.
     pub fallback_models: Vec<String>,
     /// More folders of agent files. A relative one starts at the project's root, or at `~/.pi/chalin`.
     pub paths: Vec<String>,
     /// Where an override is saved unless you say otherwise, by the agent's scope.
+    #[schemars(extend("x-sensitive" = false))]
     model_persistence_defaults: BTreeMap<String, Persistence>,
 }
 
@@ -154,15 +165,19 @@ named_enum! {
 pub struct Routes {
     /// How many steps of one route run at once.
     #[schemars(range(min = 1, max = 64))]
+    #[schemars(extend("x-sensitive" = false))]
     pub max_concurrency: usize,
     /// How long a model or a tool may show no sign of life. Unset, a tool has 3 minutes, and a model Pi's `httpIdleTimeoutMs`.
     #[schemars(range(min = 1, max = 86_400_000))]
+    #[schemars(extend("x-sensitive" = false))]
     pub idle_timeout_ms: Option<u64>,
     /// The longest that one shell command may run.
     #[schemars(range(min = 1, max = 86_400_000))]
+    #[schemars(extend("x-sensitive" = false))]
     pub command_timeout_ms: u64,
     /// How often a model request is sent again after a 429, a 5xx or a time-out. Unset, Pi's `retry` applies, or else a busy provider gets 3 minutes.
     #[schemars(range(min = 0, max = 10))]
+    #[schemars(extend("x-sensitive" = false))]
     pub max_retries: Option<u32>,
 }
 
@@ -211,11 +226,17 @@ impl Default for Worktrees {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Features {
+    #[schemars(extend("x-sensitive" = false))]
     pub routes: bool,
+    #[schemars(extend("x-sensitive" = false))]
     pub memory: bool,
+    #[schemars(extend("x-sensitive" = false))]
     pub consult: bool,
+    #[schemars(extend("x-sensitive" = false))]
     pub modes: bool,
+    #[schemars(extend("x-sensitive" = false))]
     pub profiles: bool,
+    #[schemars(extend("x-sensitive" = false))]
     pub web: bool,
 }
 
@@ -292,13 +313,6 @@ impl Settings for Config {
         let [group, map, entry] = &key[..] else { return None };
         let (scope, name) = entry.split_once('/')?;
         (map.ends_with("Overrides") && scope != "tier").then(|| vec![group.clone(), map.clone(), name.into()])
-    }
-
-    fn is_sensitive(name: &str) -> bool {
-        ["safety.", "autonomy", "memory.", "agents.paths", "agents.fallbackModels", "worktrees.", "budget."]
-            .iter()
-            .chain(&["web.allowHosts", "web.exaUrl", "web.searxngUrl"])
-            .any(|prefix| name.starts_with(prefix))
     }
 
     fn is_tightened_by(&self, name: &str, value: &Value) -> bool {

@@ -87,7 +87,7 @@ impl<T: Settings> Stack<T> {
             }
             // Sensitive values are shown whole: the part that was cut could be the one that matters.
             let now = if before.is_null() || before.is_array() { String::new() } else { format!(" (now {before})") };
-            if T::is_sensitive(&name) {
+            if T::is_sensitive(&key) {
                 hashed += &format!("{name}={value}\n");
                 sensitive.push(format!("{name} = {value}{now}"));
             } else {

@@ -9,6 +9,7 @@ pub struct WebConfig {
     /// Hosts that may be read although they are not public: `name`, `name:port`, `*.name` or an address range.
     pub allow_hosts: Vec<String>,
     /// Hosts that are never read, with their subdomains. Wins over `allowHosts`.
+    #[schemars(extend("x-sensitive" = false))]
     pub deny_hosts: Vec<String>,
     /// A SearXNG instance to search with, in place of Exa.
     pub searxng_url: String,
@@ -16,9 +17,11 @@ pub struct WebConfig {
     pub exa_url: String,
     /// The longest that one search or one page may take, with its redirects.
     #[schemars(range(min = 100, max = 600_000))]
+    #[schemars(extend("x-sensitive" = false))]
     pub timeout_ms: u64,
     /// The size of the cache in megabytes. Beyond it the oldest bundles go.
     #[schemars(range(min = 0, max = 10_000))]
+    #[schemars(extend("x-sensitive" = false))]
     pub max_cache_mb: f64,
 }
 

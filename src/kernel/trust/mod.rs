@@ -15,7 +15,7 @@ use crate::kernel::layout::Layout;
 use crate::view::Screen;
 
 /// What trusting the project would change.
-pub struct Offer {
+pub struct Proposal {
     pub changes: Vec<String>,
     /// The hash of the sensitive settings. An answer holds for as long as this stays the same.
     pub fingerprint: String,
@@ -73,11 +73,11 @@ impl Gate {
         &self,
         host: &Host,
         layout: &Layout,
-        offer: &Offer,
+        proposal: &Proposal,
         record: &Record,
         asking: Asking,
     ) -> Verdict {
-        if offer.changes.is_empty() {
+        if proposal.changes.is_empty() {
             return Verdict::NothingToTrust;
         }
         // A host that cannot tell has said neither yes nor no.
@@ -85,9 +85,9 @@ impl Gate {
         if let Some(verdict) = pi.and_then(|pi| verdict_of_pi(&pi, layout.root == layout.facts.cwd)) {
             return verdict;
         }
-        let session_key = (layout.root.clone(), offer.fingerprint.clone());
+        let session_key = (layout.root.clone(), proposal.fingerprint.clone());
         let unsaved = self.unsaved.borrow().get(&session_key).copied();
-        let earlier = unsaved.or(record.answer_to(&offer.fingerprint).map(verdict_of_user));
+        let earlier = unsaved.or(record.answer_to(&proposal.fingerprint).map(verdict_of_user));
         match (earlier, asking) {
             (Some(verdict), _) if asking != Asking::Again || !layout.facts.has_ui => return verdict,
             _ if !layout.facts.has_ui => return Verdict::NobodyToAsk,
@@ -96,13 +96,14 @@ impl Gate {
         }
 
         let choices = [("No, ignore these files", false), ("Yes, trust this project", true)];
-        let Some(trusted) = host.ask(question(layout, offer), &choices).await else {
+        let Some(trusted) = host.ask(question(layout, proposal), &choices).await else {
             let verdict = earlier.unwrap_or(Verdict::Unanswered);
             self.unsaved.borrow_mut().insert(session_key, verdict);
             return verdict;
         };
         self.unsaved.borrow_mut().remove(&session_key);
-        if let Err(error) = Record::update(host, layout, |record| record.set_answer(trusted, &offer.fingerprint)).await
+        if let Err(error) =
+            Record::update(host, layout, |record| record.set_answer(trusted, &proposal.fingerprint)).await
         {
             host.show(Screen::warning("Your answer holds for this session only.").text(error.to_string()));
             self.unsaved.borrow_mut().insert(session_key, verdict_of_user(trusted));
@@ -124,8 +125,8 @@ fn verdict_of_pi(pi: &HostTrust, root_is_cwd: bool) -> Option<Verdict> {
     decided.map(|trusted| if trusted { Verdict::PiSaysYes } else { Verdict::PiSaysNo })
 }
 
-fn question(layout: &Layout, offer: &Offer) -> Screen {
+fn question(layout: &Layout, proposal: &Proposal) -> Screen {
     Screen::warning(format!("Trust the Chalin files in {}?", layout.root))
-        .bullets("They would change", &offer.changes)
+        .bullets("They would change", &proposal.changes)
         .text("You are asked again if a setting that starts a program, names a server or loosens safety changes.")
 }

@@ -19,13 +19,13 @@ const VERSION: u64 = 1;
 pub struct Record {
     version: u64,
     root: String,
-    answer: Option<Answer>,
+    answer: Option<Decision>,
     /// Project settings that the user set through our commands, by dotted key.
     pub own_settings: BTreeMap<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
+struct Decision {
     trusted: bool,
     fingerprint: String,
 }
@@ -69,7 +69,7 @@ impl Record {
     }
 
     pub(super) fn set_answer(&mut self, trusted: bool, fingerprint: &str) {
-        self.answer = Some(Answer { trusted, fingerprint: fingerprint.into() });
+        self.answer = Some(Decision { trusted, fingerprint: fingerprint.into() });
     }
 }
 

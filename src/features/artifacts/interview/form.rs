@@ -18,8 +18,7 @@ pub struct Request {
     questions: Vec<Question>,
     #[serde(default)]
     feature_id: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "serde_json::Number")]
+    #[serde(default, deserialize_with = "crate::kernel::feature::leniently")]
     // Kept for calls written for pi-chalin. A model that wants fewer questions asks fewer.
     #[schemars(skip)]
     batch_size: Option<f64>,

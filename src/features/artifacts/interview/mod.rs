@@ -18,6 +18,7 @@ use crate::base::json;
 use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::session::Panels;
+use crate::kernel::feature::ToolResult;
 use crate::named_enum;
 
 /// How long a call that was stopped may still take to store the answers.
@@ -27,13 +28,8 @@ named_enum! {
     pub enum Ending { Answered = "answered", Cancelled = "cancelled", NonInteractive = "non-interactive" }
 }
 
-pub struct Outcome {
-    pub text: String,
-    pub details: Value,
-}
-
 impl Artifacts<'_> {
-    pub async fn interview(&self, arguments: &Value, cancel: &Cancel) -> Result<Outcome, ArtifactError> {
+    pub async fn interview(&self, arguments: &Value, cancel: &Cancel) -> Result<ToolResult, ArtifactError> {
         let mut form = Form::new(json::read::<Request>(arguments)?)?;
         // Nobody should answer five questions for a feature that is known not to take them.
         self.feature(&form.feature_id).await?;
@@ -76,7 +72,7 @@ impl Artifacts<'_> {
     }
 }
 
-fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) -> Outcome {
+fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) -> ToolResult {
     let (answers, feature_id) = (form.answers(), saved.as_ref().map_or(&form.feature_id, |it| &it.feature_id));
     let open = || form.questions.iter().zip(&form.replies).filter(|(_, reply)| reply.is_none()).map(|(it, _)| it);
     let opening = match ending {
@@ -107,7 +103,7 @@ fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) ->
         "unanswered": open().collect::<Vec<_>>(),
         "artifactCheckpoint": saved.as_ref().ok().map(|it| &it.value),
     });
-    Outcome { text: text::printable(&lines.join("\n")), details: json!({ "interview": interview }) }
+    ToolResult::new(text::printable(&lines.join("\n")), json!({ "interview": interview }))
 }
 
 fn describe_open(question: &Question) -> String {

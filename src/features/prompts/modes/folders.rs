@@ -86,7 +86,7 @@ impl Modes {
 
     async fn read_file(&mut self, host: &Host, path: String, origin: Origin) -> ModeFile {
         let name = stem(path::file_name(&path)).unwrap_or_default().to_owned();
-        let mut found = ModeFile { origin, path, name, mode: None, digest: String::new() };
+        let mut found = ModeFile { origin, path, name, mode: None, hash: String::new() };
         let text = match config_file::read(host, &found.path, origin.links()).await {
             Ok(text) => text.unwrap_or_default(),
             Err(error) => {
@@ -98,7 +98,7 @@ impl Modes {
         match file::parse(&text, &found.name) {
             Ok((mode, warnings)) => {
                 self.diagnostics.extend(warnings.iter().map(|it| Diagnostic::new(&at_line(it.line), &it.cause)));
-                (found.name, found.digest, found.mode) = (mode.key.to_string(), sha256(&text), Some(Rc::new(mode)));
+                (found.name, found.hash, found.mode) = (mode.key.to_string(), sha256(&text), Some(Rc::new(mode)));
             }
             Err(it) => {
                 self.diagnostics.push(Diagnostic::new(&at_line(it.line), format!("skipped, because {}.", it.cause)))

@@ -76,7 +76,7 @@ pub struct ModeFile {
     pub name: String,
     pub mode: Option<Rc<Mode>>,
     /// The hash of its text.
-    pub digest: String,
+    pub hash: String,
 }
 
 /// The modes that apply here.
@@ -96,8 +96,8 @@ impl Modes {
         ];
         let files = texts.map(|text| {
             let (mode, _) = file::parse(text, "").expect("built-in modes are valid");
-            let (name, path, digest) = (mode.key.to_string(), String::new(), String::new());
-            Rc::new(ModeFile { origin: Origin::BuiltIn, path, name, mode: Some(Rc::new(mode)), digest })
+            let (name, path, hash) = (mode.key.to_string(), String::new(), String::new());
+            Rc::new(ModeFile { origin: Origin::BuiltIn, path, name, mode: Some(Rc::new(mode)), hash })
         });
         Self { files: files.into(), diagnostics: Vec::new() }
     }

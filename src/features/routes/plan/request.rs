@@ -73,12 +73,13 @@ pub struct StepRequest {
 #[derive(Deserialize, JsonSchema)]
 pub struct StageRequest {
     /// Each takes what a step takes
+    #[serde(deserialize_with = "crate::kernel::feature::leniently")]
     #[schemars(with = "Vec<StepOutline>")]
     pub tasks: Vec<StepRequest>,
     #[serde(default)]
     pub id: String,
     // pi-chalin's other word for the id.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::kernel::feature::leniently")]
     #[schemars(skip)]
     pub name: String,
 }

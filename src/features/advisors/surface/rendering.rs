@@ -1,0 +1,147 @@
+//! The result of a consult. A council shows each seat's verdict and the split, even when collapsed.
+//!
+//! The types are the parts of the stored details that are shown. bpx-consult's results lack some of them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::base::text;
+use crate::kernel::feature::{first_line, prose, split_lead, told, wrapping};
+use crate::view::digest::{Digest, DigestLine, dotted};
+use crate::view::{Format, Mark};
+
+pub const ADVICE_MESSAGE: &str = "advice";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AdviceDetails {
+    mode: StoredMode,
+    requested_mode: Option<String>,
+    advisor_model: Option<String>,
+    stop_reason: Option<String>,
+    error_message: Option<String>,
+    #[serde(default)]
+    members: Vec<Statement>,
+    disagreement: Option<Value>,
+    #[serde(default)]
+    steps: Vec<Statement>,
+    verdict: Option<String>,
+    advocate: Option<String>,
+    critic: Option<String>,
+    /// Of a message: what was asked, or else why. Earlier versions did not store it.
+    subject: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum StoredMode {
+    Solo,
+    GutCheck,
+    Council,
+    Debate,
+    Disabled,
+    Capped,
+}
+
+/// What one seat of a council said, or one turn of a debate.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Statement {
+    persona: String,
+    role: String,
+    round: u32,
+    model: String,
+    status: String,
+    verdict: Option<String>,
+    text: String,
+}
+
+impl Statement {
+    fn is_given(&self) -> bool {
+        self.status == "ok"
+    }
+
+    fn verdict(&self) -> &str {
+        self.verdict.as_deref().unwrap_or(if self.is_given() { "no verdict" } else { "no answer" })
+    }
+
+    /// It is left out if the result quotes it already.
+    fn add_to(&self, digest: Digest, heading: &str, result: &str) -> Digest {
+        digest.section(heading, Format::Markdown, if result.contains(&self.text) { "" } else { &self.text })
+    }
+}
+
+pub fn result(text: &str, details: AdviceDetails) -> Digest {
+    match details.mode {
+        StoredMode::Council if !details.members.is_empty() => council(text, &details),
+        StoredMode::Debate if !details.steps.is_empty() => debate(text, &details),
+        StoredMode::Disabled | StoredMode::Capped => told(Mark::Attention, text),
+        _ if details.error_message.is_some() => told(Mark::Failed, text),
+        StoredMode::Solo => solo(text, &details),
+        StoredMode::GutCheck | StoredMode::Council | StoredMode::Debate => told(Mark::Plain, text),
+    }
+}
+
+pub fn message(text: &str, details: AdviceDetails) -> Digest {
+    let (lead, advice) = split_lead(text);
+    let subject = details.subject.clone().unwrap_or(lead.into());
+    let mode = details.requested_mode.clone().unwrap_or(json!(details.mode).as_str().unwrap_or_default().into());
+    wrapping(result(advice, details)).heading("consult", &subject, &[&mode])
+}
+
+fn solo(text: &str, details: &AdviceDetails) -> Digest {
+    // Our own advice opens with a line that names its giver. bpx-consult's, which has no requested mode, does not.
+    let title_end = if details.requested_mode.is_some() { text.find("):\n\n") } else { None };
+    let said = title_end.map_or(text, |at| &text[at + 2..]);
+    let is_cut_off = details.stop_reason.as_deref() == Some("length");
+    let (mark, label) = if is_cut_off { (Mark::Attention, "cut off") } else { (Mark::Done, "advice") };
+    Digest::default()
+        .line(DigestLine::new(mark, label, details.advisor_model.as_deref().unwrap_or_default()))
+        .gist(DigestLine::plain(&prose(said)).nested())
+        .section("", Format::Markdown, text)
+}
+
+fn council(text: &str, details: &AdviceDetails) -> Digest {
+    let seats = &details.members;
+    let count = |side: &str| seats.iter().filter(|seat| seat.verdict.as_deref() == Some(side)).count();
+    let sides = ["proceed", "revise", "stop"].into_iter().filter(|side| count(side) > 0);
+    let sides: Vec<String> = sides.map(|side| format!("{} {side}", count(side))).collect();
+    let answered = seats.iter().filter(|seat| seat.is_given() || seat.verdict.is_some()).count();
+    let disagreement = details.disagreement.as_ref().and_then(Value::as_str).unwrap_or_default();
+    let (mark, label) = match sides.len() {
+        _ if answered == 0 => (Mark::Failed, "no answer"),
+        2.. => (Mark::Attention, "split"),
+        // bpx-consult stored no verdicts.
+        0 if !disagreement.is_empty() => (Mark::Attention, "split"),
+        1 if answered > 1 && seats.iter().all(|seat| seat.verdict.is_some()) => (Mark::Done, "agreed"),
+        _ if answered < seats.len() => (Mark::Attention, "incomplete"),
+        _ => (Mark::Done, "answered"),
+    };
+    let turnout = (answered < seats.len()).then(|| format!("{answered} of {} answered", seats.len()));
+    let roll = seats.iter().map(|seat| format!("{}: {}", seat.persona, seat.verdict()));
+    let digest = Digest::default()
+        .line(DigestLine::new(mark, label, &text::list(sides)).figures(turnout))
+        .gist(DigestLine::plain(&dotted(roll)).wrapping().nested())
+        .section("", Format::Markdown, text);
+    seats
+        .iter()
+        .fold(digest, |digest, seat| seat.add_to(digest, &dotted([&seat.persona, &seat.model, seat.verdict()]), text))
+}
+
+fn debate(text: &str, details: &AdviceDetails) -> Digest {
+    let finished = details.steps.iter().filter(|turn| turn.is_given()).count();
+    let (mark, label) = match &details.verdict {
+        Some(verdict) => (Mark::Done, format!("ruled {verdict}")),
+        None if finished == 0 => (Mark::Failed, "no answer".into()),
+        None if details.error_message.is_some() => (Mark::Attention, "no ruling".into()),
+        None => (Mark::Done, "debated".into()),
+    };
+    let sides = [&details.advocate, &details.critic].map(|side| side.as_deref().unwrap_or_default()).join(" against ");
+    let digest = Digest::default()
+        .line(DigestLine::new(mark, &label, &sides).figures([text::count(finished, "turn")]))
+        .gist(DigestLine::plain(&prose(first_line(text).1)).nested())
+        .section("", Format::Markdown, text);
+    details.steps.iter().fold(digest, |digest, turn| {
+        turn.add_to(digest, &dotted([&format!("round {}", turn.round), &turn.role, &turn.model]), text)
+    })
+}

@@ -1,0 +1,110 @@
+//! Memory for one call, and its recall into the primary agent's prompts.
+
+use std::pin::pin;
+
+use futures::future::{Either, select};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{MemoryFeature, ProjectStore};
+use crate::features::memory::search::Hit;
+use crate::features::memory::{Memory, tools};
+use crate::host::session::GetMessageDetails;
+use crate::kernel::feature::{CallError, Context, Need, Project, PromptMessage, taken_names};
+use crate::kernel::trust::Asking;
+use crate::view::Format;
+use crate::view::digest::{Digest, DigestLine};
+
+/// A prompt goes without memory rather than wait longer for a locked store.
+const LONGEST_RECALL_MS: u64 = 2_000;
+pub const MESSAGE_TYPE: &str = "chalin-memory";
+pub const MEMORY_IS_OFF: &str = "Memory is switched off by features.memory, or left to another extension.";
+
+/// False if memory is switched off, or pi-chalin is still there and has the store.
+pub async fn has_memory(cx: &Context, project: &Project) -> bool {
+    project.config.features.memory && !taken_names(cx).await.contains(tools::WRITE)
+}
+
+pub async fn open_memory<'a>(cx: &'a Context, project: &'a Project) -> Option<Memory<'a>> {
+    let home = project.part::<ProjectStore>().home.as_ref()?;
+    let is_ignored = project.part::<ProjectStore>().is_tracked && !project.trust.applies();
+    let distrust = is_ignored.then(|| project.trust.explanation().to_owned());
+    has_memory(cx, project).await.then_some(Memory {
+        host: &cx.host,
+        stores: &cx.feature::<MemoryFeature>().stores,
+        layout: &project.layout,
+        config: &project.config.memory,
+        environment: &project.environment,
+        home,
+        distrust,
+    })
+}
+
+pub async fn recall(cx: &Context, project: &Project, prompt: &str) -> Option<PromptMessage> {
+    let memory =
+        open_memory(cx, project).await.filter(|_| project.config.enabled && project.config.memory.auto_recall)?;
+    let (search, deadline) = (pin!(memory.bearing_on(prompt)), pin!(cx.host.sleep(LONGEST_RECALL_MS)));
+    let Ok(Either::Left((mut found, _))) = cx.cancel.guard(select(search, deadline)).await else { return None };
+    cx.tell_once(
+        std::mem::take(&mut found.notes)
+            .into_iter()
+            .filter(|_| found.has_failed)
+            .chain(found.outage.take())
+            .chain(memory.embeddings_problem()),
+    );
+    (!found.hits.is_empty()).then_some(())?;
+
+    // What compaction has taken out of the context can be recalled again.
+    let earlier = cx.host.request(GetMessageDetails { custom_type: MESSAGE_TYPE }).await.unwrap_or_default();
+    let is_known = |hit: &Hit| {
+        earlier
+            .iter()
+            .filter_map(|details| details["records"].as_array())
+            .any(|known| known.contains(&hit.version().into()))
+    };
+    found.hits.retain(|hit| !is_known(hit));
+    let recalled = found.for_prompt();
+    let details = json!(RecalledRecords {
+        records: recalled.hits.iter().map(Hit::version).collect(),
+        notes: recalled.hits.iter().map(|hit| hit.record.titled()).collect()
+    });
+    (!recalled.hits.is_empty()).then_some(PromptMessage { custom_type: MESSAGE_TYPE, content: recalled.text, details })
+}
+
+pub async fn keep_engram_up(cx: &Context, (): ()) -> Result<(), CallError> {
+    let project = cx.project(Need::Memory, Asking::Never).await?;
+    if let Some(memory) = open_memory(cx, &project).await {
+        cx.cancel.guard(memory.keep_engram_up()).await.ok();
+    }
+    Ok(())
+}
+
+pub async fn embed_memory(cx: &Context, (): ()) -> Result<(), CallError> {
+    let project = cx.project(Need::Memory, Asking::Never).await?;
+    if let Some(memory) = open_memory(cx, &project).await {
+        let failure = cx.cancel.guard(memory.fill_vectors()).await.ok().and_then(Result::err);
+        cx.tell_once(failure.map(|error| error.to_string()).into_iter().chain(memory.embeddings_problem()));
+    }
+    Ok(())
+}
+
+/// The details of the message that brings records to a prompt.
+#[derive(Serialize, Deserialize)]
+pub struct RecalledRecords {
+    /// The version of each.
+    records: Vec<String>,
+    /// The text of each. Earlier versions did not store it.
+    #[serde(default)]
+    notes: Vec<String>,
+}
+
+pub fn render(text: &str, recalled: RecalledRecords) -> Digest {
+    Digest::default()
+        .heading("memory", &format!("recalled {}", count_memories(recalled.records.len())), &[])
+        .gist(DigestLine::plain(&recalled.notes.join(" · ")))
+        .section("", Format::Plain, text)
+}
+
+pub fn count_memories(count: usize) -> String {
+    if count == 1 { "1 memory".into() } else { format!("{count} memories") }
+}

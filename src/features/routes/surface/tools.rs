@@ -1,0 +1,69 @@
+//! The primary agent's tools for routes.
+
+use serde_json::Value;
+
+use super::control::{ControlRequest, control_run};
+use super::resuming::{ResumeRequest, resume_route};
+use super::routing::start_route;
+use super::{RoutesFeature, rendering};
+use crate::base::json;
+use crate::features::agents::surface::{ROUTE_TOOL, has_routing, routing_refusal};
+use crate::features::artifacts::surface::ArtifactsFeature;
+use crate::features::routes::plan::request::RouteRequest;
+use crate::host::session::GetConversation;
+use crate::host::tools::ToolSpec;
+use crate::kernel::feature::{CallError, Context, Need, Project, Tool, ToolResult};
+
+pub fn all() -> Vec<Tool> {
+    let route =
+        "Run subagent steps, which the user may have to approve. Returns their handoffs and what really changed.";
+    let resume = ToolSpec::taking::<ResumeRequest>("chalin_resume", "Continue an unfinished run where it stopped.");
+    let control =
+        ToolSpec::taking::<ControlRequest>("chalin_control", "Look at, steer or pause a run in the background.");
+    let tools = [
+        Tool::new(ToolSpec::taking::<RouteRequest>(ROUTE_TOOL, route), "Chalin route", has_routing, route_tool)
+            .needing(Need::Artifacts)
+            .with_snippet("Delegate to subagents")
+            .headed("route", &["task"], &["dryRun", "background"])
+            .rendered_by(rendering::route),
+        Tool::new(resume, "Chalin resume", has_routing, resume_tool)
+            .needing(Need::Runs)
+            .headed("resume", &["runId", "answer"], &["background"])
+            .rendered_by(rendering::route),
+        Tool::new(control, "Chalin control", has_used_background, control_tool)
+            .headed("control", &["text", "runId"], &["action", "step"])
+            .rendered_by(rendering::control),
+    ];
+    tools.map(|tool| tool.ranked(0)).into()
+}
+
+async fn has_used_background(cx: &Context, project: &Project) -> bool {
+    has_routing(cx, project).await && cx.feature::<RoutesFeature>().dispatch.has_used_background.get()
+}
+
+async fn route_tool(cx: &Context, project: Project, arguments: &Value) -> Result<ToolResult, CallError> {
+    if let Some(refusal) = routing_refusal(&project) {
+        return Ok(refusal);
+    }
+    let conversation = cx.host.request(GetConversation).await?;
+    let mut request: RouteRequest = json::read(arguments)?;
+    if request.feature_id.trim().is_empty() {
+        request.feature_id = cx.feature::<ArtifactsFeature>().interviewed();
+    }
+    Ok(start_route(cx, project, request, conversation, None).await?.into())
+}
+
+async fn resume_tool(cx: &Context, project: Project, arguments: &Value) -> Result<ToolResult, CallError> {
+    if let Some(refusal) = routing_refusal(&project) {
+        return Ok(refusal);
+    }
+    let request: Option<ResumeRequest> = json::read(arguments)?;
+    Ok(resume_route(cx, project, request.unwrap_or_default()).await?.into())
+}
+
+async fn control_tool(cx: &Context, project: Project, arguments: &Value) -> Result<ToolResult, CallError> {
+    match routing_refusal(&project) {
+        Some(refusal) => Ok(refusal),
+        None => Ok(control_run(cx, &project, json::read(arguments)?)),
+    }
+}

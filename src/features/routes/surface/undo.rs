@@ -1,0 +1,252 @@
+//! `/chalin undo`. The change to the tree is journaled before it is made, so one that is cut short can be finished.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use futures::FutureExt;
+use serde_json::json;
+
+use super::diff::{interruptions, lost, run_with_changes};
+use super::rendering::{UNDO_MESSAGE, UndoDetails};
+use super::stored_runs::{journal_of, run_ids};
+use super::undo_choice::Choice;
+use super::{RoutesFeature, undo_choice};
+use crate::base::text;
+use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::event::RunEvent;
+use crate::features::routes::run::history;
+use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
+use crate::features::workspace::ledger::{Part, Piece, Reversal};
+use crate::features::workspace::merge::Outcome;
+use crate::features::workspace::patch::{Patch, Patches};
+use crate::features::workspace::{Failure, Workspace};
+use crate::host::HostResult;
+use crate::host::session::Delivery;
+use crate::kernel::feature::{Context, Need, Project};
+use crate::kernel::trust::Asking;
+use crate::view::Screen;
+
+/// What an undo has done to the tree.
+struct Done {
+    patch: Patch,
+    part: Part,
+    notes: Vec<String>,
+}
+
+fn unchanged(id: &str, why: impl AsRef<str>) -> Screen {
+    Screen::error(format!("Run {id} was not undone, and nothing was changed.")).text(why)
+}
+
+fn unchecked(id: &str, failure: Failure) -> Screen {
+    let why = format!("The tree could not be checked afterwards, because {failure}. /chalin undo {id} finishes it.");
+    Screen::error(format!("Run {id} may be undone in whole or in part.")).text(why)
+}
+
+/// What undo leaves of a run, as sentences.
+fn leftovers(run: &RunState) -> impl Iterator<Item = String> {
+    let (id, undone) = (&run.header.id, run.ledger.undone());
+    let pieces = run.ledger.pieces();
+    let unpinned: BTreeSet<&str> =
+        pieces.difference(&undone).filter(|it| !it.pinned).map(|it| it.file.as_str()).collect();
+    let listed = |items: Vec<&str>, sentence: &dyn Fn(String) -> String| {
+        (!items.is_empty()).then(|| sentence(text::short_list(items, 20)))
+    };
+    let sentences = [
+        listed(unpinned.into_iter().collect(), &|files| {
+            format!(
+                "Left as they are, since they may not be the run's: {files}. /chalin undo {id} <paths> takes those back, and --all every one."
+            )
+        }),
+        listed(run.changes.unkept.iter().map(String::as_str).collect(), &|files| {
+            format!("Left as they are, since they were too large to keep: {files}.")
+        }),
+        listed(run.commits.iter().map(String::as_str).collect(), &|commits| {
+            format!("Undo takes back no commit. While its commands ran, HEAD came to: {commits}.")
+        }),
+        listed(run.staged.iter().map(String::as_str).collect(), &|files| {
+            format!("Undo leaves git's index as it is. While its commands ran, that changed for: {files}.")
+        }),
+    ];
+    sentences.into_iter().flatten().chain(interruptions(run))
+}
+
+pub async fn undo_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
+    let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
+    let mut choice = Choice::read(arguments);
+    let mut run = run_with_changes(cx, &project, "", RunState::has_changes).await;
+    // Any part of a run's id names it, so the latest run's own steps and files go first.
+    if let Some(first) = choice.words.first()
+        && !run.as_ref().is_ok_and(|run| undo_choice::is_part_of(first, run, &project.layout))
+        && (run.is_err() || run_ids(cx, &project).await.iter().any(|id| id.contains(first)))
+    {
+        run = run_with_changes(cx, &project, &choice.words.remove(0), RunState::has_changes).await;
+    }
+    match run {
+        Ok(run) => undo_pieces(cx, &project, &run, &|run| choice.pieces(run, &project.layout)).await,
+        Err(screen) => Ok(Some(screen)),
+    }
+}
+
+/// Takes back the pieces that `choose` picks from the run as it is then, or brings them back. A screen says why not.
+pub async fn undo_pieces(
+    cx: &Context,
+    project: &Project,
+    run: &RunState,
+    choose: &dyn Fn(&RunState) -> Result<BTreeSet<Piece>, String>,
+) -> HostResult<Option<Screen>> {
+    let (host, id) = (&cx.host, &run.header.id);
+    if run.status() == Status::Running {
+        return Ok(Some(Screen::error(format!("Run {id} is still running.")).actions([("/chalin stop", "pauses it")])));
+    }
+    let workspace = Workspace::new(host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace);
+    let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"), json!({}));
+    let _turn = match cx.cancel.guard(workspace.writers_turn(waiting)).await {
+        Ok(Ok(turn)) => turn,
+        Ok(Err(error)) => return Ok(Some(unchanged(id, error.to_string()))),
+        Err(_) => return Ok(Some(unchanged(id, "You stopped it."))),
+    };
+    let _claim = match Claim::take(host, &project.layout, id).await {
+        Ok(claim) => claim,
+        Err(error) => return Ok(Some(unchanged(id, error.to_string()))),
+    };
+    // Read again, since another Pi may have undone it while this one waited.
+    let mut run = match journal_of(cx, project, id).await {
+        Ok(stored) => stored.state_at_rest(),
+        Err(error) => return Ok(Some(unchanged(id, error))),
+    };
+    if let (None, Ok(pieces)) = (&run.ledger.begun, choose(&run))
+        && let Err(error) = find_relocations(cx, &workspace, &mut run, &pieces).await
+    {
+        return Ok(Some(unchanged(id, format!("Its journal cannot be written ({error})."))));
+    }
+    let done = match (&run.ledger.begun, choose(&run)) {
+        (Some((patch, part)), _) => finish(&workspace, id, patch, part).await,
+        (None, Ok(pieces)) => reverse(cx, &workspace, &run, &pieces).await,
+        (None, Err(why)) => Err(unchanged(id, why)),
+    };
+    match done {
+        Ok(done) => report_undo(cx, &workspace, run, done).await.map(|()| None),
+        Err(screen) => Ok(Some(screen)),
+    }
+}
+
+/// Journals what has gone along with folders that were moved in the main tree, so that it can go back.
+async fn find_relocations(
+    cx: &Context,
+    workspace: &Workspace<'_>,
+    run: &mut RunState,
+    pieces: &BTreeSet<Piece>,
+) -> HostResult<()> {
+    let undone = run.ledger.undone();
+    let changes = run.ledger.patches_of(|it| it.pinned && pieces.contains(it) && !undone.contains(it));
+    for at in 0..run.steps.len() {
+        if let Some(relocations) = run.with_unrecorded_relocations(workspace, at, &changes).await {
+            run.ledger.set_relocations(at, &relocations);
+            history::append_of_step(&cx.host, run, at, RunEvent::Relocating { relocations }).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn reverse(
+    cx: &Context,
+    workspace: &Workspace<'_>,
+    run: &RunState,
+    pieces: &BTreeSet<Piece>,
+) -> Result<Done, Screen> {
+    let id = &run.header.id;
+    if let Some(cause) = &run.unrecorded {
+        return Err(unchanged(id, format!("Not all of its changes were recorded, because {cause}.")));
+    }
+    // The panel has picked its pieces before the relocations were known.
+    let pieces = pieces.intersection(&run.ledger.pieces()).cloned().collect();
+    let Reversal { part, patches, only_copies } = run.ledger.reversal(&pieces);
+    let notes = Vec::from_iter((!only_copies.is_empty()).then(|| {
+        let files = text::short_list(only_copies, 20);
+        format!("Left as they are, since each is the only copy of a file that was deleted meanwhile: {files}.")
+    }));
+    let was_announced = Cell::new(false);
+    let announce = |patch: Patch| {
+        let (part, was_announced) = (part.clone(), &was_announced);
+        async move {
+            was_announced.set(!patch.is_empty());
+            let event = Some(RunEvent::Undoing { patch, part }).filter(|_| was_announced.get());
+            let Some(event) = event else { return Ok(()) };
+            let appended = history::append(&cx.host, run, event).await;
+            appended.map_err(|error| Failure(format!("its journal cannot be written ({error})")))
+        }
+        .boxed_local()
+    };
+    match workspace.revert(&patches, &announce).await {
+        Ok(Outcome::Applied(patch)) if patch.is_empty() => {
+            let what =
+                if part.brings_back && !part.pieces.is_empty() { "to bring back" } else { "in the tree to take back" };
+            Err(Screen::info(format!("Run {id} has nothing {what}."))
+                .bullets("", notes.into_iter().chain(leftovers(run))))
+        }
+        Ok(Outcome::Applied(patch)) => Ok(Done { patch, part: part.clone(), notes }),
+        Ok(Outcome::Conflict(files)) if part.brings_back => {
+            let title = format!("The changes of run {id} were not brought back, and nothing was changed.");
+            Err(Screen::error(title).text(format!("Later edits overlap them in {}.", text::short_list(files, 20))))
+        }
+        Ok(Outcome::Conflict(files)) => {
+            let why = format!(
+                "Later edits overlap it in {}. Take those back first, name the other files to undo only them, or see /chalin diff {id} and undo it by hand.",
+                text::short_list(files, 20)
+            );
+            Err(unchanged(id, why).bullets("", leftovers(run)))
+        }
+        Ok(Outcome::Unchecked(failure)) => Err(unchecked(id, failure)),
+        Err(failure) => {
+            if was_announced.get() {
+                history::append(&cx.host, run, RunEvent::NotUndone).await.ok();
+            }
+            Err(unchanged(
+                id,
+                if was_announced.get() { format!("It failed, because {failure}.") } else { lost(failure) },
+            ))
+        }
+    }
+}
+
+async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState, done: Done) -> HostResult<()> {
+    let (Done { patch, part, mut notes }, id) = (done, run.header.id.clone());
+    let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
+    // Before the end is journaled, so that an undo which is cut short here moves the rest.
+    let relocated = workspace.relocate(&workspace.layout.tree, run.ledger.relocations_with(&part)).await;
+    notes.extend(relocated.describe_moved().into_iter().chain(relocated.describe_stuck()));
+    let was_undone = run.is_undone();
+    run.ledger.note_undone(&patch, Some(&part));
+    let brings_back = part.brings_back;
+    let (verb, next) = match (brings_back, run.is_undone()) {
+        (true, _) if run.ledger.has_undos() || !was_undone => ("restored a part of", "takes its changes back"),
+        (true, _) => ("restored the changes of", "takes them back"),
+        (false, true) => ("undid", "brings its changes back"),
+        (false, false) => ("undid a part of", "takes back the rest, and with --redo brings this back"),
+    };
+    if !brings_back {
+        notes.extend(leftovers(&run));
+    }
+    notes.push(match history::append(&cx.host, &run, RunEvent::Undone { patch, part: Some(part) }).await {
+        Ok(()) => format!("/chalin undo {id} {next}."),
+        Err(error) => format!("Its end could not be journaled ({error}). /chalin undo {id} does that."),
+    });
+    // The primary agent must not go on believing the run's report.
+    let text = text::printable(&format!("The user {verb} run {id}. {changes}\n{}", notes.join("\n")));
+    let details = json!(UndoDetails { run: id, undone: !brings_back });
+    cx.post(UNDO_MESSAGE, text, details, Delivery::Quiet).await
+}
+
+/// Completes an undo whose Pi was killed.
+async fn finish(workspace: &Workspace<'_>, id: &str, begun: &Patch, part: &Part) -> Result<Done, Screen> {
+    let patch = match workspace.finish_applying(begun).await {
+        Ok(Ok(patch)) => patch,
+        Ok(Err(failure)) | Err(failure) => return Err(unchecked(id, failure)),
+    };
+    let changed: Vec<&str> = begun.paths().filter(|file| !patch.0.contains_key(*file)).collect();
+    let changed = (!changed.is_empty())
+        .then(|| format!("Left as they are, since they were changed meanwhile: {}.", text::short_list(changed, 20)));
+    let notes = ["This finished an undo that was cut short.".to_owned()].into_iter().chain(changed).collect();
+    Ok(Done { patch, part: part.clone(), notes })
+}

@@ -1,0 +1,64 @@
+//! The verbs of `/chalin` that start runs, and look at or change them.
+
+use super::{RoutesFeature, activity, activity_panel, clean, commands, cost, diff, score, transcript, undo};
+use crate::base::text;
+use crate::features::agents::surface::agent_names;
+use crate::features::routes::run::history;
+use crate::host::HostResult;
+use crate::kernel::feature::{Candidates, Context, Need, Verb};
+use crate::kernel::trust::Asking;
+
+pub fn all() -> Vec<Verb> {
+    vec![
+        Verb::new(&["run"], " <agent> <task>", "Start one agent yourself", commands::run_agent)
+            .completed_from(runnable_agents)
+            .needing_argument(),
+        Verb::new(
+            &["activity", "runs"],
+            " [run]",
+            "Show the live or latest run, and earlier ones",
+            activity::activity_command,
+        )
+        .opening(|| Box::<activity_panel::RunPanel>::default())
+        .completed_from(stored_ids),
+        Verb::new(&["transcript"], " <step> [run]", "Show what a step said and did", transcript::transcript_command),
+        Verb::new(&["diff"], " [run]", "Show what a run changed", diff::diff_command).completed_from(stored_ids),
+        Verb::new(&["undo"], " [run] [part…]", "Take back a run, a step or paths, or redo that", undo::undo_command)
+            .completed_from(stored_ids),
+        Verb::new(&["resume"], " [run] [answer]", "Continue a run where it stopped", commands::resume_command)
+            .completed_from(stored_ids),
+        Verb::new(&["steer"], " <step> <text>", "Redirect a step that is at work", async |cx, typed| {
+            Ok(commands::steer_command(cx, typed))
+        })
+        .completed_from(async |cx| Ok(commands::steerable(cx)))
+        .needing_argument(),
+        Verb::new(&["stop"], " [run]", "Pause a run, or whatever is running", async |cx, run| {
+            Ok(commands::stop_command(cx, run))
+        })
+        .completed_from(async |cx| Ok(undescribed(cx.feature::<RoutesFeature>().live_ids()))),
+        Verb::new(&["cost"], " [run]", "Sum what steps and advisors have spent", cost::cost_command)
+            .completed_from(stored_ids),
+        Verb::new(
+            &["score"],
+            " [run]",
+            "Show what a run did badly: claims, checks, loops, waste",
+            score::score_command,
+        )
+        .completed_from(stored_ids),
+        Verb::new(&["clean"], " [days]", "Remove old finished runs and caches, after asking", clean::clean_command),
+    ]
+}
+
+async fn runnable_agents(cx: &Context) -> HostResult<Candidates> {
+    let agents = agent_names(cx).await?.into_iter();
+    Ok(agents.map(|(name, description)| (format!("{} ", text::as_argument(&name)), description)).collect())
+}
+
+async fn stored_ids(cx: &Context) -> HostResult<Candidates> {
+    let project = cx.project(Need::Agents, Asking::Never).await?;
+    Ok(undescribed(history::ids(&cx.host, &project.layout).await))
+}
+
+fn undescribed(ids: Vec<String>) -> Candidates {
+    ids.into_iter().map(|id| (id, String::new())).collect()
+}
