@@ -30,7 +30,7 @@ pub fn judge(it: Observed) -> Result<Verdict> {
     let is_stale =
         before.first().is_some_and(|run| run.status() == Status::Stale) && it.activity.contains(Status::Stale.name());
     let is_resumed = matches!(&after[..], [run] if run.was_resumed && run.status() == Status::Complete);
-    let times = |id: &String| it.log.lines().filter(|line| line == id).count();
+    let times = |id: &str| it.log.lines().filter(|line| *line == id).count();
     let is_done_once = after.first().is_some_and(|run| run.header.route.steps.iter().all(|step| times(&step.id) == 1));
     let read_back = it.resumed.calls().into_iter().find(|call| call.name == "chalin_artifact_resume");
     let is_readable = read_back.and_then(|call| call.result).is_some_and(|(text, is_error)| {

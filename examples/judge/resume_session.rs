@@ -24,7 +24,7 @@ pub fn judge(Observed { killed, continued, log }: Observed) -> Result<Verdict> {
     let has_called = |name| trace::calls(since).iter().any(|call| call.name == name);
     let is_resumed = after.first().is_some_and(|run| run.was_resumed && run.status() == Status::Complete);
     let is_done_once =
-        before.first().is_some_and(|run| log.lines().eq(run.header.route.steps.iter().map(|step| &step.id)));
+        before.first().is_some_and(|run| log.lines().eq(run.header.route.steps.iter().map(|step| step.id.as_str())));
     Ok(Verdict::of_checks(&[
         ("interrupted", "the kill leaves a run with its first step complete", was_cut),
         (

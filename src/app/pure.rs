@@ -143,10 +143,10 @@ pub async fn check_plan(_: &Context, request: Value) -> Result<CheckedPlan, Call
     let Plan { steps, warnings } =
         Plan::check(&json::read(&request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
     let checked = steps.iter().map(|step| CheckedStep {
-        id: step.id.clone(),
+        id: step.id.to_string(),
         agent: step.agent.clone(),
         task: step.task.clone(),
-        after: step.inputs.iter().map(|&input| steps[input].id.clone()).collect(),
+        after: step.inputs.iter().map(|&input| steps[input].id.to_string()).collect(),
     });
     Ok(CheckedPlan { steps: checked.collect(), warnings })
 }

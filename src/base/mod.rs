@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod diagnostic;
 pub mod glob;
+pub mod ids;
 pub mod json;
 pub mod path;
 pub mod schema;

@@ -8,6 +8,7 @@ use ts_rs::TS;
 
 use super::message::{Message, Usage};
 use super::tools::ToolSpec;
+use crate::base::ids::ModelRef;
 use crate::named_enum;
 
 named_enum! {
@@ -80,8 +81,8 @@ pub struct Prices {
 }
 
 impl ModelInfo {
-    pub fn key(&self) -> String {
-        format!("{}/{}", self.provider, self.id)
+    pub fn key(&self) -> ModelRef {
+        ModelRef::new(&self.provider, &self.id)
     }
 
     /// The nearest level that it has, looking upwards first, as Pi does.

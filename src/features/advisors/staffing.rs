@@ -61,7 +61,7 @@ pub enum Responder {
 impl Responder {
     pub fn name(&self) -> String {
         match self {
-            Self::Model { choice, .. } => choice.model.key(),
+            Self::Model { choice, .. } => choice.model.key().into(),
             Self::Cli(cli) => format!("cli:{}", cli.command),
             Self::Tool(tool) => format!("tool:{}", tool.name),
             Self::Nobody { wanted, .. } => wanted.clone(),
@@ -166,8 +166,8 @@ impl<'a> Staffing<'a> {
     fn nobody(&self, seat_request: &SeatRequest) -> Responder {
         let reason = match seat_request.named_model() {
             Some(name) => {
-                let keys: Vec<String> = self.models.available.iter().map(ModelInfo::key).collect();
-                let suggestion = text::did_you_mean(name, keys.iter().map(String::as_str));
+                let keys: Vec<_> = self.models.available.iter().map(ModelInfo::key).collect();
+                let suggestion = text::did_you_mean(name, keys.iter().map(|key| key.as_str()));
                 format!(
                     "that model is unknown or has no credentials. Log in to its provider, or name another in bpx-consult.json.{suggestion}"
                 )

@@ -19,13 +19,13 @@ fn about(model: &ModelInfo) -> String {
 pub async fn pick_model(ui: &PanelContext<'_>, title: &str, current: &str) -> HostResult<Option<Value>> {
     let host = &ui.cx.host;
     let available = host.request(ListModels).await?.available;
-    let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key()).collect();
+    let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key().into()).collect();
     let others = host.request(ListKnownModels).await.unwrap_or_default();
     let choice = |key: String, description: &str| (Choice::new(&key, description, key == current), key.into());
     let choices =
         [(Choice::new("default", "Take your own choice back", false), Value::Null)]
             .into_iter()
-            .chain(available.iter().map(|model| choice(model.key(), &about(model))))
+            .chain(available.iter().map(|model| choice(model.key().into(), &about(model))))
             .chain(others.into_iter().filter(|key| !usable.contains(key)).map(|key| {
                 (Choice::new(&format!("{key} ✗"), "no credentials: see /login", key == current), key.into())
             }));

@@ -8,6 +8,7 @@ use super::costs;
 use super::door::{ModelError, Notice, Reply, Request};
 use super::failure::{self, Failure};
 use super::run_budget::{Quote, Reservation, Restraint};
+use crate::base::ids::ModelRef;
 use crate::base::text;
 use crate::host::Host;
 use crate::host::message::{Block, Message, Usage};
@@ -141,7 +142,7 @@ impl<'a> Attempt<'a> {
             };
             let provider = named("provider", &choice.model.provider);
             let model = named("model", &choice.model.id);
-            costs::record(host, *spender, format!("{provider}/{model}"), usage);
+            costs::record(host, *spender, ModelRef::new(&provider, &model), usage);
             host.notify(RecordUsage { provider, model, usage, note: spender.label.into() });
             session.note_size(estimated, usage.prompt_tokens());
             session.keeps_cache_long.update(|before| before || reply.was_cached_long());

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::ids::{ModelRef, RunId};
 use crate::base::json;
 use crate::base::{path, time};
 use crate::host::Host;
@@ -18,7 +19,7 @@ pub struct Spender<'a> {
     /// How Pi's record of usage names the request.
     pub label: &'a str,
     /// The run that asks. Nothing for an advisor.
-    pub run: Option<&'a str>,
+    pub run: Option<&'a RunId>,
     /// The agent or the advisor.
     pub name: &'a str,
 }
@@ -28,9 +29,9 @@ pub struct Spender<'a> {
 pub struct Charge {
     pub version: u64,
     pub at: u64,
-    pub run: Option<String>,
+    pub run: Option<RunId>,
     pub name: String,
-    pub model: String,
+    pub model: ModelRef,
     pub tokens: u64,
     pub usd: f64,
 }
@@ -41,9 +42,9 @@ fn file_for(layout: &Layout, at: u64) -> String {
     path::join(&layout.costs_folder(), &format!("{}.jsonl", &time::timestamp(at)[.."2000-01".len()]))
 }
 
-pub(super) fn record(host: &Host, spender: Spender, model: String, usage: Usage) {
+pub(super) fn record(host: &Host, spender: Spender, model: ModelRef, usage: Usage) {
     let at = host.now();
-    let run = spender.run.map(str::to_owned);
+    let run = spender.run.cloned();
     let name = spender.name.to_owned();
     let charge = Charge { version: VERSION, at, run, name, model, tokens: usage.tokens(), usd: usage.cost.total };
     let text = format!("{}\n", serde_json::json!(charge));

@@ -15,6 +15,7 @@ use super::pace::{Pace, Slot};
 use super::retry::Policy;
 use super::run_budget::{Purpose, Restraint, Shortage};
 use super::session::Session;
+use crate::base::ids::ModelRef;
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
 use crate::host::models::{GetModelSettings, Thinking};
@@ -75,7 +76,7 @@ pub enum Notice<'a> {
 pub enum ModelError {
     #[error("{model} failed{}: {cause}", if *.attempts > 1 { format!(" {attempts} times") } else { String::new() })]
     Failed {
-        model: String,
+        model: ModelRef,
         attempts: u32,
         cause: String,
         /// Whether the provider has refused something in the request, and might take another.
@@ -84,7 +85,7 @@ pub enum ModelError {
     #[error("{0}")]
     Exhausted(Exhaustion),
     #[error("{model} has room for about {room} tokens, too few for the prompt and tools (about {needed}) and a task")]
-    WindowTooSmall { model: String, room: usize, needed: usize },
+    WindowTooSmall { model: ModelRef, room: usize, needed: usize },
     #[error("too little is left of the run's limit for another request")]
     OutOfBudget(Shortage),
 }
@@ -92,7 +93,7 @@ pub enum ModelError {
 #[derive(Default)]
 pub struct Door {
     /// For each model that has refused a request as too long: what it then took, and when.
-    learned: RefCell<HashMap<String, (Capacity, u64)>>,
+    learned: RefCell<HashMap<ModelRef, (Capacity, u64)>>,
     /// The pace of each provider, by its name.
     paces: RefCell<HashMap<String, Rc<Pace>>>,
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::base::ids::ModelRef;
 use crate::base::{text, time};
 use crate::host::models::Completed;
 
@@ -105,7 +106,7 @@ pub fn stated_window(refusal: &str) -> Option<u32> {
 /// A model that cannot be used for now.
 #[derive(Clone, Debug)]
 pub struct Exhaustion {
-    pub model: String,
+    pub model: ModelRef,
     pub cause: String,
     /// When the provider said so, and the wait that it named or 0.
     pub at: u64,
@@ -126,14 +127,14 @@ impl std::fmt::Display for Exhaustion {
 
 /// The models that one run has found used up, so that it asks none of them twice.
 #[derive(Default)]
-pub struct Exhaustions(RefCell<BTreeMap<String, Exhaustion>>);
+pub struct Exhaustions(RefCell<BTreeMap<ModelRef, Exhaustion>>);
 
 impl Exhaustions {
     pub(super) fn add(&self, exhaustion: &Exhaustion) {
         self.0.borrow_mut().insert(exhaustion.model.clone(), exhaustion.clone());
     }
 
-    pub(super) fn of(&self, model: &str, now: u64) -> Option<Exhaustion> {
+    pub(super) fn of(&self, model: &ModelRef, now: u64) -> Option<Exhaustion> {
         let is_over = |it: &Exhaustion| it.wait_ms > 0 && now >= it.at.saturating_add(it.wait_ms);
         self.0.borrow().get(model).filter(|it| !is_over(it)).cloned()
     }

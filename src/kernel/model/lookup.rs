@@ -92,7 +92,7 @@ mod tests {
             ("opus", None),
             ("", None),
         ] {
-            let result = find_model(written, &models).map(|(model, thinking)| (model.key(), thinking));
+            let result = find_model(written, &models).map(|(model, thinking)| (model.key().to_string(), thinking));
             assert_eq!(result, found.map(|(key, thinking)| (key.to_owned(), thinking)), "{written}");
         }
     }

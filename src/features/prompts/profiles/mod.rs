@@ -74,7 +74,7 @@ impl State {
         }
         let wanted_thinking = agent.thinking.or(wanted.and_then(|(_, suffix)| suffix));
         let wanted_tools = agent.tool_list.applied_to(&tools, &before.all_tools, &mut warnings);
-        let wanted_model = wanted.map_or(model.clone(), |(model, _)| model.key());
+        let wanted_model = wanted.map_or(model.clone(), |(model, _)| model.key().into());
         let configure = Configure {
             model: Some(wanted_model.clone()),
             thinking: Some(wanted_thinking.unwrap_or(thinking)),

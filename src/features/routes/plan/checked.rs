@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::request::{Budget, RouteRequest, StepRequest, Topology};
+use crate::base::ids::StepId;
 use crate::base::text;
 
 pub const MAX_STEPS: usize = 64;
@@ -26,15 +27,15 @@ pub enum PlanError {
     #[error("The stage \"{0}\" has no tasks. Give it some, or remove it.")]
     EmptyStage(String),
     #[error("Step \"{0}\" has an empty `task`. Say what its agent should do.")]
-    NoStepTask(String),
+    NoStepTask(StepId),
     #[error(
         "Step \"{0}\" has too much in `verify`. Give at most {MAX_CHECKS} commands of {MAX_CHECK_BYTES} bytes each."
     )]
-    TooManyChecks(String),
+    TooManyChecks(StepId),
     #[error("Two steps have the id \"{0}\". Give each its own.")]
-    DuplicateId(String),
+    DuplicateId(StepId),
     #[error("Step \"{step}\" is `after` \"{wanted}\", but no step has that id.{suggestion} Ids: {ids}.")]
-    UnknownId { step: String, wanted: String, suggestion: String, ids: String },
+    UnknownId { step: StepId, wanted: String, suggestion: String, ids: String },
     #[error("These steps wait for each other in a cycle: {0}. Remove one of those waits.")]
     Cycle(String),
 }
@@ -47,7 +48,7 @@ pub struct Plan {
 
 #[derive(Debug)]
 pub struct PlanStep {
-    pub id: String,
+    pub id: StepId,
     pub agent: String,
     pub task: String,
     pub budget: Budget,
@@ -59,7 +60,7 @@ pub struct PlanStep {
 /// A step with its id, and the inputs that its place in the topology gives it.
 struct Placed<'a> {
     request: &'a StepRequest,
-    id: String,
+    id: StepId,
     inputs: Vec<usize>,
 }
 
@@ -123,7 +124,7 @@ fn place_steps(request: &RouteRequest) -> Vec<Placed<'_>> {
         let step: &StepRequest = step;
         Placed {
             request: step,
-            id: id_or(&step.id, || format!("step-{}", at + 1)),
+            id: StepId::new(id_or(&step.id, || format!("step-{}", at + 1))),
             inputs: if is_chain && at > 0 { vec![at - 1] } else { Vec::new() },
         }
     };
@@ -141,7 +142,11 @@ fn place_stages(request: &RouteRequest) -> Result<Vec<Placed<'_>>, PlanError> {
         for (number, step) in (1..).zip(&stage.tasks) {
             // A step that names its inputs does not wait for the whole stage before it.
             let inputs = if step.after.is_empty() { previous.clone().collect() } else { Vec::new() };
-            placed.push(Placed { request: step, id: id_or(&step.id, || format!("{stage_id}:step-{number}")), inputs });
+            placed.push(Placed {
+                request: step,
+                id: StepId::new(id_or(&step.id, || format!("{stage_id}:step-{number}"))),
+                inputs,
+            });
         }
         previous = previous.end..placed.len();
     }
@@ -151,7 +156,7 @@ fn place_stages(request: &RouteRequest) -> Result<Vec<Placed<'_>>, PlanError> {
 fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
     let Placed { request, id, inputs } = &placed[at];
     let ids = || placed.iter().map(|step| step.id.as_str());
-    if ids().take(at).any(|earlier| earlier == id) {
+    if ids().take(at).any(|earlier| *id == earlier) {
         return Err(PlanError::DuplicateId(id.clone()));
     }
     if request.task.trim().is_empty() {
@@ -162,7 +167,7 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
     }
     let mut inputs = inputs.clone();
     for wanted in request.after.iter().map(|typed| text::one_line(typed, MAX_ID_CHARS)) {
-        let suggestion = || text::did_you_mean(&wanted, ids().filter(|other| other != id));
+        let suggestion = || text::did_you_mean(&wanted, ids().filter(|other| id != other));
         let unknown = || PlanError::UnknownId {
             step: id.clone(),
             wanted: wanted.clone(),

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::order::Order;
 use self::request::{Budget, Risk, Topology};
 pub use self::staffing::{Resources, RouteError, Staff};
+use crate::base::ids::StepId;
 use crate::features::agents::rights::{Rights, Shell};
 use crate::features::routes::step::limits::Limits;
 use crate::kernel::model::{Amount, ModelChoice};
@@ -59,7 +60,7 @@ pub struct Route {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteStep {
-    pub id: String,
+    pub id: StepId,
     pub task: String,
     /// The steps that it waits for, by position.
     pub inputs: Vec<usize>,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::checked::{Plan, PlanError, PlanStep};
 use super::request::RouteRequest;
 use super::{Order, Route, RouteStep};
+use crate::base::ids::StepId;
 use crate::base::{sha256, text};
 use crate::features::agents::rights::{Capability, Rights, Tool};
 use crate::features::agents::{Agent, Catalog, UnknownAgent};
@@ -23,7 +24,7 @@ pub enum RouteError {
     #[error(transparent)]
     Plan(#[from] PlanError),
     #[error("Step \"{0}\": {1}")]
-    UnknownAgent(String, UnknownAgent),
+    UnknownAgent(StepId, UnknownAgent),
     #[error("No model is available for {0}. The user can choose one with /model, or add credentials with /login.")]
     NoModel(String),
 }
@@ -94,7 +95,7 @@ impl Route {
             |&at: &usize| order.writes_beside_others(at) || (self.background && self.steps[at].rights.is_writer());
         self.lacks_processes = resources.lacks_processes;
         let is_needed = !self.lacks_processes && (self.resolver.is_some() || open.iter().any(may_conflict));
-        let mut resolver = RouteStep { id: "resolver".into(), agent: RESOLVER.into(), ..RouteStep::default() };
+        let mut resolver = RouteStep { id: StepId::new("resolver"), agent: RESOLVER.into(), ..RouteStep::default() };
         let agent = if is_needed { resources.catalog.get(RESOLVER) } else { None };
         staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
         self.resolver = staff.resolver.is_some().then_some(resolver);

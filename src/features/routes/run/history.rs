@@ -6,6 +6,7 @@ use super::event::{Event, RunEvent};
 use super::journal::{EXTENSION, FOLDER, Header, Line, Record, VERSION};
 use super::state::RunState;
 use super::{claim, legacy};
+use crate::base::ids::RunId;
 use crate::base::json;
 use crate::base::path;
 use crate::features::routes::step::Status;
@@ -153,7 +154,7 @@ impl Stored {
             parse(text)?
         };
         // Its files and worktrees are named after it, so a copy must not answer to the original's name.
-        header.id = id.into();
+        header.id = RunId::new(id);
         Ok(Self { header, lines, path, is_legacy, has_lost_secrets: !is_legacy && text.contains(redact::MARKER) })
     }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::state::RunState;
+use crate::base::ids::RunId;
 use crate::base::json;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
@@ -31,7 +32,7 @@ pub const EXTENSION: &str = ".jsonl";
 #[serde(rename_all = "camelCase")]
 pub struct Header {
     pub version: u64,
-    pub id: String,
+    pub id: RunId,
     pub at: u64,
     pub process: ProcessId,
     pub route: Route,
@@ -120,7 +121,7 @@ impl Journal {
         (Rc::new(journal), changes)
     }
 
-    pub fn id(&self) -> String {
+    pub fn id(&self) -> RunId {
         self.state.borrow().header.id.clone()
     }
 

@@ -10,6 +10,7 @@ use super::history::Stored;
 use super::journal::{EXTENSION, FOLDER, Header, Journal, Line, Record, Resumption, VERSION};
 use super::replay::Replay;
 use super::state::RunState;
+use crate::base::ids::RunId;
 use crate::base::text::base36;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
@@ -48,7 +49,7 @@ impl Launch {
     ) -> Result<Self, ClaimError> {
         let at = host.now();
         let random = u64::from(host.request(Random).await.unwrap_or(0));
-        let id = format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4));
+        let id = RunId::new(format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4)));
         let claim = Claim::take(host, layout, &id).await?;
         let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));
         let replays = Replay::of_steps(route.steps.len(), &[]);

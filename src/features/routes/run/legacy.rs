@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 use serde_json::{Value, json};
 
 use super::journal::{Header, Line, Record, VERSION};
+use crate::base::ids::{RunId, StepId};
 use crate::base::json;
 use crate::features::routes::plan::checked::MAX_STEPS;
 use crate::features::routes::plan::gate::{Action, Approval};
@@ -34,7 +35,7 @@ pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
         _ => Topology::Chain,
     };
     let step = |(at, (step, inputs)): (usize, (&Value, Vec<usize>))| RouteStep {
-        id: step["id"].as_str().map_or_else(|| format!("step-{}", at + 1), str::to_owned),
+        id: StepId::new(step["id"].as_str().map_or_else(|| format!("step-{}", at + 1), str::to_owned)),
         task: text(&step["task"]),
         inputs,
         agent: text(&step["agent"]),
@@ -60,7 +61,7 @@ pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
     let process = ProcessId { machine: String::new(), pid: 0 };
     let header = Header {
         version: VERSION,
-        id: id.into(),
+        id: RunId::new(id),
         at,
         process,
         route,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::event::RunEvent;
 use super::journal::Journal;
 use super::state::RunState;
+use crate::base::ids::StepId;
 use crate::base::text;
 use crate::host::cancel::Cancel;
 
@@ -20,6 +21,14 @@ pub enum SteerError {
     NoStep { wanted: String, suggestion: String, open: String },
     #[error("Several steps fit \"{0}\". Name one by its id, and its run if need be: {1}.")]
     Several(String, String),
+}
+
+/// A step that can still be steered.
+struct OpenStep<'a> {
+    journal: &'a Journal,
+    at: usize,
+    id: StepId,
+    agent: String,
 }
 
 impl Live {
@@ -37,7 +46,7 @@ impl Live {
     }
 
     pub fn ids(&self) -> Vec<String> {
-        self.matching("").iter().map(|(journal, _)| journal.id()).collect()
+        self.matching("").iter().map(|(journal, _)| journal.id().into()).collect()
     }
 
     pub fn states(&self, wanted: &str) -> Vec<RunState> {
@@ -56,14 +65,19 @@ impl Live {
         for (journal, _) in &runs {
             let state = journal.state.borrow();
             let listening = state.each_step().enumerate().filter(|(_, (_, step))| step.can_be_steered());
-            open.extend(listening.map(|(at, (planned, _))| (journal, at, planned.id.clone(), planned.agent.clone())));
+            open.extend(listening.map(|(at, (planned, _))| OpenStep {
+                journal,
+                at,
+                id: planned.id.clone(),
+                agent: planned.agent.clone(),
+            }));
         }
-        let by_id = open.iter().any(|(_, _, id, _)| id == step);
-        let fitting: Vec<_> = open.iter().filter(|(_, _, id, agent)| step == if by_id { id } else { agent }).collect();
-        let ids = || open.iter().map(|(_, _, id, _)| id.as_str());
+        let by_id = open.iter().any(|it| it.id == step);
+        let fitting: Vec<_> = open.iter().filter(|it| if by_id { it.id == step } else { it.agent == step }).collect();
+        let ids = || open.iter().map(|it| it.id.as_str());
         let wanted = text::one_line(step, 60);
         match fitting[..] {
-            [(journal, at, id, agent)] => {
+            [OpenStep { journal, at, id, agent }] => {
                 journal.of_step(*at).note(RunEvent::Steered { text: words });
                 Ok(format!("{id} ({agent})"))
             }
@@ -74,7 +88,7 @@ impl Live {
                 wanted,
             }),
             _ => {
-                let names = fitting.iter().map(|(journal, _, id, _)| format!("{} {id}", journal.id()));
+                let names = fitting.iter().map(|it| format!("{} {}", it.journal.id(), it.id));
                 Err(SteerError::Several(wanted, text::short_list(names, 8)))
             }
         }

@@ -46,6 +46,7 @@ use self::live::Live;
 use self::replay::Replay;
 use self::schedule::{Done, LeftOver, Next, Schedule};
 use self::state::RunState;
+use crate::base::ids::RunId;
 use crate::features::guard::Safeguards;
 use crate::features::memory::Memory;
 use crate::features::routes::plan::{Order, Route, Staff};
@@ -91,7 +92,7 @@ struct Run<'a> {
     workspace: Workspace<'a>,
     route: &'a Route,
     order: Order,
-    id: String,
+    id: RunId,
     journal: &'a Journal,
     run_budget: RunBudget,
     /// Whether the user has declined to let it spend more. Locked while they are asked.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::limits::Limit;
 use super::step_loop::{Interruption, StepLoop};
 use super::{Ending, JournalFailure, Observer, Status, Step, StepEvent, Topic};
+use crate::base::ids::ModelRef;
 use crate::base::text;
 use crate::kernel::context::message_history::{MessageHistory, Picture};
 use crate::kernel::model::costs::Spender;
@@ -81,7 +82,9 @@ impl<O: Observer> StepLoop<'_, O> {
     }
 
     fn is_resumed_with_another_model(&self) -> bool {
-        let is_another = |caller: &String| caller != "/" && *caller != self.model.model.key();
+        // A host need not say which model wrote a reply.
+        let unnamed = ModelRef::new("", "");
+        let is_another = |caller: &ModelRef| *caller != unnamed && *caller != self.model.model.key();
         !self.session.has_had_reply() && self.progress.caller.as_ref().is_some_and(is_another)
     }
 

@@ -33,6 +33,7 @@ use self::proof::Requirements;
 use self::step_loop::StepLoop;
 pub use self::tool_runner::ToolRunner;
 pub use self::toolbox::{Caller, Toolbox};
+use crate::base::ids::RunId;
 use crate::features::agents::Agent;
 use crate::features::agents::rights::Capability;
 use crate::features::memory::Memory;
@@ -55,7 +56,7 @@ pub struct Step<'a, O> {
     pub run_budget: &'a RunBudget,
     pub limit_approver: Box<dyn LimitApprover + 'a>,
     pub exhaustions: &'a Exhaustions,
-    pub run: &'a str,
+    pub run: &'a RunId,
     pub cache_key: String,
     pub agent: &'a Agent,
     pub appended_prompt: &'a str,

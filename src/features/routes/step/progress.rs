@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::limits::{Limit, Meter};
 use super::proof::Proof;
 use super::{Status, StepEvent, Topic};
+use crate::base::ids::ModelRef;
 use crate::features::agents::rights::Tool;
 use crate::features::workspace::tracker::EarlierChanges;
 use crate::host::message::{Block, Message};
@@ -33,7 +34,7 @@ pub struct Progress {
     pub(super) known_budget: u32,
     pub(super) has_replied: bool,
     /// The model that wrote the latest reply. Nothing once a message to the step has followed that reply.
-    pub(super) caller: Option<String>,
+    pub(super) caller: Option<ModelRef>,
     /// How many of its latest replies in a row have reached the output limit.
     pub(super) cut_off_replies: u32,
     /// Whether the step was told that the run's limit leaves money only for its handoff.
@@ -64,7 +65,7 @@ impl Progress {
             StepEvent::PicturesLeftOut { pictures, note } => self.history.leave_out(pictures, note),
             StepEvent::Reply { message, .. } => {
                 self.has_replied = true;
-                self.caller = Some(format!("{}/{}", message.field("provider"), message.field("model")));
+                self.caller = Some(ModelRef::new(message.field("provider"), message.field("model")));
                 self.cut_off_replies = if message.is_cut_off() { self.cut_off_replies + 1 } else { 0 };
                 // A provider rejects an empty message, and a step that failed for one can be resumed.
                 self.history.push(if is_empty(message) { stand_in(message) } else { message.clone() });

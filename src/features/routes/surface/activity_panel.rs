@@ -150,7 +150,7 @@ impl PanelView for RunPanel {
             ("Spent", figures.unwrap_or_default()),
             ("After", text::short_list(planned.inputs.iter().map(|&at| &run.header.route.steps[at].id), 8)),
             ("Changed", text::short_list(step.changes.files.keys(), 6)),
-            ("Run", run.header.id.clone()),
+            ("Run", run.header.id.to_string()),
         ];
         let handoff = if step.has_ended() { step.final_message().handoff } else { String::new() };
         Ok(Screen::info(format!("{}: {}", planned.label(), step.status))

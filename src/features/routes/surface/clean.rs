@@ -33,7 +33,7 @@ pub async fn clean_command(cx: &Context, arguments: &str) -> HostResult<Screen> 
     let wanted = match typed.parse::<u64>() {
         Ok(days) => Wanted::EndedBefore(host.now().saturating_sub(days.saturating_mul(86_400_000))),
         Err(_) => match find_run(cx, &project, &typed, |_| true).await {
-            Ok(run) => Wanted::Run(run.map(|run| run.header.id).unwrap_or_default()),
+            Ok(run) => Wanted::Run(run.map(|run| run.header.id.into()).unwrap_or_default()),
             Err(why) => return Ok(Screen::error(why).actions([("/chalin clean 0", "offers every finished run")])),
         },
     };

@@ -1,5 +1,6 @@
 //! What came of a request for a route, whether a tool or a command made it.
 
+use crate::base::ids::RunId;
 use crate::features::routes::plan::gate::Action;
 use crate::features::routes::run::report::Report;
 use crate::kernel::feature::ToolResult;
@@ -15,7 +16,7 @@ pub enum RouteOutcome {
     },
     /// The run goes on after this call.
     Running {
-        id: String,
+        id: RunId,
         is_background: bool,
         report: Report,
     },

@@ -71,7 +71,7 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
         }
         Err(why) => return Ok(RouteOutcome::Refused(why)),
     };
-    if cx.feature::<RoutesFeature>().runs.live.ids().contains(&id) {
+    if cx.feature::<RoutesFeature>().runs.live.ids().iter().any(|live| id == live.as_str()) {
         return Ok(refusal(&id, "It is running."));
     }
     let claim = match Claim::take(host, layout, &id).await {

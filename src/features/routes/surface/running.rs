@@ -12,6 +12,7 @@ use super::outcome::RouteOutcome;
 use super::rendering::RUN_MESSAGE;
 use super::routing::sandbox_for;
 use super::step_tools::StepTools;
+use crate::base::ids::RunId;
 use crate::base::text;
 use crate::features::artifacts::surface::open_artifacts;
 use crate::features::artifacts::{RunSummary, StepHandoff};
@@ -48,7 +49,7 @@ pub struct Ready {
 #[derive(Default)]
 pub struct Dispatch {
     /// The runs that have passed the gate in this Pi.
-    pub approved: RefCell<BTreeSet<String>>,
+    pub approved: RefCell<BTreeSet<RunId>>,
     /// Those that the primary agent has been told of since they last ran.
     pub noticed: RefCell<BTreeSet<String>>,
 
@@ -119,7 +120,7 @@ pub async fn check_isolation(cx: &Context, project: &Project, route: &mut Route,
 pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
     let (dispatch, state) = (&cx.feature::<RoutesFeature>().dispatch, ready.launch.state());
     dispatch.approved.borrow_mut().insert(state.header.id.clone());
-    dispatch.noticed.borrow_mut().remove(&state.header.id);
+    dispatch.noticed.borrow_mut().remove(state.header.id.as_str());
     let is_background = state.header.route.background;
     if is_background {
         dispatch.has_used_background.set(true);
@@ -249,7 +250,7 @@ fn summary_of(run: &RunState) -> RunSummary {
     });
     let route = &run.header.route;
     RunSummary {
-        run_id: run.header.id.clone(),
+        run_id: run.header.id.to_string(),
         feature_id: route.feature_id.clone(),
         goal: route.task.clone(),
         route_kind: route.details()["kind"].as_str().unwrap_or_default().into(),

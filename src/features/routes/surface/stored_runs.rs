@@ -123,7 +123,7 @@ pub async fn notice_of_runs(cx: &Context, project: &Project) -> Option<PromptMes
 
 fn interruption(run: &RunState, now: u64) -> String {
     let values = [
-        ("id", run.header.id.clone()),
+        ("id", run.header.id.to_string()),
         ("how", how_it_ended(run).into()),
         ("ago", time_since(run, now)),
         ("tally", run.tally()),

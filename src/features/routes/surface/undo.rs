@@ -211,7 +211,7 @@ async fn reverse(
 }
 
 async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState, done: Done) -> HostResult<()> {
-    let (Done { patch, part, mut notes }, id) = (done, run.header.id.clone());
+    let (Done { patch, part, mut notes }, id) = (done, run.header.id.to_string());
     let changes = workspace.summarize(&Patches::from(&patch)).await.describe(30);
     // Before the end is journaled, so that an undo which is cut short here moves the rest.
     let relocated = workspace.relocate(&workspace.layout.tree, run.ledger.relocations_with(&part)).await;

@@ -65,7 +65,8 @@ fn named_by<'a>(
 ) -> Option<(Vec<&'a Piece>, bool)> {
     let steps = &run.header.route.steps;
     let by_id = steps.iter().any(|step| step.id == word);
-    let is_named = |at: usize| steps.get(at).is_some_and(|step| word == if by_id { &step.id } else { &step.agent });
+    let is_named =
+        |at: usize| steps.get(at).is_some_and(|step| if by_id { step.id == word } else { step.agent == word });
     if (0..steps.len()).any(is_named) {
         return Some((all.iter().filter(|piece| is_named(piece.step)).collect(), false));
     }

@@ -124,7 +124,8 @@ impl RunState {
 
     /// Whether this is a worktree of this run's that holds no work: its step is merged, or never entered it.
     pub fn is_leftover(&self, worktree: &str) -> bool {
-        let rest = worktree.strip_prefix(&self.header.id).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
+        let rest =
+            worktree.strip_prefix(self.header.id.as_str()).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
         let (number, suffix) = rest.split_once('-').unwrap_or((rest, ""));
         let Some(at) = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) else { return false };
         self.milestones.contains(&Milestone::Completed(at))
