@@ -97,3 +97,20 @@ fn the_live_widget_has_six_lines_at_most_however_much_runs() {
     assert_has(widget(2), "… 5 more at work");
     assert_has(widget(40), "… 35 more running");
 }
+
+#[test]
+fn messages_that_were_stored_without_their_kind_are_shown() {
+    let mut world = World::new();
+    let mut shown = |custom_type: &str, text: &str, details: Value| {
+        collapsed(&mut world, json!({ "type": "message", "customType": custom_type, "text": text, "details": details }))
+    };
+    let run = json!({ "id": "r1", "task": "Map it", "status": "complete", "steps": [{ "agent": "scout" }] });
+    assert_eq!(shown("chalin", "Lead\n\nReport", json!({ "run": run })), "run | Map it\ndone | complete | scout");
+    assert_eq!(shown("chalin", "Undone. Two files.", json!({ "run": "r1", "undone": true })), "undo | r1");
+    let feature = json!({ "feature": { "featureId": "db", "status": "active", "path": "state.json" } });
+    assert_eq!(shown("chalin", "Notes", feature), "feature | db\ndone | loaded | db | active");
+    let advice = json!({ "mode": "solo", "advisorModel": "p/m" });
+    assert_eq!(shown("chalin", "Stuck.\n\nWait.", advice), "consult | Stuck. | solo\ndone | advice | p/m\nWait.");
+    assert_eq!(shown("chalin-memory", "Notes", json!({ "records": ["a", "b"] })), "memory | recalled 2 memories");
+    assert_has(shown("chalin-runs", "Run r1 was paused.", json!({ "runs": ["r1"] })), "Run r1 was paused.");
+}

@@ -10,10 +10,10 @@ use super::{MemoryFeature, ProjectStore};
 use crate::features::memory::search::Hit;
 use crate::features::memory::{Memory, tools};
 use crate::host::session::GetMessageDetails;
-use crate::kernel::feature::{CallError, Context, Need, Project, PromptMessage, taken_names};
+use crate::kernel::feature::{CallError, Context, Need, Project, PromptMessage, taken_names, told};
 use crate::kernel::trust::Asking;
-use crate::view::Format;
 use crate::view::digest::{Digest, DigestLine};
+use crate::view::{Format, Mark};
 
 /// A prompt goes without memory rather than wait longer for a locked store.
 const LONGEST_RECALL_MS: u64 = 2_000;
@@ -98,7 +98,8 @@ pub struct RecalledRecords {
     notes: Vec<String>,
 }
 
-pub fn render(text: &str, recalled: RecalledRecords) -> Digest {
+pub fn render(text: &str, recalled: Option<RecalledRecords>) -> Digest {
+    let Some(recalled) = recalled else { return told(Mark::Plain, text).heading("memory", "recalled", &[]) };
     Digest::default()
         .heading("memory", &format!("recalled {}", count_memories(recalled.records.len())), &[])
         .gist(DigestLine::plain(&recalled.notes.join(" · ")))

@@ -174,7 +174,8 @@ fn undo_message(text: &str, details: UndoDetails) -> Digest {
     Digest::default().heading(label, &details.run, &[]).open_section("", Format::Plain, changes, None)
 }
 
-fn notice_message(text: &str, details: NoticeDetails) -> Digest {
+fn notice_message(text: &str, details: Option<NoticeDetails>) -> Digest {
+    let details = details.unwrap_or_default();
     let digest = Digest::default().heading("run", "unfinished", &["/chalin resume"]).section("", Format::Plain, text);
     if details.notices.is_empty() {
         return digest.gist(warning_line(first_line(text).0).wrapping());

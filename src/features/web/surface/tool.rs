@@ -73,7 +73,8 @@ struct Fetched {
     cache: Option<CacheUse>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct ShownSource {
     title: Option<String>,
     url: String,
