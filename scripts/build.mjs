@@ -12,9 +12,6 @@ import { shrink } from "./shrink.mjs";
 const dist = join(root, "dist");
 export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "target");
 
-/** Copies of a generic function compress well side by side, and badly once each is inside its caller. */
-const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=0";
-
 export async function build() {
   needTools("rust", "linker", "clang", "bindgen");
   say("building the module");
@@ -23,12 +20,12 @@ export async function build() {
   const env = { ...process.env, CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${cargoHome}=cargo` };
   // With any other crate type beside this one, cargo skips link-time optimisation.
   const library = ["--lib", "--crate-type", "cdylib", "--target", WASM_TARGET];
-  run("cargo", ["rustc", "--quiet", "--locked", "--release", ...library, "--", LITTLE_INLINING], { env });
+  run("cargo", ["rustc", "--quiet", "--locked", "--release", ...library], { env });
 
-  const canShrink = wantTool("binaryen", "the module will be about a fifth larger when compressed");
+  const canShrink = wantTool("binaryen", "the module will be larger");
   const compiled = join(targetFolder, WASM_TARGET, "release", "chalin.wasm");
   const inputs = createHash("sha256").update(readFileSync(compiled)).update(String(canShrink));
-  for (const script of ["build", "shrink", "arrange"]) inputs.update(readFileSync(join(root, `scripts/${script}.mjs`)));
+  for (const script of ["build", "shrink"]) inputs.update(readFileSync(join(root, `scripts/${script}.mjs`)));
   const stamp = `// Built from ${inputs.digest("hex")}\n`;
   const glue = join(dist, "glue.js");
   const schema = join(dist, "config.schema.json");
@@ -51,9 +48,10 @@ export async function build() {
 
 /**
  * wasm-bindgen's glue holds one instance for good. Inside a function it holds one per call,
- * which is what recovery from a trap needs.
+ * which is what recovery from a trap needs. The host may also replace the timers and the clock.
  * @param {string} glue
  */
 function asFactory(glue) {
-  return `export function instantiate(module, chalinHost) {\n${glue}\nwasm_bindgen.initSync({ module });\nreturn wasm_bindgen;\n}\n`;
+  const globals = "const { setTimeout, clearTimeout, Date = globalThis.Date } = chalinHost;";
+  return `export function instantiate(module, chalinHost) {\n${globals}\n${glue}\nwasm_bindgen.initSync({ module });\nreturn wasm_bindgen;\n}\n`;
 }

@@ -49,7 +49,11 @@ export class PageHost {
     this.#parts = parts;
     this.#ui = new PageUi(ui);
     this.#agentTools = new AgentTools(agent, {
-      builtIn: fileTools(workspace, workerMatcher(startWorker)),
+      builtIn: fileTools(
+        workspace,
+        (search, signal) => this.#call("findFiles", search, signal),
+        workerMatcher(startWorker),
+      ),
       given: tools,
       executor: (name) => (_id, args, signal, onUpdate) =>
         runAgentTool(core, { name, arguments: args }, { ports: () => this.#ports, signal, onUpdate }),

@@ -1,7 +1,6 @@
 // The worker's entry: runs the module, and passes the requests that it cannot serve on to the page.
 // `grep` starts the same script to match in, so that a page has only one to serve and to allow.
 import { instantiate } from "#glue";
-import { clockPorts } from "../core/clock.ts";
 import type { Answer } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { messageOf, PortError, type PortName, type Ports, type Request } from "../core/types.ts";
@@ -30,8 +29,6 @@ async function start(wasmUrl: string, workspace: string | undefined): Promise<vo
   });
   const ports: Partial<Ports> = {
     ...databases.ports,
-    // A hidden tab's own timers are slowed down; a worker's are not.
-    ...clockPorts,
   };
   started = { runtime, databases, ports };
 }

@@ -1,6 +1,5 @@
 // One session of Chalin on a host that someone else has written.
 import { backgroundCallPort, type CallInput, runCall } from "./calls.ts";
-import { clockPorts } from "./clock.ts";
 import { type Host, REQUIRED_PORTS } from "./host.ts";
 import { instantiator } from "./load.ts";
 import { OfferedTools } from "./offered-tools.ts";
@@ -38,7 +37,6 @@ export async function createChalin(host: Host): Promise<Chalin> {
   let userMessage = "";
   let isClosed = false;
   const ports: Partial<Ports> = {
-    ...clockPorts,
     "session.post": ({ text }, request) =>
       given["ui.show"]?.({ screen: { title: "", tone: "info", parts: [{ type: "text", text }] }, text }, request),
     "database.identify": () => null,

@@ -1,22 +1,37 @@
 // One instance of the module, from its first call to its first trap.
 import { answerOf, type OpenCall, type PortRequest, receive } from "./exchange.ts";
+import type { Outgoing } from "./protocol.ts";
 import { type Exports, type Instantiate, messageOf, type Ports, type Request } from "./types.ts";
+
+type Timer = ReturnType<typeof setTimeout>;
 
 export class Instance {
   #crashed = false;
   #panic: string | undefined;
   #lastCall = 0;
   readonly #module: ReturnType<Instantiate>;
-  readonly #outbox: string[] = [];
+  readonly #outbox: Outgoing<unknown>[] = [];
   readonly #calls = new Map<number, OpenCall>();
   readonly #requests = new Map<number, AbortController>();
+  readonly #timers = new Set<Timer>();
 
   constructor(instantiate: Instantiate) {
     this.#module = instantiate({
       send: (message) => this.#outbox.push(message),
-      now: () => Date.now(),
-      random: () => Math.random(),
-      normalize: (text, form) => text.normalize(form),
+      // The timer's callback is still running in the module, so the reply waits until it has returned.
+      timerFired: (id) => queueMicrotask(() => this.#enter((core) => core.reply(id, toJson({ ok: null })))),
+      setTimeout: (callback, ms) => {
+        const timer = setTimeout(() => {
+          this.#timers.delete(timer);
+          callback();
+        }, ms);
+        this.#timers.add(timer);
+        return timer;
+      },
+      clearTimeout: (timer: Timer) => {
+        this.#timers.delete(timer);
+        clearTimeout(timer);
+      },
       panicked: (message) => {
         this.#panic = message;
       },
@@ -27,9 +42,10 @@ export class Instance {
     return this.#crashed;
   }
 
-  /** Closes the files that the module has open. It is not entered again. */
+  /** Stops the module's timers and closes its files. It is not entered again. */
   dispose(): void {
     this.#crashed = true;
+    for (const timer of this.#timers) clearTimeout(timer);
     this.#module.dispose();
   }
 
@@ -79,7 +95,7 @@ export class Instance {
       this.#crash(trap);
     }
     for (let message = this.#outbox.shift(); message !== undefined; message = this.#outbox.shift()) {
-      const asked = receive(JSON.parse(message), this.#calls, this.#requests);
+      const asked = receive(message, this.#calls, this.#requests);
       if (asked) void this.#serve(asked);
     }
   }

@@ -1,4 +1,4 @@
-import type { CallTable, HostErrorKind, PortTable } from "./protocol.ts";
+import type { CallTable, HostErrorKind, Outgoing, PortTable } from "./protocol.ts";
 
 export type PortName = keyof PortTable;
 export type CallName = keyof CallTable;
@@ -39,11 +39,14 @@ export const MAX_HASHED_BYTES = 16 << 20;
 
 /** What the module imports. */
 export interface Imports {
-  send(message: string): void;
-  now(): number;
-  /** From 0 to 1, for SQLite. Nothing secret rests on it. */
-  random(): number;
-  normalize(text: string, form: string): string;
+  send(message: Outgoing<unknown>): void;
+  /** Asks for a reply to this request. */
+  timerFired(request: number): void;
+  /** These two stand in for the globals, so that the host can stop the timers of a crashed instance. */
+  setTimeout(callback: () => void, ms: number): unknown;
+  clearTimeout(timer: unknown): void;
+  /** Stands in for the global, for a host that controls time. */
+  Date?: { now(): number };
   panicked(message: string): void;
   pages?: Pages;
 }

@@ -3,14 +3,12 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { clockPorts } from "../core/clock.ts";
 import type { System } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
 import { requestJson } from "./json-request.ts";
 import { launch, runProcess } from "./process.ts";
 
-export const systemPorts: PortGroup<"clock" | "random" | "process" | "http"> = {
-  ...clockPorts,
+export const systemPorts: PortGroup<"process" | "http"> = {
   "http.json": requestJson,
   "process.launch": launch,
   "process.run": (input, { signal }) => runProcess(input, signal),

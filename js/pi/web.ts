@@ -21,15 +21,7 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
 ]);
 
 export const webPorts: PortGroup<"web"> = {
-  "web.normalizeUrl": ({ url, base }) => URL.parse(url, base ?? undefined)?.href ?? null,
   "web.lookUp": async ({ name }) => (await lookup(name, { all: true })).map(({ address }) => address),
-  "web.decode"({ base64, charset }) {
-    try {
-      return new TextDecoder(charset).decode(Buffer.from(base64, "base64"));
-    } catch {
-      return null;
-    }
-  },
   async "web.request"(input, { signal }) {
     const done = new AbortController();
     try {

@@ -50,13 +50,11 @@ try {
   sandbox.write(files(0, UNTRACKED));
   const rows = {
     "git ls-files": [],
-    "index, uncached": [],
-    "index, cached": [],
-    "snapshot, uncached": [],
-    "snapshot, cached": [],
+    index: [],
+    snapshot: [],
   } as Record<string, number[]>;
   for (let sample = 1; sample <= SAMPLES; sample++) {
-    const times = [plainGit(), ...(await chalin(INDEX, INDEX)), ...(await chalin(SNAPSHOT, SNAPSHOT))];
+    const times = [plainGit(), ...(await chalin(INDEX)), ...(await chalin(SNAPSHOT))];
     for (const row of Object.values(rows)) row.push(Math.round(times.shift() ?? 0));
   }
   console.log(`\n${FILES} files; median of ${SAMPLES} (least to most)`);

@@ -19,6 +19,7 @@ use super::pure::{
 use crate::base::json;
 use crate::features::advisors::surface::{InputOutcome, UserInput, consult_in_background, on_input, on_turn_end};
 use crate::features::advisors::triggers::TurnEnd;
+use crate::features::discovery::find::{self, FileSearch, FoundFile};
 use crate::features::memory::surface::{embed_memory, keep_engram_up};
 use crate::features::prompts::surface::{RunStart, on_run_start, refused_tools, withdraw_tools};
 use crate::features::routes::surface::{Settling, on_settling, run_in_background};
@@ -40,7 +41,7 @@ macro_rules! calls {
                 match name {
                     $($name => {
                         let output: $output = Box::pin($handler(&cx, json::parse::<$input>(input)?)).await?;
-                        Ok(json::value_of(&output)?)
+                        Ok(serde_json::to_value(&output)?)
                     })*
                     _ => Err(CallError::Unknown { kind: "call", name: name.into() }),
                 }
@@ -80,6 +81,7 @@ calls! {
     "composePrompt": compose_prompt(PromptLayers) -> String,
     "checkPlan": check_plan(Value) -> CheckedPlan,
     "parseAgent": parse_agent(AgentFile) -> ParsedAgent,
+    "findFiles": find_files(FileSearch) -> Vec<FoundFile>,
     "rankRecords": rank_records(RankRequest) -> Vec<(usize, f64)>,
 }
 
@@ -92,6 +94,10 @@ struct Manifest {
     /// The tools and the types of message that the call `digest` knows.
     drawn_tools: Vec<String>,
     drawn_messages: Vec<&'static str>,
+}
+
+async fn find_files(cx: &Context, search: FileSearch) -> Result<Vec<FoundFile>, CallError> {
+    find::find_files(&cx.host, &cx.cancel, search).await.map_err(CallError::Invalid)
 }
 
 /// Nothing if Chalin is to stay out of this process.

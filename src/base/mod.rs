@@ -11,6 +11,7 @@ pub mod spelling;
 pub mod text;
 pub mod time;
 pub mod unicode;
+pub mod url;
 
 use sha2::{Digest, Sha256};
 

@@ -14,11 +14,7 @@ pub fn normalized(text: &str, form: Form) -> String {
 
 #[cfg(target_arch = "wasm32")]
 fn by_tables(text: &str, form: Form) -> String {
-    #[wasm_bindgen::prelude::wasm_bindgen(js_namespace = chalinHost)]
-    extern "C" {
-        fn normalize(text: &str, form: &str) -> String;
-    }
-    normalize(text, ["NFC", "NFKC", "NFKD"][form as usize])
+    js_sys::JsString::from(text).normalize(["NFC", "NFKC", "NFKD"][form as usize]).into()
 }
 
 #[cfg(not(target_arch = "wasm32"))]

@@ -1,9 +1,11 @@
 //! Where a host meets the core: four ways in, one way out.
 //!
-//! The core has no promises and no timers of its own. It runs only inside `call`, `reply`, `pulse`
-//! and `cancel`, until every task waits on the host again. So a host that catches a trap around
-//! those four has caught every trap, and a test host that holds back a reply controls time.
+//! The core has no promises. It runs only inside `call`, `reply`, `pulse` and `cancel`, until every
+//! task waits on the host again, and a timer that fires comes in as a reply too. So a host that
+//! catches a trap around those four has caught every trap, and a test host controls time.
 
+#[cfg(target_arch = "wasm32")]
+mod js_value;
 #[cfg(target_arch = "wasm32")]
 mod sqlite_system;
 #[cfg(target_arch = "wasm32")]
@@ -53,8 +55,8 @@ impl Core {
         self.tasks.run_until_stalled();
     }
 
-    pub fn reply(&mut self, request: RequestId, answer: String) {
-        self.exchange.reply(request, answer);
+    pub fn reply(&mut self, request: RequestId, reply: String) {
+        self.exchange.reply(request, reply);
         self.tasks.run_until_stalled();
     }
 

@@ -1,8 +1,6 @@
-//! What SQLite asks of an operating system, beside files. The bindings' own answers would import
+//! What SQLite asks of an operating system, beside files. The bindings' own versions would import
 //! JavaScript's global object, and with it everything.
 #![allow(unsafe_code)]
-
-use super::wasm::{now, random};
 
 /// SQLite sleeps only to wait for a lock, and it is entered with the lock held.
 #[unsafe(no_mangle)]
@@ -10,7 +8,7 @@ extern "C" fn sqlite_wasm_sleep(_microseconds: u32) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn sqlite_wasm_now_ms(milliseconds: &mut i64) -> i32 {
-    *milliseconds = now() as i64;
+    *milliseconds = js_sys::Date::now() as i64;
     0
 }
 
@@ -18,8 +16,8 @@ extern "C" fn sqlite_wasm_now_ms(milliseconds: &mut i64) -> i32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sqlite_wasm_random(buffer: *mut u8, length: usize) -> i32 {
     // SAFETY: the bindings pass the parts of a slice.
-    unsafe { std::slice::from_raw_parts_mut(buffer, length) }.fill_with(|| (random() * 256.0) as u8);
-    0
+    let bytes = unsafe { std::slice::from_raw_parts_mut(buffer, length) };
+    i32::from(getrandom::fill(bytes).is_err())
 }
 
 #[unsafe(no_mangle)]

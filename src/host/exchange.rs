@@ -19,10 +19,16 @@ use crate::base::json;
 pub type CallId = u32;
 pub type RequestId = u32;
 
-/// What the module imports. `send` must not call back into the core.
+/// What the core needs of its surroundings. No method may call back into the core.
 pub trait Link {
-    fn send(&self, message: &str);
+    fn send(&self, message: Value);
+    /// Milliseconds since 1970.
     fn now(&self) -> u64;
+    fn random(&self) -> u32;
+    /// Has the host reply to this request after so many milliseconds.
+    fn start_timer(&self, id: RequestId, ms: u64);
+    /// Called once for each timer, whether it has fired or not.
+    fn drop_timer(&self, id: RequestId);
 }
 
 /// Everything that the core says to a host.
@@ -46,6 +52,7 @@ pub enum Answer<T> {
 #[derive(Default)]
 struct Slot {
     reply: Option<String>,
+    is_timer: bool,
     pulsed: bool,
     alive_at: u64,
     waker: Option<Waker>,
@@ -88,13 +95,21 @@ impl Exchange {
         self.link.now()
     }
 
+    pub fn random(&self) -> u32 {
+        self.link.random()
+    }
+
     pub fn send<T: Serialize>(&self, message: &Outgoing<T>) {
-        self.link.send(&serde_json::to_string(message).expect("protocol types have string keys only"));
+        self.link.send(serde_json::to_value(message).expect("protocol types have string keys only"));
+    }
+
+    fn next_id(&self) -> RequestId {
+        self.last_id.set(self.last_id.get().wrapping_add(1));
+        self.last_id.get()
     }
 
     pub(super) fn send_request<P: Port>(&self, call: CallId, input: P) -> RequestId {
-        let id = self.last_id.get().wrapping_add(1);
-        self.last_id.set(id);
+        let id = self.next_id();
         self.send(&Outgoing::Request { id, call, port: P::NAME, input });
         id
     }
@@ -105,13 +120,33 @@ impl Exchange {
         Pending { exchange: self.clone(), id, output: PhantomData }
     }
 
+    pub(super) fn start_timer(self: &Rc<Self>, ms: u64) -> Pending<()> {
+        let id = self.next_id();
+        self.link.start_timer(id, ms);
+        self.slots.borrow_mut().insert(id, Slot { is_timer: true, ..Slot::default() });
+        Pending { exchange: self.clone(), id, output: PhantomData }
+    }
+
+    /// Forgets a request, and aborts it if it has no reply.
+    fn close(&self, id: RequestId, has_reply: bool) {
+        let Some(slot) = self.slots.borrow_mut().remove(&id) else { return };
+        if slot.is_timer {
+            self.link.drop_timer(id);
+        } else if !has_reply && slot.reply.is_none() {
+            self.send(&Outgoing::<()>::Abort { id });
+        }
+    }
+
     /// A reply to a request that nobody waits for any more is dropped.
     pub fn reply(&self, id: RequestId, json: String) {
         self.wake(id, |slot| slot.reply = Some(json));
     }
 
     pub fn pulse(&self, id: RequestId) {
-        self.wake(id, |slot| (slot.pulsed, slot.alive_at) = (true, self.now()));
+        self.wake(id, |slot| {
+            slot.pulsed = true;
+            slot.alive_at = self.now();
+        });
     }
 
     fn wake(&self, id: RequestId, update: impl FnOnce(&mut Slot)) {
@@ -189,7 +224,7 @@ impl<T: DeserializeOwned> Future for Pending<T> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
         let json = std::task::ready!(self.exchange.poll_slot(self.id, context, |slot| slot.reply.take()));
-        self.exchange.slots.borrow_mut().remove(&self.id);
+        self.exchange.close(self.id, true);
         Poll::Ready(answer_in(&json).and_then(|value| json::take(value).map_err(unreadable)))
     }
 }
@@ -212,9 +247,6 @@ fn unreadable(error: serde_json::Error) -> HostError {
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        let slot = self.exchange.slots.borrow_mut().remove(&self.id);
-        if slot.is_some_and(|slot| slot.reply.is_none()) {
-            self.exchange.send(&Outgoing::<()>::Abort { id: self.id });
-        }
+        self.exchange.close(self.id, false);
     }
 }

@@ -1,5 +1,7 @@
 //! Ports for files, and the reading of files that people write by hand.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -181,6 +183,8 @@ pub enum ReadError {
     TooLarge(u64),
     #[error("it holds binary data, not text")]
     Binary,
+    #[error("it is not valid {0}; save it as UTF-8")]
+    Malformed(&'static str),
     #[error("it could not be read ({0})")]
     Host(HostError),
 }
@@ -212,10 +216,23 @@ impl Host {
         self.request(Write { path: path.into(), text, mode }).await
     }
 
-    /// A file's text without its byte order mark, or nothing if there is no such file.
+    /// A file's text, or nothing if there is no such file. It is UTF-8 unless a byte order mark says otherwise.
     pub async fn read_text(&self, path: &str, max_bytes: u64) -> Result<Option<String>, ReadError> {
+        match self.read_decoded(path, max_bytes).await? {
+            Some(Decoded { encoding, had_errors: true, .. }) => Err(ReadError::Malformed(encoding.name())),
+            decoded => Ok(decoded.map(|decoded| decoded.text)),
+        }
+    }
+
+    /// Like `read_text`, but invalid bytes become U+FFFD. It is for logs, whose last line a crash may
+    /// have cut within a character, and for other programs' files that are only searched.
+    pub async fn read_lossy(&self, path: &str, max_bytes: u64) -> Result<Option<String>, ReadError> {
+        Ok(self.read_decoded(path, max_bytes).await?.map(|decoded| decoded.text))
+    }
+
+    async fn read_decoded(&self, path: &str, max_bytes: u64) -> Result<Option<Decoded>, ReadError> {
         match self.request(Read { path: path.into(), max_bytes }).await {
-            Ok(contents) => contents.decode().map(Some).ok_or(ReadError::Binary),
+            Ok(contents) => contents.decode().map(Some),
             Err(error) if error.kind == HostErrorKind::NotFound => Ok(None),
             Err(error) if error.kind == HostErrorKind::TooLarge => Err(ReadError::TooLarge(max_bytes)),
             Err(error) => Err(ReadError::Host(error)),
@@ -229,13 +246,24 @@ impl Host {
     }
 }
 
+struct Decoded {
+    text: String,
+    encoding: &'static encoding_rs::Encoding,
+    had_errors: bool,
+}
+
 impl Contents {
-    fn decode(self) -> Option<String> {
-        use base64::Engine;
-        let text = match self {
-            Self::Text(text) => text,
-            Self::Base64(data) => super::encoding::decode(&base64::prelude::BASE64_STANDARD.decode(data).ok()?),
+    fn decode(self) -> Result<Decoded, ReadError> {
+        let bytes = match self {
+            Self::Text(text) => text.into_bytes(),
+            Self::Base64(data) => {
+                BASE64_STANDARD.decode(data).map_err(|error| ReadError::Host(HostError::failed(error)))?
+            }
         };
-        (!text.contains('\0')).then(|| text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+        let (text, encoding, had_errors) = encoding_rs::UTF_8.decode(&bytes);
+        if text.contains('\0') {
+            return Err(ReadError::Binary);
+        }
+        Ok(Decoded { text: text.into_owned(), encoding, had_errors })
     }
 }

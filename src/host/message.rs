@@ -48,7 +48,7 @@ impl Block {
     }
 
     pub fn as_text(&self) -> Option<&str> {
-        self.0["text"].as_str().filter(|_| self.0["type"] == "text")
+        if self.0["type"] == "text" { self.0["text"].as_str() } else { None }
     }
 
     pub fn is_image(&self) -> bool {

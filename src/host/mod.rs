@@ -5,7 +5,6 @@
 
 pub mod cancel;
 pub mod database;
-pub mod encoding;
 pub mod exchange;
 pub mod files;
 pub mod message;
@@ -88,11 +87,13 @@ impl Host {
         self.exchange.now()
     }
 
+    /// 32 random bits, for identifiers and jitter.
+    pub fn random(&self) -> u32 {
+        self.exchange.random()
+    }
+
     pub async fn sleep(&self, ms: u64) {
-        // A host whose timers fail gives no time-outs, rather than instant ones.
-        if self.request(system::Sleep { ms }).await.is_err() {
-            std::future::pending().await
-        }
+        self.exchange.start_timer(ms).await.ok();
     }
 
     /// Waits for the reply, but aborts the request once it has shown no sign of life for

@@ -32,17 +32,13 @@ macro_rules! ports {
 }
 
 ports! {
-    "clock.sleep": system::Sleep => (),
-    "random.next": system::Random => u32,
     "process.run": system::RunProcess => system::ProcessOutput,
     "process.launch": system::Launch => (),
     "http.json": system::JsonRequest => system::HttpResponse,
     "calls.start": system::StartCall => (),
 
-    "web.normalizeUrl": web::NormalizeUrl => Option<String>,
     "web.lookUp": web::LookUp => Vec<String>,
     "web.request": web::WebRequest => web::WebResponse,
-    "web.decode": web::DecodeText => Option<String>,
 
     "files.stat": files::Stat => Vec<Option<files::Entry>>,
     "files.list": files::List => Vec<files::Entry>,

@@ -1,4 +1,4 @@
-//! Ports for time, chance, processes and the network.
+//! Ports for processes and the network.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +6,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::Host;
-
-#[derive(Serialize, TS)]
-pub struct Sleep {
-    pub ms: u64,
-}
-
-/// 32 random bits.
-#[derive(Serialize, TS)]
-pub struct Random;
+use crate::base::url::Url;
 
 /// Runs a program without a shell. Whatever it has started ends with it, or with the request.
 #[derive(Default, Serialize, TS)]
@@ -86,11 +78,9 @@ impl JsonRequest {
 
 /// Nothing for a server on another machine.
 pub fn loopback_port(url: &str) -> Option<u16> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
-    let (name, port) = authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((authority, "80"));
-    let is_loopback =
-        name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    port.parse().ok().filter(|_| is_loopback || name.eq_ignore_ascii_case("localhost"))
+    let url = Url::read(url)?;
+    let is_loopback = url.host == "localhost" || url.address().is_some_and(|address| address.is_loopback());
+    is_loopback.then_some(url.port)
 }
 
 impl RunProcess {

@@ -35,7 +35,7 @@ impl ToolSpec {
         Self {
             name: name.into(),
             description: description.into(),
-            parameters: schema::of::<Parameters>(name, Reader::Model),
+            parameters: schema::of::<Parameters>(Reader::Model),
             constrained_sampling: None,
             guidelines: Vec::new(),
         }

@@ -96,7 +96,7 @@ pub struct FormQuestion {
 pub struct FormChoice {
     pub label: String,
     pub detail: String,
-    /// The cursor starts on it.
+    /// The cursor starts on this choice.
     pub is_recommended: bool,
 }
 
@@ -118,7 +118,7 @@ pub struct Progress {
     pub screen: Screen,
     pub text: String,
     pub details: Value,
-    /// The same for a widget that all calls share.
+    /// The progress for the widget that all calls share.
     pub live: LiveWork,
 }
 

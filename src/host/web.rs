@@ -5,13 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// The URL as the WHATWG standard spells it, or null if it is none.
-#[derive(Serialize, TS)]
-pub struct NormalizeUrl {
-    pub url: String,
-    pub base: Option<String>,
-}
-
 /// Every IP address of a name.
 #[derive(Serialize, TS)]
 pub struct LookUp {
@@ -43,11 +36,4 @@ pub struct WebResponse {
     pub headers: BTreeMap<String, String>,
     /// Decompressed, in base64. Null if it is over the limit, and empty for a redirect.
     pub body: Option<String>,
-}
-
-/// The text, or null if the charset is unknown.
-#[derive(Serialize, TS)]
-pub struct DecodeText {
-    pub base64: String,
-    pub charset: String,
 }

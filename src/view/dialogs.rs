@@ -7,7 +7,7 @@ use super::panel::{Body, Gesture, Panel, Row, Target};
 const MOST_ROWS: usize = 100;
 
 #[derive(Clone)]
-pub enum Answer {
+pub enum Selection {
     Gesture(Gesture),
     /// Leads to the question about this row.
     Row(String),
@@ -19,11 +19,11 @@ pub enum Answer {
 pub struct Question {
     pub text: String,
     /// Each with its label and its description.
-    pub answers: Vec<(String, String, Answer)>,
+    pub answers: Vec<(String, String, Selection)>,
 }
 
-fn answer(label: &str, gesture: Gesture) -> (String, String, Answer) {
-    (label.into(), String::new(), Answer::Gesture(gesture))
+fn answer(label: &str, gesture: Gesture) -> (String, String, Selection) {
+    (label.into(), String::new(), Selection::Gesture(gesture))
 }
 
 impl Panel {
@@ -44,12 +44,12 @@ impl Panel {
                 for (at, row) in rows.iter().filter(fits).take(MOST_ROWS).enumerate() {
                     let id = row.id.clone();
                     let answer =
-                        if *has_previews { Answer::Row(id) } else { Answer::Gesture(Gesture::Open { row: id }) };
+                        if *has_previews { Selection::Row(id) } else { Selection::Gesture(Gesture::Open { row: id }) };
                     let cells: Vec<&str> = row.cells.iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
                     answers.push((format!("{}. {}", at + 1, row.label), cells.join(" · "), answer));
                 }
                 if rows.len() > MOST_ROWS {
-                    answers.insert(0, ("Search".into(), format!("all {}", rows.len()), Answer::Search));
+                    answers.insert(0, ("Search".into(), format!("all {}", rows.len()), Selection::Search));
                 }
             }
         }
@@ -71,7 +71,7 @@ impl Panel {
             answers
                 .extend(keys.map(|key| answer(key.label, Gesture::Key { letter: key.letter, rows: vec![id.into()] })));
         }
-        answers.push(("back".into(), String::new(), Answer::Panel));
+        answers.push(("back".into(), String::new(), Selection::Panel));
         Question { text: preview.to_text(), answers }
     }
 }

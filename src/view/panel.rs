@@ -14,10 +14,10 @@ pub struct Panel {
     pub(super) id: String,
     /// The titles of the panels that Esc leads back through, then its own.
     pub(super) trail: Vec<String>,
-    /// One line on the whole.
+    /// A summary in one line.
     pub(super) summary: String,
     pub(super) tabs: Vec<Tab>,
-    /// What the last action came to.
+    /// The result of the last action.
     pub(super) notice: Option<Screen>,
     pub(super) body: Body,
     pub(super) keys: Vec<Key>,
@@ -124,7 +124,7 @@ impl Panel {
         Self::new(title, Body::List { rows, empty, opens, has_previews: true, is_searchable: true })
     }
 
-    /// A short list that says all in its rows.
+    /// A short list whose rows need no preview.
     pub fn menu(title: &str, rows: impl IntoIterator<Item = Row>) -> Self {
         let (rows, opens, empty) = (rows.into_iter().collect(), "open".into(), String::new());
         Self::new(title, Body::List { rows, empty, opens, has_previews: false, is_searchable: false })

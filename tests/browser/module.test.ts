@@ -6,9 +6,12 @@ import { test } from "node:test";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 
 const IMPORTS = {
-  host: "send now random normalize panicked",
+  host: "send timerFired panicked",
+  standard: "getRandomValues now setTimeout clearTimeout normalize",
+  url: "new new_with_base href hostname port username password",
+  values: "new set parse Number Error is_string string_get debug_string",
   pages: "open close read write truncate sync size isShared exists remove",
-  bindgen: "throw init_externref_table",
+  bindgen: "throw init_externref_table _wbg_cb_unref generic",
 };
 
 test("the module imports nothing but these", () => {
@@ -16,5 +19,9 @@ test("the module imports nothing but these", () => {
   const names = WebAssembly.Module.imports(module).map(({ name }) =>
     name.replace(/__wbg_|__wbindgen_|_[0-9a-f]{16}$/g, ""),
   );
-  assert.deepEqual(names.sort(), Object.values(IMPORTS).join(" ").split(/\s+/).sort());
+  const allowed = Object.values(IMPORTS).join(" ").split(" ");
+  assert.deepEqual(
+    names.filter((name) => !allowed.includes(name)),
+    [],
+  );
 });

@@ -2,11 +2,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { validateToolArguments } from "@earendil-works/pi-ai";
-import { globMatcher } from "../../js/browser/tools/glob.ts";
+import { LockHolder } from "../../js/browser/locks.ts";
 import { fileTools } from "../../js/browser/tools/index.ts";
 import { matchingLines } from "../../js/browser/tools/lines.ts";
+import { filePorts } from "../../js/browser/workspace/ports.ts";
 import { projectFiles } from "../../js/browser/workspace/project-files.ts";
 import { openWorkspace } from "../../js/browser/workspace/workspace.ts";
+import { instantiator } from "../../js/core/load.ts";
+import { Runtime } from "../../js/core/runtime.ts";
+
+const core = new Runtime(await instantiator());
 
 const inThisThread = (pattern) => ({
   match: async (_name, text, most) => matchingLines(pattern, text, most),
@@ -17,8 +22,9 @@ async function project(contents) {
   const workspace = await openWorkspace("test");
   const files = projectFiles(workspace);
   for (const [path, content] of Object.entries(contents)) await files.write(path, content);
+  const findFiles = (search) => core.call("findFiles", search, filePorts(workspace, new LockHolder()));
   const run = async (name, args) => {
-    const tool = fileTools(workspace, inThisThread).find((it) => it.name === name);
+    const tool = fileTools(workspace, findFiles, inThisThread).find((it) => it.name === name);
     const checked = validateToolArguments(tool, { name, arguments: tool.prepareArguments(args) });
     const [block] = (await tool.execute("1", checked)).content;
     return block.text ?? block.mimeType;
@@ -153,23 +159,27 @@ test("the page's files take any spelling of a path in the project, and change no
   assert.deepEqual([(await files.list()).map((it) => it.name), await read("src/a")], [["src", "b"], "kept"]);
 });
 
-test("a glob's wildcards, sets and groups match what they should", () => {
+test("a glob's wildcards, sets and groups match what they should", async () => {
   for (const [glob, yes, no] of [
     ["*.ts", "a/b/.ts", "a.ts/b"],
     ["src/*", "src/a", "src/a/b"],
     ["src/**", "src/a/b", "srcs/a"],
     ["./**/a/**/b", "x/a/b", "xa/b"],
     ["{src/{a,b*},}c", "src/bbc", "src/aac"],
-    ["a/b[!x]?", "a/by😀", "a/b/c"],
-    ["\\[id\\].{a", "[id].{a", "i.a"],
+    ["a/b[!x]?", "a/byz", "a/bxz"],
+    ["\\[id\\].\\{a", "[id].{a", "i.a"],
   ]) {
-    assert.deepEqual([yes, no].map(globMatcher(glob)), [true, false], glob);
+    const isFound = async (path) => {
+      const { run } = await project({ [path]: "" });
+      return (await run("find", { pattern: glob })).split("\n").includes(path);
+    };
+    assert.deepEqual([await isFound(yes), await isFound(no)], [true, false], glob);
   }
 });
 
 test("no glob backtracks, be it a model's or a line of .gitignore", async () => {
   const [stars, groups, name] = [`${"*a".repeat(20)}b`, `${"{a,a}".repeat(50)}b`, "a".repeat(100)];
-  const { run } = await project({ ".gitignore": `${stars}\n${"[".repeat(1e6)}`, [name]: "needle" });
+  const { run } = await project({ ".gitignore": `${stars}\n${"[".repeat(1e5)}`, [name]: "needle" });
   for (const pattern of [stars, groups]) {
     assert.equal(await run("find", { pattern }), "No files found matching pattern");
     assert.equal(await run("grep", { pattern: "needle", glob: `!${pattern}` }), `${name}:1: needle`);

@@ -106,11 +106,10 @@ export function cannedPorts(sayings: Sayings, choose: Random): Record<string, (i
     revision_count: 1,
     created_at: "2027-01-01 10:00:00",
   };
-  let [dialogs, chance] = [0, 0];
+  let dialogs = 0;
   /** A user gives up in the end. */
   const patiently = (answer: unknown, last: unknown = null) => (++dialogs % 12 === 0 ? last : answer);
   return {
-    "random.next": () => ++chance,
     "session.variables": () => JSON.parse(sayings.variables),
     "session.facts": () => ({
       cwd: PROJECT,
@@ -168,9 +167,7 @@ export function cannedPorts(sayings: Sayings, choose: Random): Record<string, (i
       const others = { status: "ok", service: "engram", project: "app", data: [{ index: 0, embedding: [0.6, 0.8] }] };
       return { status: 200, body: JSON.stringify(isList ? [observation] : { ...observation, ...others }) };
     },
-    "web.normalizeUrl": ({ url, base }) => URL.parse(url, base ?? undefined)?.href,
     "web.lookUp": () => ["8.8.8.8"],
-    "web.decode": () => sayings.page.toWellFormed(),
     "web.request": ({ body }) => ({
       status: 200,
       headers: { "content-type": body ? "text/event-stream" : "text/html", "retry-after": "1", location: "/b" },

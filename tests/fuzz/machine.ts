@@ -36,16 +36,18 @@ export class Machine {
   readonly #options: Options;
   readonly #core: Exports;
   readonly #ports: Record<string, (input: never) => unknown>;
-  readonly #outbox: string[] = [];
+  readonly #outbox: unknown[] = [];
   readonly #queue = new Map<number, Request>();
   /** When each is due, by request. */
-  readonly #timers = new Map<number, number>();
+  readonly #timers = new Map<number, { at: number; fire(): void }>();
   readonly #locks = new Set<number>();
   readonly #calls = new Set<number>();
   readonly #outcomes = new Map<number, { value?: unknown; message?: string }>();
   readonly #databases = new Map<string, Buffer>();
   #now = 1_800_000_000_000;
   #lastCall = 0;
+  #lastTimer = 0;
+  readonly #firedTimers: number[] = [];
   #panic = "";
 
   constructor(options: Options = {}) {
@@ -58,11 +60,18 @@ export class Machine {
       "calls.start": ({ name }) => void this.#start(name, "null"),
       "database.identify": ({ path }) => (this.#databases.has(path) ? { identity: "same", location: path } : null),
     };
+    // A seed replays the same case only if the module's identifiers and jitter repeat too.
+    let draws = 0;
+    Object.assign(crypto, { getRandomValues: (bytes: Uint8Array) => bytes.fill(0).fill(++draws, 0, 1) });
     this.#core = instantiate(MODULE, {
-      send: (message: string) => this.#outbox.push(message),
-      now: () => this.#now,
-      random: () => 0.5,
-      normalize: (text: string, form: string) => text.normalize(form),
+      send: (message) => this.#outbox.push(message),
+      Date: { now: () => this.#now },
+      setTimeout: (fire, ms) => {
+        this.#timers.set(++this.#lastTimer, { at: this.#now + ms, fire });
+        return this.#lastTimer;
+      },
+      clearTimeout: (timer: number) => this.#timers.delete(timer),
+      timerFired: (request) => this.#firedTimers.push(request),
       panicked: (message: string) => {
         this.#panic = message;
       },
@@ -109,17 +118,18 @@ export class Machine {
 
   /** Does the next thing, and says whether there was one. */
   #step(): boolean {
-    for (const json of this.#outbox.splice(0)) this.#receive(JSON.parse(json));
+    for (const message of this.#outbox.splice(0)) this.#receive(message as never);
     const { disorder } = this.#options;
     const ids = [...this.#queue.keys()];
     if (disorder && ids.length > 0 && disorder(6) === 0) return this.#meddle(disorder, ids);
     const request = this.#queue.get(ids[disorder ? disorder(ids.length || 1) : 0] ?? 0);
     if (request) return this.#serve(request);
-    const [timer] = [...this.#timers].sort((a, b) => a[1] - b[1]);
+    const [timer] = [...this.#timers].sort((a, b) => a[1].at - b[1].at);
     if (!timer || this.#calls.size === 0) return false;
     this.#timers.delete(timer[0]);
-    this.#now = Math.max(this.#now, timer[1]);
-    this.#core.reply(timer[0], '{"ok":null}');
+    this.#now = Math.max(this.#now, timer[1].at);
+    timer[1].fire();
+    for (const request of this.#firedTimers.splice(0)) this.#core.reply(request, '{"ok":null}');
     return true;
   }
 
@@ -136,7 +146,7 @@ export class Machine {
   }
 
   #receive(message: Request & { type: string; call: number; value?: unknown; message?: string }): void {
-    if (message.type === "abort") for (const open of [this.#queue, this.#timers, this.#locks]) open.delete(message.id);
+    if (message.type === "abort") for (const open of [this.#queue, this.#locks]) open.delete(message.id);
     else if (message.type === "request") this.#queue.set(message.id, message);
     else if (this.#calls.delete(message.call)) this.#outcomes.set(message.call, message);
     else throw new Error("a call has ended twice");
@@ -144,8 +154,7 @@ export class Machine {
 
   #serve({ id, port, input }: Request): true {
     this.#queue.delete(id);
-    if (port === "clock.sleep") this.#timers.set(id, this.#now + Number(input.ms));
-    else if (port.endsWith(".lock")) {
+    if (port.endsWith(".lock")) {
       if (input.write && !this.#databases.has(input.path)) this.#databases.set(input.path, Buffer.alloc(0));
       this.#locks.add(id);
       this.#core.pulse(id);

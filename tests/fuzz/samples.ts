@@ -235,6 +235,7 @@ export const STORIES: Call[][] = [
     ["checkPlan", ROUTE],
     ["mendArguments", { name: "chalin_route", arguments: { ...ROUTE, steps: JSON.stringify(ROUTE.steps) } }],
     ["parseAgent", { name: "mine.md", text: FILES[PATHS.agent] }],
+    ["findFiles", { start: "/work/app", glob: "**/*.{txt,md}", inverts: false, most: 10 }],
     ["rankRecords", { query: "port", contents: ["The port is 3000.", SAYINGS.answer], limit: 2 }],
     ["digest", { type: "call", tool: "chalin_route", arguments: ROUTE }],
   ],

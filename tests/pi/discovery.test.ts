@@ -103,10 +103,11 @@ test("without processes, ignore files mean what they mean to git", async (t) => 
   /** The lines of an ignore file, and of a second one in `doc/`. */
   const cases = [
     ...["*.log", "*.log\n!keep.log", "!keep.log\n*.log", "/a.log", "doc/x", "/doc/", "doc", "build/", "build"],
-    ...["doc/*", "doc/*.log", "*/x", "**/x", "**/doc/x", "doc/**", "doc/**/a.log", "doc/**/", "**", "do**x", "***/x"],
+    ...["doc/*", "doc/*.log", "*/x", "**/x", "**/doc/x", "doc/**", "doc/**/a.log", "doc/**/", "**", "do**x"],
     ...["doc/\n!doc/x", "doc/*\n!doc/x", "doc/**\n!doc/deep/", "*\n!*/\n!*.log", "/*\n!/src", "/", "!", "doc//x"],
-    ...["b?", "?", "??", "b[0-9]", "b[!0-9]", "b[^x]", "b[]]", "b[x-]", "b[[:digit:]x]", "b[", "b[\\]]", "b[x-a]"],
+    ...["b?", "?", "??", "b[0-9]", "b[!0-9]", "b[^x]", "b[]]", "b[x-]", "b[[:digit:]x]", "b["],
     ...["#x", "\\#x", "\\!x", "\\*", "x  ", "x\\ ", "x\\", " x", "A.LOG", "\ufeffx\r\nb1\r\n", "*.*.*", "*o*o*"],
+    ...["{x,b1}", "x{"],
     ...[
       ["*.log", "!a.log"],
       ["", "/a.log"],

@@ -193,8 +193,7 @@ const FOUND: Fault[] = [
 /** Every request fails. Of each kind the first and the last also fail late, and break their port. */
 function everyFault(counts: Map<string, number>): Fault[] {
   return [...counts].flatMap(([kind, count]) => {
-    // There are as many timers as the machine is slow.
-    const each = Array.from({ length: kind === "clock.sleep" ? 3 : count }, (_, at) => at + 1);
+    const each = Array.from({ length: count }, (_, at) => at + 1);
     const ends = [...new Set([1, each.length])];
     const faults = (way: Way, nths: number[]) => nths.map((nth): Fault => [kind, nth, way]);
     return [...faults("fails late", ends), ...faults("breaks", ends), ...faults("fails", each)];

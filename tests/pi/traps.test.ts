@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { fitConversation } from "../../js/core/pure.ts";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 import { APPROVED, bash, never, route, scene, sleeper, step, until } from "./scene.ts";
 
@@ -53,4 +54,17 @@ test("half an emoji does not break the bridge", async (t) => {
   const { pi, requests } = await scene(t);
   const { statuses } = await pi().route(route("single", step("scout", "cut \ud83d, not \\ud83d")));
   assert.deepEqual([statuses, requests("cut \ufffd, not \\ud83d").length], [["complete"], 1]);
+});
+
+test("a huge integer and a key named __proto__ cross the bridge as they are", async () => {
+  const args = JSON.parse('{ "size": 18000000000000000000, "__proto__": { "path": "unchecked" } }');
+  const messages = [
+    { role: "user", content: "Go" },
+    { role: "assistant", content: [{ type: "toolCall", id: "1", name: "read", arguments: args }] },
+    { role: "toolResult", toolCallId: "1", toolName: "read", content: [{ type: "text", text: "Read." }] },
+  ];
+  for (const sent of [args, { size: args.size }]) {
+    messages[1].content[0].arguments = sent;
+    assert.deepEqual((await fitConversation(messages, 10_000)).messages[1].content[0].arguments, sent);
+  }
 });

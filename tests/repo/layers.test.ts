@@ -60,8 +60,8 @@ test("a folder that only groups modules imports nothing, so no circle runs throu
 test("only the bridge and two switches know about wasm", () => {
   const knowing = filesIn("src", /\.rs$/).filter((file) => /target_arch|wasm_bindgen/.test(read(file)));
   assert.deepEqual(knowing.filter((file) => !file.startsWith("src/bridge/")).sort(), [
-    "src/base/schema.rs",
     "src/base/unicode.rs",
+    "src/base/url.rs",
   ]);
 });
 

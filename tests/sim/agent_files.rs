@@ -270,3 +270,14 @@ fn public_collections_load_and_each_body_reaches_the_model() {
         assert!(found[..3].iter().any(|name| name == agent), "{query}: {found:?}");
     }
 }
+
+#[test]
+fn a_file_that_is_not_valid_in_its_encoding_is_reported() {
+    let mut world = World::ungated().user_agent("latin", "");
+    world.services = Box::new(|port, input| {
+        let is_the_file = port == "files.read" && input["path"].as_str()?.ends_with("/latin.md");
+        // "café" in Latin-1.
+        is_the_file.then(|| (0, Ok(json!({ "base64": "Y2Fm6Q==" }))))
+    });
+    assert_has(world.command("agents"), "latin.md: skipped, because it is not valid UTF-8");
+}

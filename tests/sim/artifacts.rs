@@ -307,8 +307,16 @@ fn a_long_history_is_told_by_its_newest_entries_and_no_note_poses_as_a_decision(
 struct Outbox(Rc<RefCell<VecDeque<Value>>>);
 
 impl Link for Outbox {
-    fn send(&self, message: &str) {
-        self.0.borrow_mut().push_back(serde_json::from_str(message).unwrap());
+    fn send(&self, message: Value) {
+        self.0.borrow_mut().push_back(message);
+    }
+
+    fn start_timer(&self, _: u32, _: u64) {}
+
+    fn drop_timer(&self, _: u32) {}
+
+    fn random(&self) -> u32 {
+        0
     }
 
     fn now(&self) -> u64 {
@@ -334,7 +342,7 @@ fn directly<T>(world: &mut World, work: impl AsyncFnOnce(&Artifacts) -> T) -> T 
         let request = outbox.0.borrow_mut().pop_front().expect("the work hangs");
         let reply = match request["port"].as_str() {
             None => continue,
-            Some("clock.sleep" | "files.lock") => Err(("unsupported", String::new())),
+            Some("files.lock") => Err(("unsupported", String::new())),
             Some(port) => world.disk.serve(port, &request["input"]),
         };
         let reply = reply.map_or_else(

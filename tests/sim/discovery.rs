@@ -44,10 +44,6 @@ fn snapshot(world: &mut World) -> String {
     ask(world, "scout", SNAPSHOT, json!({}))
 }
 
-fn listings_of(world: &World, folder: &str) -> usize {
-    world.inputs("files.list").iter().filter(|list| list["path"] == format!("{PROJECT}/{folder}")).count()
-}
-
 #[test]
 fn a_small_project_is_listed_whole_and_links_are_not_followed() {
     let mut world =
@@ -263,11 +259,9 @@ fn a_broken_manifest_is_a_note_and_a_secret_is_redacted() {
 }
 
 #[test]
-fn an_answer_is_kept_until_the_tree_changes() {
+fn each_call_sees_the_tree_as_it_is_now() {
     let mut world = project(&[("package.json", r#"{ "scripts": { "test": "jest" } }"#), ("a/b/c/one.txt", "")]);
-    let first = snapshot(&mut world);
-    assert_eq!(listings_of(&world, "a"), 3, "one scan, and one search each for manifests and for credentials");
-    assert_eq!((snapshot(&mut world), listings_of(&world, "a")), (first, 5));
+    assert_has(snapshot(&mut world), "Test: `npm run test`");
 
     world = world.file("package.json", r#"{ "scripts": { "lint": "jest" } }"#);
     assert_has(snapshot(&mut world), "Test: none found\nLint: `npm run lint`");
@@ -275,13 +269,4 @@ fn an_answer_is_kept_until_the_tree_changes() {
     world = world.file("a/b/c/two.txt", "");
     assert_has(index(&mut world, json!({})), "      two.txt");
     assert!(!world.disk.files.keys().any(|file| file.contains("cache")));
-}
-
-#[test]
-fn steps_that_ask_at_once_share_one_scan() {
-    let mut world = with_files(["a/b/c/one.txt"]);
-    let steps = [INDEX, SNAPSHOT, INDEX].map(|tool| asking("scout", tool, &json!({})));
-    assert_eq!(world.route(route("parallel", &steps)).statuses(), ["complete"; 3]);
-    assert_eq!(world.asked.iter().filter(|asked| asked.last().ends_with("one.txt")).count(), 2);
-    assert_eq!(listings_of(&world, "a/b/c"), 2, "one scan, and one search for credentials");
 }

@@ -84,8 +84,6 @@ fn each_limit_holds_at_its_figure_and_refuses_one_more() {
         }),
         ("a URL", 0, "longer than", |world, bytes| {
             world.variables["PI_OFFLINE"] = "1".into();
-            world.services =
-                Box::new(|port, input| (port == "web.normalizeUrl").then(|| (0, Ok(input["url"].clone()))));
             tool(world, "chalin_web_search", json!({ "url": format!("{:/<bytes$}", "https://a.test") }))
         }),
         ("seats of a council", 0, "A council has 1 to", |world, count| {

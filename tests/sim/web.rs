@@ -58,13 +58,11 @@ impl Net {
         world.services = Box::new(move |port, input| {
             let field = |name: &str| input[name].as_str().unwrap_or_default();
             let value = match port {
-                "web.normalizeUrl" => json!(field("url").replace("bücher", "xn--bcher-kva")),
                 "web.lookUp" if field("name").ends_with(".corp") => json!(["10.0.0.7"]),
                 "web.lookUp" if field("name").ends_with(".invalid") => {
                     return Some((0, Err(("failed", "ENOTFOUND".into()))));
                 }
                 "web.lookUp" => json!(["8.8.8.8"]),
-                "web.decode" => json!((field("charset") != "unknown").then(|| format!("in {}", field("charset")))),
                 "web.request" => {
                     let found = net.0.borrow().get(field("url")).cloned();
                     return Some(found.map_or((0, Err(("failed", "ECONNREFUSED".into()))), |(ms, it)| (ms, Ok(it))));
@@ -175,11 +173,12 @@ fn a_long_page_is_read_to_its_end_from_one_request() {
 
 #[test]
 fn types_and_charsets() {
-    let cases: [(&str, &[u8], &str); 12] = [
+    let cases: [(&str, &[u8], &str); 13] = [
         ("application/vnd.api+json", b"{\"a\":  \"<b>\"}", "\n{\"a\":  \"<b>\"}\n"),
         ("", b" <p>Sniffed", "\nSniffed\n"),
-        ("Text/HTML; Charset=\"Shift_JIS\"", b"<meta charset=koi8-r>", "in shift_jis"),
-        ("text/html", b"<meta http-equiv=content-type content='text/html; charset=GBK'>", "in gbk"),
+        ("Text/HTML; Charset=\"Shift_JIS\"", b"<meta charset=koi8-r>\x94\x46\x8f\xd8", "認証"),
+        ("text/html", b"<meta http-equiv=content-type content='text/html; charset=GBK'>\xd6\xd0", "\n中\n"),
+        ("text/plain", b"caf\xe9", "The page is not valid UTF-8"),
         ("text/plain", b"<meta charset=gbk>", "<meta charset=gbk>"),
         ("text/html; charset=gbk", "\u{feff}é".as_bytes(), "\né\n"),
         ("text/plain; charset=gbk", b"\xff\xfe\xe9\0", "\né\n"),

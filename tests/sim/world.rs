@@ -24,15 +24,30 @@ const PI_TOOLS: [&str; 7] = ["read", "ls", "grep", "find", "bash", "edit", "writ
 struct Wire {
     sent: Rc<RefCell<VecDeque<Value>>>,
     elapsed: Rc<Cell<u64>>,
+    last_random: Rc<Cell<u32>>,
 }
 
 impl Link for Wire {
-    fn send(&self, message: &str) {
-        self.sent.borrow_mut().push_back(serde_json::from_str(message).unwrap());
+    fn send(&self, message: Value) {
+        self.sent.borrow_mut().push_back(message);
+    }
+
+    /// A timer is on the agenda like any request.
+    fn start_timer(&self, id: u32, ms: u64) {
+        self.send(json!({ "type": "request", "id": id, "port": "clock.sleep", "input": { "ms": ms } }));
+    }
+
+    fn drop_timer(&self, id: u32) {
+        self.send(json!({ "type": "abort", "id": id }));
     }
 
     fn now(&self) -> u64 {
         START + self.elapsed.get()
+    }
+
+    fn random(&self) -> u32 {
+        self.last_random.set(self.last_random.get() + 1);
+        self.last_random.get()
     }
 }
 
@@ -429,7 +444,6 @@ impl World {
         }
         let value = match port {
             "clock.sleep" => return (input["ms"].as_u64().unwrap(), Ok(Value::Null)),
-            "random.next" => self.inputs(port).len().into(),
             "database.lock" => "liveProcess".into(),
             "database.identify" => {
                 let file = self.database(input["path"].as_str().unwrap());

@@ -4,7 +4,13 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { editTool, writeTool } from "./changing.ts";
 import type { OpenMatcher } from "./matching.ts";
 import { lsTool, readTool } from "./reading.ts";
-import { findTool, grepTool } from "./searching.ts";
+import { type FindFiles, findTool, grepTool } from "./searching.ts";
 
-export const fileTools = (workspace: Workspace, openMatcher: OpenMatcher): AgentTool[] =>
-  [readTool, lsTool, findTool, grepTool, editTool, writeTool].map((make) => make(workspace, openMatcher));
+export const fileTools = (workspace: Workspace, findFiles: FindFiles, openMatcher: OpenMatcher): AgentTool[] => [
+  readTool(workspace),
+  lsTool(workspace),
+  findTool(workspace, findFiles),
+  grepTool(workspace, findFiles, openMatcher),
+  editTool(workspace),
+  writeTool(workspace),
+];

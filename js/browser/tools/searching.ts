@@ -1,20 +1,23 @@
 // The tools `find` and `grep`.
-import { below, fromArgument } from "../workspace/paths.ts";
+import type { FileSearch, FoundFile } from "../../core/protocol.ts";
+import { fromArgument, resolve } from "../workspace/paths.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { globMatcher } from "./glob.ts";
 import { linesOf } from "./lines.ts";
 import type { Matcher, OpenMatcher } from "./matching.ts";
 import { flag, listing, number, text, tool } from "./tool.ts";
-import { type Found, readAhead, walk } from "./walk.ts";
 
 const MAX_LINE_CHARACTERS = 500;
 const MAX_SEARCHED_BYTES = 16 << 20;
+const READS_AT_ONCE = 32;
 const GLOB = "A glob such as 'src/**/*.ts'. One without '/' matches names at any depth";
 
 /** A backslash is an escape, but nobody escapes a letter, and hardly a name has a star: `src\*.ts` is a path. */
-const typedGlob = (glob: string) => globMatcher(glob.replace(/\\(?=[\p{L}\p{N}_*])/gu, "/"));
+const typedGlob = (glob: string) => glob.replace(/\\(?=[\p{L}\p{N}_*])/gu, "/");
 
-export const findTool = (workspace: Workspace) =>
+/** The core's call `findFiles`, which knows globs and .gitignore. */
+export type FindFiles = (search: FileSearch, signal?: AbortSignal) => Promise<FoundFile[]>;
+
+export const findTool = (workspace: Workspace, findFiles: FindFiles) =>
   tool<{ pattern: string; path?: string; limit?: number }>({
     name: "find",
     description: "Find files by glob. Paths are relative to the folder searched. Heeds .gitignore.",
@@ -26,16 +29,14 @@ export const findTool = (workspace: Workspace) =>
     required: ["pattern"],
     async run({ pattern, path, limit = 1000 }, signal) {
       const start = fromArgument(path);
-      const glob = typedGlob(pattern);
-      const found: string[] = [];
       const entry = await workspace.reading((storage) => storage.stat(start));
       if (entry?.kind !== "folder") throw new Error(`There is no folder ${path}.`);
-      for await (const it of walk(workspace, start, signal)) {
-        const relative = below(start, it.path) ?? "";
-        if (glob(relative)) found.push(it.kind === "folder" ? `${relative}/` : relative);
-        if (found.length > limit) break;
-      }
-      return listing(found, limit, "No files found matching pattern");
+      // One extra is asked for, to tell whether the result is cut.
+      const most = Math.min(Math.max(1, Math.floor(limit)) + 1, 2 ** 31);
+      const found = await findFiles({ start, glob: typedGlob(pattern), inverts: false, most }, signal);
+      signal?.throwIfAborted();
+      const paths = found.map((it) => (it.isFolder ? `${it.path}/` : it.path));
+      return listing(paths, limit, "No files found matching pattern");
     },
   });
 
@@ -49,7 +50,7 @@ interface Search {
   limit?: number;
 }
 
-export const grepTool = (workspace: Workspace, openMatcher: OpenMatcher) =>
+export const grepTool = (workspace: Workspace, findFiles: FindFiles, openMatcher: OpenMatcher) =>
   tool<Search>({
     name: "grep",
     description: `Search the text of files, and get the matching lines with their paths and numbers. Heeds .gitignore. Lines are cut after ${MAX_LINE_CHARACTERS} characters.`,
@@ -65,27 +66,34 @@ export const grepTool = (workspace: Workspace, openMatcher: OpenMatcher) =>
     required: ["pattern"],
     async run(search, signal) {
       const matcher = openMatcher(expression(search), signal);
-      return grep(workspace, search, matcher, signal).finally(() => matcher.close());
+      return grep(workspace, findFiles, search, matcher, signal).finally(() => matcher.close());
     },
   });
 
-async function grep(workspace: Workspace, search: Search, matcher: Matcher, signal?: AbortSignal): Promise<string> {
+async function grep(
+  workspace: Workspace,
+  findFiles: FindFiles,
+  search: Search,
+  matcher: Matcher,
+  signal?: AbortSignal,
+): Promise<string> {
   const start = fromArgument(search.path);
   const entry = await workspace.reading((storage) => storage.stat(start));
   if (!entry) throw new Error(`There is no file or folder ${search.path}.`);
-  const isWanted = fileFilter(search.glob);
   const context = Math.max(0, Math.floor(search.context ?? 0));
   const output: string[][] = [];
   let left = Math.max(1, Math.floor(search.limit ?? 100));
-  const nameOf = (file: Found) => below(start, file.path) || file.name;
-  const isSearched = (file: Found) => file.kind === "file" && file.size <= MAX_SEARCHED_BYTES && isWanted(nameOf(file));
-  const files = entry.kind === "file" ? [{ ...entry, path: start }] : walk(workspace, start, signal);
-  for await (const [file, bytes] of readAhead(workspace, files, isSearched)) {
+  const glob = search.glob ? typedGlob(search.glob.replace(/^!/, "")) : null;
+  const found = await findFiles({ start, glob, inverts: search.glob?.startsWith("!") ?? false, most: null }, signal);
+  signal?.throwIfAborted();
+  const names = found.filter((it) => !it.isFolder && it.size <= MAX_SEARCHED_BYTES).map((it) => it.path);
+  const pathOf = (name: string) => (entry.kind === "file" ? start : resolve(start, name));
+  for await (const [name, bytes] of readAhead(workspace, names, pathOf)) {
     if (!bytes?.length || bytes.includes(0)) continue;
     const content = new TextDecoder().decode(bytes);
-    // One extra match is asked for, to tell whether the result is cut.
-    const matches = await matcher.match(nameOf(file), content, left + 1);
-    if (matches.length > 0) output.push(shown(nameOf(file), linesOf(content), matches.slice(0, left), context));
+    // One extra is asked for, to tell whether the result is cut.
+    const matches = await matcher.match(name, content, left + 1);
+    if (matches.length > 0) output.push(shown(name, linesOf(content), matches.slice(0, left), context));
     left -= matches.length;
     if (left < 0) break;
   }
@@ -104,10 +112,14 @@ function expression({ pattern, ignoreCase, literal: isLiteral }: Search): RegExp
   }
 }
 
-function fileFilter(glob: string | undefined): (path: string) => boolean {
-  if (!glob) return () => true;
-  const matches = typedGlob(glob.replace(/^!/, ""));
-  return (path) => matches(path) !== glob.startsWith("!");
+/** The files with their content. Most of a read is waiting, so several go at once. */
+async function* readAhead({ reading }: Workspace, names: string[], pathOf: (name: string) => string) {
+  for (let at = 0; at < names.length; at += READS_AT_ONCE) {
+    const batch = names.slice(at, at + READS_AT_ONCE);
+    yield* await reading((storage) =>
+      Promise.all(batch.map(async (name) => [name, await storage.read(pathOf(name))] as const)),
+    );
+  }
 }
 
 function shown(name: string, lines: string[], matches: number[], context: number): string[] {

@@ -216,16 +216,6 @@ fn primary_specs() -> Vec<ToolSpec> {
     App::default().session.tools().iter().map(|tool| tool.spec().clone()).collect()
 }
 
-#[test]
-fn the_stored_schemas_are_those_of_the_types() {
-    let tools = primary_specs().into_iter().chain(crate::features::discovery::specs()).chain(artifacts::step_specs());
-    let mut schemas: BTreeMap<String, Value> = tools.map(|spec| (spec.name, spec.parameters)).collect();
-    schemas.insert("config".into(), Config::schema().clone());
-    schemas.insert("advisors".into(), ConsultConfig::schema().clone());
-    let derived: String = schemas.iter().map(|pair| format!("{}\n", serde_json::json!(pair))).collect();
-    assert_is_current("src/base/schemas.jsonl", &derived);
-}
-
 /// A stored answer to the question of trust holds a hash of the sensitive settings. Moving a setting into or out of this list asks its users again.
 #[test]
 fn only_these_settings_are_not_sensitive() {

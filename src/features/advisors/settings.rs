@@ -266,7 +266,7 @@ impl Settings for ConsultConfig {
     const LISTS: Lists = Lists::Replace;
 
     fn schema() -> &'static Value {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<ConsultConfig>("advisors", Reader::Person));
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<ConsultConfig>(Reader::Person));
         &SCHEMA
     }
 

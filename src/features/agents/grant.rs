@@ -55,7 +55,9 @@ pub fn read(
         }
         // pi-chalin adds `tools` to a declared concern's set. Other formats have no concern.
         (Some(listed), None) if listed.is_exhaustive => {
-            add(&mut rights, concern.filter(|_| names_known_tool).map(Concern::capabilities).unwrap_or_default());
+            if names_known_tool {
+                add(&mut rights, concern.map(Concern::capabilities).unwrap_or_default());
+            }
         }
         (_, None) => add(&mut rights, concern.unwrap_or(Concern::Delegation).capabilities()),
     }

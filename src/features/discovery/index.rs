@@ -1,5 +1,5 @@
-//! The index of a tree's files. Entries are dealt out like cards: each folder in turn gets one, and
-//! so do the files beside them as a group. A folder deals what it gets in the same way.
+//! The index of a tree's files. The entries are shared out in turns: each folder gets one, and so do
+//! the files beside them as a group. A folder shares out what it gets in the same way.
 
 use std::collections::VecDeque;
 
@@ -7,27 +7,37 @@ use super::listing::{Folder, Listing};
 use crate::base::{path, text};
 use crate::host::Host;
 use crate::host::files::Stat;
+use crate::kernel::layout::Layout;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Bounds {
     pub depth: usize,
     /// Files and folders together.
     pub entries: usize,
 }
 
-pub struct Index {
-    pub bounds: Bounds,
-    pub text: String,
+/// The text of the index. In a large repository, git is asked for the deleted files only if a shown entry is missing.
+pub async fn describe(host: &Host, layout: &Layout, bounds: Bounds) -> Result<String, String> {
+    let listing = Listing::scan(host, layout, false).await?;
+    let index = Index::of(&listing, bounds);
+    if listing.is_exact || index.is_on_disk(host, &layout.tree).await {
+        return Ok(index.text);
+    }
+    Ok(Index::of(&Listing::scan(host, layout, true).await?, bounds).text)
+}
+
+struct Index {
+    text: String,
     shown: Vec<String>,
 }
 
 impl Index {
-    pub fn of(listing: &Listing, bounds: Bounds) -> Self {
+    fn of(listing: &Listing, bounds: Bounds) -> Self {
         let files = listing.files();
         let mut root = Node::new(Folder { path: "", files: &files }, bounds.depth);
-        (0..bounds.entries).all(|_| root.deal());
+        (0..bounds.entries).all(|_| root.show_next());
 
-        let mut index = Self { bounds, text: String::new(), shown: Vec::new() };
+        let mut index = Self { text: String::new(), shown: Vec::new() };
         index.write(&root, "");
         let shown_files = index.shown.iter().filter(|entry| !entry.ends_with('/')).count();
         let total = count_files(&files);
@@ -55,7 +65,7 @@ impl Index {
         }
     }
 
-    pub async fn is_on_disk(&self, host: &Host, tree: &str) -> bool {
+    async fn is_on_disk(&self, host: &Host, tree: &str) -> bool {
         let paths = self.shown.iter().map(|entry| path::join(tree, entry)).collect();
         host.request(Stat { paths }).await.is_ok_and(|entries| entries.iter().all(Option::is_some))
     }
@@ -77,15 +87,15 @@ struct Node<'a> {
 impl<'a> Node<'a> {
     fn new(folder: Folder<'a>, depth_left: usize) -> Self {
         let (folders, names) = folder.entries();
-        let turns = (0..=folders.len()).filter(|_| depth_left > 0).collect();
+        let turns = if depth_left > 0 { (0..=folders.len()).collect() } else { VecDeque::new() };
         Self { folder, depth_left, folders, children: Vec::new(), names, names_shown: 0, turns }
     }
 
     /// Shows one more entry, if there is one.
-    fn deal(&mut self) -> bool {
+    fn show_next(&mut self) -> bool {
         while let Some(turn) = self.turns.pop_front() {
             let has_taken = match (self.children.get_mut(turn), self.folders.get(turn)) {
-                (Some(child), _) => child.deal(),
+                (Some(child), _) => child.show_next(),
                 (None, Some(folder)) => {
                     self.children.push(Node::new(*folder, self.depth_left - 1));
                     true

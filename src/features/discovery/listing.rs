@@ -13,7 +13,6 @@ use crate::kernel::layout::Layout;
 /// 20,000 paths, that is little time.
 const ALWAYS_EXACT_BYTES: usize = 1 << 20;
 
-#[derive(Default)]
 pub struct Listing {
     /// Lines as from `git ls-files -t`: a tag, a space and a path, in which odd characters are escaped.
     present: [String; 2],
@@ -47,14 +46,6 @@ impl Listing {
         .await;
         let (tracked, deleted, is_exact) = tracked?;
         Some(Self { present: [tracked, untracked?], deleted, is_exact, note: String::new() })
-    }
-
-    pub fn has_deletions(&self) -> bool {
-        !self.deleted.is_empty()
-    }
-
-    pub fn has_same_files(&self, other: &Self) -> bool {
-        self.present == other.present && self.deleted == other.deleted && self.note == other.note
     }
 
     /// Sorted. A path that ends in a slash is a folder that was not looked into.

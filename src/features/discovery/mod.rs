@@ -1,10 +1,9 @@
 //! A project at a glance, for steps: an index of its files, and its stack, commands and git state.
 //!
-//! No answer rests on a look at the tree that began before it was asked for. Nothing is written,
-//! and nothing that the repository names is started.
+//! Each call looks at the tree anew. Nothing is written, and nothing that the repository names is started.
 
-mod cache;
 mod commands;
+pub mod find;
 mod git;
 mod ignore;
 mod index;
@@ -20,8 +19,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::cache::Cache;
 use self::index::Bounds;
+use self::listing::Listing;
 use crate::base::json;
 use crate::base::{path, text};
 use crate::host::Host;
@@ -59,34 +58,20 @@ struct IndexRequest {
 #[derive(JsonSchema)]
 struct SnapshotRequest {}
 
-/// What lasts from one call to the next.
-#[derive(Default)]
-pub struct Discovery {
-    cache: Cache,
-}
-
-impl Discovery {
-    /// Takes a name from `specs`. `layout` is the tree that the step works in, which may be a worktree.
-    pub async fn call_tool(
-        &self,
-        host: &Host,
-        layout: &Layout,
-        name: &str,
-        arguments: &Value,
-    ) -> Result<String, String> {
-        let answer = if name == INDEX {
-            let IndexRequest { max_depth, max_entries } = json::read::<IndexRequest>(arguments)
-                .map_err(|error| format!("The arguments are not valid: {error}."))?;
-            let depth = max_depth.unwrap_or(4.0).clamp(1.0, 16.0) as usize;
-            let entries = max_entries.unwrap_or(450.0).clamp(1.0, 2000.0) as usize;
-            self.cache.index(host, layout, Bounds { depth, entries }).await?
-        } else {
-            let (project, git) = join(self.cache.snapshot(host, layout), git::state(host, layout)).await;
-            redact::text(&(project? + &git)).into_owned()
-        };
-        let place = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
-        let place =
-            place.map(|folder| format!("Paths start at the project's root. Your working folder is {folder}/.\n"));
-        Ok(text::printable(&(place.unwrap_or_default() + answer.trim_end())))
-    }
+/// Takes a name from `specs`. `layout` is the tree that the step works in, which may be a worktree.
+pub async fn call_tool(host: &Host, layout: &Layout, name: &str, arguments: &Value) -> Result<String, String> {
+    let description = if name == INDEX {
+        let IndexRequest { max_depth, max_entries } =
+            json::read(arguments).map_err(|error| format!("The arguments are not valid: {error}."))?;
+        let depth = max_depth.unwrap_or(4.0).clamp(1.0, 16.0) as usize;
+        let entries = max_entries.unwrap_or(450.0).clamp(1.0, 2000.0) as usize;
+        index::describe(host, layout, Bounds { depth, entries }).await?
+    } else {
+        let (listing, git) = join(Listing::scan(host, layout, true), git::state(host, layout)).await;
+        let project = snapshot::describe(host, layout, &listing?).await;
+        redact::text(&(project + &git)).into_owned()
+    };
+    let place = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
+    let place = place.map(|folder| format!("Paths start at the project's root. Your working folder is {folder}/.\n"));
+    Ok(text::printable(&(place.unwrap_or_default() + description.trim_end())))
 }

@@ -47,7 +47,7 @@ pub struct Package<'a> {
 pub type Reading = Result<String, String>;
 
 pub async fn read(host: &Host, tree: &str, manifest: &str) -> Reading {
-    let text = host.read_text(&path::join(tree, manifest), MAX_MANIFEST_BYTES).await;
+    let text = host.read_lossy(&path::join(tree, manifest), MAX_MANIFEST_BYTES).await;
     text.map_err(|error| error.to_string())?.ok_or_else(|| "it is missing".into())
 }
 

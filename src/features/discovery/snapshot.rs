@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::commands::{self, Purpose};
 use super::listing::{Folder, Listing, starting_with};
-use super::packages::{self, MAX_PACKAGES, Package, Reading};
+use super::packages::{self, MAX_PACKAGES, Package};
 use crate::base::{glob, path, text};
 use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::manifests::Stack::{self, *};
@@ -42,73 +42,57 @@ const SETTINGS: &str = "tsconfig.json pnpm-workspace.yaml settings.gradle* Docke
     .github/workflows/* .gitlab-ci.yml .env.example";
 
 /// All of a snapshot but the git state.
-pub struct Snapshot {
-    pub text: String,
-    /// With the listing, all that the text was made from.
-    readings: Vec<(String, Reading)>,
-}
-
-impl Snapshot {
-    pub async fn of(host: &Host, layout: &Layout, listing: &Listing) -> Self {
-        let files = listing.files();
-        let root = Folder { path: "", files: &files };
-        let cwd = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
-        let cwd = cwd.map(|folder| format!("{folder}/")).unwrap_or_default();
-        let (mut packages, mut readings, mut problems) = (packages::find(root, &cwd), Vec::new(), Vec::new());
-        for package in &mut packages {
-            for manifest in package.manifests.clone() {
-                let reading = packages::read(host, &layout.tree, &manifest).await;
-                problems.extend(package.learn(&manifest, &reading).err().map(|why| format!("{manifest}: {why}")));
-                readings.push((manifest, reading));
-            }
+pub async fn describe(host: &Host, layout: &Layout, listing: &Listing) -> String {
+    let files = listing.files();
+    let root = Folder { path: "", files: &files };
+    let cwd = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
+    let cwd = cwd.map(|folder| format!("{folder}/")).unwrap_or_default();
+    let mut packages = packages::find(root, &cwd);
+    let mut manifests_read = Vec::new();
+    let mut problems = Vec::new();
+    for package in &mut packages {
+        for manifest in package.manifests.clone() {
+            let reading = packages::read(host, &layout.tree, &manifest).await;
+            problems.extend(package.learn(&manifest, &reading).err().map(|why| format!("{manifest}: {why}")));
+            manifests_read.push(manifest);
         }
-        let manifests = Manifests::find(host, &layout.tree, &layout.facts.cwd).await;
-        let commands = commands::find(&packages, layout, &cwd, &manifests);
-
-        let mut text = listing.note.clone();
-        if packages.len() >= MAX_PACKAGES {
-            text += &format!("Only the first {MAX_PACKAGES} packages were read.\n");
-        }
-        let mut line = |label: &str, if_none: &str, items: &mut dyn Iterator<Item = String>| {
-            let mut distinct = Vec::new();
-            for item in items {
-                if !distinct.contains(&item) {
-                    distinct.push(item);
-                }
-            }
-            let shown = if distinct.is_empty() { if_none.into() } else { text::short_list(distinct, MAX_ITEMS) };
-            if !shown.is_empty() {
-                text.extend([label, ": ", &shown, "\n"]);
-            }
-        };
-        line("Stack", "none recognised", &mut packages.iter().flat_map(stack).map(str::to_owned));
-        line("Package managers", "", &mut packages.iter().filter_map(|it| it.manager(&packages)).map(str::to_owned));
-        for (label, if_none, wanted) in [
-            ("Test", "none found", Purpose::Test),
-            ("Build", "", Purpose::Build),
-            ("Lint", "", Purpose::Lint),
-            ("Not accepted as checks", "", Purpose::Refused),
-        ] {
-            let commands = commands.iter().filter(|(purpose, _)| *purpose == wanted);
-            line(label, if_none, &mut commands.map(|(_, command)| format!("`{command}`")));
-        }
-        line("Entry points", "", &mut packages.iter().flat_map(entry_points));
-        let (outer, inner): (Vec<_>, Vec<_>) =
-            readings.iter().map(|(manifest, _)| manifest.clone()).partition(|manifest| !manifest.contains('/'));
-        let key_files = [matching(root, GUIDES), outer, matching(root, SETTINGS), inner];
-        line("Key files", "", &mut key_files.into_iter().flatten());
-        line("Passed over", "", &mut problems.into_iter());
-        Self { text, readings }
     }
+    let manifests = Manifests::find(host, &layout.tree, &layout.facts.cwd).await;
+    let commands = commands::find(&packages, layout, &cwd, &manifests);
 
-    pub async fn is_current(&self, host: &Host, tree: &str) -> bool {
-        for (manifest, reading) in &self.readings {
-            if packages::read(host, tree, manifest).await != *reading {
-                return false;
+    let mut text = listing.note.clone();
+    if packages.len() >= MAX_PACKAGES {
+        text += &format!("Only the first {MAX_PACKAGES} packages were read.\n");
+    }
+    let mut line = |label: &str, if_none: &str, items: &mut dyn Iterator<Item = String>| {
+        let mut distinct = Vec::new();
+        for item in items {
+            if !distinct.contains(&item) {
+                distinct.push(item);
             }
         }
-        true
+        let shown = if distinct.is_empty() { if_none.into() } else { text::short_list(distinct, MAX_ITEMS) };
+        if !shown.is_empty() {
+            text.extend([label, ": ", &shown, "\n"]);
+        }
+    };
+    line("Stack", "none recognised", &mut packages.iter().flat_map(stack).map(str::to_owned));
+    line("Package managers", "", &mut packages.iter().filter_map(|it| it.manager(&packages)).map(str::to_owned));
+    for (label, if_none, wanted) in [
+        ("Test", "none found", Purpose::Test),
+        ("Build", "", Purpose::Build),
+        ("Lint", "", Purpose::Lint),
+        ("Not accepted as checks", "", Purpose::Refused),
+    ] {
+        let commands = commands.iter().filter(|(purpose, _)| *purpose == wanted);
+        line(label, if_none, &mut commands.map(|(_, command)| format!("`{command}`")));
     }
+    line("Entry points", "", &mut packages.iter().flat_map(entry_points));
+    let (outer, inner): (Vec<_>, Vec<_>) = manifests_read.into_iter().partition(|manifest| !manifest.contains('/'));
+    let key_files = [matching(root, GUIDES), outer, matching(root, SETTINGS), inner];
+    line("Key files", "", &mut key_files.into_iter().flatten());
+    line("Passed over", "", &mut problems.into_iter());
+    text
 }
 
 fn stack(package: &Package) -> Vec<&'static str> {

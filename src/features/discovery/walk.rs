@@ -15,7 +15,7 @@ const IGNORED_BY_DEFAULT: &str = "node_modules/\n__pycache__/\n.venv/";
 
 /// The lines and the note of a `Listing`.
 pub async fn files(host: &Host, tree: &str) -> HostResult<(String, String)> {
-    let read = async |file: &str| host.read_text(&path::join(tree, file), HAND_WRITTEN_LIMIT).await;
+    let read = async |file: &str| host.read_lossy(&path::join(tree, file), HAND_WRITTEN_LIMIT).await;
     let excluded = read(".git/info/exclude").await.ok().flatten().unwrap_or_default();
     let rules = Rules::read(None, "", &format!("{IGNORED_BY_DEFAULT}\n{excluded}"));
     // A folder ranks behind its parent by the number of its siblings, so a wide branch is the one that is cut short.

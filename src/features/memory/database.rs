@@ -10,7 +10,6 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use super::schema;
 use crate::host::database::{DatabaseFile, Identify, LockDatabase};
 use crate::host::files::HeldLock;
-use crate::host::system::Random;
 use crate::host::{Host, HostError};
 use crate::kernel::layout::StateError;
 
@@ -107,7 +106,7 @@ impl Database {
             {
                 Ok(lock) => break lock,
                 Err(_) if host.now() >= give_up_at => return Err(MemoryError::Locked(self.path.clone())),
-                Err(_) => host.sleep((1 + host.request(Random).await.unwrap_or(0) % LONGEST_PAUSE_MS).into()).await,
+                Err(_) => host.sleep((1 + host.random() % LONGEST_PAUSE_MS).into()).await,
             }
         };
         let found = self.identify(host).await?;

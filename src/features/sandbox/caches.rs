@@ -162,7 +162,7 @@ impl Places<'_> {
 
 /// The value of a `name = value` line.
 async fn setting(host: &Host, file: &str, name: &str) -> Option<String> {
-    let text = host.read_text(file, HAND_WRITTEN_LIMIT).await.ok()??;
+    let text = host.read_lossy(file, HAND_WRITTEN_LIMIT).await.ok()??;
     let (_, value) = text.lines().filter_map(|line| line.split_once('=')).rfind(|(key, _)| key.trim() == name)?;
     Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).into())
 }

@@ -22,7 +22,6 @@ pub use self::walls::{Contents, Site};
 use crate::base::{path, sha256, text};
 use crate::host::Host;
 use crate::host::files::{MakeFolder, RemoveFolder};
-use crate::host::system::Random;
 use crate::kernel::layout::Layout;
 use crate::view::{Finding, Mark};
 
@@ -152,7 +151,7 @@ impl Sandbox {
     /// A folder of this run's own, in which no command can write unless it is given a part of it.
     async fn scratch(&self, host: &Host, layout: &Layout) -> Result<&str, String> {
         if self.scratch.get().is_none() {
-            let chance = host.request(Random).await.map_err(|error| error.to_string())?;
+            let chance = host.random();
             let name = format!("{}-{}", text::base36(host.now(), 8), text::base36(chance.into(), 7));
             let folder = path::join(&scratch_root(layout), &name);
             host.request(MakeFolder { path: folder.clone(), private: true })

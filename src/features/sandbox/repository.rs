@@ -50,7 +50,7 @@ pub async fn protect(
 
 /// The folder that a file of git's names.
 async fn pointed_to(host: &Host, file: &str, prefix: &str) -> Option<String> {
-    let text = host.read_text(file, HAND_WRITTEN_LIMIT).await.ok()??;
+    let text = host.read_lossy(file, HAND_WRITTEN_LIMIT).await.ok()??;
     let folder = path::resolve(path::parent(file)?, text.strip_prefix(prefix)?.trim_end());
     host.stat(&path::join(&folder, "HEAD")).await.ok()??;
     Some(host.resolve(&folder).await.ok()?.path)

@@ -308,7 +308,7 @@ impl Walls {
     /// A socket in the file system leads to its server from any network namespace.
     async fn hide_sockets(&mut self, host: &Host) {
         const MAX_TABLE_BYTES: u64 = 8 << 20;
-        let table = host.read_text("/proc/net/unix", MAX_TABLE_BYTES).await.ok().flatten().unwrap_or_default();
+        let table = host.read_lossy("/proc/net/unix", MAX_TABLE_BYTES).await.ok().flatten().unwrap_or_default();
         let named: BTreeSet<String> =
             table.lines().filter_map(|line| Some(line[line.find(" /")? + 1..].to_owned())).collect();
         for (socket, kind) in existing(host, named.into_iter().filter(|it| !it.starts_with("/run/")).collect()).await {

@@ -1,4 +1,4 @@
-//! IP addresses: how they are spelt, and which of them are not on the public internet.
+//! Which IP addresses are not on the public internet.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -8,23 +8,9 @@ named_enum! {
     pub enum Inside { Loopback = "loopback", Private = "private", LinkLocal = "link-local", Reserved = "reserved" }
 }
 
-/// IPv6, or IPv4 as URLs allow it: in one to four parts, each decimal, octal or hexadecimal.
-pub fn parse(host: &str) -> Option<IpAddr> {
-    if host.contains(':') {
-        // A resolver names the interface of a link-local address after a percent sign.
-        return host.trim_matches(['[', ']']).split('%').next()?.parse().ok().map(IpAddr::V6);
-    }
-    let number = |part: &str| match part.as_bytes() {
-        [b'0', b'x' | b'X'] => Some(0),
-        [b'0', b'x' | b'X', ..] => u32::from_str_radix(&part[2..], 16).ok(),
-        [b'0', ..] => u32::from_str_radix(part, 8).ok(),
-        _ => part.parse().ok(),
-    };
-    let parts: Vec<u32> = host.split('.').map(number).collect::<Option<_>>()?;
-    let (&last, first) = parts.split_last()?;
-    let fits = first.len() < 4 && first.iter().all(|&part| part < 256) && last <= u32::MAX >> (8 * first.len());
-    let bits = first.iter().zip([24, 16, 8]).fold(last, |bits, (part, shift)| bits | part << shift);
-    fits.then(|| Ipv4Addr::from(bits).into())
+/// An address as a resolver gives it, which names the interface of a link-local one after a percent sign.
+pub fn parse(text: &str) -> Option<IpAddr> {
+    text.split('%').next()?.parse().ok()
 }
 
 /// The IPv4 address that an IPv6 one is translated or tunnelled to, or else the address itself.

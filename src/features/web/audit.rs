@@ -113,7 +113,7 @@ impl Web<'_> {
     pub async fn log(&self, most: usize) -> Vec<LogEntry> {
         let (folder, mut entries) = (self.layout.private_file(FOLDER), Vec::new());
         for file in self.log_files().await.iter().rev() {
-            let text = self.host.read_text(&path::join(&folder, &file.name), 4 * FULL_BYTES).await;
+            let text = self.host.read_lossy(&path::join(&folder, &file.name), 4 * FULL_BYTES).await;
             let text = text.ok().flatten().unwrap_or_default();
             let read = |line| json::parse::<LogEntry>(line).ok();
             let known = text.lines().rev().filter_map(read).filter(|entry| entry.version <= VERSION);

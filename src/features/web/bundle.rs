@@ -18,7 +18,7 @@ named_enum! {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Bundle {
-    /// pi-chalin's have none.
+    /// Bundles that pi-chalin wrote lack this field.
     pub version: u64,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub query: String,

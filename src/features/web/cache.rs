@@ -50,7 +50,7 @@ fn key_of(entry: &Entry) -> &str {
 }
 
 impl Web<'_> {
-    /// Ours first. Through a link, the project's could be one of the repository's own.
+    /// The private folder comes first. A link could make the project's folder one that the repository tracks.
     async fn folders(&self) -> Vec<String> {
         let old = self.layout.project_file(FOLDER);
         let has_old = self.host.resolve(&old).await.is_ok_and(|real| real.exists && real.path == old);

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use super::bundle::Bundle;
 use super::failure::Failure;
 use super::request::{self, Request, Subject};
-use super::url::{self, Url};
+use crate::base::url::{self, Url};
 use crate::features::guard::Safeguards;
 use crate::features::guard::consents::{Concern, Grant, Question};
 use crate::features::guard::secrets::MASK;
@@ -119,9 +119,14 @@ impl Egress<'_> {
         for source in &bundle.sources {
             [&source.url, &source.content].into_iter().for_each(|text| self.given.add(text, is_link));
             // A Markdown file is served as it is, with its links relative.
-            let Some(page) = Url::read(&source.url).filter(|_| !subject.is_search()) else { continue };
+            if subject.is_search() {
+                continue;
+            }
+            let Some(page) = Url::read(&source.url) else { continue };
             let links = source.content.split("](").skip(1).filter_map(|rest| rest.split([')', ' ']).next());
-            links.filter(|link| !link.contains("://")).for_each(|link| self.given.add(&page.join(link), is_link));
+            for url in links.filter(|link| !link.contains("://")).filter_map(|link| page.join(link)) {
+                self.given.add(&url.text, is_link);
+            }
         }
     }
 }

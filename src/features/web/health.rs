@@ -1,7 +1,7 @@
 //! Whether the search provider is set up. Only one on this machine is contacted.
 
 use super::Web;
-use super::url::Url;
+use crate::base::url::Url;
 use crate::host::system::{JsonRequest, loopback_port};
 use crate::kernel::context::redact;
 use crate::view::{Finding, Mark};

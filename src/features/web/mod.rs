@@ -1,9 +1,8 @@
 //! Searches and pages for agents: judged by host and address, cached, logged, and marked as untrusted.
 //!
-//! This module knows nothing of steps or memory. `Answer` says whether it holds text from the web.
+//! This module knows nothing of steps or memory. `WebResult` says whether it holds text from the web.
 
 mod address;
-mod answer;
 pub mod audit;
 pub mod bundle;
 pub mod cache;
@@ -13,32 +12,32 @@ mod health;
 mod html;
 mod page;
 pub mod request;
+mod result;
 mod rules;
 mod search;
 pub(crate) mod surface;
 mod transport;
-mod url;
 
 use futures::future::join_all;
 use serde_json::Value;
 
-pub use self::answer::Answer;
 use self::audit::{Log, Outcome};
 use self::bundle::{Bundle, Caching, State};
 pub use self::egress::{Egress, GivenAddresses};
 use self::failure::Failure;
 use self::request::{Freshness, MAX_URLS, Request, Subject};
 pub use self::request::{TOOL, spec};
+pub use self::result::WebResult;
 use self::rules::Rules;
 pub use self::rules::host_problems;
-use self::url::Url;
+use crate::base::url::{self, Url};
 use crate::base::{text, time};
 use crate::features::guard::secrets::MASK;
 use crate::host::Host;
 use crate::kernel::config::WebConfig;
 use crate::kernel::layout::Layout;
 
-/// For so long, the rest of a page comes from the copy that its start came from.
+/// For this long, a call with an offset reads the cached copy, so that the parts of a page fit together.
 const CONTINUATION_MS: u64 = 3_600_000;
 
 pub struct Web<'a> {
@@ -46,7 +45,7 @@ pub struct Web<'a> {
     pub layout: &'a Layout,
     pub config: &'a WebConfig,
     pub is_offline: bool,
-    /// Nothing for the user and the primary agent.
+    /// The limits on a step's requests. The user and the primary agent have none.
     pub egress: Option<Egress<'a>>,
 }
 
@@ -62,19 +61,19 @@ struct Visit<'a> {
 
 struct Served {
     bundle: Bundle,
-    /// Whether it stands in for a request that failed.
+    /// Whether it is an old copy, served because the request failed.
     is_fallback: bool,
-    /// On this one use of it.
+    /// Warnings about this use of the bundle, which are not stored with it.
     notes: Vec<String>,
 }
 
 impl Web<'_> {
     /// `who` is for the log.
-    pub async fn call_tool(&self, arguments: &Value, who: &str) -> Answer {
-        self.answer(arguments, who).await.unwrap_or_else(|failure| Answer::of_failure(&failure))
+    pub async fn call_tool(&self, arguments: &Value, who: &str) -> WebResult {
+        self.answer(arguments, who).await.unwrap_or_else(|failure| WebResult::of_failure(&failure))
     }
 
-    async fn answer(&self, arguments: &Value, who: &str) -> Result<Answer, Failure> {
+    async fn answer(&self, arguments: &Value, who: &str) -> Result<WebResult, Failure> {
         let log = self.open_log(who).await?;
         let request = Request::read(arguments).inspect_err(|failure| {
             log.begin("call", &arguments.to_string()).end(Outcome::Refused, &failure.to_string());
@@ -93,21 +92,21 @@ impl Web<'_> {
         let joint = if has_other_key { self.load(&request::key_of_pages(&urls)).await } else { None };
         let visit = Visit {
             log,
-            rules: self.rules().await,
+            rules: self.rules(),
             freshness: request.freshness,
             is_continuation: request.offset() > 0,
             joint: joint.and_then(Result::ok),
         };
         let subjects = request.subjects();
         let results = join_all(subjects.iter().map(|subject| self.serve(subject, &visit))).await;
-        Ok(Answer::new(&request, subjects.iter().zip(results).collect(), self.host.now()))
+        Ok(WebResult::new(&request, subjects.iter().zip(results).collect(), self.host.now()))
     }
 
     /// Asks again for what one of `keys` holds. If that fails, the bundle stays.
     pub async fn refresh(&self, key: &str, who: &str) -> Result<(), String> {
         let bundle = self.load(key).await.ok_or("it is gone")?.map_err(|why| why.to_string())?;
         let log = self.open_log(who).await.map_err(|failure| failure.to_string())?;
-        let rules = self.rules().await;
+        let rules = self.rules();
         let visit = Visit { log, rules, freshness: Freshness::PreferFresh, is_continuation: false, joint: None };
         let subjects = bundle.subjects(key);
         if subjects.is_empty() {
@@ -143,7 +142,7 @@ impl Web<'_> {
 
     async fn obtain(&self, subject: &Subject, visit: &Visit<'_>) -> Result<Served, Failure> {
         subject.check()?;
-        let url = if subject.is_search() { None } else { Some(self.url(subject.text(), None).await?) };
+        let url = if subject.is_search() { None } else { Some(transport::requestable(Url::read(subject.text()))?) };
         url.iter().try_for_each(|url| visit.rules.check(url, &[]))?;
         let stored = self.load(&subject.key()).await;
         let obstacle = stored.as_ref().and_then(|stored| stored.as_ref().err().copied());
@@ -209,7 +208,7 @@ impl Visit<'_> {
 impl Served {
     fn from_cache(mut bundle: Bundle, why: Option<String>) -> Self {
         bundle.cache.hit = true;
-        // Those of pi-chalin may quote a server, and warnings are told outside the marking.
+        // pi-chalin's warnings may quote a server, and warnings are shown outside the tags for untrusted text.
         bundle.warnings.retain(|_| bundle.version > 0);
         Self { bundle, is_fallback: why.is_some(), notes: why.into_iter().collect() }
     }

@@ -141,7 +141,7 @@ fn key(kind: &str, request: &Value) -> String {
     format!("{kind}-{}", &sha256(&request.to_string())[..24])
 }
 
-/// Also one that is percent-encoded, or broken up by what a URL parser drops.
+/// A secret also counts if it is percent-encoded, or split by characters that a URL parser drops.
 fn holds_secret(text: &str) -> bool {
     [text, &plain(text)].into_iter().any(|text| redact::text(text) != text)
 }

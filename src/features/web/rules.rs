@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::address::{self, Inside};
-use super::url::{self, Url};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
+use crate::base::url::Url;
 use crate::kernel::config::WebConfig;
 
 /// As in Pi, the first that is set counts, and https falls back on the proxy for http.
@@ -39,10 +39,15 @@ impl Pattern {
         let (scheme, entry) = entry.trim().split_once("://").unwrap_or(("", entry.trim()));
         let (place, after) = entry.split_once('/').unwrap_or((entry, ""));
         let (name, is_wild) = (place.trim_start_matches(['*', '.']), place.starts_with(['*', '.']));
-        let (host, port) = url::host_and_port(name);
-        let bits = after.parse().ok().filter(|_| scheme.is_empty());
-        let address = address::parse(&host);
+        let (host, port) = host_and_port(name);
+        let bits = if scheme.is_empty() { after.parse().ok() } else { None };
         let is_name = host.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it) || !it.is_ascii());
+        // The parser turns a name into punycode, and an IPv4 address into four decimal numbers.
+        let host = match Url::read(&format!("http://{host}")) {
+            Some(url) if is_name => url.host,
+            _ => host,
+        };
+        let address = address::parse(&host);
         let has_bad_port = port.is_none() && (name.contains("]:") || name.matches(':').count() == 1);
         let most_bits = address.map(|it| if it.is_ipv4() { 32 } else { 128 });
         // A path would seem to narrow the entry. In a pasted URL it is plain that it does not.
@@ -57,8 +62,9 @@ impl Pattern {
 
     fn has_address(&self, url: &Url, address: IpAddr) -> bool {
         let has = |start, address| address::is_in_range(address, start, self.bits.unwrap_or(u32::MAX));
-        let start = address::parse(&self.host).filter(|_| self.has_port(url));
-        start.is_some_and(|start| has(start, address) || has(start, address::destination(address)))
+        let start = address::parse(&self.host);
+        self.has_port(url)
+            && start.is_some_and(|start| has(start, address) || has(start, address::destination(address)))
     }
 
     fn has_host(&self, url: &Url, with_subdomains: bool) -> bool {
@@ -69,6 +75,13 @@ impl Pattern {
         };
         (is_named && self.has_port(url)) || url.address().is_some_and(|address| self.has_address(url, address))
     }
+}
+
+/// Splits an entry, in which an IPv6 address may lack its brackets.
+fn host_and_port(text: &str) -> (String, Option<u16>) {
+    let split = text.rsplit_once(':').filter(|(host, _)| host.ends_with(']') || !host.contains(':'));
+    let (host, port) = split.unwrap_or((text, ""));
+    (host.trim_matches(['[', ']']).trim_end_matches('.').to_lowercase(), port.parse().ok())
 }
 
 pub struct Rules {
@@ -204,6 +217,8 @@ mod tests {
         for (entry, url, expected) in [
             ("a.example", "https://WWW.A.example./", "denied"),
             ("a.example", "https://ba.example/", "open"),
+            ("*.Bücher.example", "https://www.bücher.example/", "denied"),
+            ("0x9.1", "https://9.0.0.1/", "denied"),
             ("8.8.8.8", "https://a.example/", "denied"),
             ("9.9.0.0/16", "https://[::ffff:9.9.9.9]/", "denied"),
             ("*", "https://a.example/", "denied"),

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::bundle::{Bundle, Source};
 use super::request::{Depth, Freshness, Search};
 use super::rules::Rules;
-use super::transport::{Errand, Reply};
-use super::url::{self, Url};
+use super::transport::{Reply, RequestOptions, requestable};
 use super::{Failure, Web};
+use crate::base::url::{self, Url};
 
 const EXA: &str = "Exa";
 const SEARXNG: &str = "SearXNG";
@@ -33,13 +33,13 @@ impl Web<'_> {
             "contextMaxCharacters": if search.depth == Depth::Content { 20_000 } else { 3_000 },
         });
         let params = json!({ "name": "web_search_exa", "arguments": arguments });
-        let errand = Errand {
+        let options = RequestOptions {
             accept: "application/json, text/event-stream",
             json: Some(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }).to_string()),
             is_configured: true,
             key: Some(("x-api-key", "EXA_API_KEY")),
         };
-        let reply = self.send(self.service_url(&self.config.exa_url, "web.exaUrl").await?, errand, rules).await?;
+        let reply = self.send(service_url(&self.config.exa_url, "web.exaUrl")?, options, rules).await?;
         if matches!(reply.status, 401 | 403) {
             return Err(Failure::Failed(format!("{EXA} answered with status {}. Check EXA_API_KEY", reply.status)));
         }
@@ -49,26 +49,23 @@ impl Web<'_> {
     async fn ask_searxng(&self, instance: &str, query: &str, rules: &Rules) -> Result<Vec<Source>, Failure> {
         let base = instance.split('?').next().unwrap_or(instance).trim_end_matches('/').trim_end_matches("/search");
         let url = format!("{base}/search?q={}&format=json", url::encode(query));
-        let errand = Errand { accept: "application/json", is_configured: true, ..Errand::default() };
-        let reply = self.send(self.service_url(&url, "web.searxngUrl").await?, errand, rules).await?;
+        let options = RequestOptions { accept: "application/json", is_configured: true, ..RequestOptions::default() };
+        let reply = self.send(service_url(&url, "web.searxngUrl")?, options, rules).await?;
         if reply.status == 403 {
             let advice = "Its settings.yml must list json under search.formats";
             return Err(Failure::Failed(format!("{SEARXNG} answered with status 403. {advice}")));
         }
         read_searxng(&body_of(&reply, SEARXNG)?)
     }
+}
 
-    async fn service_url(&self, url: &str, setting: &str) -> Result<Url, Failure> {
-        self.url(url, None).await.map_err(|failure| match failure {
-            Failure::BadUrl => Failure::Failed(format!("{setting} is not an http or https URL")),
-            other => other,
-        })
-    }
+fn service_url(url: &str, setting: &str) -> Result<Url, Failure> {
+    requestable(Url::read(url)).map_err(|_| Failure::Failed(format!("{setting} is not an http or https URL")))
 }
 
 fn body_of(reply: &Reply, service: &str) -> Result<String, Failure> {
     reply.check_status(service)?;
-    Ok(String::from_utf8_lossy(&reply.bytes()?).replace("\r\n", "\n"))
+    Ok(encoding_rs::UTF_8.decode(&reply.bytes()?).0.replace("\r\n", "\n"))
 }
 
 fn unreadable(service: &str) -> Failure {

@@ -9,11 +9,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{self, NO_PROXY_VARIABLES, PROXY_VARIABLES, Rules};
-use super::url::Url;
 use super::{Failure, Web, address};
 use crate::base::text;
+use crate::base::url::Url;
 use crate::host::session::Variables;
-use crate::host::web::{LookUp, NormalizeUrl, WebRequest};
+use crate::host::web::{LookUp, WebRequest};
 use crate::kernel::context::redact;
 
 const MAX_REDIRECTS: usize = 5;
@@ -23,8 +23,9 @@ pub const MAX_URL_BYTES: usize = 4096;
 const LOOK_UP_BEHIND_PROXY_MS: u64 = 3_000;
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; Chalin/", env!("CARGO_PKG_VERSION"), ")");
 
+/// What to send to a URL.
 #[derive(Default)]
-pub struct Errand {
+pub struct RequestOptions {
     pub accept: &'static str,
     pub json: Option<String>,
     /// Whether the user's settings name its server, which may then be anywhere.
@@ -79,45 +80,37 @@ impl Reply {
     }
 }
 
+/// The URL, if it is one that may be requested.
+pub fn requestable(url: Option<Url>) -> Result<Url, Failure> {
+    url.filter(|url| url.text.len() <= MAX_URL_BYTES).ok_or(Failure::BadUrl)
+}
+
 impl Web<'_> {
-    pub(super) async fn url(&self, text: &str, base: Option<&Url>) -> Result<Url, Failure> {
-        let spelt = self.host.request(NormalizeUrl { url: text.into(), base: base.map(|it| it.text.clone()) }).await?;
-        spelt.as_deref().filter(|url| url.len() <= MAX_URL_BYTES).and_then(Url::read).ok_or(Failure::BadUrl)
+    pub(super) fn rules(&self) -> Rules {
+        Rules::new(&self.config.allow_hosts, &self.config.deny_hosts)
     }
 
-    pub(super) async fn rules(&self) -> Rules {
-        let mut lists = [self.config.allow_hosts.clone(), self.config.deny_hosts.clone()];
-        // A URL has such a name in punycode.
-        for entry in lists.iter_mut().flatten().filter(|entry| !entry.is_ascii()) {
-            let written = format!("http://{}", entry.rsplit("://").next().unwrap_or_default().trim());
-            if let Ok(url) = self.url(&written, None).await {
-                *entry = url.text;
-            }
-        }
-        Rules::new(&lists[0], &lists[1])
-    }
-
-    pub(super) async fn send(&self, url: Url, errand: Errand, rules: &Rules) -> Result<Reply, Failure> {
+    pub(super) async fn send(&self, url: Url, options: RequestOptions, rules: &Rules) -> Result<Reply, Failure> {
         let limit_ms = self.config.timeout_ms;
-        let reply = self.host.before(Some(self.host.working_time() + limit_ms), self.follow(url, errand, rules)).await;
+        let reply = self.host.before(Some(self.host.working_time() + limit_ms), self.follow(url, options, rules)).await;
         reply.unwrap_or_else(|| Err(Failure::Failed(format!("it took longer than {}", text::duration(limit_ms)))))
     }
 
-    async fn follow(&self, mut url: Url, mut errand: Errand, rules: &Rules) -> Result<Reply, Failure> {
+    async fn follow(&self, mut url: Url, mut options: RequestOptions, rules: &Rules) -> Result<Reply, Failure> {
         let variables = Variables { names: NO_PROXY_VARIABLES.into(), secrets: PROXY_VARIABLES.into() };
         let variables = self.host.request(variables).await?;
         let mut hops = Vec::new();
         while hops.len() <= MAX_REDIRECTS {
             let proxy_variable = rules::proxy_variable(&url, &variables);
-            let addresses = self.approve(&url, (!errand.is_configured).then_some(rules), proxy_variable).await?;
+            let addresses = self.approve(&url, (!options.is_configured).then_some(rules), proxy_variable).await?;
             hops.push(Hop { url: redact::text(&url.text).into(), addresses: addresses.clone() });
-            let content_type = errand.json.as_ref().map(|_| ("content-type", "application/json"));
-            let headers = [("accept", errand.accept), ("accept-language", "en, *;q=0.5"), ("user-agent", USER_AGENT)];
+            let content_type = options.json.as_ref().map(|_| ("content-type", "application/json"));
+            let headers = [("accept", options.accept), ("accept-language", "en, *;q=0.5"), ("user-agent", USER_AGENT)];
             let request = WebRequest {
                 url: url.text.clone(),
-                body: errand.json.clone(),
+                body: options.json.clone(),
                 headers: headers.into_iter().chain(content_type).collect(),
-                secret_headers: errand.key.into_iter().collect(),
+                secret_headers: options.key.into_iter().collect(),
                 addresses,
                 proxy_variable,
                 max_bytes: MAX_BODY_MB << 20,
@@ -135,11 +128,15 @@ impl Web<'_> {
                     body: response.body,
                 });
             };
-            let next = self.url(location, Some(&url)).await?;
+            let next = requestable(url.join(location))?;
             if !next.has_origin_of(&url) {
-                (errand.is_configured, errand.key) = (false, None);
+                options.is_configured = false;
+                options.key = None;
             }
-            errand.json = errand.json.filter(|_| response.status >= 307);
+            // Only 307 and 308 repeat a POST.
+            if response.status < 307 {
+                options.json = None;
+            }
             url = next;
         }
         Err(Failure::Failed(format!("it redirects more than {MAX_REDIRECTS} times")))

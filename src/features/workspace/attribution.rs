@@ -46,7 +46,7 @@ impl Evidence {
     pub async fn gather(host: &Host, tree: &str, mut reach: Reach, history: &BTreeMap<String, bool>) -> Self {
         let changed_before: BTreeSet<String> = history.keys().cloned().collect();
         let added_before = history.iter().filter(|(_, was_made)| **was_made).map(|(file, _)| file.clone()).collect();
-        let read = async |file: &str| host.read_text(file, MAX_SCRIPT_BYTES).await.ok().flatten();
+        let read = async |file: &str| host.read_lossy(file, MAX_SCRIPT_BYTES).await.ok().flatten();
         let mut project_scripts = Vec::new();
         for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
             reach.scripts.extend(read(file).await);

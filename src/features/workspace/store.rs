@@ -15,7 +15,6 @@ use super::turns::{Turn, Turns};
 use crate::base::path;
 use crate::host::Host;
 use crate::host::files::{Entry, EntryKind, MakeFolder, Remove, Stat, WriteMode};
-use crate::host::system::Random;
 use crate::kernel::layout::Layout;
 
 const RAW_BYTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge !conflict-marker-size\n";
@@ -47,7 +46,7 @@ impl Store {
             if layout.in_git { &["rev-parse", "--git-common-dir", "--show-object-format"][..] } else { &["version"] };
         let facts = users.run(query).await?;
         let folder = layout.cache_folder();
-        let token = host.request(Random).await?;
+        let token = host.random();
         host.request(MakeFolder { path: folder.clone(), private: true }).await?;
         let folder = host.resolve(&folder).await?.path;
         let store = Self {

@@ -209,6 +209,6 @@ mod tests {
 
     #[test]
     fn the_defaults_pass_their_own_check() {
-        assert_eq!(check(json::value_of(&Config::default()).unwrap()).1, [""; 0]);
+        assert_eq!(check(serde_json::to_value(Config::default()).unwrap()).1, [""; 0]);
     }
 }

@@ -304,7 +304,7 @@ impl Settings for Config {
     const LISTS: Lists = Lists::AddUp;
 
     fn schema() -> &'static Value {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<Config>("config", Reader::Person));
+        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<Config>(Reader::Person));
         &SCHEMA
     }
 

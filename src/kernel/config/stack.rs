@@ -10,7 +10,6 @@ use super::denials::LostDenials;
 use super::file::{self, Links};
 use super::{Key, Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::json;
 use crate::base::text;
 use crate::host::Host;
 
@@ -75,7 +74,7 @@ impl<T: Settings> Stack<T> {
 
     fn sort(user: Layer<T>, layer: Layer<T>, own: &BTreeMap<String, Value>) -> Self {
         let base = LazyCell::new(|| Layer::merge([&user]));
-        let base_values = LazyCell::new(|| json::value_of(&*base).unwrap_or_default());
+        let base_values = LazyCell::new(|| serde_json::to_value(&*base).unwrap_or_default());
         let (mut always, mut if_trusted) = (Layer::default(), Layer::default());
         let (mut sensitive, mut ordinary, mut hashed) = (Vec::new(), Vec::new(), String::new());
         for (key, value) in layer.settings {

@@ -12,7 +12,7 @@ use crate::host::cancel::Cancel;
 use crate::host::session::Panels;
 use crate::host::ui::{Choice, OpenPanels, Pick, ShowPanel};
 use crate::kernel::trust::Asking;
-use crate::view::dialogs::Answer;
+use crate::view::dialogs::Selection;
 use crate::view::panel::{Gesture, Panel};
 
 const REDRAW_MS: u64 = 500;
@@ -115,11 +115,11 @@ async fn in_dialogs(ui: &PanelContext<'_>, view: &dyn PanelView, panel: &Panel) 
         let choices = question.answers.iter().map(|(label, description, _)| Choice::new(label, description, false));
         let chosen = ui.cx.host.request(Pick { title: question.text, choices: choices.collect() }).await?;
         match chosen.and_then(|at| question.answers.into_iter().nth(at)).map(|(.., answer)| answer) {
-            Some(Answer::Gesture(gesture)) => return Ok(gesture),
-            Some(Answer::Row(id)) => row = Some(id),
-            Some(Answer::Search) => search = ask_line(ui, "Search for").await.unwrap_or_default(),
+            Some(Selection::Gesture(gesture)) => return Ok(gesture),
+            Some(Selection::Row(id)) => row = Some(id),
+            Some(Selection::Search) => search = ask_line(ui, "Search for").await.unwrap_or_default(),
             None if row.is_none() => return Ok(Gesture::Back),
-            None | Some(Answer::Panel) => row = None,
+            None | Some(Selection::Panel) => row = None,
         }
     }
 }

@@ -59,7 +59,7 @@ pub async fn since(host: &Host, layout: &Layout, from: u64) -> Result<Vec<Charge
     for entry in host.list(&folder).await.map_err(ReadError::Host)? {
         let file = path::join(&folder, &entry.name);
         if file >= first && file.ends_with(".jsonl") {
-            let text = host.read_text(&file, MAX_FILE_BYTES).await?.unwrap_or_default();
+            let text = host.read_lossy(&file, MAX_FILE_BYTES).await?.unwrap_or_default();
             let lines = text.lines().filter_map(|line| json::parse::<Charge>(line).ok());
             charges.extend(lines.filter(|charge| charge.version <= VERSION && charge.at >= from));
         }

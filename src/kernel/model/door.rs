@@ -19,7 +19,6 @@ use crate::base::ids::ModelRef;
 use crate::host::Host;
 use crate::host::message::{Message, Usage};
 use crate::host::models::{GetModelSettings, Thinking};
-use crate::host::system::Random;
 use crate::host::tools::ToolSpec;
 use crate::kernel::config::Routes;
 use crate::kernel::context::fit::{Fit, Ledger};
@@ -157,7 +156,7 @@ impl Door {
                         since = since.max(pace.last_served_at.get());
                     }
                     if policy.allows_another(setbacks.retries, is_busy, host.now().saturating_sub(since)) {
-                        let random = host.request(Random).await.unwrap_or(0);
+                        let random = host.random();
                         let delay_ms = policy.delay_ms(setbacks.retries, wait_ms.min(policy.longest_wait_ms), random);
                         if is_busy {
                             slot.refused(host.now(), delay_ms)

@@ -75,7 +75,7 @@ impl Secrets {
             let Some(stamp) = entry.map(|it| (it.size, it.changed_at)).filter(|it| stamps.get(file) != Some(it)) else {
                 continue;
             };
-            let text = host.read_text(file, MAX_FILE_BYTES).await.ok().flatten().unwrap_or_default();
+            let text = host.read_lossy(file, MAX_FILE_BYTES).await.ok().flatten().unwrap_or_default();
             // The user's own files hold many plain settings too. A key file has no names.
             let found = values::of_file(file, &text, !of_project.contains(file) && !file.contains("/.ssh/"));
             let real = host.resolve(file).await.map_or(file.clone(), |real| real.path);

@@ -84,7 +84,7 @@ impl Manifests {
                 let path = path::join(&folder, &entry.name);
                 if entry.kind == EntryKind::File {
                     let text = if entry.name == "package.json" {
-                        host.read_text(&path, MAX_MANIFEST_BYTES).await.ok().flatten()
+                        host.read_lossy(&path, MAX_MANIFEST_BYTES).await.ok().flatten()
                     } else {
                         None
                     };

@@ -102,12 +102,12 @@ impl Stored {
     pub async fn read(host: &Host, layout: &Layout, id: &str) -> Result<Self, HistoryError> {
         let name = format!("{FOLDER}/{id}{EXTENSION}");
         for path in [layout.private_file(&name), layout.project_file(&name)] {
-            if let Some(journal) = host.read_text(&path, MAX_JOURNAL_BYTES).await? {
+            if let Some(journal) = host.read_lossy(&path, MAX_JOURNAL_BYTES).await? {
                 return Ok(Self::parse(id, path, &journal, false)?.located_in(layout));
             }
         }
         let old_file = layout.project_file(&format!("{FOLDER}/{id}{}", legacy::EXTENSION));
-        let text = host.read_text(&old_file, MAX_JOURNAL_BYTES).await?.unwrap_or_default();
+        let text = host.read_lossy(&old_file, MAX_JOURNAL_BYTES).await?.unwrap_or_default();
         Self::parse(id, layout.project_file(&name), &text, true)
     }
 

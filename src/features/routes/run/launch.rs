@@ -16,7 +16,6 @@ use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
 use crate::host::Host;
 use crate::host::files::WriteMode;
-use crate::host::system::Random;
 use crate::kernel::context::redact;
 use crate::kernel::layout::{Layout, StateError};
 
@@ -48,7 +47,7 @@ impl Launch {
         user_message: String,
     ) -> Result<Self, ClaimError> {
         let at = host.now();
-        let random = u64::from(host.request(Random).await.unwrap_or(0));
+        let random = u64::from(host.random());
         let id = RunId::new(format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4)));
         let claim = Claim::take(host, layout, &id).await?;
         let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));

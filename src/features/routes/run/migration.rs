@@ -83,7 +83,7 @@ async fn names(host: &Host, layout: &Layout, name: &str, kind: EntryKind) -> Vec
 
 /// pi-chalin's documents have no version.
 async fn is_ours(host: &Host, file: &str) -> bool {
-    let text = host.read_text(file, MAX_BYTES).await.ok().flatten().unwrap_or_default();
+    let text = host.read_lossy(file, MAX_BYTES).await.ok().flatten().unwrap_or_default();
     serde_json::from_str::<Value>(&text).is_ok_and(|document| document["version"] == 1)
 }
 

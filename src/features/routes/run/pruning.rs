@@ -35,7 +35,7 @@ pub async fn prune_if_due(host: &Host, layout: &Layout) {
         return;
     }
     let stamp = path::resolve(&layout.trees_folder(), "../pruned-at");
-    let last: Option<u64> = host.read_text(&stamp, 64).await.ok().flatten().and_then(|text| text.parse().ok());
+    let last: Option<u64> = host.read_lossy(&stamp, 64).await.ok().flatten().and_then(|text| text.parse().ok());
     if last.is_none_or(|last| host.now().abs_diff(last) >= INTERVAL_MS) {
         prune(host, layout).await;
         host.write(&stamp, host.now().to_string(), WriteMode::Replace).await.ok();
@@ -125,7 +125,7 @@ impl IdleStore {
                 Err(HistoryError::Damaged | HistoryError::NotARun) => continue,
                 stored => stored.ok()?.state_at_rest(),
             };
-            let ids = ids_in(&host.read_text(&run.path, MAX_JOURNAL_BYTES).await.ok()??);
+            let ids = ids_in(&host.read_lossy(&run.path, MAX_JOURNAL_BYTES).await.ok()??);
             let has_changes = !run.ledger.pieces().is_empty();
             let is_latest = has_changes && !std::mem::replace(&mut has_met_latest, true);
             let is_ours_to_mark = path::is_within(&layout.private_file(FOLDER), &run.path);

@@ -143,7 +143,7 @@ async fn existing(host: &Host, paths: Vec<String>) -> Vec<String> {
 async fn has_line(host: &Host, files: &[String], line: usize) -> bool {
     for file in files {
         if host
-            .read_text(file, MAX_COUNTED_BYTES)
+            .read_lossy(file, MAX_COUNTED_BYTES)
             .await
             .ok()
             .flatten()

@@ -15,7 +15,7 @@ pub(super) async fn would_be_written(host: &Host, call: ToolCall<'_>, effect: &E
         Effect::Reads | Effect::ReadsFile(_) | Effect::FindsNothing(_) => false,
         _ if all == 0 => false,
         Effect::WritesFile(file) if call.arguments["content"].is_string() => {
-            let text = host.read_text(file, MAX_COMPARED_BYTES).await.ok().flatten().unwrap_or_default();
+            let text = host.read_lossy(file, MAX_COMPARED_BYTES).await.ok().flatten().unwrap_or_default();
             all > text.matches(marker).count()
         }
         // An edit's old text has to be in the file.

@@ -32,7 +32,6 @@ use async_trait::async_trait;
 pub use self::activity_panel::{ACTIVITY_LABEL, RunPanel, run_row};
 pub use self::running::{Settling, on_settling, run_in_background};
 use crate::base::text;
-use crate::features::discovery::Discovery;
 use crate::features::routes::plan::gate::{APPROVE_FLAG, Gate, Policy};
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{Runs, history, migration};
@@ -49,7 +48,6 @@ pub struct RoutesFeature {
     gate: Gate,
     runs: Runs,
     sandboxes: Probes,
-    discovery: Discovery,
     dispatch: running::Dispatch,
     /// Whether nothing is left in the project that an earlier version stored and that can be moved.
     is_migrated: Cell<bool>,

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::base::text;
 use crate::host::files::{MakeFolder, RemoveFolder, WriteMode};
 use crate::host::message::Block;
-use crate::host::system::{Random, RunProcess};
+use crate::host::system::RunProcess;
 use crate::host::tools::{ListTools, RunTool};
 use crate::host::{Host, HostResult};
 use crate::kernel::config::environment::{Environment, OFFLINE};
@@ -87,7 +87,7 @@ impl SearchTool {
     async fn check_installed(&self, host: &Host, layout: &Layout, version: &str, deadline: u64) -> Finding {
         let Self { name, program, .. } = self;
         // Outside a repository Pi asks the most of fd.
-        let folder = format!("{}/chalin-doctor-{}", layout.facts.temp_dir, host.request(Random).await.unwrap_or(0));
+        let folder = format!("{}/chalin-doctor-{}", layout.facts.temp_dir, host.random());
         let finding = match write_needle(host, &folder).await {
             Err(error) => {
                 let what = format!("The {name} tool was not tried, because no test folder could be made ({error})");

@@ -3,7 +3,6 @@
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
-use super::RoutesFeature;
 use crate::features::agents::rights::{Capability, Rights, Tool};
 use crate::features::artifacts::Artifacts;
 use crate::features::guard::Safeguards;
@@ -82,12 +81,7 @@ impl Toolbox for StepTools<'_> {
                 if answer.is_error { Err(answer.text) } else { Ok(answer.text) }
             }
             .boxed_local(),
-            _ => self
-                .cx
-                .feature::<RoutesFeature>()
-                .discovery
-                .call_tool(&self.cx.host, caller.layout, name, arguments)
-                .boxed_local(),
+            _ => discovery::call_tool(&self.cx.host, caller.layout, name, arguments).boxed_local(),
         }
     }
 }

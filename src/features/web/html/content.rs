@@ -35,13 +35,13 @@ impl Content {
             && !self.stands_out(tag)
             && (tag.name == "nav"
                 || (tag.name == "button" && !is_in_heading && tag.get("role") != Some("tab"))
-                || (self.depth == 0 && is_in("header footer aside", tag.name))
+                || (self.depth == 0 && is_in("header footer aside", &tag.name))
                 || tag.get("role").is_some_and(|role| is_in("navigation banner contentinfo search menu", role)))
     }
 
     /// Whether it is the header with the page's title, or an aside that warns.
     pub fn stands_out(&self, tag: &Tag) -> bool {
-        match tag.name {
+        match tag.name.as_str() {
             "header" => self.title_headers.contains(&self.headers),
             name => name == "aside" && is_notice(tag),
         }
@@ -87,7 +87,7 @@ fn title_headers(tokens: Tokens) -> BTreeSet<usize> {
                 open.push(count);
             }
             Token::Open(tag) if tag.name == "h1" => found.extend(open.drain(..)),
-            Token::Close("header") => drop(open.pop()),
+            Token::Close(name) if name == "header" => drop(open.pop()),
             _ => {}
         }
     }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::Page;
 use super::content::Content;
 use super::elements::{LINES, PARAGRAPHS, UNREAD, VOID, family, is_hidden, is_in};
 use super::markdown::{Cell, Gap, MAX_TEXT_BYTES, Markdown};
 use super::tokens::{Tag, Token, Tokens};
-use super::{Page, entities};
 use crate::base::text;
+use crate::base::url::Url;
 use crate::features::web::transport::MAX_URL_BYTES;
-use crate::features::web::url::Url;
 
 const MAX_DEPTH: usize = 4_096;
 const MAX_CELLS: usize = 200_000;
@@ -45,8 +45,8 @@ enum Role {
     },
 }
 
-struct Element<'a> {
-    name: &'a str,
+struct Element {
+    name: String,
     role: Role,
     gap: Gap,
     /// The depth of the next open element of this name, and of the innermost block so far. Zero for none.
@@ -55,19 +55,19 @@ struct Element<'a> {
 }
 
 #[derive(Default)]
-pub struct Reader<'a> {
+pub struct Reader {
     base: Option<Url>,
     content: Content,
     out: Markdown,
     title: String,
     /// An element's depth is its index plus one.
-    open: Vec<Element<'a>>,
+    open: Vec<Element>,
     /// By name, so that a stray end tag costs no walk through `open`.
-    depths: BTreeMap<&'a str, usize>,
+    depths: BTreeMap<String, usize>,
     /// The depth of the element that is being passed over.
     dropped: Option<usize>,
     /// The language and the text of the open `pre`.
-    code: Option<(&'a str, String)>,
+    code: Option<(String, String)>,
     /// How long that text was when a `code` in it last ended.
     code_ended_at: Option<usize>,
     /// The text and the TeX of the open `math`.
@@ -79,36 +79,40 @@ pub struct Reader<'a> {
     joined_bytes: std::cell::Cell<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl Reader {
     pub fn new(url: &Url, content: Content) -> Self {
         Self { base: Some(url.clone()), content, ..Self::default() }
     }
 
-    pub fn read(mut self, tokens: Tokens<'a>) -> Page {
+    pub fn read(mut self, tokens: Tokens) -> Page {
         for token in tokens {
             match token {
                 _ if self.out.is_full() => break,
                 Token::Open(tag) => self.begin(&tag),
-                Token::Close(name) => self.end(family(name)),
+                Token::Close(name) => self.end(family(&name)),
                 Token::Text(text) if matches!(self.open.last(), Some(Element { role: Role::Tex, .. })) => {
-                    self.formula.iter_mut().for_each(|(_, tex)| tex.push_str(&entities::decode(text)))
+                    self.formula.iter_mut().for_each(|(_, tex)| tex.push_str(&text))
                 }
-                Token::Raw("title", label) if matches!(self.open.last(), Some(Element { role: Role::Drawing, .. })) => {
-                    self.label(label)
+                Token::Raw { name, content }
+                    if name == "title" && matches!(self.open.last(), Some(Element { role: Role::Drawing, .. })) =>
+                {
+                    self.label(&content)
                 }
                 _ if self.dropped.is_some() => {}
-                Token::Text(text) => self.write(&entities::decode(text)),
-                Token::Raw("title", title) if self.title.is_empty() => {
-                    self.title = text::one_line(&entities::decode(title), 300)
+                Token::Text(text) => self.write(&text),
+                Token::Raw { name, content } if name == "title" && self.title.is_empty() => {
+                    self.title = text::one_line(&content, 300)
                 }
-                Token::Raw(..) => {}
+                Token::Raw { .. } => {}
             }
         }
         self.close_from(1);
         let text = self.content.within(&self.out.text);
         // Told in the text, since a failure's message must not quote a page.
-        let refresh = self.refresh.filter(|_| self.content.keeps_frame || !text.is_empty());
-        let refresh = refresh.map(|url| format!("\n\nThis page redirects to {url}")).unwrap_or_default();
+        let refresh = match self.refresh {
+            Some(url) if self.content.keeps_frame || !text.is_empty() => format!("\n\nThis page redirects to {url}"),
+            _ => String::new(),
+        };
         let text = format!("{}{refresh}", text.trim_end_matches('\n'));
         Page { title: self.title, text: text.trim_matches('\n').into(), is_cut: self.out.is_full() }
     }
@@ -123,7 +127,7 @@ impl<'a> Reader<'a> {
     /// What an image says. In a code block it is a button's icon.
     fn label(&mut self, label: &str) {
         if self.code.is_none() {
-            self.write(&format!(" {} ", entities::decode(label)));
+            self.write(&format!(" {label} "));
         }
     }
 
@@ -162,8 +166,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn begin(&mut self, tag: &Tag<'a>) {
-        let name = family(tag.name);
+    fn begin(&mut self, tag: &Tag) {
+        let name = family(&tag.name);
         let gap = match name {
             "html" | "head" | "body" => return,
             "ul" if self.depth("li") > 0 => Gap::Line,
@@ -175,7 +179,7 @@ impl<'a> Reader<'a> {
         self.close_implied(name, gap);
         self.content.headers += usize::from(name == "header");
         let is_drawing = name == "svg" && self.dropped.is_none() && !is_hidden(tag);
-        let label = tag.get("aria-label").filter(|_| is_drawing);
+        let label = if is_drawing { tag.get("aria-label") } else { None };
         label.into_iter().for_each(|label| self.label(label));
         let is_dropped = self.dropped.is_some()
             || is_in(UNREAD, name)
@@ -202,8 +206,8 @@ impl<'a> Reader<'a> {
             _ => self.enter(tag, depth),
         };
         let block = if gap >= Gap::Line { depth } else { self.open.last().map_or(0, |parent| parent.block) };
-        let namesake = self.depths.insert(name, depth).unwrap_or(0);
-        self.open.push(Element { name, role, gap, namesake, block });
+        let namesake = self.depths.insert(name.into(), depth).unwrap_or(0);
+        self.open.push(Element { name: name.into(), role, gap, namesake, block });
     }
 
     fn close_implied(&mut self, name: &str, gap: Gap) {
@@ -234,15 +238,20 @@ impl<'a> Reader<'a> {
 
     fn absolute(&self, link: &str) -> Option<String> {
         let link = link.trim();
-        (!link.is_empty() && !link.starts_with('#') && link.len() <= MAX_URL_BYTES).then_some(())?;
-        let link = entities::decode(link).replace(['\t', '\r', '\n'], "").replace(' ', "%20");
-        let base = self.base.as_ref().filter(|_| self.joined_bytes.get() <= 2 * MAX_TEXT_BYTES)?;
+        let base = self.base.as_ref()?;
+        let is_over_budget = self.joined_bytes.get() > 2 * MAX_TEXT_BYTES;
+        if link.is_empty() || link.starts_with('#') || link.len() > MAX_URL_BYTES || is_over_budget {
+            return None;
+        }
+        if link.starts_with("mailto:") {
+            return Some(link.replace(['\t', '\r', '\n'], "").replace(' ', "%20"));
+        }
         self.joined_bytes.set(self.joined_bytes.get() + base.text.len());
-        Some(base.join(&link)).filter(|url| Url::read(url).is_some() || url.starts_with("mailto:"))
+        Some(base.join(link)?.text)
     }
 
     fn void(&mut self, tag: &Tag) {
-        match (tag.name, tag.get("alt").map(str::trim).filter(|alt| !alt.is_empty())) {
+        match (tag.name.as_str(), tag.get("alt").map(str::trim).filter(|alt| !alt.is_empty())) {
             ("br", _) if self.code.is_some() => self.write("\n"),
             ("br", _) => self.out.line_break(),
             ("base", _) => {
@@ -261,33 +270,33 @@ impl<'a> Reader<'a> {
                 }
             }
             ("img", Some(alt)) => {
-                let alt = entities::decode(alt);
                 self.write(&self.link(tag, "src").map_or_else(|| alt.to_string(), |url| format!("![{alt}]({url})")));
             }
             _ => {}
         }
     }
 
-    fn enter(&mut self, tag: &Tag<'a>, depth: usize) -> Role {
+    fn enter(&mut self, tag: &Tag, depth: usize) -> Role {
         let language = || {
             let mut classes = tag.get("class").unwrap_or_default().split(' ');
             classes.find_map(|it| it.strip_prefix("language-").or(it.strip_prefix("lang-"))).unwrap_or_default()
         };
         if let Some((known, code)) = &mut self.code {
-            let since = self.code_ended_at.filter(|_| tag.name == "code").and_then(|at| code.get(at..));
+            let since = if tag.name == "code" { self.code_ended_at.take().and_then(|at| code.get(at..)) } else { None };
             match since {
                 // The same example in another language.
                 Some(between) if !language().is_empty() && between.trim().is_empty() && !code.ends_with('\n') => {
-                    self.out.code_block(std::mem::take(known), &std::mem::take(code));
+                    self.out.code_block(&std::mem::take(known), &std::mem::take(code));
                 }
                 Some("") if !code.ends_with(char::is_whitespace) => code.push('\n'),
                 _ => {}
             }
-            self.code_ended_at.take_if(|_| tag.name == "code");
-            *known = if known.is_empty() { language() } else { known };
+            if known.is_empty() {
+                *known = language().into();
+            }
             return Role::Plain;
         }
-        let (name, start) = (family(tag.name), self.out.text.len());
+        let (name, start) = (family(&tag.name), self.out.text.len());
         let is_main = name == "main" || tag.get("role") == Some("main");
         if let Some(Role::Table { is_layout, has_headings, has_code, .. }) = self.role("table") {
             *is_layout |= is_main || is_in("article table", name);
@@ -306,7 +315,7 @@ impl<'a> Reader<'a> {
             }
             "pre" => {
                 self.code_ended_at = None;
-                self.code = Some((language(), String::new()));
+                self.code = Some((language().into(), String::new()));
                 return Role::Code;
             }
             "table" => {
@@ -370,9 +379,9 @@ impl<'a> Reader<'a> {
         {
             let own_depth = self.open.len() + 1;
             if namesake > 0 {
-                self.depths.insert(name, namesake);
+                self.depths.insert(name.clone(), namesake);
             } else {
-                self.depths.remove(name);
+                self.depths.remove(&name);
             }
             self.out.end_mark(own_depth);
             self.gap(gap);
@@ -381,7 +390,7 @@ impl<'a> Reader<'a> {
                 Role::Indented { before } => self.out.unindent(before),
                 Role::Code => {
                     let (language, code) = self.code.take().unwrap_or_default();
-                    self.out.code_block(language, &code);
+                    self.out.code_block(&language, &code);
                 }
                 // Code in a table without headings stands beside its line numbers.
                 Role::Table { rows, is_layout: false, has_headings, has_code } if has_headings || !has_code => {

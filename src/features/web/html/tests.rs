@@ -31,6 +31,7 @@ fn character_references_are_read_once() {
     assert_reads(&[
         ("&lt;b&gt; &amp;lt; caf&eacute;&nbsp;&yuml; &Omega;&omega; &mdash; &copy 2020", "<b> &lt; café ÿ Ωω — © 2020"),
         ("&#65;&#x1F600;&#146;&#0;&#xD800;&#99999999999;", "A😀’\u{fffd}\u{fffd}\u{fffd}"),
+        ("&DoubleRightArrow; &NotEqualTilde;", "⇒ ≂\u{338}"),
         ("AT&T &unknown; &#; a < b & c &and d", "AT&T &unknown; &#; a < b & c &and d"),
     ]);
 }
@@ -69,6 +70,7 @@ fn lists_and_tables_survive_missing_end_tags() {
 fn what_a_reader_would_not_see_is_dropped() {
     assert_reads(&[
         ("<script>a = '<p>x</p>' < 1</SCRIPT ><style>p{}</style><!-- <p>c --><svg><g/><text>s</svg>Seen", "Seen"),
+        ("<script><!-- <script></script> a --></script><p style='display&colon;none'>b<p>Seen", "Seen"),
         ("<p hidden>a<p style='color:red; DISPLAY: none'>b<p aria-hidden=true>c<p>Seen", "Seen"),
         ("<div hidden><div>a</div>b</div>Seen<template><p>t</template>", "Seen"),
         ("<header>Site</header><nav>Home</nav><div role=navigation>Up</div>Seen<footer>Legal</footer>", "Seen"),

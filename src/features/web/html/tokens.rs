@@ -1,128 +1,97 @@
-//! HTML as a stream of tags and text. Any text is valid, and each byte is passed a few times at most.
+//! HTML as a stream of tags and text, from a tokenizer that follows the standard. Any text is valid.
 
-/// Elements whose content is not markup.
-const RAW: [&str; 7] = ["script", "style", "title", "textarea", "iframe", "noembed", "noframes"];
+use html5gum::emitters::callback::{Callback, CallbackEmitter, CallbackEvent};
+use html5gum::{Span, State, StringReader, Tokenizer};
 
-pub enum Token<'a> {
-    Text(&'a str),
-    Open(Tag<'a>),
-    Close(&'a str),
-    /// An element's name, and all that is in it.
-    Raw(&'a str, &'a str),
+/// Further attributes are dropped, so that one huge tag takes little memory.
+const MOST_ATTRIBUTES: usize = 64;
+
+/// Names are in lower case, and character references are resolved.
+pub enum Token {
+    Text(String),
+    Open(Tag),
+    Close(String),
+    /// An element whose content is not markup.
+    Raw {
+        name: String,
+        content: String,
+    },
 }
 
-pub struct Tag<'a> {
-    pub name: &'a str,
-    attributes: Vec<(&'a str, &'a str)>,
+pub struct Tag {
+    pub name: String,
+    attributes: Vec<(String, String)>,
     pub closes_itself: bool,
 }
 
-impl<'a> Tag<'a> {
-    /// With its character references still in it.
-    pub fn get(&self, name: &str) -> Option<&'a str> {
-        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, value)| *value)
+impl Tag {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 }
 
-pub struct Tokens<'a> {
-    html: &'a str,
-    /// The same in lower case, from which names are taken.
-    lower: &'a str,
-    at: usize,
-}
+pub struct Tokens<'a>(Tokenizer<StringReader<'a>, CallbackEmitter<TokenBuilder, Token>>);
 
 impl<'a> Tokens<'a> {
-    pub fn new(html: &'a str, lower: &'a str) -> Self {
-        Self { html, lower, at: 0 }
-    }
-
-    fn rest(&self) -> &'a str {
-        &self.lower[self.at..]
-    }
-
-    /// Moves on to the first byte that `stops`, and returns where it was before.
-    fn skip(&mut self, stops: fn(u8) -> bool) -> usize {
-        let from = self.at;
-        self.at += self.rest().bytes().position(stops).unwrap_or(self.rest().len());
-        from
-    }
-
-    /// Moves past `end`, and returns what was before it.
-    fn through(&mut self, end: &str) -> &'a str {
-        let (from, length) = (self.at, self.rest().find(end).unwrap_or(self.rest().len()));
-        self.at = self.html.len().min(from + length + end.len());
-        &self.html[from..from + length]
-    }
-
-    fn eat(&mut self, start: &str) -> bool {
-        let is_there = self.rest().starts_with(start);
-        self.at += if is_there { start.len() } else { 0 };
-        is_there
-    }
-
-    fn name(&mut self) -> &'a str {
-        let from = self.skip(|byte| byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>' | b'='));
-        &self.lower[from..self.at]
-    }
-
-    fn value(&mut self) -> &'a str {
-        self.skip(|byte| !byte.is_ascii_whitespace());
-        if let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) {
-            return self.through(quote);
-        }
-        let from = self.skip(|byte| byte.is_ascii_whitespace() || byte == b'>');
-        &self.html[from..self.at]
-    }
-
-    fn tag(&mut self) -> Tag<'a> {
-        const MOST_ATTRIBUTES: usize = 64;
-        let mut tag = Tag { name: self.name(), attributes: Vec::new(), closes_itself: false };
-        loop {
-            let from = self.skip(|byte| !byte.is_ascii_whitespace() && byte != b'/');
-            tag.closes_itself = self.lower[from..self.at].ends_with('/');
-            if self.eat(">") || self.rest().is_empty() {
-                return tag;
-            }
-            let name = self.name();
-            self.skip(|byte| !byte.is_ascii_whitespace());
-            let value = if self.eat("=") { self.value() } else { "" };
-            if tag.attributes.len() < MOST_ATTRIBUTES {
-                tag.attributes.push((name, value));
-            }
-        }
+    pub fn new(html: &'a str) -> Self {
+        Self(Tokenizer::new_with_emitter(html, CallbackEmitter::new(TokenBuilder::default())))
     }
 }
 
-impl<'a> Iterator for Tokens<'a> {
-    type Item = Token<'a>;
+impl Iterator for Tokens<'_> {
+    type Item = Token;
 
-    fn next(&mut self) -> Option<Token<'a>> {
-        loop {
-            match self.rest().as_bytes() {
-                [] => return None,
-                [b'<', b'a'..=b'z', ..] => {
-                    self.at += 1;
-                    let tag = self.tag();
-                    if !RAW.contains(&tag.name) || tag.closes_itself {
-                        return Some(Token::Open(tag));
-                    }
-                    let content = self.through(&format!("</{}", tag.name));
-                    self.through(">");
-                    return Some(Token::Raw(tag.name, content));
-                }
-                [b'<', b'/', b'a'..=b'z', ..] => {
-                    self.at += 2;
-                    return Some(Token::Close(self.tag().name));
-                }
-                [b'<', b'!', b'-', b'-', ..] => drop(self.through("-->")),
-                [b'<', b'!' | b'?' | b'/', ..] => drop(self.through(">")),
-                _ => {
-                    let from = self.at;
-                    self.eat("<");
-                    self.skip(|byte| byte == b'<');
-                    return Some(Token::Text(&self.html[from..self.at]));
+    fn next(&mut self) -> Option<Token> {
+        let Ok(token) = self.0.next()?;
+        let Token::Open(tag @ Tag { closes_itself: false, .. }) = token else { return Some(token) };
+        // The standard leaves it to the tokenizer's user to say where markup stops.
+        self.0.set_state(match tag.name.as_str() {
+            "title" | "textarea" => State::RcData,
+            "script" => State::ScriptData,
+            "style" | "iframe" | "noembed" | "noframes" => State::RawText,
+            _ => return Some(Token::Open(tag)),
+        });
+        let mut content = String::new();
+        while let Some(Ok(Token::Text(text))) = self.0.next() {
+            content.push_str(&text);
+        }
+        Some(Token::Raw { name: tag.name, content })
+    }
+}
+
+/// Puts the tokenizer's events together.
+#[derive(Default)]
+struct TokenBuilder {
+    /// The start tag that is being read.
+    tag: Option<Tag>,
+    /// Whether the attribute that is being read is kept.
+    keeps_attribute: bool,
+}
+
+impl Callback<Token, ()> for TokenBuilder {
+    fn handle_event(&mut self, event: CallbackEvent, _: Span<()>) -> Option<Token> {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        match event {
+            CallbackEvent::OpenStartTag { name } => {
+                self.tag = Some(Tag { name: text(name), attributes: Vec::new(), closes_itself: false });
+            }
+            CallbackEvent::AttributeName { name } => {
+                let attributes = &mut self.tag.as_mut()?.attributes;
+                self.keeps_attribute = attributes.len() < MOST_ATTRIBUTES;
+                if self.keeps_attribute {
+                    attributes.push((text(name), String::new()));
                 }
             }
+            CallbackEvent::AttributeValue { value } if self.keeps_attribute => {
+                self.tag.as_mut()?.attributes.last_mut()?.1.push_str(&text(value));
+            }
+            CallbackEvent::CloseStartTag { self_closing } => {
+                return Some(Token::Open(Tag { closes_itself: self_closing, ..self.tag.take()? }));
+            }
+            CallbackEvent::EndTag { name } => return Some(Token::Close(text(name))),
+            CallbackEvent::String { value } => return Some(Token::Text(text(value))),
+            _ => {}
         }
+        None
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::base::text;
 use crate::features::memory::surface::MemoryFeature;
-use crate::features::web::{Answer, Egress, Web};
+use crate::features::web::{Egress, Web, WebResult};
 use crate::host::session::{AddEntry, GetEntries};
 use crate::host::web::WebRequest;
 use crate::kernel::config::denials::DenyList;
@@ -27,7 +27,7 @@ pub async fn ask_web(
     arguments: &Value,
     who: &str,
     egress: Option<Egress<'_>>,
-) -> Answer {
+) -> WebResult {
     let answer = Box::pin(Web { egress, ..open_web(cx, project) }.call_tool(arguments, who)).await;
     if answer.has_web_text {
         track_web_text(cx, true).await;
@@ -46,7 +46,7 @@ pub async fn web_tool(cx: &Context, project: &Project, arguments: &Value) -> Too
         ));
     }
     match cx.cancel.guard(ask_web(cx, project, arguments, "primary agent", None)).await {
-        Ok(Answer { text, details, is_error, .. }) => ToolResult { text, details, is_error },
+        Ok(WebResult { text, details, is_error, .. }) => ToolResult { text, details, is_error },
         Err(_) => ToolResult::error("Stopped by the user.".into()),
     }
 }

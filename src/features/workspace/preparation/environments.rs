@@ -113,7 +113,7 @@ impl PathVariables {
         let own = path::join(&layout.tree, ".cargo");
         for folder in path::ancestors(&layout.tree).map(|it| path::join(it, ".cargo")).chain([home]) {
             for name in ["config.toml", "config"] {
-                let text = host.read_text(&path::join(&folder, name), HAND_WRITTEN_LIMIT).await.ok().flatten();
+                let text = host.read_lossy(&path::join(&folder, name), HAND_WRITTEN_LIMIT).await.ok().flatten();
                 let is_shared = |line: &str| {
                     let is_setting =
                         !line.starts_with('#') && (line.contains("target-dir") || line.contains("build-dir"));
@@ -134,7 +134,7 @@ async fn imports(host: &Host, prefix: &str, tree: &str) -> bool {
             if !EDITABLE_RECORDS.iter().any(|pattern| glob::matches(pattern, &entry.name)) {
                 continue;
             }
-            let record = host.read_text(&path::join(&site, &entry.name), HAND_WRITTEN_LIMIT).await.ok().flatten();
+            let record = host.read_lossy(&path::join(&site, &entry.name), HAND_WRITTEN_LIMIT).await.ok().flatten();
             for named in paths_in(&record.unwrap_or_default()) {
                 let Ok(real) = host.resolve(named).await else { continue };
                 if path::is_within(tree, &real.path) && !path::is_within(prefix, &real.path) {

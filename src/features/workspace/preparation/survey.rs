@@ -45,7 +45,7 @@ impl Survey {
             if entry.is_some_and(|it| it.is_link) {
                 survey.links.push(file[folder.len()..].into());
             } else {
-                let record = host.read_text(file, HAND_WRITTEN_LIMIT).await.ok().flatten().unwrap_or_default();
+                let record = host.read_lossy(file, HAND_WRITTEN_LIMIT).await.ok().flatten().unwrap_or_default();
                 survey.recorded.extend(paths_in(&record).map(str::to_owned));
             }
         }

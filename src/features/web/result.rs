@@ -9,7 +9,7 @@ use super::{Failure, Served};
 use crate::base::{sha256, text};
 
 #[derive(Default)]
-pub struct Answer {
+pub struct WebResult {
     pub text: String,
     /// The bundle, with as much of its sources as the text has.
     pub details: Value,
@@ -18,19 +18,19 @@ pub struct Answer {
     pub has_web_text: bool,
 }
 
-impl Answer {
+impl WebResult {
     pub(super) fn of_failure(failure: &Failure) -> Self {
         let text = text::printable(&format!("Nothing was requested: {}.", request::shown(&failure.to_string())));
         Self { details: json!({ "diagnostics": [text] }), text, is_error: true, has_web_text: false }
     }
 
     pub(super) fn new(request: &Request, results: Vec<(&Subject, Result<Served, Failure>)>, now: u64) -> Self {
-        let (mut answer, mut whole, shares) = (Self::default(), None::<Bundle>, results.len());
+        let (mut reply, mut whole, shares) = (Self::default(), None::<Bundle>, results.len());
         let mut notes = Vec::new();
         for (subject, result) in results {
             match result {
                 Ok(served) => {
-                    let bundle = answer.tell_of(subject, served, request, shares, now);
+                    let bundle = reply.tell_of(subject, served, request, shares, now);
                     match &mut whole {
                         Some(whole) => {
                             whole.cache.hit &= bundle.cache.hit;
@@ -41,18 +41,18 @@ impl Answer {
                         None => whole = Some(bundle),
                     }
                 }
-                Err(failure) => notes.push(answer.tell_why_not(subject, &failure)),
+                Err(failure) => notes.push(reply.tell_why_not(subject, &failure)),
             }
         }
         if request.urls().len() > MAX_URLS {
-            answer.say(&format!("Only the first {MAX_URLS} URLs of a call are read."));
+            reply.say(&format!("Only the first {MAX_URLS} URLs of a call are read."));
         }
-        answer.is_error &= whole.is_none();
-        answer.details = match whole {
+        reply.is_error &= whole.is_none();
+        reply.details = match whole {
             Some(whole) => json!(Bundle { warnings: [whole.warnings, notes].concat(), hops: Vec::new(), ..whole }),
             None => json!({ "diagnostics": notes }),
         };
-        answer
+        reply
     }
 
     fn say(&mut self, paragraph: &str) {
