@@ -19,6 +19,8 @@ export interface Headless {
   /** Waits for the work that was started in the background. */
   settle(): Promise<void>;
   close(): Promise<void>;
+  /** Stops its timers, as the death of its process would. */
+  stopTimers(): void;
 }
 
 /** `wrap` gets all the ports, and gives those that the module is to use. */
@@ -28,7 +30,20 @@ export async function headless(
   morePorts: Partial<Ports> = {},
   wrap: (ports: Partial<Ports>) => Partial<Ports> = (ports) => ports,
 ): Promise<Headless> {
-  const runtime = new Runtime(await loadModule());
+  const instantiate = await loadModule();
+  const stoppers: (() => void)[] = [];
+  let isStopped = false;
+  const runtime = new Runtime((imports) =>
+    instantiate({
+      ...imports,
+      setTimeout(callback, ms) {
+        const timer = imports.setTimeout(callback, ms);
+        if (isStopped) imports.clearTimeout(timer);
+        else stoppers.push(() => imports.clearTimeout(timer));
+        return timer;
+      },
+    }),
+  );
   const [shown, background]: [string[], Promise<unknown>[]] = [[], []];
   const facts = { cwd, home, agentDir: `${home}/.pi/agent`, tempDir: tmpdir(), hasUi: false, flags: {} };
   const ports: Partial<Ports> = wrap({
@@ -55,6 +70,10 @@ export async function headless(
       (await runtime.call("promptStart", { prompt, forcedPrompt: null }, ports)).message?.content,
     settle: async () => void (await Promise.all(background.splice(0))),
     close: () => runtime.close(),
+    stopTimers() {
+      isStopped = true;
+      for (const stop of stoppers.splice(0)) stop();
+    },
   };
 }
 

@@ -59,6 +59,7 @@ async function runAndDie({ sandbox, ports }, isFatal) {
     dying.tool("chalin_route", REQUEST),
     new Promise((died) => death.signal.addEventListener("abort", died)),
   ]);
+  dying.stopTimers();
   await Promise.allSettled(open);
   return death.signal.aborted;
 }

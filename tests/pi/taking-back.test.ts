@@ -59,6 +59,7 @@ async function diesAt(isFatal, { ports, open }, request) {
     dying.tool("chalin_route", request),
     new Promise((died) => death.signal.addEventListener("abort", died)),
   ]);
+  dying.stopTimers();
   await Promise.allSettled(pending);
   return death.signal.aborted;
 }
