@@ -24,8 +24,8 @@ const [name = "", ...args] = process.argv.slice(2);
 const node = (script, ...scriptArgs) => run("node", [join(root, script), ...scriptArgs]);
 
 /** Files in tests/pi. The first list also runs on the oldest supported Pi, and the second in `test:quick`. */
-const MAIN_STORIES = ["routes", "resume", "providers", "paths", "other-extensions"];
-const QUICK_STORIES = ["core", "routes"];
+const MAIN_STORIES = ["routes/runs", "routes/resume", "kernel/providers", "guard/paths", "guard/other-extensions"];
+const QUICK_STORIES = ["host/core", "routes/runs"];
 
 /** @param {string[]} names */
 const piTests = (names) => names.map((name) => `tests/pi/${name}.test.ts`);
@@ -109,7 +109,7 @@ const TASKS = {
     // The ignored tests are those that read the outside data.
     const withData = process.env.CHALIN_EVAL_DATA ? ["--", "--include-ignored"] : [];
     run("cargo", ["test", "--locked", "--quiet", ...withData]);
-    nodeTests(["repo", "pi", "fuzz", "browser"].map((folder) => `tests/${folder}/*.test.ts`));
+    nodeTests(["repo", "pi/*", "fuzz", "browser"].map((folder) => `tests/${folder}/*.test.ts`));
     say(`running the main stories on Pi ${OLDEST_PI}, the oldest that Chalin supports`);
     nodeTests(piTests(MAIN_STORIES), { CHALIN_TEST_PI: oldestPi });
   },

@@ -1,7 +1,7 @@
 // `grep` in Chromium, where it matches in a worker of its own.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { until } from "../pi/scene.ts";
+import { until } from "../pi/harness/scene.ts";
 import { stage } from "./stage.ts";
 
 const ENDLESS = { pattern: "(\\w+\\s*)+\\(" };

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { bundle, faultsOf, launchChromium, POLICY, serve } from "../../scripts/harness/browser.ts";
 import { startModelServer } from "../../scripts/harness/model-server.ts";
 import { CHECKOUT, Sandbox, WINDOWS } from "../../scripts/harness/sandbox.ts";
-import { route, step, taskOf, write } from "../pi/scene.ts";
+import { route, step, taskOf, write } from "../pi/harness/scene.ts";
 import { example } from "../repo/pages.ts";
 
 /** What the examples leave to the page. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { headless } from "../../scripts/harness/headless.ts";
 import { Sandbox } from "../../scripts/harness/sandbox.ts";
-import { route, step, until, write } from "../pi/scene.ts";
+import { route, step, until, write } from "../pi/harness/scene.ts";
 import { stage } from "./stage.ts";
 
 const DECISION = { category: "decision", content: "Invoices are rounded with bankers rounding." };

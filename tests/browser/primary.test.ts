@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { route, step } from "../pi/scene.ts";
+import { route, step } from "../pi/harness/scene.ts";
 import { stage } from "./stage.ts";
 
 test("advisors answer in all four modes, and to a command", async (t) => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { never, route, scene, step, until, write } from "../pi/scene.ts";
+import { never, route, scene, step, until, write } from "../pi/harness/scene.ts";
 import { stage } from "./stage.ts";
 
 const edit = (path, oldText, newText) => ({ calls: [["edit", { path, edits: [{ oldText, newText }] }]] });

@@ -5,7 +5,7 @@ import { after } from "node:test";
 import { bundle, faultsOf, launchChromium, serve } from "../../scripts/harness/browser.ts";
 import { startModelServer, textOf } from "../../scripts/harness/model-server.ts";
 import { WINDOWS } from "../../scripts/harness/sandbox.ts";
-import { taskOf } from "../pi/scene.ts";
+import { taskOf } from "../pi/harness/scene.ts";
 
 const [browser, site] = await Promise.all([
   launchChromium(),

@@ -41,7 +41,7 @@ export function parse(file: string, markdown: string): Page {
 
 export const PAGES: Page[] = ["README.md", ...filesIn("docs", /\.md$/)].map((file) => parse(file, read(file)));
 
-/** The text of the fenced block with this name. `tests/sim/manual.rs` has the same for tests in Rust. */
+/** The text of the fenced block with this name. `tests/sim/harness/manual.rs` has the same for tests in Rust. */
 export function example(name: string): string {
   const found = PAGES.flatMap((page) => page.blocks).filter((block) => block.name === name);
   assert.equal(found.length, 1, `the manual must have one example named ${name}`);

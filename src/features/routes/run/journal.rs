@@ -268,7 +268,7 @@ mod tests {
             isolated,
         ];
         let by_hand = events.map(|event| json!({ "at": 1, "step": 0, "event": event }).to_string());
-        let recorded = include_str!("../../../../tests/sim/fixtures/first-release.jsonl").lines().skip(1);
+        let recorded = include_str!("../../../../tests/sim/routes/fixtures/first-release.jsonl").lines().skip(1);
         for text in by_hand.iter().map(String::as_str).chain(recorded).filter(|text| !text.is_empty()) {
             let line = Line::parse(text).unwrap_or_else(|| panic!("{text}"));
             assert_eq!(json!(line)["event"]["type"], serde_json::from_str::<Value>(text).unwrap()["event"]["type"]);

@@ -1,0 +1,33 @@
+// The state of a list, which the terminal and the web page share.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fuzzyFilter } from "@earendil-works/pi-tui";
+import { choiceRow, ListState } from "../../../js/core/panels/list.ts";
+import { ListPanel } from "../../../js/core/panels/list-panel.ts";
+import { matchingRows } from "../../../js/core/panels/search.ts";
+
+test("a key acts on the ticks in sight, and never on one that a search hides", () => {
+  const rows = ["old", "new one", "new two"].map((label, at) => choiceRow(at, label, ""));
+  const press = (ticked) => {
+    const list = new ListState();
+    const panel = new ListPanel(list);
+    panel.update(panel.settings, [{ letter: "r", target: "rows" }]);
+    list.setRows(rows);
+    list.toggle(ticked.map((at) => rows[at]));
+    list.filter("new");
+    return panel.pressLetter("r").rows;
+  };
+  assert.deepEqual([press([0]), press([0, 2])], [["1"], ["2"]]);
+});
+
+test("a search ranks labels before cells, and fuzzy matches last", () => {
+  const rows = [
+    choiceRow(0, "pale lantern", ""),
+    choiceRow(1, "scout", "makes no plan"),
+    choiceRow(2, `${"a long label ".repeat(6)}with a plan`, ""),
+    choiceRow(3, "worker", ""),
+  ];
+  const ranked = (filter?) => matchingRows(rows, "Plan", filter).map((row) => row.id);
+  assert.deepEqual(ranked(), ["2", "1"]);
+  assert.deepEqual(ranked(fuzzyFilter), ["2", "1", "0"]);
+});

@@ -1,0 +1,3 @@
+//! Agent files and the catalog.
+
+mod files;

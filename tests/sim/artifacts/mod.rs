@@ -1,0 +1,4 @@
+//! Features, interviews and run summaries.
+
+mod features;
+mod interviews;

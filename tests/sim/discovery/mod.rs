@@ -1,0 +1,3 @@
+//! The file index and the project snapshot.
+
+mod without_git;

@@ -1,0 +1,6 @@
+//! Trust, and requests to models.
+
+mod model_requests;
+mod outages;
+mod pictures;
+mod trust;

@@ -1,0 +1,6 @@
+//! Memory, in SQLite and in Engram.
+
+mod engram;
+mod ranking;
+mod records;
+mod store;

@@ -1,0 +1,5 @@
+//! Prompt modes and profiles.
+
+mod mode_files;
+mod modes;
+mod profiles;

@@ -1,0 +1,16 @@
+//! Routes, from the plan to the score.
+
+mod approval;
+mod background;
+mod journal;
+mod plans;
+mod proof;
+mod repetition;
+mod resume;
+mod run_limit;
+mod scheduler;
+mod score;
+mod signed_reasoning;
+mod step_limits;
+mod steps;
+mod weak_models;

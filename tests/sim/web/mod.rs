@@ -1,0 +1,3 @@
+//! The web tool, against sites and search services in memory.
+
+mod fetching;
