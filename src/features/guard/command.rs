@@ -112,19 +112,23 @@ impl Guard<'_> {
             effect: if only_reads { Effect::Reads } else { Effect::Unknown(Box::new(reach)) },
             confinement,
             grants,
+            parts: if is_writer && !only_reads && !self.is_in_worktree {
+                shell::parts(command, &self.setting(&manifests))
+            } else {
+                None
+            },
         })
+    }
+
+    fn setting<'s>(&'s self, manifests: &'s Manifests) -> Setting<'s> {
+        let facts = &self.layout.facts;
+        let tree = &self.layout.tree;
+        Setting { cwd: &facts.cwd, home: &facts.home, tree, temp: &facts.temp_dir, safety: self.safety, manifests }
     }
 
     async fn judge(&self, command: &str) -> (Verdict, Manifests) {
         let facts = &self.layout.facts;
-        let judge = |manifests: &Manifests| {
-            let tree = &self.layout.tree;
-            let safety = self.safety;
-            shell::judge(
-                command,
-                &Setting { cwd: &facts.cwd, home: &facts.home, tree, temp: &facts.temp_dir, safety, manifests },
-            )
-        };
+        let judge = |manifests: &Manifests| shell::judge(command, &self.setting(manifests));
         let verdict = judge(&Manifests::default());
         // They are read afresh each time, since a writer may just have changed them. That takes a while
         // in a large tree, and to a writer it makes no difference whether a command is a check.

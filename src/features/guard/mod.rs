@@ -55,6 +55,8 @@ pub struct Permit {
     pub confinement: Option<Confinement>,
     /// All that the user has allowed it.
     pub grants: Vec<Grant>,
+    /// For a writer's command in the main tree whose parts can be watched one by one.
+    pub parts: Option<shell::Parts>,
 }
 
 pub struct Guard<'a> {
@@ -135,7 +137,7 @@ impl<'a> Guard<'a> {
             Some(Tool::Grep) => self.check_read(required("path", Some("."))?, Access::Read).await,
             Some(Tool::Ls | Tool::Find) => self.check_read(required("path", Some("."))?, Access::List).await,
         };
-        Ok(Permit { effect: effect?, confinement: None, grants: self.grants() })
+        Ok(Permit { effect: effect?, confinement: None, grants: self.grants(), parts: None })
     }
 
     /// What the user has allowed this step, or its whole run.

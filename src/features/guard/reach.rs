@@ -83,7 +83,7 @@ pub struct Named {
 }
 
 impl Reach {
-    pub(super) async fn of_command(host: &Host, verdict: &Verdict) -> Self {
+    pub async fn of_command(host: &Host, verdict: &Verdict) -> Self {
         let intent = &verdict.intent;
         let with_access = |access| verdict.paths.iter().filter(move |used| used.access == access);
         let patch_files =

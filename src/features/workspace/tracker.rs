@@ -133,12 +133,29 @@ impl<'a> Tracker<'a> {
 
     /// What has changed in the main tree during the call in flight. It can be asked again if this is dropped.
     pub async fn after_call(&mut self) -> Findings {
-        let Some(call) = self.in_flight.clone() else { return Findings::default() };
-        let outcome = self.workspace.end_call(&call).await;
-        self.in_flight = None;
-        drop(call);
-        self.workspace.shared.watch.borrow_mut().tidy();
-        let findings = outcome.unwrap_or_else(|failure| {
+        let findings = self.findings_so_far().await;
+        if self.in_flight.take().is_some() {
+            self.workspace.shared.watch.borrow_mut().tidy();
+        }
+        findings
+    }
+
+    /// From now on, a change is pinned on the command in flight only if this part of it accounts for it.
+    pub async fn before_part(&self, reach: Reach) {
+        let Workspace { host, layout, .. } = self.workspace;
+        if let Some(call) = &self.in_flight {
+            call.evidence.replace(Evidence::gather(host, &layout.tree, reach, &self.history).await);
+        }
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.in_flight.is_some()
+    }
+
+    /// What has changed during the call in flight, since this was last asked.
+    pub async fn findings_so_far(&mut self) -> Findings {
+        let Some(call) = &self.in_flight else { return Findings::default() };
+        let findings = self.workspace.findings_of(call).await.unwrap_or_else(|failure| {
             self.unrecorded = Some(failure);
             self.is_partial = true;
             Findings::default()

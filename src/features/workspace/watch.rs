@@ -22,7 +22,8 @@ pub struct Watched {
     is_writer: bool,
     /// For an edit: its file, as it was. A command can change any.
     pub(super) file: Option<(String, Version)>,
-    evidence: Evidence,
+    /// For the part of the command that runs now.
+    pub(super) evidence: RefCell<Evidence>,
     findings: RefCell<Findings>,
 }
 
@@ -50,7 +51,7 @@ pub(super) enum Subject<'a> {
 
 impl Watched {
     pub(super) fn of_edit(file: (String, Version)) -> Self {
-        Self { is_writer: true, file: Some(file), evidence: Evidence::default(), findings: RefCell::default() }
+        Self { is_writer: true, file: Some(file), evidence: RefCell::default(), findings: RefCell::default() }
     }
 }
 
@@ -113,7 +114,7 @@ impl Watch {
             last.coverage.lacks(place) || lacking.any(|inner| place.is_empty() || path::is_within(place, inner))
         };
         let may_move: Vec<bool> =
-            commands.iter().map(|it| !old.is_empty() && it.evidence.may_move_from(holds_unkept)).collect();
+            commands.iter().map(|it| !old.is_empty() && it.evidence.borrow().may_move_from(holds_unkept)).collect();
         let mut pinned = vec![Patch::default(); commands.len()];
         let mut unpinned = Patch::default();
         for (file, (before, after)) in patch.0 {
@@ -123,7 +124,7 @@ impl Watch {
                 Observed { file: &file, before: &before, after: &after, follows_index, earlier: &last.versions };
             // It was moved here, and undoing that would delete the only copy.
             let is_only_copy = old.contains(&file) && content_id(&after).is_some_and(|id| !known.contains(id));
-            match commands.iter().position(|command| command.evidence.pins(&change)) {
+            match commands.iter().position(|command| command.evidence.borrow().pins(&change)) {
                 Some(at) if !(is_only_copy && may_move[at]) => pinned[at].0.insert(file, (before, after)),
                 // Tools leave logs and caches about, and git is told to ignore them for that reason.
                 _ if before.is_none() && now.coverage.kept_ignored.contains(&file) => None,
@@ -135,7 +136,7 @@ impl Watch {
             let mut findings = command.findings.borrow_mut();
             findings.pinned.extend(Some(patch).filter(|patch| !patch.is_empty()));
             for (file, (before, after)) in &unkept.0 {
-                let is_target = command.evidence.targets(&path::join(tree, file), after.is_none());
+                let is_target = command.evidence.borrow().targets(&path::join(tree, file), after.is_none());
                 findings.has_changed_unkept |= is_target;
                 // The earlier contents are gone for good, so the change is reported no matter who made it.
                 findings.unkept.extend((is_target || before.is_some()).then(|| file.clone()));
@@ -171,14 +172,15 @@ impl Workspace<'_> {
             Subject::Edit(file) => Watched::of_edit((file.into(), index.version_of(file).await?)),
             Subject::Command(evidence) => {
                 self.look(&store, &index).await?;
-                Watched { is_writer, file: None, evidence: *evidence, findings: RefCell::default() }
+                Watched { is_writer, file: None, evidence: RefCell::new(*evidence), findings: RefCell::default() }
             }
         });
         self.shared.watch.borrow_mut().calls.push(Rc::downgrade(&call));
         Ok(call)
     }
 
-    pub(super) async fn end_call(&self, call: &Rc<Watched>) -> Result<Findings, Failure> {
+    /// What has changed since the call began, or since this was last asked.
+    pub(super) async fn findings_of(&self, call: &Rc<Watched>) -> Result<Findings, Failure> {
         if let (Some(copies), Some((file, before))) = (self.copies(), &call.file) {
             return Ok(self.edited(file, before, copies.version_of(file).await?));
         }

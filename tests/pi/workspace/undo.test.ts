@@ -98,6 +98,44 @@ test("what the user saves while a command runs is not the step's, and stays unle
   assert.deepEqual([read("a.txt"), read("new.md") !== undefined], ["a\nb\n", true]);
 });
 
+test("a save of the file that a command edits is the user's, if it comes while another part of the command runs", async (t) => {
+  const lines = (first, last) => `${first}\n2\n3\n4\n${last}\n`;
+  // The tests stand for the time in which the user saves.
+  const check = `const fs = require("fs"); fs.writeFileSync("a.txt", fs.readFileSync("a.txt", "utf8").replace("5", "user"))`;
+  const { sandbox, run, command, read } = await project(t, { ...TESTED, "check.js": check });
+  for (const work of [
+    "sed -i s/1/step/ a.txt && npm test",
+    "npm test >/dev/null; sed -i s/1/step/ a.txt",
+    "set -eu\n(cd . && sed -i s/1/step/ a.txt && npm test)",
+    "npm test && false && touch never; sed -i s/1/step/ a.txt",
+    `if npm test; then node - <<'END'\nconst fs = require("fs")\nfs.writeFileSync("a.txt", fs.readFileSync("a.txt", "utf8").replace("1", "step"))\nEND\nfi`,
+  ]) {
+    sandbox.write({ "a.txt": lines("1", "5") });
+    const { status, own, apart, text } = await run(work);
+    assert.deepEqual(
+      [status, own, apart, read("a.txt")],
+      ["complete", ["a.txt"], ["a.txt"], lines("step", "user")],
+      text,
+    );
+    await command("undo");
+    assert.equal(read("a.txt"), lines("1", "user"), work);
+  }
+});
+
+test("holding a command between its parts changes neither its statuses nor its flow", async (t) => {
+  const { run, read } = await project(t, { "fail.js": "process.exit(3)" });
+  await run(
+    [
+      "node fail.js; echo $? > log",
+      "node fail.js || echo failed $? >> log",
+      "node fail.js && echo skipped >> log || echo else >> log",
+      "set -e; node fail.js && true; echo goes on >> log",
+      "node fail.js; echo never >> log",
+    ].join("\n"),
+  );
+  assert.equal(read("log"), "3\nfailed 3\nelse\ngoes on\n");
+});
+
 test("a change is the command's where its own words account for it", async (t) => {
   const files = {
     "a.txt": "a\n",

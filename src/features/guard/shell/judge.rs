@@ -31,6 +31,10 @@ pub struct Judge<'a> {
     pub output_is_used: bool,
     /// The text on this command's standard input, where it is written out.
     pub input: Input,
+    /// The pipelines at which a new verdict begins, in the order of the source.
+    pub cuts: &'a [&'a Pipeline],
+    /// The verdict on what came before each cut that has been passed.
+    pub earlier_verdicts: Vec<Verdict>,
     nesting: usize,
     work: usize,
 }
@@ -57,6 +61,8 @@ impl<'a> Judge<'a> {
             runs_once: true,
             output_is_used: false,
             input: Input::None,
+            cuts: &[],
+            earlier_verdicts: Vec::new(),
             nesting: 0,
             work: 0,
         }
@@ -139,6 +145,9 @@ impl<'a> Judge<'a> {
             // After `&&` a `cd` has worked. After `||`, and after the list, it may not have.
             let mut possible = self.folders.clone();
             for pipeline in list {
+                if self.cuts.get(self.earlier_verdicts.len()).is_some_and(|cut| std::ptr::eq(*cut, pipeline)) {
+                    self.earlier_verdicts.push(std::mem::take(&mut self.verdict));
+                }
                 if pipeline.runs == Runs::AfterFailure {
                     self.may_be_in(&possible);
                 }

@@ -12,6 +12,7 @@ mod judge;
 pub mod manifests;
 mod packages;
 mod parser;
+mod parts;
 mod patterns;
 mod places;
 mod programs;
@@ -26,6 +27,7 @@ pub use self::checks::is_check_name;
 pub use self::discards::{Discard, Extent, is_cache_name};
 use self::intent::Intent;
 use self::manifests::Manifests;
+pub use self::parts::{Parts, parts};
 use crate::kernel::config::Safety;
 
 /// The longest command that is parsed. Linux refuses a longer argument anyway.

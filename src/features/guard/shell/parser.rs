@@ -108,7 +108,8 @@ impl Parser<'_> {
                 if runs == Runs::Always && (is_closed || CLOSING_WORDS.iter().any(|word| parser.at_keyword(word))) {
                     return Ok(script);
                 }
-                script.push(Pipeline { commands: parser.pipeline()?, runs, in_background: false });
+                let bytes_left = parser.rest.len();
+                script.push(Pipeline { commands: parser.pipeline()?, runs, in_background: false, bytes_left });
                 let operators = [("&&", Runs::AfterSuccess), ("||", Runs::AfterFailure)];
                 runs = operators
                     .into_iter()
@@ -265,8 +266,9 @@ impl Parser<'_> {
                 words.push(word);
             } else if words.len() == 1 && assignments.is_empty() && self.eat("()") {
                 self.skip_lines()?;
-                let body =
-                    Pipeline { commands: vec![self.nested(Self::command)?], runs: Runs::Always, in_background: false };
+                let bytes_left = self.rest.len();
+                let commands = vec![self.nested(Self::command)?];
+                let body = Pipeline { commands, runs: Runs::Always, in_background: false, bytes_left };
                 return Ok(Command { kind: evaluated(Word::new(), vec![body]), redirects });
             } else if self.rest.starts_with('(') {
                 return Err(SyntaxError("it has a ( that is not understood"));

@@ -7,6 +7,8 @@ pub struct Pipeline {
     pub commands: Vec<Command>,
     pub runs: Runs,
     pub in_background: bool,
+    /// The number of bytes from its start to the end of the source.
+    pub bytes_left: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -13,6 +13,7 @@ pub mod final_message;
 pub mod limits;
 mod markers;
 mod other_bytes;
+mod pauses;
 mod progress;
 pub mod proof;
 mod repetition;

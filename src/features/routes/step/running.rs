@@ -7,9 +7,9 @@ use super::briefing::Handoff;
 use super::tool_runner::error_output;
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
-use crate::features::guard::Permit;
 use crate::features::guard::consents::Grant;
 use crate::features::guard::secrets::MASK;
+use crate::features::guard::{Effect, Permit};
 use crate::features::sandbox::{Confinement, Contents, Enclosure, Profile, Site};
 use crate::features::workspace::worktree::Worktree;
 use crate::host::message::{Block, ToolCall};
@@ -27,16 +27,38 @@ struct Admitted {
 }
 
 impl<'a, O> StepContext<'a, O> {
-    /// Has the host run one of its tools.
-    pub(super) async fn run_in_host(&self, call: ToolCall<'_>, permit: &Permit) -> ToolOutput {
+    /// Has the host run one of its tools. Gives the output, and how long it took. `pausing` is the
+    /// call's command with pauses between its parts, which runs in its place.
+    pub(super) async fn run_timed(
+        &self,
+        call: ToolCall<'_>,
+        permit: &Permit,
+        pausing: Option<&str>,
+    ) -> (ToolOutput, u64) {
+        if let Effect::FindsNothing(missing) = &permit.effect {
+            return (error_output(format!("There is no {missing}. List its folder for the exact spelling.")), 0);
+        }
+        // The call may move a credential file away, and its sandbox goes by the same look at the tree.
+        if permit.effect.may_write() || permit.confinement.is_some() {
+            self.safeguards.learn_secrets(self.host, self.workspace.layout).await;
+        }
+        let began = self.host.working_time();
+        let output = self.run_in_host(call, permit, pausing).await;
+        (output, self.host.working_time().saturating_sub(began))
+    }
+
+    async fn run_in_host(&self, call: ToolCall<'_>, permit: &Permit, pausing: Option<&str>) -> ToolOutput {
         let Admitted { arguments, ticket } = match self.announce(call, None).await {
             Ok(admitted) => admitted,
             Err(blocked) => return blocked,
         };
-        let request = RunTool { ticket, ..RunTool::new(call.name, arguments) };
+        let mut request = RunTool { ticket, ..RunTool::new(call.name, arguments) };
         if call.name == Tool::Bash.name() {
             // What a hook has made of the command was not judged, and may write.
             let is_as_judged = request.arguments["command"] == call.arguments["command"];
+            if let (Some(pausing), true) = (pausing, is_as_judged) {
+                request.arguments["command"] = pausing.into();
+            }
             let confinement =
                 permit.confinement.clone().map(|it| Confinement { only_reads: it.only_reads && is_as_judged, ..it });
             return Box::pin(self.run_command(request, confinement.as_ref())).await;

@@ -1,7 +1,11 @@
 //! Runs one step's tool calls: has the guard judge them, and records what they change.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 
+use futures::future::{Either, select};
+
+use super::pauses::Pauses;
 use super::{Observer, Progress, StepContext, StepEvent, markers, other_bytes};
 use crate::base::path;
 
@@ -87,17 +91,12 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
 
     /// Runs a call that the guard has let through. Gives what the model may see of it, and how long it took.
     pub(super) async fn run(&self, call: ToolCall<'_>, permit: &Permit) -> (ToolOutput, u64) {
-        let StepContext { host, safeguards, workspace, .. } = *self.context;
-        if let Effect::FindsNothing(missing) = &permit.effect {
-            return (error_output(format!("There is no {missing}. List its folder for the exact spelling.")), 0);
-        }
-        // The call may move a credential file away, and its sandbox goes by the same look at the tree.
-        if permit.effect.may_write() || permit.confinement.is_some() {
-            safeguards.learn_secrets(host, workspace.layout).await;
-        }
-        let began = host.working_time();
-        let mut output = self.context.run_in_host(call, permit).await;
-        let ran_ms = host.working_time().saturating_sub(began);
+        let timed = self.context.run_timed(call, permit, None).await;
+        self.screened(call, permit, timed).await
+    }
+
+    async fn screened(&self, call: ToolCall<'_>, permit: &Permit, timed: (ToolOutput, u64)) -> (ToolOutput, u64) {
+        let (mut output, ran_ms) = timed;
         self.guard.screen_output(call, &permit.grants, &mut output.content).await;
         self.context.withhold_secrets(&mut output, &permit.grants).await;
         // Providers reject an empty message.
@@ -106,6 +105,35 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
             output.content.push(Block::text("(no output)"));
         }
         (output, ran_ms)
+    }
+
+    /// Like `run`, but looks at the tree between the parts of a command.
+    async fn run_in_parts(&mut self, call: ToolCall<'_>, permit: &Permit) -> (ToolOutput, u64) {
+        let context = self.context;
+        // Another extension's shell may run on another machine, where no pause would ever end.
+        let can_pause = self.tracker.is_watching() && !context.tools.has_foreign_shell;
+        let (Some(parts), true) = (&permit.parts, can_pause) else { return self.run(call, permit).await };
+        let Some(pauses) = Pauses::open(context.host, &context.layout().facts.temp_dir).await else {
+            return self.run(call, permit).await;
+        };
+        let pausing = pauses.insert_into(parts);
+        let reach_of = async |part: usize| match parts.verdicts.get(part) {
+            Some(verdict) => Reach::of_command(context.host, verdict).await,
+            None => Reach::default(),
+        };
+        self.tracker.before_part(reach_of(0).await).await;
+        let mut running = pin!(context.run_timed(call, permit, Some(&pausing)));
+        loop {
+            match select(running.as_mut(), pin!(pauses.next())).await {
+                Either::Left((timed, _)) => return self.screened(call, permit, timed).await,
+                Either::Right((part, _)) => {
+                    let findings = self.tracker.findings_so_far().await;
+                    self.record(findings).await;
+                    self.tracker.before_part(reach_of(part).await).await;
+                    pauses.release(part).await;
+                }
+            }
+        }
     }
 
     /// Runs a call that the guard has let through, and journals what it has changed.
@@ -123,7 +151,7 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
         if let Some((file, before)) = edit {
             self.context.observer.note(StepEvent::Editing { file, before });
         }
-        let outcome = self.run(call, permit).await;
+        let outcome = Box::pin(self.run_in_parts(call, permit)).await;
         self.record_changes().await;
         if effect.may_write()
             && let Some(failure) = &self.tracker.unrecorded
@@ -135,7 +163,11 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
     }
 
     async fn record_changes(&mut self) {
-        let Findings { pinned, unpinned, commits, staged, .. } = self.tracker.after_call().await;
+        let findings = self.tracker.after_call().await;
+        self.record(findings).await;
+    }
+
+    async fn record(&self, Findings { pinned, unpinned, commits, staged, .. }: Findings) {
         let of_git = (!commits.is_empty() || !staged.is_empty())
             .then(|| StepEvent::GitChanged { commits, staged: staged.into_iter().collect() });
         let pinned = pinned.into_iter().map(|patch| StepEvent::Changed { patch });
