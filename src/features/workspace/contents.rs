@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::coverage::is_passed_over;
 use super::listing::{Listing, with_folders};
+use super::rebuilt::is_named_like_tools_folder;
 use super::{Failure, Workspace};
 use crate::base::path;
 use crate::features::sandbox::Contents;
@@ -19,8 +19,9 @@ impl Workspace<'_> {
             false => self.host.list(&layout.tree).await?.into_iter().map(|entry| entry.name).collect(),
         };
         // A folder that ignores its own contents, as a venv does, is listed by those.
-        let output_of =
-            |entry: &String| with_folders(entry).find(|it| is_passed_over(path::file_name(it))).map(str::to_owned);
+        let output_of = |entry: &String| {
+            with_folders(entry).find(|it| is_named_like_tools_folder(path::file_name(it))).map(str::to_owned)
+        };
         let has_sources = |folder: &String| {
             listing.staged.range(format!("{folder}/")..).next().is_some_and(|(file, _)| path::is_within(folder, file))
         };

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::apply::is_private;
 use super::git::Failure;
 use super::listing::{Listing, with_folders};
+use super::rebuilt::{RebuiltFolders, is_mark};
 use crate::base::path;
 use crate::host::Host;
 use crate::host::files::{Entry, EntryKind, Stat};
@@ -17,29 +18,6 @@ const MAX_IGNORED_BYTES: u64 = 256 << 20;
 const MAX_FOLDER_ENTRIES: usize = 2_000;
 const MAX_ENTRIES: usize = 10_000;
 
-/// Ignored folders of these names hold what a package manager or a build can make again.
-const REBUILT_FOLDERS: &str = "node_modules bower_components .pnpm-store .venv venv .tox .nox .eggs __pycache__ \
-    .pytest_cache .mypy_cache .ruff_cache .hypothesis htmlcov vendor Pods target dist build _build out obj coverage \
-    .nyc_output .cache .next .nuxt .svelte-kit .turbo .parcel-cache .gradle .terraform .dart_tool";
-/// A folder with one of these entries can be made again by a package manager or a build, whatever its name.
-const MARKS_OF_REBUILT: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
-
-pub(super) fn is_rebuilt_folder(name: &str) -> bool {
-    REBUILT_FOLDERS.split_whitespace().any(|known| known == name)
-}
-
-/// Some are made again too, but a worktree needs them.
-pub(super) fn is_passed_over(name: &str) -> bool {
-    is_rebuilt_folder(name) || name == ".yarn" || name.ends_with(".egg-info")
-}
-
-/// A folder of sources may have a build folder's name. A placeholder that keeps it in git is no source.
-fn has_sources(listing: &Listing, folder: &str) -> bool {
-    let prefix = format!("{folder}/");
-    let mut inside = listing.files.range(prefix.clone()..).take_while(|file| file.starts_with(&prefix));
-    inside.any(|file| !path::file_name(file).starts_with(".git"))
-}
-
 /// Paths are relative to the tree.
 #[derive(Default)]
 pub struct Coverage {
@@ -48,7 +26,7 @@ pub struct Coverage {
     pub unkept: BTreeMap<String, String>,
     /// The kept files that only their owner may read, which git does not record.
     pub private: BTreeSet<String>,
-    /// Dependency and build folders, and our own.
+    /// What a tool can make again, and our own folders.
     pub passed_over: BTreeSet<String>,
 }
 
@@ -78,14 +56,18 @@ impl Coverage {
         self.passed_over.extend(ours.into_iter().cloned());
         let mut files = Files::new();
         let mut room = MAX_ENTRIES;
+        let mut rebuilt = RebuiltFolders::new(host, &layout.tree, listing);
         for (name, entry) in entries(host, &layout.tree, others.into_iter()).await? {
             let is_folder = entry.kind == EntryKind::Folder && !entry.is_link;
-            let is_rebuilt = |folder: &str| is_passed_over(path::file_name(folder)) && !has_sources(listing, folder);
-            if with_folders(&name).filter(|folder| is_folder || *folder != name).any(is_rebuilt) {
+            let mut is_rebuilt = false;
+            for folder in with_folders(&name).filter(|folder| is_folder || *folder != name) {
+                is_rebuilt = is_rebuilt || rebuilt.contains(folder).await;
+            }
+            if is_rebuilt {
                 self.passed_over.insert(name);
             } else if !is_folder {
                 files.push((name, entry));
-            } else if let Some(inside) = self.walk(host, &layout.tree, &name, room.min(MAX_FOLDER_ENTRIES)).await {
+            } else if let Some(inside) = self.walk(host, &layout.tree, &name, room, &mut rebuilt).await {
                 room = room.saturating_sub(inside.len());
                 files.extend(inside);
             } else {
@@ -96,20 +78,28 @@ impl Coverage {
         Ok(())
     }
 
-    /// Nothing if it has more entries than `room`, or cannot be read.
-    async fn walk(&mut self, host: &Host, tree: &str, top: &str, mut room: usize) -> Option<Files> {
+    /// Nothing if it has more entries than `room` or a folder may have, or cannot be read.
+    async fn walk(
+        &mut self,
+        host: &Host,
+        tree: &str,
+        top: &str,
+        room: usize,
+        rebuilt: &mut RebuiltFolders<'_>,
+    ) -> Option<Files> {
+        let mut room = room.min(MAX_FOLDER_ENTRIES);
         let mut files = Files::new();
         let mut folders = vec![top.to_owned()];
         while let Some(folder) = folders.pop() {
             let entries = host.list(&path::join(tree, &folder)).await.ok()?;
-            if entries.iter().any(|entry| MARKS_OF_REBUILT.contains(&entry.name.as_str())) {
+            if entries.iter().any(|entry| is_mark(&entry.name)) {
                 self.passed_over.insert(folder);
                 continue;
             }
             room = room.checked_sub(entries.len())?;
             for entry in entries {
                 let name = path::join(&folder, &entry.name);
-                if entry.name == ".git" || (entry.kind == EntryKind::Folder && is_passed_over(&entry.name)) {
+                if entry.name == ".git" || (entry.kind == EntryKind::Folder && rebuilt.contains(&name).await) {
                     self.passed_over.insert(name);
                 } else if entry.kind == EntryKind::Folder && !entry.is_link {
                     folders.push(name);

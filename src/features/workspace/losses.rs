@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::Workspace;
-use super::coverage::is_rebuilt_folder;
 use super::git::{Failure, Git};
 use super::listing::Listing;
 use super::patch::{Patches, content_id};
+use super::rebuilt::is_named_like_output;
 use super::worktree::Worktree;
 use crate::base::{glob, path, text};
 use crate::features::guard::Discarding;
@@ -116,7 +116,8 @@ impl Workspace<'_> {
             // What is in an ignored folder is not listed, so it may hold such names.
             let paths = others.iter().map(|entry| self.in_tree(entry)).collect();
             let mut found = self.host.request(Stat { paths }).await?.into_iter();
-            let may_hold = |entry: &str| !entry.split('/').any(|name| is_rebuilt_folder(name) || name == STATE_FOLDER);
+            let may_hold =
+                |entry: &str| !entry.split('/').any(|name| is_named_like_output(name) || name == STATE_FOLDER);
             others.retain(|entry| {
                 (found.next().flatten().is_some_and(|it| it.kind == EntryKind::Folder) && may_hold(entry))
                     || fits(entry)

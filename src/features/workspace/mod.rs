@@ -22,6 +22,7 @@ pub mod objects;
 pub mod patch;
 mod preparation;
 mod protected;
+mod rebuilt;
 mod relink;
 pub mod relocation;
 mod shifting;

@@ -49,7 +49,7 @@ impl Workspace<'_> {
         stakes
     }
 
-    /// The files and folders whose versions are not kept, by path in the tree. Dependency and build folders are not among them.
+    /// The files and folders whose versions are not kept, by path in the tree. What a tool can make again is not among them.
     pub async fn too_large_to_keep(&self) -> Vec<String> {
         let unkept = async {
             self.need_processes()?;

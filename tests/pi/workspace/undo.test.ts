@@ -230,6 +230,51 @@ test("ignored files come back, but for those in dependency and build folders", a
   assert.deepEqual(contents(sandbox.project), start);
 });
 
+test("an ignored folder is kept whatever its name, unless something shows that a tool makes it again", async (t) => {
+  const mine = [
+    "build/notes.txt",
+    "data/dist/x.csv",
+    "out/results.csv",
+    "target/a",
+    "vendor/patched.c",
+    "web/build/notes.txt",
+    "web/out/results.csv",
+  ];
+  const made = ["c/build/x.o", "crate/target/a", "env/lib/a.py", "ts/out/a.js", "web/.next/a.js", "web/dist/a.js"];
+  const { sandbox, run, command, read, questions } = await project(t, {
+    ".gitignore": "out/\nbuild/\ndist/\ntarget/\nvendor/\ndata/\n.next/\n",
+    "web/package.json": { scripts: { build: "vite build" } },
+    "crate/Cargo.toml": "",
+    "ts/tsconfig.json": { compilerOptions: { outDir: "./out" } },
+    "c/build/CMakeCache.txt": "",
+    "env/.gitignore": "*",
+    "env/pyvenv.cfg": "",
+    ...Object.fromEntries([...mine, ...made].map((file) => [file, file])),
+  });
+  for (const work of [(file) => `echo new > ${file}`, (file) => `rm ${file}`]) {
+    const { own, apart } = await run([...mine, ...made].map(work).join("; "));
+    assert.deepEqual([own, apart, questions], [mine, [], []]);
+    await command("undo");
+    assert.deepEqual(mine.map(read), mine);
+    sandbox.write(Object.fromEntries(made.map((file) => [file, file])));
+  }
+});
+
+test("a hand-made folder that is too large to keep is asked about, and a build's is not", async (t) => {
+  const many = (folder) => Array.from({ length: 2001 }, (_, at) => [`${folder}/${at}.csv`, "old"]);
+  const { sandbox, run, read, questions, dryRun } = await project(t, {
+    ".gitignore": "out/\ndist/\n",
+    "package.json": { scripts: { build: "rm -rf dist && mkdir dist && echo new > dist/a.js" } },
+  });
+  sandbox.write(Object.fromEntries([...many("out"), ...many("dist")]));
+  assert.match((await dryRun()).text, /Undo does not cover out: /);
+  const { own, apart } = await run("rm dist/1.csv; npm run build; echo b > b");
+  assert.deepEqual([own, apart, questions, read("dist/a.js")], [["b"], [], [], "new\n"]);
+  await run("rm out/1.csv");
+  assert.match(questions[0], /may change out, which is too large for undo to keep/);
+  assert.equal(read("out/1.csv"), "old");
+});
+
 test("undo never removes the only copy of what a step has moved", async (t) => {
   const files = {
     ".gitignore": "/server/dev.sqlite\n/server/node_modules\n/build\n",

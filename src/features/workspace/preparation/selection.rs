@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::base::{glob, path};
-use crate::features::workspace::coverage::is_rebuilt_folder;
 use crate::features::workspace::listing::with_folders;
+use crate::features::workspace::rebuilt::is_named_like_output;
 use crate::host::files::{Entry, EntryKind};
 use crate::host::{Host, HostResult};
 use crate::kernel::layout::{Layout, STATE_FOLDER};
@@ -103,7 +103,7 @@ pub async fn small_files(
 }
 
 fn is_left_out(name: &str) -> bool {
-    is_rebuilt_folder(name) || LEFT_OUT.split_whitespace().any(|pattern| glob::matches(pattern, name))
+    is_named_like_output(name) || LEFT_OUT.split_whitespace().any(|pattern| glob::matches(pattern, name))
 }
 
 /// The files at or below `name` and their size. Nothing for a large folder, an environment or a repository.
