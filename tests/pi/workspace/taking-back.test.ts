@@ -164,6 +164,33 @@ test("after a kill, merged work is still checked among the packages that it has 
   await chalin.close();
 });
 
+test("a run that has failed is checked among its packages when it is resumed, and frees them at its end", async (t) => {
+  const { sandbox, open, flags } = project(t);
+  sandbox.write({ ".gitignore": "node_modules/\n", "node_modules/old": "" });
+  const worktrees = () => sandbox.git("worktree", "list").trim().split("\n").length - 1;
+  const chalin = await open();
+  t.after(() => chalin.close());
+  const installs = writer("echo 1 > node_modules/new; echo a > a.flag", "test ! -f b.flag -a -f node_modules/new");
+  const failed = await chalin.tool("chalin_route", parallel(installs, writer("echo b > b.flag")));
+  assert.deepEqual([failed.details.run.status, flags(), worktrees()], ["failed", ["a.flag"], 1], failed.text);
+
+  await chalin.command("clean --yes");
+  const { details, text } = await chalin.tool("chalin_resume", { runId: failed.details.run.id });
+  assert.deepEqual([details.run.status, flags(), worktrees()], ["complete", ["a.flag", "mended.flag"], 0], text);
+});
+
+test("the packages of a failed run go when the run is cleaned up", async (t) => {
+  const { sandbox, open } = project(t);
+  sandbox.write({ ".gitignore": "node_modules/\n", "node_modules/old": "" });
+  const chalin = await open();
+  t.after(() => chalin.close());
+  const installs = writer("echo 1 > node_modules/new; echo a > a.flag", "test -f node_modules/new");
+  const { run } = (await chalin.tool("chalin_route", parallel(installs, writer("true")))).details;
+  assert.deepEqual([run.status, sandbox.git("worktree", "list").includes(run.id)], ["failed", true]);
+  await chalin.command(`clean ${run.id} --yes`);
+  assert.equal(sandbox.git("worktree", "list").includes(run.id), false);
+});
+
 test("a background writer's work goes when it fails beside what the user has saved meanwhile", async (t) => {
   const { sandbox, ports, open, flags } = project(t);
   const posted = [];

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::Run;
+use super::state::RunState;
 use crate::base::path;
-use crate::features::routes::step::Status;
+use crate::features::routes::step::{Ending, Status};
 use crate::features::workspace::worktree::Worktree;
 
 impl Run<'_> {
@@ -27,9 +28,9 @@ impl Run<'_> {
         }
     }
 
-    /// Removes the worktrees that were kept for their packages, unless the run only waits to go on.
+    /// Removes the worktrees that were kept for their packages, unless a resume may need them.
     pub(super) async fn release_installers(&self) {
-        let is_over = matches!(self.journal.state.borrow().status(), Status::Complete | Status::Failed);
+        let is_over = self.journal.state.borrow().status() == Status::Complete;
         for at in self.installers.take() {
             if is_over || !self.journal.state.borrow().is_merged(at) {
                 self.clear_away(at).await;
@@ -53,9 +54,20 @@ impl Run<'_> {
     }
 
     /// The worktree of a step that changed packages, updated to the main tree's files as they are now.
-    pub(super) async fn with_merged_files(&self, installer: usize) -> Option<Rc<Worktree>> {
-        let worktree = self.finished.borrow().get(&installer)?.clone();
-        self.workspace.level(&worktree).await.ok()?;
-        Some(worktree)
+    /// If that fails there is no verdict, since the main tree lacks the packages.
+    pub(super) async fn with_merged_files(&self, installer: usize) -> Result<Rc<Worktree>, Ending> {
+        let worktree = self.finished.borrow()[&installer].clone();
+        self.workspace.level(&worktree).await.map_err(|failure| {
+            Ending::unfinished(
+                Status::Failed,
+                format!("its checks could not run on the merged tree, because {failure}"),
+            )
+        })?;
+        Ok(worktree)
     }
+}
+
+/// Whether a resume of this run could run checks in the worktree of a merged step.
+pub(super) fn may_check_again(run: &RunState) -> bool {
+    run.is_resumable() && run.header.route.steps.iter().any(|step| !step.verify.is_empty())
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::{self, HistoryError, MAX_JOURNAL_BYTES, Stored};
 use super::journal::{FOLDER, Line, Mark};
-use super::{claim, sweep};
+use super::{claim, packages, sweep};
 use crate::base::path;
 use crate::features::workspace::objects::{self, ObjectFile};
 use crate::host::files::{HeldLock, Lock, WriteMode};
@@ -129,7 +129,13 @@ impl IdleStore {
             let has_changes = !run.ledger.pieces().is_empty();
             let is_latest = has_changes && !std::mem::replace(&mut has_met_latest, true);
             let is_ours_to_mark = path::is_within(&layout.private_file(FOLDER), &run.path);
-            if is_latest || !is_ours_to_mark || sweep::reason_to_keep(&run, worktrees, false).is_some() {
+            let holds_packages =
+                packages::may_check_again(&run) && worktrees.iter().any(|name| name.starts_with(&format!("{id}-")));
+            if is_latest
+                || holds_packages
+                || !is_ours_to_mark
+                || sweep::reason_to_keep(&run, worktrees, false).is_some()
+            {
                 pinned.extend(ids);
             } else if has_changes {
                 for id in &ids {

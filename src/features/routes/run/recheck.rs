@@ -9,7 +9,7 @@ use super::Run;
 use super::event::RunEvent;
 use crate::base::text;
 use crate::features::routes::step::proof::{Check, CheckStatus};
-use crate::features::routes::step::{Ending, JournalFailure, Status, StepEvent, ToolRunner};
+use crate::features::routes::step::{Ending, Status, StepEvent, ToolRunner};
 use crate::features::workspace::Failure;
 
 /// A step whose checks do not pass.
@@ -153,10 +153,13 @@ impl Run<'_> {
         at: usize,
         installer: Option<usize>,
         checks: &mut BTreeMap<String, Check>,
-    ) -> Result<Option<Fault>, JournalFailure> {
+    ) -> Result<Option<Fault>, Ending> {
         let observer = self.journal.of_step(at);
         let verify = &self.route.steps[at].verify;
-        let worktree = async { self.with_merged_files(installer?).await }.await;
+        let worktree = match installer {
+            Some(installer) => Some(self.with_merged_files(installer).await?),
+            None => None,
+        };
         let context = self.context(at, worktree.as_deref(), &observer);
         let mut runner = ToolRunner::new(&context);
         for command in verify {

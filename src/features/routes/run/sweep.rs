@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use super::history::{self, Stored};
 use super::journal::FOLDER;
+use super::packages::may_check_again;
 use super::state::RunState;
 use crate::base::path;
 use crate::features::routes::step::Status;
@@ -88,8 +89,7 @@ impl Sweep {
                 Wanted::Run(named) => (id == *named, reason_to_keep(&run, &worktrees, id == *named)),
             };
             let stays = !is_old || reason.is_some();
-            // Checks that are still due may need the packages in a merged worktree.
-            if !stays || run.status() == Status::Failed || run.unchecked_steps().is_empty() {
+            if !stays || !may_check_again(&run) {
                 sweep.worktrees.extend(worktrees.iter().filter(|name| run.is_leftover(name)).cloned());
             }
             if stays {
