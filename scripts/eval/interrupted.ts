@@ -61,7 +61,7 @@ export function long({ bad, stepDelayMs }: Options): Promise<object> {
   };
   return onStage({ project: PROJECT, play: { primary, steps }, stepDelayMs }, async (stage) => ({
     killed: await interruption.kill(stage),
-    feature: stage.readJson(`.pi-chalin/artifacts/features/${FEATURE}/state.json`),
+    feature: stage.readJson(stage.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
     activity: (await stage.ask("/chalin activity", { session: "look" })).stderr,
     resumed: await stage.ask("Finish what was begun.", { session: "new" }),
     goal: GOAL,

@@ -69,7 +69,7 @@ export function mutation({ bad, stepDelayMs }: Options): Promise<object> {
       worktrees: stage.sandbox.git("worktree", "list"),
       testsBefore,
       testsAfter: await stage.exitCodeOf(TESTS),
-      feature: stage.readJson(`.pi-chalin/artifacts/features/${FEATURE}/state.json`),
+      feature: stage.readJson(stage.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
       summary: stage.readJson(stage.sandbox.privateFile(`artifacts/runs/${runId}/summary.json`)),
       lesson: LESSON,
       remembered: (await stage.ask("/chalin memory search rounding", { session: "later" })).stderr,

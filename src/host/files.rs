@@ -216,6 +216,20 @@ impl Host {
         self.request(Write { path: path.into(), text, mode }).await
     }
 
+    /// On a host that cannot move files, a text file is copied and then removed.
+    pub async fn move_file(&self, from: &str, to: &str) -> HostResult<()> {
+        const MAX_BYTES: u64 = 128 << 20;
+        match self.request(Move { from: from.into(), to: to.into() }).await {
+            Err(error) if error.kind == HostErrorKind::Unsupported => {}
+            moved => return moved,
+        }
+        let Contents::Text(text) = self.request(Read { path: from.into(), max_bytes: MAX_BYTES }).await? else {
+            return Err(HostError::failed("this host can only move text"));
+        };
+        self.write(to, text, WriteMode::Replace).await?;
+        self.request(Remove { path: from.into() }).await
+    }
+
     /// A file's text, or nothing if there is no such file. It is UTF-8 unless a byte order mark says otherwise.
     pub async fn read_text(&self, path: &str, max_bytes: u64) -> Result<Option<String>, ReadError> {
         match self.read_decoded(path, max_bytes).await? {

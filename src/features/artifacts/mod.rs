@@ -5,8 +5,8 @@
 
 mod context;
 pub(crate) mod feature;
-mod handoffs;
 mod interview;
+mod location;
 mod names;
 mod store;
 mod summary;
@@ -19,7 +19,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::handoffs::move_handoffs_out_of_project;
+pub use self::location::move_features_out_of_project;
 pub use self::store::Listing;
 pub use self::summary::{RunSummary, StepHandoff};
 use crate::base::text;

@@ -1,15 +1,18 @@
 //! Finding, reading and changing a feature's folder. No link is followed, for reading or writing.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::feature::{self, Feature, items, string};
-use super::{ArtifactError, Artifacts, FEATURES, FOLDER, STATE_FILE, VERSION, line, names};
+use super::location::{folders_in, state_in_project};
+use super::tracking::Tracking;
+use super::{ArtifactError, Artifacts, FEATURES, FOLDER, VERSION, line, names};
 use crate::base::{path, text, time};
 use crate::features::workspace::Turn;
-use crate::host::files::{EntryKind, WriteMode};
-use crate::host::{Host, HostResult};
+use crate::host::files::WriteMode;
 use crate::kernel::config::file::{self, FileError};
-use crate::kernel::layout::{Layout, StateError};
+use crate::kernel::layout::StateError;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// A change takes milliseconds, so a holder that needs this long is stuck.
@@ -44,15 +47,6 @@ pub(super) struct Saved<T> {
 struct Place {
     folder: String,
     state: Option<Value>,
-}
-
-pub(super) async fn folders(host: &Host, layout: &Layout) -> HostResult<Vec<String>> {
-    let entries = host.list(&layout.project_file(FEATURES)).await?.into_iter();
-    Ok(entries.filter(|entry| entry.kind == EntryKind::Folder).map(|entry| entry.name).collect())
-}
-
-pub(super) fn state_file(layout: &Layout, folder: &str) -> String {
-    layout.project_file(&format!("{FEATURES}/{folder}/{STATE_FILE}"))
 }
 
 /// Whose folder it is. Nothing if the state does not say, or the folder was renamed by hand.
@@ -107,7 +101,8 @@ impl Artifacts<'_> {
         let (host, layout, name) = (self.host, self.layout, names::checked(name, "featureId")?);
         let _turn = self.take_turn().await?;
         let Place { folder, state } = self.locate(&name).await?;
-        let file = state_file(layout, &folder);
+        self.move_out(&folder, &Tracking::default()).await?;
+        let file = self.state_file(&folder).await;
         let mut draft = Draft::new(state, &name, path::parent(&file).unwrap_or_default(), host.now());
         let value = change(&mut draft)?;
         let mirror = draft.mirror.map(|(name, text, mode)| (path::join(&draft.folder, &name), text, mode));
@@ -125,7 +120,7 @@ impl Artifacts<'_> {
 
     pub(super) async fn take_turn(&self) -> Result<Turn<'_>, ArtifactError> {
         let (host, layout) = (self.host, self.layout);
-        layout.open_state_folder(host, FOLDER).await?;
+        layout.open_private_folder(host, FOLDER).await?;
         let lock = path::join(&layout.open_lock_folder(host).await?, FOLDER);
         let turn =
             host.before(Some(host.working_time() + LOCK_PATIENCE_MS), self.turns.take(host, lock.clone(), || ()));
@@ -166,7 +161,7 @@ impl Artifacts<'_> {
         Ok(written.map_err(|cause| StateError::Unwritable { path: path.into(), cause })?)
     }
 
-    async fn refuse_links(&self, path: &str) -> Result<(), StateError> {
+    pub(super) async fn refuse_links(&self, path: &str) -> Result<(), StateError> {
         let real =
             self.host.resolve(path).await.map_err(|cause| StateError::Unwritable { path: path.into(), cause })?;
         if real.path == path { Ok(()) } else { Err(StateError::Linked { path: path.into(), target: real.path }) }
@@ -191,21 +186,26 @@ impl Artifacts<'_> {
     }
 
     async fn folders(&self) -> Result<Vec<String>, ArtifactError> {
-        folders(self.host, self.layout).await.map_err(|cause| ArtifactError::Damaged {
-            file: self.layout.display(&self.layout.project_file(FEATURES)),
-            problem: format!("it could not be listed ({cause})"),
-        })
+        let mut folders = BTreeSet::new();
+        // In this order, a feature that another Pi is moving is not missed.
+        for features in [self.layout.project_file(FEATURES), self.layout.private_file(FEATURES)] {
+            folders.extend(folders_in(self.host, &features).await.map_err(|cause| ArtifactError::Damaged {
+                file: self.layout.display(&features),
+                problem: format!("it could not be listed ({cause})"),
+            })?);
+        }
+        Ok(folders.into_iter().collect())
     }
 
     async fn read_state(&self, folder: &str) -> Result<Option<Value>, ArtifactError> {
-        self.read_document(&state_file(self.layout, folder)).await
+        self.read_document(&self.state_file(folder).await).await
     }
 
     fn check_trust(&self, folder: &str) -> Result<(), ArtifactError> {
         if !self.ignored.iter().any(|ignored| ignored == folder) {
             return Ok(());
         }
-        let file = self.layout.display(&state_file(self.layout, folder));
+        let file = self.layout.display(&state_in_project(self.layout, folder));
         Err(ArtifactError::Distrusted { file, reason: self.distrust.into() })
     }
 
@@ -213,7 +213,7 @@ impl Artifacts<'_> {
         let mut state = state?;
         self.add_handoffs(&mut state).await;
         let id = owner(folder, &state).unwrap_or_else(|| folder.into());
-        Some(Feature::read(id, self.layout.display(&state_file(self.layout, folder)), &state))
+        Some(Feature::read(id, self.layout.display(&self.state_file(folder).await), &state))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::feature::{RUN_IDS, items};
+use super::feature::{RUN_IDS, items, string};
 use super::store::Draft;
 use super::{ArtifactError, Artifacts, FOLDER, VERSION, line, names};
-use crate::base::{path, time};
+use crate::base::time;
 use crate::kernel::context::redact;
 
 const HANDOFF_CHARS: usize = 600;
@@ -46,14 +46,21 @@ impl Artifacts<'_> {
         saved.map_err(|error| error.to_string())
     }
 
-    pub(super) async fn summary_file(&self, run_id: &str) -> String {
-        let folder = self.layout.private_file(FOLDER);
-        // The user's own folder may be behind a link, which the files in it may not.
-        let folder = self.host.resolve(&folder).await.map_or(folder, |real| real.path);
-        path::join(&folder, &format!("runs/{}/summary.json", names::place(run_id, false)))
+    async fn summary_file(&self, run_id: &str) -> String {
+        self.private_file(&format!("runs/{}/summary.json", names::place(run_id, false))).await
     }
 
-    pub(super) async fn write_summary(&self, run_id: &str, document: &Value) -> Result<(), ArtifactError> {
+    /// Completes a state that has been read with the handoffs of its latest run, unless it holds them itself.
+    pub(super) async fn add_handoffs(&self, state: &mut Value) {
+        if state["lastRun"].is_object() && state["lastRun"]["handoffs"].is_null() {
+            let file = self.summary_file(&string(&state["lastRun"]["runId"])).await;
+            if let Ok(Some(summary)) = self.read_document(&file).await {
+                state["lastRun"]["handoffs"] = summary["handoffs"].clone();
+            }
+        }
+    }
+
+    async fn write_summary(&self, run_id: &str, document: &Value) -> Result<(), ArtifactError> {
         self.layout.open_private_folder(self.host, FOLDER).await?;
         let file = self.summary_file(run_id).await;
         self.read_document(&file).await?;

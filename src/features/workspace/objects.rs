@@ -1,13 +1,14 @@
-//! The files in which a tree's cache folder keeps its objects, for pruning them. Whatever fails gives nothing.
+//! The files in which a tree's cache folder keeps its objects, for pruning and copying them. Whatever fails gives nothing.
 
 use std::collections::BTreeSet;
 
 use base64::Engine;
 
 use super::git::Git;
+use super::preparation::programs;
 use crate::base::path;
 use crate::host::Host;
-use crate::host::files::{Contents, Entry, EntryKind, Read, Remove};
+use crate::host::files::{Contents, Entry, EntryKind, MakeFolder, Read, Remove};
 
 const MAX_PACK_INDEX_BYTES: u64 = 64 << 20;
 /// A pack's index starts with this, then has 256 counts of which the last is the total, and then the ids.
@@ -40,6 +41,30 @@ pub async fn files(host: &Host, cache: &str) -> Vec<ObjectFile> {
         }
     }
     files
+}
+
+/// Gives the cache folder `to` the objects of the cache folder `from`.
+pub async fn copy_missing(host: &Host, from: &str, to: &str) -> Option<()> {
+    let folders = host.list(&path::join(from, "store/objects")).await.ok()?;
+    for folder in folders.iter().filter(|it| it.kind == EntryKind::Folder && it.name != "info") {
+        let [source, target] = [from, to].map(|cache| path::join(cache, &format!("store/objects/{}", folder.name)));
+        let present = host.list(&target).await.ok()?;
+        let mut missing = Vec::new();
+        for file in host.list(&source).await.ok()? {
+            match present.iter().find(|it| it.name == file.name) {
+                Some(copy) if copy.size == file.size => continue,
+                // An earlier copy may have been cut short.
+                Some(_) => host.request(Remove { path: path::join(&target, &file.name) }).await.ok()?,
+                None => {}
+            }
+            missing.push(path::join(&source, &file.name));
+        }
+        if !missing.is_empty() {
+            host.request(MakeFolder { path: to.into(), private: true }).await.ok()?;
+            programs::copy_into(host, &missing, &target).await.ok()?;
+        }
+    }
+    Some(())
 }
 
 impl ObjectFile {

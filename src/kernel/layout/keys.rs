@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{STATE_FOLDER, user_file};
+use super::{STATE_FOLDER, former, trees_folder, user_file};
 use crate::base::{json, path, sha256};
-use crate::host::files::{EntryKind, FolderId, IdentifyFolders, WriteMode};
+use crate::host::files::{EntryKind, FolderId, IdentifyFolders, Stat, WriteMode};
 use crate::host::session::Facts;
 use crate::host::{Host, HostResult};
 
@@ -29,12 +29,17 @@ struct Owner {
 }
 
 impl Keys {
-    pub(super) async fn find(host: &Host, facts: &Facts, root: &str, tree: &str) -> Self {
+    pub(super) async fn find(host: &Host, facts: &Facts, root: &str, tree: &str, has_state: bool) -> Self {
         let tree_id = identify(host, tree).await;
-        let of_tree = key_of(host, facts, &Owner { folder: tree.into(), id: tree_id.clone() }).await;
+        let is_unmarked = has_state && marker(host, root).await.is_none();
+        let left = if is_unmarked { former::place_left(host, root, tree).await } else { None };
+        let (old_root, old_tree) = left.unzip();
+        let of_tree = key_of(host, facts, &Owner { folder: tree.into(), id: tree_id.clone() }, old_tree).await;
         let of_root = match root == tree {
             true => of_tree.clone(),
-            false => key_of(host, facts, &Owner { folder: root.into(), id: identify(host, root).await }).await,
+            false => {
+                key_of(host, facts, &Owner { folder: root.into(), id: identify(host, root).await }, old_root).await
+            }
         };
         Self { root: of_root, tree: of_tree, found: tree_id.map(|id| (tree.into(), id)) }
     }
@@ -72,15 +77,32 @@ pub(super) async fn folder_of(host: &Host, facts: &Facts, key: &str) -> Option<S
     Some(owner(host, facts, key).await?.folder)
 }
 
-async fn key_of(host: &Host, facts: &Facts, here: &Owner) -> String {
+/// The hash of the path, under which earlier versions kept the costs and the store.
+pub(super) fn first_key(folder: &str) -> String {
+    sha256(folder)[..KEY_LENGTH].into()
+}
+
+/// Whether this user has something under the key that no other folder has claimed.
+async fn can_inherit(host: &Host, facts: &Facts, key: &str, here: &Owner) -> bool {
+    let paths = vec![path::join(&trees_folder(facts), key), user_file(facts, &format!("costs/{key}"))];
+    let is_used = host.request(Stat { paths }).await.is_ok_and(|found| found.iter().any(Option::is_some));
+    is_used && owner(host, facts, key).await.is_none_or(|known| known == *here)
+}
+
+/// `old_folder` is where it was before a rename that no marker has seen.
+async fn key_of(host: &Host, facts: &Facts, here: &Owner, old_folder: Option<String>) -> String {
     if let Some(key) = marker(host, &here.folder).await {
         match owner(host, facts, &key).await {
             Some(known) if !is_same_folder(host, &key, &known, here).await => {}
             _ => return key,
         }
     }
-    // The first key is the hash of the path, under which earlier versions kept the costs and the store.
-    let mut key = sha256(&here.folder)[..KEY_LENGTH].to_owned();
+    if let Some(key) = old_folder.as_deref().map(first_key)
+        && can_inherit(host, facts, &key, here).await
+    {
+        return key;
+    }
+    let mut key = first_key(&here.folder);
     // A folder that has only lost its marker, as to `git clean`, is still known by its id.
     while owner(host, facts, &key).await.is_some_and(|known| here.id.is_none() || known != *here) {
         key = sha256(&key)[..KEY_LENGTH].into();

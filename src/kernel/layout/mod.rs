@@ -1,9 +1,11 @@
 //! Where the project is, and where Chalin's files are.
 
+mod former;
 mod health;
 mod keys;
 mod state;
 
+pub use self::former::trees_in_journal;
 pub use self::keys::Keys;
 pub use self::state::StateError;
 use crate::base::path;
@@ -29,6 +31,11 @@ fn user_file(facts: &Facts, name: &str) -> String {
     path::join(&path::join(&facts.home, ".pi/chalin"), name)
 }
 
+fn trees_folder(facts: &Facts) -> String {
+    let cache = facts.cache_dir.clone().unwrap_or_else(|| path::join(&facts.home, ".cache"));
+    path::join(&cache, "chalin/trees")
+}
+
 impl Layout {
     pub async fn find(host: &Host, facts: Facts) -> HostResult<Self> {
         let folders: Vec<&str> = path::ancestors(&facts.cwd).collect();
@@ -48,7 +55,7 @@ impl Layout {
         let (root, tree) = (folders[root].to_owned(), folders[git_root.unwrap_or(root)].to_owned());
         // Where git cannot be asked, a checkout is a folder like any other.
         let in_git = git_root.is_some() && !facts.lacks_processes;
-        let keys = Keys::find(host, &facts, &root, &tree).await;
+        let keys = Keys::find(host, &facts, &root, &tree, has_state.is_some()).await;
         Ok(Self { facts, root, tree, in_git, keys })
     }
 
@@ -92,15 +99,24 @@ impl Layout {
         path::resolve(&self.user_file(&format!("projects/{}", self.keys.root)), name)
     }
 
+    /// Where a private file is set aside when another has its name.
+    pub fn duplicate_file(&self, name: &str, now: u64) -> String {
+        self.private_file(&format!("duplicates/{now}/{name}"))
+    }
+
     /// Holds the cache folders of all trees.
     pub fn trees_folder(&self) -> String {
-        let cache = self.facts.cache_dir.clone().unwrap_or_else(|| path::join(&self.facts.home, ".cache"));
-        path::join(&cache, "chalin/trees")
+        trees_folder(&self.facts)
     }
 
     /// Where the contents of this tree's files are kept for diffs and undo, and where its worktrees are.
     pub fn cache_folder(&self) -> String {
         path::join(&self.trees_folder(), &self.keys.tree)
+    }
+
+    /// The cache folder that the first release used for a tree at this path.
+    pub fn first_cache_folder(&self, tree: &str) -> String {
+        path::join(&self.trees_folder(), &keys::first_key(tree))
     }
 
     /// Where the costs of this project's requests are recorded.

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { APPROVED, never, route, scene, step } from "../harness/scene.ts";
 
-const stateOf = (read, folder) => JSON.parse(read(`.pi-chalin/artifacts/features/${folder}/state.json`));
+const stored = (sandbox, name) => readFileSync(sandbox.privateFile(`artifacts/features/${name}`), "utf8");
+const stateOf = (sandbox, folder) => JSON.parse(stored(sandbox, `${folder}/state.json`));
 const INTERVIEW = {
   task: "Add sign-in",
   reason: "These change the design.",
@@ -15,7 +17,7 @@ const interviewer = (request) =>
   request.last === "Ask me." ? { calls: [["chalin_interview", INTERVIEW]] } : { text: "Noted." };
 
 test("an interview over RPC goes back, takes typed text, and reaches a later session", async (t) => {
-  const { pi, read, requests } = await scene(t, {}, interviewer);
+  const { pi, sandbox, requests } = await scene(t, {}, interviewer);
   const answers = ["2. JWT: (recommended)", "Back", "Type", "パスキー", "2. A day"];
   const answer = (_title, options) => {
     const next = answers.shift();
@@ -23,7 +25,7 @@ test("an interview over RPC goes back, takes typed text, and reaches a later ses
   };
   await pi({ answer }).prompt("Ask me.");
   assert.match(requests().at(-1).last, /Which method\? → パスキー\n- How long\? → A day\nPass featureId "add-sign-in"/);
-  assert.equal(stateOf(read, "add-sign-in").interviewDecisions[0].status, "answered");
+  assert.equal(stateOf(sandbox, "add-sign-in").interviewDecisions[0].status, "answered");
 
   const later = pi();
   await later.prompt("/chalin artifacts add-sign-in");
@@ -32,13 +34,13 @@ test("an interview over RPC goes back, takes typed text, and reaches a later ses
 });
 
 test("stopping the agent ends an open question, and keeps the answer before it", async (t) => {
-  const { pi, read } = await scene(t, {}, interviewer);
+  const { pi, sandbox } = await scene(t, {}, interviewer);
   const asked = pi({ answer: (title, options) => (title.includes("1 of 2") ? options[0] : never) });
   const done = asked.prompt("Ask me.");
   await asked.waitFor((record) => record.title?.includes("2 of 2"));
   await asked.send({ type: "abort" });
   await done;
-  const [{ status, answers }] = stateOf(read, "add-sign-in").interviewDecisions;
+  const [{ status, answers }] = stateOf(sandbox, "add-sign-in").interviewDecisions;
   assert.deepEqual([status, answers.map((it) => it.answer)], ["cancelled", ["Cookies"]]);
 });
 
@@ -57,7 +59,7 @@ test("the steps of two Pis write to one feature at once and lose nothing", async
     const call = (summary) => ["chalin_artifact_write", { kind: "checkpoint", featureId: "shared", summary }];
     return { calls: summariesOf(task).map(call) };
   };
-  const { pi, read } = await scene(t, Object.fromEntries(tasks.map((task) => [task, writer(task)])));
+  const { pi, sandbox } = await scene(t, Object.fromEntries(tasks.map((task) => [task, writer(task)])));
   const run = (own) =>
     pi({ args: APPROVED }).route({
       ...route("parallel", ...own.map((task) => step("context-builder", task))),
@@ -65,10 +67,10 @@ test("the steps of two Pis write to one feature at once and lose nothing", async
     });
   await Promise.all([run(tasks.slice(0, 2)), run(tasks.slice(2))]);
 
-  const { checkpoints } = stateOf(read, "shared");
+  const { checkpoints } = stateOf(sandbox, "shared");
   assert.deepEqual(checkpoints.map((it) => it.summary).sort(), tasks.flatMap(summariesOf));
   assert.equal(new Set(checkpoints.map((it) => it.id)).size, checkpoints.length);
-  const mirror = read(".pi-chalin/artifacts/features/shared/checkpoints.jsonl").trim().split("\n");
+  const mirror = stored(sandbox, "shared/checkpoints.jsonl").trim().split("\n");
   assert.deepEqual(
     mirror.map((line) => JSON.parse(line)),
     checkpoints,

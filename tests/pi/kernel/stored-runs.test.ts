@@ -50,6 +50,14 @@ function storeInProject(sandbox) {
   const runs = join(sandbox.project, ".pi-chalin/runs");
   fs.rmSync(join(runs, "key"));
   fs.cpSync(sandbox.privateFile("runs"), runs, { recursive: true });
+  for (const name of fs.readdirSync(runs).filter((it) => it.endsWith(".jsonl"))) {
+    // Their headers did not name the tree.
+    const [header, ...lines] = read(runs, name).split("\n");
+    fs.writeFileSync(
+      join(runs, name),
+      [JSON.stringify({ ...JSON.parse(header), tree: undefined }), ...lines].join("\n"),
+    );
+  }
   fs.rmSync(sandbox.privateFile(""), { recursive: true });
   return runs;
 }
@@ -62,25 +70,35 @@ test("a search of the project meets nothing that a run has stored", async (t) =>
   assert.equal(hits(sandbox.project), "");
 });
 
-test("a feature's handoffs are not in the project, and those that were move out unless git tracks them", async (t) => {
+test("features are not in the project, and those that were move out whole unless git tracks them", async (t) => {
   const { sandbox, open } = project(t);
-  const file = (name) => `.pi-chalin/artifacts/features/${name}/state.json`;
+  const file = (name, rest = "state.json") => `.pi-chalin/artifacts/features/${name}/${rest}`;
   const handoffs = [{ agent: "scout", status: "complete", summary: "An old needle." }];
   for (const featureId of ["old", "shared"]) {
     const lastRun = { runId: `chalin-${featureId}`, status: "complete", handoffs };
-    sandbox.write({ [file(featureId)]: { version: 1, featureId, lastRun, updatedAt: "2026-01-01" } });
+    sandbox.write({ [file(featureId)]: { version: 1, featureId, goal: "That needle", lastRun } });
   }
+  sandbox.write({ [file("old", "checkpoints.jsonl")]: "needle", [file("old", "skills/s/SKILL.md")]: "needle" });
   sandbox.git("add", "--force", file("shared"));
+  const state = read(sandbox.project, file("old"));
+  let moves = 0;
+  const once = (input) => (moves++ ? Promise.reject(new Error("cut")) : filePorts["files.move"](input));
+  assert.match(await (await open(undefined, { "files.move": once })).command("artifacts old"), /That needle/);
+
   const chalin = await open(
     undefined,
     modelSaying(() => [{ type: "text", text: "A new needle." }]),
   );
   const steps = [{ agent: "scout", task: "t" }];
-  await chalin.tool("chalin_route", { task: "t", topology: "single", featureId: "new", steps });
+  await chalin.tool("chalin_route", { task: "This needle", topology: "single", featureId: "new", steps });
+  const questions = [{ question: "Which needle?", choices: [{ label: "a" }, { label: "b" }] }];
+  await chalin.tool("chalin_interview", { featureId: "asked", task: "A needle", reason: "r", questions });
   assert.equal(hits(sandbox.project), `./${file("shared")}\n`);
-  assert.match(await chalin.command("artifacts old"), /scout \(complete\): An old needle/);
-  assert.match(await chalin.command("artifacts new"), /scout \(complete\): A new needle/);
-  assert.equal(JSON.parse(read(sandbox.project, file("old"))).updatedAt, "2026-01-01");
+  assert.match(await chalin.command("artifacts old"), /That needle.*scout \(complete\): An old needle/s);
+  assert.match(await chalin.command("artifacts new"), /This needle.*scout \(complete\): A new needle/s);
+  assert.match(await chalin.command("artifacts asked"), /Goal: A needle/);
+  const moved = (name) => read(sandbox.privateFile(`artifacts/features/old/${name}`));
+  assert.deepEqual(["state.json", "checkpoints.jsonl", "skills/s/SKILL.md"].map(moved), [state, "needle", "needle"]);
 });
 
 test("runs in the project move out whole, wherever the move is cut short", async (t) => {
@@ -141,6 +159,46 @@ test("a renamed project keeps its runs, and neither a copy nor a clone at its ol
   assert.match(await chalin.command("diff"), /\+new/);
   await chalin.command("undo");
   assert.deepEqual([read(moved, "a"), read(sandbox.project, "a")], ["old\n", "clone\n"]);
+});
+
+test("runs that were stored in the project keep their undo and worktrees after a rename", async (t) => {
+  const { sandbox, open, moved } = project(t);
+  sandbox.write({ a: "mine\n", "sub/x": "" });
+  const first = await open();
+  const { id } = (await route(first, "echo new > a")).details.run;
+  const steps = [
+    { agent: "worker", task: "$ echo k > k", verify: ["test -f ok"] },
+    { agent: "worker", task: "$ echo j > j" },
+  ];
+  const failed = (await first.tool("chalin_route", { task: "t", topology: "parallel", steps })).details.run;
+  await route(await open(join(sandbox.project, "sub")), "echo new > x");
+  storeInProject(sandbox);
+  fs.renameSync(sandbox.project, moved);
+
+  const chalin = await open(moved);
+  await chalin.command("undo");
+  await chalin.command(`undo ${id}`);
+  assert.deepEqual([read(moved, "a"), read(moved, "sub/x")], ["mine\n", ""]);
+  fs.writeFileSync(join(failed.steps[0].unmerged.worktree, "ok"), "");
+  const { text } = await chalin.tool("chalin_resume", { runId: failed.id });
+  assert.match(text, /^Route complete/);
+  assert.equal(read(moved, "k"), "k\n");
+});
+
+test("such runs keep their undo when another project has taken the old path, and the two stay apart", async (t) => {
+  const { sandbox, open, moved } = project(t);
+  sandbox.write({ a: "mine\n" });
+  await route(await open(), "echo new > a");
+  storeInProject(sandbox);
+  fs.renameSync(sandbox.project, moved);
+  execFileSync("git", ["clone", "--quiet", moved, sandbox.project]);
+  const clone = await open();
+  await route(clone, "echo clone > a");
+
+  await (await open(moved)).command("undo");
+  assert.deepEqual([read(moved, "a"), read(sandbox.project, "a")], ["mine\n", "clone\n"]);
+  await clone.command("undo");
+  assert.equal(read(sandbox.project, "a"), "old\n");
 });
 
 test("a project keeps its runs after git clean", async (t) => {

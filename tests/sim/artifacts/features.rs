@@ -13,11 +13,15 @@ use serde_json::{Value, json};
 use crate::harness::script::*;
 use crate::harness::world::{Outcome, PROJECT, World, assert_has};
 
-pub const FEATURES: &str = ".pi-chalin/artifacts/features";
+pub const FEATURES: &str = "/home/user/.pi/chalin/projects/70467eff2e0a2364/artifacts/features";
 pub const SECRET: &str = "sk-test-1234567890abcdef";
 
 pub fn state_file(folder: &str) -> String {
     format!("{FEATURES}/{folder}/state.json")
+}
+
+fn in_project(folder: &str) -> String {
+    format!(".pi-chalin/artifacts/features/{folder}/state.json")
 }
 
 pub fn state(world: &World, folder: &str) -> Value {
@@ -54,7 +58,7 @@ fn store(world: &mut World, requests: &[Value]) -> Vec<String> {
 }
 
 fn stored_files(world: &World) -> Vec<&str> {
-    world.disk.files.keys().filter_map(|file| file.strip_prefix(&format!("{PROJECT}/{FEATURES}/"))).collect()
+    world.disk.files.keys().filter_map(|file| file.strip_prefix(&format!("{FEATURES}/"))).collect()
 }
 
 fn of_pi_chalin() -> Value {
@@ -91,9 +95,11 @@ fn what_a_step_stores_is_there_for_a_later_session() {
 #[test]
 fn a_feature_of_pi_chalin_opens_whole_and_loses_nothing_when_it_grows() {
     let saved = format!("\u{feff}{:#}\n", of_pi_chalin()).replace('\n', "\r\n");
-    let mut world = World::ungated().file(&state_file("auth-refresh-v2"), saved);
+    let mut world = World::ungated().file(&in_project("auth-refresh-v2"), &saved);
     insta::assert_snapshot!(resume(&mut world, "Auth: refresh (v2)").text());
+    assert_eq!(world.read(&in_project("auth-refresh-v2")), Some(&*saved));
     store(&mut world, &[checkpoint("Auth: refresh (v2)", "Rotated.")]);
+    assert_eq!(world.read(&in_project("auth-refresh-v2")), None);
     let after = state(&world, "auth-refresh-v2");
     for field in [
         "featureId",
@@ -114,9 +120,9 @@ fn a_feature_of_pi_chalin_opens_whole_and_loses_nothing_when_it_grows() {
 #[test]
 fn an_old_folder_is_found_by_its_old_name_however_little_it_says() {
     let mut world = World::ungated()
-        .file(&state_file("artifact"), json!({ "featureId": "認証", "goal": "Sign in", "checkpoints": null }))
-        .file(&state_file("a-b"), "{}")
-        .file(&state_file("My Copy"), json!({ "featureId": "original", "goal": "Copied", "status": "Complete" }));
+        .file(&in_project("artifact"), json!({ "featureId": "認証", "goal": "Sign in", "checkpoints": null }))
+        .file(&in_project("a-b"), "{}")
+        .file(&in_project("My Copy"), json!({ "featureId": "original", "goal": "Copied", "status": "Complete" }));
     assert_has(resume(&mut world, "認証").text(), "Goal: Sign in");
     assert_has(resume(&mut world, "a/b").text(), "Status: active");
     assert_has(resume(&mut world, "My Copy").text(), "Goal: Copied\nStatus: complete");
@@ -163,10 +169,10 @@ fn a_state_that_cannot_be_used_is_left_alone_and_hides_no_other() {
         ("{ \"version\": 2 }", "A newer Chalin wrote .pi-chalin/artifacts/features/bad/state.json"),
         (&huge, "it is larger than 4 MB"),
     ] {
-        let mut world = World::ungated().file(&state_file("bad"), text).file(&state_file("good"), "{}");
+        let mut world = World::ungated().file(&in_project("bad"), text).file(&state_file("good"), "{}");
         assert_has(&store(&mut world, &[checkpoint("bad", "More.")])[0], problem);
         assert_has(resume(&mut world, "bad").text(), problem);
-        assert_eq!(world.read(&state_file("bad")), Some(text));
+        assert_eq!(world.read(&in_project("bad")), Some(text));
         let list = world.command("artifacts");
         assert_has(&list, "● good: active");
         assert_has(&list, problem);
@@ -232,9 +238,8 @@ fn a_lock_that_is_never_given_back_does_not_hang_a_step() {
 
 #[test]
 fn nothing_is_written_through_a_link() {
-    for link in ["", "/features", "/features/f", "/features/f/state.json", "/features/f/checkpoints.jsonl"] {
-        let mut world =
-            World::ungated().file("/elsewhere/keep", "").link(&format!(".pi-chalin/artifacts{link}"), "/elsewhere");
+    for link in ["", "/f", "/f/state.json", "/f/checkpoints.jsonl"] {
+        let mut world = World::ungated().file("/elsewhere/keep", "").link(&format!("{FEATURES}{link}"), "/elsewhere");
         assert_has(&store(&mut world, &[checkpoint("f", "s")])[0], "never writes its state through a link");
         assert_eq!(world.disk.files.keys().filter(|file| file.starts_with("/elsewhere")).count(), 1);
     }
@@ -243,7 +248,7 @@ fn nothing_is_written_through_a_link() {
 #[test]
 fn a_feature_that_came_with_the_repository_needs_trust() {
     let mut world =
-        World::ungated().file(&state_file("auth-refresh-v2"), of_pi_chalin()).file(&state_file("own"), "{}");
+        World::ungated().file(&in_project("auth-refresh-v2"), of_pi_chalin()).file(&state_file("own"), "{}");
     world.tracked_runs = "auth-refresh-v2/state.json\0".into();
     let mut world = world.answering(&["No", "Yes"]);
     let (name, refusal) = ("Auth: refresh (v2)", "is tracked in git and is ignored, because you chose not to trust");
@@ -257,6 +262,18 @@ fn a_feature_that_came_with_the_repository_needs_trust() {
     assert!(list.contains("● own: active") && list.contains(refusal) && !list.contains("Refresh tokens"), "{list}");
     world.command("trust");
     assert_has(resume(&mut world, name).text(), "Goal: Refresh tokens");
+    store(&mut world, &[checkpoint(name, "For the team.")]);
+    assert_has(world.read(&in_project("auth-refresh-v2")).unwrap(), "For the team.");
+}
+
+#[test]
+fn a_feature_that_moves_out_of_the_project_sets_its_namesake_aside() {
+    let mut world = World::ungated()
+        .file(&state_file("f"), json!({ "goal": "Hidden" }))
+        .file(&in_project("f"), json!({ "goal": "In use" }));
+    store(&mut world, &[checkpoint("f", "s")]);
+    assert_eq!(state(&world, "f")["goal"], "In use");
+    assert!(world.disk.files.iter().any(|(file, text)| file.contains("/duplicates/") && text.contains("Hidden")));
 }
 
 #[test]
@@ -266,7 +283,7 @@ fn git_is_asked_only_when_a_feature_has_changed() {
     assert_has(resume(&mut world, "f").text(), "This project has none yet.");
     assert!(world.inputs("process.run").is_empty() && world.inputs("files.write").is_empty());
 
-    let mut world = world.file(&state_file("login"), "{}").without_ui();
+    let mut world = world.file(&in_project("login"), "{}").without_ui();
     assert_has(world.command("artifacts logn"), "There is no feature \"logn\". Did you mean \"login\"?");
     assert_eq!(
         world.call("complete", json!({ "name": "chalin", "arguments": "artifacts lo" }))[0]["value"],
@@ -275,7 +292,7 @@ fn git_is_asked_only_when_a_feature_has_changed() {
     assert_eq!(world.inputs("process.run").len(), 1);
 
     // A pull replaces a file that git ignores without a word.
-    let mut world = world.file(&state_file("login"), json!({ "goal": "Theirs" }));
+    let mut world = world.file(&in_project("login"), json!({ "goal": "Theirs" }));
     world.tracked_runs = "login/state.json\0".into();
     assert_has(resume(&mut world, "login").text(), "there is no UI to ask in");
 }
@@ -300,7 +317,7 @@ fn a_long_history_is_told_by_its_newest_entries_and_no_note_poses_as_a_decision(
     assert!(text.len() < 15_000, "{}", text.len());
     assert_eq!((text.matches("n39:").count(), text.matches("n0:").count()), (4, 0));
     assert_eq!(text.lines().filter(|line| line.starts_with("The user's decisions")).count(), 1);
-    assert_has(text, "Checkpoints (36 earlier in .pi-chalin/artifacts/features/f/state.json):");
+    assert_has(text, &format!("Checkpoints (36 earlier in {}):", state_file("f").replace("/home/user", "~")));
 }
 
 #[derive(Clone, Default)]

@@ -3,6 +3,8 @@
 //! Each file moves whole, and a run's journal moves last, so a move that is cut short is finished by the next.
 //! What git tracks, what a live Pi holds and what pi-chalin wrote stay where they are.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::claim::Claim;
@@ -10,22 +12,19 @@ use super::journal::{EXTENSION, FOLDER};
 use super::legacy;
 use super::sweep::is_file_of;
 use crate::base::path;
-use crate::features::artifacts::move_handoffs_out_of_project;
-use crate::host::files::{Contents, EntryKind, Move, Read, Remove, WriteMode};
-use crate::host::{Host, HostError, HostErrorKind, HostResult};
-use crate::kernel::layout::Layout;
+use crate::features::artifacts::move_features_out_of_project;
+use crate::features::workspace::objects;
+use crate::host::files::EntryKind;
+use crate::host::{Host, HostError, HostResult};
+use crate::kernel::layout::{Layout, trees_in_journal};
 
 const SUMMARIES: &str = "artifacts/runs";
 const MAX_BYTES: u64 = 128 << 20;
 
 /// Says whether it is done. If not, a later call may be able to move more.
 pub async fn move_out_of_project(host: &Host, layout: &Layout) -> bool {
-    let is_done = move_files(host, layout).await;
-    // Handoffs go into their runs' summaries, so those must have been moved first.
-    if is_done {
-        move_handoffs_out_of_project(host, layout).await;
-    }
-    is_done
+    let has_moved_files = move_files(host, layout).await;
+    move_features_out_of_project(host, layout).await && has_moved_files
 }
 
 async fn move_files(host: &Host, layout: &Layout) -> bool {
@@ -53,12 +52,14 @@ async fn move_files(host: &Host, layout: &Layout) -> bool {
     let is_tracked = |file: &String| tracked.split('\0').any(|it| it.eq_ignore_ascii_case(file));
 
     let mut is_done = true;
+    let mut gathered = BTreeSet::from([layout.cache_folder()]);
     for journal in runs.iter().filter(|file| file.ends_with(EXTENSION)) {
         let stem = journal.trim_end_matches(EXTENSION);
         let beside = runs.iter().filter(|file| *file != journal && is_file_of(stem, file));
         let files: Vec<&String> = beside.chain([journal]).collect();
         if !files.iter().copied().any(is_tracked) && !is_tracked(&format!("{stem}{}", legacy::EXTENSION)) {
-            is_done &= move_run(host, layout, path::file_name(stem), &files).await.is_ok();
+            is_done &= gather_versions(host, layout, journal, &mut gathered).await.is_some()
+                && move_run(host, layout, path::file_name(stem), &files).await.is_ok();
         }
     }
     others.retain(|file| !is_tracked(file));
@@ -87,6 +88,18 @@ async fn is_ours(host: &Host, file: &str) -> bool {
     serde_json::from_str::<Value>(&text).is_ok_and(|document| document["version"] == 1)
 }
 
+/// A project inherits the cache of one earlier path at most. A run from any other needs copies of what it kept there.
+async fn gather_versions(host: &Host, layout: &Layout, journal: &str, gathered: &mut BTreeSet<String>) -> Option<()> {
+    for tree in trees_in_journal(host, &layout.project_file(journal)).await {
+        let cache = layout.first_cache_folder(&tree);
+        if !gathered.contains(&cache) {
+            objects::copy_missing(host, &cache, &layout.cache_folder()).await?;
+            gathered.insert(cache);
+        }
+    }
+    Some(())
+}
+
 async fn move_run(host: &Host, layout: &Layout, id: &str, files: &[&String]) -> HostResult<()> {
     layout.open_private_folder(host, FOLDER).await.map_err(HostError::failed)?;
     let _claim = Claim::try_take(host, layout, id).await.map_err(HostError::failed)?;
@@ -103,15 +116,7 @@ async fn move_file(host: &Host, layout: &Layout, name: &str) -> HostResult<()> {
     let Some(source) = host.stat(&from).await? else { return Ok(()) };
     // What has arrived before may have grown since, so it is never replaced.
     if source.size > 0 && host.stat(&to).await?.is_some() {
-        to = layout.private_file(&format!("duplicates/{}/{name}", host.now()));
+        to = layout.duplicate_file(name, host.now());
     }
-    match host.request(Move { from: from.clone(), to: to.clone() }).await {
-        Err(error) if error.kind == HostErrorKind::Unsupported => {}
-        moved => return moved,
-    }
-    let Contents::Text(text) = host.request(Read { path: from.clone(), max_bytes: MAX_BYTES }).await? else {
-        return Err(HostError::failed("this host can only move text"));
-    };
-    host.write(&to, text, WriteMode::Replace).await?;
-    host.request(Remove { path: from }).await
+    host.move_file(&from, &to).await
 }
