@@ -4,7 +4,7 @@
 
 pub mod base;
 
-pub mod view;
+mod view;
 
 pub mod host;
 

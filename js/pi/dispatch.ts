@@ -25,7 +25,7 @@ export interface Parent {
 /** A call that the hooks have let through, and that waits for its result. */
 export interface HeldCall {
   id: string;
-  /** As the hooks have left them. */
+  /** The call's arguments, as the hooks have left them. */
   arguments: unknown;
   /** Runs the tool that Pi would have run. */
   execute: Tool["execute"];

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 
 use super::{doctor, home, settings, settings_panel, status, switch};
 use crate::base::text;
+use crate::features::guard::settings::{Safety, Threshold};
 use crate::features::memory;
 use crate::host::HostResult;
-use crate::kernel::config::Threshold;
 use crate::kernel::feature::{
     Command, Context, Feature, HomeEntry, Project, Session, Verb, complete_verb, panel_or, run_verb, with_verbs_listed,
 };
@@ -54,7 +54,7 @@ impl Feature for Maintenance {
     }
 
     async fn home_entry(&self, _cx: &Context, project: &Project) -> Option<HomeEntry> {
-        let asks = match project.config.safety.approval_risk_threshold {
+        let asks = match project.config.group::<Safety>().approval_risk_threshold {
             Threshold::None => "never asks".into(),
             threshold => format!("asks at {threshold} risk"),
         };

@@ -9,7 +9,7 @@ use crate::kernel::feature::{Area, Checkup, Context, Need, Project, taken_names}
 use crate::kernel::trust::Asking;
 use crate::view::{Finding, Mark, Screen};
 
-/// Of one part. A folder of foreign agent files can have hundreds.
+/// The most findings in one area. A folder of foreign agent files can have hundreds.
 const MAX_FINDINGS: usize = 12;
 
 pub async fn examine(cx: &Context) -> HostResult<Screen> {

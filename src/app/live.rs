@@ -15,7 +15,8 @@ pub fn digest(mut work: Vec<LiveWork>, now: u64) -> Digest {
     for turn in 0..MAX_LINES {
         for (share, it) in shares.iter_mut().zip(&work) {
             if left > 0 && turn < it.steps.len() {
-                (*share, left) = (*share + 1, left - 1);
+                *share += 1;
+                left -= 1;
             }
         }
     }

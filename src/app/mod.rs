@@ -2,6 +2,7 @@
 
 pub mod calls;
 mod chalin;
+pub(crate) mod config;
 mod conversation;
 mod doctor;
 mod events;
@@ -47,6 +48,6 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        Self { session: Rc::new(Session::new(features())) }
+        Self { session: Rc::new(Session::new(features(), &config::FORMAT)) }
     }
 }

@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use super::config::FORMAT;
 use super::doctor::examine;
 use crate::base::text;
 use crate::host::HostResult;
+use crate::kernel::config::Persistence;
 use crate::kernel::config::setting::{Kind, Setting, shown};
-use crate::kernel::config::{Config, Persistence};
 use crate::kernel::feature::{
     Next, PanelContext, PanelView, ask_value, destination, document, open_panel_of, panel_command, save_settings,
     setting_in, sources_of,
@@ -64,10 +65,10 @@ fn chosen_target(ui: &PanelContext<'_>) -> Persistence {
     TARGETS[ui.tab % TARGETS.len()].0
 }
 
-/// With its value in force.
+/// Finds a setting by its dotted name, and gives its value in force too.
 fn setting_named(ui: &PanelContext<'_>, name: &str) -> Option<(Setting, Value)> {
     let values = json!(ui.project.config);
-    let setting = Setting::all::<Config>(&values).into_iter().find(|setting| setting.name() == name)?;
+    let setting = Setting::all(&FORMAT, &values).into_iter().find(|setting| setting.name() == name)?;
     let value = setting.value_in(&values).clone();
     Some((setting, value))
 }
@@ -81,7 +82,7 @@ impl PanelView for Settings {
     async fn draw(&mut self, ui: &PanelContext<'_>) -> HostResult<Panel> {
         let PanelContext { cx, project, .. } = ui;
         let values = json!(project.config);
-        let mut settings = Setting::all::<Config>(&values);
+        let mut settings = Setting::all(&FORMAT, &values);
         settings.sort_by_key(|setting| group_of(&setting.name()));
         let rows = settings.iter().map(|setting| {
             let source = sources_of(cx, project, &setting.key).first().map(|(source, _)| format!(" ({source})"));
@@ -105,11 +106,12 @@ impl PanelView for Settings {
         let Some((setting, _)) = setting_named(ui, row) else {
             return Ok(Screen::info("").text(CHORES.iter().find(|(id, ..)| *id == row).map_or("", |(.., does)| does)));
         };
-        let (project, defaults) = (ui.project, json!(Config::default()));
+        let (project, defaults) = (ui.project, json!(FORMAT.defaults()));
         let mut sources = sources_of(ui.cx, project, &setting.key);
         let in_project = project.settings.in_project(&setting.key);
-        let is_ignored = !sources.iter().any(|(source, _)| *source == "project");
-        sources.extend(in_project.filter(|_| is_ignored).map(|value| ("project, not trusted", value.clone())));
+        if !sources.iter().any(|(source, _)| *source == "project") {
+            sources.extend(in_project.map(|value| ("project, not trusted", value.clone())));
+        }
         sources.push(("by default", setting.value_in(&defaults).clone()));
         let adds_up = if setting.kind == Kind::List { " The lists of all sources add up." } else { "" };
         Ok(Screen::info(setting.name())

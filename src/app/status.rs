@@ -2,13 +2,13 @@
 
 use crate::base::text;
 use crate::features::agents::{Catalog, Scope};
+use crate::features::guard::settings::{Safety, Threshold};
 use crate::features::memory::engram::Standing;
 use crate::features::memory::surface::open_memory;
 use crate::features::routes::plan::gate::Policy;
 use crate::features::routes::run::screens;
 use crate::features::routes::surface::RoutesFeature;
 use crate::host::HostResult;
-use crate::kernel::config::Threshold;
 use crate::kernel::feature::{Context, Need, Project, offer_tools};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
@@ -22,7 +22,7 @@ pub async fn show_status(cx: &Context, _arguments: &str) -> HostResult<Screen> {
         (false, true) => "off (/chalin on switches it on)",
         (_, false) => "off (features.routes is false)",
     };
-    let asks = match config.safety.approval_risk_threshold {
+    let asks = match config.group::<Safety>().approval_risk_threshold {
         Threshold::None => "threshold none: never asks".to_owned(),
         threshold => format!("asks at {threshold} risk and above"),
     };
@@ -53,7 +53,7 @@ pub async fn show_status(cx: &Context, _arguments: &str) -> HostResult<Screen> {
             cx.feature::<RoutesFeature>().live_runs().iter().map(|run| screens::summary(run, cx.host.now())),
         )
         .bullets("Not on this host", layout.facts.all_limits())
-        .bullets("Commands that no agent may run", &config.safety.deny_commands)
+        .bullets("Commands that no agent may run", &config.group::<Safety>().deny_commands)
         .bullets("Ignored until trusted", &project.ignored)
         .bullets("Problems", project.diagnostics.iter().map(ToString::to_string).chain(standing.problems))
         .actions([("/chalin help", "lists the commands")]))

@@ -1,17 +1,17 @@
 //! Small pure helpers that every other module may use. Nothing here knows about Chalin's features.
 
-pub mod arguments;
-pub mod diagnostic;
-pub mod glob;
-pub mod ids;
-pub mod json;
+pub(crate) mod arguments;
+pub(crate) mod diagnostic;
+pub(crate) mod glob;
+pub(crate) mod ids;
+pub(crate) mod json;
 pub mod path;
-pub mod schema;
-pub mod spelling;
+pub(crate) mod schema;
+pub(crate) mod spelling;
 pub mod text;
 pub mod time;
-pub mod unicode;
-pub mod url;
+pub(crate) mod unicode;
+pub(crate) mod url;
 
 use sha2::{Digest, Sha256};
 

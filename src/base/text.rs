@@ -95,13 +95,13 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// With a comma between thousands.
+/// A number with a comma between thousands.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();
     digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
 }
 
-/// With zeros before it, if it has fewer digits than `width`.
+/// A number in base 36, padded with zeros to `width` digits.
 pub fn base36(number: u64, width: usize) -> String {
     let rests = std::iter::successors(Some(number), |rest| Some(rest / 36).filter(|&rest| rest > 0));
     let digits: Vec<char> = rests.filter_map(|rest| char::from_digit((rest % 36) as u32, 36)).collect();

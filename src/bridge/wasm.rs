@@ -82,5 +82,5 @@ pub fn cancel(call: u32) {
 
 #[wasm_bindgen]
 pub fn config_schema() -> String {
-    format!("{:#}", <crate::kernel::config::Config as crate::kernel::config::Settings>::schema())
+    format!("{:#}", crate::app::config::FORMAT.schema())
 }

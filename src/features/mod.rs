@@ -2,19 +2,19 @@
 
 pub mod agents;
 
-pub mod sandbox;
+pub(crate) mod sandbox;
 
 pub mod guard;
 
 pub(crate) mod memory;
 
-pub mod web;
+pub(crate) mod web;
 
-pub mod workspace;
+pub(crate) mod workspace;
 
 pub mod artifacts;
 
-pub mod discovery;
+pub(crate) mod discovery;
 
 pub mod routes;
 

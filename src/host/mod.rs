@@ -3,19 +3,19 @@
 //! Each request is plain data with one reply. Dropping an unanswered request tells the host to
 //! abort it, so ending a future ends its model calls, processes, timers, dialogs and locks.
 
-pub mod cancel;
-pub mod database;
+pub(crate) mod cancel;
+pub(crate) mod database;
 pub mod exchange;
-pub mod files;
+pub(crate) mod files;
 pub mod message;
-pub mod models;
+pub(crate) mod models;
 pub mod ports;
-pub mod primary;
+pub(crate) mod primary;
 pub mod session;
-pub mod system;
-pub mod tools;
-pub mod ui;
-pub mod web;
+pub(crate) mod system;
+pub(crate) mod tools;
+pub(crate) mod ui;
+pub(crate) mod web;
 
 use std::pin::pin;
 use std::rc::Rc;

@@ -34,7 +34,7 @@ pub struct ListKnownModels;
 
 #[derive(Deserialize, TS)]
 pub struct Models {
-    /// Those that the user has credentials for.
+    /// The models that the user has credentials for.
     pub available: Vec<ModelInfo>,
     /// The primary agent's, if it can be called.
     pub current: Option<ModelInfo>,
@@ -71,7 +71,7 @@ pub struct ModelInfo {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Prices {
-    /// They apply to requests from this size on.
+    /// The prices apply to requests from this size on.
     pub above_tokens: u64,
     pub input: f64,
     pub output: f64,

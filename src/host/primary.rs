@@ -33,7 +33,7 @@ pub struct Primary {
     pub thinking: Thinking,
     pub active_tools: Vec<String>,
     pub all_tools: Vec<String>,
-    /// Those that extensions have registered for the model to see.
+    /// The tools that extensions have registered for the model to see.
     pub extension_tools: Vec<String>,
     /// What the current branch has last recorded.
     pub branch_model: Option<String>,

@@ -12,7 +12,7 @@ use crate::named_enum;
 #[derive(Serialize, TS)]
 pub struct Variables {
     pub names: Vec<&'static str>,
-    /// Of these, any value is given as `set`.
+    /// Variables whose value the host gives only as `set`.
     pub secrets: Vec<&'static str>,
 }
 
@@ -180,7 +180,7 @@ pub struct SessionMessage {
     pub details: Option<Value>,
     /// Whether the host has cut a text of it.
     pub is_cut: bool,
-    /// Of a compaction or a branch.
+    /// The summary of a compaction or a branch.
     pub summary: Option<String>,
     /// The rest are of a shell command that the user ran.
     pub command: Option<String>,
@@ -222,7 +222,7 @@ crate::named_enum! {
     pub enum Panels {
         /// Through `ui.panel`.
         Drawn = "drawn",
-        /// As a series of `ui.pick` dialogs.
+        /// Panels are shown as a series of `ui.pick` dialogs.
         Dialogs = "dialogs",
     }
 }

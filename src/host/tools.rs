@@ -71,7 +71,7 @@ pub struct ListTools;
 #[derive(Deserialize, TS)]
 pub struct Tools {
     pub available: Vec<ToolSpec>,
-    /// Those of them that the primary agent does not have.
+    /// The tools that are registered, but that the primary agent does not have.
     pub inactive: Vec<String>,
     /// Whether each call of a step is to be announced before it runs.
     #[serde(default, rename = "wantsAnnouncements")]
@@ -103,7 +103,7 @@ pub struct Unseen {
 pub struct AnnounceCall {
     pub name: String,
     pub arguments: Value,
-    /// Of a tool that the core answers itself.
+    /// Given for a tool that the core answers itself.
     pub spec: Option<ToolSpec>,
 }
 
@@ -134,7 +134,7 @@ pub struct RunTool {
     pub name: String,
     pub arguments: Value,
     pub shell: Option<ShellCommand>,
-    /// Of a call that was announced.
+    /// Given for a call that was announced.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub ticket: Option<u32>,
@@ -160,6 +160,6 @@ pub struct ToolOutput {
     #[ts(type = "unknown[]")]
     pub content: Vec<Block>,
     pub is_error: bool,
-    /// Of a shell command that ran to its end.
+    /// Given for a shell command that ran to its end.
     pub exit_code: Option<i32>,
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use ts_rs::TS;
 
 use super::Host;
@@ -180,13 +180,13 @@ impl Host {
         self.notify(Show { text: screen.to_text(), screen });
     }
 
-    pub fn progress(&self, screen: Screen, details: Value) {
+    pub fn progress(&self, screen: Screen) {
         let headline = DigestLine::new(Mark::Active, "", &screen.to_text()).since(None);
-        self.live_progress(screen, details, LiveWork { headline, steps: Vec::new() });
+        self.live_progress(screen, Map::new(), LiveWork { headline, steps: Vec::new() });
     }
 
-    pub fn live_progress(&self, screen: Screen, details: Value, live: LiveWork) {
-        self.notify(Progress { text: screen.to_text(), screen, details, live });
+    pub fn live_progress(&self, screen: Screen, details: impl Serialize, live: LiveWork) {
+        self.notify(Progress { text: screen.to_text(), screen, details: json!(details), live });
     }
 
     /// One dialog at a time. There is no reply to one that fails, or whose call is cancelled.

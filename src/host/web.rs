@@ -16,7 +16,7 @@ pub struct LookUp {
 #[serde(rename_all = "camelCase")]
 pub struct WebRequest {
     pub url: String,
-    /// With one it is a POST, and without a GET.
+    /// A request with a body is a POST, and one without is a GET.
     pub body: Option<String>,
     pub headers: BTreeMap<&'static str, &'static str>,
     /// For each header, the environment variable with its value, which never enters the module.
@@ -25,7 +25,7 @@ pub struct WebRequest {
     pub addresses: Vec<String>,
     /// The environment variable with the proxy's URL, which may hold a password.
     pub proxy_variable: Option<&'static str>,
-    /// Of the body, once it is decompressed.
+    /// The most bytes of the response's body, once it is decompressed.
     pub max_bytes: usize,
 }
 

@@ -3,9 +3,9 @@
 mod real_shell;
 mod table;
 
+use chalin::features::guard::settings::Safety;
 use chalin::features::guard::shell::manifests::Manifests;
 use chalin::features::guard::shell::{Setting, Verdict, judge};
-use chalin::kernel::config::Safety;
 
 const PACKAGE: &str = r#"{
   "scripts": { "test": "vitest run", "test:unit": "vitest run unit", "lint": "eslint .", "lint:fix": "eslint --fix .", "typecheck": "tsc",

@@ -1,5 +1,5 @@
+use chalin::features::guard::settings::Safety;
 use chalin::features::guard::shell::Class;
-use chalin::kernel::config::Safety;
 use serde_json::json;
 
 use crate::judged;

@@ -15,6 +15,13 @@ function expand(path: string): string[] {
   return group[2].split(",").flatMap((item) => expand(group[1] + item.trim() + group[3]));
 }
 
+/** A folder that only groups modules gives access to all of them, so naming it counts as naming the last. */
+const furthestPlaceOf = (path: string) =>
+  Math.max(
+    placeOf(path),
+    MODULES.findLastIndex((name) => name.startsWith(`${path.replace(/\/(self|\*)$| as .*/, "")}/`)),
+  );
+
 /** The modules further down the code map that a file in `src/` names. */
 function laterModules(file: string, source: string): string[] {
   const own = file.replace(/^src\/|(\/mod)?\.rs$/g, "");
@@ -22,7 +29,9 @@ function laterModules(file: string, source: string): string[] {
   const named = [...paths].flatMap(([, start, path]) =>
     expand(path).map((one) => (start === "crate::" ? one : posix.join(own, start.replaceAll("super::", "../"), one))),
   );
-  return [...new Set(named.map(placeOf))].filter((place) => place > placeOf(own)).map((place) => MODULES[place]);
+  return [...new Set(named.map(furthestPlaceOf))]
+    .filter((place) => place > placeOf(own))
+    .map((place) => MODULES[place]);
 }
 
 /** The modules that a folder declares, with those of the folders that only group others. */
@@ -41,6 +50,7 @@ test("each Rust module uses only those above it, so no import runs in a circle",
   const source =
     "use crate::{base::text, kernel::trust};\nuse super::super::app::App;\nuse crate::host::web;\n// crate::bridge";
   assert.deepEqual(laterModules("src/host/ui.rs", source), ["kernel/trust", "app"]);
+  assert.deepEqual(laterModules("src/host/ui.rs", "use crate::kernel::{self};"), ["kernel/feature"]);
   const files = filesIn("src", /\.rs$/).filter((file) => file !== "src/lib.rs");
   assert.deepEqual(
     files.flatMap((file) => laterModules(file, read(file)).map((name) => `${file} uses ${name}`)),
@@ -73,14 +83,30 @@ const IMPORTS: Record<string, string[]> = {
   "js/browser": ["js/core/", "#glue", `${PI}ai`, `${PI}agent-core`, "marked"],
 };
 
+/** The packages and files that a TypeScript file imports, for their values or their types. */
+const importsOf = (file: string): string[] =>
+  [...read(file).matchAll(/\b(?:from |import ?\(?)"([^" ]+)"/g)].map(([, name]) =>
+    name.startsWith(".") ? posix.join(posix.dirname(file), name) : name,
+  );
+
+/** The files that are in a circle of imports, or that import one. */
+function inCircles(imports: Map<string, string[]>): string[] {
+  const left = new Map(imports);
+  for (let before = -1; left.size !== before; ) {
+    before = left.size;
+    for (const [file, targets] of left) if (!targets.some((target) => left.has(target))) left.delete(file);
+  }
+  return [...left.keys()];
+}
+
+test("no import runs in a circle between the files of js/", () => {
+  assert.deepEqual(inCircles(new Map(Object.entries({ a: ["b", "c"], b: ["a"], c: ["d"], d: [] }))), ["a", "b"]);
+  assert.deepEqual(inCircles(new Map(filesIn("js", /\.ts$/).map((file) => [file, importsOf(file)]))), []);
+});
+
 test("js/core knows no host, and the hosts do not know each other", () => {
   for (const [folder, allowed] of Object.entries(IMPORTS)) {
-    const imports = filesIn(folder, /\.ts$/).flatMap((file) =>
-      [...read(file).matchAll(/\b(?:from |import ?\(?)"([^" ]+)"/g)].map(([, name]) => ({
-        file,
-        target: name.startsWith(".") ? posix.join(posix.dirname(file), name) : name,
-      })),
-    );
+    const imports = filesIn(folder, /\.ts$/).flatMap((file) => importsOf(file).map((target) => ({ file, target })));
     assert.ok(imports.length > 0);
     assert.deepEqual(
       imports.filter(({ target }) => ![`${folder}/`, ...allowed].some((start) => target.startsWith(start))),

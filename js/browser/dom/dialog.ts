@@ -2,22 +2,22 @@
 import { QUIET_MS } from "../../core/screens.ts";
 import { button, type Child, el, setAttributes, uniqueId } from "./element.ts";
 
-export interface DialogHandle<Answer> {
+export interface DialogHandle<Result> {
   dialog: HTMLDialogElement;
-  close(answer: Answer | null): void;
+  close(answer: Result | null): void;
 }
 
 /** `fill` returns the element that gets the focus. Esc and the signal answer with null. */
-export function showDialog<Answer>(
+export function showDialog<Result>(
   place: Element,
   signal: AbortSignal,
-  fill: (handle: DialogHandle<Answer>) => HTMLElement | undefined,
-): Promise<Answer | null> {
+  fill: (handle: DialogHandle<Result>) => HTMLElement | undefined,
+): Promise<Result | null> {
   if (signal.aborted) return Promise.resolve(null);
-  const { promise, resolve } = Promise.withResolvers<Answer | null>();
+  const { promise, resolve } = Promise.withResolvers<Result | null>();
   const dialog = el("dialog", { class: "ch-dialog" });
   const dismiss = () => close(null);
-  const close = (answer: Answer | null) => {
+  const close = (answer: Result | null) => {
     signal.removeEventListener("abort", dismiss);
     dialog.close();
     dialog.remove();
@@ -41,7 +41,7 @@ export function showDialog<Answer>(
 }
 
 /** The title, which also labels the dialog, and the Close button. */
-export function dialogHead<Answer>({ dialog, close }: DialogHandle<Answer>, ...title: Child[]): HTMLElement {
+export function dialogHead<Result>({ dialog, close }: DialogHandle<Result>, ...title: Child[]): HTMLElement {
   const id = uniqueId();
   setAttributes(dialog, { "aria-labelledby": id });
   const dismiss = button({ class: "ch-close", "aria-label": "Close" }, () => close(null), "×");

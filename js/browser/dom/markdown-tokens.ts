@@ -4,7 +4,7 @@ import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer } from "mar
 /** marked looks for the end of a span from each mark, so a long run of stray marks would take quadratic time. */
 const LONGEST_EMPHASIS = 500;
 const LONGEST_LINK = 2500;
-/** Of lists and quotes inside each other. */
+/** How deep lists and quotes may be nested. */
 const DEEPEST = 16;
 
 class BoundedTokenizer extends Tokenizer {

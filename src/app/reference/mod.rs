@@ -10,11 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::App;
+use super::config;
 use crate::base::text;
-use crate::features::advisors::settings::ConsultConfig;
+use crate::features::advisors::settings as advisor_settings;
 use crate::features::{artifacts, discovery};
 use crate::host::tools::ToolSpec;
-use crate::kernel::config::{Config, Settings};
+use crate::kernel::config::Format;
 
 const NOTES: &str = "src/app/reference/notes.txt";
 
@@ -153,7 +154,9 @@ impl Writer {
 
     fn settings(&mut self) -> String {
         let mut page = self.heading("#", "Settings");
-        for (title, schema) in [("config.json", Config::schema()), ("bpx-consult.json", ConsultConfig::schema())] {
+        for (title, schema) in
+            [("config.json", config::FORMAT.schema()), ("bpx-consult.json", advisor_settings::FORMAT.schema())]
+        {
             page += &self.heading("##", title);
             let mut all = Vec::new();
             fields("", schema, &mut all);
@@ -219,21 +222,21 @@ fn primary_specs() -> Vec<ToolSpec> {
 /// A stored answer to the question of trust holds a hash of the sensitive settings. Moving a setting into or out of this list asks its users again.
 #[test]
 fn only_these_settings_are_not_sensitive() {
-    fn harmless<T: Settings>() -> String {
+    fn harmless<T>(format: &Format<T>) -> String {
         let mut all = Vec::new();
-        fields("", T::schema(), &mut all);
-        all.retain(|field| !T::is_sensitive(&field.path.split('.').map(String::from).collect::<Vec<_>>()));
+        fields("", format.schema(), &mut all);
+        all.retain(|field| !format.is_sensitive(&field.path.split('.').map(String::from).collect::<Vec<_>>()));
         all.iter().map(|field| field.path.as_str()).collect::<Vec<_>>().join(" ")
     }
     assert_eq!(
-        harmless::<Config>(),
+        harmless(&config::FORMAT),
         "enabled agents.modelOverrides agents.thinkingOverrides agents.modelPersistenceDefaults \
          routes.maxConcurrency routes.idleTimeoutMs routes.commandTimeoutMs routes.maxRetries \
          features.routes features.memory features.consult features.modes features.profiles features.web \
          web.denyHosts web.timeoutMs web.maxCacheMb"
     );
     assert_eq!(
-        harmless::<ConsultConfig>(),
+        harmless(&advisor_settings::FORMAT),
         "modes.solo.thinkingLevel modes.solo.terse modes.gutCheck.thinkingLevel modes.gutCheck.terse \
          modes.council.synthesizer.thinkingLevel personas.<name>.name personas.<name>.systemPrompt \
          personas.<name>.stance personas.<name>.thinkingLevel"

@@ -1,30 +1,35 @@
-//! What a consult returns. The fields of `details` are those of bpx-consult.
-
-use serde_json::{Value, json};
+//! What a consult returns.
 
 use super::consultation::{Consultation, SeatReply, Turn};
+use super::details::{
+    AdviceDetails, ConsultDetails, ModeDetails, ReportedMode, SeatDetails, SeatOutcome, SeatStatus, StopReason, Tokens,
+};
+use super::settings::ConsultMode;
 use crate::base::text;
 
 pub struct Advice {
     pub text: String,
-    pub details: Value,
+    pub details: AdviceDetails,
     /// False if no advisor said anything, so that the text is only an explanation.
     pub has_advice: bool,
 }
 
 impl Advice {
-    /// For a consult that did not begin. `mode` may be `disabled` or `capped`.
-    pub fn refusal(mode: &str, text: String) -> Self {
+    /// For a consult that did not begin.
+    pub fn refusal(mode: ReportedMode, text: String) -> Self {
         let text = text::printable(&text);
-        Self { details: json!({ "mode": mode, "stopReason": "error", "errorMessage": text }), text, has_advice: false }
+        let details = AdviceDetails {
+            mode,
+            stop_reason: StopReason::Error,
+            error_message: Some(text.clone()),
+            consult: None,
+            subject: None,
+        };
+        Self { details, text, has_advice: false }
     }
 }
 
 impl Turn {
-    pub fn status(&self) -> &'static str {
-        if self.outcome.is_ok() { "ok" } else { "error" }
-    }
-
     pub fn who(&self) -> String {
         format!("{} ({})", self.label, self.responder)
     }
@@ -44,45 +49,44 @@ impl Turn {
         self.outcome.is_ok().then(|| format!("### {}\n\n{}", self.who(), self.words()))
     }
 
-    /// What is known of each seat, beside the mode's own `fields`.
-    pub fn details(&self, fields: Value) -> Value {
-        let mut details = json!({ "model": self.responder, "status": self.status() });
-        merge(&mut details, fields);
-        let more = match &self.outcome {
-            Ok(answer) => json!({ "text": answer.text, "fittedTokens": answer.fitted_tokens, "ledger": answer.ledger }),
-            Err(cause) => json!({ "errorMessage": cause }),
+    /// `part` is what the seat was in its mode.
+    pub fn details<Part>(&self, part: Part) -> SeatDetails<Part> {
+        let (status, outcome) = match &self.outcome {
+            Ok(SeatReply { text, fitted_tokens, ledger, .. }) => (
+                SeatStatus::Ok,
+                SeatOutcome::Answered { text: text.clone(), fitted_tokens: *fitted_tokens, ledger: *ledger },
+            ),
+            Err(cause) => (SeatStatus::Error, SeatOutcome::Failed { error_message: cause.clone() }),
         };
-        merge(&mut details, more);
-        details
-    }
-}
-
-fn merge(details: &mut Value, more: Value) {
-    if let (Value::Object(details), Value::Object(more)) = (details, more) {
-        details.extend(more.into_iter().filter(|(_, value)| !value.is_null()));
+        SeatDetails { model: self.responder.clone(), status, part, outcome }
     }
 }
 
 impl Consultation<'_> {
     /// `last` is the turn that was to give the result, and `earlier` those that led up to it.
-    pub fn advice(&self, paragraphs: Vec<String>, earlier: &[Turn], last: &Turn, fields: Value) -> Advice {
+    pub fn advice(&self, paragraphs: Vec<String>, earlier: &[Turn], last: &Turn, of_mode: ModeDetails) -> Advice {
         let answers = || earlier.iter().chain([last]).filter_map(|turn| turn.outcome.as_ref().ok());
         let shown = answers().next_back().cloned().unwrap_or_default();
         let usage = *self.usage.borrow();
-        let mut details = json!({
-            "mode": self.mode,
-            "advisorModel": last.responder,
-            "usage": { "input": usage.tokens() - usage.output, "output": usage.output, "total": usage.tokens() },
-            "fittedTokens": shown.fitted_tokens,
-            "omitted": shown.ledger.dropped,
-            "ledger": shown.ledger,
-            "stopReason": match &last.outcome {
-                Ok(answer) => if answer.is_cut_off { "length" } else { "stop" },
-                Err(_) => if self.cancel.is_cancelled() { "aborted" } else { "error" },
-            },
-        });
-        merge(&mut details, json!({ "thinkingLevel": shown.thinking, "errorMessage": last.outcome.as_ref().err() }));
-        merge(&mut details, fields);
+        // bpx-consult reports a gut-check as solo.
+        let mode = if self.mode == ConsultMode::GutCheck { ReportedMode::Solo } else { self.mode.into() };
+        let stop_reason = match &last.outcome {
+            Ok(answer) if answer.is_cut_off => StopReason::Length,
+            Ok(_) => StopReason::Stop,
+            Err(_) if self.cancel.is_cancelled() => StopReason::Aborted,
+            Err(_) => StopReason::Error,
+        };
+        let consult = ConsultDetails {
+            advisor_model: last.responder.clone(),
+            usage: Tokens { input: usage.tokens() - usage.output, output: usage.output, total: usage.tokens() },
+            fitted_tokens: shown.fitted_tokens,
+            omitted: shown.ledger.dropped,
+            ledger: shown.ledger,
+            thinking_level: shown.thinking,
+            of_mode,
+        };
+        let error_message = last.outcome.as_ref().err().cloned();
+        let details = AdviceDetails { mode, stop_reason, error_message, consult: Some(consult), subject: None };
         let paragraphs = paragraphs.into_iter().chain(cuts_note(answers().collect())).filter(|it| !it.is_empty());
         let text = text::printable(&paragraphs.collect::<Vec<_>>().join("\n\n"));
         Advice { text, details, has_advice: answers().next().is_some() }

@@ -80,9 +80,9 @@ impl Cli {
 
     pub async fn ask(&self, host: &Host, cwd: &str, input: String) -> Result<String, String> {
         let preset = self.preset();
-        let args = match preset.filter(|_| self.backend.args.is_empty()) {
-            Some(preset) => preset.args.iter().map(|arg| arg.to_string()).collect(),
-            None => self.backend.args.clone(),
+        let args = match preset {
+            Some(preset) if self.backend.args.is_empty() => preset.args.iter().map(|arg| arg.to_string()).collect(),
+            _ => self.backend.args.clone(),
         };
         let variables = preset.into_iter().flat_map(|preset| preset.environment).chain([&(environment::CHILD, "1")]);
         let environment: BTreeMap<_, _> = variables.map(|&(name, value)| (name.into(), Some(value.into()))).collect();

@@ -2,9 +2,8 @@
 
 use std::cell::RefCell;
 
-use serde_json::json;
-
 use super::breaker::Breaker;
+use super::details::{ProgressDetails, SeatProgress};
 use super::reasoning::advice_in;
 use super::settings::{ConsultConfig, ConsultMode};
 use super::staffing::{Responder, Staffing};
@@ -267,7 +266,8 @@ impl Consultation<'_> {
 
     fn show(&self, seat: &Seat, mark: Mark, note: &str) {
         let mut board = self.board.borrow_mut();
-        (board[seat.row].mark, board[seat.row].note) = (mark, text::one_line(note, 100));
+        board[seat.row].mark = mark;
+        board[seat.row].note = text::one_line(note, 100);
         if mark == Mark::Active && note.is_empty() {
             board[seat.row].since = Some(self.host.now());
         }
@@ -275,8 +275,8 @@ impl Consultation<'_> {
             [&row.label, &row.responder, &row.note].into_iter().filter(|it| !it.is_empty()).cloned().collect::<Vec<_>>()
         };
         let items = board.iter().map(|row| Item::new(row.mark, line(row).join(" · ")));
-        let seats = board.iter().map(|row| json!({ "seat": row.label, "model": row.responder, "status": row.mark }));
-        let details = json!({ "mode": self.mode, "seats": seats.collect::<Vec<_>>() });
+        let seats = board.iter().map(|row| SeatProgress { seat: &row.label, model: &row.responder, status: row.mark });
+        let details = ProgressDetails { mode: self.mode, seats: seats.collect() };
         let screen = Screen::info(format!("Consulting: {}", self.mode)).list("", items);
         self.host.live_progress(screen, details, self.at_work(&board));
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use serde_json::{Value, json};
 
 use super::ConsultError;
 use super::advice::Advice;
 use super::consultation::{Asking, Consultation, Seat, Turn};
+use super::details::{Member, ModeDetails};
 use super::personas::Persona;
 use super::staffing::{Responder, SeatRequest};
 use super::verdict::{self, Confidence};
@@ -69,16 +69,16 @@ impl Consultation<'_> {
         paragraphs.extend(likeness_note(&answered, &seats));
         let member = |(member, turn): (&Persona, &Turn)| {
             let verdict = turn.verdict().map(|verdict| verdict.decision);
-            turn.details(json!({ "persona": member.key, "stance": member.stance, "verdict": verdict }))
+            turn.details(Member { persona: member.key.clone(), stance: member.stance, verdict })
         };
-        let fields = json!({
-            "members": members.iter().zip(&turns).map(member).collect::<Value>(),
-            "synthesizer": synthesis.responder,
-            "confidence": confidence.score(),
-            "confidenceBreakdown": confidence,
-            "disagreement": disagreement,
-        });
-        Ok(self.advice(paragraphs, &turns, &synthesis, fields))
+        let details = ModeDetails::Council {
+            members: members.iter().zip(&turns).map(member).collect(),
+            synthesizer: synthesis.responder.clone(),
+            confidence: confidence.score(),
+            confidence_breakdown: confidence,
+            disagreement,
+        };
+        Ok(self.advice(paragraphs, &turns, &synthesis, details))
     }
 
     async fn synthesize(&self, seat: &Seat, turns: &[Turn], disagreement: Option<&str>) -> Turn {

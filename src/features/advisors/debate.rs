@@ -1,15 +1,15 @@
 //! A debate: an advocate and a critic in turn, and a ruling that has seen every turn.
 
-use serde_json::{Value, json};
-
 use super::ConsultError;
 use super::advice::Advice;
 use super::consultation::{Asking, Consultation, Turn};
+use super::details::{DebateTurn, ModeDetails};
 use super::personas::Persona;
 use super::settings::Stance;
 use super::staffing::SeatRequest;
 use crate::base::text;
 use crate::kernel::context::estimate;
+use crate::kernel::feature::prose;
 
 const ROLES: [&str; 2] = ["advocate", "critic"];
 
@@ -79,16 +79,17 @@ impl Consultation<'_> {
             Some(section) => paragraphs.push(section),
             None => paragraphs.extend([ruling.words()].into_iter().chain(turns.iter().filter_map(Turn::section))),
         }
-        let step = |(at, turn): (usize, &Turn)| turn.details(json!({ "round": at / 2 + 1, "role": ROLES[at % 2] }));
-        let fields = json!({
-            "rounds": rounds,
-            "advocate": sides[0].key,
-            "critic": sides[1].key,
-            "synthesizer": ruling.responder,
-            "steps": turns.iter().enumerate().map(step).collect::<Value>(),
-            "finalTranscriptTokens": finished.iter().map(|(_, said)| estimate::text(said)).sum::<usize>(),
-            "verdict": ruling.verdict().map(|verdict| verdict.decision),
-        });
-        Ok(self.advice(paragraphs, &turns, &ruling, fields))
+        let step = |(at, turn): (usize, &Turn)| turn.details(DebateTurn { round: at / 2 + 1, role: ROLES[at % 2] });
+        let details = ModeDetails::Debate {
+            rounds,
+            advocate: sides[0].key.clone(),
+            critic: sides[1].key.clone(),
+            synthesizer: ruling.responder.clone(),
+            steps: turns.iter().enumerate().map(step).collect(),
+            final_transcript_tokens: finished.iter().map(|(_, said)| estimate::text(said)).sum(),
+            verdict: ruling.verdict().map(|verdict| verdict.decision),
+            excerpt: prose(&paragraphs[1..].join("\n")),
+        };
+        Ok(self.advice(paragraphs, &turns, &ruling, details))
     }
 }

@@ -36,7 +36,10 @@ impl DefaultSeat {
     }
 
     pub fn model<'a>(self, primary: &'a ModelInfo, available: &'a [ModelInfo]) -> &'a ModelInfo {
-        let Some(own) = Release::of(&primary.id).filter(|_| primary.input_price > 0.0) else { return primary };
+        let own = match Release::of(&primary.id) {
+            Some(own) if primary.input_price > 0.0 => own,
+            _ => return primary,
+        };
         let mut candidates: Vec<(&ModelInfo, Release)> = available
             .iter()
             .filter(|model| can_stand_in(model, primary))

@@ -8,6 +8,7 @@ mod consultation;
 mod council;
 mod debate;
 mod default_seat;
+pub mod details;
 mod health;
 mod overview;
 mod personas;
@@ -104,7 +105,7 @@ impl Advisors {
         self.live.borrow_mut().push(job.cancel.clone());
         let advice = self.hold(&job, mode, request).await;
         self.live.borrow_mut().retain(|cancel| !cancel.is_same(job.cancel));
-        advice.unwrap_or_else(|error| Advice::refusal(mode.name(), error.to_string()))
+        advice.unwrap_or_else(|error| Advice::refusal(mode.into(), error.to_string()))
     }
 
     /// Stops every consult, and says how many there were.

@@ -17,7 +17,7 @@ pub struct Seat {
     /// What results call the persona.
     name: String,
     pub stance: &'static str,
-    /// Of the settings that say who sits there.
+    /// The key of the settings that say who has this seat.
     pub key: Key,
     pub model: String,
     /// The model with its thinking level, or what answers in its place.

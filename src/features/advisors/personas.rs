@@ -5,7 +5,7 @@ use super::settings::{ConsultConfig, PersonaConfig, SeatConfig, Stance};
 use super::staffing::SeatRequest;
 use crate::base::text;
 
-/// Those without a default sit where the solo advisor does.
+/// A persona without a default seat gets the solo advisor's.
 const BUILT_IN: [(&str, Stance, Option<DefaultSeat>, &str); 7] = [
     ("architect", Stance::For, Some(DefaultSeat::STRONGER), include_str!("personas/architect.md")),
     ("critic", Stance::Against, Some(DefaultSeat::SAME), include_str!("personas/critic.md")),
@@ -80,7 +80,7 @@ impl Persona {
         }
     }
 
-    /// That seat, but for what the user has set for this persona.
+    /// The seat `other`, changed by what the user has set for this persona.
     pub fn in_place_of(&self, other: SeatRequest) -> SeatRequest {
         let thinking_level = self.own_seat.thinking_level.or(other.seat.thinking_level);
         let names_its_own = self.own_seat.model.is_some() || self.own_seat.backend.is_some();

@@ -64,7 +64,7 @@ pub fn find(prompt: &str) -> Option<Phrase> {
             parts.iter().zip(window).all(matches).then_some(())?;
             let rest = || after.iter().take_while(|word| word.clause == clause);
             let before = words[..at].iter().rfind(|word| !is_among(FILLERS, word)).filter(|word| word.clause == clause);
-            let after_colon = after.first().filter(|_| prompt[window[parts.len() - 1].end..].starts_with(':'));
+            let after_colon = if prompt[window[parts.len() - 1].end..].starts_with(':') { after.first() } else { None };
             let is_withdrawn = before.is_some_and(|word| is_among(DISMISSALS, word))
                 || after_colon.is_some_and(|word| is_among("no|not|unnecessary", word))
                 || rest().take(WORDS_AFTER).take_while(|word| !is_among(SUBJECTS, word)).any(negates);
@@ -88,9 +88,10 @@ fn words(prompt: &str) -> Vec<Word> {
         if length > 0 {
             at += length;
             let word = Word { text: rest[..length].to_lowercase().replace('’', "'"), end: at, clause, is_negated };
-            let joins_a_new_wish = word.text == "and" && !words.last().is_some_and(|last| is_among("go|try", last));
-            if is_among(TURNS, &word) || joins_a_new_wish {
-                (clause, is_negated) = (clause + 1, is_left_open && joins_a_new_wish);
+            let joins_a_new_request = word.text == "and" && !words.last().is_some_and(|last| is_among("go|try", last));
+            if is_among(TURNS, &word) || joins_a_new_request {
+                clause += 1;
+                is_negated = is_left_open && joins_a_new_request;
             }
             is_negated |= negates(&word);
             words.push(word);
@@ -115,7 +116,8 @@ fn words(prompt: &str) -> Vec<Word> {
         if ends_clause || is_a_dash {
             let ends_sentence = ".!?".contains(first) || rest.starts_with("\n\n");
             is_left_open = !ends_sentence && (is_left_open || ends_in_negation(&words, clause));
-            (clause, is_negated) = (clause + 1, is_left_open);
+            clause += 1;
+            is_negated = is_left_open;
         }
     }
     words

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::base::json;
 use crate::base::schema::{self, Reader};
 use crate::host::models::Thinking;
-use crate::kernel::config::{Lists, Settings};
+use crate::kernel::config::{Format, Lists, Settings};
 use crate::named_enum;
 
 named_enum! {
@@ -262,13 +263,12 @@ impl ConsultConfig {
     }
 }
 
+pub static FORMAT: Format<ConsultConfig> = Format { schema: || &SCHEMA, read: json::take };
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<ConsultConfig>(Reader::Person));
+
 impl Settings for ConsultConfig {
     const LISTS: Lists = Lists::Replace;
-
-    fn schema() -> &'static Value {
-        static SCHEMA: LazyLock<Value> = LazyLock::new(|| schema::of::<ConsultConfig>(Reader::Person));
-        &SCHEMA
-    }
 
     fn is_tightened_by(&self, name: &str, value: &Value) -> bool {
         let limit = u64::from(self.max_consults_per_turn);

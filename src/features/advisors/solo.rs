@@ -1,12 +1,12 @@
 //! One advisor: a solo consult, or a gut-check.
 
-use serde_json::json;
-
 use super::advice::Advice;
 use super::consultation::{Asking, Consultation};
+use super::details::ModeDetails;
 use super::personas::Persona;
 use super::settings::ConsultMode;
 use super::staffing::SeatRequest;
+use crate::kernel::feature::prose;
 
 const GUT_CHECK_LIMIT_MS: u32 = 60_000;
 
@@ -34,8 +34,11 @@ impl Consultation<'_> {
 
         let title = if is_gut_check { "Gut-check" } else { "Advice" };
         let title = if turn.outcome.is_ok() { format!("{title} from the {}:", turn.who()) } else { String::new() };
-        // bpx-consult reports a gut-check as solo.
-        let fields = json!({ "mode": "solo", "requestedMode": self.mode, "persona": persona.map(|it| it.key) });
-        self.advice(vec![title, turn.words()], &[], &turn, fields)
+        let details = ModeDetails::Solo {
+            requested_mode: self.mode,
+            persona: persona.map(|it| it.key),
+            excerpt: prose(&turn.words()),
+        };
+        self.advice(vec![title, turn.words()], &[], &turn, details)
     }
 }

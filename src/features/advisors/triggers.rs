@@ -110,9 +110,12 @@ impl Watch {
             self.repeats = if fingerprint == self.last_call { self.repeats + 1 } else { 1 };
             self.last_call = fingerprint;
             if self.failures >= limit {
-                (trigger, self.failures, self.repeats) = (Some(Trigger::Failing(limit)), 0, 0);
+                trigger = Some(Trigger::Failing(limit));
+                self.failures = 0;
+                self.repeats = 0;
             } else if self.repeats >= limit {
-                (trigger, self.repeats) = (trigger.or(Some(Trigger::Repeating(limit))), 0);
+                trigger = trigger.or(Some(Trigger::Repeating(limit)));
+                self.repeats = 0;
             }
         }
         trigger

@@ -2,9 +2,9 @@
 
 use super::frontmatter::{self, Fields, FrontmatterError};
 use super::rights::Concern;
+use super::settings::ThinkingChoice;
 use super::{Agent, Scope, Tier, grant, typos};
 use crate::base::{path, text};
-use crate::kernel::config::ThinkingChoice;
 
 const MAX_NAME_CHARS: usize = 100;
 

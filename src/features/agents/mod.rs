@@ -4,12 +4,13 @@
 
 mod catalog;
 mod file;
-pub mod folders;
+pub(crate) mod folders;
 mod frontmatter;
 mod grant;
 mod model_choice;
 pub mod rights;
 mod search;
+pub(crate) mod settings;
 pub(crate) mod surface;
 mod tool_list;
 mod tool_names;
@@ -43,7 +44,7 @@ pub struct Agent {
     pub concern: Concern,
     pub rights: Rights,
     pub tool_list: ToolList,
-    /// As written, best first. Empty for `inherit`.
+    /// The models as its file names them, best first. Empty for `inherit`.
     pub models: Vec<String>,
     pub thinking: Option<Thinking>,
     pub tier: Tier,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Agent;
+use super::settings::AgentsConfig;
 use crate::base::text;
 use crate::host::models::Models;
 use crate::kernel::config::Config;
@@ -19,7 +20,7 @@ impl Agent {
         models: &Models,
         warnings: &mut Vec<String>,
     ) -> Option<ModelChoice> {
-        let overrides = &config.agents.model_overrides;
+        let overrides = &config.group::<AgentsConfig>().model_overrides;
         let tier_key = format!("tier/{}", self.tier);
         let for_tier =
             lookup(overrides, &tier_key).map(String::as_str).or(environment.get(TIER_MODELS[self.tier as usize]));
@@ -43,7 +44,7 @@ impl Agent {
             .or_else(|| first_available(&tier_key, for_tier.into_iter().collect()))
             .or(models.current.as_ref().map(|model| (model, None)))?;
         // A suffix in an override is an override. Otherwise no built-in agent could be given one.
-        let thinking = match self.setting(&config.agents.thinking_overrides) {
+        let thinking = match self.setting(&config.group::<AgentsConfig>().thinking_overrides) {
             Some(choice) => choice.level(),
             None => overridden.and(suffix).or(self.thinking).or(suffix),
         };

@@ -4,7 +4,7 @@ use super::feature::{Checkpoint, Contract, Decision, Feature, Skill};
 use super::{Artifacts, StepHandoff, line, names};
 use crate::base::text;
 
-/// Of checkpoints, and of interviews that have answers.
+/// How many checkpoints are told, and how many interviews that have answers.
 const MOST_RECENT: usize = 5;
 
 /// What a route takes from its feature.
@@ -24,7 +24,7 @@ impl Artifacts<'_> {
 }
 
 impl Feature {
-    /// Those of all its contracts, each once.
+    /// The commands of all the feature's contracts, each once.
     pub fn commands(&self) -> Vec<String> {
         let mut seen = std::collections::BTreeSet::new();
         self.contracts.iter().flat_map(|it| &it.commands).filter(|command| seen.insert(*command)).cloned().collect()

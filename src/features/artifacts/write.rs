@@ -17,7 +17,7 @@ const MAX_TEXT_CHARS: usize = 4000;
 const MAX_ITEMS: usize = 30;
 const MAX_ITEM_CHARS: usize = 1000;
 const TITLE_CHARS: usize = 200;
-/// Of contracts, and of skills.
+/// The most contracts that a feature has, and the most skills.
 const MAX_NAMED: usize = 50;
 
 named_enum! {

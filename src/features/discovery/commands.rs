@@ -2,10 +2,10 @@
 //! step is not offered a check that it would be refused.
 
 use super::packages::Package;
+use crate::features::guard::settings::Safety;
 use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::manifests::Stack::{self, *};
 use crate::features::guard::shell::{self, Class, Setting, is_check_name};
-use crate::kernel::config::Safety;
 use crate::kernel::layout::Layout;
 
 use self::Purpose::*;
@@ -65,7 +65,7 @@ const USUAL: &[(Stack, Purpose, u8, &str, &str)] = &[
     (Cmake, Build, 0, "", "cmake --build build"),
 ];
 
-/// As typed in the working folder, which `cwd` gives like a folder's path.
+/// The project's commands, as they are typed in the working folder. `cwd` is spelt like a folder's path.
 pub fn find(packages: &[Package], layout: &Layout, cwd: &str, manifests: &Manifests) -> Vec<(Purpose, String)> {
     let (facts, safety) = (&layout.facts, &Safety::default());
     let setting =

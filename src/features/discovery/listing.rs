@@ -67,7 +67,7 @@ fn paths(lines: &str) -> impl Iterator<Item = &str> {
     named.map(|file| file.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')).unwrap_or(file))
 }
 
-/// Those of the sorted paths that start with `prefix`.
+/// The paths that start with `prefix`. `files` must be sorted.
 pub fn starting_with<'a, 'b>(files: &'a [&'b str], prefix: &str) -> &'a [&'b str] {
     let rest = &files[files.partition_point(|file| *file < prefix)..];
     &rest[..rest.partition_point(|file| file.starts_with(prefix))]
@@ -76,7 +76,7 @@ pub fn starting_with<'a, 'b>(files: &'a [&'b str], prefix: &str) -> &'a [&'b str
 /// A folder as a range of the sorted paths, so that no tree is ever built.
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
-    /// With its last slash, or empty for the root.
+    /// The folder's path with its last slash, or empty for the root.
     pub path: &'a str,
     /// All below it.
     pub files: &'a [&'a str],

@@ -37,7 +37,7 @@ pub struct Package<'a> {
     pub folder: Folder<'a>,
     /// By their paths in the tree. None where only test files give the stack away.
     pub manifests: Vec<String>,
-    /// That of all its manifests.
+    /// The text of all the package's manifests.
     pub text: String,
     /// Its package.json or composer.json.
     pub json: Value,

@@ -65,7 +65,7 @@ pub async fn files(host: &Host, tree: &str) -> HostResult<(String, String)> {
     Ok((lines, note))
 }
 
-/// As git would, so that a path takes one line.
+/// Escapes a path as git would, so that it takes one line.
 fn escaped(file: &str) -> String {
     let mut shown = String::new();
     for character in file.chars() {

@@ -1,13 +1,14 @@
 //! Decides whether one tool call of one step may run, and asks the user where that is theirs to say.
 
 mod command;
-pub mod consents;
+pub(crate) mod consents;
 mod credentials;
 mod paths;
 mod reach;
 mod refusal;
 mod safeguards;
-pub mod secrets;
+pub(crate) mod secrets;
+pub mod settings;
 pub mod shell;
 mod survey;
 
@@ -20,6 +21,7 @@ pub use self::paths::{PROTECTED, absolute_path};
 pub use self::reach::{Discarding, Named, Reach};
 pub use self::refusal::Refusal;
 pub use self::safeguards::Safeguards;
+use self::settings::Safety;
 use self::shell::Access;
 use crate::base::{path, text};
 use crate::features::agents::rights::{Rights, Tool};
@@ -27,7 +29,6 @@ use crate::features::sandbox::Confinement;
 use crate::host::Host;
 use crate::host::files::{Resolved, Stat};
 use crate::host::message::{Block, ToolCall};
-use crate::kernel::config::Safety;
 use crate::kernel::layout::Layout;
 
 /// What an allowed call may do to the tree.

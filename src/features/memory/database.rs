@@ -95,7 +95,7 @@ impl Database {
         host.request(Identify { path: self.path.clone() }).await.map_err(|error| self.host_failure(error))
     }
 
-    /// Also opens the connection, so that nothing is awaited between that and its use.
+    /// Takes the lock and opens the connection, so that nothing is awaited between opening and use.
     async fn lock(&self, host: &Host, write: bool) -> Result<HeldLock, MemoryError> {
         let give_up_at = host.now() + LOCK_WAIT_MS;
         let lock = loop {

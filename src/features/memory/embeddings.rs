@@ -129,7 +129,7 @@ impl Memory<'_> {
 
     /// Embeds every active record that has no vector from the configured model, and shows progress.
     pub async fn fill_vectors(&self) -> Result<(), MemoryError> {
-        /// Also ends the progress line when the call is cancelled.
+        /// Ends the progress line when it is dropped, also in a call that is cancelled.
         struct Filling<'a>(&'a Memory<'a>, Cell<bool>);
         impl Drop for Filling<'_> {
             fn drop(&mut self) {
@@ -173,7 +173,8 @@ impl Memory<'_> {
                     })
                 };
                 database.write(self.host, save).await?;
-                (done, after) = (done + batch.len() as u32, *last);
+                done += batch.len() as u32;
+                after = *last;
             }
         }
         Ok(())

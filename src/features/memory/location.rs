@@ -25,7 +25,10 @@ async fn main_checkout(host: &Host, layout: &Layout) -> Option<String> {
     let own = path::resolve(&layout.tree, pointer.strip_prefix("gitdir:")?.trim());
     // A submodule has a pointer too, but no common folder. A bare repository has no checkout.
     let common = path::resolve(&own, read(path::join(&own, "commondir")).await?.trim());
-    let checkout = path::parent(&common).filter(|_| path::file_name(&common) == ".git")?;
+    if path::file_name(&common) != ".git" {
+        return None;
+    }
+    let checkout = path::parent(&common)?;
     host.resolve(checkout).await.ok().filter(|real| real.exists).map(|real| real.path)
 }
 
@@ -35,9 +38,11 @@ pub struct Tracking(RefCell<HashMap<String, (String, bool)>>);
 
 impl Tracking {
     pub async fn is_tracked(&self, host: &Host, home: &Layout) -> bool {
+        if !home.in_git {
+            return false;
+        }
         let file = home.project_file(FILE);
-        let Some(found) = host.request(Identify { path: file.clone() }).await.ok().flatten().filter(|_| home.in_git)
-        else {
+        let Some(found) = host.request(Identify { path: file.clone() }).await.ok().flatten() else {
             return false;
         };
         if let Some((_, is_tracked)) = self.0.borrow().get(&file).filter(|(identity, _)| *identity == found.identity) {

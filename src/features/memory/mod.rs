@@ -14,6 +14,7 @@ mod record;
 mod review;
 mod schema;
 pub(crate) mod search;
+pub mod settings;
 mod store;
 pub(crate) mod surface;
 mod terms;
@@ -29,9 +30,9 @@ use std::rc::Rc;
 use self::database::Database;
 pub use self::database::MemoryError;
 use self::record::Scope;
+use self::settings::MemoryConfig;
 use crate::base::time;
 use crate::host::Host;
-use crate::kernel::config::MemoryConfig;
 use crate::kernel::config::environment::Environment;
 use crate::kernel::layout::Layout;
 

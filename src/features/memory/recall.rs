@@ -11,7 +11,7 @@ const RECALLED_ON_PROMPT: usize = 3;
 const PROMPT_BUDGET: usize = 500;
 const SHORT_PROMPT_TERMS: usize = 8;
 const CLEAR_SIMILARITY: f64 = 0.55;
-/// Of a longer prompt only the ends are looked at, where the request usually is.
+/// Only the ends of a longer prompt are looked at, where the request usually is.
 const MAX_PROMPT_BYTES: usize = 4_000;
 
 #[derive(Default)]
@@ -40,11 +40,8 @@ impl Hit {
 
     fn line(&self, with_evidence: bool, max_chars: usize) -> String {
         let record = &self.record;
-        let evidence = record
-            .evidence
-            .as_ref()
-            .filter(|_| with_evidence)
-            .map(|evidence| format!("evidence: {}", text::one_line(evidence, 200)));
+        let evidence = if with_evidence { record.evidence.as_ref() } else { None };
+        let evidence = evidence.map(|evidence| format!("evidence: {}", text::one_line(evidence, 200)));
         let remarks: Vec<String> =
             evidence.into_iter().chain([self.warning()]).filter(|remark| !remark.is_empty()).collect();
         let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };

@@ -61,6 +61,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// The record that this one replaces once it is approved.
+    pub fn would_replace(&self) -> Option<&String> {
+        if self.status() == Status::Pending { self.supersedes_id.as_ref() } else { None }
+    }
+
     /// pi-chalin reads an unknown status as active.
     pub fn status(&self) -> Status {
         Status::parse(&self.status).unwrap_or(Status::Active)

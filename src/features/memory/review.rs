@@ -31,7 +31,7 @@ pub struct Overview {
     pub counts: BTreeMap<Status, usize>,
     pub pending: Vec<Record>,
     pub conflicting: Vec<Record>,
-    /// With the files that have changed.
+    /// The records that rest on files that have changed, each with those files.
     pub stale: Vec<(Record, Vec<String>)>,
     pub newest: Vec<Record>,
     pub problems: Vec<MemoryError>,
@@ -214,7 +214,9 @@ impl Memory<'_> {
         }
         if !self.uses_built_in() {
             overview.unsearched = overview.counts.remove(&Status::Active).unwrap_or(0);
-            (overview.newest, overview.conflicting, resting_on_files) = Default::default();
+            overview.newest = Default::default();
+            overview.conflicting = Default::default();
+            resting_on_files = Default::default();
         }
         overview.problems.extend(self.distrust.clone().map(MemoryError::Distrusted));
         let changed = self.changed_files(&resting_on_files.iter().collect::<Vec<_>>()).await;
@@ -273,8 +275,11 @@ pub(super) fn by_user(kind: &str, record_id: &str, summary: &str, at: &str) -> E
 
 pub(super) fn approve(sql: &Connection, record: &mut Record, now: &str) -> rusqlite::Result<()> {
     // Bringing back a record that was replaced undoes that replacement.
-    let replaced =
-        record.superseded_by.take().or(record.supersedes_id.clone().filter(|_| record.status() != Status::Active));
+    let replaced = record.superseded_by.take().or(if record.status() == Status::Active {
+        None
+    } else {
+        record.supersedes_id.clone()
+    });
     if let Some(replaced) = replaced {
         supersede(sql, &replaced, &record.id, REVIEWER, now)?;
     }

@@ -42,7 +42,7 @@ pub struct Found {
     pub notes: Vec<String>,
     /// Whether that is a store that could not be read.
     pub has_failed: bool,
-    /// That Engram, which was there, is not.
+    /// A sentence that says that Engram answered before and no longer does.
     pub outage: Option<String>,
 }
 
@@ -58,7 +58,8 @@ impl Memory<'_> {
             Err(error) => (found.has_failed, found.notes) = (true, vec![error.to_string()]),
         }
         found.outage = self.outage();
-        for database in self.readable().into_iter().filter(|_| self.uses_built_in()) {
+        let databases = if self.uses_built_in() { self.readable() } else { Vec::new() };
+        for database in databases {
             // Without a store there is nothing to compare with, so the query is not sent anywhere.
             if meaning.is_none() && self.config.embeddings.is_set() && database.exists(self.host).await {
                 let embedded = self.embed_query(query, patience_ms).await;

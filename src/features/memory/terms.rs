@@ -88,7 +88,7 @@ enum Purpose {
     Index,
     /// What a text is about.
     Content,
-    /// That, and the words that are usually passed over.
+    /// What a text is about, and also the words that are usually passed over.
     Everything,
 }
 

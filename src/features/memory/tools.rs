@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::engram::Urgency;
 use super::recall::Recalled;
-use super::record::Scope;
+use super::record::{Record, Scope};
 use super::write::{Candidate, Saved, Source};
 use super::{Memory, MemoryError};
 use crate::base::json;
@@ -91,6 +91,29 @@ fn number<const HUNDREDTHS: u32>() -> f64 {
     f64::from(HUNDREDTHS) / 100.0
 }
 
+#[derive(Serialize)]
+struct WriteDetails {
+    record: Record,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SearchDetails<'a> {
+    text: &'a str,
+    results: Vec<FoundRecord<'a>>,
+    token_budget: usize,
+    estimated_tokens: usize,
+    omitted: usize,
+}
+
+#[derive(Serialize)]
+struct FoundRecord<'a> {
+    record: &'a Record,
+    score: f64,
+    highlights: &'a [String],
+    stale: bool,
+}
+
 impl Memory<'_> {
     /// Takes one of the three names.
     pub async fn call_tool(
@@ -120,7 +143,7 @@ impl Memory<'_> {
                 .await?
             }
         };
-        Ok(ToolResult { is_error: false, text: text::printable(&outcome), details: json!({ "record": record }) })
+        Ok(ToolResult::new(text::printable(&outcome), WriteDetails { record }))
     }
 
     async fn search_tool(&self, search: Search) -> Result<ToolResult, MemoryError> {
@@ -133,15 +156,20 @@ impl Memory<'_> {
         found.notes.extend(self.distrust.clone().map(|reason| MemoryError::Distrusted(reason).to_string()));
         let recalled = Recalled::within(found, budget, search.include_evidence);
         let text = recalled.answer();
-        let result = |hit: &super::search::Hit| json!({ "record": hit.record, "score": hit.score, "highlights": hit.highlights, "stale": !hit.changed_files.is_empty() });
-        let details = json!({
-            "text": text,
-            "results": recalled.hits.iter().map(result).collect::<Vec<_>>(),
-            "tokenBudget": budget,
-            "estimatedTokens": estimate::text(&recalled.text),
-            "omitted": recalled.omitted,
+        let results = recalled.hits.iter().map(|hit| FoundRecord {
+            record: &hit.record,
+            score: hit.score,
+            highlights: &hit.highlights,
+            stale: !hit.changed_files.is_empty(),
         });
-        Ok(ToolResult { is_error: false, text, details })
+        let details = SearchDetails {
+            text: &text,
+            results: results.collect(),
+            token_budget: budget,
+            estimated_tokens: estimate::text(&recalled.text),
+            omitted: recalled.omitted,
+        };
+        Ok(ToolResult::new(text.clone(), details))
     }
 
     /// Stores the bullets of a step's Memory Candidates, and says what became of each.

@@ -32,7 +32,7 @@ pub struct Candidate {
 pub enum Source<'a> {
     User,
     PrimaryAgent,
-    /// With the real paths of the files that it read.
+    /// A step, with the real paths of the files that it read.
     Step {
         agent: &'a str,
         files_read: &'a BTreeSet<String>,
@@ -199,7 +199,7 @@ impl Memory<'_> {
 }
 
 impl Draft {
-    /// Also returns the record whose text no longer holds, as it was.
+    /// Saves the draft. Returns the result, and the record whose text no longer holds, as it was.
     fn save_over(self, sql: &Connection, replaced: Option<Record>) -> rusqlite::Result<(Saved, Option<Record>)> {
         // A pending revision stands for the record that it would replace.
         let before = match &replaced {
@@ -323,7 +323,8 @@ impl Draft {
     fn replace(self, sql: &Connection, old: Record) -> rusqlite::Result<Saved> {
         let event = self.event("revise", &old.id, &self.reason);
         let outcome = format!("Revised {}, which said: {}", old.id, text::one_line(&redact::text(&old.content), 200));
-        let (new, replaces) = (self.record, old.supersedes_id.clone().filter(|_| old.status() == Status::Pending));
+        let new = self.record;
+        let replaces = old.would_replace().cloned();
         store::log(
             sql,
             Event { previous_content: Some(old.content.clone()), next_content: Some(new.content.clone()), ..event },

@@ -13,7 +13,7 @@ const SENSITIVE: [&str; 6] = ["decision", "preference", "security", "safety", "a
 pub enum Author {
     User,
     PrimaryAgent,
-    /// With whether it really read a file that it cites.
+    /// A step, with whether it really read a file that it cites.
     Step {
         has_evidence: bool,
     },
@@ -22,12 +22,12 @@ pub enum Author {
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Keep,
-    /// With the reason, and pi-chalin's `trigger`.
+    /// The record waits for review. Holds the reason, and pi-chalin's `trigger`.
     Hold(&'static str, String),
     Reject(&'static str, &'static str),
 }
 
-/// Also `decisions` and `security-note`.
+/// Variants of a category count too, such as `decisions` and `security-note`.
 pub fn is_sensitive(category: &str) -> bool {
     SENSITIVE.iter().any(|sensitive| category.contains(sensitive))
 }

@@ -17,7 +17,7 @@ use std::cell::{Cell, OnceCell};
 
 use self::bubblewrap::Bubblewrap;
 pub use self::enclosure::Enclosure;
-pub use self::probe::Probes;
+pub use self::probe::{Probes, Sandboxing};
 pub use self::walls::{Contents, Site};
 use crate::base::{path, sha256, text};
 use crate::host::Host;

@@ -14,8 +14,12 @@ use crate::host::message::Block;
 use crate::host::session::{System, Variables};
 use crate::host::system::RunProcess;
 use crate::host::tools::{RunTool, ShellCommand};
-use crate::kernel::config::Sandboxing;
 use crate::kernel::layout::Layout;
+use crate::named_enum;
+
+named_enum! {
+    pub enum Sandboxing { Required = "required", Auto = "auto", Off = "off" }
+}
 
 const TIMEOUT_MS: u64 = 20_000;
 const INSTALL: &str = "Install the package bubblewrap, as with `apt-get install bubblewrap`.";

@@ -69,7 +69,8 @@ impl Log<'_> {
 
 impl OpenEntry<'_> {
     pub fn end(mut self, outcome: Outcome, detail: &str) {
-        (self.entry.outcome, self.entry.detail) = (outcome, text::one_line(&redact::text(detail), 500));
+        self.entry.outcome = outcome;
+        self.entry.detail = text::one_line(&redact::text(detail), 500);
     }
 }
 

@@ -15,6 +15,7 @@ pub mod request;
 mod result;
 mod rules;
 mod search;
+pub mod settings;
 pub(crate) mod surface;
 mod transport;
 
@@ -30,11 +31,11 @@ pub use self::request::{TOOL, spec};
 pub use self::result::WebResult;
 use self::rules::Rules;
 pub use self::rules::host_problems;
+use self::settings::WebConfig;
 use crate::base::url::{self, Url};
 use crate::base::{text, time};
 use crate::features::guard::secrets::MASK;
 use crate::host::Host;
-use crate::kernel::config::WebConfig;
 use crate::kernel::layout::Layout;
 
 /// For this long, a call with an offset reads the cached copy, so that the parts of a page fit together.

@@ -1,6 +1,6 @@
 //! What a model is told. All that a server wrote, titles and URLs too, stands inside the marking.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::audit::Outcome;
 use super::bundle::{Bundle, Source};
@@ -11,17 +11,37 @@ use crate::base::{sha256, text};
 #[derive(Default)]
 pub struct WebResult {
     pub text: String,
-    /// The bundle, with as much of its sources as the text has.
-    pub details: Value,
+    pub details: WebDetails,
     /// True when there is no source and something went wrong. A refusal is an ordinary result.
     pub is_error: bool,
     pub has_web_text: bool,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum WebDetails {
+    /// The bundle, with as much of its sources as the text has.
+    Served(Box<Bundle>),
+    Failed {
+        diagnostics: Vec<String>,
+    },
+}
+
+impl Default for WebDetails {
+    fn default() -> Self {
+        Self::Failed { diagnostics: Vec::new() }
+    }
+}
+
 impl WebResult {
     pub(super) fn of_failure(failure: &Failure) -> Self {
         let text = text::printable(&format!("Nothing was requested: {}.", request::shown(&failure.to_string())));
-        Self { details: json!({ "diagnostics": [text] }), text, is_error: true, has_web_text: false }
+        Self {
+            details: WebDetails::Failed { diagnostics: vec![text.clone()] },
+            text,
+            is_error: true,
+            has_web_text: false,
+        }
     }
 
     pub(super) fn new(request: &Request, results: Vec<(&Subject, Result<Served, Failure>)>, now: u64) -> Self {
@@ -49,8 +69,12 @@ impl WebResult {
         }
         reply.is_error &= whole.is_none();
         reply.details = match whole {
-            Some(whole) => json!(Bundle { warnings: [whole.warnings, notes].concat(), hops: Vec::new(), ..whole }),
-            None => json!({ "diagnostics": notes }),
+            Some(whole) => WebDetails::Served(Box::new(Bundle {
+                warnings: [whole.warnings, notes].concat(),
+                hops: Vec::new(),
+                ..whole
+            })),
+            None => WebDetails::Failed { diagnostics: notes },
         };
         reply
     }

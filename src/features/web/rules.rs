@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::address::{self, Inside};
+use super::settings::WebConfig;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::base::url::Url;
-use crate::kernel::config::WebConfig;
 
 /// As in Pi, the first that is set counts, and https falls back on the proxy for http.
 pub const PROXY_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];

@@ -25,6 +25,7 @@ mod protected;
 mod rebuilt;
 mod relink;
 pub mod relocation;
+pub mod settings;
 mod shifting;
 mod stakes;
 mod store;

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use super::{Config, Key, Settings};
+use super::Key;
 use crate::base::spelling::resembles;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,11 +32,11 @@ impl DenyList {
     }
 
     /// Whether a setting that was rejected may have been this list, or have held it.
-    pub(super) fn may_be(self, key: &Key, value: &Value) -> bool {
+    pub(super) fn may_be(self, schema: &Value, key: &Key, value: &Value) -> bool {
         let [group, list] = self.key();
         let names: Vec<&str> = key.iter().flat_map(|name| name.split('.')).collect();
         let is_other_setting = |name: &str| {
-            let known = Config::schema()["properties"][group]["properties"].as_object();
+            let known = schema["properties"][group]["properties"].as_object();
             known.is_some_and(|known| known.keys().any(|other| resembles(name, other)))
         };
         let is_in_its_place = match names[..] {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Map;
 
-use super::{Config, Layer};
+use super::{Config, Format, Layer};
 use crate::base::diagnostic::Diagnostic;
 use crate::host::session::Variables;
 use crate::host::{Host, HostResult};
@@ -54,10 +54,10 @@ impl Environment {
         self.is_on(DISABLED) || self.is_on(CHILD)
     }
 
-    pub fn layer(&self) -> (Layer<Config>, Vec<Diagnostic>) {
+    pub fn layer(&self, format: &Format<Config>) -> (Layer<Config>, Vec<Diagnostic>) {
         let (mut all, mut problems) = (Layer::default(), Vec::new());
         for (name, key, value) in OVERRIDES.iter().filter_map(|(name, key)| Some((name, key, self.get(name)?))) {
-            let (layer, own) = Layer::<Config>::check(name, &Map::from_iter([(key.to_string(), value.into())]));
+            let (layer, own) = Layer::check(format, name, &Map::from_iter([(key.to_string(), value.into())]));
             all.settings.extend(layer.settings);
             problems.extend(own);
         }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::denials::{DenyList, LostDenials};
 use super::layer::Key;
-use super::{Layer, Settings};
+use super::{Format, Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
 use crate::host::files::{HAND_WRITTEN_LIMIT, ReadError, WriteMode};
 use crate::host::{Host, HostError};
@@ -41,7 +41,7 @@ pub struct Loaded<T> {
 }
 
 /// A missing file is an empty layer. So is a broken one, with a diagnostic.
-pub async fn load<T: Settings>(host: &Host, path: &str, links: Links) -> Loaded<T> {
+pub async fn load<T: Settings>(host: &Host, format: &Format<T>, path: &str, links: Links) -> Loaded<T> {
     let lost = |list, cause| LostDenials { list, file: path.into(), cause };
     let text = read(host, path, links).await.map(Option::unwrap_or_default);
     let (document, text) = match text.and_then(|text| Ok((parse(&text)?, text))) {
@@ -54,12 +54,12 @@ pub async fn load<T: Settings>(host: &Host, path: &str, links: Links) -> Loaded<
             };
         }
     };
-    let (layer, mut diagnostics) = Layer::check(path, &document);
+    let (layer, mut diagnostics) = Layer::check(format, path, &document);
     let mut lost_denials = Vec::new();
     for list in DenyList::ALL {
         let [group, name] = list.key();
         let times_in_force = usize::from(layer.settings.contains_key(&vec![group.to_owned(), name.to_owned()]));
-        if let Some(cause) = layer.rejection_of(list) {
+        if let Some(cause) = layer.rejection_of(format, list) {
             lost_denials.push(lost(list, cause));
         } else if times_written(&text, name) > times_in_force {
             let cause = format!("\"{group}\" or \"{name}\" stands twice in it, and only the last one counts");
@@ -187,8 +187,9 @@ pub fn parse(text: &str) -> Result<Map<String, Value>, FileError> {
 
 /// A value as typed after a command, if it is JSON.
 pub fn parse_value(typed: &str) -> Option<Value> {
-    let strict = serde_json::from_str(typed).ok();
-    strict.or_else(|| {
-        parse_to_serde_value(typed, &ParseOptions::default()).ok().filter(|_| typed.starts_with(['[', '{']))
-    })
+    match serde_json::from_str(typed) {
+        Ok(value) => Some(value),
+        Err(_) if typed.starts_with(['[', '{']) => parse_to_serde_value(typed, &ParseOptions::default()).ok(),
+        Err(_) => None,
+    }
 }

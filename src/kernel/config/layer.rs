@@ -5,11 +5,10 @@ use std::marker::PhantomData;
 
 use serde_json::{Map, Value, json};
 
-use super::Settings;
 use super::coerce::{coerce, type_of};
 use super::denials::DenyList;
+use super::{Format, Settings};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::json;
 use crate::base::text;
 
 /// The keys that lead to a setting. Not a dotted string, since an agent's name may hold a dot.
@@ -20,7 +19,7 @@ pub type Key = Vec<String>;
 pub enum Lists {
     /// So a project cannot drop the user's denials. A `null` is passed over for the same reason.
     AddUp,
-    /// And a `null` brings the default back.
+    /// The later list takes its place, and a `null` brings the default back.
     Replace,
 }
 
@@ -39,17 +38,17 @@ impl<T> Default for Layer<T> {
 
 impl<T: Settings> Layer<T> {
     /// Keeps each setting that fits the schema, and explains each one that does not.
-    pub fn check(source: &str, document: &Map<String, Value>) -> (Self, Vec<Diagnostic>) {
-        let (mut layer, problems) = Self::check_change(source, document);
+    pub fn check(format: &Format<T>, source: &str, document: &Map<String, Value>) -> (Self, Vec<Diagnostic>) {
+        let (mut layer, problems) = Self::check_change(format, source, document);
         layer.settings.retain(|_, value| T::LISTS == Lists::Replace || !value.is_null());
         (layer, problems)
     }
 
-    /// The same for a change to a layer, in which a `null` takes a setting out.
-    pub fn check_change(source: &str, document: &Map<String, Value>) -> (Self, Vec<Diagnostic>) {
+    /// Checks a change to a layer as `check` does a file. A `null` in it takes a setting out.
+    pub fn check_change(format: &Format<T>, source: &str, document: &Map<String, Value>) -> (Self, Vec<Diagnostic>) {
         let mut checker = Checker::default();
         for (name, value) in document.iter().filter(|(name, _)| *name != "$schema") {
-            checker.member(&[], T::schema(), name, value);
+            checker.member(&[], format.schema(), name, value);
         }
         let Checker { settings, rejected, problems } = checker;
         let problems = problems.into_iter().map(|problem| Diagnostic::new(source, problem));
@@ -57,10 +56,7 @@ impl<T: Settings> Layer<T> {
     }
 
     /// A later layer wins, setting by setting.
-    pub fn merge<'a>(layers: impl IntoIterator<Item = &'a Self>) -> T
-    where
-        T: 'a,
-    {
+    pub fn merge<'a>(format: &Format<T>, layers: impl IntoIterator<Item = &'a Self>) -> T {
         let mut merged = json!({});
         let layers: Vec<&Self> = layers.into_iter().collect();
         let settings = layers.iter().enumerate().flat_map(|(at, layer)| layer.settings.iter().map(move |it| (at, it)));
@@ -81,10 +77,7 @@ impl<T: Settings> Layer<T> {
                 (slot, _) => *slot = value.clone(),
             }
         }
-        if merged == json!({}) {
-            return T::default();
-        }
-        json::read(&merged).expect("every setting was checked against the schema of this type")
+        format.read_checked(merged)
     }
 
     /// Takes settings that were checked.
@@ -101,8 +94,8 @@ impl<T: Settings> Layer<T> {
     }
 
     /// A clause on a rejected setting that may have been this list.
-    pub(super) fn rejection_of(&self, list: DenyList) -> Option<String> {
-        let (key, _) = self.rejected.iter().find(|(key, value)| list.may_be(key, value))?;
+    pub(super) fn rejection_of(&self, format: &Format<T>, list: DenyList) -> Option<String> {
+        let (key, _) = self.rejected.iter().find(|(key, value)| list.may_be(format.schema(), key, value))?;
         Some(format!("\"{}\" in it is not understood", shown(key)))
     }
 
@@ -158,57 +151,4 @@ impl Checker {
 
 fn shown(key: &[String]) -> String {
     text::one_line(&key.join("."), 100)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::kernel::config::{Autonomy, Config, Threshold};
-
-    fn check(document: Value) -> (Layer<Config>, Vec<String>) {
-        let (layer, diagnostics) = Layer::check("config.json", document.as_object().unwrap());
-        (layer, diagnostics.into_iter().map(|diagnostic| diagnostic.message).collect())
-    }
-
-    #[test]
-    fn values_are_read_as_people_type_them() {
-        let (layer, problems) = check(json!({
-            "autonomy": " LOW ", "enabled": "False", "safety.approvalRiskThreshold": "None",
-            "safety": { "denyCommands": "git push" }, "routes": { "maxConcurrency": "3" }, "agents": null,
-        }));
-        let config = Layer::merge([&layer]);
-        assert_eq!(problems, [""; 0]);
-        assert_eq!((config.autonomy, config.enabled, config.routes.max_concurrency), (Autonomy::Low, false, 3));
-        assert_eq!(config.safety.approval_risk_threshold, Threshold::None);
-        assert_eq!(config.safety.deny_commands, ["git push"]);
-    }
-
-    #[test]
-    fn a_bad_setting_is_explained_and_hides_no_other() {
-        let (layer, problems) = check(json!({
-            "autonomy": "high", "safty": {}, "routes": { "maxConcurrency": 0 }, "features": true,
-            "safety": { "blockCritical": false, "approvalRiskThreshold": "hihg" },
-        }));
-        assert_eq!(Layer::merge([&layer]).autonomy, Autonomy::High);
-        insta::assert_snapshot!(problems.join("\n"));
-    }
-
-    #[test]
-    fn later_layers_win_and_lists_add_up() {
-        let (user, _) = check(
-            json!({ "autonomy": "low", "safety": { "denyCommands": ["a"] }, "agents": { "modelOverrides": { "x.y": "p/1" } } }),
-        );
-        let (project, _) = check(
-            json!({ "autonomy": "high", "safety": { "denyCommands": ["b"] }, "agents": { "modelOverrides": { "z": "p/2" } } }),
-        );
-        let config = Layer::merge([&user, &project]);
-        assert_eq!(config.autonomy, Autonomy::High);
-        assert_eq!(config.safety.deny_commands, ["a", "b"]);
-        assert_eq!(config.agents.model_overrides.keys().collect::<Vec<_>>(), ["x.y", "z"]);
-    }
-
-    #[test]
-    fn the_defaults_pass_their_own_check() {
-        assert_eq!(check(serde_json::to_value(Config::default()).unwrap()).1, [""; 0]);
-    }
 }

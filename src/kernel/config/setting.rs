@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Settings;
+use super::Format;
 use super::coerce::type_of;
 use super::layer::Key;
 
@@ -24,9 +24,9 @@ pub enum Kind {
 
 impl Setting {
     /// All that can be changed. Of a map, the entries that `values` has.
-    pub fn all<T: Settings>(values: &Value) -> Vec<Self> {
+    pub fn all<T>(format: &Format<T>, values: &Value) -> Vec<Self> {
         let mut all = Vec::new();
-        collect(Vec::new(), T::schema(), values, "", &mut all);
+        collect(Vec::new(), format.schema(), values, "", &mut all);
         all
     }
 
@@ -45,7 +45,7 @@ fn collect(key: Key, schema: &Value, value: &Value, inherited: &str, all: &mut V
         (Some(names), _) => Kind::OneOf(names.iter().filter_map(Value::as_str).map(String::from).collect()),
         (_, "object") => {
             let entries = &schema["additionalProperties"];
-            let named = value.as_object().filter(|_| entries.is_object()).into_iter().flatten();
+            let named = entries.as_object().and(value.as_object()).into_iter().flatten();
             let members = schema["properties"].as_object().into_iter().flatten();
             for (name, schema) in members.chain(named.map(|(name, _)| (name, entries))) {
                 let inherited = if key.is_empty() { "" } else { description };

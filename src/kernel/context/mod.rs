@@ -3,11 +3,11 @@
 //! A step goes on with its own `message_history`. An advisor reads a `brief`, which holds the `evidence`
 //! of the primary agent's conversation. Both are measured by `estimate` and cut by `fit`.
 
-pub mod binding;
+pub(crate) mod binding;
 pub mod brief;
 pub mod estimate;
 pub mod evidence;
 pub mod fit;
-pub mod message_history;
-pub mod redact;
+pub(crate) mod message_history;
+pub(crate) mod redact;
 mod selection;

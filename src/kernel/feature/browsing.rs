@@ -60,7 +60,8 @@ pub async fn browse(cx: &Context, first: Box<dyn PanelView>, close: &Cancel) -> 
             is_tick = true;
             continue;
         };
-        (notice, is_tick) = (None, false);
+        notice = None;
+        is_tick = false;
         let next = match gesture {
             Gesture::Open { row } => visit.view.open(&ui, &row).await?,
             Gesture::Key { letter, rows } => visit.view.press(&ui, letter, &rows).await?,

@@ -92,7 +92,7 @@ impl Verb {
         Self { panel: Some(panel), ..self }
     }
 
-    /// They are completed, and the reference lists them.
+    /// Its usages are offered as completions, and the reference lists them.
     pub fn with_usages(self, usages: &'static [Usage]) -> Self {
         Self { usages, ..self }
     }

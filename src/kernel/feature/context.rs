@@ -5,7 +5,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::json;
 
 use super::Feature;
 use super::command::{Command, Verb};
@@ -16,7 +17,7 @@ use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::session::{Delivery, GetFacts, Post};
 use crate::host::{Host, HostError, HostResult};
-use crate::kernel::config::{Config, Layer};
+use crate::kernel::config::{Config, Format, Layer};
 use crate::kernel::layout::Layout;
 use crate::kernel::model::Door;
 use crate::kernel::trust;
@@ -26,9 +27,9 @@ use crate::view::Screen;
 const MAX_PROBLEMS_SHOWN: usize = 5;
 
 /// Everything that lasts from one call to the next. It ends with the Pi session.
-#[derive(Default)]
 pub struct Session {
     features: Vec<Box<dyn Feature>>,
+    pub(super) config_format: &'static Format<Config>,
     /// Built once, since making the schemas is most of the work of a prompt.
     tools: OnceCell<Vec<Tool>>,
     door: Door,
@@ -43,8 +44,18 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(features: Vec<Box<dyn Feature>>) -> Self {
-        Self { features, ..Self::default() }
+    pub fn new(features: Vec<Box<dyn Feature>>, config_format: &'static Format<Config>) -> Self {
+        Self {
+            features,
+            config_format,
+            tools: OnceCell::new(),
+            door: Door::default(),
+            trust: trust::Gate::default(),
+            panels: PanelRequests::default(),
+            settings: RefCell::default(),
+            taken: RefCell::default(),
+            told: RefCell::default(),
+        }
     }
 
     pub fn features(&self) -> impl Iterator<Item = &dyn Feature> {
@@ -103,7 +114,8 @@ impl Context {
     }
 
     /// Adds a message to the conversation. `kind` names the `MessageKind` that shows it.
-    pub async fn post(&self, kind: &str, text: String, mut details: Value, delivery: Delivery) -> HostResult<()> {
+    pub async fn post(&self, kind: &str, text: String, details: impl Serialize, delivery: Delivery) -> HostResult<()> {
+        let mut details = json!(details);
         details["kind"] = kind.into();
         self.host.request(Post { text, details, delivery }).await
     }

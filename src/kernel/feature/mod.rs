@@ -18,7 +18,7 @@ use std::any::Any;
 
 use async_trait::async_trait;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use ts_rs::TS;
 
 pub use self::checkup::{Area, Checkup};
@@ -141,7 +141,13 @@ pub struct Prompt<'a> {
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct PromptMessage {
-    pub custom_type: &'static str,
-    pub content: String,
-    pub details: Value,
+    custom_type: &'static str,
+    content: String,
+    details: Value,
+}
+
+impl PromptMessage {
+    pub fn new(custom_type: &'static str, content: String, details: impl Serialize) -> Self {
+        Self { custom_type, content, details: json!(details) }
+    }
 }

@@ -115,8 +115,9 @@ impl Project {
             Record::default()
         });
         let files = [layout.user_file(CONFIG_FILE), layout.project_file(CONFIG_FILE)];
-        let settings = Stack::<Config>::load(host, files, &record.own_settings, &mut diagnostics).await;
-        let (mut on_top, environment_problems) = environment.layer();
+        let format = cx.session.config_format;
+        let settings = Stack::load(host, format, files, &record.own_settings, &mut diagnostics).await;
+        let (mut on_top, environment_problems) = environment.layer(format);
         on_top.change(cx.session.settings.borrow().settings());
         diagnostics.extend(environment_problems);
 

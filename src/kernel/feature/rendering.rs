@@ -60,7 +60,7 @@ pub fn result_digest(session: &Session, tool: &str, text: &str, details: &Value)
     })
 }
 
-/// Earlier versions stored no kind. Such a message goes to the first kind that can read its details.
+/// The first release stored no kind. Such a message goes to the first kind that can read its details.
 pub fn message_digest(session: &Session, custom_type: &str, text: &str, details: &Value) -> Digest {
     let stored_kind = details["kind"].as_str();
     let mut kinds = session.features().flat_map(|feature| feature.messages());

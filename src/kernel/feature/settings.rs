@@ -11,7 +11,7 @@ use crate::host::HostResult;
 use crate::kernel::config::environment::OVERRIDES;
 use crate::kernel::config::file::Links;
 use crate::kernel::config::setting::shown;
-use crate::kernel::config::{Config, Key, Layer, Persistence, file};
+use crate::kernel::config::{Key, Layer, Persistence, file};
 use crate::kernel::layout::Layout;
 use crate::kernel::trust::{Asking, Record};
 use crate::view::Screen;
@@ -46,15 +46,16 @@ pub fn setting_in(cx: &Context, project: &Project, target: Persistence, key: &Ke
 pub fn sources_of(cx: &Context, project: &Project, key: &Key) -> Vec<(&'static str, Value)> {
     let name = key.join(".");
     let variable = OVERRIDES.iter().find(|(_, setting)| *setting == name);
-    let variable = variable
-        .and_then(|(variable, _)| Some((*variable, project.environment.layer().0.settings().get(key)?.clone())));
+    let variable = variable.and_then(|(variable, _)| {
+        Some((*variable, project.environment.layer(cx.session.config_format).0.settings().get(key)?.clone()))
+    });
     let session = cx.session.settings.borrow().covering(key).map(|value| ("session", value.clone()));
     session.into_iter().chain(variable).chain(project.settings.sources_of(key, project.trust.applies())).collect()
 }
 
 /// A `null` takes a setting out.
 pub async fn save_settings(cx: &Context, target: Persistence, document: &Map<String, Value>) -> HostResult<Screen> {
-    let (change, problems) = Layer::<Config>::check_change("", document);
+    let (change, problems) = Layer::check_change(cx.session.config_format, "", document);
     if !problems.is_empty() || change.settings().is_empty() {
         return Ok(Screen::error("Nothing was saved.").bullets("", problems.iter().map(|it| &it.message)));
     }

@@ -103,7 +103,8 @@ pub struct ToolCall {
 #[serde(rename_all = "camelCase")]
 pub struct ToolResult {
     pub text: String,
-    pub details: Value,
+    // Private, so that it is always made from a type.
+    details: Value,
     /// True when the call itself was wrong. A refused or failed route is an ordinary result.
     pub is_error: bool,
 }

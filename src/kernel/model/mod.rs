@@ -3,7 +3,7 @@
 mod amount;
 mod attempt;
 mod budget;
-pub mod costs;
+pub(crate) mod costs;
 mod door;
 mod failure;
 mod lookup;

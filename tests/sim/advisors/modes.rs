@@ -73,8 +73,9 @@ fn reasoning_gets_room_on_top_of_the_answer_at_a_level_that_the_model_has() {
         let mut world =
             World::new().advisors(json!({ "modes.solo.model": "p/other", "modes.gutCheck.model": "p/other" }));
         let model = &mut world.models["available"][1];
-        (model["thinkingLevels"], model["maxTokens"], model["contextWindow"]) =
-            (levels, json!(longest), json!(400_000));
+        model["thinkingLevels"] = levels;
+        model["maxTokens"] = json!(longest);
+        model["contextWindow"] = json!(400_000);
         world.consult(json!({ "mode": mode }));
         assert_eq!(
             (&world.asked[0].input["thinking"], &world.asked[0].input["maxTokens"]),

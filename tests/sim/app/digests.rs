@@ -99,7 +99,7 @@ fn the_live_widget_has_six_lines_at_most_however_much_runs() {
 }
 
 #[test]
-fn messages_that_were_stored_without_their_kind_are_shown() {
+fn messages_of_the_first_release_are_shown_in_full() {
     let mut world = World::new();
     let mut shown = |custom_type: &str, text: &str, details: Value| {
         collapsed(&mut world, json!({ "type": "message", "customType": custom_type, "text": text, "details": details }))
@@ -107,10 +107,48 @@ fn messages_that_were_stored_without_their_kind_are_shown() {
     let run = json!({ "id": "r1", "task": "Map it", "status": "complete", "steps": [{ "agent": "scout" }] });
     assert_eq!(shown("chalin", "Lead\n\nReport", json!({ "run": run })), "run | Map it\ndone | complete | scout");
     assert_eq!(shown("chalin", "Undone. Two files.", json!({ "run": "r1", "undone": true })), "undo | r1");
+
     let feature = json!({ "feature": { "featureId": "db", "status": "active", "path": "state.json" } });
-    assert_eq!(shown("chalin", "Notes", feature), "feature | db\ndone | loaded | db | active");
-    let advice = json!({ "mode": "solo", "advisorModel": "p/m" });
-    assert_eq!(shown("chalin", "Stuck.\n\nWait.", advice), "consult | Stuck. | solo\ndone | advice | p/m\nWait.");
-    assert_eq!(shown("chalin-memory", "Notes", json!({ "records": ["a", "b"] })), "memory | recalled 2 memories");
-    assert_has(shown("chalin-runs", "Run r1 was paused.", json!({ "runs": ["r1"] })), "Run r1 was paused.");
+    let notes = "Feature db\nGoal: Move to SQLite";
+    assert_eq!(shown("chalin", notes, feature), "feature | db\ndone | loaded | Move to SQLite | active");
+
+    let advice = json!({ "mode": "solo", "requestedMode": "gut-check", "advisorModel": "p/m" });
+    for (question, subject) in [("", "Stuck."), ("Question: Is it safe?\n\n", "Is it safe?")] {
+        let text =
+            format!("Stuck. This consult has already run.\n\n{question}Gut-check from the advisor (p/m):\n\nWait.");
+        let expected = format!("consult | {subject} | gut-check\ndone | advice | p/m\nWait.");
+        assert_eq!(shown("chalin", &text, advice.clone()), expected);
+    }
+
+    let recalled = "From memory:\n- [a, decision] Use pnpm\n- [b, fact] Port 80";
+    let records = json!({ "records": ["a@0", "b@0"] });
+    assert_eq!(shown("chalin-memory", recalled, records), "memory | recalled 2 memories\nUse pnpm · Port 80");
+
+    let notices = "Run r1 was paused 5s ago, with 1 of 2 steps. Its task: Map it\nIf the user wants that work continued, call chalin_resume.\n\n\
+                   Run r2 was interrupted 9s ago, with 0 of 1 step. Its task: Fix it";
+    assert_eq!(
+        shown("chalin-runs", notices, json!({ "runs": ["r1", "r2"] })),
+        "run | unfinished | /chalin resume\nattention | Map it\npaused 5s ago, with 1 of 2 steps\n\
+         attention | Fix it\ninterrupted 9s ago, with 0 of 1 step"
+    );
+}
+
+#[test]
+fn results_of_the_first_release_are_shown_in_full() {
+    let mut world = World::new();
+    let mut shown = |tool: &str, text: &str, details: Value| collapsed(&mut world, result(tool, text, &details));
+    let unasked = json!({ "approval": { "action": "ask", "reason": "No UI." }, "memoriesUsed": 0, "diagnostics": [] });
+    let refusal = "The route was not started. No UI.";
+    assert_eq!(shown("chalin_route", refusal, unasked.clone()), format!("attention | {refusal}"));
+    assert_eq!(shown("chalin_route", "Dry run.", unasked), "skipped | Dry run.");
+
+    let feature = json!({ "feature": { "featureId": "db", "status": "active", "path": "state.json" } });
+    assert_eq!(shown("chalin_artifact_resume", "Goal: Move it", feature), "done | loaded | Move it | active");
+
+    let turns = json!([{ "round": 1, "role": "advocate", "status": "ok", "text": "Yes." }]);
+    let debate = json!({ "mode": "debate", "advocate": "a", "critic": "b", "verdict": "stop", "steps": turns });
+    assert_eq!(
+        shown("consult", "Debate of a and b.\n\nToo risky.", debate),
+        "done | ruled stop | a against b | 1 turn\nToo risky."
+    );
 }

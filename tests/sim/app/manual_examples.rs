@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::manual::{assert_reads_as, example, page};
+use crate::harness::manual::{example, page};
 use crate::harness::script::*;
 use crate::harness::world::{World, assert_has, model};
 

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::artifacts::features::{FEATURES, SECRET, resume, state, state_file};
+use super::stored::{FEATURES, SECRET, resume, state, state_file};
 use crate::harness::script::with;
 use crate::harness::script::*;
 use crate::harness::world::{Outcome, PROJECT, World, assert_has};

@@ -1,4 +1,8 @@
 //! Features, interviews and run summaries.
 
-mod features;
 mod interviews;
+mod notes;
+mod of_pi_chalin;
+mod run_summaries;
+mod stored;
+mod trust;

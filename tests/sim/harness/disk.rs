@@ -91,7 +91,9 @@ impl Disk {
             file.clear();
         }
         file.push_str(input["text"].as_str().unwrap());
-        self.moments.iter_mut().filter(|_| is_journal).for_each(|moments| moments.push(self.files.clone()));
+        if is_journal && let Some(moments) = &mut self.moments {
+            moments.push(self.files.clone());
+        }
         Ok(Value::Null)
     }
 }

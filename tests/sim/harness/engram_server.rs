@@ -119,11 +119,13 @@ impl Engram {
         if let Some(old) =
             self.observations.iter_mut().find(|it| has_key && same(it, &["topic_key", "project", "scope"]))
         {
-            (old["content"], old["revision_count"]) = (body["content"].clone(), json!(2));
+            old["content"] = body["content"].clone();
+            old["revision_count"] = json!(2);
             return old["id"].clone();
         }
-        (body["id"], body["revision_count"], body["created_at"]) =
-            (json!(self.observations.len() + 1), json!(1), json!("2027-01-02 03:04:05"));
+        body["id"] = json!(self.observations.len() + 1);
+        body["revision_count"] = json!(1);
+        body["created_at"] = json!("2027-01-02 03:04:05");
         self.observations.push(body);
         self.observations.len().into()
     }

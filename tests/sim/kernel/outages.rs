@@ -179,7 +179,8 @@ fn silence_times_out_but_a_slow_stream_does_not() {
     ] {
         let streaming = Reply { pulse_every_ms: Some(4_000), ..say("ok").after(400_000) };
         let mut world = World::new().replies([say("").never(), streaming]);
-        (world.model_settings, world.variables) = (in_pi, variables);
+        world.model_settings = in_pi;
+        world.variables = variables;
         assert_eq!(world.route(single("scout")).statuses(), ["complete"]);
         assert!(world.asked.iter().map(|asked| asked.until.unwrap() - asked.at).eq([limit_ms, 400_000]));
     }

@@ -9,7 +9,10 @@ use crate::harness::world::World;
 fn gallery(names: &[&str]) -> World {
     let mut world = names.iter().fold(World::new(), |world, name| world.file(name, ""));
     world.services = Box::new(|port, input| {
-        let name = input["arguments"]["path"].as_str().filter(|_| port == "tools.run")?.rsplit('/').next();
+        if port != "tools.run" {
+            return None;
+        }
+        let name = input["arguments"]["path"].as_str()?.rsplit('/').next();
         Some((0, Ok(json!({ "content": [{ "type": "image", "data": name }], "isError": false }))))
     });
     world

@@ -1,6 +1,10 @@
 //! Memory, in SQLite and in Engram.
 
-mod engram;
+mod engram_calls;
+mod engram_copies;
+mod engram_outages;
+mod engram_records;
+mod engram_server;
 mod ranking;
 mod records;
 mod store;

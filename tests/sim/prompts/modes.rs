@@ -166,7 +166,8 @@ fn the_variable_wins_at_start_up_only() {
         let mut earlier = World::new();
         earlier.slash("mode", "plan");
         let mut world = World::new();
-        (world.session, world.variables) = (earlier.session, json!({ "PI_MODE": variable }));
+        world.session = earlier.session;
+        world.variables = json!({ "PI_MODE": variable });
         world.call("sessionStart", json!({ "reason": reason }));
         assert_eq!(
             (world.footer("chalin-mode"), world.texts("ui.show").len()),

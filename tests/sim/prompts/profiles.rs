@@ -136,7 +136,8 @@ fn a_session_of_pi_agent_selector_resumes_with_its_profile() {
     ];
     let mut world = with_profiles();
     world.session.entries = entries.map(|data| ("session-agent-selector".into(), data)).into();
-    (world.session.primary["model"], world.session.primary["activeTools"]) = (json!("p/other"), json!(["read"]));
+    world.session.primary["model"] = json!("p/other");
+    world.session.primary["activeTools"] = json!(["read"]);
     let mut world = resumed(&world);
     assert_eq!(
         (world.session.setup().as_str(), world.footer("session-agent")),
@@ -167,7 +168,8 @@ fn each_branch_has_its_own_profile() {
     world.call("branchChange", Value::Null);
     assert_eq!((world.session.setup().as_str(), world.footer("session-agent")), (ORIGINAL, None));
     world.session.entries = with_profile;
-    (world.session.primary["branchModel"], world.session.primary["branchThinking"]) = (json!("p/small"), json!("low"));
+    world.session.primary["branchModel"] = json!("p/small");
+    world.session.primary["branchThinking"] = json!("low");
     world.call("branchChange", Value::Null);
     assert_eq!(world.session.setup(), "p/small low read chalin_route");
 }
@@ -176,7 +178,8 @@ fn each_branch_has_its_own_profile() {
 fn an_agent_that_cannot_write_is_asked_before_a_step_uses_another_extensions_tool() {
     for (inactive, asks) in [(vec!["deploy"], 0), (vec!["deploy", "bash", "edit", "write"], 1)] {
         let mut world = World::ungated().user_agent("deployer", "tools: deploy");
-        (world.other_tools, world.inactive_tools) = (vec!["deploy"], inactive);
+        world.other_tools = vec!["deploy"];
+        world.inactive_tools = inactive;
         world.route(single("deployer"));
         assert_eq!(world.inputs("ui.ask").len(), asks);
     }

@@ -22,7 +22,8 @@ fn a_failed_check_goes_back_twice_and_then_the_step_has_failed_whatever_it_claim
     {
         let mut world =
             World::ungated().replies([write("a.txt", "a"), say("All tests pass.\n[observed] Checks: passed")]);
-        (world.exit_codes, world.bash_output) = (exit_codes.into(), "expected 3, got 4".into());
+        world.exit_codes = exit_codes.into();
+        world.bash_output = "expected 3, got 4".into();
         let outcome = world.route(only("worker", json!({ "verify": ["./check"] })));
         assert_eq!((outcome.statuses(), commands(&world).len(), world.asked.len()), (vec![status], runs, runs + 1));
         assert_has(world.asked[0].opening(), "you are done\n\n./check");

@@ -58,7 +58,8 @@ fn reading(world: World, billing: Billing) -> World {
         reply.after(1 + count as u64 % 7)
     });
     let model = &mut world.models["current"];
-    (model["maxTokens"], model["contextWindow"]) = (json!(64_000), json!(1_000_000));
+    model["maxTokens"] = json!(64_000);
+    model["contextWindow"] = json!(1_000_000);
     model["prices"] = json!([{ "input": INPUT, "output": OUTPUT, "cacheRead": CACHE_READ, "cacheWrite": CACHE_WRITE }]);
     world
 }
@@ -187,7 +188,8 @@ fn a_flat_rate_plan_is_held_by_tokens_in_which_cache_reads_count_as_they_are_pri
     for (provider, is_flat_rate) in [("openai-codex", true), ("anthropic", false), ("github-copilot", false)] {
         let mut world = reading(limited(json!({ "maxUsd": 0.5, "maxTokens": 400_000 })).without_ui(), USUAL);
         let model = &mut world.models["current"];
-        (model["provider"], model["hasSubscription"]) = (json!(provider), json!(true));
+        model["provider"] = json!(provider);
+        model["hasSubscription"] = json!(true);
         let shown = if is_flat_rate { "at most 400,000 tokens" } else { "at most $0.50" };
         assert_has(world.route(with(single("scout"), "dryRun", true)).text(), shown);
         let outcome = world.route(single("scout"));
@@ -212,8 +214,9 @@ fn a_cache_that_lasts_an_hour_is_reserved_at_its_higher_price() {
 fn dear_steps_still_run_at_once_with_shorter_replies() {
     let mut world = World::new().script(|_| say("Done.").after(1_000));
     let main = &mut world.models["current"];
-    (main["maxTokens"], main["contextWindow"], main["prices"]) =
-        (json!(64_000), json!(400_000), json!([{ "input": 5, "output": 25 }]));
+    main["maxTokens"] = json!(64_000);
+    main["contextWindow"] = json!(400_000);
+    main["prices"] = json!([{ "input": 5, "output": 25 }]);
     world.route(route("parallel", &["a", "b", "c", "d", "e", "f", "g", "h"].map(|id| step(id, "planner", &[]))));
     assert!(
         world

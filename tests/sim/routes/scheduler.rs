@@ -72,7 +72,8 @@ fn one_writer_at_a_time_across_routes_and_processes() {
 #[test]
 fn a_lock_whose_holder_cannot_be_seen_is_not_waited_for_without_end() {
     let mut world = World::ungated();
-    (world.locked_elsewhere_until, world.other_lock_holder) = (u64::MAX, "elsewhere");
+    world.locked_elsewhere_until = u64::MAX;
+    world.other_lock_holder = "elsewhere";
     assert_has(world.route(single("worker")).text(), "locks/writer. If none is running, delete that folder.");
 }
 
@@ -127,7 +128,7 @@ fn graphs() -> impl Strategy<Value = (Vec<Node>, Vec<usize>)> {
     let node = (prop::collection::vec(any::<prop::sample::Index>(), 0..3), prop::bool::weighted(0.3), 1..200_u64, ends);
     prop::collection::vec(node, 1..14).prop_flat_map(|nodes| {
         let node = |(at, (inputs, is_writer, takes_ms, ends)): (usize, (Vec<prop::sample::Index>, _, _, _))| Node {
-            inputs: inputs.iter().filter(|_| at > 0).map(|input| input.index(at)).collect(),
+            inputs: if at == 0 { Vec::new() } else { inputs.iter().map(|input| input.index(at)).collect() },
             is_writer,
             takes_ms,
             ends,

@@ -68,7 +68,10 @@ fn calls_that_only_read_run_at_once_and_never_pass_one_that_writes() {
     let commands = ["cat a", "git log", "grep x b", "touch c", "cat c", "wc c", "sleep 1", "cat d"];
     let mut world = World::ungated().replies([all_of(commands.map(bash)).after(0), say("Done.").after(0)]);
     world.services = Box::new(|port, input| {
-        let command = input["arguments"]["command"].as_str().filter(|_| port == "tools.run")?;
+        if port != "tools.run" {
+            return None;
+        }
+        let command = input["arguments"]["command"].as_str()?;
         let output = json!({ "content": [{ "type": "text", "text": command }], "isError": false, "exitCode": 0 });
         Some((if command == "cat a" { 3_000 } else { 1_000 }, Ok(output)))
     });

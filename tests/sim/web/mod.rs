@@ -1,3 +1,8 @@
 //! The web tool, against sites and search services in memory.
 
-mod fetching;
+mod address_rules;
+mod agents;
+mod cache;
+mod pages;
+mod search;
+mod sites;

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::consulting::{consult_for_user, consult_obstacle, may_trigger};
 use crate::base::text;
-use crate::features::advisors::settings::{ConsultConfig, ConsultMode};
+use crate::features::advisors::settings::{ConsultConfig, ConsultMode, FORMAT};
 use crate::features::advisors::{ConsultRequest, overview, personas};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
@@ -120,7 +120,7 @@ pub async fn save_consult_settings(
     let path = project.layout.consult_file();
     let shown_path = project.layout.display(&path);
     let is_loose_list = document.values().filter_map(Value::as_str).any(|text| text.contains([',', ' ']));
-    let (change, problems) = Layer::<ConsultConfig>::check("", document);
+    let (change, problems) = Layer::check(&FORMAT, "", document);
     let failure = Screen::error("Nothing was saved.");
     if !problems.is_empty() || change.settings().is_empty() {
         return Ok(failure.bullets("", problems.iter().map(|problem| &problem.message)));

@@ -13,6 +13,7 @@ use super::AdvisorsFeature;
 use super::rendering::ADVICE_MESSAGE;
 use crate::base::{json, text};
 use crate::features::advisors;
+use crate::features::advisors::details::ReportedMode;
 use crate::features::advisors::settings::{ConsultConfig, ConsultMode, Feedback, TriggerConfig};
 use crate::features::advisors::triggers::{Trigger, TurnEnd, Watch};
 use crate::features::advisors::{Advice, ConsultRequest, Job, phrases};
@@ -99,13 +100,13 @@ pub async fn consult_tool(cx: &Context, project: Project, arguments: &Value) -> 
     let advice = if queue.requests.borrow().iter().any(is_under_way) {
         let _ = cx.cancel.guard(queue.in_background.lock()).await;
         Advice::refusal(
-            "capped",
+            ReportedMode::Capped,
             "The user's prompt has already started this consult. Its advice, if any, comes as a message. Ask again if you have another question.".into(),
         )
     } else {
         consult_within_limits(cx, &project, &request, &queue.by_agent).await?
     };
-    Ok(ToolResult { text: advice.text, details: advice.details, is_error: false })
+    Ok(ToolResult::new(advice.text, advice.details))
 }
 
 async fn consult_within_limits(
@@ -115,14 +116,14 @@ async fn consult_within_limits(
     count: &Cell<u32>,
 ) -> HostResult<Advice> {
     if let Some(obstacle) = consult_obstacle(cx, project).await {
-        return Ok(Advice::refusal("disabled", obstacle.into()));
+        return Ok(Advice::refusal(ReportedMode::Disabled, obstacle.into()));
     }
     let models = cx.host.request(ListModels).await?;
     let primary = models.current.map(|model| model.key());
     if let Some(model) = primary.filter(|model| project.part::<ConsultConfig>().is_disabled_for(model, models.thinking))
     {
         return Ok(Advice::refusal(
-            "disabled",
+            ReportedMode::Disabled,
             format!("disabledForModels switches advisors off for {model}. Go on without them."),
         ));
     }
@@ -131,7 +132,7 @@ async fn consult_within_limits(
         let text = format!(
             "maxConsultsPerTurn allows {limit} until the user speaks again. Go on with the advice that you have."
         );
-        return Ok(Advice::refusal("capped", text));
+        return Ok(Advice::refusal(ReportedMode::Capped, text));
     }
     count.set(count.get() + 1);
     Ok(consult(cx, project, request).await)
@@ -154,7 +155,9 @@ async fn consult(cx: &Context, project: &Project, request: &ConsultRequest) -> A
 pub async fn consult_for_user(cx: &Context, project: &Project, request: &ConsultRequest, can_start_turn: bool) {
     let mut advice = consult(cx, project, request).await;
     // A command is no part of the conversation, so nothing else would say what was asked.
-    if let Some(question) = request.question().filter(|_| advice.has_advice) {
+    if advice.has_advice
+        && let Some(question) = request.question()
+    {
         advice.text = format!("Question: {}\n\n{}", text::printable(question), advice.text);
     }
     let delivery = match project
@@ -175,13 +178,14 @@ pub async fn consult_for_user(cx: &Context, project: &Project, request: &Consult
 
 /// A failure is told to the user alone, and so is what was said before the user stopped it.
 async fn deliver(cx: &Context, advice: Advice, reason: &str, question: Option<&str>, delivery: Option<Delivery>) {
-    match delivery.filter(|_| !cx.cancel.is_cancelled()) {
+    let delivery = if cx.cancel.is_cancelled() { None } else { delivery };
+    match delivery {
         _ if !advice.has_advice => cx.host.show(Screen::warning("No advice was given.").text(advice.text)),
         None => cx.host.notify(Card { text: advice.text, markdown: true, ..Card::default() }),
         Some(delivery) => {
             let text = advisors::as_message(reason, &advice);
             let mut details = advice.details;
-            details["subject"] = question.map_or(reason, |it| first_line(it).0).into();
+            details.subject = Some(question.map_or(reason, |it| first_line(it).0).into());
             let _ = cx.post(ADVICE_MESSAGE, text, details, delivery).await;
         }
     }
@@ -266,7 +270,7 @@ pub async fn on_turn_end(cx: &Context, turn: TurnEnd) -> Result<(), CallError> {
         let request =
             ConsultRequest { mode: Some(ConsultMode::Solo), question: Some(trigger.request()), ..Default::default() };
         let advice = consult_within_limits(cx, &project, &request, &queue.by_triggers).await?;
-        if advice.details["mode"] == ConsultMode::Solo.name() {
+        if advice.details.mode == ReportedMode::Solo {
             deliver(cx, advice, trigger.reason(), None, Some(delivery)).await;
         }
     }

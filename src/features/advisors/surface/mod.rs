@@ -13,7 +13,7 @@ use self::consulting::consult_obstacle;
 pub use self::consulting::{InputOutcome, UserInput, consult_in_background, on_input, on_turn_end};
 use self::rendering::ADVICE_MESSAGE;
 use crate::base::text;
-use crate::features::advisors::settings::ConsultConfig;
+use crate::features::advisors::settings::{ConsultConfig, FORMAT};
 use crate::features::advisors::{Advisors, ConsultRequest, TOOL, health};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
@@ -80,10 +80,10 @@ impl Feature for AdvisorsFeature {
     }
 
     async fn survey(&self, cx: &Context, survey: &mut Survey<'_>) {
-        let mut settings = Stack::<ConsultConfig>::default();
+        let mut settings = Stack::empty(&FORMAT);
         if survey.may_be_on(|config| config.features.consult) {
             let files = [survey.layout.consult_file(), survey.layout.project_consult_file()];
-            settings = Stack::load(&cx.host, files, &BTreeMap::new(), &mut survey.diagnostics).await;
+            settings = Stack::load(&cx.host, &FORMAT, files, &BTreeMap::new(), &mut survey.diagnostics).await;
         }
         survey.bears_on_prompts |= !settings.changes.is_empty();
         survey.would_change(Affected::Settings, settings.changes.iter().map(|change| format!("advisors: {change}")));

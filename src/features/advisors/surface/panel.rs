@@ -8,7 +8,7 @@ use super::consulting::consult_obstacle;
 use crate::base::text;
 use crate::features::advisors::overview::Seat;
 use crate::features::advisors::personas::Persona;
-use crate::features::advisors::settings::{ConsultConfig, Stance};
+use crate::features::advisors::settings::{ConsultConfig, FORMAT, Stance};
 use crate::features::advisors::{overview, personas};
 use crate::features::agents::surface::is_plain_name;
 use crate::host::HostResult;
@@ -23,7 +23,7 @@ const TABS: [&str; 3] = ["Seats", "Personas", "Settings"];
 const SEATS: usize = 0;
 const PERSONAS: usize = 1;
 
-/// Those that the other tabs do not cover, by group.
+/// The settings that the other tabs do not cover, by group.
 const SETTINGS: [(&str, &str); 4] = [
     ("General", "enabled defaultMode feedbackMode maxConsultsPerTurn disabledForModels"),
     ("Triggers", "triggers.whenStuck triggers.onDone"),
@@ -37,7 +37,7 @@ const SETTINGS: [(&str, &str); 4] = [
 
 pub struct Advisors;
 
-/// The same wherever the row moves to.
+/// A seat's row id, which stays the same wherever the row moves to.
 fn id_of(seat: &Seat) -> String {
     format!("{}/{}", seat.role, seat.label())
 }
@@ -54,7 +54,7 @@ async fn seat_of_row(ui: &PanelContext<'_>, row: &str) -> HostResult<Option<Seat
 
 fn consult_setting(ui: &PanelContext<'_>, name: &str) -> Option<(Setting, Value)> {
     let values = json!(ui.project.part::<ConsultConfig>());
-    let setting = Setting::all::<ConsultConfig>(&values).into_iter().find(|setting| setting.name() == name)?;
+    let setting = Setting::all(&FORMAT, &values).into_iter().find(|setting| setting.name() == name)?;
     let value = setting.value_in(&values).clone();
     Some((setting, value))
 }

@@ -2,10 +2,11 @@
 //!
 //! The types are the parts of the stored details that are shown. bpx-consult's results lack some of them.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::base::text;
+use crate::features::advisors::details::{ReportedMode, SeatStatus, StopReason};
 use crate::kernel::feature::{first_line, prose, split_lead, told, wrapping};
 use crate::view::digest::{Digest, DigestLine, dotted};
 use crate::view::{Format, Mark};
@@ -14,8 +15,8 @@ pub const ADVICE_MESSAGE: &str = "advice";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct AdviceDetails {
-    mode: StoredMode,
+pub struct ShownAdvice {
+    mode: ReportedMode,
     requested_mode: Option<String>,
     advisor_model: Option<String>,
     stop_reason: Option<String>,
@@ -28,19 +29,9 @@ pub struct AdviceDetails {
     verdict: Option<String>,
     advocate: Option<String>,
     critic: Option<String>,
-    /// Of a message: what was asked, or else why. Earlier versions did not store it.
+    /// What was asked, or else why there was a consult. Only a message has it.
     subject: Option<String>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum StoredMode {
-    Solo,
-    GutCheck,
-    Council,
-    Debate,
-    Disabled,
-    Capped,
+    excerpt: Option<String>,
 }
 
 /// What one seat of a council said, or one turn of a debate.
@@ -58,7 +49,7 @@ struct Statement {
 
 impl Statement {
     fn is_given(&self) -> bool {
-        self.status == "ok"
+        self.status == SeatStatus::Ok.name()
     }
 
     fn verdict(&self) -> &str {
@@ -71,37 +62,37 @@ impl Statement {
     }
 }
 
-pub fn result(text: &str, details: AdviceDetails) -> Digest {
+pub fn result(text: &str, details: ShownAdvice) -> Digest {
     match details.mode {
-        StoredMode::Council if !details.members.is_empty() => council(text, &details),
-        StoredMode::Debate if !details.steps.is_empty() => debate(text, &details),
-        StoredMode::Disabled | StoredMode::Capped => told(Mark::Attention, text),
+        ReportedMode::Council if !details.members.is_empty() => council(text, &details),
+        ReportedMode::Debate if !details.steps.is_empty() => debate(text, &details),
+        ReportedMode::Disabled | ReportedMode::Capped => told(Mark::Attention, text),
         _ if details.error_message.is_some() => told(Mark::Failed, text),
-        StoredMode::Solo => solo(text, &details),
-        StoredMode::GutCheck | StoredMode::Council | StoredMode::Debate => told(Mark::Plain, text),
+        ReportedMode::Solo => solo(text, &details),
+        ReportedMode::GutCheck | ReportedMode::Council | ReportedMode::Debate => told(Mark::Plain, text),
     }
 }
 
-pub fn message(text: &str, details: AdviceDetails) -> Digest {
+pub fn message(text: &str, details: ShownAdvice) -> Digest {
     let (lead, advice) = split_lead(text);
-    let subject = details.subject.clone().unwrap_or(lead.into());
-    let mode = details.requested_mode.clone().unwrap_or(json!(details.mode).as_str().unwrap_or_default().into());
+    let subject = details.subject.clone().unwrap_or_else(|| first_release::subject(lead, advice).into());
+    let mode = details.requested_mode.clone().unwrap_or(details.mode.to_string());
     wrapping(result(advice, details)).heading("consult", &subject, &[&mode])
 }
 
-fn solo(text: &str, details: &AdviceDetails) -> Digest {
-    // Our own advice opens with a line that names its giver. bpx-consult's, which has no requested mode, does not.
-    let title_end = if details.requested_mode.is_some() { text.find("):\n\n") } else { None };
-    let said = title_end.map_or(text, |at| &text[at + 2..]);
-    let is_cut_off = details.stop_reason.as_deref() == Some("length");
+fn solo(text: &str, details: &ShownAdvice) -> Digest {
+    // bpx-consult's advice, which has no requested mode, has no title either.
+    let said = if details.requested_mode.is_some() { first_release::without_title(text) } else { text };
+    let excerpt = details.excerpt.clone().unwrap_or_else(|| prose(said));
+    let is_cut_off = details.stop_reason.as_deref() == Some(StopReason::Length.name());
     let (mark, label) = if is_cut_off { (Mark::Attention, "cut off") } else { (Mark::Done, "advice") };
     Digest::default()
         .line(DigestLine::new(mark, label, details.advisor_model.as_deref().unwrap_or_default()))
-        .gist(DigestLine::plain(&prose(said)).nested())
+        .gist(DigestLine::plain(&excerpt).nested())
         .section("", Format::Markdown, text)
 }
 
-fn council(text: &str, details: &AdviceDetails) -> Digest {
+fn council(text: &str, details: &ShownAdvice) -> Digest {
     let seats = &details.members;
     let count = |side: &str| seats.iter().filter(|seat| seat.verdict.as_deref() == Some(side)).count();
     let sides = ["proceed", "revise", "stop"].into_iter().filter(|side| count(side) > 0);
@@ -128,7 +119,7 @@ fn council(text: &str, details: &AdviceDetails) -> Digest {
         .fold(digest, |digest, seat| seat.add_to(digest, &dotted([&seat.persona, &seat.model, seat.verdict()]), text))
 }
 
-fn debate(text: &str, details: &AdviceDetails) -> Digest {
+fn debate(text: &str, details: &ShownAdvice) -> Digest {
     let finished = details.steps.iter().filter(|turn| turn.is_given()).count();
     let (mark, label) = match &details.verdict {
         Some(verdict) => (Mark::Done, format!("ruled {verdict}")),
@@ -137,11 +128,26 @@ fn debate(text: &str, details: &AdviceDetails) -> Digest {
         None => (Mark::Done, "debated".into()),
     };
     let sides = [&details.advocate, &details.critic].map(|side| side.as_deref().unwrap_or_default()).join(" against ");
+    let excerpt = details.excerpt.clone().unwrap_or_else(|| prose(first_line(text).1));
     let digest = Digest::default()
         .line(DigestLine::new(mark, &label, &sides).figures([text::count(finished, "turn")]))
-        .gist(DigestLine::plain(&prose(first_line(text).1)).nested())
+        .gist(DigestLine::plain(&excerpt).nested())
         .section("", Format::Markdown, text);
     details.steps.iter().fold(digest, |digest, turn| {
         turn.add_to(digest, &dotted([&format!("round {}", turn.round), &turn.role, &turn.model]), text)
     })
+}
+
+/// The first release stored these only as a part of the text, in words that can no longer change.
+mod first_release {
+    use crate::kernel::feature::first_line;
+
+    pub fn subject<'a>(lead: &'a str, advice: &'a str) -> &'a str {
+        let reason = lead.split_once(" This consult").map_or(lead, |(reason, _)| reason);
+        advice.strip_prefix("Question: ").map_or(reason, |question| first_line(question).0)
+    }
+
+    pub fn without_title(advice: &str) -> &str {
+        advice.split_once("):\n\n").map_or(advice, |(_, said)| said)
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::base::{path, text};
 use crate::features::agents;
+use crate::features::agents::settings::AgentsConfig;
 use crate::features::agents::{Agent, Catalog, Scope};
 use crate::host::HostResult;
 use crate::kernel::config::file::Links;
@@ -59,7 +60,7 @@ pub async fn agent_command(cx: &Context, arguments: &str) -> HostResult<Screen> 
         ("copy", Ok(agent)) => copy_agent(cx, &project, scope, agent).await,
         ("edit", Ok(agent)) => edit_agent(cx, &project, agent).await,
         (_, Ok(agent)) => {
-            let target = target.unwrap_or(project.config.agents.persistence_for(agent.scope.name()));
+            let target = target.unwrap_or(project.config.group::<AgentsConfig>().persistence_for(agent.scope.name()));
             let value = if value.is_empty() { Value::Null } else { value.into() };
             override_agent(cx, target, agent, verb, value).await
         }
@@ -132,9 +133,10 @@ async fn edit_agent_draft(cx: &Context, project: &Project, mut draft: Draft, tex
     let Some((agent, _)) = edit_until_saved(cx, &shown, "", text, save).await else {
         return Ok(Screen::info("Nothing was saved."));
     };
-    let ignored = cx.project(Need::Agents, Asking::IfUnanswered).await?.ignored_note();
+    let project = cx.project(Need::Agents, Asking::IfUnanswered).await?;
+    let ignored = if draft.scope == Scope::Project { project.ignored_note() } else { None };
     Ok(Screen::info(format!("Saved {shown}. Rights: {}.", agent.rights.own_summary()))
-        .bullets("", agent.warnings.into_iter().chain(ignored.filter(|_| draft.scope == Scope::Project))))
+        .bullets("", agent.warnings.into_iter().chain(ignored)))
 }
 
 async fn save_agent(cx: &Context, project: &Project, draft: &mut Draft, text: &str) -> Result<Agent, String> {

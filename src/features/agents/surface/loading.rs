@@ -3,6 +3,7 @@
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::features::agents::folders::{Found, Loader};
+use crate::features::agents::settings::AgentsConfig;
 use crate::features::agents::{Agent, Catalog, Scope, folders};
 use crate::host::Host;
 use crate::kernel::feature::{Affected, Project, Survey};
@@ -29,11 +30,13 @@ pub async fn load_catalog(host: &Host, files: &Loader, project: &mut Project) {
     let mut found = std::mem::take(project.parts.get_mut::<Found>());
     let mut more_folders = Vec::new();
     if project.trust.applies() {
-        more_folders = folders::configured_folders(layout, Scope::Project, &settings.of_project().agents.paths);
+        more_folders =
+            folders::configured_folders(layout, Scope::Project, &settings.of_project().group::<AgentsConfig>().paths);
     } else {
         found = Found::problems_of(found);
     }
-    let configured = folders::configured_folders(layout, Scope::User, &settings.of_user().agents.paths);
+    let configured =
+        folders::configured_folders(layout, Scope::User, &settings.of_user().group::<AgentsConfig>().paths);
     for folder in more_folders.iter().chain(&configured) {
         if host.stat(folder.path()).await.is_ok_and(|entry| entry.is_none()) {
             diagnostics.push(Diagnostic::new(folder.path(), "agents.paths names this folder, but it is not there."));

@@ -7,11 +7,12 @@ use async_trait::async_trait;
 use super::editing::{copy_agent, edit_agent, new_agent, override_agent};
 use super::listing::agent_detail;
 use crate::base::text;
+use crate::features::agents::settings::{AgentsConfig, ThinkingChoice};
 use crate::features::agents::{Agent, Catalog, Scope};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::ui::Choice;
-use crate::kernel::config::{Persistence, ThinkingChoice};
+use crate::kernel::config::Persistence;
 use crate::kernel::feature::{
     Next, PanelContext, PanelView, ask_line, destination, open_panel_of, panel_command, pick_model, pick_word,
 };
@@ -63,7 +64,7 @@ async fn pick_override(ui: &PanelContext<'_>, agent: &Agent, is_model: bool) -> 
         pick_word(ui, &format!("Thinking level for {}", agent.name), ThinkingChoice::NAMES, now).await
     };
     let Some(value) = value else { return Ok(None) };
-    let usual = project.config.agents.persistence_for(agent.scope.name());
+    let usual = project.config.group::<AgentsConfig>().persistence_for(agent.scope.name());
     let choice = |target: &Persistence| {
         (
             Choice::new(target.name(), &format!("Saved {}", destination(&project.layout, *target)), *target == usual),

@@ -24,7 +24,7 @@ pub struct Request {
     batch_size: Option<f64>,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Question {
     pub question: String,
@@ -35,7 +35,7 @@ pub struct Question {
     pub allow_custom: bool,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 pub struct Choice {
     pub label: String,
     #[serde(default)]
@@ -51,7 +51,7 @@ fn yes() -> bool {
 /// A stored format.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Answer {
+pub struct InterviewAnswer {
     pub question_id: String,
     pub question: String,
     pub answer: String,
@@ -97,14 +97,14 @@ impl Form {
         })
     }
 
-    pub fn answers(&self) -> Vec<Answer> {
+    pub fn answers(&self) -> Vec<InterviewAnswer> {
         let answer = |(question, reply): (&Question, &Option<Reply>)| {
             let (answer, custom, recommended) = match reply.as_ref()? {
                 Reply::Chosen(at) => question.choices.get(*at).map(|it| (it.value.clone(), false, it.recommended))?,
                 Reply::Typed(words) => (line(words, TYPED_CHARS), true, false),
             };
             let (question_id, question) = (question.id.clone(), question.question.clone());
-            Some(Answer { question_id, question, answer, custom, recommended })
+            Some(InterviewAnswer { question_id, question, answer, custom, recommended })
         };
         self.questions.iter().zip(&self.replies).filter_map(answer).collect()
     }

@@ -7,10 +7,11 @@ pub mod form;
 use std::pin::pin;
 
 use futures::future::{Either, pending, select};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::form::Request;
-use self::form::{Form, Question};
+use self::form::{Form, InterviewAnswer, Question};
 use super::feature::INTERVIEWS;
 use super::store::Saved;
 use super::{ArtifactError, Artifacts};
@@ -18,7 +19,6 @@ use crate::base::json;
 use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::session::Panels;
-use crate::kernel::feature::ToolResult;
 use crate::named_enum;
 
 /// How long a call that was stopped may still take to store the answers.
@@ -28,8 +28,31 @@ named_enum! {
     pub enum Ending { Answered = "answered", Cancelled = "cancelled", NonInteractive = "non-interactive" }
 }
 
+#[derive(Serialize)]
+pub struct InterviewDetails {
+    pub interview: Interview,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Interview {
+    pub feature_id: String,
+    task: String,
+    reason: String,
+    status: Ending,
+    pub answers: Vec<InterviewAnswer>,
+    unanswered: Vec<Question>,
+    /// The id under which the feature has it, if it could be stored.
+    artifact_checkpoint: Option<String>,
+}
+
 impl Artifacts<'_> {
-    pub async fn interview(&self, arguments: &Value, cancel: &Cancel) -> Result<ToolResult, ArtifactError> {
+    /// Returns what the primary agent is told, and the details of that.
+    pub async fn interview(
+        &self,
+        arguments: &Value,
+        cancel: &Cancel,
+    ) -> Result<(String, InterviewDetails), ArtifactError> {
         let mut form = Form::new(json::read::<Request>(arguments)?)?;
         // Nobody should answer five questions for a feature that is known not to take them.
         self.feature(&form.feature_id).await?;
@@ -72,7 +95,7 @@ impl Artifacts<'_> {
     }
 }
 
-fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) -> ToolResult {
+fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) -> (String, InterviewDetails) {
     let (answers, feature_id) = (form.answers(), saved.as_ref().map_or(&form.feature_id, |it| &it.feature_id));
     let open = || form.questions.iter().zip(&form.replies).filter(|(_, reply)| reply.is_none()).map(|(it, _)| it);
     let opening = match ending {
@@ -94,16 +117,16 @@ fn outcome(form: &Form, ending: Ending, saved: Result<Saved<String>, String>) ->
         }
         Err(problem) => lines.push(text::fill(include_str!("not_stored.md"), &[("problem", problem)])),
     }
-    let interview = json!({
-        "featureId": feature_id,
-        "task": form.task,
-        "reason": form.reason,
-        "status": ending,
-        "answers": answers,
-        "unanswered": open().collect::<Vec<_>>(),
-        "artifactCheckpoint": saved.as_ref().ok().map(|it| &it.value),
-    });
-    ToolResult::new(text::printable(&lines.join("\n")), json!({ "interview": interview }))
+    let interview = Interview {
+        feature_id: feature_id.clone(),
+        task: form.task.clone(),
+        reason: form.reason.clone(),
+        status: ending,
+        answers,
+        unanswered: open().cloned().collect(),
+        artifact_checkpoint: saved.ok().map(|it| it.value),
+    };
+    (text::printable(&lines.join("\n")), InterviewDetails { interview })
 }
 
 fn describe_open(question: &Question) -> String {

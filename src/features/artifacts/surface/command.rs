@@ -7,7 +7,7 @@ use crate::features::artifacts::Listing;
 use crate::features::artifacts::feature::{Feature, Status};
 use crate::host::HostResult;
 use crate::host::session::Delivery;
-use crate::kernel::feature::{Context, Need, ToolResult};
+use crate::kernel::feature::{Context, Need};
 use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
 
@@ -24,7 +24,7 @@ pub async fn artifacts_command(cx: &Context, feature: &str) -> HostResult<Option
     let name = feature.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(feature);
     match artifacts.existing(name).await {
         Ok(feature) => {
-            let ToolResult { text, details, .. } = loaded(&feature);
+            let (text, details) = loaded(&feature);
             cx.post(FEATURE_MESSAGE, text, details, Delivery::Quiet).await.map(|()| None)
         }
         Err(error) => Ok(Some(Screen::error(error.to_string()).actions([("/chalin artifacts", "lists the features")]))),

@@ -26,11 +26,10 @@ struct LoadedFeature {
     feature_id: String,
     status: String,
     path: String,
-    /// Earlier versions did not store it.
     goal: Option<String>,
 }
 
-/// The part of an interview's details that is read again.
+/// The part of an interview's details that is shown.
 #[derive(Deserialize)]
 struct Interviewed {
     interview: InterviewRecord,
@@ -39,8 +38,6 @@ struct Interviewed {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct InterviewRecord {
-    #[serde(default)]
-    feature_id: String,
     status: Ending,
     #[serde(default)]
     answers: Vec<ShownAnswer>,
@@ -72,26 +69,31 @@ async fn load(cx: &Context, project: Project, arguments: &Value) -> Result<ToolR
         Ok(request) => open_artifacts(cx, &project).existing(&request.feature_id).await,
         Err(error) => Err(ArtifactError::from(error)),
     };
-    Ok(found.map_or_else(|error| ToolResult::error(error.to_string()), |feature| loaded(&feature)))
+    Ok(found.map_or_else(
+        |error| ToolResult::error(error.to_string()),
+        |feature| {
+            let (text, details) = loaded(&feature);
+            ToolResult::new(text, details)
+        },
+    ))
 }
 
 async fn interview(cx: &Context, project: Project, arguments: &Value) -> Result<ToolResult, CallError> {
     if let Some(refusal) = routing_refusal(&project) {
         return Ok(refusal);
     }
-    let result = match open_artifacts(cx, &project).interview(arguments, &cx.cancel).await {
+    let (text, details) = match open_artifacts(cx, &project).interview(arguments, &cx.cancel).await {
         Ok(result) => result,
         Err(error) => return Ok(ToolResult::error(error.to_string())),
     };
-    let Interviewed { interview } = json::read(&result.details)?;
-    if !interview.answers.is_empty() {
-        cx.feature::<ArtifactsFeature>().interviewed.replace(interview.feature_id);
+    if !details.interview.answers.is_empty() {
+        cx.feature::<ArtifactsFeature>().interviewed.replace(details.interview.feature_id.clone());
     }
-    Ok(result)
+    Ok(ToolResult::new(text, details))
 }
 
 /// What brings a feature into the primary agent's conversation.
-pub fn loaded(feature: &Feature) -> ToolResult {
+pub fn loaded(feature: &Feature) -> (String, Loaded) {
     let text = format!("{}\n\n{}", feature.to_text(), include_str!("../loaded.md").trim_end());
     let feature = LoadedFeature {
         feature_id: feature.id.clone(),
@@ -99,12 +101,12 @@ pub fn loaded(feature: &Feature) -> ToolResult {
         path: feature.file.clone(),
         goal: Some(feature.goal.clone()),
     };
-    ToolResult::new(text, Loaded { feature })
+    (text, Loaded { feature })
 }
 
 fn render_loaded(text: &str, Loaded { feature }: Loaded) -> Digest {
-    let line =
-        DigestLine::new(Mark::Done, "loaded", &feature.goal.unwrap_or(feature.feature_id)).figures([feature.status]);
+    let goal = feature.goal.as_deref().or_else(|| first_release::goal(text)).unwrap_or(&feature.feature_id);
+    let line = DigestLine::new(Mark::Done, "loaded", goal).figures([feature.status]);
     Digest::default().gist(line).section("", Format::Markdown, text)
 }
 
@@ -122,4 +124,11 @@ fn render_interview(text: &str, Interviewed { interview }: Interviewed) -> Diges
         Ending::NonInteractive => (Mark::Attention, "not asked".into()),
     };
     Digest::default().gist(DigestLine::new(mark, &label, &answers.join(" · "))).section("", Format::Plain, text)
+}
+
+/// The first release stored these only as a part of the text, in words that can no longer change.
+mod first_release {
+    pub fn goal(text: &str) -> Option<&str> {
+        text.lines().find_map(|line| line.strip_prefix("Goal: "))
+    }
 }

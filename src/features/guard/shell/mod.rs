@@ -28,7 +28,7 @@ pub use self::discards::{Discard, Extent, is_cache_name};
 use self::intent::Intent;
 use self::manifests::Manifests;
 pub use self::parts::{Parts, parts};
-use crate::kernel::config::Safety;
+use crate::features::guard::settings::Safety;
 
 /// The longest command that is parsed. Linux refuses a longer argument anyway.
 const MAX_COMMAND_BYTES: usize = 128 * 1024;

@@ -117,7 +117,7 @@ impl Client<'_> {
         self.all(("project", &self.project)).await
     }
 
-    /// Of every project. None from a server that wants one named.
+    /// The personal observations of every project. A server that wants a project named gives none.
     pub(super) async fn all_personal(&self) -> Result<Vec<Observation>, EngramError> {
         match self.all(("scope", "personal")).await {
             Err(EngramError::Refused { status: 400..500, .. }) => Ok(Vec::new()),
@@ -137,7 +137,7 @@ impl Client<'_> {
         self.add(&observation::beside(&taken, record)).await
     }
 
-    /// Those that have every one of the words.
+    /// The observations that have every one of the words.
     pub(super) async fn search(&self, words: &str) -> Result<Vec<Observation>, EngramError> {
         self.list("/search", &[("q", words), ("project", &self.project), ("limit", &PAGE.to_string())]).await
     }
@@ -159,7 +159,8 @@ impl Client<'_> {
     pub(super) async fn add(&self, record: &Record) -> Result<u64, EngramError> {
         let session = self.session();
         let mut body = observation::fields(record);
-        (body["session_id"], body["project"]) = (session.as_str().into(), self.project.as_str().into());
+        body["session_id"] = session.as_str().into();
+        body["project"] = self.project.as_str().into();
         loop {
             let was_known = self.link.has_session.get();
             if !was_known {

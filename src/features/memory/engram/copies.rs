@@ -64,8 +64,10 @@ impl Memory<'_> {
     /// The observations that would go with these records, each with its text. While Engram is down, those that are logged.
     pub async fn copies_in_engram(&self, records: &[(Scope, Record)]) -> Vec<(String, String)> {
         let mut copied = Vec::new();
-        for (_, record) in records.iter().filter(|_| self.may_use_engram()) {
-            copied.extend(self.may_have_copies(record).await.then_some(record));
+        for (_, record) in records {
+            if self.may_use_engram() && self.may_have_copies(record).await {
+                copied.push(record);
+            }
         }
         let client = if copied.is_empty() { None } else { self.connect(Urgency::User).await.ok() };
         let mut named = Vec::new();

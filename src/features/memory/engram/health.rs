@@ -3,8 +3,8 @@
 use super::{Client, EngramError, Link};
 use crate::features::memory::Memory;
 use crate::features::memory::health::PATIENCE_MS;
+use crate::features::memory::settings::MemoryProvider;
 use crate::host::system::loopback_port;
-use crate::kernel::config::MemoryProvider;
 use crate::kernel::context::redact;
 use crate::view::{Finding, Mark};
 

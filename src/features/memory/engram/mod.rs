@@ -22,8 +22,8 @@ pub use self::client::EngramError;
 pub use self::observation::is_id;
 pub use self::push::Pushed;
 use super::{Memory, MemoryError};
+use crate::features::memory::settings::MemoryProvider;
 use crate::host::system::{Launch, StartCall, loopback_port};
-use crate::kernel::config::MemoryProvider;
 use crate::kernel::config::environment::{ENGRAM_PORT, ENGRAM_URL};
 use crate::kernel::context::redact;
 
@@ -39,7 +39,7 @@ const STARTUP_PAUSES_MS: [u64; 4] = [150, 250, 250, 1_000];
 pub enum Urgency {
     Prompt,
     Agent,
-    /// They may just have started the server.
+    /// The user asks, and may just have started the server.
     User,
 }
 
@@ -202,7 +202,7 @@ impl Memory<'_> {
         }
     }
 
-    /// For one who never had an Engram, its absence is no news.
+    /// A sentence on Engram's absence, unless the user never had an Engram.
     pub(super) fn outage(&self) -> Option<String> {
         let link = &self.stores.engram;
         let (error, _) = link.failure.borrow().clone()?;

@@ -86,7 +86,7 @@ pub fn topic_of(record: &Record) -> Option<(Scope, String)> {
 /// The record as it can be added without overwriting another. pi-chalin gave unrelated records one key.
 pub fn beside(taken: &HashSet<(Scope, String)>, record: &Record) -> Record {
     let is_free = topic_of(record).is_some_and(|topic| !taken.contains(&topic));
-    Record { topic_key: record.topic_key.clone().filter(|_| is_free), ..record.clone() }
+    Record { topic_key: if is_free { record.topic_key.clone() } else { None }, ..record.clone() }
 }
 
 /// The first version writes `2026-01-02 03:04:05`, in UTC.

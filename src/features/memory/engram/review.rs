@@ -45,10 +45,10 @@ impl Memory<'_> {
             // Nothing was replaced there: that observation only had the same text, and may be a teammate's.
             replaced = None;
         }
-        let sent = match replaced.and_then(observation::number_of).filter(|_| self.may_use_engram()) {
+        let sent = match replaced.and_then(observation::number_of) {
             // Approved here alone, it would stand beside the text that it is meant to replace.
-            Some(number) => Some(self.replace_on_approval(number, record).await?),
-            None => match self.engram(Urgency::User).await? {
+            Some(number) if self.may_use_engram() => Some(self.replace_on_approval(number, record).await?),
+            _ => match self.engram(Urgency::User).await? {
                 Some(client) => self.or_built_in(self.send_approved(&client, record, replaced).await)?,
                 None => None,
             },
@@ -60,7 +60,7 @@ impl Memory<'_> {
         Ok(Some(id))
     }
 
-    /// The same for a record that is active already.
+    /// Moves a record that is active already to Engram.
     pub(in crate::features::memory) async fn move_to_engram(
         &self,
         record: &Record,
@@ -80,7 +80,8 @@ impl Memory<'_> {
         replaced: Option<&str>,
     ) -> Result<u64, EngramError> {
         let mut copies = self.copies_of(client, record).await?;
-        if let Some(id) = replaced.filter(|_| copies.is_empty())
+        if copies.is_empty()
+            && let Some(id) = replaced
             && let Ok((.., old)) = self.find(id).await
         {
             copies = self.copies_of(client, &old).await?;

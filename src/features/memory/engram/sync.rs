@@ -24,7 +24,7 @@ pub struct State {
 #[derive(Default)]
 struct Direction {
     is_wanted: Cell<bool>,
-    /// Of its latest run.
+    /// What went wrong in the latest sync in this direction.
     problem: RefCell<Option<String>>,
 }
 

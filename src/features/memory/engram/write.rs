@@ -160,7 +160,10 @@ impl Memory<'_> {
         urgency: Urgency,
     ) -> Result<(Client<'_>, Observation), MemoryError> {
         let unknown = || MemoryError::Unknown(text::one_line(id, 60));
-        let number = observation::number_of(id).filter(|_| self.may_use_engram()).ok_or_else(unknown)?;
+        if !self.may_use_engram() {
+            return Err(unknown());
+        }
+        let number = observation::number_of(id).ok_or_else(unknown)?;
         let client = self.connect(urgency).await?;
         match client.fetch(number).await {
             Ok(found) => Ok((client, found)),

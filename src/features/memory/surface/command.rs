@@ -60,8 +60,7 @@ async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Resu
         ("push", "") => {
             let show = |done: usize, all| {
                 if done.is_multiple_of(50) {
-                    cx.host
-                        .progress(Screen::info(format!("Copying to Engram: {done} of {all}")), serde_json::Value::Null);
+                    cx.host.progress(Screen::info(format!("Copying to Engram: {done} of {all}")));
                 }
             };
             screens::pushed(&memory.push(show).await?)

@@ -87,7 +87,7 @@ async fn describe(memory: &Memory<'_>, id: &str) -> Screen {
         Ok(record) => record,
         Err(error) => return Screen::warning(error.to_string()),
     };
-    let replaced = record.supersedes_id.as_ref().filter(|_| record.status() == Status::Pending);
+    let replaced = record.would_replace();
     let rival =
         replaced.map(|id| ("Would replace", id)).or(record.conflicts_with.as_ref().map(|id| ("May conflict with", id)));
     let mut screen = Screen::info("").text(record.titled());
@@ -143,7 +143,8 @@ async fn revise(ui: &PanelContext<'_>, id: &str) -> HostResult<Next> {
         let next = panel_command(ui, &format!("memory revise {id} {edited}")).await?;
         let Next::Tell(screen) = &next else { return Ok(next) };
         let Some(complaint) = screen.complaint() else { return Ok(next) };
-        (title, text) = (complaint.into(), edited);
+        title = complaint.into();
+        text = edited;
     }
     Ok(Next::Stay)
 }
@@ -176,7 +177,8 @@ impl PanelView for Records {
             Vec::new()
         });
         let stale: std::collections::BTreeSet<&str> = overview.stale.iter().map(|(it, _)| it.id.as_str()).collect();
-        let changed = overview.stale.iter().map(|(record, _)| record).filter(|_| tabs[tab] == Tab::Stale);
+        let changed = if tabs[tab] == Tab::Stale { &overview.stale[..] } else { &[] };
+        let changed = changed.iter().map(|(record, _)| record);
         let rows = changed.chain(&records).map(|record| row(record, stale.contains(record.id.as_str())));
         let label = |it: &Tab| match it.count(&overview) {
             0 => it.words().0.to_owned(),
@@ -221,7 +223,7 @@ impl PanelView for Detail {
         let events = memory.history(&self.0).await.unwrap_or_default();
         let history = events.iter().map(|event| {
             let when = event.at.get(.."2000-01-01T00:00".len()).unwrap_or(&event.at).replace('T', " ");
-            let before = event.previous_content.as_ref().filter(|_| event.next_content.is_some());
+            let before = event.next_content.as_ref().and(event.previous_content.as_ref());
             Item::new(Mark::Plain, format!("{when} {}: {}", event.actor, event.summary))
                 .detail(before.map(|text| format!("Before: {text}")).unwrap_or_default())
         });

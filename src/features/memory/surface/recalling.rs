@@ -4,10 +4,11 @@ use std::pin::pin;
 
 use futures::future::{Either, select};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{MemoryFeature, ProjectStore};
+use crate::base::json;
 use crate::features::memory::search::Hit;
+use crate::features::memory::settings::MemoryConfig;
 use crate::features::memory::{Memory, tools};
 use crate::host::session::GetMessageDetails;
 use crate::kernel::feature::{CallError, Context, Need, Project, PromptMessage, taken_names, told};
@@ -33,7 +34,7 @@ pub async fn open_memory<'a>(cx: &'a Context, project: &'a Project) -> Option<Me
         host: &cx.host,
         stores: &cx.feature::<MemoryFeature>().stores,
         layout: &project.layout,
-        config: &project.config.memory,
+        config: project.config.group::<MemoryConfig>(),
         environment: &project.environment,
         home,
         distrust,
@@ -41,34 +42,30 @@ pub async fn open_memory<'a>(cx: &'a Context, project: &'a Project) -> Option<Me
 }
 
 pub async fn recall(cx: &Context, project: &Project, prompt: &str) -> Option<PromptMessage> {
-    let memory =
-        open_memory(cx, project).await.filter(|_| project.config.enabled && project.config.memory.auto_recall)?;
+    if !project.config.enabled || !project.config.group::<MemoryConfig>().auto_recall {
+        return None;
+    }
+    let memory = open_memory(cx, project).await?;
     let (search, deadline) = (pin!(memory.bearing_on(prompt)), pin!(cx.host.sleep(LONGEST_RECALL_MS)));
     let Ok(Either::Left((mut found, _))) = cx.cancel.guard(select(search, deadline)).await else { return None };
-    cx.tell_once(
-        std::mem::take(&mut found.notes)
-            .into_iter()
-            .filter(|_| found.has_failed)
-            .chain(found.outage.take())
-            .chain(memory.embeddings_problem()),
-    );
-    (!found.hits.is_empty()).then_some(())?;
+    let notes = std::mem::take(&mut found.notes);
+    let failures = if found.has_failed { notes } else { Vec::new() };
+    cx.tell_once(failures.into_iter().chain(found.outage.take()).chain(memory.embeddings_problem()));
+    if found.hits.is_empty() {
+        return None;
+    }
 
     // What compaction has taken out of the context can be recalled again.
     let earlier = cx.host.request(GetMessageDetails { custom_type: MESSAGE_TYPE }).await.unwrap_or_default();
-    let is_known = |hit: &Hit| {
-        earlier
-            .iter()
-            .filter_map(|details| details["records"].as_array())
-            .any(|known| known.contains(&hit.version().into()))
-    };
-    found.hits.retain(|hit| !is_known(hit));
+    let earlier = earlier.into_iter().filter_map(|details| json::take::<RecalledRecords>(details).ok());
+    let known: Vec<String> = earlier.flat_map(|recalled| recalled.records).collect();
+    found.hits.retain(|hit| !known.contains(&hit.version()));
     let recalled = found.for_prompt();
-    let details = json!(RecalledRecords {
+    let details = RecalledRecords {
         records: recalled.hits.iter().map(Hit::version).collect(),
-        notes: recalled.hits.iter().map(|hit| hit.record.titled()).collect()
-    });
-    (!recalled.hits.is_empty()).then_some(PromptMessage { custom_type: MESSAGE_TYPE, content: recalled.text, details })
+        notes: recalled.hits.iter().map(|hit| hit.record.titled()).collect(),
+    };
+    (!recalled.hits.is_empty()).then(|| PromptMessage::new(MESSAGE_TYPE, recalled.text, details))
 }
 
 pub async fn keep_engram_up(cx: &Context, (): ()) -> Result<(), CallError> {
@@ -93,19 +90,27 @@ pub async fn embed_memory(cx: &Context, (): ()) -> Result<(), CallError> {
 pub struct RecalledRecords {
     /// The version of each.
     records: Vec<String>,
-    /// The text of each. Earlier versions did not store it.
+    /// The text of each.
     #[serde(default)]
     notes: Vec<String>,
 }
 
 pub fn render(text: &str, recalled: Option<RecalledRecords>) -> Digest {
     let Some(recalled) = recalled else { return told(Mark::Plain, text).heading("memory", "recalled", &[]) };
+    let notes = if recalled.notes.is_empty() { first_release::notes(text) } else { recalled.notes };
     Digest::default()
         .heading("memory", &format!("recalled {}", count_memories(recalled.records.len())), &[])
-        .gist(DigestLine::plain(&recalled.notes.join(" · ")))
+        .gist(DigestLine::plain(&notes.join(" · ")))
         .section("", Format::Plain, text)
 }
 
 pub fn count_memories(count: usize) -> String {
     if count == 1 { "1 memory".into() } else { format!("{count} memories") }
+}
+
+/// The first release stored these only as a part of the text, in words that can no longer change.
+mod first_release {
+    pub fn notes(text: &str) -> Vec<String> {
+        text.lines().filter_map(|line| Some(line.strip_prefix("- [")?.split_once("] ")?.1.into())).collect()
+    }
 }

@@ -17,7 +17,7 @@ pub fn item(record: &Record) -> Item {
         Some(record.id.clone()),
         Some(format!("{} from {}", record.category, record.source_agent)),
         (record.scope == "user").then(|| "for all projects".into()),
-        record.supersedes_id.as_ref().filter(|_| mark == Mark::Waiting).map(|old| format!("would replace {old}")),
+        record.would_replace().map(|old| format!("would replace {old}")),
         record.conflicts_with.as_ref().map(|other| format!("may conflict with {other}")),
     ];
     let evidence = record.evidence.as_ref().map(|evidence| format!("Evidence: {}", text::one_line(evidence, 160)));

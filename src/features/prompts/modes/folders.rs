@@ -35,7 +35,7 @@ impl Modes {
         modes
     }
 
-    /// Those of every folder from the file system's root down to the working folder.
+    /// The modes of every folder from the file system's root down to the working folder.
     pub async fn of_project(host: &Host, layout: &Layout) -> Self {
         let paths: Vec<String> = path::ancestors(&layout.facts.cwd).map(project_folder).collect();
         let entries = host.request(Stat { paths: paths.clone() }).await.unwrap_or_default();
@@ -98,7 +98,9 @@ impl Modes {
         match file::parse(&text, &found.name) {
             Ok((mode, warnings)) => {
                 self.diagnostics.extend(warnings.iter().map(|it| Diagnostic::new(&at_line(it.line), &it.cause)));
-                (found.name, found.hash, found.mode) = (mode.key.to_string(), sha256(&text), Some(Rc::new(mode)));
+                found.name = mode.key.to_string();
+                found.hash = sha256(&text);
+                found.mode = Some(Rc::new(mode));
             }
             Err(it) => {
                 self.diagnostics.push(Diagnostic::new(&at_line(it.line), format!("skipped, because {}.", it.cause)))

@@ -106,7 +106,7 @@ impl State {
         let after = host.request(configure).await?;
         let lost = (after.model != model)
             .then(|| format!("{model} is no longer available, so the model stays {}.", after.model));
-        let state = Self { tools: self.tools.clone().filter(|_| !restores_tools), ..Self::default() };
+        let state = Self { tools: if restores_tools { None } else { self.tools.clone() }, ..Self::default() };
         state.save(host, &after.active_tools).await?;
         Ok(Switch { state, before, after, warnings: lost.into_iter().collect() })
     }

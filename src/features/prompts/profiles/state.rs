@@ -82,7 +82,8 @@ impl State {
         let mut thinking = change(entry, "Thinking", |level| Thinking::parse(level.as_str()?));
         let is_foreign = entry.get("version").is_none();
         if is_foreign {
-            (model, thinking) = (chained(&self.model, model), chained(&self.thinking, thinking));
+            model = chained(&self.model, model);
+            thinking = chained(&self.thinking, thinking);
         }
         Some(Self { active: Some(active), model, thinking, tools, is_foreign })
     }

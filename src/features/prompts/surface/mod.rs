@@ -44,7 +44,7 @@ struct ProjectModes {
     applied: Modes,
     /// The keys of those that do not apply, because the project is not trusted.
     ignored: Vec<String>,
-    /// Those that the user did not write through our editor.
+    /// The mode files that the user did not write through our editor.
     foreign: Vec<Rc<ModeFile>>,
 }
 

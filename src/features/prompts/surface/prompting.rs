@@ -79,7 +79,7 @@ pub async fn start_with_mode_of_environment(cx: &Context, project: &Project) -> 
     // The question of trust comes with the first prompt.
     let may_come = project.trust == Verdict::Unanswered
         && project.part::<ProjectModes>().ignored.iter().any(|key| key.eq_ignore_ascii_case(typed));
-    let key = Key::parse(&typed.to_lowercase()).ok().filter(|_| may_come || modes.get(typed).is_some());
+    let key = if may_come || modes.get(typed).is_some() { Key::parse(&typed.to_lowercase()).ok() } else { None };
     if key.is_none() && !modes::means_no_mode(typed) {
         cx.host.show(
             Screen::warning(format!("{MODE} is ignored, and Pi's own prompt is used."))
@@ -101,7 +101,7 @@ pub async fn arrive(cx: &Context, project: &Project) -> HostResult<()> {
     follow_branch(cx, project, true).await.map(drop)
 }
 
-/// Also says whether the primary agent can route.
+/// Applies the branch's selection. Returns the prompt's layers, and whether the primary agent can route.
 async fn follow_branch(cx: &Context, project: &Project, is_arrival: bool) -> HostResult<(Layers, bool)> {
     let mut tools = offer_tools(cx, project).await?;
     let mode = selected_mode(cx, project).await;
@@ -225,8 +225,9 @@ pub async fn edits_for_run(cx: &Context, layers: Layers, forced: Option<String>)
 /// The prompt to send, or nothing to leave it to Pi. A prompt that is not forced yet stays so, because
 /// Pi sends a changed section as a patch, whereas a change in a forced prompt loses the provider's cache.
 pub async fn on_run_start(cx: &Context, run: RunStart) -> Result<Option<String>, CallError> {
-    let Some(mut edits) = cx.feature::<PromptsFeature>().starting.take().filter(|_| run.is_forced) else {
-        return Ok(None);
+    let mut edits = match cx.feature::<PromptsFeature>().starting.take() {
+        Some(edits) if run.is_forced => edits,
+        _ => return Ok(None),
     };
     let mut prompt = run.system_prompt;
     if let Some(early) = run.early_rendering.filter(|early| prompt.contains(early)) {
@@ -250,9 +251,8 @@ async fn merge_edits(cx: &Context, edits: &PromptEdits, forced: String) -> Strin
 }
 
 pub fn why_no_mode(project: &Project, modes: &Modes, key: &str) -> String {
-    let distrust = project
-        .ignored_note()
-        .filter(|_| project.part::<ProjectModes>().ignored.iter().any(|it| it.eq_ignore_ascii_case(key)));
+    let is_ignored = project.part::<ProjectModes>().ignored.iter().any(|it| it.eq_ignore_ascii_case(key));
+    let distrust = if is_ignored { project.ignored_note() } else { None };
     distrust.unwrap_or_else(|| modes.why_not(key))
 }
 

@@ -1,11 +1,8 @@
-//! A route for those who judge it: the user at the gate, the model in a dry run, and programs.
+//! A route for those who judge it: the user at the gate, and the model in a dry run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-
 use super::gate::{Approval, Occasion};
-use super::request::Topology;
 use super::{Route, RouteStep};
 use crate::base::text;
 use crate::kernel::model::Amount;
@@ -126,44 +123,8 @@ impl Route {
         groups.map(describe).collect()
     }
 
-    /// `details.route`, in pi-chalin's shape.
-    pub fn details(&self) -> Value {
-        let step = |step: &RouteStep| {
-            let after: Vec<_> = step.inputs.iter().map(|&input| &self.steps[input].id).collect();
-            json!({ "id": step.id, "agent": step.agent, "task": step.task, "budget": step.budget, "after": after, "verify": step.verify })
-        };
-        let steps = || self.steps.iter().map(step).collect::<Vec<_>>();
-        let (kind, plan) = match (self.topology, self.steps.as_slice()) {
-            (Topology::MemoryOnly, _) => ("memory-only", Value::Null),
-            (Topology::Single, [only]) => (
-                "single-agent",
-                json!({ "kind": "single", "agent": only.agent, "task": only.task, "budget": only.budget }),
-            ),
-            (Topology::Parallel, _) => ("multi-agent-parallel", json!({ "kind": "parallel", "tasks": steps() })),
-            (Topology::Dag, _) => {
-                let stages = (1..).zip(self.stages()).map(|(number, tasks)| {
-                    let tasks: Vec<Value> = tasks.into_iter().map(step).collect();
-                    json!({ "id": format!("stage-{number}"), "tasks": tasks })
-                });
-                ("multi-agent-dag", json!({ "kind": "dag", "stages": stages.collect::<Vec<_>>() }))
-            }
-            _ => ("multi-agent-chain", json!({ "kind": "chain", "steps": steps() })),
-        };
-        json!({
-            "kind": kind,
-            "agents": self.steps.iter().map(|step| &step.agent).collect::<Vec<_>>(),
-            "risk": self.risk(),
-            "needsMemory": self.needs_memory,
-            "needsArtifacts": self.needs_artifacts,
-            "featureId": self.feature_id,
-            "background": self.background,
-            "reason": self.reason,
-            "plan": plan,
-        })
-    }
-
     /// The steps in layers, each after all of its inputs.
-    fn stages(&self) -> Vec<Vec<&RouteStep>> {
+    pub(super) fn stages(&self) -> Vec<Vec<&RouteStep>> {
         let mut stages = Vec::new();
         let mut placed = vec![false; self.steps.len()];
         loop {

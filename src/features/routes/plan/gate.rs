@@ -9,11 +9,12 @@ use super::{Route, RouteStep};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::features::agents::rights::{Rights, Shell};
+use crate::features::guard::settings::{Safety, Threshold};
 use crate::host::Host;
 use crate::host::session::Facts;
 use crate::kernel::config::denials::{DenyList, LostDenials};
 use crate::kernel::config::environment::{APPROVE, Environment};
-use crate::kernel::config::{Autonomy, Config, Threshold};
+use crate::kernel::config::{Autonomy, Config};
 use crate::named_enum;
 use crate::view::Screen;
 
@@ -79,7 +80,7 @@ impl Policy {
             _ => None,
         };
         let policy = Self {
-            threshold: config.safety.approval_risk_threshold,
+            threshold: config.group::<Safety>().approval_risk_threshold,
             autonomy: config.autonomy,
             approved_up_to,
             has_ui: facts.has_ui,

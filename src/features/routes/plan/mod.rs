@@ -1,9 +1,10 @@
 //! From a request to a checked, staffed and approved route. Nothing here calls a model or a tool.
 
-pub mod checked;
+pub(crate) mod checked;
 mod describe;
-pub mod gate;
-pub mod graph;
+pub(crate) mod details;
+pub(crate) mod gate;
+pub(crate) mod graph;
 mod order;
 pub mod request;
 mod staffing;

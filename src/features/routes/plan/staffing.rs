@@ -9,6 +9,7 @@ use super::{Order, Route, RouteStep};
 use crate::base::ids::StepId;
 use crate::base::{sha256, text};
 use crate::features::agents::rights::{Capability, Rights, Tool};
+use crate::features::agents::settings::AgentsConfig;
 use crate::features::agents::{Agent, Catalog, UnknownAgent};
 use crate::features::routes::step::limits::Limits;
 use crate::host::models::Models;
@@ -158,7 +159,7 @@ impl RouteStep {
 /// The models of `agents.fallbackModels` that can stand in for this one.
 fn fallbacks(own: &ModelChoice, resources: &Resources, warnings: &mut Vec<String>) -> Vec<ModelChoice> {
     let mut found: Vec<ModelChoice> = Vec::new();
-    for name in &resources.config.agents.fallback_models {
+    for name in &resources.config.group::<AgentsConfig>().fallback_models {
         let Some((model, level)) = find_model(name, resources.models) else {
             let name = text::one_line(name, 120);
             warn(

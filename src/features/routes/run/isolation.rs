@@ -12,6 +12,7 @@ use crate::base::{path, text};
 use crate::features::routes::step::{Ending, JournalFailure, Progress, Status};
 use crate::features::workspace::Failure;
 use crate::features::workspace::patch::Patches;
+use crate::features::workspace::settings::Worktrees;
 use crate::features::workspace::worktree::{Base, Origin, Work, Worktree};
 use crate::host::files::{Move, Remove};
 
@@ -47,7 +48,7 @@ impl Run<'_> {
         if wanted.is_empty() {
             return isolated;
         }
-        let checked = self.job.cancel.guard(self.workspace.check_copies(&self.job.config.worktrees)).await;
+        let checked = self.job.cancel.guard(self.workspace.check_copies(self.job.config.group::<Worktrees>())).await;
         let obstacle = match checked {
             Ok(Err(failure)) => Some(failure),
             _ => self.base().await.err(),
@@ -120,7 +121,7 @@ impl Run<'_> {
                     is_finished = false;
                 }
                 let base = self.base().await;
-                match self.job.config.worktrees.setup.is_empty() {
+                match self.job.config.group::<Worktrees>().setup.is_empty() {
                     true => async { self.begin_worktree(at, "", &*base?).await }.await,
                     // What a failed setup leaves must not be kept as the step's work.
                     false => async { self.add_worktree(at, "", &*base?).await }.await,
@@ -153,7 +154,7 @@ impl Run<'_> {
                 Ending::unfinished(Status::Failed, format!("its worktree could not be prepared, because {failure}"))
             }
         };
-        if !self.job.config.worktrees.setup.is_empty()
+        if !self.job.config.group::<Worktrees>().setup.is_empty()
             && let Err(failure) = self.prepare(worktree).await
         {
             return unprepared(failure);
@@ -229,7 +230,7 @@ impl Run<'_> {
         let taken = if was_resumed { self.workspace.worktree_names().await? } else { Vec::new() };
         let mut names = [usual.clone()].into_iter().chain((2..).map(|number| format!("{usual}-{number}")));
         let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
-        self.workspace.add_worktree(&name, base, &self.job.config.worktrees.link).await
+        self.workspace.add_worktree(&name, base, &self.job.config.group::<Worktrees>().link).await
     }
 
     /// Removes the worktree only if it is known to hold no work. Otherwise that is saved as a patch too.

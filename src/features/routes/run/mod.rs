@@ -3,28 +3,29 @@
 //! A run's state is a fold over its journal, so watching and reporting read the same thing.
 
 mod at_work;
-pub mod claim;
-pub mod event;
+pub(crate) mod claim;
+pub(crate) mod details;
+pub(crate) mod event;
 pub mod history;
 mod isolation;
 mod journal;
 mod launch;
 mod legacy;
-pub mod live;
+pub(crate) mod live;
 mod merging;
-pub mod migration;
+pub(crate) mod migration;
 mod observed;
 mod packages;
-pub mod pruning;
+pub(crate) mod pruning;
 mod recheck;
 mod relocating;
 mod replay;
-pub mod report;
+pub(crate) mod report;
 mod schedule;
-pub mod screens;
-pub mod spending;
+pub(crate) mod screens;
+pub(crate) mod spending;
 pub mod state;
-pub mod sweep;
+pub(crate) mod sweep;
 mod taking_back;
 mod transcript;
 mod working;

@@ -1,14 +1,12 @@
 //! What the host saw of one step, as against what its model said.
 
-use serde_json::{Value, json};
-
 use super::state::{Command, RefusedCall, StepState};
 use crate::base::text;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::step::Status;
 use crate::features::routes::step::citations::Finding;
 use crate::features::routes::step::proof::{Check, CheckStatus};
-use crate::features::workspace::changes::{Change, Changes};
+use crate::features::workspace::changes::Change;
 use crate::kernel::layout::Layout;
 
 pub const MARK: &str = "[observed]";
@@ -89,7 +87,7 @@ fn describe_refused(call: &RefusedCall) -> String {
 }
 
 /// The latest outcome of each of a step's checks.
-fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
+pub fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
     let not_run = |command: &String| Check {
         command: command.clone(),
         status: CheckStatus::NotRun,
@@ -109,35 +107,4 @@ pub fn warnings(planned: &RouteStep, step: &StepState) -> Vec<String> {
     let unheard = (step.status == Status::Complete && !step.unheard.is_empty() && !step.was_blocked)
         .then(|| format!("{} had finished before it could hear how it was steered.", planned.label()));
     flag.into_iter().chain(unheard).chain(step.warnings.iter().cloned()).collect()
-}
-
-pub fn changed_files(changes: &Changes) -> Value {
-    let file = |(path, change): (&String, &Change)| match changes.lines.get(path) {
-        Some([added, removed]) => json!({ "path": path, "change": change, "added": added, "removed": removed }),
-        None => json!({ "path": path, "change": change }),
-    };
-    changes.files.iter().map(file).collect()
-}
-
-pub fn unpinned_files(changes: &Changes) -> Value {
-    changes.unpinned.iter().map(|(path, change)| json!({ "path": path, "change": change })).collect()
-}
-
-/// The fields that a step which has begun adds to its `details`.
-pub fn details(planned: &RouteStep, step: &StepState) -> [(&'static str, Value); 7] {
-    const MOST_COMMANDS: usize = 50;
-    let commands = step.commands[step.commands.len().saturating_sub(MOST_COMMANDS)..].iter();
-    let check = |it: &Check| json!({ "command": it.command, "status": it.status, "exitCode": it.exit_code });
-    let unmerged = step.unmerged.as_ref().map(
-        |it| json!({ "worktree": (!it.worktree.is_empty()).then_some(&it.worktree), "patch": it.patch_file, "changedFiles": changed_files(&it.changes) }),
-    );
-    [
-        ("changedFiles", changed_files(&step.changes)),
-        ("commands", commands.map(|it| json!({ "command": it.text, "exitCode": it.exit_code })).collect()),
-        ("checks", checks(planned, step).iter().map(check).collect()),
-        ("checksAfterMerge", step.rechecks.values().map(check).collect()),
-        ("citations", json!(step.citations)),
-        ("isolated", step.worktree.is_some().into()),
-        ("unmerged", unmerged.into()),
-    ]
 }

@@ -1,7 +1,6 @@
 //! A run as the primary agent and programs see it: the outcome first, and failures before the rest.
 
-use serde_json::{Value, json};
-
+use super::details::{ProgressDetails, ResultDetails};
 use super::state::{RunState, StepState};
 use super::{at_work, observed, screens};
 use crate::base::text;
@@ -15,11 +14,10 @@ use crate::kernel::layout::Layout;
 
 /// How much of the primary agent's context the steps' answers may take together.
 const ANSWER_BYTES: usize = 20_000;
-const HANDOFF_BYTES_IN_DETAILS: usize = 4_000;
 
 pub struct Report {
     pub text: String,
-    pub details: Value,
+    pub details: ResultDetails,
 }
 
 /// How much of each thing a text shows.
@@ -55,12 +53,12 @@ impl Report {
                 Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),
             };
         }
-        Self { text: text::printable(&text), details: run_details(state, true) }
+        Self { text: text::printable(&text), details: ResultDetails::of_run(state, warnings(state)) }
     }
 
     /// For a run that goes on.
     pub fn of_live(text: String, state: &RunState) -> Self {
-        Self { text, details: run_details(state, true) }
+        Self { text, details: ResultDetails::of_run(state, warnings(state)) }
     }
 
     /// For a route that the gate did not let through. The text is the model's, and `details.refusal` is the person's.
@@ -72,19 +70,19 @@ impl Report {
         };
         let for_person = format!("The route {outcome}. {}", approval.reason);
         let text = approval.advice().map_or_else(|| for_person.clone(), |advice| format!("{for_person} {advice}"));
-        let mut details = details(route, approval);
-        details["refusal"] = for_person.into();
+        let mut details = ResultDetails::without_run(route, approval);
+        details.refusal = Some(for_person);
         Self { text, details }
     }
 
     /// For a dry run, or a route that only asks memory.
     pub fn without_run(text: String, route: &Route, approval: &Approval) -> Self {
-        Self { text, details: details(route, approval) }
+        Self { text, details: ResultDetails::without_run(route, approval) }
     }
 }
 
 pub(super) fn show_progress(host: &Host, state: &RunState) {
-    host.live_progress(screens::progress(state), run_details(state, false), at_work::of(state));
+    host.live_progress(screens::progress(state), ProgressDetails::new(state), at_work::of(state));
 }
 
 fn compose(state: &RunState, layout: &Layout, lengths: Lengths) -> String {
@@ -175,50 +173,4 @@ fn section(planned: &RouteStep, step: &StepState, layout: &Layout, lengths: Leng
     let body: Vec<String> =
         Some(observed::as_claim(&said)).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
     (!body.is_empty()).then(|| format!("# {}: {}\n{}", planned.label(), step.status, body.join("\n")))
-}
-
-/// pi-chalin's `details`, without `run`.
-fn details(route: &Route, approval: &Approval) -> Value {
-    json!({ "route": route.details(), "approval": approval, "memoriesUsed": 0, "diagnostics": route.warnings })
-}
-
-pub fn metrics(state: &RunState) -> Value {
-    let tool_calls: usize = state.steps.iter().map(|step| step.tool_calls).sum();
-    json!({ "durationMs": state.duration_ms(), "toolCalls": tool_calls, "usage": state.usage() })
-}
-
-fn run_details(state: &RunState, is_final: bool) -> Value {
-    let step = |(planned, step): (&RouteStep, &StepState)| {
-        let mut details = json!({
-            "id": planned.id,
-            "agent": planned.agent,
-            "status": step.status,
-            "model": step.model(planned).model.key(),
-            "thinkingLevel": step.model(planned).thinking,
-        });
-        if let Some(problem) = &step.problem {
-            details["error"] = problem.as_str().into();
-        }
-        if is_final && step.started_at.is_some() {
-            details["handoff"] = text::clip_middle(&step.final_message().handoff, HANDOFF_BYTES_IN_DETAILS).into();
-            observed::details(planned, step).into_iter().for_each(|(name, value)| details[name] = value);
-        }
-        details
-    };
-    let mut details = if is_final { details(&state.header.route, &state.header.approval) } else { json!({}) };
-    if is_final {
-        details["diagnostics"] = warnings(state).into();
-    }
-    details["memoriesUsed"] = state.recalled.len().into();
-    details["run"] = json!({
-        "id": state.header.id,
-        "task": text::one_line(&state.header.route.task, 200),
-        "status": state.status(),
-        "logsPath": state.path,
-        "metrics": metrics(state),
-        "steps": state.each_step().map(step).collect::<Vec<_>>(),
-        "changedFiles": observed::changed_files(&state.changes),
-        "unpinnedFiles": observed::unpinned_files(&state.changes),
-    });
-    details
 }

@@ -1,9 +1,10 @@
 //! What the primary agent did badly between one prompt and the next.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Fault, Score};
-use crate::base::{path, text};
+use crate::base::{json, path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::routes::step::{Status, citations};
 use crate::host::session::{SessionMessage, field};
@@ -24,9 +25,16 @@ pub struct Call<'a> {
     run_status: Option<Status>,
 }
 
-/// A member of `details.run` in a tool's result.
-fn of_run<'a>(result: &'a SessionMessage, name: &str) -> Option<&'a str> {
-    result.details.as_ref()?["run"][name].as_str()
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ReportedRun {
+    id: String,
+    status: String,
+}
+
+/// The run that a tool's result reports on.
+fn reported_run(result: &SessionMessage) -> Option<ReportedRun> {
+    json::read(result.details.as_ref()?.get("run")?).ok()
 }
 
 fn blocks(message: &SessionMessage) -> &[Value] {
@@ -56,7 +64,8 @@ pub fn answer(messages: &[SessionMessage]) -> String {
 /// The position of the prompt that led to this run, and the end of what followed it.
 pub fn episode_of(messages: &[SessionMessage], run: &str) -> Option<std::ops::Range<usize>> {
     // The first result is that of the call which started the run. Later ones resume or watch it.
-    let result = messages.iter().position(|it| it.role == "toolResult" && of_run(it, "id") == Some(run))?;
+    let result =
+        messages.iter().position(|it| it.role == "toolResult" && reported_run(it).is_some_and(|it| it.id == run))?;
     let start = (0..result).rfind(|&at| is_prompt(messages, at)).unwrap_or(0);
     let end = (result..messages.len()).find(|&at| is_prompt(messages, at)).unwrap_or(messages.len());
     calls(&messages[start..end]).iter().any(|call| ROUTE_TOOLS.contains(&call.name)).then_some(start..end)
@@ -69,7 +78,7 @@ pub fn calls(messages: &[SessionMessage]) -> Vec<Call<'_>> {
         let answered = message.tool_call_id.as_deref().and_then(|id| calls.iter_mut().rfind(|call| call.id == id));
         if let Some(call) = answered {
             call.result = Some((text_of(message), message.is_error == Some(true)));
-            call.run_status = of_run(message, "status").and_then(Status::parse);
+            call.run_status = reported_run(message).and_then(|run| Status::parse(&run.status));
         }
         calls.extend(blocks(message).iter().filter(|block| block["type"] == "toolCall").map(|block| Call {
             id: field(block, "id"),

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::base::path;
 use crate::features::agents::rights::{Rights, Tool};
+use crate::features::guard::settings::Safety;
 use crate::features::guard::{self, Guard, Safeguards};
 use crate::features::workspace::Workspace;
 use crate::features::workspace::worktree::Worktree;
@@ -40,7 +41,7 @@ impl<'a, O> StepContext<'a, O> {
     }
 
     pub(super) fn guard(&'a self, rights: &'a Rights, asker: String) -> Guard<'a> {
-        let guard = Guard::new(self.host, self.safeguards, self.layout(), &self.config.safety, rights, asker);
+        let guard = Guard::new(self.host, self.safeguards, self.layout(), self.config.group::<Safety>(), rights, asker);
         if self.worktree.is_some() { guard.in_worktree() } else { guard }
     }
 

@@ -4,18 +4,18 @@
 //! of other steps.
 
 mod asking;
-pub mod briefing;
+pub(crate) mod briefing;
 mod calls;
-pub mod citations;
+pub(crate) mod citations;
 mod context;
 mod event;
-pub mod final_message;
-pub mod limits;
+pub(crate) mod final_message;
+pub(crate) mod limits;
 mod markers;
 mod other_bytes;
 mod pauses;
 mod progress;
-pub mod proof;
+pub(crate) mod proof;
 mod repetition;
 mod running;
 mod step_loop;

@@ -15,7 +15,7 @@ pub async fn activity_command(cx: &Context, wanted: &str) -> HostResult<Screen> 
     let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
     let (mut ids, live) = (run_ids(cx, &project).await, cx.feature::<RoutesFeature>().runs.live.ids());
     ids.sort_by_key(|id| !live.contains(id));
-    let ignored = project.ignored_note().filter(|_| !project.part::<IgnoredRuns>().ids.is_empty());
+    let ignored = if project.part::<IgnoredRuns>().ids.is_empty() { None } else { project.ignored_note() };
 
     let Some(shown) = ids.iter().find(|id| id.contains(wanted)) else {
         let screen = match wanted {

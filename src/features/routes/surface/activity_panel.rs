@@ -88,7 +88,7 @@ impl PanelView for RunPanel {
         let PanelContext { cx, project, .. } = ui;
         if self.id.is_empty() {
             let Some(id) = live_first_ids(ui.cx, ui.project).await.into_iter().next() else {
-                let ignored = project.ignored_note().filter(|_| !project.part::<IgnoredRuns>().ids.is_empty());
+                let ignored = if project.part::<IgnoredRuns>().ids.is_empty() { None } else { project.ignored_note() };
                 return Ok(Panel::list("Activity", [], "", NO_RUNS).summary(ignored.unwrap_or_default()));
             };
             self.id = id;

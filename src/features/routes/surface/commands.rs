@@ -101,7 +101,7 @@ pub async fn resume_command(cx: &Context, arguments: &str) -> HostResult<Option<
     hand_over(cx, resume_route(cx, project, request).await?, RESUMED_BY_USER).await
 }
 
-/// The same for an answer that is only text, whatever it starts with.
+/// Resumes a run with an answer that is only text, whatever it starts with.
 pub async fn resume_run(cx: &Context, id: &str, answer: &str) -> HostResult<Option<Screen>> {
     let (run_id, answer) = (id.into(), answer.into());
     let request = ResumeRequest { run_id, answer, budget: None, background: None, is_from_user: true };
@@ -175,9 +175,7 @@ async fn hand_over(cx: &Context, outcome: RouteOutcome, lead: &str) -> HostResul
             None
         }
         RouteOutcome::NotRun { action: Action::Decline, .. } => Some(Screen::info("Nothing was started.")),
-        RouteOutcome::NotRun { report, .. } => {
-            Some(Screen::error(report.details["refusal"].as_str().unwrap_or(&report.text)))
-        }
+        RouteOutcome::NotRun { report, .. } => Some(Screen::error(report.details.refusal.unwrap_or(report.text))),
         RouteOutcome::Invalid(why) | RouteOutcome::Refused(why) => Some(Screen::error(why)),
     })
 }

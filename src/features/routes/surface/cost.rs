@@ -22,8 +22,9 @@ struct Sum {
 
 impl Sum {
     fn add(&mut self, charge: &Charge) {
-        (self.usd, self.tokens, self.requests) =
-            (self.usd + charge.usd, self.tokens.saturating_add(charge.tokens), self.requests + 1);
+        self.usd += charge.usd;
+        self.tokens = self.tokens.saturating_add(charge.tokens);
+        self.requests += 1;
     }
 
     fn describe(&self) -> String {

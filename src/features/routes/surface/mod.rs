@@ -32,6 +32,7 @@ use async_trait::async_trait;
 pub use self::activity_panel::{ACTIVITY_LABEL, RunPanel, run_row};
 pub use self::running::{Settling, on_settling, run_in_background};
 use crate::base::text;
+use crate::features::guard::settings::Safety;
 use crate::features::routes::plan::gate::{APPROVE_FLAG, Gate, Policy};
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{Runs, history, migration};
@@ -101,7 +102,7 @@ impl Feature for RoutesFeature {
         let Project { layout, environment, config, .. } = project;
         checkup.of(Area::Tools).extend(search_tools::check(&cx.host, layout, environment).await);
         if !layout.facts.lacks_processes {
-            let sandbox = self.sandboxes.sandbox(&cx.host, layout, config.safety.sandbox, false).await;
+            let sandbox = self.sandboxes.sandbox(&cx.host, layout, config.group::<Safety>().sandbox, false).await;
             checkup.of(Area::Sandbox).push(sandbox.finding());
         }
         checkup.of(Area::Git).extend(health::check_workspace(cx, project).await);

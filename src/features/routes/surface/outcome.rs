@@ -37,6 +37,6 @@ impl From<RouteOutcome> for ToolResult {
 
 impl From<Report> for ToolResult {
     fn from(report: Report) -> Self {
-        Self { text: report.text, details: report.details, is_error: false }
+        Self::new(report.text, report.details)
     }
 }

@@ -3,14 +3,14 @@
 //! The types are the parts of the stored details that are shown. pi-chalin's results lack some of them.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::base::text;
 use crate::features::memory::surface::count_memories;
 use crate::features::routes::plan::gate::Action;
 use crate::features::routes::run::screens;
 use crate::features::routes::step::Status;
-use crate::kernel::feature::{MessageKind, first_line, prose, split_lead, told, warning_line, wrapping};
+use crate::host::message::Usage;
+use crate::kernel::feature::{MessageKind, prose, split_lead, told, warning_line, wrapping};
 use crate::view::digest::{Digest, DigestLine, dotted};
 use crate::view::{Format, Mark};
 
@@ -20,17 +20,17 @@ pub const NOTICE_TYPE: &str = "chalin-runs";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct RouteDetails {
+pub struct ShownResult {
     run: Option<ShownRun>,
     approval: Option<ShownApproval>,
-    /// Why the gate stopped it, in words for the user. Earlier versions stored only the action.
+    /// Why the gate stopped it, in words for the user.
     refusal: Option<String>,
     memories_used: usize,
     diagnostics: Vec<String>,
 }
 
 #[derive(Deserialize)]
-pub struct RunDetails {
+pub struct ShownRunResult {
     run: ShownRun,
     #[serde(default)]
     route: ShownRoute,
@@ -63,7 +63,14 @@ struct ShownRun {
     status: String,
     steps: Vec<ShownStep>,
     changed_files: Vec<serde::de::IgnoredAny>,
-    metrics: Value,
+    metrics: ShownMetrics,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ShownMetrics {
+    duration_ms: Option<u64>,
+    usage: Option<Usage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,13 +86,14 @@ struct ShownStep {
 pub struct UndoDetails {
     pub run: String,
     pub undone: bool,
+    /// What became of the files.
+    pub summary: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NoticeDetails {
     pub runs: Vec<String>,
-    /// Earlier versions did not store them.
     pub notices: Vec<RunNotice>,
 }
 
@@ -104,18 +112,19 @@ pub fn messages() -> Vec<MessageKind> {
     ]
 }
 
-pub fn route(text: &str, details: RouteDetails) -> Digest {
+pub fn route(text: &str, details: ShownResult) -> Digest {
     if let Some(run) = &details.run {
         return run_digest(text, run, &details.diagnostics);
     }
     let Some(approval) = details.approval else {
         return told(if details.diagnostics.is_empty() { Mark::Plain } else { Mark::Attention }, text);
     };
-    let text = details.refusal.as_deref().unwrap_or(text);
+    let refusal = details.refusal.as_deref().or(first_release::refusal(text));
+    let text = refusal.unwrap_or(text);
     match approval.action {
         Action::Block => told(Mark::Failed, text),
         Action::Decline => told(Mark::Attention, text),
-        _ if details.refusal.is_some() => told(Mark::Attention, text),
+        _ if refusal.is_some() => told(Mark::Attention, text),
         _ if details.memories_used > 0 => {
             let line = DigestLine::new(Mark::Done, &count_memories(details.memories_used), "");
             Digest::default().gist(line).section("", Format::Plain, text)
@@ -124,7 +133,7 @@ pub fn route(text: &str, details: RouteDetails) -> Digest {
     }
 }
 
-pub fn control(text: &str, _: RunDetails) -> Digest {
+pub fn control(text: &str, _: ShownRunResult) -> Digest {
     told(Mark::Done, text)
 }
 
@@ -146,8 +155,8 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
         0 => String::new(),
         count => format!("{} changed", text::count(count, "file")),
     };
-    let time = run.metrics["durationMs"].as_u64().map(text::duration);
-    let cost = run.metrics["usage"]["cost"]["total"].as_f64().filter(|&usd| usd > 0.0).map(text::dollars);
+    let time = run.metrics.duration_ms.map(text::duration);
+    let cost = run.metrics.usage.map(|usage| usage.cost.total).filter(|&usd| usd > 0.0).map(text::dollars);
     let outcome = DigestLine::new(status.map_or(Mark::Attention, screens::mark), &run.status, &dotted([tally, files]))
         .figures(time.into_iter().chain(cost));
 
@@ -160,7 +169,7 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
     gist.map(DigestLine::nested).into_iter().fold(digest, Digest::gist)
 }
 
-fn run_message(text: &str, RunDetails { run, route, diagnostics }: RunDetails) -> Digest {
+fn run_message(text: &str, ShownRunResult { run, route, diagnostics }: ShownRunResult) -> Digest {
     let (_, report) = split_lead(text);
     let task = run.task.clone().or(route.plan.and_then(|plan| plan.task));
     let place = if route.background { "background" } else { "" };
@@ -168,18 +177,39 @@ fn run_message(text: &str, RunDetails { run, route, diagnostics }: RunDetails) -
 }
 
 fn undo_message(text: &str, details: UndoDetails) -> Digest {
-    // The heading stands for the first sentence.
-    let changes = text.split_once(". ").map_or(text, |(_, changes)| changes);
+    let summary = details.summary.as_deref().unwrap_or_else(|| first_release::undo_summary(text));
     let label = if details.undone { "undo" } else { "redo" };
-    Digest::default().heading(label, &details.run, &[]).open_section("", Format::Plain, changes, None)
+    Digest::default().heading(label, &details.run, &[]).open_section("", Format::Plain, summary, None)
 }
 
 fn notice_message(text: &str, details: Option<NoticeDetails>) -> Digest {
-    let details = details.unwrap_or_default();
+    let stored = details.unwrap_or_default().notices;
+    let notices = if stored.is_empty() { first_release::notices(text) } else { stored };
     let digest = Digest::default().heading("run", "unfinished", &["/chalin resume"]).section("", Format::Plain, text);
-    if details.notices.is_empty() {
-        return digest.gist(warning_line(first_line(text).0).wrapping());
-    }
-    let lines = details.notices.iter().flat_map(|it| [warning_line(&it.task), DigestLine::plain(&it.ending).nested()]);
+    let lines = notices.iter().flat_map(|it| [warning_line(&it.task), DigestLine::plain(&it.ending).nested()]);
     lines.fold(digest, Digest::gist)
+}
+
+/// The first release stored these only as a part of the text, in words that can no longer change.
+mod first_release {
+    use super::RunNotice;
+    use crate::kernel::feature::first_line;
+
+    pub fn refusal(text: &str) -> Option<&str> {
+        text.starts_with("The route was ").then_some(text)
+    }
+
+    pub fn undo_summary(text: &str) -> &str {
+        text.split_once(". ").map_or(text, |(_, summary)| summary)
+    }
+
+    pub fn notices(text: &str) -> Vec<RunNotice> {
+        let notice = |paragraph| {
+            let line = first_line(paragraph).0;
+            let parts = line.split_once(" was ").and_then(|(_, rest)| rest.split_once(". Its task: "));
+            let (ending, task) = parts.unwrap_or(("", line));
+            RunNotice { task: task.into(), ending: ending.into() }
+        };
+        text.split("\n\n").map(notice).collect()
+    }
 }

@@ -6,6 +6,7 @@ use super::running::{Ready, check_isolation, start_run};
 use crate::base::text;
 use crate::features::agents::Catalog;
 use crate::features::artifacts::surface::open_artifacts;
+use crate::features::guard::settings::Safety;
 use crate::features::memory::surface::open_memory;
 use crate::features::routes::plan::gate::{Action, Approval, Occasion, Policy};
 use crate::features::routes::plan::request::RouteRequest;
@@ -14,12 +15,12 @@ use crate::features::routes::run::Launch;
 use crate::features::routes::run::report::Report;
 use crate::features::routes::run::state::RunState;
 use crate::features::sandbox::Sandbox;
+use crate::features::sandbox::Sandboxing;
 use crate::features::workspace::Workspace;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
 use crate::host::tools::{ListTools, Tools};
-use crate::kernel::config::Sandboxing;
 use crate::kernel::feature::{Context, Project};
 
 pub fn resources<'a>(project: &'a Project, models: &'a Models, tools: &'a Tools) -> Resources<'a> {
@@ -29,7 +30,7 @@ pub fn resources<'a>(project: &'a Project, models: &'a Models, tools: &'a Tools)
 }
 
 pub fn explain(project: &Project, error: &RouteError) -> String {
-    let hint = project.ignored_note().filter(|_| matches!(error, RouteError::UnknownAgent(..)));
+    let hint = if matches!(error, RouteError::UnknownAgent(..)) { project.ignored_note() } else { None };
     format!("{error} {}", hint.unwrap_or_default()).trim_end().into()
 }
 
@@ -95,7 +96,7 @@ pub async fn add_cautions(cx: &Context, project: &Project, route: &mut Route, so
 /// It is looked for only if a step may run a command.
 pub async fn sandbox_for(cx: &Context, project: &Project, route: &Route, tools: &Tools) -> Sandbox {
     let setting = if route.runs_commands() && !project.layout.facts.lacks_processes {
-        project.config.safety.sandbox
+        project.config.group::<Safety>().sandbox
     } else {
         Sandboxing::Off
     };
@@ -134,6 +135,6 @@ async fn answer_from_memory(cx: &Context, project: &Project, route: &Route) -> R
     let recalled = cx.cancel.guard(memory.recall_for_route(&route.task)).await.unwrap_or_default();
     let approval = Approval { action: Action::Allow, reason: "It runs no agent.".into() };
     let mut report = Report::without_run(recalled.answer(), route, &approval);
-    report.details["memoriesUsed"] = recalled.hits.len().into();
+    report.details.memories_used = recalled.hits.len();
     RouteOutcome::NotRun { action: approval.action, report }
 }

@@ -7,6 +7,10 @@ use std::future::pending;
 use serde::Deserialize;
 use ts_rs::TS;
 
+use crate::features::routes::run::details::Metrics;
+use crate::features::workspace::settings::Worktrees;
+use serde_json::json;
+
 use super::RoutesFeature;
 use super::outcome::RouteOutcome;
 use super::rendering::RUN_MESSAGE;
@@ -50,7 +54,7 @@ pub struct Ready {
 pub struct Dispatch {
     /// The runs that have passed the gate in this Pi.
     pub approved: RefCell<BTreeSet<RunId>>,
-    /// Those that the primary agent has been told of since they last ran.
+    /// The runs that the primary agent has been told of since they last ran.
     pub noticed: RefCell<BTreeSet<String>>,
 
     pub has_used_background: Cell<bool>,
@@ -94,7 +98,7 @@ pub async fn check_isolation(cx: &Context, project: &Project, route: &mut Route,
         open.any(|(_, step)| step.started_at.is_some() && step.worktree.is_none())
     };
     let workspace = Workspace::new(&cx.host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace);
-    let settings = &project.config.worktrees;
+    let settings = project.config.group::<Worktrees>();
     let of_tree = cx.cancel.guard(workspace.check_copies(settings)).await.ok().and_then(Result::err);
     let of_tree = of_tree.map(|failure| failure.to_string());
     let of_step = route.steps.iter().find_map(|step| step.why_not_isolated()).map(str::to_owned);
@@ -109,7 +113,9 @@ pub async fn check_isolation(cx: &Context, project: &Project, route: &mut Route,
         route.cautions.extend(of_step.iter().map(|cause| format!("A writer works in your tree, because {cause}.")));
     }
     let has_begun = so_far.is_some_and(is_in_main_tree).then(|| "a writer has begun in the main tree".into());
-    if let Some(cause) = of_step.or(has_begun).or(of_tree).filter(|_| route.background) {
+    if route.background
+        && let Some(cause) = of_step.or(has_begun).or(of_tree)
+    {
         route.background = false;
         route
             .warnings
@@ -147,7 +153,7 @@ pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
 pub async fn run_in_background(cx: &Context, (): ()) -> Result<(), CallError> {
     let dispatch = &cx.feature::<RoutesFeature>().dispatch;
     let Some(ready) = dispatch.queue.borrow_mut().pop_front() else { return Ok(()) };
-    let lead = ready.command.clone().filter(|_| !ready.launch.state().header.route.background);
+    let lead = if ready.launch.state().header.route.background { None } else { ready.command.clone() };
     let posted = Cancel::default();
     dispatch.awaited.borrow_mut().push(posted.clone());
     let layout = ready.project.layout.clone();
@@ -253,12 +259,12 @@ fn summary_of(run: &RunState) -> RunSummary {
         run_id: run.header.id.to_string(),
         feature_id: route.feature_id.clone(),
         goal: route.task.clone(),
-        route_kind: route.details()["kind"].as_str().unwrap_or_default().into(),
+        route_kind: route.kind().to_string(),
         status: run.status().to_string(),
         started_at: run.header.at,
         ended_at: run.last_at,
         handoffs: handoffs.collect(),
         warnings: report::warnings(run),
-        metrics: report::metrics(run),
+        metrics: json!(Metrics::new(run)),
     }
 }

@@ -38,7 +38,7 @@ impl Toolbox for StepTools<'_> {
         let has = |capability| rights.capabilities.contains(&capability);
         let groups = [
             rights.tools.contains(&Tool::Ls).then(discovery::specs),
-            self.artifacts.filter(|_| KEEP_ARTIFACTS.into_iter().any(has)).map(|_| artifacts::step_specs()),
+            (self.artifacts.is_some() && KEEP_ARTIFACTS.into_iter().any(has)).then(artifacts::step_specs),
             self.memory.map(|_| memory::tools::specs_for(rights)),
             rights.web.then(|| vec![web::spec()]),
         ];
@@ -55,7 +55,10 @@ impl Toolbox for StepTools<'_> {
 
     fn feature_notes(&self) -> LocalBoxFuture<'_, String> {
         async {
-            let Some(artifacts) = self.artifacts.filter(|_| !self.feature_id.is_empty()) else { return String::new() };
+            let artifacts = match self.artifacts {
+                Some(artifacts) if !self.feature_id.is_empty() => artifacts,
+                _ => return String::new(),
+            };
             let stored = artifacts.context_of(self.feature_id).await.map_or_else(|why| why, |feature| feature.text);
             format!("featureId: {}\n\n{stored}", self.feature_id)
         }

@@ -1,7 +1,5 @@
 //! Finding a run, live or stored, and telling the primary agent of those that were cut short.
 
-use serde_json::json;
-
 use super::rendering::{NOTICE_TYPE, NoticeDetails, RunNotice};
 use super::running::as_message;
 use super::{IgnoredRuns, RoutesFeature};
@@ -118,7 +116,7 @@ pub async fn notice_of_runs(cx: &Context, project: &Project) -> Option<PromptMes
         }
     }
     let content = text::printable(&texts.join("\n\n"));
-    (!details.runs.is_empty()).then(|| PromptMessage { custom_type: NOTICE_TYPE, content, details: json!(details) })
+    (!details.runs.is_empty()).then(|| PromptMessage::new(NOTICE_TYPE, content, details))
 }
 
 fn interruption(run: &RunState, now: u64) -> String {

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use futures::FutureExt;
-use serde_json::json;
 
 use super::diff::{interruptions, lost, run_with_changes};
 use super::rendering::{UNDO_MESSAGE, UndoDetails};
@@ -100,7 +99,7 @@ pub async fn undo_pieces(
         return Ok(Some(Screen::error(format!("Run {id} is still running.")).actions([("/chalin stop", "pauses it")])));
     }
     let workspace = Workspace::new(host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace);
-    let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"), json!({}));
+    let waiting = || host.progress(Screen::info("Waiting for the writer that holds the tree"));
     let _turn = match cx.cancel.guard(workspace.writers_turn(waiting)).await {
         Ok(Ok(turn)) => turn,
         Ok(Err(error)) => return Ok(Some(unchanged(id, error.to_string()))),
@@ -171,9 +170,10 @@ async fn reverse(
         let (part, was_announced) = (part.clone(), &was_announced);
         async move {
             was_announced.set(!patch.is_empty());
-            let event = Some(RunEvent::Undoing { patch, part }).filter(|_| was_announced.get());
-            let Some(event) = event else { return Ok(()) };
-            let appended = history::append(&cx.host, run, event).await;
+            if patch.is_empty() {
+                return Ok(());
+            }
+            let appended = history::append(&cx.host, run, RunEvent::Undoing { patch, part }).await;
             appended.map_err(|error| Failure(format!("its journal cannot be written ({error})")))
         }
         .boxed_local()
@@ -233,8 +233,9 @@ async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState,
         Err(error) => format!("Its end could not be journaled ({error}). /chalin undo {id} does that."),
     });
     // The primary agent must not go on believing the run's report.
-    let text = text::printable(&format!("The user {verb} run {id}. {changes}\n{}", notes.join("\n")));
-    let details = json!(UndoDetails { run: id, undone: !brings_back });
+    let summary = text::printable(&format!("{changes}\n{}", notes.join("\n")));
+    let text = format!("The user {verb} run {}. {summary}", text::printable(&id));
+    let details = UndoDetails { run: id, undone: !brings_back, summary: Some(summary) };
     cx.post(UNDO_MESSAGE, text, details, Delivery::Quiet).await
 }
 

@@ -6,6 +6,7 @@ use crate::features::web::Web;
 use crate::features::web::audit::{LogEntry, Outcome};
 use crate::features::web::bundle::State;
 use crate::features::web::cache::Listed;
+use crate::features::web::settings::WebConfig;
 use crate::host::HostResult;
 use crate::kernel::feature::{Context, Need, Project};
 use crate::kernel::trust::Asking;
@@ -47,7 +48,7 @@ pub async fn web_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
 }
 
 async fn web_overview(cx: &Context, project: &Project) -> Screen {
-    let (web, config) = (open_web(cx, project), &project.config.web);
+    let (web, config) = (open_web(cx, project), project.config.group::<WebConfig>());
     let (keys, entries) = (web.keys().await, web.log(ENTRIES_IN_OVERVIEW).await);
     let (count, used) = (text::count(keys.len(), "bundle"), size(keys.iter().map(|(_, bytes)| bytes).sum()));
     let fields = [

@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use self::tool::open_web;
 pub use self::tool::{ask_web, track_web_text};
 use crate::features::web::host_problems;
+use crate::features::web::settings::WebConfig;
 use crate::host::HostResult;
 use crate::kernel::feature::{Area, Checkup, Context, Feature, HomeEntry, Project, Tool, Verb};
 
@@ -47,7 +48,7 @@ impl Feature for WebFeature {
     }
 
     async fn apply_trust(&self, _cx: &Context, project: &mut Project) {
-        project.diagnostics.extend(host_problems(&project.config.web));
+        project.diagnostics.extend(host_problems(project.config.group::<WebConfig>()));
     }
 
     /// A branch's summary can carry web text over, and any tool may end in a write to memory.

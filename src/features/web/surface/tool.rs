@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::base::text;
 use crate::features::memory::surface::MemoryFeature;
+use crate::features::web::settings::WebConfig;
 use crate::features::web::{Egress, Web, WebResult};
 use crate::host::session::{AddEntry, GetEntries};
 use crate::host::web::WebRequest;
@@ -17,7 +18,13 @@ const ENTRY_TYPE: &str = "chalin-web";
 
 pub fn open_web<'a>(cx: &'a Context, project: &'a Project) -> Web<'a> {
     let is_offline = project.environment.is_on(environment::OFFLINE);
-    Web { host: &cx.host, layout: &project.layout, config: &project.config.web, is_offline, egress: None }
+    Web {
+        host: &cx.host,
+        layout: &project.layout,
+        config: project.config.group::<WebConfig>(),
+        is_offline,
+        egress: None,
+    }
 }
 
 /// The one way by which text from the web reaches a model.
@@ -46,7 +53,11 @@ pub async fn web_tool(cx: &Context, project: &Project, arguments: &Value) -> Too
         ));
     }
     match cx.cancel.guard(ask_web(cx, project, arguments, "primary agent", None)).await {
-        Ok(WebResult { text, details, is_error, .. }) => ToolResult { text, details, is_error },
+        Ok(WebResult { text, details, is_error, .. }) => {
+            let mut result = ToolResult::new(text, details);
+            result.is_error = is_error;
+            result
+        }
         Err(_) => ToolResult::error("Stopped by the user.".into()),
     }
 }

@@ -28,6 +28,7 @@ use super::Failure;
 use super::listing::with_folders;
 use super::worktree::Worktree;
 use crate::base::{path, text};
+use crate::features::workspace::settings::Worktrees;
 use crate::host::Host;
 use crate::host::files::{Entry, RemoveFolder, Stat, WriteMode};
 use crate::host::system::RunProcess;
@@ -235,7 +236,7 @@ impl Worktree {
         let mut counts = Vec::new();
         for (name, real) in &self.origin.dependencies {
             counts.push(match surveyed.get(real.as_str()) {
-                Some(count) if config.worktrees.setup.is_empty() => *count,
+                Some(count) if config.group::<Worktrees>().setup.is_empty() => *count,
                 _ => self.count_in(name).await,
             });
         }
@@ -282,11 +283,11 @@ impl Worktree {
     }
 
     async fn set_up(&self, config: &Config) -> Result<(), Failure> {
-        if config.worktrees.setup.is_empty() {
+        if config.group::<Worktrees>().setup.is_empty() {
             return Ok(());
         }
         let before = self.collect().await?.tree;
-        for command in &config.worktrees.setup {
+        for command in &config.group::<Worktrees>().setup {
             let args = vec!["--norc".into(), "-c".into(), format!("exec 2>&1\n{}{command}", self.preamble())];
             let mut run = RunProcess::git(&self.layout.tree, &[]);
             run.environment.insert(environment::CHILD.into(), Some("1".into()));

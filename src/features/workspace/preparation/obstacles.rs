@@ -5,9 +5,9 @@ use super::{programs, selection};
 use crate::base::path;
 use crate::features::workspace::coverage::Coverage;
 use crate::features::workspace::listing::Listing;
+use crate::features::workspace::settings::Worktrees;
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::files::EntryKind;
-use crate::kernel::config::Worktrees;
 
 const MAX_GIGABYTES: u64 = 5;
 

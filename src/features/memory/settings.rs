@@ -2,7 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::kernel::config::Group;
 use crate::named_enum;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -14,6 +16,24 @@ pub struct MemoryConfig {
     /// `pi-chalin` is the built-in store. `auto` uses Engram while it answers, and searches both.
     pub provider: MemoryProvider,
     pub engram: Engram,
+}
+
+impl Group for MemoryConfig {
+    fn name(&self) -> &'static str {
+        "memory"
+    }
+
+    fn is_tightened_by(&self, name: &str, value: &Value) -> bool {
+        name == "autoRecall" && value == false
+    }
+
+    /// Engram is left on where it was asked for, so that its absence is an error.
+    fn keep_off_the_network(&mut self) {
+        self.embeddings = Embeddings::default();
+        if self.provider == MemoryProvider::Auto {
+            self.provider = MemoryProvider::BuiltIn;
+        }
+    }
 }
 
 /// An OpenAI-compatible endpoint for search by meaning. Records and queries are sent to it.

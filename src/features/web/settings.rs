@@ -2,6 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::kernel::config::Group;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -23,6 +26,16 @@ pub struct WebConfig {
     #[schemars(range(min = 0, max = 10_000))]
     #[schemars(extend("x-sensitive" = false))]
     pub max_cache_mb: f64,
+}
+
+impl Group for WebConfig {
+    fn name(&self) -> &'static str {
+        "web"
+    }
+
+    fn is_tightened_by(&self, name: &str, _: &Value) -> bool {
+        name == "denyHosts"
+    }
 }
 
 impl Default for WebConfig {

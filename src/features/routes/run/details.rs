@@ -1,0 +1,228 @@
+//! The `details` of a route's result, which programs read and sessions store. They extend pi-chalin's.
+
+use serde::Serialize;
+
+use super::observed;
+use super::state::{RunState, StepState};
+use crate::base::ids::{ModelRef, RunId, StepId};
+use crate::base::text;
+use crate::features::routes::plan::details::RouteDetails;
+use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::plan::{Route, RouteStep};
+use crate::features::routes::step::Status;
+use crate::features::routes::step::citations::Citation;
+use crate::features::routes::step::proof::{Check, CheckStatus};
+use crate::features::workspace::changes::{Change, Changes};
+use crate::host::message::Usage;
+use crate::host::models::Thinking;
+
+const HANDOFF_BYTES: usize = 4_000;
+const MOST_COMMANDS: usize = 50;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResultDetails {
+    route: RouteDetails,
+    approval: Approval,
+    pub memories_used: usize,
+    diagnostics: Vec<String>,
+    /// Why the gate stopped the route, in words for the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<RunDetails>,
+}
+
+/// What a host is told while the run goes on.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProgressDetails {
+    memories_used: usize,
+    run: RunDetails,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RunDetails {
+    id: RunId,
+    task: String,
+    status: Status,
+    logs_path: String,
+    metrics: Metrics,
+    steps: Vec<StepDetails>,
+    changed_files: Vec<ChangedFile>,
+    unpinned_files: Vec<ChangedFile>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metrics {
+    duration_ms: u64,
+    tool_calls: usize,
+    usage: Usage,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StepDetails {
+    id: StepId,
+    agent: String,
+    status: Status,
+    model: ModelRef,
+    thinking_level: Thinking,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    /// Only in a result, and only of a step that has begun.
+    #[serde(flatten)]
+    work: Option<StepWork>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StepWork {
+    handoff: String,
+    changed_files: Vec<ChangedFile>,
+    commands: Vec<CommandDetails>,
+    checks: Vec<CheckDetails>,
+    checks_after_merge: Vec<CheckDetails>,
+    citations: Vec<Citation>,
+    isolated: bool,
+    unmerged: Option<UnmergedWork>,
+}
+
+#[derive(Serialize)]
+struct ChangedFile {
+    path: String,
+    change: Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    added: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed: Option<u64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CommandDetails {
+    command: String,
+    exit_code: Option<i32>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CheckDetails {
+    command: String,
+    status: CheckStatus,
+    exit_code: Option<i32>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UnmergedWork {
+    worktree: Option<String>,
+    patch: Option<String>,
+    changed_files: Vec<ChangedFile>,
+}
+
+impl ResultDetails {
+    pub fn without_run(route: &Route, approval: &Approval) -> Self {
+        Self {
+            route: route.details(),
+            approval: approval.clone(),
+            memories_used: 0,
+            diagnostics: route.warnings.clone(),
+            refusal: None,
+            run: None,
+        }
+    }
+
+    pub fn of_run(state: &RunState, diagnostics: Vec<String>) -> Self {
+        let steps = state.each_step().map(|(planned, step)| StepDetails {
+            work: step.started_at.map(|_| StepWork::new(planned, step)),
+            ..StepDetails::new(planned, step)
+        });
+        Self {
+            memories_used: state.recalled.len(),
+            diagnostics,
+            run: Some(RunDetails::new(state, steps.collect())),
+            ..Self::without_run(&state.header.route, &state.header.approval)
+        }
+    }
+}
+
+impl ProgressDetails {
+    pub fn new(state: &RunState) -> Self {
+        let steps = state.each_step().map(|(planned, step)| StepDetails::new(planned, step));
+        Self { memories_used: state.recalled.len(), run: RunDetails::new(state, steps.collect()) }
+    }
+}
+
+impl RunDetails {
+    fn new(state: &RunState, steps: Vec<StepDetails>) -> Self {
+        let unpinned = state.changes.unpinned.iter().map(|(path, change)| ChangedFile::new(path, *change, None));
+        Self {
+            id: state.header.id.clone(),
+            task: text::one_line(&state.header.route.task, 200),
+            status: state.status(),
+            logs_path: state.path.clone(),
+            metrics: Metrics::new(state),
+            steps,
+            changed_files: ChangedFile::all(&state.changes),
+            unpinned_files: unpinned.collect(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn new(state: &RunState) -> Self {
+        let tool_calls = state.steps.iter().map(|step| step.tool_calls).sum();
+        Self { duration_ms: state.duration_ms(), tool_calls, usage: state.usage() }
+    }
+}
+
+impl StepDetails {
+    fn new(planned: &RouteStep, step: &StepState) -> Self {
+        Self {
+            id: planned.id.clone(),
+            agent: planned.agent.clone(),
+            status: step.status,
+            model: step.model(planned).model.key(),
+            thinking_level: step.model(planned).thinking,
+            error: step.problem.clone(),
+            work: None,
+        }
+    }
+}
+
+impl StepWork {
+    fn new(planned: &RouteStep, step: &StepState) -> Self {
+        let latest = step.commands[step.commands.len().saturating_sub(MOST_COMMANDS)..].iter();
+        let check =
+            |it: &Check| CheckDetails { command: it.command.clone(), status: it.status, exit_code: it.exit_code };
+        let unmerged = step.unmerged.as_ref().map(|it| UnmergedWork {
+            worktree: (!it.worktree.is_empty()).then(|| it.worktree.clone()),
+            patch: it.patch_file.clone(),
+            changed_files: ChangedFile::all(&it.changes),
+        });
+        Self {
+            handoff: text::clip_middle(&step.final_message().handoff, HANDOFF_BYTES).into(),
+            changed_files: ChangedFile::all(&step.changes),
+            commands: latest.map(|it| CommandDetails { command: it.text.clone(), exit_code: it.exit_code }).collect(),
+            checks: observed::checks(planned, step).iter().map(check).collect(),
+            checks_after_merge: step.rechecks.values().map(check).collect(),
+            citations: step.citations.clone(),
+            isolated: step.worktree.is_some(),
+            unmerged,
+        }
+    }
+}
+
+impl ChangedFile {
+    fn new(path: &str, change: Change, lines: Option<[u64; 2]>) -> Self {
+        let (added, removed) = lines.map(|[added, removed]| (added, removed)).unzip();
+        Self { path: path.into(), change, added, removed }
+    }
+
+    fn all(changes: &Changes) -> Vec<Self> {
+        changes.files.iter().map(|(path, change)| Self::new(path, *change, changes.lines.get(path).copied())).collect()
+    }
+}
