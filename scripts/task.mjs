@@ -92,7 +92,7 @@ const TASKS = {
     await setup();
     needTools("rust", "clang");
     if (args[0] === "all" || args[0]?.startsWith("workflow")) needTools("python");
-    node("scripts/eval/eval.ts", ...args);
+    node("evals/observe/eval.ts", ...args);
   },
   async test() {
     needTools("binaryen");

@@ -62,7 +62,7 @@ const NOT_OURS = ["/new", "/tree", "/reload", "/chalin:1", "/project", "/home", 
 const TAKE_A_VERB = ["/chalin", "/consult", "/chalin agent", "/chalin web"];
 const TOOLS = captures(read("docs/reference/tools.md"), /^## (.+)/gm);
 const SETTINGS = firstCells("settings");
-const CODE = ["src", "js", "scripts", "tests"].map(sources).join("\n");
+const CODE = ["src", "js", "scripts", "evals/observe", "tests"].map(sources).join("\n");
 
 function isCommand(typed: string): boolean {
   const words = typed.replace(/ [<[].*/, "").split(" ");
@@ -81,7 +81,7 @@ const NAMES: [looks: RegExp, exists: (name: string) => boolean][] = [
   [new RegExp(`^((?:${[...groups].join("|")})\\.(?!sqlite)[\\w.*]+)(?:$|:)`, "g"), isSetting],
   [/\b((?:PI|CHALIN|ENGRAM|EXA)_[A-Z_]*[A-Z])\b/g, (name) => CODE.includes(name)],
   [/\bnpm run ([\w:]+)/g, (name) => SCRIPTS.includes(name)],
-  [/^((?:src|js|tests|scripts|docs|evals|playground)\/[\w./-]*)$/g, (path) => existsSync(join(CHECKOUT, path))],
+  [/^((?:src|js|tests|scripts|docs|evals|examples|playground)\/[\w./-]*)$/g, (path) => existsSync(join(CHECKOUT, path))],
 ];
 
 function unknownNames({ prose, blocks }: Page): string[] {

@@ -26,8 +26,7 @@ const [packed] = JSON.parse(
   await run("npm", ["pack", "--json", "--ignore-scripts", "--pack-destination", consumer.root], CHECKOUT),
 );
 const tarball = join(consumer.root, packed.filename);
-const docsHost = example("host");
-consumer.write({ "package.json": { type: "module" }, "host.mjs": docsHost });
+consumer.write({ "package.json": { type: "module" } });
 cpSync(FIXTURES, consumer.project, { recursive: true });
 const registry = await serveDependencies(consumer.root);
 after(registry.close);
@@ -35,6 +34,7 @@ await promisify(execFile)("npm", ["install", "--no-audit", "--no-fund", tarball]
   cwd: consumer.project,
   env: { ...consumer.env, ...registry.env },
 });
+cpSync(join(consumer.project, "node_modules/pi-chalin-wasm/examples"), consumer.project, { recursive: true });
 
 /** A copy of the consumer that has Pi's packages too. */
 function withPeers(name) {
@@ -119,8 +119,7 @@ test("an extension that imports the package does not take it for a rival", async
 });
 
 for (const [name, runtime] of Object.entries(RUNTIMES)) {
-  test(`the host in the docs takes a route to its end under ${name}`, async () => {
-    assert.ok(docsHost.split("\n").length < 100);
+  test(`the example host takes a route to its end under ${name}`, async () => {
     const output = await run(runtime, ["host.mjs"]);
     assert.match(output, /^Tools: chalin_route.*Run this route\?.*2 of 2 steps complete.*greeting.txt: Hello/s);
   });

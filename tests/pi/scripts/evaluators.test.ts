@@ -5,7 +5,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { filesOf } from "../../../scripts/eval/cases.ts";
+import { filesOf } from "../../../evals/observe/cases.ts";
 import { startModelServer, taskOf } from "../../../scripts/harness/model-server.ts";
 import { CHECKOUT, Sandbox, WINDOWS } from "../../../scripts/harness/sandbox.ts";
 import { route, scene, step } from "../harness/scene.ts";
@@ -16,7 +16,7 @@ async function evaluate(t, args, variables = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("PI_"));
   const options = { cwd: CHECKOUT, env: { ...Object.fromEntries(inherited), ...variables } };
   const { code, stdout, stderr } = await new Promise((resolve) =>
-    execFile(process.execPath, ["scripts/eval/eval.ts", ...args, "--out", out], options, (error, stdout, stderr) =>
+    execFile(process.execPath, ["evals/observe/eval.ts", ...args, "--out", out], options, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     ),
   );

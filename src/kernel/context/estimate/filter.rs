@@ -1,5 +1,5 @@
 //! A set of byte strings at 15 bits apiece: an xor filter (Graf and Lemire, 2020). It never misses
-//! a member, and takes one other string in 4,096 for one. `examples/vocabulary.rs` builds it.
+//! a member, and takes one other string in 4,096 for one. `scripts/vocabulary.rs` builds it.
 
 /// Each slot holds twelve bits, so two of them share three bytes.
 pub const SLOTS: usize = 39_900;

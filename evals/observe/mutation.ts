@@ -1,5 +1,5 @@
 // Two writers that each fix one line at the same time.
-import type { Reply } from "../harness/model-server.ts";
+import type { Reply } from "../../scripts/harness/model-server.ts";
 import { filesOf } from "./cases.ts";
 import type { Options } from "./options.ts";
 import { call, type Part, reads, route } from "./play.ts";

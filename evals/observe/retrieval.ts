@@ -1,9 +1,9 @@
 // What the product's own search finds for each query of the data sets in $CHALIN_EVAL_DATA/retrieval.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Headless, headless, importRecords } from "../harness/headless.ts";
-import { Sandbox } from "../harness/sandbox.ts";
-import { say, TaskError } from "../shell.mjs";
+import { type Headless, headless, importRecords } from "../../scripts/harness/headless.ts";
+import { Sandbox } from "../../scripts/harness/sandbox.ts";
+import { say, TaskError } from "../../scripts/shell.mjs";
 import { MODEL, startEmbeddingServer } from "./embedding-server.ts";
 
 interface DataSet {

@@ -1,4 +1,4 @@
-//! Scores what `scripts/eval` has observed. It is a native program, and no part of the module.
+//! Scores what `evals/observe` has observed. It is a native program, and no part of the module.
 //!
 //! `judge <observations.json>` prints a table and writes the report beside that file. It exits with
 //! 1 below a gate, and with 2 on input that it cannot use. `judge --gates <list>` only checks the list.

@@ -1,6 +1,6 @@
 // What a scripted model says in an evaluation.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Reply, type Script, type Seen, taskOf } from "../harness/model-server.ts";
+import { type Reply, type Script, type Seen, taskOf } from "../../scripts/harness/model-server.ts";
 
 /** Replies in order, or a function of the request and of how many replies came before it. */
 export type Part = Reply[] | ((turn: number, request: Seen) => Reply | undefined | Promise<Reply>);

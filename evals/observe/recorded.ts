@@ -1,7 +1,7 @@
 // Conversations and runs to score: the user's files, or else one that is played for the purpose.
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { TaskError } from "../shell.mjs";
+import { TaskError } from "../../scripts/shell.mjs";
 import { filesOf } from "./cases.ts";
 import { edit, FIXES } from "./mutation.ts";
 import type { Options } from "./options.ts";

@@ -1,5 +1,5 @@
 // Each task with and without Chalin, and then its hidden tests.
-import type { Reply } from "../harness/model-server.ts";
+import type { Reply } from "../../scripts/harness/model-server.ts";
 import { chosen, filesOf, folderIds, inTurn, readCase } from "./cases.ts";
 import { type LiveModel, labelOf, type Options } from "./options.ts";
 import { bash, call, type Play, reads, route } from "./play.ts";

@@ -1,9 +1,9 @@
 // Facts, duplicates, revisions and noise, through the module's own memory tools on a real store.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Headless, headless, importRecords } from "../harness/headless.ts";
-import { Sandbox } from "../harness/sandbox.ts";
-import { say } from "../shell.mjs";
+import { type Headless, headless, importRecords } from "../../scripts/harness/headless.ts";
+import { Sandbox } from "../../scripts/harness/sandbox.ts";
+import { say } from "../../scripts/shell.mjs";
 import { readCase } from "./cases.ts";
 import type { Options } from "./options.ts";
 import { retrieval, search } from "./retrieval.ts";

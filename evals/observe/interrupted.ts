@@ -1,5 +1,5 @@
 // Runs whose Pi is killed while a step waits for its model.
-import type { Reply, Seen } from "../harness/model-server.ts";
+import type { Reply, Seen } from "../../scripts/harness/model-server.ts";
 import type { Options } from "./options.ts";
 import { bash, call, type Part, route, silence } from "./play.ts";
 import { type Episode, onStage, type Stage } from "./stage.ts";

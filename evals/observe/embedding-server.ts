@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { cache, cachedPackage } from "../setup.mjs";
+import { cache, cachedPackage } from "../../scripts/setup.mjs";
 
 export const MODEL = "Xenova/all-MiniLM-L6-v2";
 

@@ -1,9 +1,9 @@
-// Runs one evaluator, or all. These scripts only observe: examples/judge scores what they saw.
+// Runs one evaluator, or all. These scripts only observe: evals/judge scores what they saw.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CHECKOUT } from "../harness/sandbox.ts";
-import { say, TaskError } from "../shell.mjs";
+import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
+import { say, TaskError } from "../../scripts/shell.mjs";
 import { long, resumeSession } from "./interrupted.ts";
 import { memory } from "./memory.ts";
 import { mutation } from "./mutation.ts";

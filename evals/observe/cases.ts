@@ -1,10 +1,10 @@
-// The cases in evals/.
+// The cases in evals/cases.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { CHECKOUT } from "../harness/sandbox.ts";
-import { say, TaskError } from "../shell.mjs";
+import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
+import { say, TaskError } from "../../scripts/shell.mjs";
 
-const casePath = (...parts: string[]): string => join(CHECKOUT, "evals", ...parts);
+const casePath = (...parts: string[]): string => join(CHECKOUT, "evals/cases", ...parts);
 export const readCase = (...parts: string[]): string => readFileSync(casePath(...parts), "utf8");
 
 /** Each text below a folder, by its path from there. */

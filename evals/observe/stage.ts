@@ -6,8 +6,8 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { runProcess } from "../../js/pi/process.ts";
-import { startModelServer } from "../harness/model-server.ts";
-import { CHECKOUT, PI, Sandbox, WINDOWS } from "../harness/sandbox.ts";
+import { startModelServer } from "../../scripts/harness/model-server.ts";
+import { CHECKOUT, PI, Sandbox, WINDOWS } from "../../scripts/harness/sandbox.ts";
 import type { LiveModel } from "./options.ts";
 import { type Play, scriptOf } from "./play.ts";
 

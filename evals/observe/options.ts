@@ -1,8 +1,8 @@
 // What the command line and the environment ask of an evaluation.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { CHECKOUT } from "../harness/sandbox.ts";
-import { TaskError } from "../shell.mjs";
+import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
+import { TaskError } from "../../scripts/shell.mjs";
 
 const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
