@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use base64::Engine;
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
+use crate::base::unicode::{Form, normalized};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::{Effect, Refusal};
 use crate::host::files::{Contents, Read};
@@ -76,7 +76,7 @@ fn with_line_feeds(text: &str) -> String {
 
 /// The form in which Pi compares texts that do not match exactly.
 fn plain(text: &str) -> String {
-    let composed: String = text.nfkc().collect();
+    let composed = normalized(text, Form::Nfkc);
     let is_space = |it: char| (it.is_whitespace() && it != '\u{85}') || it == '\u{feff}';
     let lines: Vec<&str> = composed.split('\n').map(|line| line.trim_end_matches(is_space)).collect();
     let ascii = |it| match it {
