@@ -118,7 +118,8 @@ mod tests {
 
     #[test]
     fn each_case_tells_its_good_answer_from_its_bad_one() {
-        let folders: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/evals/cases/quality")).unwrap().collect();
+        let folders: Vec<_> =
+            fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/evals/cases/quality")).unwrap().collect();
         assert!(folders.len() >= 4);
         for folder in folders.into_iter().map(|entry| entry.unwrap().path()) {
             let read = |name| fs::read_to_string(folder.join(name)).unwrap();

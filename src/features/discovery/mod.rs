@@ -6,6 +6,7 @@ mod commands;
 pub mod find;
 mod git;
 mod ignore;
+mod ignore_syntax;
 mod index;
 mod listing;
 mod packages;

@@ -107,7 +107,9 @@ test("without processes, ignore files mean what they mean to git", async (t) => 
     ...["doc/\n!doc/x", "doc/*\n!doc/x", "doc/**\n!doc/deep/", "*\n!*/\n!*.log", "/*\n!/src", "/", "!", "doc//x"],
     ...["b?", "?", "??", "b[0-9]", "b[!0-9]", "b[^x]", "b[]]", "b[x-]", "b[[:digit:]x]", "b["],
     ...["#x", "\\#x", "\\!x", "\\*", "x  ", "x\\ ", "x\\", " x", "A.LOG", "\ufeffx\r\nb1\r\n", "*.*.*", "*o*o*"],
-    ...["{x,b1}", "x{"],
+    ...["{x,b1}", "x{", "b[{x]", "***/x", "doc/***", "doc\\/", "doc\\/x", "x\t", "x\r", "x\\  ", "doc/ ", "//x"],
+    ...["b[\\]]", "b[1\\-x]", "b[x-1]", "b[0-2-x]", "[\\!]x", "[é][é]", "doc[!a]x", "doc[/]x", "doc[+-9]x"],
+    ...["b[[:punct:]]", "b[![:graph:]]", "b[[:cntrl:]1]", "b[[:odd:]x]", "b[[:digit:]-x]", "[:digit:]oc"],
     ...[
       ["*.log", "!a.log"],
       ["", "/a.log"],
