@@ -15,8 +15,15 @@ const stat = (/** @type {string} */ path) => {
 };
 
 const model = {
-  provider: "demo", id: "scripted", name: "Scripted", contextWindow: 32000, maxTokens: 4000,
-  thinkingLevels: [], leastThinkingTokens: 0, inputPrice: 0, prices: [],
+  provider: "demo",
+  id: "scripted",
+  name: "Scripted",
+  contextWindow: 32000,
+  maxTokens: 4000,
+  thinkingLevels: [],
+  leastThinkingTokens: 0,
+  inputPrice: 0,
+  prices: [],
 };
 const replies = [
   { type: "toolCall", id: "1", name: "write", arguments: { path: "greeting.txt", content: "Hello\n" } },
@@ -28,8 +35,13 @@ const write = { type: "object", properties: { path: text, content: text }, requi
 
 const chalin = await createChalin({
   "session.facts": () => ({
-    cwd: "/project", home: "/home", agentDir: "/home/.pi/agent", tempDir: "/temp",
-    process: { machine: "demo", pid: 1 }, hasUi: true, flags: {},
+    cwd: "/project",
+    home: "/home",
+    agentDir: "/home/.pi/agent",
+    tempDir: "/temp",
+    process: { machine: "demo", pid: 1 },
+    hasUi: true,
+    flags: {},
   }),
   "files.stat": ({ paths }) => paths.map(stat),
   "files.list": ({ path }) => namesIn(path).flatMap((name) => stat(`${path}/${name}`) ?? []),
@@ -48,10 +60,17 @@ const chalin = await createChalin({
   "models.list": () => ({ available: [model], current: model, thinking: "off" }),
   "models.complete": () => {
     const block = replies.shift();
-    const message = { role: "assistant", content: [block], stopReason: block?.type === "toolCall" ? "toolUse" : "stop" };
+    const message = {
+      role: "assistant",
+      content: [block],
+      stopReason: block?.type === "toolCall" ? "toolUse" : "stop",
+    };
     return { message, status: 200, retryAfter: null, transient: false, overflow: false };
   },
-  "tools.list": () => ({ available: [{ name: "write", description: "Write a file", parameters: write }], inactive: [] }),
+  "tools.list": () => ({
+    available: [{ name: "write", description: "Write a file", parameters: write }],
+    inactive: [],
+  }),
   "tools.run": (call) => {
     const { path, content } = /** @type {{ path: string, content: string }} */ (call.arguments);
     files.set(path, content);

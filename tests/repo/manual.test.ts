@@ -81,7 +81,10 @@ const NAMES: [looks: RegExp, exists: (name: string) => boolean][] = [
   [new RegExp(`^((?:${[...groups].join("|")})\\.(?!sqlite)[\\w.*]+)(?:$|:)`, "g"), isSetting],
   [/\b((?:PI|CHALIN|ENGRAM|EXA)_[A-Z_]*[A-Z])\b/g, (name) => CODE.includes(name)],
   [/\bnpm run ([\w:]+)/g, (name) => SCRIPTS.includes(name)],
-  [/^((?:src|js|tests|scripts|docs|evals|examples|playground)\/[\w./-]*)$/g, (path) => existsSync(join(CHECKOUT, path))],
+  [
+    /^((?:src|js|tests|scripts|docs|evals|examples|playground)\/[\w./-]*)$/g,
+    (path) => existsSync(join(CHECKOUT, path)),
+  ],
 ];
 
 function unknownNames({ prose, blocks }: Page): string[] {
