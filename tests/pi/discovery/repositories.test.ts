@@ -97,6 +97,25 @@ test("submodules are listed, a nested repository is named, and a sparse checkout
   assert.equal(await ask(INDEX), "3 files.\nclone/ (not looked into)\nlib/\n  inner.c\nnear/\n  by.c\n.gitmodules");
 });
 
+async function assertIgnoredAsByGit(t, names, cases) {
+  const { sandbox, ask } = await project(t, {}, NO_PROCESSES);
+  sandbox.git("init", "--quiet");
+  sandbox.write({ ".git/info/exclude": "excluded\n", excluded: "" });
+  for (const [at, rules] of cases.entries()) {
+    const [outer, inner = ""] = [rules].flat();
+    sandbox.write({ [`${at}/.gitignore`]: outer, [`${at}/doc/.gitignore`]: inner });
+    sandbox.write(empty(names.map((name) => `${at}/${name}`)));
+  }
+  const ours = filesIn(await ask(INDEX, { maxDepth: 9, maxEntries: 2000 }));
+  const gits = sandbox.git("ls-files", "-z", "--others", "--exclude-standard").split("\0").slice(0, -1);
+  for (const [at, rules] of cases.entries()) {
+    const inCase = (files) => files.filter((file) => file.startsWith(`${at}/`)).sort();
+    assert.deepEqual({ rules, files: inCase(ours) }, { rules, files: inCase(gits) });
+  }
+  assert.equal(ours.length, gits.length);
+  assert.match(await ask(SNAPSHOT), /\nGit: unknown, since git is missing/);
+}
+
 test("without processes, ignore files mean what they mean to git", async (t) => {
   const names = ["a.log", "keep.log", "b1", "bx", "b-", "b]", "é", "#x", "!x", "x ", "x", "*", "build", "doc/a.log"];
   names.push("doc/x", "doc/build/out", "doc/deep/er/a.log", "doc/deep/keep.log", "src/doc/x", "src/b1");
@@ -118,22 +137,9 @@ test("without processes, ignore files mean what they mean to git", async (t) => 
       ["", "deep/keep.log"],
     ],
   ];
-  const { sandbox, ask } = await project(t, {}, NO_PROCESSES);
-  sandbox.git("init", "--quiet");
-  sandbox.write({ ".git/info/exclude": "excluded\n", excluded: "" });
-  for (const [at, rules] of cases.entries()) {
-    const [outer, inner = ""] = [rules].flat();
-    sandbox.write({ [`${at}/.gitignore`]: outer, [`${at}/doc/.gitignore`]: inner });
-    sandbox.write(empty(names.map((name) => `${at}/${name}`)));
-  }
-  const ours = filesIn(await ask(INDEX, { maxDepth: 9, maxEntries: 2000 }));
-  const gits = sandbox.git("ls-files", "-z", "--others", "--exclude-standard").split("\0").slice(0, -1);
-  for (const [at, rules] of cases.entries()) {
-    const inCase = (files) => files.filter((file) => file.startsWith(`${at}/`)).sort();
-    assert.deepEqual({ rules, files: inCase(ours) }, { rules, files: inCase(gits) });
-  }
-  assert.equal(ours.length, gits.length);
-  assert.match(await ask(SNAPSHOT), /\nGit: unknown, since git is missing/);
+  // An index has room for about half of them.
+  await assertIgnoredAsByGit(t, names, cases.slice(0, 45));
+  await assertIgnoredAsByGit(t, names, cases.slice(45));
 });
 
 test("the git state follows a repository from before its first commit to a detached HEAD", async (t) => {
