@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::LocalBoxFuture;
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -38,13 +39,16 @@ macro_rules! calls {
         impl App {
             pub async fn handle(&self, host: Host, cancel: Cancel, name: &str, input: &str) -> Result<Value, CallError> {
                 let cx = Context { host, cancel, session: self.session.clone() };
-                match name {
-                    $($name => {
-                        let output: $output = Box::pin($handler(&cx, json::parse::<$input>(input)?)).await?;
+                // Each row is a future of its own. Awaited here, all would be inlined into one huge function
+                // that every reply passes through, and that the engine spends much memory on optimising.
+                let work: LocalBoxFuture<Result<Value, CallError>> = match name {
+                    $($name => Box::pin(async {
+                        let output: $output = $handler(&cx, json::parse::<$input>(input)?).await?;
                         Ok(serde_json::to_value(&output)?)
-                    })*
-                    _ => Err(CallError::Unknown { kind: "call", name: name.into() }),
-                }
+                    }),)*
+                    _ => return Err(CallError::Unknown { kind: "call", name: name.into() }),
+                };
+                work.await
             }
         }
 
