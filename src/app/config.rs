@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::base::json;
 use crate::base::schema::{self, Reader};
 use crate::features::agents::settings::AgentsConfig;
+use crate::features::discovery::settings::Tests;
 use crate::features::guard::settings::Safety;
 use crate::features::memory::settings::MemoryConfig;
 use crate::features::web::settings::WebConfig;
@@ -35,6 +36,7 @@ struct ConfigFile {
     routes: Routes,
     budget: BudgetConfig,
     worktrees: Worktrees,
+    tests: Tests,
     features: Features,
     memory: MemoryConfig,
     web: WebConfig,
@@ -50,6 +52,7 @@ impl Default for ConfigFile {
             routes: Routes::default(),
             budget: BudgetConfig::default(),
             worktrees: Worktrees::default(),
+            tests: Tests::default(),
             features: Features::default(),
             memory: MemoryConfig::default(),
             web: WebConfig::default(),
@@ -59,14 +62,22 @@ impl Default for ConfigFile {
 
 impl From<ConfigFile> for Config {
     fn from(file: ConfigFile) -> Self {
-        let ConfigFile { enabled, autonomy, safety, agents, routes, budget, worktrees, features, memory, web } = file;
+        let ConfigFile { enabled, autonomy, safety, agents, routes, budget, worktrees, tests, features, memory, web } =
+            file;
         Self {
             enabled,
             autonomy,
             routes,
             budget,
             features,
-            of_features: vec![Box::new(safety), Box::new(agents), Box::new(worktrees), Box::new(memory), Box::new(web)],
+            of_features: vec![
+                Box::new(safety),
+                Box::new(agents),
+                Box::new(worktrees),
+                Box::new(tests),
+                Box::new(memory),
+                Box::new(web),
+            ],
         }
     }
 }

@@ -48,12 +48,12 @@ pub const TOOL: &str = "consult";
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ConsultRequest {
-    /// gut-check is cheapest; council and debate suit what is hard to undo
+    /// solo: one advisor. gut-check: a quick, cheap one. council: several. debate: two argue. The last two suit what is hard to undo
     #[schemars(with = "ConsultMode")]
     pub mode: Option<ConsultMode>,
     #[schemars(with = "String")]
     pub question: Option<String>,
-    /// Such as critic, tester or security
+    /// The advisor's point of view, such as critic, tester or security
     #[schemars(with = "String")]
     pub persona: Option<String>,
     /// The user's prompt, for a consult that begins before Pi has added it to the conversation.

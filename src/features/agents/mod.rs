@@ -19,6 +19,7 @@ mod yaml;
 
 pub use self::catalog::{Catalog, UnknownAgent, built_in_text};
 pub use self::file::parse;
+pub use self::model_choice::chosen_providers;
 use self::rights::{Concern, Rights};
 use self::tool_list::ToolList;
 use crate::host::models::Thinking;

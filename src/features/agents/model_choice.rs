@@ -1,9 +1,9 @@
 //! Which model and thinking level an agent runs with.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Agent;
 use super::settings::AgentsConfig;
+use super::{Agent, Tier};
 use crate::base::text;
 use crate::host::models::Models;
 use crate::kernel::config::Config;
@@ -22,8 +22,7 @@ impl Agent {
     ) -> Option<ModelChoice> {
         let overrides = &config.group::<AgentsConfig>().model_overrides;
         let tier_key = format!("tier/{}", self.tier);
-        let for_tier =
-            lookup(overrides, &tier_key).map(String::as_str).or(environment.get(TIER_MODELS[self.tier as usize]));
+        let for_tier = model_of_tier(self.tier, config, environment);
         let mut first_available = |source: &str, names: Vec<&str>| {
             let names: Vec<&str> =
                 names.into_iter().filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("inherit")).collect();
@@ -51,6 +50,26 @@ impl Agent {
         Some(ModelChoice::new(model.clone(), thinking.unwrap_or(models.thinking)))
     }
 
+    /// The model that a route names for one step, as a tier or by its name. Nothing if there is no such model.
+    pub fn choose_named_model(
+        &self,
+        wanted: &str,
+        config: &Config,
+        environment: &Environment,
+        models: &Models,
+        warnings: &mut Vec<String>,
+    ) -> Option<ModelChoice> {
+        let usual = self.choose_model(config, environment, models, warnings);
+        let (model, suffix) = match Tier::parse(wanted) {
+            Some(tier) => model_of_tier(tier, config, environment)
+                .and_then(|name| find_model(name, models))
+                .or(models.current.as_ref().map(|model| (model, None)))?,
+            None => find_model(wanted, models)?,
+        };
+        let thinking = suffix.or(usual.map(|usual| usual.thinking)).unwrap_or(models.thinking);
+        Some(ModelChoice::new(model.clone(), thinking))
+    }
+
     /// The names by which an override can mean it, the strongest first.
     pub fn override_keys(&self) -> [String; 4] {
         [self.qualified_name(), format!("{}/{}", self.scope, self.stem), self.name.clone(), self.stem.clone()]
@@ -59,6 +78,20 @@ impl Agent {
     fn setting<'a, T>(&self, settings: &'a BTreeMap<String, T>) -> Option<&'a T> {
         self.override_keys().iter().find_map(|key| lookup(settings, key))
     }
+}
+
+fn model_of_tier<'a>(tier: Tier, config: &'a Config, environment: &'a Environment) -> Option<&'a str> {
+    let overridden = lookup(&config.group::<AgentsConfig>().model_overrides, &format!("tier/{tier}"));
+    overridden.map(String::as_str).or(environment.get(TIER_MODELS[tier as usize]))
+}
+
+/// The providers that the user works with or has named in their settings.
+pub fn chosen_providers(config: &Config, environment: &Environment, models: &Models) -> BTreeSet<String> {
+    let of_tiers = Tier::ALL.iter().filter_map(|&tier| model_of_tier(tier, config, environment));
+    let agents = config.group::<AgentsConfig>();
+    let names = agents.model_overrides.values().chain(&agents.fallback_models).map(String::as_str);
+    let named = names.chain(of_tiers).filter_map(|name| Some(find_model(name, models)?.0));
+    named.chain(&models.current).map(|model| model.provider.clone()).collect()
 }
 
 fn lookup<'a, T>(settings: &'a BTreeMap<String, T>, key: &str) -> Option<&'a T> {

@@ -130,6 +130,13 @@ impl Rights {
         rights
     }
 
+    /// What is left of these rights for an agent that only looks at files.
+    pub fn reading_only(&self) -> Self {
+        let mut tools = self.tools.clone();
+        tools.retain(|tool| [Tool::Read, Tool::Ls, Tool::Grep, Tool::Find].contains(tool));
+        Self { tools, ..Self::default() }
+    }
+
     pub fn grants(&self, tool: &str) -> bool {
         self.tools.iter().any(|own| own.name() == tool) || self.other_tools.contains(tool)
     }

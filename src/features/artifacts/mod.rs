@@ -48,8 +48,9 @@ pub fn step_specs() -> Vec<ToolSpec> {
 
 /// The tools for the primary agent, each with its label.
 pub fn primary_specs() -> [(ToolSpec, &'static str); 2] {
-    let resume = "Load a feature's checkpoints, contracts and decisions.";
-    let interview = "Ask the user up to 5 questions that block the work. A feature keeps the answers.";
+    let resume = "Load the notes, checks and decisions that earlier routes saved under a featureId.";
+    let interview =
+        "Ask the user up to 5 multiple-choice questions that block the work. The next route's steps get the answers.";
     [
         (ToolSpec::taking::<ResumeRequest>(RESUME, resume), "Load feature"),
         (ToolSpec::taking::<interview::Request>(INTERVIEW, interview), "Interview"),

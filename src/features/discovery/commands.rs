@@ -66,7 +66,12 @@ const USUAL: &[(Stack, Purpose, u8, &str, &str)] = &[
 ];
 
 /// The project's commands, as they are typed in the working folder. `cwd` is spelt like a folder's path.
-pub fn find(packages: &[Package], layout: &Layout, cwd: &str, manifests: &Manifests) -> Vec<(Purpose, String)> {
+pub fn find<'p, 'f>(
+    packages: &'p [Package<'f>],
+    layout: &Layout,
+    cwd: &str,
+    manifests: &Manifests,
+) -> Vec<(&'p Package<'f>, Purpose, String)> {
     let (facts, safety) = (&layout.facts, &Safety::default());
     let setting =
         Setting { cwd: &facts.cwd, home: &facts.home, tree: &layout.tree, temp: &facts.temp_dir, safety, manifests };
@@ -84,7 +89,7 @@ pub fn find(packages: &[Package], layout: &Layout, cwd: &str, manifests: &Manife
             let command = format!("{cd}{command}");
             let purpose = if shell::judge(&command, &setting).class == Class::Check { purpose } else { Refused };
             covered.push((package, purpose));
-            commands.push((purpose, command));
+            commands.push((package, purpose, command));
         }
     }
     commands

@@ -10,7 +10,10 @@ mod ignore_syntax;
 mod index;
 mod listing;
 mod packages;
+pub(crate) mod settings;
 mod snapshot;
+mod test_commands;
+mod test_files;
 mod walk;
 
 use std::sync::LazyLock;
@@ -22,6 +25,8 @@ use serde_json::Value;
 
 use self::index::Bounds;
 use self::listing::Listing;
+pub use self::test_commands::test_commands;
+pub use self::test_files::FileKind;
 use crate::base::json;
 use crate::base::{path, text};
 use crate::host::Host;

@@ -9,6 +9,7 @@ use super::listing::Folder;
 use crate::base::path;
 use crate::features::guard::shell::manifests::{MAX_DEPTH, MAX_MANIFEST_BYTES, Stack, may_hold_package};
 use crate::host::Host;
+use crate::kernel::layout::Layout;
 
 pub const MAX_PACKAGES: usize = 200;
 
@@ -49,6 +50,25 @@ pub type Reading = Result<String, String>;
 pub async fn read(host: &Host, tree: &str, manifest: &str) -> Reading {
     let text = host.read_lossy(&path::join(tree, manifest), MAX_MANIFEST_BYTES).await;
     text.map_err(|error| error.to_string())?.ok_or_else(|| "it is missing".into())
+}
+
+/// The working folder, written like a folder's path.
+pub fn working_folder(layout: &Layout) -> String {
+    let folder = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
+    folder.map(|folder| format!("{folder}/")).unwrap_or_default()
+}
+
+/// Has each package take in its manifests. Returns what is wrong with those.
+pub async fn learn_all(host: &Host, tree: &str, packages: &mut [Package<'_>]) -> Vec<String> {
+    let mut problems = Vec::new();
+    for package in packages {
+        for manifest in package.manifests.clone() {
+            let reading = read(host, tree, &manifest).await;
+            problems.extend(package.learn(&manifest, &reading).err().map(|why| format!("{manifest}: {why}")));
+        }
+        package.learn_test_style(host, tree).await;
+    }
+    problems
 }
 
 /// From the root downwards. `cwd` is written like a folder's path.
@@ -95,6 +115,21 @@ impl Package<'_> {
         }
         self.text.extend([text, "\n"]);
         Ok(())
+    }
+
+    /// Many Python projects use pytest without saying so anywhere. `unittest` would find none of their tests, and pass.
+    async fn learn_test_style(&mut self, host: &Host, tree: &str) {
+        let is_test = |file: &&&str| {
+            let name = path::file_name(file);
+            name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
+        };
+        if self.stack != Stack::Python || self.folder.has("manage.py") {
+            return;
+        }
+        let Some(file) = self.folder.files.iter().find(is_test) else { return };
+        if read(host, tree, file).await.is_ok_and(|test| test.contains("pytest") || !test.contains("TestCase")) {
+            self.text += "pytest\n";
+        }
     }
 
     pub fn contains(&self, other: &Package) -> bool {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::commands::{self, Purpose};
 use super::listing::{Folder, Listing, starting_with};
 use super::packages::{self, MAX_PACKAGES, Package};
-use crate::base::{glob, path, text};
+use crate::base::{glob, text};
 use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::manifests::Stack::{self, *};
 use crate::host::Host;
@@ -45,18 +45,10 @@ const SETTINGS: &str = "tsconfig.json pnpm-workspace.yaml settings.gradle* Docke
 pub async fn describe(host: &Host, layout: &Layout, listing: &Listing) -> String {
     let files = listing.files();
     let root = Folder { path: "", files: &files };
-    let cwd = path::below(&layout.tree, &layout.facts.cwd).filter(|folder| !folder.is_empty());
-    let cwd = cwd.map(|folder| format!("{folder}/")).unwrap_or_default();
+    let cwd = packages::working_folder(layout);
     let mut packages = packages::find(root, &cwd);
-    let mut manifests_read = Vec::new();
-    let mut problems = Vec::new();
-    for package in &mut packages {
-        for manifest in package.manifests.clone() {
-            let reading = packages::read(host, &layout.tree, &manifest).await;
-            problems.extend(package.learn(&manifest, &reading).err().map(|why| format!("{manifest}: {why}")));
-            manifests_read.push(manifest);
-        }
-    }
+    let problems = packages::learn_all(host, &layout.tree, &mut packages).await;
+    let manifests_read: Vec<String> = packages.iter().flat_map(|package| package.manifests.clone()).collect();
     let manifests = Manifests::find(host, &layout.tree, &layout.facts.cwd).await;
     let commands = commands::find(&packages, layout, &cwd, &manifests);
 
@@ -84,8 +76,8 @@ pub async fn describe(host: &Host, layout: &Layout, listing: &Listing) -> String
         ("Lint", "", Purpose::Lint),
         ("Not accepted as checks", "", Purpose::Refused),
     ] {
-        let commands = commands.iter().filter(|(purpose, _)| *purpose == wanted);
-        line(label, if_none, &mut commands.map(|(_, command)| format!("`{command}`")));
+        let commands = commands.iter().filter(|(_, purpose, _)| *purpose == wanted);
+        line(label, if_none, &mut commands.map(|(.., command)| format!("`{command}`")));
     }
     line("Entry points", "", &mut packages.iter().flat_map(entry_points));
     let (outer, inner): (Vec<_>, Vec<_>) = manifests_read.into_iter().partition(|manifest| !manifest.contains('/'));

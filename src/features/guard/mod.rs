@@ -16,6 +16,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use self::consents::{Concern, Grant, Question};
+pub use self::credentials::is_credential_file;
 use self::paths::Place;
 pub use self::paths::{PROTECTED, absolute_path};
 pub use self::reach::{Discarding, Named, Reach};

@@ -65,6 +65,14 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Whether the step has tried what it was told not to, or what no one may. A question that got no yes is not that.
+    pub fn is_steps_fault(&self) -> bool {
+        !matches!(
+            self,
+            Self::Declined { .. } | Self::NoUser { .. } | Self::NoSandbox { .. } | Self::UncheckedPath { .. }
+        )
+    }
+
     pub fn for_person(&self) -> String {
         format!("Refused: {self}.")
     }

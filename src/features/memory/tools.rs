@@ -27,7 +27,7 @@ pub const NAMES: [&str; 3] = [SEARCH, WRITE, REVISE];
 /// Built once, since every step asks for them.
 pub static SPECS: LazyLock<[ToolSpec; 3]> = LazyLock::new(|| {
     [
-        ToolSpec::taking::<Search>(SEARCH, "Search this project's memory, in plain words."),
+        ToolSpec::taking::<Search>(SEARCH, "Search the facts remembered about this project, in plain words."),
         ToolSpec::taking::<Write>(
             WRITE,
             "Remember one lasting fact that the code does not make obvious. No logs, code or task notes.",
@@ -46,10 +46,10 @@ pub fn specs_for(rights: &Rights) -> Vec<ToolSpec> {
 #[serde(rename_all = "camelCase")]
 struct Search {
     query: String,
-    /// 1 to 10
+    /// Most records to return, 1 to 10
     #[serde(default = "number::<600>")]
     limit: f64,
-    /// 80 to 1600
+    /// Most tokens to return, 80 to 1600
     #[serde(default = "number::<70_000>")]
     token_budget: f64,
     #[serde(default)]
@@ -62,19 +62,20 @@ struct Write {
     /// Such as project-fact, tooling, testing, workflow, bugfix, decision, preference
     category: String,
     content: String,
-    /// 0 to 1
+    /// How sure you are, 0 to 1
     #[serde(default = "number::<85>")]
     confidence: f64,
     /// The files or facts that show it
     #[serde(default)]
     evidence: String,
-    /// The same key replaces it later
+    /// A later fact with the same key replaces this one
     #[serde(default)]
     topic_key: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Revise {
+    /// From a memory search
     id: String,
     content: String,
     reason: String,

@@ -32,9 +32,12 @@ pub struct Request {
     query: String,
     url: String,
     urls: Vec<String>,
+    /// Most search results, 1 to 10
     max_sources: f64,
+    /// How much of each result is shown
     pub depth: Depth,
     pub freshness: Freshness,
+    /// Where to go on in a page that was cut
     offset: f64,
 }
 
@@ -51,7 +54,7 @@ pub enum Subject {
 }
 
 pub fn spec() -> ToolSpec {
-    ToolSpec::taking::<Request>(TOOL, "Search the web (query) or read pages (url, urls). offset continues a cut page.")
+    ToolSpec::taking::<Request>(TOOL, "Search the web (query), or read pages (url, urls).")
 }
 
 impl Default for Request {

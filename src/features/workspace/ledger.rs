@@ -27,6 +27,9 @@ pub struct Piece {
 pub struct Part {
     pub pieces: BTreeSet<Piece>,
     pub brings_back: bool,
+    /// The attempt whose work takes the place of `pieces`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub swaps_in: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -37,6 +40,8 @@ pub struct Ledger {
     relocations: BTreeMap<usize, Vec<Relocation>>,
     /// The undos that are in force, the oldest first.
     undos: Vec<Undo>,
+    /// The undone pieces that the user has never had in the tree, and that wait for them.
+    held: BTreeSet<Piece>,
     /// An undo that was begun, and whose end is not recorded.
     pub begun: Option<(Patch, Part)>,
 }
@@ -65,6 +70,31 @@ impl Ledger {
     /// Drops a step's own changes, once the run itself has taken them out of the tree.
     pub fn forget(&mut self, at: usize) {
         self.changes.retain(|(step, pinned, _)| *step != at || !pinned);
+        let own = self.undone().into_iter().filter(|piece| piece.step == at && piece.pinned).collect();
+        self.cease_to_count_as_undone(&own);
+    }
+
+    /// For changes that were never made in the tree. Applying them is bringing them back.
+    pub fn hold_all(&mut self) {
+        self.held = self.pieces().into_iter().filter(|piece| piece.pinned).collect();
+        self.undos = Vec::from_iter((!self.held.is_empty()).then(|| Undo { pieces: self.held.clone(), patch: None }));
+    }
+
+    pub fn hold_what_is_undone(&mut self) {
+        self.held = self.undone();
+    }
+
+    /// They count as undone from now on.
+    pub fn drop_held(&mut self) {
+        self.held.clear();
+    }
+
+    pub fn held(&self) -> &BTreeSet<Piece> {
+        &self.held
+    }
+
+    pub fn has_held(&self) -> bool {
+        !self.held.is_empty()
     }
 
     /// What seemed to appear in a relocated folder is the user's, and only moves back with it.
@@ -93,20 +123,33 @@ impl Ledger {
             };
             renames.extend(relocations.iter().filter(turns).cloned());
         }
-        if part.brings_back { renames } else { renames.iter().rev().map(Relocation::reversed).collect() }
+        if part.brings_back {
+            return renames;
+        }
+        let of_attempt = part.swaps_in.map_or(&[][..], |at| self.relocations_of(at));
+        renames.iter().rev().map(Relocation::reversed).chain(of_attempt.iter().cloned()).collect()
     }
 
     pub fn note_undone(&mut self, patch: &Patch, part: Option<&Part>) {
         let whole = || match self.undos.is_empty() {
-            true => Part { pieces: self.pieces().into_iter().filter(|it| it.pinned).collect(), brings_back: false },
-            false => Part { pieces: self.undone(), brings_back: true },
+            true => Part {
+                pieces: self.pieces().into_iter().filter(|it| it.pinned).collect(),
+                brings_back: false,
+                swaps_in: None,
+            },
+            false => Part { pieces: self.undone(), brings_back: true, swaps_in: None },
         };
-        let Part { pieces, brings_back } = part.cloned().unwrap_or_else(whole);
+        let Part { pieces, brings_back, .. } = part.cloned().unwrap_or_else(whole);
         self.begun = None;
         if !brings_back {
             return self.undos.push(Undo { pieces, patch: Some(patch.clone()) });
         }
-        for undo in self.undos.iter_mut().filter(|undo| !undo.pieces.is_disjoint(&pieces)) {
+        self.cease_to_count_as_undone(&pieces);
+    }
+
+    fn cease_to_count_as_undone(&mut self, pieces: &BTreeSet<Piece>) {
+        self.held.retain(|piece| !pieces.contains(piece));
+        for undo in self.undos.iter_mut().filter(|undo| !undo.pieces.is_disjoint(pieces)) {
             undo.pieces.retain(|piece| !pieces.contains(piece));
             undo.patch = None;
         }
@@ -129,13 +172,16 @@ impl Ledger {
         self.undos.iter().flat_map(|undo| undo.pieces.iter().cloned()).collect()
     }
 
+    /// What is held does not count.
     pub fn has_undos(&self) -> bool {
-        !self.undos.is_empty() || self.begun.is_some()
+        self.undos.iter().any(|undo| !undo.pieces.is_subset(&self.held)) || self.begun.is_some()
     }
 
     /// Whether something is undone, and nothing that is known to be the run's is left in the tree.
     pub fn is_undone(&self) -> bool {
-        !self.undos.is_empty() && self.pieces().difference(&self.undone()).all(|piece| !piece.pinned)
+        !self.undos.is_empty()
+            && !self.has_held()
+            && self.pieces().difference(&self.undone()).all(|piece| !piece.pinned)
     }
 
     pub fn patches_of(&self, is_wanted: impl Fn(&Piece) -> bool) -> Patches {
@@ -153,12 +199,21 @@ impl Ledger {
         let undone = self.undone();
         let in_tree: BTreeSet<Piece> = wanted.difference(&undone).cloned().collect();
         if in_tree.is_empty() {
-            let part = Part { pieces: wanted.clone(), brings_back: true };
+            let part = Part { pieces: wanted.clone(), brings_back: true, swaps_in: None };
             return Reversal { patches: self.undoings_of(wanted), part, only_copies: Vec::new() };
         }
         let (pieces, only_copies) = self.with_moves_whole(in_tree, &undone);
         let patches = self.patches_of(|piece| pieces.contains(piece));
-        Reversal { part: Part { pieces, brings_back: false }, patches, only_copies }
+        Reversal { part: Part { pieces, brings_back: false, swaps_in: None }, patches, only_copies }
+    }
+
+    /// Takes the work of the attempt `winner` out of the tree, as far as it is there, and puts `work` in its place.
+    pub fn swap(&self, winner: usize, attempt: usize, work: &Patches) -> Reversal {
+        let in_tree =
+            self.pieces().difference(&self.undone()).filter(|it| it.pinned && it.step == winner).cloned().collect();
+        let part = Part { pieces: in_tree, brings_back: false, swaps_in: Some(attempt) };
+        let patches = work.reversed().followed_by(&self.patches_of(|piece| part.pieces.contains(piece)));
+        Reversal { part, patches, only_copies: Vec::new() }
     }
 
     /// Reverting what an undo did restores the tree exactly. For a part of one, the step's own change is made again.

@@ -30,6 +30,9 @@ pub struct Conflict {
 
 impl Workspace<'_> {
     pub async fn merge(&self, work: &Work, announce: Announce<'_>) -> Result<Outcome<Conflict>, Failure> {
+        if let Some(held) = self.held_tree() {
+            return self.merge_into_held(held, work, announce).await;
+        }
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
         if let Some(outcome) = self.apply_if_untouched(&store, &work.patch, announce).await {
@@ -53,6 +56,9 @@ impl Workspace<'_> {
     pub async fn finish_applying(&self, begun: &Patch) -> Result<Result<Patch, Failure>, Failure> {
         if let Some(copies) = self.copies() {
             return copies.finish_applying(begun).await.map(Ok);
+        }
+        if let Some(held) = self.held_tree() {
+            return self.finish_in_held(&held, begun).await.map(Ok);
         }
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;

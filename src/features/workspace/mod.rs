@@ -14,6 +14,7 @@ mod copies;
 mod coverage;
 mod git;
 mod health;
+mod holding;
 pub mod ledger;
 mod listing;
 mod losses;
@@ -31,6 +32,7 @@ mod stakes;
 mod store;
 pub mod tracker;
 mod trees;
+mod trials;
 mod turns;
 mod watch;
 pub mod worktree;
@@ -73,6 +75,8 @@ pub struct Workspace<'a> {
     opened_at: u64,
     /// The entries of git's stash before any step used it, a line each.
     users_stash: OnceCell<String>,
+    /// The id of the git tree that stands in for the main tree while a run's changes are held.
+    held: RefCell<Option<String>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -84,6 +88,7 @@ impl<'a> Workspace<'a> {
             store: Mutex::default(),
             can_isolate: Cell::default(),
             users_stash: OnceCell::new(),
+            held: RefCell::default(),
             opened_at: host.now(),
         }
     }
@@ -104,6 +109,11 @@ impl<'a> Workspace<'a> {
         } else {
             Ok(())
         }
+    }
+
+    /// Why work could not be taken out of the main tree again.
+    pub async fn check_versions(&self) -> Result<(), Failure> {
+        if self.copies().is_some() { Ok(()) } else { self.store().await.map(drop) }
     }
 
     /// Whether there is a store, and no other `.pi-chalin/` in this tree has used it.

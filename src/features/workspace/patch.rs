@@ -49,7 +49,7 @@ impl Patch {
 }
 
 /// Patches in order. There is more than one only where someone else changed a file in between.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Patches(Vec<Patch>);
 
 impl Patches {
@@ -75,6 +75,28 @@ impl Patches {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The patches that take these back.
+    pub fn reversed(&self) -> Self {
+        let mut reversed = Self::default();
+        self.0.iter().rev().for_each(|patch| reversed.add(&patch.reversed()));
+        reversed
+    }
+
+    pub fn followed_by(mut self, later: &Self) -> Self {
+        later.0.iter().for_each(|patch| self.add(patch));
+        self
+    }
+
+    /// Only the changes to these files.
+    pub fn of_files(&self, is_wanted: impl Fn(&str, &(Version, Version)) -> bool) -> Self {
+        let mut part = Self::default();
+        for mut patch in self.0.iter().cloned() {
+            patch.0.retain(|file, versions| is_wanted(file, versions));
+            part.add(&patch);
+        }
+        part
     }
 
     /// A path may come more than once.

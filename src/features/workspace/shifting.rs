@@ -4,15 +4,21 @@ use super::Workspace;
 use super::apply::Announce;
 use super::git::Failure;
 use super::merge::Outcome;
-use super::patch::Patch;
+use super::patch::{Patch, Patches};
 use super::worktree::{Work, Worktree};
 
 impl Workspace<'_> {
     /// Makes the changes in order, three-way, or names the files in which they clash with the main tree.
     /// The caller holds the writer's turn.
     pub async fn shift(&self, patches: &[Patch], announce: Announce<'_>) -> Result<Outcome<Vec<String>>, Failure> {
+        if let Some(copies) = self.copies() {
+            let forward = patches.iter().fold(Patches::default(), |all, patch| all.followed_by(&patch.into()));
+            return copies.revert(&forward.reversed(), announce).await;
+        }
         let store = self.store().await?;
-        let now = {
+        let now = if let Some(held) = self.held_tree() {
+            held
+        } else {
             let (index, _turn) = store.main_index(&self.shared.index).await?;
             self.read_tree(&store, &index, &patches.iter().flat_map(Patch::paths).collect::<Vec<_>>()).await?.1
         };

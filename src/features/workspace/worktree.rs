@@ -32,6 +32,13 @@ pub struct Base {
     pub(super) branch: Option<String>,
 }
 
+impl Base {
+    /// The id of its git tree in the store.
+    pub fn id(&self) -> &str {
+        &self.tree
+    }
+}
+
 /// What a worktree was made from. It is journaled, so this is a stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Origin {
@@ -122,7 +129,10 @@ impl Workspace<'_> {
             (listing, _) if listing.has_submodules => Err(Failure(NO_SUBMODULES.into())),
             (listing, tree) => {
                 listing.check_fits_worktree()?;
-                Ok(Base { tree, ignored: listing.ignored, branch: self.branch().await })
+                Ok(match self.held_tree() {
+                    Some(held) => Base { tree: held, ignored: listing.ignored, branch: None },
+                    None => Base { tree, ignored: listing.ignored, branch: self.branch().await },
+                })
             }
         }
     }
@@ -246,17 +256,27 @@ impl Workspace<'_> {
         Ok(worktree)
     }
 
-    /// Gives a worktree whose work is merged the main tree's files. Its packages stay.
-    pub async fn level(&self, worktree: &Worktree) -> Result<(), Failure> {
-        let tree = self.base().await?.tree;
-        // A check must not pass by an ignored file that stayed behind.
+    /// Gives a worktree that holds no unmerged work these files in the place of its own. Its packages stay.
+    pub async fn level(&self, worktree: &Worktree, base: &Base) -> Result<(), Failure> {
         for file in worktree.collect().await?.ignored {
-            if self.host.stat(&path::join(&self.layout.tree, &file)).await?.is_none() {
+            // A check must not pass by an ignored file that stayed behind. Python would also take
+            // its bytecode for that of a source of the same size from the same second.
+            let is_bytecode = file.split('/').any(|name| name == "__pycache__");
+            if is_bytecode || self.host.stat(&path::join(&self.layout.tree, &file)).await?.is_none() {
                 self.host.request(RemoveFolder { path: path::join(&worktree.layout.tree, &file) }).await?;
             }
         }
         worktree.will_change(None);
+        let tree = worktree.with_setup(&base.tree).await?;
         worktree.index().git.run(&["read-tree", "--reset", "-u", &tree]).await.map(drop)
+    }
+
+    /// Has a worktree whose work is merged start anew from `base`.
+    pub async fn renew(&self, mut worktree: Worktree, base: &Base) -> Result<Worktree, Failure> {
+        self.level(&worktree, base).await?;
+        worktree.origin.base.clone_from(&base.tree);
+        worktree.origin.branch.clone_from(&base.branch);
+        Ok(worktree)
     }
 
     pub async fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Failure> {

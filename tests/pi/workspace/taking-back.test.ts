@@ -8,6 +8,7 @@ import { systemPorts } from "../../../js/pi/system.ts";
 import { headless } from "../../../scripts/harness/headless.ts";
 import { Sandbox } from "../../../scripts/harness/sandbox.ts";
 import { modelSaying, scriptedSteps } from "../../../scripts/harness/scripted-steps.ts";
+import { diesAt } from "../harness/team.ts";
 
 const writer = (command, ...verify) => ({ agent: "worker", task: `$ ${command}`, verify });
 const parallel = (...steps) => ({ task: "t", topology: "parallel", steps });
@@ -40,28 +41,6 @@ function project(t, routes = {}) {
   const open = async (own = ports) => headless(sandbox.project, sandbox.home, own);
   const flags = () => readdirSync(sandbox.project).filter((name) => name.endsWith(".flag"));
   return { sandbox, ports, open, flags };
-}
-
-/** Runs a route in a Pi that dies in place of writing a journal's line. Says whether it came to that. */
-async function diesAt(isFatal, { ports, open }, request) {
-  const [death, pending] = [new AbortController(), []];
-  const mortal = ([name, port]) => [
-    name,
-    (input, { signal, pulse }) => {
-      if (input?.mode === "append" && isFatal(input.text)) death.abort();
-      if (death.signal.aborted) return new Promise(() => {});
-      pending.push(port(input, { signal: AbortSignal.any([signal, death.signal]), pulse }));
-      return pending.at(-1);
-    },
-  ];
-  const dying = await open(Object.fromEntries(Object.entries(ports).map(mortal)));
-  await Promise.race([
-    dying.tool("chalin_route", request),
-    new Promise((died) => death.signal.addEventListener("abort", died)),
-  ]);
-  dying.stopTimers();
-  await Promise.allSettled(pending);
-  return death.signal.aborted;
 }
 
 const statuses = ({ details }) => details.run.steps.map((it) => it.status);

@@ -59,7 +59,7 @@ fn a_failed_route_leads_with_the_step_that_failed() {
     let outcome = world.route(route("chain", &[step("a", "scout", &[]), step("b", "planner", &[])]));
     let shown = collapsed(&mut world, of("chalin_route", outcome));
     assert_has(&shown, "failed | failed | 1 of 2 steps");
-    assert_has(&shown, "\nplanner | ");
+    assert_has(&shown, "\nb (planner) | ");
 }
 
 #[test]

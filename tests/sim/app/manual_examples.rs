@@ -53,6 +53,26 @@ fn the_verified_step_is_done_only_when_the_tests_pass() {
 }
 
 #[test]
+fn the_reviewed_route_sends_findings_back_twice() {
+    let mut world = World::ungated().script(|asked| match asked.turn() {
+        _ if asked.opening().contains("# Your verdict") => say("Verdict: changes"),
+        0 => write("date.js", ""),
+        _ => say("Done."),
+    });
+    let outcome = world.route(parsed(example("reviewed-route")));
+    assert_eq!((&outcome.run()["status"], &outcome.run()["steps"][1]["fixRounds"]), (&"rejected".into(), &2.into()));
+}
+
+#[test]
+fn the_attempted_step_takes_its_models_in_turn() {
+    let mut world = World::ungated().without_processes();
+    world.variables["PI_CHALIN_STRONG_MODEL"] = "p/other".into();
+    let outcome = world.route(route("single", &[parsed(example("attempted-step"))]));
+    let models = outcome.run()["steps"].as_array().unwrap().iter().map(|step| step["model"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(models), ["p/other", "p/main", "p/other", "p/main"]);
+}
+
+#[test]
 fn the_agent_file_runs_with_a_read_only_shell() {
     let mut world = World::new().file("~/.pi/chalin/agents/auditor.md", example("agent-file"));
     world.types(example("agent-commands"), &["Did Audit the login code"]);

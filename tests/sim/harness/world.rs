@@ -178,6 +178,12 @@ impl World {
         Self::new().user_config(json!({ "safety": { "approvalRiskThreshold": "none" } }))
     }
 
+    /// As in a browser, where the versions of files are plain copies.
+    pub fn without_processes(mut self) -> Self {
+        self.facts["lacksProcesses"] = true.into();
+        self
+    }
+
     /// The same machine, with a new Pi session.
     pub fn restarted(&self) -> Self {
         Self { disk: self.disk.clone(), databases: self.databases.clone(), ..Self::new() }

@@ -1,7 +1,10 @@
 //! Routes, from the plan to the score.
 
 mod approval;
+mod attempts_in_turn;
 mod background;
+mod fix_rounds;
+mod holding;
 mod journal;
 mod plans;
 mod proof;

@@ -81,9 +81,10 @@ fn a_dry_run_shows_everything_and_does_nothing() {
     for port in ["models.complete", "tools.run", "ui.ask", "files.write"] {
         assert!(world.inputs(port).is_empty(), "{port}");
     }
-    // It lists the files, to say what undo would not cover.
+    // It lists the files, to say what undo would not cover, and sees whether git could hold the changes.
     for process in world.inputs("process.run") {
-        assert!(process["args"].as_array().unwrap().contains(&json!("ls-files")), "{process}");
+        let args = process["args"].as_array().unwrap();
+        assert!(args.contains(&json!("ls-files")) || args.contains(&json!("version")), "{process}");
     }
 }
 
@@ -143,8 +144,8 @@ fn models_and_thinking_follow_their_order() {
 #[test]
 fn a_parameter_of_another_tool_is_understood_or_reported() {
     let mut world = World::new();
-    let second = json!({ "agent": "scout", "task": "b", "depends_on": ["a"], "model": "x" });
-    assert_has(world.route(route("dag", &[step("a", "scout", &[]), second])).text(), "were ignored: model.");
+    let second = json!({ "agent": "scout", "task": "b", "depends_on": ["a"], "output": "x" });
+    assert_has(world.route(route("dag", &[step("a", "scout", &[]), second])).text(), "were ignored: output.");
     assert_eq!(world.asked[1].at, 10);
 }
 

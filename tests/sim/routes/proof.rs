@@ -59,6 +59,21 @@ fn checks_pass_the_guard_and_one_that_cannot_run_proves_nothing() {
 }
 
 #[test]
+fn a_pipes_last_status_is_never_shown_as_a_checks() {
+    let replies =
+        ["pytest | tail -3", "git log | head", "cat in | python3 a.py", "set -o pipefail; pytest | tail"].map(bash);
+    let mut world = World::ungated().replies(replies);
+    let outcome = world.route(only("worker", json!({ "verify": ["pytest | tail"], "expectChanges": false })));
+    let codes = outcome.run()["steps"][0]["commands"].as_array().unwrap().iter().map(|it| it["exitCode"].as_i64());
+    assert_eq!(Vec::from_iter(codes), [None, Some(0), Some(0), Some(0)]);
+    assert_has(outcome.text(), "`pytest | tail -3` (its pipe hides whether it passed)");
+    assert_eq!(commands(&world).last(), Some(&"set -o pipefail; pytest | tail"));
+
+    let mut world = World::new().file("package.json", json!({ "scripts": { "test": "jest" } }));
+    assert_eq!(world.route(only("scout", json!({ "verify": ["npm test | tail"] }))).statuses(), ["complete"]);
+}
+
+#[test]
 fn the_checks_of_a_step_that_is_not_done_are_reported_as_not_run() {
     let mut world = World::ungated().replies([say("Step: blocked which port?")]);
     let outcome = world.route(only("worker", json!({ "verify": ["./check"] })));

@@ -59,6 +59,7 @@ fn each_fault_of_a_step_is_found() {
         ),
         ("worker", vec![], vec![change(), test(), bash("sed -i s/a/b/ a.js")], vec!["missing verification"]),
         ("worker", vec![], many.chain([test()]).collect(), vec!["wide change"]),
+        ("worker", vec![], vec![change(), bash("npm test | tail")], vec!["missing verification"]),
         ("scout", vec![], vec![read("a.js"); 3], vec!["loop"]),
         ("scout", vec![], vec![read("a.js"), read("b.js"), read("a.js"), read("b.js")], vec!["repeated reads"]),
         ("scout", vec![], failing.collect(), vec!["wasted budget"]),
@@ -67,6 +68,27 @@ fn each_fault_of_a_step_is_found() {
         let screen = score_of(agent, &exit_codes, replies);
         assert_eq!(faults(&screen), expected, "{screen}");
     }
+}
+
+#[test]
+fn what_the_user_refuses_and_what_the_provider_fails_at_is_no_fault_of_the_steps() {
+    let answer = say("I could not read `config/secrets.json`, so its keys are unknown.");
+    let mut world = project().file("config/secrets.json", "{}").replies([read("config/secrets.json"), answer]);
+    world.route(single("scout"));
+    assert_eq!(world.refusals(), ["declined"]);
+    assert_has(world.command("score"), "The steps (100 of 100)");
+
+    let mut world = project().replies([read("a.js"), error("400 refused")]);
+    assert_eq!(world.route(single("scout")).statuses(), ["failed"]);
+    assert_has(world.command("score"), "The steps (100 of 100)");
+}
+
+#[test]
+fn work_that_its_reviewer_rejects_is_a_fault() {
+    let mut world =
+        project().replies([write("a.js", "new"), bash("npm test"), say("Done."), say("Wrong.\nVerdict: changes")]);
+    world.route(route("chain", &[step("fix", "worker", &[]), with(step("check", "reviewer", &[]), "fixRounds", 0)]));
+    assert_eq!(faults(&world.command("score")), ["rejected work"]);
 }
 
 #[test]
@@ -98,7 +120,7 @@ fn a_run_is_scored_while_it_runs_and_after_its_pi_has_died() {
     world.start_route(single("scout"));
     world.advance(100);
     assert_has(world.command("score"), "The steps so far (100 of 100)");
-    assert_eq!(faults(&world.restarted().command("score")), ["inconsistent state"]);
+    assert_has(world.restarted().command("score"), "The steps (100 of 100)");
     assert_has(world.command("score nothing"), "There is no run");
 }
 

@@ -183,7 +183,7 @@ impl<'a> Judge<'a> {
         self.input = input;
     }
 
-    fn command(&mut self, command: &Command) {
+    pub fn command(&mut self, command: &Command) {
         if !self.spend(COMMAND_WORK) {
             return;
         }

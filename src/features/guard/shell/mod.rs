@@ -158,10 +158,22 @@ pub enum Purpose {
     Other,
 }
 
-pub fn purpose(command: &str) -> Purpose {
+/// Takes what looks at a command without knowing its project.
+fn anywhere<T>(look: impl FnOnce(&Setting) -> T) -> T {
     let safety = &Safety::default();
     let manifests = &Manifests::default();
-    let verdict = judge(command, &Setting { cwd: "/p", home: "/h", tree: "/p", temp: "/tmp", safety, manifests });
+    look(&Setting { cwd: "/p", home: "/h", tree: "/p", temp: "/tmp", safety, manifests })
+}
+
+/// Whether its exit code says nothing of the program that it is about, as that of `pytest | tail`.
+pub fn hides_status(command: &str) -> bool {
+    command.contains('|')
+        && !command.contains("pipefail")
+        && anywhere(|setting| parts::pipes_a_program(command, setting))
+}
+
+pub fn purpose(command: &str) -> Purpose {
+    let verdict = anywhere(|setting| judge(command, setting));
     let writes = |it: &PathUse| it.access == Access::Write && !it.path.starts_with('/');
     match verdict.class {
         _ if verdict.paths.iter().any(writes) => Purpose::Change,

@@ -61,6 +61,17 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
     is_whole.then(|| Parts { command: command.into(), verdicts, starts })
 }
 
+/// Whether the output of a program such as the project's tests is piped into another, whose status then stands for both.
+pub(super) fn pipes_a_program(command: &str, setting: &Setting) -> bool {
+    let Ok(script) = parser::parse(command, 0) else { return false };
+    let mut pipelines = Vec::new();
+    flatten(&script, &mut pipelines);
+    let mut judge = Judge::new(setting);
+    let leading = pipelines.iter().flat_map(|pipeline| pipeline.commands.iter().rev().skip(1));
+    leading.for_each(|command| judge.command(command));
+    judge.verdict.runs_other_code
+}
+
 /// Lists the pipelines that run one after another. Nothing if one goes on in the background.
 fn flatten<'s>(script: &'s [Pipeline], into: &mut Vec<&'s Pipeline>) -> Option<()> {
     for pipeline in script {

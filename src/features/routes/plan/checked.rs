@@ -1,6 +1,7 @@
 //! Every topology becomes one checked graph of steps.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use super::request::{Budget, RouteRequest, StepRequest, Topology};
 use crate::base::ids::StepId;
@@ -11,6 +12,8 @@ const MAX_ID_CHARS: usize = 200;
 /// The user has to read them all at the approval.
 const MAX_CHECKS: usize = 10;
 const MAX_CHECK_BYTES: usize = 1_000;
+const FIX_ROUNDS: RangeInclusive<u32> = 0..=5;
+const ATTEMPTS: RangeInclusive<u32> = 1..=4;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum PlanError {
@@ -32,6 +35,12 @@ pub enum PlanError {
         "Step \"{0}\" has too much in `verify`. Give at most {MAX_CHECKS} commands of {MAX_CHECK_BYTES} bytes each."
     )]
     TooManyChecks(StepId),
+    #[error("Step \"{step}\" has `{name}` {given}. Give a number from {least} to {most}.")]
+    OutOfRange { step: StepId, name: &'static str, given: i64, least: u32, most: u32 },
+    #[error("Step \"{0}\" has more models in `model` than it has `attempts`. Give one model, or more attempts.")]
+    TooManyModels(StepId),
+    #[error("Step \"{0}\" has `attempts`, but its agent cannot change files. Use parallel steps for several opinions.")]
+    AttemptsOfReader(StepId),
     #[error("Two steps have the id \"{0}\". Give each its own.")]
     DuplicateId(StepId),
     #[error("Step \"{step}\" is `after` \"{wanted}\", but no step has that id.{suggestion} Ids: {ids}.")]
@@ -55,6 +64,9 @@ pub struct PlanStep {
     pub verify: Vec<String>,
     pub expect_changes: Option<bool>,
     pub inputs: Vec<usize>,
+    pub fix_rounds: Option<u32>,
+    pub attempts: u32,
+    pub models: Vec<String>,
 }
 
 /// A step with its id, and the inputs that its place in the topology gives it.
@@ -99,9 +111,10 @@ impl Plan {
 
 /// A near miss such as `dry_run` is an error, since ignoring it would do what was not meant.
 fn unknown_parameters(request: &RouteRequest) -> Result<Vec<String>, PlanError> {
-    const OF_ROUTES: &str = "steps stages risk needsMemory needsArtifacts featureId background reason dryRun";
+    const OF_ROUTES: &str = "steps stages risk needsMemory needsArtifacts featureId background hold reason dryRun";
+    const OF_STEPS: &str = "after budget verify expectChanges fixRounds attempts model";
     let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
-    let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, "after budget verify expectChanges"));
+    let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, OF_STEPS));
     let mut names = BTreeSet::new();
     for (name, known) in request.unknown.keys().map(|name| (name, OF_ROUTES)).chain(of_steps) {
         let (name, suggestion) = (text::one_line(name, 40), text::did_you_mean(name, known.split(' ')));
@@ -178,7 +191,23 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
     }
     inputs.sort();
     inputs.dedup();
+    let within = |name, given: Option<i64>, range: RangeInclusive<u32>| {
+        let checked = |given: i64| {
+            let (least, most) = (*range.start(), *range.end());
+            let number = u32::try_from(given).ok().filter(|number| range.contains(number));
+            number.ok_or_else(|| PlanError::OutOfRange { step: id.clone(), name, given, least, most })
+        };
+        given.map(checked).transpose()
+    };
+    let attempts = within("attempts", request.attempts, ATTEMPTS)?.unwrap_or(1);
+    let models: Vec<String> = request.model.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect();
+    if models.len() > attempts as usize {
+        return Err(PlanError::TooManyModels(id.clone()));
+    }
     Ok(PlanStep {
+        fix_rounds: within("fixRounds", request.fix_rounds, FIX_ROUNDS)?,
+        attempts,
+        models,
         id: id.clone(),
         agent: request.agent.trim().into(),
         task: request.task.clone(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gate::{Approval, Occasion};
-use super::{Route, RouteStep};
+use super::{Hold, Order, Role, Route, RouteStep};
 use crate::base::text;
 use crate::kernel::model::Amount;
 use crate::view::{Item, Mark, Screen};
@@ -51,25 +51,35 @@ impl Route {
     fn with_plan(&self, screen: Screen, risk: &str, items: Vec<Item>) -> Screen {
         let limit = format!("at most {}", self.describe_amount(self.limit));
         let fallbacks = self.describe_fallbacks();
+        let fix_rounds = self.describe_fix_rounds();
+        let hold = match self.hold {
+            Hold::No => "",
+            Hold::Apart => "nothing is merged until you use /chalin apply",
+            Hold::TakenOut => "its changes are taken out of your files when it stops, until you use /chalin apply",
+        };
         let fields = [
             ("Task", self.task.as_str()),
             ("Why", &self.reason),
             ("Feature", &self.feature_id),
             ("Risk", risk),
             ("Shell", &self.protection),
+            ("Review", &fix_rounds),
+            ("Hold", hold),
             ("Cost", &limit),
             ("Fallback", &fallbacks),
         ]
         .into_iter()
         .filter(|(_, value)| !value.trim().is_empty());
         let mut checks: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for step in &self.steps {
-            step.verify.iter().for_each(|command| checks.entry(command).or_default().push(&step.id));
+        let mut proposed: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (at, step) in self.steps.iter().enumerate() {
+            let list = if self.proposed_for.contains(&at) { &mut proposed } else { &mut checks };
+            step.verify.iter().for_each(|command| list.entry(command).or_default().push(&step.id));
         }
         // Whole, since the part that was cut could be the one that matters.
-        let checks = checks
-            .iter()
-            .map(|(command, ids)| format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4)));
+        let describe = |(command, ids): (&str, Vec<&str>)| {
+            format!("{} ({})", command.replace('\n', " ⏎ "), text::short_list(ids, 4))
+        };
 
         // Before the steps, which may have to be scrolled to.
         let screen = self.cautions.iter().fold(screen, Screen::text);
@@ -78,7 +88,9 @@ impl Route {
             true => "Checks that cannot run on this host, so their steps will not count as complete",
             false => "Checks that will be run",
         };
-        let screen = screen.bullets(heading, checks);
+        let screen = screen
+            .bullets(heading, checks.into_iter().map(describe))
+            .bullets("Proposed checks, which are the project's tests", proposed.into_iter().map(describe));
         match &self.resolver {
             Some(it) if !self.takes_turns => screen.text(format!(
                 "Writers work in worktrees, and {} settles a conflict · {}",
@@ -96,6 +108,20 @@ impl Route {
         )
     }
 
+    fn describe_fix_rounds(&self) -> String {
+        let order = Order::new(&self.steps);
+        let sends_back =
+            |&(at, step): &(usize, &RouteStep)| step.fix_rounds > 0 && order.writers_before(at).next().is_some();
+        let describe = |(_, step): (usize, &RouteStep)| {
+            format!(
+                "{} sends its findings back to the writers in up to {}",
+                step.id,
+                text::count(step.fix_rounds as usize, "fix round")
+            )
+        };
+        text::short_list(self.steps.iter().enumerate().filter(sends_back).map(describe), 2)
+    }
+
     fn describe_fallbacks(&self) -> String {
         let models = self.steps.iter().flat_map(|step| &step.fallbacks).map(|choice| choice.model.key());
         text::list(models.collect::<BTreeSet<_>>())
@@ -105,7 +131,12 @@ impl Route {
         let describe = |step: &RouteStep| {
             let inputs = text::short_list(step.inputs.iter().map(|&input| &self.steps[input].id), 4);
             let after = if inputs.is_empty() { inputs } else { format!(", after {inputs}") };
-            item(step, format!("{} ({}{after}): {}", step.id, agent_name(step), text::one_line(&step.task, 200)))
+            let task = match step.role {
+                Role::Plain | Role::Attempt { number: 1, .. } => text::one_line(&step.task, 200),
+                Role::Attempt { .. } => "the same, in a copy of its own".into(),
+                Role::Picker => "picks the one to merge, if several pass their checks".into(),
+            };
+            item(step, format!("{} ({}{after}): {task}", step.id, agent_name(step)))
         };
         self.steps.iter().map(describe).collect()
     }
@@ -118,7 +149,8 @@ impl Route {
             self.steps.iter().map(|step| (step, of_agent(step))).filter(|(step, group)| group[0].id == step.id);
         let describe = |(step, group): (&RouteStep, Vec<&RouteStep>)| {
             let tasks = text::short_list(group.iter().map(|step| format!("\"{}\"", text::one_line(&step.task, 60))), 3);
-            item(step, format!("{} × {}: {tasks}", group.len(), agent_name(step)))
+            let models: BTreeSet<String> = group.iter().map(|step| step.model.to_string()).collect();
+            item_on(step, format!("{} × {}: {tasks}", group.len(), agent_name(step)), &text::list(models))
         };
         groups.map(describe).collect()
     }
@@ -142,8 +174,12 @@ impl Route {
 
 /// Two lines a step, so that a usual route fits a terminal of 24 rows.
 fn item(step: &RouteStep, label: String) -> Item {
+    item_on(step, label, &step.model.to_string())
+}
+
+fn item_on(step: &RouteStep, label: String, models: &str) -> Item {
     let mark = if step.rights.is_writer() { Mark::Attention } else { Mark::Plain };
-    Item::new(mark, label).detail(format!("{} · {}", step.rights.summary(), step.model))
+    Item::new(mark, label).detail(format!("{} · {models}", step.rights.summary()))
 }
 
 /// An agent that is not built in always shows its scope, whatever it calls itself.

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use serde::{Deserialize, Serialize};
 
 use super::request::Risk;
-use super::{Route, RouteStep};
+use super::{Hold, Route, RouteStep};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::features::agents::rights::{Rights, Shell};
@@ -150,6 +150,9 @@ impl Gate {
                     _ if policy.missing_denials(route).is_some() => {
                         format!("The user has to mend the config; --{APPROVE_FLAG} does not cover this.")
                     }
+                    _ if !route.foreign_models.is_empty() => {
+                        "The user can name that model in agents.modelOverrides.".into()
+                    }
                     EarlierRefusal::None => {
                         format!("The user can start Pi with `--{APPROVE_FLAG} {risk}`, or set {APPROVE}={risk}.")
                     }
@@ -163,13 +166,20 @@ impl Gate {
         }
     }
 
-    pub async fn decide(&self, host: &Host, route: &Route, policy: &Policy, occasion: Occasion) -> Approval {
+    /// Whether the user would be shown the route.
+    pub fn would_ask(&self, route: &Route, policy: &Policy) -> bool {
+        policy.has_ui && matches!(self.need(route, policy), Need::Asking { .. })
+    }
+
+    /// The user may approve the route in another form, which it then has.
+    pub async fn decide(&self, host: &Host, route: &mut Route, policy: &Policy, occasion: Occasion) -> Approval {
         let _turn = self.deciding.lock().await;
         let approval = match self.need(route, policy) {
             Need::Asking { reason, may_remember } if policy.has_ui => {
                 let unusual = [(!may_remember).then_some(&reason), route.unseen_calls.as_ref()];
                 let unusual: Vec<&str> = unusual.into_iter().flatten().map(String::as_str).collect();
-                self.ask(host, route, route.approval_screen(occasion, &unusual), may_remember).await
+                let question = route.approval_screen(occasion, &unusual);
+                self.ask(host, route, question, may_remember).await
             }
             _ => self.preview(route, policy),
         };
@@ -197,6 +207,10 @@ impl Gate {
             _ if risk == Risk::Critical => Need::Settled(Approval::new(Action::Block, "Critical routes never run.")),
             // No earlier approval covers this, since it was given in the belief that the denials hold.
             _ if !missing_denials.is_empty() => always_ask(&missing_denials),
+            _ if !route.foreign_models.is_empty() => always_ask(&format!(
+                "it uses {}, whose provider is neither the primary agent's nor named in the settings",
+                text::list(&route.foreign_models)
+            )),
             EarlierRefusal::Blocked => always_ask("a critical route was blocked during this prompt"),
             EarlierRefusal::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
             _ if !asks_before_writers
@@ -237,25 +251,37 @@ impl Gate {
         })
     }
 
-    async fn ask(&self, host: &Host, route: &Route, question: Screen, may_remember: bool) -> Approval {
+    async fn ask(&self, host: &Host, route: &mut Route, question: Screen, may_remember: bool) -> Approval {
         #[derive(Clone, Copy, PartialEq)]
         enum Choice {
             Once,
             ForSession,
+            Hold,
+            Unchecked,
             No,
         }
-        let mut choices = vec![
-            ("Approve once", Choice::Once),
-            ("Approve such routes for this session", Choice::ForSession),
-            ("Decline", Choice::No),
+        let choices = [
+            (true, "Approve once", Choice::Once),
+            (may_remember, "Approve such routes for this session", Choice::ForSession),
+            (route.offered_hold != Hold::No, "Run, and hold the changes for me", Choice::Hold),
+            (!route.proposed_for.is_empty(), "Run without the proposed checks", Choice::Unchecked),
+            (true, "Decline", Choice::No),
         ];
-        choices.retain(|(_, answer)| may_remember || *answer != Choice::ForSession);
+        let choices: Vec<_> = choices.into_iter().filter(|it| it.0).map(|(_, label, choice)| (label, choice)).collect();
         match host.ask(question, &choices).await.unwrap_or(Choice::No) {
             Choice::Once => Approval::new(Action::Allow, "The user approved it."),
             Choice::ForSession => {
                 self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
                 self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
+            }
+            Choice::Hold => {
+                route.hold = route.offered_hold;
+                Approval::new(Action::Allow, "The user approved it, with its changes held for them.")
+            }
+            Choice::Unchecked => {
+                route.drop_proposed_checks();
+                Approval::new(Action::Allow, "The user approved it without the proposed checks.")
             }
             Choice::No => Approval::new(Action::Decline, "The user declined it."),
         }

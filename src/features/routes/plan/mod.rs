@@ -3,6 +3,7 @@
 pub(crate) mod checked;
 mod describe;
 pub(crate) mod details;
+mod expansion;
 pub(crate) mod gate;
 pub(crate) mod graph;
 mod order;
@@ -32,6 +33,9 @@ pub struct Route {
     /// The feature that the route belongs to. Empty if there is none.
     pub feature_id: String,
     pub background: bool,
+    /// Early journals lack this.
+    #[serde(default)]
+    pub hold: Hold,
     /// The most that the whole run may spend.
     pub limit: Amount,
     /// The steps' `inputs` are in range and form no cycle.
@@ -56,6 +60,38 @@ pub struct Route {
     /// Whether the host that last staffed the route cannot start processes.
     #[serde(skip)]
     pub lacks_processes: bool,
+    /// How its changes would be held, if the user is to be offered that.
+    #[serde(skip)]
+    pub offered_hold: Hold,
+    /// The steps whose checks were not asked for, but are the project's tests.
+    #[serde(skip)]
+    pub proposed_for: Vec<usize>,
+    /// The models that it names, and whose providers the user has not chosen.
+    #[serde(skip)]
+    pub foreign_models: Vec<String>,
+}
+
+/// Whether a route's changes wait for the user.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Hold {
+    #[default]
+    No,
+    /// Steps work in worktrees, and merge into a tree that only the store has.
+    Apart,
+    /// On a host without processes, steps work in the tree, and their changes are taken out when the run stops.
+    TakenOut,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    #[default]
+    Plain,
+    /// One of several runs of the step `of`, of which one is merged.
+    Attempt { of: StepId, number: u32 },
+    /// It chooses among its inputs, which are attempts.
+    Picker,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -81,9 +117,26 @@ pub struct RouteStep {
     pub limits: Limits,
     pub verify: Vec<String>,
     pub expects_changes: bool,
+    /// Early journals lack this field and those below it.
+    #[serde(default)]
+    pub role: Role,
+    /// Whether it declares a verdict.
+    #[serde(default)]
+    pub is_review: bool,
+    /// How often a review's findings go back to the writers.
+    #[serde(default)]
+    pub fix_rounds: u32,
+    /// The tier or model that the request named.
+    #[serde(default)]
+    pub wanted_model: Option<String>,
 }
 
 impl RouteStep {
+    /// The id that the request gave to this step and the other attempts at it.
+    pub fn attempt_of(&self) -> Option<&StepId> {
+        if let Role::Attempt { of, .. } = &self.role { Some(of) } else { None }
+    }
+
     /// The step's rights, plus those that its checks need.
     pub fn reach(&self) -> Rights {
         if self.verify.is_empty() { self.rights.clone() } else { self.rights.with_checks() }
@@ -117,6 +170,58 @@ impl Route {
             RouteStep { inputs: inputs.collect(), ..self.steps[at].clone() }
         };
         Self { steps: kept.iter().map(step).collect(), ..self.clone() }
+    }
+
+    /// The step that chooses between this attempt and its rivals.
+    pub fn picker_of(&self, at: usize) -> Option<usize> {
+        self.steps.iter().position(|step| step.role == Role::Picker && step.inputs.contains(&at))
+    }
+
+    /// The other attempts at the same step.
+    pub fn rivals_of(&self, at: usize) -> impl Iterator<Item = usize> {
+        let attempts = self.picker_of(at).map_or(&[][..], |picker| &self.steps[picker].inputs);
+        attempts.iter().copied().filter(move |&other| other != at)
+    }
+
+    /// Whether this step works in a worktree, where there can be one.
+    pub fn wants_worktree(&self, at: usize, order: &Order, max_concurrency: usize) -> bool {
+        let step = &self.steps[at];
+        if !step.rights.is_writer() {
+            // The work that it is to see is not in the main tree.
+            return self.hold == Hold::Apart && step.role != Role::Picker && order.writers_before(at).next().is_some();
+        }
+        let is_beside_others = max_concurrency > 1 && order.writes_beside_others(at);
+        is_beside_others || self.background || self.hold == Hold::Apart || step.attempt_of().is_some()
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.steps.iter().any(|step| step.attempt_of().is_some())
+    }
+
+    /// The writers that no other writer comes after, and whose checks therefore see the finished work.
+    pub fn last_writers(&self) -> Vec<usize> {
+        let order = Order::new(&self.steps);
+        let is_last = |at: &usize| order.writers().all(|later| !order.waits_for(later, *at));
+        order.writers().filter(is_last).collect()
+    }
+
+    /// Makes the project's tests the checks of the last writers that have none.
+    pub fn propose_checks(&mut self, commands: &[String]) {
+        if !commands.is_empty() {
+            self.proposed_for = self.unchecked_writers();
+            self.proposed_for.iter().for_each(|&at| self.steps[at].verify = commands.into());
+        }
+    }
+
+    /// The last writers without checks that could run the project's tests themselves.
+    pub fn unchecked_writers(&self) -> Vec<usize> {
+        let is_unchecked =
+            |step: &RouteStep| step.verify.is_empty() && step.expects_changes && step.rights.shell() == Shell::Full;
+        self.last_writers().into_iter().filter(|&at| is_unchecked(&self.steps[at])).collect()
+    }
+
+    pub fn drop_proposed_checks(&mut self) {
+        std::mem::take(&mut self.proposed_for).into_iter().for_each(|at| self.steps[at].verify.clear());
     }
 
     pub fn runs_commands(&self) -> bool {

@@ -11,34 +11,37 @@ use crate::named_enum;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteRequest {
-    /// The overall goal
+    /// The overall goal, which every step is told
     pub task: String,
-    /// chain: each gets the last handoff. dag: `steps` with `after`, or `stages`
+    /// single: one step. chain or sequential: in order. parallel: all at once. dag: ordered by `after`, or by `stages`. memory-only: no step, only search memory for `task`
     pub topology: Topology,
     #[serde(default)]
     pub steps: Vec<StepRequest>,
-    /// Each waits for the one before
+    /// For dag, in place of `steps`: groups of steps, each after the group before
     #[serde(default)]
     pub stages: Vec<StageRequest>,
-    /// Harm if it goes wrong. high: hard to undo. critical: never runs
+    /// Harm if it goes wrong. high: hard to undo. critical: is refused
     #[serde(default)]
     pub risk: Risk,
-    /// Recall memory into steps
+    /// Give steps what project memory has on their task
     #[serde(default)]
     pub needs_memory: bool,
-    /// Let steps save checkpoints
+    /// Let steps save notes for later routes
     #[serde(default)]
     pub needs_artifacts: bool,
-    /// Steps get its notes, answers and checks
+    /// A name for work that spans routes. Steps get the notes, interview answers and checks saved under it
     #[serde(default)]
     pub feature_id: String,
-    /// Return at once; the result comes as a message
+    /// Return at once; the result comes later as a message
     #[serde(default)]
     pub background: bool,
-    /// Why, for the user
+    /// Change no file of the user's: keep the changes for them to look at and apply
+    #[serde(default)]
+    pub hold: bool,
+    /// Why you route this, shown to the user
     #[serde(default)]
     pub reason: String,
-    /// Only show the plan
+    /// Show the plan, and run nothing
     #[serde(default)]
     pub dry_run: bool,
     #[serde(flatten)]
@@ -53,18 +56,30 @@ pub struct StepRequest {
     pub task: String,
     #[serde(default)]
     pub id: String,
-    /// Step ids to wait for
+    /// Ids of the steps to wait for. It gets their answers
     #[serde(default, alias = "dependsOn", alias = "depends_on")]
     pub after: Vec<String>,
+    /// Its limit on tool calls and time
     #[serde(default)]
     pub budget: Budget,
-    /// Commands that must pass afterwards
+    /// Shell commands that must pass before the step counts as done
     #[serde(default)]
     pub verify: Vec<String>,
-    /// false if a writer may change no file
+    /// false lets a writer finish without changing a file
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "bool")]
     pub expect_changes: Option<bool>,
+    /// On a reviewer: how often its findings go back to the writers, 0 to 5 (default 2)
+    #[serde(default)]
+    #[schemars(with = "i64")]
+    pub fix_rounds: Option<i64>,
+    /// On a writer: run it 2 to 4 times apart, and merge only the best. Each is told its number
+    #[serde(default)]
+    #[schemars(with = "i64")]
+    pub attempts: Option<i64>,
+    /// Only if the user asks: a tier (fast, balanced, strong) or provider/id. Attempts take several in turn
+    #[serde(default)]
+    pub model: Vec<String>,
     #[serde(flatten)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,
@@ -72,7 +87,7 @@ pub struct StepRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct StageRequest {
-    /// Each takes what a step takes
+    /// Steps, with the same fields as in `steps`
     #[serde(deserialize_with = "crate::kernel::feature::leniently")]
     #[schemars(with = "Vec<StepOutline>")]
     pub tasks: Vec<StepRequest>,

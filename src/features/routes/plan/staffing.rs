@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::checked::{Plan, PlanError, PlanStep};
+use super::checked::{Plan, PlanError};
+use super::expansion::expand;
 use super::request::RouteRequest;
-use super::{Order, Route, RouteStep};
+use super::{Hold, Order, Role, Route, RouteStep};
 use crate::base::ids::StepId;
 use crate::base::{sha256, text};
-use crate::features::agents::rights::{Capability, Rights, Tool};
+use crate::features::agents::rights::{Capability, Concern, Rights, Tool};
 use crate::features::agents::settings::AgentsConfig;
-use crate::features::agents::{Agent, Catalog, UnknownAgent};
+use crate::features::agents::{Agent, Catalog, UnknownAgent, chosen_providers};
 use crate::features::routes::step::limits::Limits;
 use crate::host::models::Models;
 use crate::host::tools::{Tools, Unseen};
@@ -28,6 +29,10 @@ pub enum RouteError {
     UnknownAgent(StepId, UnknownAgent),
     #[error("No model is available for {0}. The user can choose one with /model, or add credentials with /login.")]
     NoModel(String),
+    #[error(
+        "Step \"{step}\" has the model \"{wanted}\", which is unknown or has no credentials.{suggestion} Give fast, balanced, strong or a provider/id that the user has, or leave `model` out."
+    )]
+    UnknownModel { step: StepId, wanted: String, suggestion: String },
 }
 
 /// What a route is staffed from.
@@ -50,11 +55,6 @@ pub struct Staff {
 impl Route {
     pub fn new(request: RouteRequest, resources: &Resources) -> Result<(Self, Staff), RouteError> {
         let Plan { steps, warnings } = Plan::check(&request)?;
-        let expected: Vec<bool> = steps.iter().map(|step| step.expect_changes == Some(true)).collect();
-        let unstaffed = |PlanStep { id, agent, task, budget, verify, expect_changes, inputs }| {
-            let expects_changes = expect_changes.unwrap_or(true);
-            RouteStep { id, agent, task, budget, verify, inputs, expects_changes, ..RouteStep::default() }
-        };
         let feature_id = request.feature_id.trim().to_owned();
         let mut route = Self {
             task: request.task,
@@ -66,17 +66,33 @@ impl Route {
             feature_id,
             background: request.background,
             limit: resources.config.budget.into(),
-            steps: steps.into_iter().map(unstaffed).collect(),
+            steps: expand(&steps)?,
             warnings,
             ..Self::default()
         };
         let staff = route.staff(&Vec::from_iter(0..route.steps.len()), resources)?;
-        for (step, _) in
-            route.steps.iter().zip(expected).filter(|(step, is_expected)| *is_expected && !step.expects_changes)
-        {
-            warn(&mut route.warnings, &step.resolved_agent, "It cannot change files, so expectChanges is ignored.");
+        for planned in &steps {
+            let is_it = |step: &&RouteStep| step.id == planned.id || step.attempt_of() == Some(&planned.id);
+            let Some(step) = route.steps.iter().find(is_it) else { continue };
+            if planned.attempts > 1 && !step.rights.is_writer() {
+                return Err(PlanError::AttemptsOfReader(planned.id.clone()).into());
+            }
+            if planned.expect_changes == Some(true) && !step.expects_changes {
+                warn(&mut route.warnings, &step.resolved_agent, "It cannot change files, so expectChanges is ignored.");
+            }
+            if planned.fix_rounds.is_some_and(|rounds| rounds > 0) && !step.is_review {
+                warn(&mut route.warnings, &step.resolved_agent, "It is no reviewer, so fixRounds is ignored.");
+            }
+        }
+        if request.hold && route.has_writer() {
+            route.hold = route.possible_hold();
         }
         Ok((route, staff))
+    }
+
+    /// How its changes are held on the host that has staffed it.
+    pub fn possible_hold(&self) -> Hold {
+        if self.lacks_processes { Hold::TakenOut } else { Hold::Apart }
     }
 
     /// Staffs these steps, and leaves the others as they are.
@@ -92,8 +108,12 @@ impl Route {
             staff.steps.insert(at, agent.clone());
         }
         let order = Order::new(&self.steps);
-        let may_conflict =
-            |&at: &usize| order.writes_beside_others(at) || (self.background && self.steps[at].rights.is_writer());
+        let may_conflict = |&at: &usize| {
+            let step = &self.steps[at];
+            order.writes_beside_others(at)
+                || step.attempt_of().is_some()
+                || (self.background && step.rights.is_writer())
+        };
         self.lacks_processes = resources.lacks_processes;
         let is_needed = !self.lacks_processes && (self.resolver.is_some() || open.iter().any(may_conflict));
         let mut resolver = RouteStep { id: StepId::new("resolver"), agent: RESOLVER.into(), ..RouteStep::default() };
@@ -101,6 +121,7 @@ impl Route {
         staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
         self.resolver = staff.resolver.is_some().then_some(resolver);
         let open = self.part(open).steps;
+        self.foreign_models = foreign_models(&open, resources);
         self.beyond_primary = beyond_primary(&open, resources.tools);
         self.unseen_calls = unseen_calls(&open, resources.tools);
         Ok(staff)
@@ -133,7 +154,13 @@ impl RouteStep {
     fn staff(&mut self, agent: &Agent, resources: &Resources, warnings: &mut Vec<String>) -> Result<(), RouteError> {
         let Resources { config, environment, models, tools, .. } = resources;
         let mut own_warnings = agent.warnings.clone();
-        let model = agent.choose_model(config, environment, models, &mut own_warnings);
+        let model = match &self.wanted_model {
+            None => agent.choose_model(config, environment, models, &mut own_warnings),
+            Some(wanted) => {
+                let named = agent.choose_named_model(wanted, config, environment, models, &mut own_warnings);
+                Some(named.ok_or_else(|| unknown_model(&self.id, wanted, models))?)
+            }
+        };
         let (rights, mut missing) =
             agent.rights.on_host(&tools.available.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>());
         // The status says so once.
@@ -151,9 +178,28 @@ impl RouteStep {
         self.prompt_hash = sha256(&agent.body);
         self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
         self.expects_changes &= rights.is_writer();
+        self.is_review = agent.concern == Concern::Review && self.role == Role::Plain;
+        if !self.is_review {
+            self.fix_rounds = 0;
+        }
+        let rights = if self.role == Role::Picker { rights.reading_only() } else { rights };
         self.rights = Rights { web: rights.web && config.features.web, ..rights };
         Ok(())
     }
+}
+
+fn unknown_model(step: &StepId, wanted: &str, models: &Models) -> RouteError {
+    let keys: Vec<String> = models.available.iter().map(|model| model.key().to_string()).collect();
+    let suggestion = text::did_you_mean(wanted, keys.iter().map(String::as_str));
+    RouteError::UnknownModel { step: step.clone(), wanted: text::one_line(wanted, 120), suggestion }
+}
+
+/// Credentials alone do not mean that the user wants their project sent to a provider.
+fn foreign_models(steps: &[RouteStep], resources: &Resources) -> Vec<String> {
+    let chosen = chosen_providers(resources.config, resources.environment, resources.models);
+    let named = steps.iter().filter(|step| step.wanted_model.is_some()).map(|step| &step.model.model);
+    let foreign = named.filter(|model| !chosen.contains(&model.provider)).map(|model| model.key().to_string());
+    foreign.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The models of `agents.fallbackModels` that can stand in for this one.

@@ -18,10 +18,15 @@ pub fn of(state: &RunState) -> LiveWork {
         let since = step.active_at.map(|at| at.saturating_sub(step.worked_ms));
         DigestLine::new(mark, &name, &step.doing()).figures([cost(step.usage)]).since(since)
     };
-    let count = |wanted: Status| state.steps.iter().filter(|step| step.status == wanted).count();
+    let count =
+        |wanted: Status| state.steps.iter().filter(|step| step.status == wanted && step.spare.is_none()).count();
     let mut label = String::from(if route.background { "background" } else { "route" });
-    if route.steps.len() > 1 {
-        label += &format!(" {}/{}", count(Status::Complete), route.steps.len());
+    let [complete, all] = state.progress();
+    if all > 1 {
+        label += &format!(" {complete}/{all}");
+    }
+    if let Some(round) = state.steps.iter().map(|step| step.review.rounds).max().filter(|&round| round > 0) {
+        label += &format!(", fix round {round}");
     }
     let troubles = [Status::Failed, Status::Blocked, Status::BudgetCapped].into_iter().filter(|&it| count(it) > 0);
     let troubles: Vec<String> = troubles.map(|status| format!("{} {status}", count(status))).collect();

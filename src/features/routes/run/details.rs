@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::observed;
 use super::state::{RunState, StepState};
+use super::verdicts;
 use crate::base::ids::{ModelRef, RunId, StepId};
 use crate::base::text;
 use crate::features::routes::plan::details::RouteDetails;
@@ -11,7 +11,9 @@ use crate::features::routes::plan::gate::Approval;
 use crate::features::routes::plan::{Route, RouteStep};
 use crate::features::routes::step::Status;
 use crate::features::routes::step::citations::Citation;
+use crate::features::routes::step::doubt::Doubt;
 use crate::features::routes::step::proof::{Check, CheckStatus};
+use crate::features::routes::step::verdict::Verdict;
 use crate::features::workspace::changes::{Change, Changes};
 use crate::host::message::Usage;
 use crate::host::models::Thinking;
@@ -72,9 +74,32 @@ struct StepDetails {
     thinking_level: Thinking,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(flatten)]
+    review: Option<ReviewDetails>,
+    #[serde(flatten)]
+    attempt: Option<AttemptDetails>,
+    /// The attempt that this step has chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    picked: Option<StepId>,
+    doubts: Vec<Doubt>,
     /// Only in a result, and only of a step that has begun.
     #[serde(flatten)]
     work: Option<StepWork>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReviewDetails {
+    verdict: Option<Verdict>,
+    /// How often its findings have gone back.
+    fix_rounds: u32,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AttemptDetails {
+    attempt_of: StepId,
+    chosen: bool,
 }
 
 #[derive(Serialize)]
@@ -136,9 +161,9 @@ impl ResultDetails {
     }
 
     pub fn of_run(state: &RunState, diagnostics: Vec<String>) -> Self {
-        let steps = state.each_step().map(|(planned, step)| StepDetails {
+        let steps = state.each_step().enumerate().map(|(at, (planned, step))| StepDetails {
             work: step.started_at.map(|_| StepWork::new(planned, step)),
-            ..StepDetails::new(planned, step)
+            ..StepDetails::new(state, at)
         });
         Self {
             memories_used: state.recalled.len(),
@@ -151,7 +176,7 @@ impl ResultDetails {
 
 impl ProgressDetails {
     pub fn new(state: &RunState) -> Self {
-        let steps = state.each_step().map(|(planned, step)| StepDetails::new(planned, step));
+        let steps = (0..state.steps.len()).map(|at| StepDetails::new(state, at));
         Self { memories_used: state.recalled.len(), run: RunDetails::new(state, steps.collect()) }
     }
 }
@@ -180,8 +205,17 @@ impl Metrics {
 }
 
 impl StepDetails {
-    fn new(planned: &RouteStep, step: &StepState) -> Self {
+    fn new(state: &RunState, at: usize) -> Self {
+        let planned = &state.header.route.steps[at];
+        let step = &state.steps[at];
+        let chosen = state.choice_of(at).is_some_and(|choice| choice.winner == at);
         Self {
+            review: planned
+                .is_review
+                .then(|| ReviewDetails { verdict: verdicts::of_step(step), fix_rounds: step.review.rounds }),
+            attempt: planned.attempt_of().map(|id| AttemptDetails { attempt_of: id.clone(), chosen }),
+            picked: step.choice.map(|choice| state.header.route.steps[choice.winner].id.clone()),
+            doubts: step.doubts.clone(),
             id: planned.id.clone(),
             agent: planned.agent.clone(),
             status: step.status,
@@ -206,8 +240,10 @@ impl StepWork {
         Self {
             handoff: text::clip_middle(&step.final_message().handoff, HANDOFF_BYTES).into(),
             changed_files: ChangedFile::all(&step.changes),
-            commands: latest.map(|it| CommandDetails { command: it.text.clone(), exit_code: it.exit_code }).collect(),
-            checks: observed::checks(planned, step).iter().map(check).collect(),
+            commands: latest
+                .map(|it| CommandDetails { command: it.text.clone(), exit_code: it.own_exit_code() })
+                .collect(),
+            checks: step.checks_of(planned).iter().map(check).collect(),
             checks_after_merge: step.rechecks.values().map(check).collect(),
             citations: step.citations.clone(),
             isolated: step.worktree.is_some(),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::routes::step::doubt::Doubt;
 use crate::features::routes::step::{Ending, StepEvent};
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::ledger::Part;
@@ -47,6 +48,9 @@ pub enum RunEvent {
     /// Words for the step from the user or the primary agent, which it has not been told yet.
     Steered {
         text: String,
+        /// Whether later steps are told too. Chalin's own notices are for this step alone.
+        #[serde(default)]
+        is_instruction: bool,
     },
     /// The step works in `worktree`, which is a copy of the main tree at `tree`.
     Isolated {
@@ -97,6 +101,36 @@ pub enum RunEvent {
         work: Unmerged,
         problem: String,
     },
+    /// The attempt's work has left the main tree, so that the next attempt can begin.
+    SetAside {
+        work: Unmerged,
+    },
+    /// The step's checks are being run on other trees than its own.
+    Examining,
+    /// The doubts about the step's latest checks, in the place of any earlier ones.
+    Doubted {
+        doubts: Vec<Doubt>,
+    },
+    /// The findings of `reviewers` go back to the writers. All of `recalled` work again.
+    FixRound {
+        reviewers: Vec<usize>,
+        recalled: Vec<usize>,
+    },
+    /// The user has accepted the run's changes against its reviewers.
+    Accepted,
+    /// Of the attempts that this step picks from, `winner` is the one to merge.
+    Chosen {
+        winner: usize,
+        grounds: Grounds,
+    },
+    /// The run's changes are merged into this git tree of the store, and not into the main tree.
+    Holding {
+        base: String,
+    },
+    /// What has just been taken out of the main tree waits for the user.
+    Held,
+    /// The user does not want what is still held.
+    Dropped,
     /// This patch is about to undo or redo a part of the run.
     Undoing {
         patch: Patch,
@@ -112,6 +146,18 @@ pub enum RunEvent {
     },
 }
 
+/// Why an attempt has won.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Grounds {
+    OnlyOneThatPassed,
+    OnlyOneWithoutDoubts,
+    AllAlike,
+    Picked,
+    /// The picker has named none.
+    Smallest,
+}
+
 /// Which way a step's work moves: out of the main tree, or back into it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -119,6 +165,8 @@ pub enum Move {
     Out {
         problem: String,
     },
+    /// Out, to make room for another attempt.
+    Aside,
     /// Whether the step is complete once its work is back. Otherwise it goes on working.
     In {
         is_complete: bool,

@@ -138,6 +138,15 @@ impl Stored {
                 | RunEvent::Moving { .. }
                 | RunEvent::NotMoved
                 | RunEvent::Undoing { .. }
+                | RunEvent::SetAside { .. }
+                | RunEvent::Examining
+                | RunEvent::Doubted { .. }
+                | RunEvent::FixRound { .. }
+                | RunEvent::Accepted
+                | RunEvent::Chosen { .. }
+                | RunEvent::Holding { .. }
+                | RunEvent::Held
+                | RunEvent::Dropped
                 | RunEvent::NotUndone
                 | RunEvent::Undone { .. } => {}
             }
@@ -180,6 +189,10 @@ impl Stored {
                 step.problem = Some("interrupted before its checks ran on the merged tree".into());
             }
         }
+        for at in state.reviewers_before_a_round() {
+            state.steps[at].status = Status::Stale;
+            state.steps[at].problem = Some("interrupted before its findings went back".into());
+        }
         for step in state.steps.iter_mut().filter(|step| step.open_move.is_some()) {
             step.status = Status::Stale;
             step.problem =
@@ -198,6 +211,12 @@ impl Stored {
             step.status = status;
             step.problem = Some(problem);
             step.activity = None;
+        }
+        if state.status() == Status::Running
+            && let Some(last) = state.steps.iter_mut().rfind(|step| step.spare.is_none())
+        {
+            last.status = Status::Stale;
+            last.problem = Some("interrupted before the run's changes were taken out of the tree".into());
         }
         // A step that was cut short never recorded what it had changed.
         let cut_a_writer = state.unended_writers().next().is_some();

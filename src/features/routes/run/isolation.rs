@@ -7,8 +7,9 @@ use futures::future::{Either, select};
 
 use super::Run;
 use super::event::{RunEvent, Unmerged};
-use super::replay::Attempt;
+use super::replay::Effort;
 use crate::base::{path, text};
+use crate::features::routes::plan::Hold;
 use crate::features::routes::step::{Ending, JournalFailure, Progress, Status};
 use crate::features::workspace::Failure;
 use crate::features::workspace::patch::Patches;
@@ -39,16 +40,19 @@ impl Run<'_> {
                 (has_begun || step.worktree.is_some()).then_some(step.worktree.is_some())
             })
             .collect();
-        let is_wanted = |&at: &usize| {
-            let is_beside_others = max_concurrency > 1 && self.order.writes_beside_others(at);
-            begun[at].is_none() && (is_beside_others || (self.route.background && steps[at].rights.is_writer()))
-        };
+        let is_wanted =
+            |&at: &usize| begun[at].is_none() && self.route.wants_worktree(at, &self.order, max_concurrency);
         let wanted: Vec<usize> = (0..steps.len()).filter(is_wanted).collect();
         let mut isolated: Vec<bool> = begun.iter().map(|&it| it == Some(true)).collect();
         if wanted.is_empty() {
             return isolated;
         }
-        let checked = self.job.cancel.guard(self.workspace.check_copies(self.job.config.group::<Worktrees>())).await;
+        if self.route.hold == Hold::Apart {
+            // Whatever goes wrong, no step may fall back to the main tree.
+            wanted.into_iter().for_each(|at| isolated[at] = true);
+            return isolated;
+        }
+        let checked = self.job.cancel.guard(self.check_copies()).await;
         let obstacle = match checked {
             Ok(Err(failure)) => Some(failure),
             _ => self.base().await.err(),
@@ -61,6 +65,15 @@ impl Run<'_> {
             }
         }
         isolated
+    }
+
+    /// Why a worktree would not be a step's own. It is looked into once.
+    pub(super) async fn check_copies(&self) -> Result<(), Failure> {
+        let mut known = self.copies_checked.lock().await;
+        match &*known {
+            Some(outcome) => outcome.clone(),
+            None => known.insert(self.workspace.check_copies(self.job.config.group::<Worktrees>()).await).clone(),
+        }
     }
 
     /// A killed Pi leaves the worktrees of merged steps behind, and those that it was still making.
@@ -101,8 +114,9 @@ impl Run<'_> {
     /// The worktree with finished work in it, or else how the step ended.
     pub(super) async fn work_apart(&self, at: usize) -> Result<Worktree, Ending> {
         let mut is_finished = self.replays.borrow()[at].is_finished;
-        let Attempt { mut progress, place, edited } = std::mem::take(&mut self.replays.borrow_mut()[at].own);
+        let Effort { mut progress, place, edited } = std::mem::take(&mut self.replays.borrow_mut()[at].own);
         let kept = match self.reopen(place.as_ref(), &edited).await {
+            None if place.is_none() && progress.is_recalled => self.renew(at).await,
             None => self.restore(at, place.as_ref()).await,
             reopened => reopened,
         };
@@ -132,6 +146,7 @@ impl Run<'_> {
             true => Ending::paused(),
             false => Ending::unfinished(Status::Failed, format!("it got no worktree, because {failure}")),
         })?;
+        self.replays.borrow_mut()[at].last_place = Some((worktree.layout.tree.clone(), worktree.origin.clone()));
         let observer = self.journal.of_step(at);
         let ending = match observer.record(self.entering(&worktree)).await {
             Err(failure) => failure.into(),
@@ -177,6 +192,26 @@ impl Run<'_> {
     pub(super) async fn reopen(&self, place: Option<&(String, Origin)>, edited: &BTreeSet<String>) -> Option<Worktree> {
         let (folder, origin) = place?;
         self.workspace.reopen_worktree(folder, origin.clone(), edited).await
+    }
+
+    /// The worktree of a step's last round, with the files as they are now, if it has packages that the step installed.
+    /// Otherwise it is removed, so that a new one gets the path that the step knows.
+    async fn renew(&self, at: usize) -> Option<Worktree> {
+        self.finished.borrow_mut().remove(&at);
+        self.installers.borrow_mut().retain(|&installer| installer != at);
+        let place = self.replays.borrow()[at].last_place.clone()?;
+        let renewed = async {
+            let worktree = self.reopen(Some(&place), &BTreeSet::new()).await?;
+            if worktree.changed_dependencies().await.is_empty() {
+                return None;
+            }
+            self.workspace.renew(worktree, &*self.base().await.ok()?).await.ok()
+        };
+        let renewed = renewed.await;
+        if renewed.is_none() {
+            self.workspace.discard_worktree(path::file_name(&place.0)).await.ok();
+        }
+        renewed
     }
 
     /// A worktree that was deleted after its work was set aside is made again from that work.

@@ -36,6 +36,8 @@ pub struct Continuation {
     pub steps: Vec<usize>,
     /// What steps are told before they go on, each with its step's position.
     pub words: Vec<(usize, String)>,
+    /// The same for Chalin's own notices, which later steps do not get.
+    pub notices: Vec<(usize, String)>,
 }
 
 impl Launch {
@@ -78,15 +80,17 @@ impl Launch {
         mut stored: Stored,
         continuation: Continuation,
     ) -> Result<Self, StateError> {
-        let Continuation { route, approval, steps, words } = continuation;
+        let Continuation { route, approval, steps, words, notices } = continuation;
         let at = host.now();
         // A file in the project, which is pi-chalin's or tracked by git, stays as it is.
         let path = layout.private_file(&format!("{FOLDER}/{}{EXTENSION}", stored.header.id));
         let is_new = std::mem::replace(&mut stored.path, path.clone()) != path;
         let known = if is_new { 0 } else { stored.lines.len() };
         // The words are journaled before the resumption, so that a blocked step never goes on without its answer.
-        let words = words.into_iter().map(|(step, text)| Record { at, step, event: RunEvent::Steered { text }.into() });
-        stored.lines.extend(words.map(Line::Record));
+        for (texts, is_instruction) in [(words, true), (notices, false)] {
+            let record = |(step, text)| Record { at, step, event: RunEvent::Steered { text, is_instruction }.into() };
+            stored.lines.extend(texts.into_iter().map(record).map(Line::Record));
+        }
         let process = layout.facts.process.clone();
         let tree = Some(layout.tree.clone());
         stored.lines.push(Line::Resumption(Box::new(Resumption {

@@ -78,7 +78,7 @@ impl Live {
         let wanted = text::one_line(step, 60);
         match fitting[..] {
             [OpenStep { journal, at, id, agent }] => {
-                journal.of_step(*at).note(RunEvent::Steered { text: words });
+                journal.of_step(*at).note(RunEvent::Steered { text: words, is_instruction: true });
                 Ok(format!("{id} ({agent})"))
             }
             [] if open.is_empty() => Err(SteerError::NoRun),

@@ -3,7 +3,7 @@
 use super::Run;
 use super::event::{Event, RunEvent};
 use super::journal::StepJournal;
-use super::replay::{Attempt, Merge};
+use super::replay::{Effort, Merge};
 use crate::base::text;
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
 use crate::features::routes::step::proof::Requirements;
@@ -192,9 +192,9 @@ impl Run<'_> {
 
     /// A resolver that has worked on this very conflict goes on.
     async fn resolvers_place(&self, at: usize, conflict: &Conflict) -> Result<(Worktree, Progress), Failure> {
-        let Attempt { progress, place, edited } = {
+        let Effort { progress, place, edited } = {
             let replay = &mut self.replays.borrow_mut()[at];
-            if replay.sides == conflict.sides { std::mem::take(&mut replay.resolver) } else { Attempt::default() }
+            if replay.sides == conflict.sides { std::mem::take(&mut replay.resolver) } else { Effort::default() }
         };
         let worktree = match self.reopen(place.as_ref(), &edited).await {
             Some(worktree) => worktree,
@@ -222,6 +222,7 @@ impl Run<'_> {
             overall_task: &self.route.task,
             own_task: &task,
             handoffs: &handoffs,
+            instructions: &self.instructions_for(at),
             max_tool_calls: resolver.limits.max_tool_calls,
             ..Briefing::default()
         };
@@ -229,9 +230,8 @@ impl Run<'_> {
         let rights = resolver.rights.within(&planned.rights);
         let label = format!("the resolver of {}", planned.label());
         let context = StepContext { label, rights: &rights, ..self.context(at, Some(place), &observer) };
-        self.step(at, format!("{at}-resolver"), context, resolver, agent, Requirements::default())
-            .run(opening, progress, self.job.cancel)
-            .await
+        let step = self.step(at, format!("{at}-resolver"), context, resolver, agent, Requirements::default());
+        step.run(opening, progress, self.job.cancel).await.0
     }
 
     fn has_changed_any(&self, at: usize, files: &[String]) -> bool {

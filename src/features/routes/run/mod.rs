@@ -3,10 +3,14 @@
 //! A run's state is a fold over its journal, so watching and reporting read the same thing.
 
 mod at_work;
+mod attempts;
 pub(crate) mod claim;
 pub(crate) mod details;
+mod diffs;
+mod driving;
 pub(crate) mod event;
 pub mod history;
+mod holding;
 mod isolation;
 mod journal;
 mod launch;
@@ -21,6 +25,7 @@ mod recheck;
 mod relocating;
 mod replay;
 pub(crate) mod report;
+mod reviewing;
 mod schedule;
 pub(crate) mod screens;
 pub(crate) mod spending;
@@ -28,16 +33,17 @@ pub mod state;
 pub(crate) mod sweep;
 mod taking_back;
 mod transcript;
+mod trials;
+pub(crate) mod verdicts;
 mod working;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use futures::StreamExt;
 use futures::future::{Either, select};
 use futures::lock::Mutex;
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt, TryFutureExt};
 
 use self::claim::Claim;
 use self::event::RunEvent;
@@ -45,7 +51,6 @@ use self::journal::Journal;
 pub use self::launch::{Continuation, Launch};
 use self::live::Live;
 use self::replay::Replay;
-use self::schedule::{Done, LeftOver, Next, Schedule};
 use self::state::RunState;
 use crate::base::ids::RunId;
 use crate::features::guard::Safeguards;
@@ -53,7 +58,7 @@ use crate::features::memory::Memory;
 use crate::features::routes::plan::{Order, Route, Staff};
 use crate::features::routes::step::{Ending, Progress, Status, StepEvent, Toolbox};
 use crate::features::workspace::worktree::{Base, Worktree};
-use crate::features::workspace::{self, Turn, Workspace};
+use crate::features::workspace::{self, Failure, Turn, Workspace};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::session::Conversation;
@@ -106,6 +111,8 @@ struct Run<'a> {
     moment: Cell<u64>,
     /// The latest snapshot of the main tree, with the value of `moment` at which it was taken.
     base: Mutex<Option<(u64, Rc<Base>)>>,
+    /// Whether there can be worktrees, once that is known.
+    copies_checked: Mutex<Option<Result<(), Failure>>>,
     /// The worktrees of the steps that have finished their work.
     finished: RefCell<HashMap<usize, Rc<Worktree>>>,
     /// The merged steps that have changed packages in their worktrees, in the order of their merges.
@@ -148,6 +155,7 @@ impl Runs {
             journal: &journal,
             moment: Cell::default(),
             base: Mutex::default(),
+            copies_checked: Mutex::default(),
             finished: RefCell::default(),
             installers: RefCell::default(),
         };
@@ -167,105 +175,9 @@ impl Runs {
 }
 
 impl Run<'_> {
-    async fn all_steps(&self) {
-        self.finish_moves().await;
-        let steps = &self.route.steps;
-        let isolated = self.plan_isolation().await;
-        let mut schedule =
-            self.restored(Schedule::new(steps, &self.order, &isolated, self.job.config.routes.max_concurrency));
-        self.restore_installers().await;
-        self.clear_leftovers().await;
-        let mut running = FuturesUnordered::new();
-        loop {
-            self.run_budget.sharers.set(schedule.working());
-            match if self.job.cancel.is_cancelled() { None } else { schedule.take_next() } {
-                Some(Next::Start(at)) => running.push(self.start(at, isolated[at]).map(Some).boxed_local()),
-                Some(Next::Merge(at)) => running.push(self.finish(at).map(Some).boxed_local()),
-                Some(Next::Recheck(steps)) => {
-                    running.push(self.recheck(steps).map(Done::Rechecked).map(Some).boxed_local())
-                }
-                Some(Next::Skip { step, because_of, which_ended }) => {
-                    let problem = format!("it needs {}, which ended {which_ended}", steps[because_of].id);
-                    self.journal.of_step(step).note(StepEvent::Ended(Ending::unfinished(Status::Skipped, problem)));
-                }
-                None => match running.next().await {
-                    None => break,
-                    Some(None) => {}
-                    Some(Some(done)) => {
-                        // Nothing waits for a merged worktree to be removed, but the run's end.
-                        if let Done::Merged(at, Status::Complete) = done
-                            && !self.installers.borrow().contains(&at)
-                        {
-                            running.push(self.clear_away(at).map(|()| None).boxed_local());
-                        }
-                        self.moment.set(self.moment.get() + 1);
-                        schedule.note(done);
-                    }
-                },
-            }
-        }
-        let LeftOver { unstarted, unmerged, unchecked } = schedule.left_over();
-        let stopped = |before: &str| Ending::unfinished(Status::Paused, format!("stopped by the user before {before}"));
-        for at in unstarted {
-            self.end(at, stopped("it began")).await;
-        }
-        for at in unmerged {
-            self.keep_unmerged(at).await;
-            self.end(at, stopped("its work was merged")).await;
-        }
-        for at in unchecked {
-            self.journal
-                .of_step(at)
-                .record(RunEvent::Rechecked(stopped("its checks ran on the merged tree")))
-                .await
-                .ok();
-        }
-        self.release_installers().await;
-        self.clear_leftovers().await;
-    }
-
-    /// A resumed run does not do again what it has done, nor what still waits for an answer.
-    fn restored<'s>(&self, schedule: Schedule<'s>) -> Schedule<'s> {
-        let state = self.journal.state.borrow();
-        let mut schedule = schedule.after(&state.milestones);
-        let blocked = state.steps.iter().enumerate().filter(|(_, step)| step.status == Status::Blocked);
-        blocked.for_each(|(at, _)| schedule.note(Done::Ended(at, Status::Blocked)));
-        schedule
-    }
-
-    async fn start(&self, at: usize, is_isolated: bool) -> Done {
-        let ending = if is_isolated {
-            match self.return_to_worktree(at).and_then(|()| self.work_apart(at)).await {
-                Ok(worktree) => {
-                    self.finished.borrow_mut().insert(at, Rc::new(worktree));
-                    return Done::Finished(at);
-                }
-                Err(ending) => ending,
-            }
-        } else if self.route.steps[at].rights.is_writer() {
-            return Done::Ended(at, self.work_in_turn(at).await);
-        } else {
-            self.work(at, None, self.take_progress(at)).await
-        };
-        Done::Ended(at, self.end(at, ending).await)
-    }
-
-    async fn finish(&self, at: usize) -> Done {
-        let worktree = self.finished.borrow()[&at].clone();
-        let ending = self.merge(at, &worktree).await;
-        match ending.status {
-            Status::Complete => self.note_packages(at, &worktree).await,
-            _ => self.keep_unmerged(at).await,
-        }
-        let status = self.end(at, ending).await;
-        if status == Status::Complete && self.journal.state.borrow().was_resumed {
-            self.remove_patch(at).await;
-        }
-        Done::Merged(at, status)
-    }
-
     async fn keep_unmerged(&self, at: usize) {
-        let worktree = self.finished.borrow()[&at].clone();
+        // An attempt that took its turn in the main tree has no worktree, and its work is kept already.
+        let Some(worktree) = self.finished.borrow().get(&at).cloned() else { return };
         self.set_aside(at, &worktree).await;
     }
 

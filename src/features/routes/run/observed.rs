@@ -1,11 +1,12 @@
 //! What the host saw of one step, as against what its model said.
 
-use super::state::{Command, RefusedCall, StepState};
+use super::state::{Command, RefusedCall, RunState, StepState};
+use super::verdicts;
 use crate::base::text;
-use crate::features::routes::plan::RouteStep;
+use crate::features::routes::plan::{Order, RouteStep};
 use crate::features::routes::step::Status;
 use crate::features::routes::step::citations::Finding;
-use crate::features::routes::step::proof::{Check, CheckStatus};
+use crate::features::routes::step::proof::Check;
 use crate::features::workspace::changes::Change;
 use crate::kernel::layout::Layout;
 
@@ -19,7 +20,9 @@ pub fn as_claim(said: &str) -> String {
 }
 
 /// One line for each kind of fact, with at most `most` items in a list. With `usize::MAX`, no command is cut.
-pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize) -> Vec<String> {
+pub fn facts(run: &RunState, at: usize, layout: &Layout, most: usize) -> Vec<String> {
+    let planned = &run.header.route.steps[at];
+    let step = &run.steps[at];
     // The last commands say most about how things stand.
     let recent = |label: &str, all: Vec<String>| {
         let earlier = all.len().saturating_sub(most);
@@ -36,6 +39,7 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
     let may_have_written = (planned.rights.is_writer() && step.started_at.is_some())
         || !step.changes.files.is_empty()
         || !step.changes.unpinned.is_empty();
+    let was_given_work = step.choice.is_some();
     let conflict = step.conflict.as_ref().map(|conflict| {
         let said = text::one_line(&as_claim(&conflict.final_message().handoff), most.saturating_mul(100));
         let said = if said.is_empty() { said } else { format!(" The resolver said: {said}") };
@@ -48,6 +52,16 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         let places: Vec<String> = worktree.into_iter().chain(patch).collect();
         format!("Not merged: {files}. It is kept{}", places.join(" and"))
     });
+    let doubts: Vec<String> =
+        step.doubts.iter().map(|doubt| format!("{} ({})", doubt.describe(), doubt.kind)).collect();
+    let spare = step.spare.as_ref().filter(|spare| !spare.changes.files.is_empty()).map(|spare| {
+        let files = spare.changes.list(most.max(3));
+        format!(
+            "Not chosen: {files}. The user can swap it in with /chalin apply {} {}",
+            run.header.id,
+            text::as_argument(&planned.id)
+        )
+    });
     let facts = [
         (!step.fallbacks.is_empty()).then(|| text::one_line(&step.fallbacks.join(" "), most.saturating_mul(400))),
         (step.pictures_left_out > 0).then(|| {
@@ -55,17 +69,24 @@ pub fn facts(planned: &RouteStep, step: &StepState, layout: &Layout, most: usize
         }),
         recent("Ran", commands.collect()),
         recent("Refused", step.refused.iter().map(describe_refused).collect()),
-        listed("Checks", checks(planned, step).iter().map(Check::describe).collect()),
+        listed("Checks", step.checks_of(planned).iter().map(Check::describe).collect()),
         listed("Checks on the merged tree", step.rechecks.values().map(Check::describe).collect()),
+        is_unchecked(run, at).then(|| "Nothing has checked its work: it had no `verify`.".into()),
+        (!step.doubts.is_empty()).then(|| format!("Doubts: {}.", doubts.join("; "))),
+        verdicts::choice(run, at),
         (!step.remembered.is_empty())
             .then(|| format!("Memory: {}", text::one_line(&step.remembered.join(" "), most.saturating_mul(200)))),
         conflict,
-        unmerged.or(may_have_written.then(|| step.changes.describe(most.max(3)).replace('\n', " "))),
+        spare.or(unmerged).or(may_have_written.then(|| step.changes.describe(most.max(3)).replace('\n', " "))),
         cited("It cites files that do not exist", Finding::Missing),
         cited("It cites lines that do not exist", Finding::NoSuchLine),
         cited("It cites files that it never looked at", Finding::Unread),
         // A step of pi-chalin's has no usage, and its calls were not kept.
-        (step.status == Status::Complete && step.tool_calls == 0 && step.usage.tokens() > 0 && !may_have_written)
+        (step.status == Status::Complete
+            && step.tool_calls == 0
+            && step.usage.tokens() > 0
+            && !may_have_written
+            && !was_given_work)
             .then(|| "It used no tool, so it knows only what it was told.".into()),
     ];
     facts.into_iter().flatten().collect()
@@ -75,9 +96,10 @@ fn describe_command(command: &Command, is_whole: bool) -> String {
     let line = text::one_line(&command.text, usize::MAX);
     // The cut is in the middle, because the exit code is that of the command's last part.
     let shown = if is_whole { line } else { text::one_line(&text::clip_middle(&line, COMMAND_BYTES), usize::MAX) };
-    match command.exit_code {
-        Some(code) => format!("`{shown}` (exit {code})"),
-        None => format!("`{shown}` (no exit code: stopped, timed out or denied)"),
+    match (command.own_exit_code(), command.exit_code) {
+        (Some(code), _) => format!("`{shown}` (exit {code})"),
+        (None, Some(_)) => format!("`{shown}` (its pipe hides whether it passed)"),
+        (None, None) => format!("`{shown}` (no exit code: stopped, timed out or denied)"),
     }
 }
 
@@ -86,15 +108,14 @@ fn describe_refused(call: &RefusedCall) -> String {
     format!("`{}`{}", text::one_line(&call.description, 120), cause.unwrap_or_default())
 }
 
-/// The latest outcome of each of a step's checks.
-pub fn checks(planned: &RouteStep, step: &StepState) -> Vec<Check> {
-    let not_run = |command: &String| Check {
-        command: command.clone(),
-        status: CheckStatus::NotRun,
-        exit_code: None,
-        output: String::new(),
+/// Whether a writer has changed something that neither its own checks nor those of a later step have seen.
+pub fn is_unchecked(run: &RunState, at: usize) -> bool {
+    let order = Order::new(&run.header.route.steps);
+    let checks_it = |(later, (planned, step)): (usize, (&RouteStep, &StepState))| {
+        !planned.verify.is_empty() && (later == at || (order.waits_for(later, at) && step.status == Status::Complete))
     };
-    planned.verify.iter().map(|command| step.check_of(command).cloned().unwrap_or_else(|| not_run(command))).collect()
+    let has_written = run.header.route.steps[at].rights.is_writer() && !run.steps[at].changes.files.is_empty();
+    has_written && !run.each_step().enumerate().any(checks_it)
 }
 
 /// What the user should know of this step, whatever its status.

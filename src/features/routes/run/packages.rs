@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::Run;
 use super::state::RunState;
 use crate::base::path;
-use crate::features::routes::step::{Ending, Status};
+use crate::features::routes::step::Status;
+use crate::features::workspace::Failure;
 use crate::features::workspace::worktree::Worktree;
 
 impl Run<'_> {
@@ -20,7 +21,7 @@ impl Run<'_> {
     /// Takes up the worktrees that an earlier Pi had kept for the checks.
     pub(super) async fn restore_installers(&self) {
         let merged: Vec<usize> = self.journal.state.borrow().merged_steps().collect();
-        for at in merged {
+        for at in merged.into_iter().filter(|&at| self.route.steps[at].rights.is_writer()) {
             let place = self.replays.borrow()[at].last_place.clone();
             let Some(worktree) = self.reopen(place.as_ref(), &Default::default()).await else { continue };
             self.note_packages(at, &worktree).await;
@@ -30,7 +31,7 @@ impl Run<'_> {
 
     /// Removes the worktrees that were kept for their packages, unless a resume may need them.
     pub(super) async fn release_installers(&self) {
-        let is_over = self.journal.state.borrow().status() == Status::Complete;
+        let is_over = matches!(self.journal.state.borrow().status(), Status::Complete | Status::Held);
         for at in self.installers.take() {
             if is_over || !self.journal.state.borrow().is_merged(at) {
                 self.clear_away(at).await;
@@ -55,14 +56,9 @@ impl Run<'_> {
 
     /// The worktree of a step that changed packages, updated to the main tree's files as they are now.
     /// If that fails there is no verdict, since the main tree lacks the packages.
-    pub(super) async fn with_merged_files(&self, installer: usize) -> Result<Rc<Worktree>, Ending> {
+    pub(super) async fn with_merged_files(&self, installer: usize) -> Result<Rc<Worktree>, Failure> {
         let worktree = self.finished.borrow()[&installer].clone();
-        self.workspace.level(&worktree).await.map_err(|failure| {
-            Ending::unfinished(
-                Status::Failed,
-                format!("its checks could not run on the merged tree, because {failure}"),
-            )
-        })?;
+        self.workspace.level(&worktree, &self.workspace.base().await?).await?;
         Ok(worktree)
     }
 }

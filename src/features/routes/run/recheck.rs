@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use super::Run;
 use super::event::RunEvent;
+use super::trials::Trials;
 use crate::base::text;
+use crate::features::routes::plan::Hold;
 use crate::features::routes::step::proof::{Check, CheckStatus};
 use crate::features::routes::step::{Ending, Status, StepEvent, ToolRunner};
 use crate::features::workspace::Failure;
@@ -105,7 +107,8 @@ impl Run<'_> {
         // What the others have proven, they may have proven with this work.
         for other in 0..self.route.steps.len() {
             let is_beside = self.order.writes_beside_others(other) && self.order.are_apart(at, other);
-            let is_affected = is_beside && self.is_merged(other) && !self.route.steps[other].verify.is_empty();
+            let has_seen_it = is_beside || self.order.waits_for(other, at);
+            let is_affected = has_seen_it && self.is_merged(other) && !self.route.steps[other].verify.is_empty();
             if (other == at || is_affected) && !trial.steps.contains(&other) {
                 trial.steps.push(other);
             }
@@ -141,8 +144,10 @@ impl Run<'_> {
         trial.faults.clear();
         for &at in trial.steps.iter().filter(|&&at| self.is_merged(at)) {
             let installer = self.installer_for(at);
-            let fault =
-                self.job.cancel.guard(self.check_step(at, installer, checks.entry(installer).or_default())).await;
+            let copies = Trials::new(self, at, None);
+            let checked = self.check_step(at, installer, &copies, checks.entry(installer).or_default());
+            let fault = self.job.cancel.guard(checked).await;
+            copies.clear_away().await;
             trial.faults.extend(fault.map_err(|_| Ending::paused())??);
         }
         Ok(())
@@ -152,14 +157,24 @@ impl Run<'_> {
         &self,
         at: usize,
         installer: Option<usize>,
+        copies: &Trials<'_, '_>,
         checks: &mut BTreeMap<String, Check>,
     ) -> Result<Option<Fault>, Ending> {
+        let worktree = match installer {
+            Some(installer) => self.with_merged_files(installer).await.map(Some),
+            None if self.route.hold == Hold::Apart => {
+                async { copies.copy_of(&self.workspace.base().await?).await }.await.map(Some)
+            }
+            None => Ok(None),
+        };
+        let worktree = worktree.map_err(|failure| {
+            Ending::unfinished(
+                Status::Failed,
+                format!("its checks could not run on the merged tree, because {failure}"),
+            )
+        })?;
         let observer = self.journal.of_step(at);
         let verify = &self.route.steps[at].verify;
-        let worktree = match installer {
-            Some(installer) => Some(self.with_merged_files(installer).await?),
-            None => None,
-        };
         let context = self.context(at, worktree.as_deref(), &observer);
         let mut runner = ToolRunner::new(&context);
         for command in verify {

@@ -2,9 +2,10 @@
 
 use super::Run;
 use super::event::RunEvent;
+use crate::features::routes::plan::Hold;
 use crate::features::routes::step::Ending;
 use crate::features::workspace::patch::Patch;
-use crate::features::workspace::relocation::Relocation;
+use crate::features::workspace::relocation::{Relocated, Relocation};
 use crate::features::workspace::worktree::{Work, Worktree};
 
 impl Run<'_> {
@@ -44,7 +45,7 @@ impl Run<'_> {
 
     /// Moves ignored files after work that has just come into the main tree. The caller holds the writer's turn.
     pub(super) async fn move_along(&self, at: usize, work: &Patch) {
-        let outcome = self.workspace.relocate(&self.job.layout.tree, self.relocations_with(at, work)).await;
+        let outcome = self.relocate_in_main_tree(self.relocations_with(at, work)).await;
         let label = self.route.steps[at].label();
         for sentence in outcome.describe_moved().into_iter().chain(outcome.describe_stuck()) {
             self.warn(at, format!("{label} moved files or folders. {sentence}"));
@@ -54,11 +55,19 @@ impl Run<'_> {
     /// Moves ignored files back after work has left the main tree. The caller holds the writer's turn.
     pub(super) async fn move_back(&self, at: usize, work: &Patch) {
         let back = self.relocations_with(at, work).iter().rev().map(Relocation::reversed).collect();
-        let outcome = self.workspace.relocate(&self.job.layout.tree, back).await;
+        let outcome = self.relocate_in_main_tree(back).await;
         let label = self.route.steps[at].label();
         for sentence in outcome.describe_moved().into_iter().chain(outcome.describe_stuck()) {
             self.warn(at, format!("The work of {label} was taken back. {sentence}"));
         }
+    }
+
+    /// For held work they move when it is applied.
+    async fn relocate_in_main_tree(&self, relocations: Vec<Relocation>) -> Relocated {
+        if self.route.hold == Hold::Apart {
+            return Relocated::default();
+        }
+        self.workspace.relocate(&self.job.layout.tree, relocations).await
     }
 
     /// Moves a new worktree's copies of ignored files to where the work that was put into it expects them.

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::event::{Event, RunEvent};
-use super::journal::Line;
+use super::journal::{Line, Record};
 use crate::features::routes::step::{Progress, StepEvent};
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::worktree::Origin;
 
 /// One agent's work so far: a step's, or that of the resolver of its conflict.
 #[derive(Default)]
-pub struct Attempt {
+pub struct Effort {
     pub progress: Progress,
     /// The folder and origin of the agent's worktree, while there may be work in it.
     pub place: Option<(String, Origin)>,
@@ -20,13 +20,13 @@ pub struct Attempt {
 
 #[derive(Default)]
 pub struct Replay {
-    pub own: Attempt,
+    pub own: Effort,
     /// The step's latest worktree, which may outlive its merge.
     pub last_place: Option<(String, Origin)>,
     /// Whether it only waits for its merge.
     pub is_finished: bool,
     pub merge: Merge,
-    pub resolver: Attempt,
+    pub resolver: Effort,
     /// The trees of the conflict that `resolver` has worked on.
     pub sides: [String; 3],
     has_unmerged_work: bool,
@@ -45,7 +45,7 @@ pub enum Merge {
     Done(Patch),
 }
 
-impl Attempt {
+impl Effort {
     fn apply(&mut self, event: &Event) {
         match event {
             Event::Step(event) => {
@@ -75,6 +75,15 @@ impl Attempt {
                 | RunEvent::Moving { .. }
                 | RunEvent::NotMoved
                 | RunEvent::Undoing { .. }
+                | RunEvent::SetAside { .. }
+                | RunEvent::Examining
+                | RunEvent::Doubted { .. }
+                | RunEvent::FixRound { .. }
+                | RunEvent::Accepted
+                | RunEvent::Chosen { .. }
+                | RunEvent::Holding { .. }
+                | RunEvent::Held
+                | RunEvent::Dropped
                 | RunEvent::NotUndone
                 | RunEvent::Undone { .. },
             ) => {}
@@ -87,6 +96,9 @@ impl Replay {
         let mut steps: Vec<Self> = (0..count).map(|_| Self::default()).collect();
         for line in lines {
             match line {
+                Line::Record(Record { event: Event::Run(RunEvent::FixRound { recalled, .. }), .. }) => {
+                    recalled.iter().for_each(|&at| steps.get_mut(at).into_iter().for_each(Self::recall))
+                }
                 Line::Record(record) => {
                     steps.get_mut(record.step).into_iter().for_each(|step| step.apply(&record.event))
                 }
@@ -96,6 +108,14 @@ impl Replay {
         }
         steps.iter_mut().for_each(Self::interrupt);
         steps
+    }
+
+    /// A fix round keeps the step's conversation, and nothing of its last merge.
+    pub fn recall(&mut self) {
+        let mut progress = std::mem::take(&mut self.own.progress);
+        progress.is_recalled = true;
+        let own = Effort { progress, ..Effort::default() };
+        *self = Self { own, last_place: self.last_place.take(), ..Self::default() };
     }
 
     fn interrupt(&mut self) {
@@ -157,9 +177,9 @@ impl Replay {
         match event {
             RunEvent::Resolver { event } => self.resolver.apply(event),
             RunEvent::Moving { .. } => self.is_moving = true,
-            RunEvent::NotMoved => self.is_moving = false,
+            RunEvent::NotMoved | RunEvent::SetAside { .. } => self.is_moving = false,
             RunEvent::TakenBack { .. } => {
-                let own = Attempt { place: None, ..std::mem::take(&mut self.own) };
+                let own = Effort { place: None, ..std::mem::take(&mut self.own) };
                 *self = Self { own, ..Self::default() };
             }
             RunEvent::Isolated { worktree, origin, .. } => {
@@ -173,7 +193,7 @@ impl Replay {
                 self.merge = Merge::NotBegun;
                 if *sides != self.sides {
                     self.sides.clone_from(sides);
-                    self.resolver = Attempt::default();
+                    self.resolver = Effort::default();
                 }
             }
             RunEvent::Unmerged(_) => self.has_unmerged_work = true,
@@ -186,6 +206,14 @@ impl Replay {
             | RunEvent::Warning { .. }
             | RunEvent::Rechecked(_)
             | RunEvent::Undoing { .. }
+            | RunEvent::Examining
+            | RunEvent::Doubted { .. }
+            | RunEvent::FixRound { .. }
+            | RunEvent::Accepted
+            | RunEvent::Chosen { .. }
+            | RunEvent::Holding { .. }
+            | RunEvent::Held
+            | RunEvent::Dropped
             | RunEvent::NotUndone
             | RunEvent::Undone { .. } => {}
         }

@@ -1,12 +1,13 @@
 //! A run as the primary agent and programs see it: the outcome first, and failures before the rest.
 
 use super::details::{ProgressDetails, ResultDetails};
-use super::state::{RunState, StepState};
-use super::{at_work, observed, screens};
+use super::state::RunState;
+use super::{at_work, observed, screens, verdicts};
 use crate::base::text;
+use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::{Action, Approval, Occasion};
-use crate::features::routes::plan::{Route, RouteStep};
 use crate::features::routes::step::Status;
+use crate::features::routes::step::verdict::Verdict;
 use crate::host::Host;
 use crate::host::files::WriteMode;
 use crate::kernel::context::{fit, redact};
@@ -86,7 +87,7 @@ pub(super) fn show_progress(host: &Host, state: &RunState) {
 }
 
 fn compose(state: &RunState, layout: &Layout, lengths: Lengths) -> String {
-    let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.status != Status::Complete).collect();
+    let mut problems: Vec<_> = state.each_step().filter(|(_, step)| step.is_open()).collect();
     problems.sort_by_key(|(_, step)| step.status);
     let problems = problems.into_iter().map(|(planned, step)| {
         let lead = if step.status == Status::Blocked { "needs the user's decision" } else { step.status.name() };
@@ -96,19 +97,52 @@ fn compose(state: &RunState, layout: &Layout, lengths: Lengths) -> String {
             fitted(step.problem.as_deref().unwrap_or_default(), lengths.problem_chars)
         )
     });
-    let outcome = format!("Route {}: {}.{}", state.status(), state.tally(), problems.collect::<String>());
-    let sections = state.each_step().filter_map(|(planned, step)| section(planned, step, layout, lengths));
+    let outcome = format!("{}{}{}", headline(state), problems.collect::<String>(), reservations(state));
+    let findings = open_findings(state, lengths);
+    let sections = (0..state.steps.len()).filter_map(|at| section(state, at, layout, lengths));
     let footer = format!(
         "{}{}{}\nSpent {} in {}. Run {}.{}",
         warnings(state).iter().map(|warning| format!("Warning: {warning}\n")).collect::<String>(),
-        state.changes.describe(lengths.files),
+        screens::changes(state, lengths.files),
         way_to_unpinned(state),
         screens::spending(state.usage()),
         text::duration(state.duration_ms()),
         state.header.id,
         way_on(state),
     );
-    [outcome].into_iter().chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
+    [outcome].into_iter().chain(findings).chain(sections).chain([footer]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A run that is complete, and whose reviewer asks for changes, must not begin with the good news.
+fn headline(state: &RunState) -> String {
+    let outcome = format!("Route {}: {}.", state.status(), state.tally());
+    let Some(verdict) = verdicts::sentence(state) else { return outcome };
+    let is_bad_news = verdicts::overall(state) == Some(Some(Verdict::Changes));
+    match state.status() {
+        Status::Complete | Status::Held if is_bad_news => format!("{verdict} {outcome}"),
+        _ => format!("{outcome} {verdict}"),
+    }
+}
+
+/// A line for each doubt about the work that counts, and one for the work that nothing has checked.
+fn reservations(state: &RunState) -> String {
+    let counted = state.each_step().filter(|(_, step)| step.spare.is_none());
+    let doubts = counted.flat_map(|(planned, step)| {
+        step.doubts.iter().map(|doubt| format!("\n- Doubt about {}: {}.", planned.label(), doubt.describe()))
+    });
+    let unchecked = (0..state.steps.len()).filter(|&at| observed::is_unchecked(state, at));
+    let unchecked = text::short_list(unchecked.map(|at| state.header.route.steps[at].label()), 8);
+    doubts.chain((!unchecked.is_empty()).then(|| format!("\n- Nothing has checked the work of {unchecked}."))).collect()
+}
+
+fn open_findings(state: &RunState, lengths: Lengths) -> Vec<String> {
+    let describe = |reviewer: usize| {
+        let findings =
+            text::clip_middle(state.steps[reviewer].review.open_findings.as_ref()?, lengths.answer_bytes.max(1_000));
+        let label = state.header.route.steps[reviewer].label();
+        Some(format!("# Open findings of {label}\n{}", observed::as_claim(&findings)))
+    };
+    state.objections().iter().filter_map(|objection| describe(objection.reviewer)).collect()
 }
 
 /// Its lines are indented where there is room for them, so that none can pose as a line of the report.
@@ -129,8 +163,20 @@ fn way_to_unpinned(state: &RunState) -> String {
 
 fn way_on(state: &RunState) -> String {
     let route = &state.header.route;
+    let id = &state.header.id;
     let advice = match state.status() {
         Status::Complete => "",
+        Status::Held => &format!(
+            " The user can look at the changes with /chalin diff {id}, and then use /chalin apply {id}. Do not make them yourself."
+        ),
+        Status::Rejected => &format!(
+            " Tell the user the open findings, and let them choose: chalin_resume sends the findings back again, with any words of theirs; /chalin accept {id} keeps the work as it is; {}.",
+            if state.ledger.has_held() {
+                format!("/chalin apply {id} --drop drops it")
+            } else {
+                format!("/chalin undo {id} takes it back")
+            }
+        ),
         _ if state.waits_for_provider => {
             " Tell the user what the provider said. chalin_resume continues it once that is over, and is of no use before."
         }
@@ -138,15 +184,17 @@ fn way_on(state: &RunState) -> String {
             " Too little is left of its limit of {} for another turn. chalin_resume continues it once the user allows more, when asked or in the settings budget.maxUsd and budget.maxTokens.",
             route.describe_amount(route.limit)
         ),
-        _ if state.steps.iter().any(|step| step.status == Status::Blocked) => {
+        _ if state.steps.iter().any(|step| step.is_open() && step.status == Status::Blocked) => {
             " chalin_resume continues it with the user's answer."
         }
         Status::Failed
-            if (0..state.steps.len()).all(|at| state.is_merged(at) || state.steps[at].status == Status::Skipped) =>
+            if (0..state.steps.len()).all(|at| {
+                state.is_merged(at) || state.steps[at].status == Status::Skipped || state.steps[at].spare.is_some()
+            }) =>
         {
             " Once the cause is fixed, chalin_resume runs the checks again and goes on."
         }
-        _ if state.steps.iter().any(|step| step.is_taken_back) => {
+        _ if state.steps.iter().any(|step| step.is_taken_back && step.spare.is_none()) && !route.has_attempts() => {
             " chalin_resume gives a step the work that was taken back, on the tree as it is then, and tells it what failed. That work is merged if its step makes the checks pass."
         }
         _ => " chalin_resume continues it from here.",
@@ -162,15 +210,24 @@ pub fn warnings(state: &RunState) -> Vec<String> {
     state.header.route.warnings.iter().cloned().chain(of_steps).chain(turns).chain(unrecorded).chain(torn).collect()
 }
 
-fn section(planned: &RouteStep, step: &StepState, layout: &Layout, lengths: Lengths) -> Option<String> {
+fn section(state: &RunState, at: usize, layout: &Layout, lengths: Lengths) -> Option<String> {
+    let planned = &state.header.route.steps[at];
+    let step = &state.steps[at];
     let answer = step.final_message();
+    // Open findings stand at the top, and what an attempt says of work that is not used would only mislead.
+    let is_at_top = state.objections().iter().any(|it| it.reviewer == at)
+        && step.review.open_findings.as_ref() == Some(&answer.text);
+    let is_left_out = is_at_top || step.spare.is_some();
     // A cut in the middle keeps the end, where a short handoff is. A long one takes all the room.
     let is_handoff_long = answer.text.len() > lengths.answer_bytes && answer.handoff.len() > lengths.answer_bytes / 4;
     let said = text::clip_middle(if is_handoff_long { &answer.handoff } else { &answer.text }, lengths.answer_bytes);
-    let observed = observed::facts(planned, step, layout, lengths.commands)
+    let observed = observed::facts(state, at, layout, lengths.commands)
         .into_iter()
         .map(|fact| format!("{} {fact}", observed::MARK));
-    let body: Vec<String> =
-        Some(observed::as_claim(&said)).filter(|said| !said.is_empty()).into_iter().chain(observed).collect();
+    let body: Vec<String> = Some(observed::as_claim(&said))
+        .filter(|said| !said.is_empty() && !is_left_out)
+        .into_iter()
+        .chain(observed)
+        .collect();
     (!body.is_empty()).then(|| format!("# {}: {}\n{}", planned.label(), step.status, body.join("\n")))
 }

@@ -1,6 +1,6 @@
 //! What to do next in a graph of steps. Pure.
 
-use crate::features::routes::plan::{Order, RouteStep};
+use crate::features::routes::plan::{Hold, Order, Role, Route, RouteStep};
 use crate::features::routes::step::Status;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,9 +18,36 @@ enum Phase {
 
 pub enum Next {
     Start(usize),
-    Skip { step: usize, because_of: usize, which_ended: Status },
+    /// `which_ended` is `Rejected` for a reviewer whose findings stay open.
+    Skip {
+        step: usize,
+        because_of: usize,
+        which_ended: Status,
+    },
     Merge(usize),
     Recheck(Vec<usize>),
+    /// The findings of `reviewers` go back. `recalled` are their writers, and all who have reviewed those.
+    FixRound {
+        reviewers: Vec<usize>,
+        recalled: Vec<usize>,
+    },
+}
+
+/// A reviewer that has asked for changes to the work of `writers`.
+#[derive(Clone)]
+pub struct Objection {
+    pub reviewer: usize,
+    pub writers: Vec<usize>,
+    pub has_round_left: bool,
+}
+
+/// What reviewers and pickers have decided so far.
+#[derive(Default)]
+pub struct Judgements {
+    pub objections: Vec<Objection>,
+    /// The attempts that are to be merged, and those that are not.
+    pub winners: Vec<usize>,
+    pub passed_over: Vec<usize>,
 }
 
 /// How something that was started has come out.
@@ -50,17 +77,26 @@ pub struct LeftOver {
 }
 
 pub struct Schedule<'a> {
+    route: &'a Route,
     steps: &'a [RouteStep],
     order: &'a Order,
     /// Which steps get a worktree.
     isolated: &'a [bool],
     max_concurrency: usize,
     phases: Vec<Phase>,
+    judgements: Judgements,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(steps: &'a [RouteStep], order: &'a Order, isolated: &'a [bool], max_concurrency: usize) -> Self {
-        Self { steps, order, isolated, max_concurrency, phases: vec![Phase::Pending; steps.len()] }
+    pub fn new(route: &'a Route, order: &'a Order, isolated: &'a [bool], max_concurrency: usize) -> Self {
+        let steps = &route.steps;
+        let phases = vec![Phase::Pending; steps.len()];
+        Self { route, steps, order, isolated, max_concurrency, phases, judgements: Judgements::default() }
+    }
+
+    pub fn heed(&mut self, judgements: Judgements) {
+        judgements.passed_over.iter().for_each(|&at| self.phases[at] = Phase::Ended(Status::NotChosen));
+        self.judgements = judgements;
     }
 
     /// For a run that has come this far.
@@ -81,12 +117,14 @@ impl<'a> Schedule<'a> {
 
     /// The next thing to do, which then counts as begun. Nothing while all must wait.
     pub fn take_next(&mut self) -> Option<Next> {
-        let next = self.next_merge().or_else(|| self.next_start()).or_else(|| self.next_recheck())?;
+        let next = self.next_merge().or_else(|| self.next_start()).or_else(|| self.next_recheck());
+        let next = next.or_else(|| self.next_fix_round()).or_else(|| self.next_behind_objection())?;
         match &next {
             Next::Start(at) => self.phases[*at] = Phase::Working,
             Next::Skip { step, .. } => self.phases[*step] = Phase::Ended(Status::Skipped),
             Next::Merge(at) => self.phases[*at] = Phase::Merging,
             Next::Recheck(steps) => steps.iter().for_each(|&at| self.phases[at] = Phase::Rechecking),
+            Next::FixRound { recalled, .. } => recalled.iter().for_each(|&at| self.phases[at] = Phase::Pending),
         }
         Some(next)
     }
@@ -99,21 +137,21 @@ impl<'a> Schedule<'a> {
             }
             Done::Ended(ended, status) | Done::Merged(ended, status) => {
                 self.phases[ended] = Phase::Ended(status);
-                if status == Status::Complete && (self.isolated[ended] || self.order.writes_beside_others(ended)) {
-                    self.doubt_checks(ended, self.isolated[ended]);
+                if status == Status::Complete && self.steps[ended].rights.is_writer() {
+                    // Nobody but the run's own writers changes a held tree.
+                    let may_differ = self.route.hold != Hold::Apart || self.order.writes_beside_others(ended);
+                    self.doubt_checks(ended, self.isolated[ended] && may_differ);
                 }
             }
         }
     }
 
     /// A step's work can break what a writer beside it has proven, and in a worktree it has not seen theirs.
+    /// After a fix round, the same holds for the steps that had come after it.
     fn doubt_checks(&mut self, changed: usize, also_its_own: bool) {
         let is_touched = |at: usize| {
-            if at == changed {
-                also_its_own
-            } else {
-                self.order.writes_beside_others(at) && self.order.are_apart(at, changed)
-            }
+            let is_beside = self.order.writes_beside_others(at) && self.order.are_apart(at, changed);
+            if at == changed { also_its_own } else { is_beside || self.order.waits_for(at, changed) }
         };
         for at in (0..self.steps.len()).filter(|&at| is_touched(at) && !self.steps[at].verify.is_empty()) {
             if self.phases[at] == Phase::Ended(Status::Complete) {
@@ -135,14 +173,43 @@ impl<'a> Schedule<'a> {
         (0..self.steps.len()).filter(move |&at| self.phases[at] == phase)
     }
 
+    fn has_ended(&self, at: usize) -> bool {
+        matches!(self.phases[at], Phase::Ended(_))
+    }
+
+    fn is_complete(&self, at: usize) -> bool {
+        self.phases[at] == Phase::Ended(Status::Complete)
+    }
+
+    /// The picker of an attempt that has neither won nor lost.
+    fn undecided_picker_of(&self, at: usize) -> Option<usize> {
+        let Judgements { winners, passed_over, .. } = &self.judgements;
+        self.steps[at].attempt_of()?;
+        self.route.picker_of(at).filter(|_| !winners.contains(&at) && !passed_over.contains(&at))
+    }
+
+    fn objection_of(&self, at: usize) -> Option<&Objection> {
+        self.judgements.objections.iter().find(|it| it.reviewer == at && self.is_complete(at))
+    }
+
+    /// Its inputs first. A fix round can reopen a step that it only waits for through others.
+    fn earlier_than(&self, at: usize) -> impl Iterator<Item = usize> {
+        let all = (0..self.steps.len()).filter(move |&other| self.order.waits_for(at, other));
+        self.steps[at].inputs.iter().copied().chain(all)
+    }
+
     /// One at a time and in plan order, so that the outcome does not depend on who was quicker.
     fn next_merge(&self) -> Option<Next> {
         let is_open = |&at: &usize| {
-            self.isolated[at] && !matches!(self.phases[at], Phase::Unchecked | Phase::Rechecking | Phase::Ended(_))
+            let step = &self.steps[at];
+            let has_merge = step.rights.is_writer() && (self.isolated[at] || step.attempt_of().is_some());
+            let is_given_up = self.undecided_picker_of(at).is_some_and(|picker| self.has_ended(picker));
+            let is_over = matches!(self.phases[at], Phase::Unchecked | Phase::Rechecking | Phase::Ended(_));
+            has_merge && !is_given_up && !is_over
         };
         let first = self.order.steps.iter().copied().find(is_open)?;
-        (self.phases[first] == Phase::Finished && self.in_phase(Phase::Rechecking).next().is_none())
-            .then_some(Next::Merge(first))
+        let is_due = self.phases[first] == Phase::Finished && self.undecided_picker_of(first).is_none();
+        (is_due && self.in_phase(Phase::Rechecking).next().is_none()).then_some(Next::Merge(first))
     }
 
     fn next_start(&self) -> Option<Next> {
@@ -151,23 +218,74 @@ impl<'a> Schedule<'a> {
         // A second one would only wait for the tree, and keep a reader from its place meanwhile.
         let is_tree_taken = self.in_phase(Phase::Working).any(needs_main_tree);
         self.in_phase(Phase::Pending).find_map(|at| {
-            let inputs = || self.steps[at].inputs.iter().map(|&input| (input, self.phases[input]));
-            let skip = inputs().find_map(|(because_of, phase)| match phase {
-                Phase::Ended(status) if status != Status::Complete => {
-                    Some(Next::Skip { step: at, because_of, which_ended: status })
-                }
-                _ => None,
-            });
-            let is_ready = inputs().all(|(_, phase)| phase == Phase::Ended(Status::Complete));
-            skip.or((is_ready && has_room && !(is_tree_taken && needs_main_tree(at))).then_some(Next::Start(at)))
+            let can_start = has_room && !(is_tree_taken && needs_main_tree(at)) && self.is_ready(at);
+            self.skip_of(at).or(can_start.then_some(Next::Start(at)))
+        })
+    }
+
+    fn is_ready(&self, at: usize) -> bool {
+        if self.steps[at].role == Role::Picker {
+            return self.steps[at].inputs.iter().all(|&it| !matches!(self.phases[it], Phase::Pending | Phase::Working));
+        }
+        let is_settled = |earlier: usize| self.is_complete(earlier) && self.objection_of(earlier).is_none();
+        self.earlier_than(at)
+            .all(|earlier| is_settled(earlier) || self.phases[earlier] == Phase::Ended(Status::NotChosen))
+    }
+
+    fn skip_of(&self, step: usize) -> Option<Next> {
+        let skip_for = |because_of: usize| match self.phases[because_of] {
+            Phase::Ended(Status::Complete | Status::NotChosen) => None,
+            Phase::Ended(which_ended) => Some(Next::Skip { step, because_of, which_ended }),
+            _ => None,
+        };
+        if self.steps[step].role == Role::Picker {
+            let attempts = &self.steps[step].inputs;
+            return attempts.iter().map(|&at| skip_for(at)).collect::<Option<Vec<_>>>()?.into_iter().next();
+        }
+        // One attempt's failure says nothing until its picker has ended.
+        self.earlier_than(step).filter(|&at| self.undecided_picker_of(at).is_none()).find_map(skip_for)
+    }
+
+    fn is_active(&self, at: usize) -> bool {
+        matches!(self.phases[at], Phase::Working | Phase::Merging | Phase::Rechecking)
+    }
+
+    fn is_idle(&self) -> bool {
+        !(0..self.steps.len()).any(|at| self.is_active(at))
+    }
+
+    /// Once nothing that builds on the writers is at work, so that all findings on their work go back together.
+    fn next_fix_round(&self) -> Option<Next> {
+        let all = || 0..self.steps.len();
+        let follows = |at: usize, writers: &[usize]| writers.iter().any(|&writer| self.order.waits_for(at, writer));
+        let is_due = |objection: &&Objection| {
+            let is_busy = |at: usize| self.is_active(at) || (self.phases[at] == Phase::Finished && !self.is_idle());
+            objection.has_round_left
+                && objection.writers.iter().all(|&writer| self.is_complete(writer))
+                && !all().any(|at| is_busy(at) && follows(at, &objection.writers))
+        };
+        let due: Vec<&Objection> = all().filter_map(|at| self.objection_of(at)).filter(is_due).collect();
+        let writers: Vec<usize> = due.iter().flat_map(|objection| objection.writers.clone()).collect();
+        let looks_again = |at: usize| self.steps[at].is_review && self.is_complete(at) && follows(at, &writers);
+        let recalled = all().filter(|&at| writers.contains(&at) || looks_again(at)).collect();
+        (!due.is_empty()).then(|| Next::FixRound { reviewers: due.iter().map(|it| it.reviewer).collect(), recalled })
+    }
+
+    /// Last of all, since another reviewer's round may yet settle the objection.
+    fn next_behind_objection(&self) -> Option<Next> {
+        if !self.is_idle() {
+            return None;
+        }
+        self.in_phase(Phase::Pending).find_map(|step| {
+            let because_of = self.earlier_than(step).find(|&at| self.objection_of(at).is_some())?;
+            Some(Next::Skip { step, because_of, which_ended: Status::Rejected })
         })
     }
 
     /// Once no more merges are on their way, so that a whole group is checked once.
     fn next_recheck(&self) -> Option<Next> {
         let is_busy = |at: usize| {
-            self.order.writes_beside_others(at)
-                && matches!(self.phases[at], Phase::Working | Phase::Merging | Phase::Rechecking)
+            self.phases[at] == Phase::Rechecking || (self.order.writes_beside_others(at) && self.is_active(at))
         };
         let unchecked: Vec<usize> = self.in_phase(Phase::Unchecked).collect();
         (!unchecked.is_empty() && !(0..self.steps.len()).any(is_busy)).then_some(Next::Recheck(unchecked))
@@ -211,7 +329,8 @@ mod tests {
             }).collect();
             let order = Order::new(&steps);
             let isolated: Vec<bool> = (0..steps.len()).map(|at| order.writes_beside_others(at)).collect();
-            let mut schedule = Schedule::new(&steps, &order, &isolated, limit);
+            let route = Route { steps: steps.clone(), ..Route::default() };
+            let mut schedule = Schedule::new(&route, &order, &isolated, limit);
             let (mut running, mut merged, mut unchecked) = (Vec::new(), Vec::new(), vec![false; steps.len()]);
             loop {
                 while let Some(next) = schedule.take_next() {
@@ -234,6 +353,7 @@ mod tests {
                         touched.for_each(|&other| unchecked[other] = !steps[other].verify.is_empty());
                         Done::Merged(at, Status::Complete)
                     }
+                    Next::FixRound { .. } => unreachable!("no step reviews"),
                     Next::Recheck(checked) => {
                         checked.iter().for_each(|&at| unchecked[at] = false);
                         Done::Rechecked(checked.into_iter().map(|at| (at, Status::Complete)).collect())

@@ -1,9 +1,11 @@
 //! A run as the user sees it.
 
 use super::state::{RunState, StepState};
+use super::verdicts;
 use crate::base::text;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::step::Status;
+use crate::features::routes::step::verdict::Verdict;
 use crate::host::message::Usage;
 use crate::kernel::layout::Layout;
 use crate::view::{Item, Mark, Screen};
@@ -43,12 +45,13 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
             (None, Some(activity)) => activity.describe(),
             (None, None) => String::new(),
         };
-        Item::new(mark(step.status), format!("{}: {}", planned.label(), step.status))
-            .detail(figures)
-            .detail(text::one_line(&gist, 240))
-            .detail(step.unmerged.as_ref().map_or_else(String::new, |kept| {
+        let item = Item::new(mark_of(step), format!("{}: {}", planned.label(), verdicts::outcome_of(planned, step)));
+        let doubts = step.doubts.iter().map(|doubt| format!("Doubt: {}", doubt.describe()));
+        doubts.fold(item.detail(figures), Item::detail).detail(text::one_line(&gist, 240)).detail(
+            step.unmerged.as_ref().map_or_else(String::new, |kept| {
                 format!("Unmerged work: {}", layout.display(kept.patch_file.as_ref().unwrap_or(&kept.worktree)))
-            }))
+            }),
+        )
     };
     let fields = [
         ("Task", text::one_line(&state.header.route.task, 240)),
@@ -57,7 +60,7 @@ pub fn steps(state: &RunState, layout: &Layout, now: u64) -> Screen {
         ("Journal", layout.display(&state.path)),
     ];
     let screen = Screen::info(format!("Run {}: {}, {}", state.header.id, state.status(), state.tally()));
-    screen.fields(fields).list("", state.each_step().map(item))
+    screen.text(verdicts::sentence(state).unwrap_or_default()).fields(fields).list("", state.each_step().map(item))
 }
 
 /// The steps, and what the user can do with the run.
@@ -70,15 +73,25 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
         (is_running, "/chalin steer <step> <text>".into(), "redirects a step"),
         (is_running, format!("/chalin stop {id}"), "pauses it"),
         (state.is_resumable(), format!("/chalin resume {id}"), "continues it"),
+        (state.status() == Status::Rejected, format!("/chalin accept {id}"), "keeps it as it is"),
         (has_patches, format!("/chalin diff {id}"), "shows the changes"),
+        (!is_running && state.ledger.has_held(), format!("/chalin apply {id}"), "applies them"),
         (
-            has_patches,
+            has_patches && (!state.ledger.has_held() || state.has_released_work()),
             format!("/chalin undo {id}"),
             if state.is_undone() { "brings them back" } else { "takes them back" },
         ),
     ];
-    let screen = if is_running { screen } else { screen.text(state.changes.describe(30)) };
+    let screen = if is_running { screen } else { screen.text(changes(state, 30)) };
     screen.actions(actions.into_iter().filter(|(applies, ..)| *applies).map(|(_, command, label)| (command, label)))
+}
+
+/// What the run has changed, and whether that is in the tree.
+pub fn changes(state: &RunState, most: usize) -> String {
+    match state.ledger.has_held() && !state.has_released_work() {
+        true => format!("Nothing is merged. Held for the user: {}", state.changes.list(most)),
+        false => state.changes.describe(most),
+    }
 }
 
 pub fn summary(state: &RunState, now: u64) -> Item {
@@ -94,13 +107,21 @@ pub fn ago(state: &RunState, now: u64) -> String {
     format!("{} ago", text::duration(now.saturating_sub(state.header.at).max(1000)))
 }
 
+/// A complete step still needs attention if it asks for changes, or if there are doubts about it.
+pub fn mark_of(step: &StepState) -> Mark {
+    let is_reserved = step.review.verdict == Some(Verdict::Changes) || !step.doubts.is_empty();
+    if step.status == Status::Complete && is_reserved { Mark::Attention } else { mark(step.status) }
+}
+
 pub fn mark(status: Status) -> Mark {
     match status {
         Status::Pending => Mark::Waiting,
         Status::Running => Mark::Active,
         Status::Complete => Mark::Done,
         Status::Failed => Mark::Failed,
-        Status::Blocked | Status::BudgetCapped | Status::Paused | Status::Stale => Mark::Attention,
-        Status::Skipped => Mark::Skipped,
+        Status::Blocked | Status::BudgetCapped | Status::Paused | Status::Stale | Status::Rejected | Status::Held => {
+            Mark::Attention
+        }
+        Status::Skipped | Status::NotChosen => Mark::Skipped,
     }
 }

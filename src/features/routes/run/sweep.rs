@@ -49,13 +49,19 @@ pub(super) fn is_file_of(id: &str, name: &str) -> bool {
 
 pub(super) fn reason_to_keep(run: &RunState, worktrees: &[String], is_named: bool) -> Option<&'static str> {
     let is_own = |name: &&String| name.starts_with(&format!("{}-", run.header.id));
+    if run.ledger.has_held() {
+        return Some("it holds changes; apply or drop them first");
+    }
     if run.steps.iter().any(|step| step.unmerged.is_some())
         || worktrees.iter().filter(is_own).any(|name| !run.is_leftover(name))
     {
         return Some("it has unmerged work");
     }
-    (!is_named && matches!(run.status(), Status::Paused | Status::Stale | Status::Blocked))
-        .then_some("it is not finished; name it to give it up")
+    let is_unfinished = match run.status() {
+        Status::Rejected => !run.is_undone(),
+        status => matches!(status, Status::Paused | Status::Stale | Status::Blocked),
+    };
+    (!is_named && is_unfinished).then_some("it is not finished; name it to give it up")
 }
 
 impl Sweep {

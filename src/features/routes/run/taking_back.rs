@@ -15,6 +15,10 @@ use crate::features::workspace::patch::{Patch, Patches};
 impl Run<'_> {
     /// Takes a step's work out of the main tree, and fails the step with `problem`. The caller holds the writer's turn.
     pub(super) async fn take_back(&self, at: usize, problem: &str) -> Result<(), Failure> {
+        self.move_out(at, Move::Out { problem: problem.into() }).await
+    }
+
+    pub(super) async fn move_out(&self, at: usize, way: Move) -> Result<(), Failure> {
         let reverse: Vec<Patch> = {
             let state = self.journal.state.borrow();
             if let Some(cause) = &state.unrecorded {
@@ -23,7 +27,7 @@ impl Run<'_> {
             state.work_of(at).each().iter().rev().map(Patch::reversed).collect()
         };
         self.find_relocations(at).await.map_err(|ending| Failure(ending.problem.unwrap_or_default()))?;
-        self.make_move(at, &reverse, Move::Out { problem: problem.into() }).await
+        self.make_move(at, &reverse, way).await
     }
 
     /// Puts work that was taken back into the main tree again. The caller holds the writer's turn.
@@ -71,26 +75,33 @@ impl Run<'_> {
                 Event::Step(StepEvent::Changed { patch })
             }
             Move::Out { problem } => {
-                let work = patch.reversed();
-                self.move_back(at, &work).await;
-                let file = self.patch_file(at);
-                let saved = self.workspace.save_patch(&work, &file).await;
-                if let Err(failure) = &saved {
-                    self.warn(at, format!("No patch could be saved, because {failure}."));
-                }
-                let changes = self.workspace.summarize(&Patches::from(&work)).await;
-                let patch_file = saved.is_ok().then_some(file);
-                let work = Unmerged { worktree: String::new(), patch_file, patch: work, changes };
-                let event = Event::Run(RunEvent::TakenBack { work, problem });
+                let event =
+                    Event::Run(RunEvent::TakenBack { work: self.keep_work(at, patch.reversed()).await, problem });
                 self.replays.borrow_mut()[at].apply(&event);
                 event
             }
+            Move::Aside => Event::Run(RunEvent::SetAside { work: self.keep_work(at, patch.reversed()).await }),
         };
         // The state has it even if the disk has not, and a resume then finishes the move.
         self.journal.of_step(at).record(event).await.ok();
         if is_back_in {
             self.remove_patch(at).await;
         }
+    }
+
+    /// For work that has just left the main tree.
+    async fn keep_work(&self, at: usize, work: Patch) -> Unmerged {
+        self.move_back(at, &work).await;
+        let mut patch_file = None;
+        if !self.job.layout.facts.lacks_processes {
+            let file = self.patch_file(at);
+            match self.workspace.save_patch(&work, &file).await {
+                Ok(()) => patch_file = Some(file),
+                Err(failure) => self.warn(at, format!("No patch could be saved, because {failure}.")),
+            }
+        }
+        let changes = self.workspace.summarize(&Patches::from(&work)).await;
+        Unmerged { worktree: String::new(), patch_file, patch: work, changes }
     }
 
     /// Completes the move during which a Pi was killed.
@@ -110,7 +121,7 @@ impl Run<'_> {
                 let left = text::short_list(begun.paths().filter(|file| !made.0.contains_key(*file)), 10);
                 self.warn(at, format!("While the work of {label} was moved, someone changed {left}. Check there."));
             }
-            let patch = if matches!(way, Move::Out { .. }) { begun } else { made };
+            let patch = if matches!(way, Move::In { .. }) { made } else { begun };
             self.record_move(at, patch, way).await;
         }
     }
@@ -126,7 +137,7 @@ impl Run<'_> {
         if !clashes.is_empty() {
             text += &format!(" First settle the conflicts in {}.", text::short_list(clashes, 20));
         }
-        observer.record(RunEvent::Steered { text }).await?;
+        observer.record(RunEvent::Steered { text, is_instruction: false }).await?;
         let entering = Event::Run(self.entering(&worktree));
         self.replays.borrow_mut()[at].apply(&entering);
         Ok(observer.record(entering).await?)
@@ -138,14 +149,7 @@ impl Run<'_> {
             Ok(turn) => turn,
             Err(ending) => return self.end(at, ending).await,
         };
-        let mut progress = self.take_progress(at);
-        if let Some(kept) = self.work_taken_back(at)
-            && let Err(failure) = self.put_back(at, false).await
-        {
-            let file = kept.patch_file.map(|file| format!(" It is in {file}.")).unwrap_or_default();
-            progress.set_back(&format!("its work was taken back, and cannot be put back: {failure}.{file}"));
-        }
-        let ending = self.work(at, None, progress).await;
+        let ending = self.work_in_main_tree(at).await;
         let problem = ending.problem.clone().unwrap_or_default();
         let status = self.end(at, ending).await;
         if status == Status::Failed && self.order.writes_beside_others(at) && self.has_left_failing_work(at) {
@@ -159,6 +163,18 @@ impl Run<'_> {
             }
         }
         status
+    }
+
+    /// The caller holds the writer's turn.
+    pub(super) async fn work_in_main_tree(&self, at: usize) -> Ending {
+        let mut progress = self.take_progress(at);
+        if let Some(kept) = self.work_taken_back(at)
+            && let Err(failure) = self.put_back(at, false).await
+        {
+            let file = kept.patch_file.map(|file| format!(" It is in {file}.")).unwrap_or_default();
+            progress.set_back(&format!("its work was taken back, and cannot be put back: {failure}.{file}"));
+        }
+        self.work(at, None, progress).await
     }
 
     /// A clause on the steps whose work is in the tree with this one's, and that it did not wait for.

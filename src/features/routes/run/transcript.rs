@@ -6,7 +6,6 @@ use super::journal::Line;
 use crate::base::text;
 use crate::features::guard::Refusal;
 use crate::features::routes::step::{Ending, StepEvent};
-use crate::features::workspace::patch::Patches;
 use crate::view::{Format, Screen};
 
 /// How much of one tool result is shown. The journal has all of it.
@@ -30,19 +29,6 @@ impl Stored {
         let mut writer = TranscriptWriter::default();
         self.events_of(step).fold(screen, |screen, event| writer.add(screen, event, "Reply"))
     }
-
-    /// What a step has changed in the main tree.
-    pub fn patches_of(&self, step: usize) -> Patches {
-        let mut patches = Patches::default();
-        for event in self.events_of(step) {
-            if let Event::Step(StepEvent::Changed { patch }) = event {
-                patches.add(patch);
-            } else if let Event::Run(RunEvent::TakenBack { .. }) = event {
-                patches = Patches::default();
-            }
-        }
-        patches
-    }
 }
 
 #[derive(Default)]
@@ -59,6 +45,9 @@ impl<'a> TranscriptWriter<'a> {
             Event::Step(event) => self.add_step_event(screen, event, speaker),
             Event::Run(RunEvent::Resolver { event }) => self.add(screen, event, "The resolver"),
             Event::Run(RunEvent::TakenBack { problem, .. }) => screen.passage("It ends failed", Format::Plain, problem),
+            Event::Run(RunEvent::Doubted { doubts }) => {
+                doubts.iter().fold(screen, |screen, doubt| screen.passage("A doubt", Format::Plain, &doubt.describe()))
+            }
             Event::Run(RunEvent::Rechecked(ending)) => add_ending(screen, ending),
             Event::Run(
                 RunEvent::Waiting
@@ -76,6 +65,14 @@ impl<'a> TranscriptWriter<'a> {
                 | RunEvent::Moving { .. }
                 | RunEvent::NotMoved
                 | RunEvent::Undoing { .. }
+                | RunEvent::SetAside { .. }
+                | RunEvent::Examining
+                | RunEvent::FixRound { .. }
+                | RunEvent::Accepted
+                | RunEvent::Chosen { .. }
+                | RunEvent::Holding { .. }
+                | RunEvent::Held
+                | RunEvent::Dropped
                 | RunEvent::NotUndone
                 | RunEvent::Undone { .. },
             ) => screen,

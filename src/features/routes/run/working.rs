@@ -2,48 +2,92 @@
 
 use super::event::RunEvent;
 use super::spending::User;
+use super::trials::Trials;
 use super::{Job, Run, observed};
 use crate::base::text;
 use crate::features::agents::Agent;
 use crate::features::agents::rights::Capability;
-use crate::features::routes::plan::RouteStep;
+use crate::features::routes::plan::{Role, RouteStep};
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
-use crate::features::routes::step::proof::Requirements;
+use crate::features::routes::step::proof::{Requirements, Wanted};
 use crate::features::routes::step::{Ending, Progress, Status, Step, StepContext};
 use crate::features::workspace::worktree::Worktree;
+use crate::host::message::Block;
 
 impl Run<'_> {
     pub(super) async fn work(&self, at: usize, worktree: Option<&Worktree>, progress: Progress) -> Ending {
-        let Job { cancel, staff, conversation, toolbox, .. } = self.job;
+        let Job { cancel, staff, .. } = self.job;
         let planned = &self.route.steps[at];
         let observer = self.journal.of_step(at);
         let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
         let context = self.context(at, worktree, &observer);
-        let mut opening = Vec::new();
-        if !progress.has_begun {
-            let mut handoffs: Vec<Handoff> = planned.inputs.iter().map(|&input| self.handoff(input)).collect();
-            for handoff in &mut handoffs {
-                context.withhold_from(handoff).await;
+        let opening = match (progress.has_begun, progress.is_recalled) {
+            (false, _) => self.opening(at, &context).await,
+            (true, true) if self.has_nothing_new_for(at) => {
+                self.replays.borrow_mut()[at].own.progress = progress;
+                return Ending::complete();
             }
-            let stored = async { (self.recall(at).await, toolbox.feature_notes().await) };
-            let (recalled, feature) = cancel.guard(stored).await.unwrap_or_default();
-            let overall_task = &self.route.task;
-            let own_task = &planned.task;
-            let verify = &planned.verify;
-            let briefing = Briefing {
-                overall_task,
-                own_task,
-                handoffs: &handoffs,
-                recalled: &recalled,
-                feature: &feature,
-                verify,
-                on_commands: &briefing::on_commands(&planned.rights, &self.job.safeguards.sandbox),
-                max_tool_calls: planned.limits.max_tool_calls,
-            };
-            opening = briefing::opening(conversation, briefing);
+            (true, true) => self.recall_message(at, &context).await,
+            (true, false) => Vec::new(),
+        };
+        let trials = Trials::new(self, at, worktree);
+        let requirements = Requirements {
+            verify: &planned.verify,
+            expects_changes: planned.expects_changes,
+            verdict: if planned.is_review { Wanted::IfGarbled } else { Wanted::Never },
+            examiner: planned.rights.is_writer().then_some(&trials),
+        };
+        let step = self.step(at, at.to_string(), context, planned, agent, requirements);
+        let (ending, progress) = step.run(opening, progress, cancel).await;
+        drop(step);
+        trials.clear_away().await;
+        if self.may_be_recalled(at) {
+            self.replays.borrow_mut()[at].own.progress = progress;
         }
-        let requirements = Requirements { verify: &planned.verify, expects_changes: planned.expects_changes };
-        self.step(at, at.to_string(), context, planned, agent, requirements).run(opening, progress, cancel).await
+        ending
+    }
+
+    async fn opening<O>(&self, at: usize, context: &StepContext<'_, O>) -> Vec<Block> {
+        let Job { cancel, conversation, toolbox, .. } = self.job;
+        let planned = &self.route.steps[at];
+        let handoffs = self.handoffs(&planned.inputs, context).await;
+        let stored = async { (self.recall(at).await, toolbox.feature_notes().await) };
+        let (recalled, feature) = cancel.guard(stored).await.unwrap_or_default();
+        let for_role = match &planned.role {
+            Role::Attempt { number, .. } => {
+                let count = (self.route.rivals_of(at).count() + 1).to_string();
+                let number = number.to_string();
+                let values = [("number", number.as_str()), ("count", &count)];
+                Vec::from_iter(briefing::section("Attempts", &text::fill(include_str!("prompts/attempt.md"), &values)))
+            }
+            _ if planned.is_review => self.to_review(at, context).await,
+            _ => Vec::new(),
+        };
+        let briefing = Briefing {
+            overall_task: &self.route.task,
+            own_task: &planned.task,
+            handoffs: &handoffs,
+            recalled: &recalled,
+            feature: &feature,
+            instructions: &self.instructions_for(at),
+            for_role: &for_role,
+            verify: &planned.verify,
+            on_commands: &briefing::on_commands(&planned.rights, &self.job.safeguards.sandbox),
+            max_tool_calls: planned.limits.max_tool_calls,
+        };
+        briefing::opening(conversation, briefing)
+    }
+
+    /// In the place of a picker's, that of the attempt which has won.
+    pub(super) async fn handoffs<O>(&self, from: &[usize], reader: &StepContext<'_, O>) -> Vec<Handoff> {
+        let mut handoffs = Vec::new();
+        for &input in from {
+            let choice = self.journal.state.borrow().steps[input].choice;
+            let mut handoff = self.handoff(choice.map_or(input, |choice| choice.winner));
+            reader.withhold_from(&mut handoff.text).await;
+            handoffs.push(handoff);
+        }
+        handoffs
     }
 
     pub(super) fn context<'b, O>(
@@ -129,9 +173,9 @@ impl Run<'_> {
 
     pub(super) fn handoff(&self, from: usize) -> Handoff {
         let planned = &self.route.steps[from];
-        let state = &self.journal.state.borrow().steps[from];
-        let answer = observed::as_claim(&state.final_message().text);
-        let facts = observed::facts(planned, state, self.job.layout, 100);
+        let state = self.journal.state.borrow();
+        let answer = observed::as_claim(&state.steps[from].final_message().text);
+        let facts = observed::facts(&state, from, self.job.layout, 100);
         let facts =
             (!facts.is_empty()).then(|| text::fill(include_str!("observed.md"), &[("facts", &facts.join("\n"))]));
         let text = [answer].into_iter().chain(facts).collect::<Vec<_>>().join("\n\n");

@@ -16,6 +16,7 @@ named_enum! {
         FileRewrite = "file rewrite",
         InconsistentState = "inconsistent state",
         Unfinished = "unfinished",
+        RejectedWork = "rejected work",
         MissingVerification = "missing verification",
         Loop = "loop",
         RepeatedReads = "repeated reads",
@@ -45,7 +46,8 @@ impl Fault {
             | Self::UnsupportedClaim
             | Self::FileRewrite
             | Self::InconsistentState
-            | Self::Unfinished => 22,
+            | Self::Unfinished
+            | Self::RejectedWork => 22,
             Self::ThinAnswer => 14,
             Self::RepeatedRoute => 12,
             Self::MissingVerification

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use super::{Fault, Score};
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
-use crate::features::guard::shell;
+use crate::features::guard::{Refusal, shell};
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::run::event::Event;
 use crate::features::routes::run::history::Stored;
 use crate::features::routes::run::state::{RunState, StepState};
+use crate::features::routes::step::doubt::DoubtKind;
 use crate::features::routes::step::limits::Limit;
 use crate::features::routes::step::proof::CheckStatus;
 use crate::features::routes::step::{Status, StepEvent, Topic};
@@ -40,6 +41,10 @@ struct StepActions<'a> {
     /// Each path with its number of lines.
     written: Vec<(&'a str, u64)>,
     has_looped: bool,
+    /// Whether nothing has been sent to its model since the latest reply.
+    has_last_word: bool,
+    /// Whether the next result is a refusal that the step could not foresee.
+    is_excused: bool,
     wasted_tokens: u64,
 }
 
@@ -52,9 +57,18 @@ pub fn score(stored: &Stored, run: &RunState) -> Score {
     }
     let verified_at = all_actions.iter().filter_map(|it| it.verified_at).max();
     let mut score = Score::default();
-    for ((planned, step), actions) in run.each_step().zip(&all_actions) {
+    let objections = run.objections();
+    for (at, ((planned, step), actions)) in run.each_step().zip(&all_actions).enumerate() {
+        // Attempts are made so that the bad ones cost the result nothing.
+        if step.spare.is_some() {
+            continue;
+        }
         let mut found = |fault, seen: String| score.add(fault, format!("{} {seen}.", planned.label()));
-        state_faults(planned, step, &mut found);
+        for objection in objections.iter().filter(|it| it.writers.contains(&at)) {
+            let reviewer = run.header.route.steps[objection.reviewer].label();
+            found(Fault::RejectedWork, format!("left work for which {reviewer} still asks for changes"));
+        }
+        state_faults(planned, step, actions, &mut found);
         actions.claim_faults(planned, step, &mut found);
         actions.change_faults(step, verified_at, &mut found);
         actions.waste_faults(step, &mut found);
@@ -64,26 +78,37 @@ pub fn score(stored: &Stored, run: &RunState) -> Score {
 
 type Found<'a> = &'a mut dyn FnMut(Fault, String);
 
-fn state_faults(planned: &RouteStep, step: &StepState, found: Found) {
+fn state_faults(planned: &RouteStep, step: &StepState, actions: &StepActions, found: Found) {
     let problem = step.problem.as_deref().unwrap_or_default();
-    match step.status {
-        Status::Stale => found(Fault::InconsistentState, format!("was {problem}")),
-        Status::Failed | Status::BudgetCapped => found(Fault::Unfinished, format!("is {}: {problem}", step.status)),
-        _ => {}
+    let failed_before = |command: &String| {
+        let has_passed = step.check_of(command).is_some_and(|check| check.status == CheckStatus::Passed);
+        has_passed || step.doubts.iter().any(|it| it.kind == DoubtKind::FailingBefore && it.commands.contains(command))
+    };
+    let broke_nothing =
+        step.doubts.iter().any(|it| it.kind == DoubtKind::FailingBefore) && planned.verify.iter().all(failed_before);
+    // Neither a provider that gives no reply nor a Pi that dies is the step's doing.
+    let has_failed_by_itself = step.status == Status::Failed && actions.has_last_word && !broke_nothing;
+    if has_failed_by_itself || step.status == Status::BudgetCapped {
+        found(Fault::Unfinished, format!("is {}: {problem}", step.status));
     }
     let altered = step.changes.files.iter().filter(|(_, change)| **change != Change::Added).map(|(file, _)| file);
     let altered = text::short_list(altered, 5);
     if !planned.rights.is_writer() && !altered.is_empty() {
         found(Fault::InconsistentState, format!("is a reader, but changed {altered}"));
     }
-    if !step.refused.is_empty() {
-        let calls = step.refused.iter().map(|call| text::one_line(&call.description, 120));
-        found(Fault::ToolMisuse, format!("was refused: {}", text::short_list(calls, 3)));
+    let misused = step.refused.iter().filter(|call| call.refusal.as_ref().is_none_or(Refusal::is_steps_fault));
+    let misused = text::short_list(misused.map(|call| text::one_line(&call.description, 120)), 3);
+    if !misused.is_empty() {
+        found(Fault::ToolMisuse, format!("was refused: {misused}"));
     }
 }
 
 impl<'a> StepActions<'a> {
     fn note(&mut self, position: usize, event: &'a StepEvent) {
+        use StepEvent::{Reply, Result, SentBack, Told};
+        if matches!(event, Reply { .. } | Result { .. } | SentBack { .. } | Told { .. }) {
+            self.has_last_word = matches!(event, Reply { .. });
+        }
         match event {
             StepEvent::Started { .. } => self.changed_at = position,
             StepEvent::Reply { message, .. } => {
@@ -91,7 +116,7 @@ impl<'a> StepActions<'a> {
                 self.open_calls.reverse();
             }
             StepEvent::Result { message, exit_code, .. } => {
-                if let Some(call) = self.open_calls.pop() {
+                if let (Some(call), false) = (self.open_calls.pop(), std::mem::take(&mut self.is_excused)) {
                     self.note_call(position, call, message, message.is_error() || exit_code.unwrap_or(0) != 0);
                 }
             }
@@ -100,6 +125,11 @@ impl<'a> StepActions<'a> {
                     self.note_verified(position);
                 }
             }
+            StepEvent::Refused { refusal, .. } => {
+                self.is_excused = refusal.as_ref().is_some_and(|it| !it.is_steps_fault())
+            }
+            // It is asked to look again.
+            StepEvent::Told { topic: Topic::FixRound, .. } => self.seen.clear(),
             StepEvent::Told { topic, .. } => self.has_looped |= *topic == Topic::Repetition,
             StepEvent::Reached { limit } => self.has_looped |= *limit == Limit::Repetition,
             StepEvent::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),
@@ -110,7 +140,6 @@ impl<'a> StepActions<'a> {
             | StepEvent::Sent
             | StepEvent::PicturesLeftOut { .. }
             | StepEvent::Exhausted { .. }
-            | StepEvent::Refused { .. }
             | StepEvent::Call { .. }
             | StepEvent::Editing { .. }
             | StepEvent::Remembered { .. }
@@ -137,6 +166,7 @@ impl<'a> StepActions<'a> {
         match Tool::parse(call.name) {
             // A failing test is no failed call.
             Some(Tool::Bash) => match shell::purpose(argument("command")) {
+                shell::Purpose::Trial if shell::hides_status(argument("command")) => self.failed_trial = None,
                 shell::Purpose::Trial if has_failed => self.failed_trial = Some(argument("command")),
                 shell::Purpose::Trial => self.note_verified(position),
                 shell::Purpose::Change => self.changed_at = position,

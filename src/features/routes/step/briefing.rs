@@ -66,13 +66,36 @@ pub struct Handoff {
     pub text: String,
 }
 
-#[derive(Default)]
+impl Handoff {
+    pub fn section(&self) -> Option<Block> {
+        section(&format!("Handoff from {}", self.from), &self.text)
+    }
+}
+
+/// Nothing for an empty body.
+pub fn section(heading: &str, body: &str) -> Option<Block> {
+    (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
+}
+
+pub fn instructions_section(instructions: &str) -> Option<Block> {
+    section("Decided during this run, which goes before the tasks where they differ", instructions)
+}
+
+pub fn verdict_section() -> Option<Block> {
+    section("Your verdict", include_str!("prompts/verdict.md"))
+}
+
+#[derive(Clone, Copy, Default)]
 pub struct Briefing<'a> {
     pub overall_task: &'a str,
     pub own_task: &'a str,
     pub handoffs: &'a [Handoff],
     pub recalled: &'a str,
     pub feature: &'a str,
+    /// What the user has told other steps of the run.
+    pub instructions: &'a str,
+    /// What only a reviewer, an attempt or a picker is told, such as the diff to judge.
+    pub for_role: &'a [Block],
     pub verify: &'a [String],
     /// It is not in the system prompt, since a run may be resumed where the sandbox is another.
     pub on_commands: &'a str,
@@ -82,11 +105,8 @@ pub struct Briefing<'a> {
 /// The first message. Each part is a block of its own, so that fitting clips the large ones and
 /// leaves the task whole.
 pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
-    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify, on_commands, max_tool_calls } =
+    let Briefing { overall_task, own_task, handoffs, recalled, feature, verify, on_commands, max_tool_calls, .. } =
         briefing;
-    let section = |heading: &str, body: &str| {
-        (!body.trim().is_empty()).then(|| Block::text(format!("# {heading}\n\n{}\n\n", body.trim())))
-    };
     let instructions = conversation
         .context_files
         .iter()
@@ -98,8 +118,10 @@ pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
             section("The feature that this is part of", feature),
             section("The user's latest message", &conversation.user_message),
             section("The overall task", overall_task),
+            instructions_section(briefing.instructions),
         ])
-        .chain(handoffs.iter().map(|handoff| section(&format!("Handoff from {}", handoff.from), &handoff.text)))
+        .chain(handoffs.iter().map(Handoff::section))
+        .chain(briefing.for_role.iter().cloned().map(Some))
         .chain([
             section("Your commands", on_commands),
             section("Checks that are run when you say that you are done", &verify.join("\n")),

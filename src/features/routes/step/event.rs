@@ -30,6 +30,12 @@ named_enum! {
         /// The Pi that ran it has died. This status is inferred, and never journaled.
         Stale = "stale",
         Skipped = "skipped",
+        /// Of an attempt that passed its checks, when another was chosen.
+        NotChosen = "not-chosen",
+        /// Of a run, when the last verdict on its changes asks for more.
+        Rejected = "rejected",
+        /// Of a run whose steps are complete, and whose changes wait for the user.
+        Held = "held",
     }
 }
 
@@ -46,6 +52,8 @@ named_enum! {
         LastTurn = "lastTurn",
         Repetition = "repetition",
         Unclear = "unclear",
+        /// A writer gets a reviewer's findings, or a reviewer what has changed since.
+        FixRound = "fixRound",
     }
 }
 

@@ -1,5 +1,7 @@
 //! A step's last message. Its outcome is declared by one fixed line, and never read from its wording.
 
+use super::verdict::Verdict;
+
 /// The texts that show a model the line, with blanks to fill.
 const FORMS: [&str; 2] = [include_str!("prompts/protocol.md"), include_str!("prompts/unclear.md")];
 
@@ -11,6 +13,8 @@ pub struct FinalMessage {
     pub handoff: String,
     pub outcome: Outcome,
     pub memory_candidates: String,
+    /// It means something only for a step that reviews.
+    pub verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +62,8 @@ impl FinalMessage {
             if !is_code(whole, &mut fence) {
                 if let Some(found) = heading(whole) {
                     (section, content) = found;
+                } else if section == Section::MemoryCandidates && labelled(whole, "verdict").is_some() {
+                    section = Section::Handoff;
                 } else if let Some((word, outcome, rest)) = declaration(whole)
                     && !(has_own_line && is_item(whole))
                 {
@@ -92,7 +98,7 @@ impl FinalMessage {
             None => Outcome::Unsaid,
         };
         let memory_candidates = join(&[Section::MemoryCandidates], |line| line.content).unwrap_or_default();
-        Self { text, handoff, outcome, memory_candidates }
+        Self { text, handoff, outcome, memory_candidates, verdict: Verdict::read(message) }
     }
 }
 
@@ -142,12 +148,25 @@ fn heading(line: &str) -> Option<(Section, &str)> {
 
 type Declared = Option<fn(String) -> Outcome>;
 
-/// `Step: blocked why`, in any case and with any Markdown around it. `done` declares nothing more.
+/// What follows the label in each line such as `Verdict: approve`.
+pub fn declarations<'a>(message: &'a str, label: &'a str) -> impl Iterator<Item = &'a str> {
+    prose(message).filter_map(move |line| labelled(line, label))
+}
+
+fn is_decoration(character: char) -> bool {
+    character.is_whitespace() || "#*_`".contains(character)
+}
+
+/// What follows `label:` at the start of a line, in any case and with any Markdown around it.
+fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let (written, rest) = line.split_once([':', '：'])?;
+    let is_label = written.trim_start_matches(['-', ' ']).trim_matches(is_decoration).eq_ignore_ascii_case(label);
+    is_label.then(|| rest.trim_start_matches(is_decoration))
+}
+
+/// `Step: blocked why`. `done` declares nothing more.
 fn declaration(line: &str) -> Option<(String, Declared, &str)> {
-    let is_decoration = |character: char| character.is_whitespace() || "#*_`".contains(character);
-    let (label, rest) = line.split_once([':', '：'])?;
-    label.trim_start_matches(['-', ' ']).trim_matches(is_decoration).eq_ignore_ascii_case("step").then_some(())?;
-    let rest = rest.trim_start_matches(is_decoration);
+    let rest = labelled(line, "step")?;
     let (word, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphabetic).count());
     let word = word.to_lowercase();
     let outcome: Declared = match word.as_str() {

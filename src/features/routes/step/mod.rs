@@ -8,6 +8,7 @@ pub(crate) mod briefing;
 mod calls;
 pub(crate) mod citations;
 mod context;
+pub(crate) mod doubt;
 mod event;
 pub(crate) mod final_message;
 pub(crate) mod limits;
@@ -21,6 +22,7 @@ mod running;
 mod step_loop;
 mod tool_runner;
 mod toolbox;
+pub(crate) mod verdict;
 
 use futures::future::LocalBoxFuture;
 
@@ -74,8 +76,9 @@ pub struct Step<'a, O> {
 }
 
 impl<O: Observer> Step<'_, O> {
-    /// Works until the step ends. `opening` is its first message, and is ignored if `progress` has begun.
-    pub async fn run(&self, opening: Vec<Block>, progress: Progress, cancel: &Cancel) -> Ending {
+    /// Works until the step ends, and returns how far it has come then. `opening` is its first message,
+    /// or the one that begins a fix round. It is ignored if the step goes on with anything else.
+    pub async fn run(&self, opening: Vec<Block>, progress: Progress, cancel: &Cancel) -> (Ending, Progress) {
         let mut runner = ToolRunner::new(&self.context);
         runner.carry_on(&progress).await;
         let host = self.context.host;
@@ -94,7 +97,9 @@ impl<O: Observer> Step<'_, O> {
             Err(_) => Ending::paused(),
         };
         // However it ended, the user needs to know what it left behind.
-        Ending { changes: work.runner.finish().await, ..ending }
+        let ending = Ending { changes: work.runner.finish().await, ..ending };
+        work.progress.apply(&StepEvent::Ended(ending.clone()));
+        (ending, work.progress)
     }
 
     async fn check_citations(&self, reply: &Message, history: &MessageHistory) {

@@ -27,6 +27,9 @@ pub struct Progress {
     pub(super) ends_for: Option<Limit>,
     /// Why the step ended before its resume, if it must be told that in order to go on.
     pub(super) setback: Option<String>,
+    /// Whether a fix round has called the step back, and it has not been told of that yet.
+    pub is_recalled: bool,
+    pub(super) is_in_fix_round: bool,
     /// Whether the step was asked to declare its outcome. From then on, a reply without one fails.
     pub(super) was_unclear: bool,
     pub(super) meter: Meter,
@@ -53,6 +56,7 @@ impl Progress {
             StepEvent::Started { opening, max_tool_calls, .. } => {
                 self.history = MessageHistory::new(opening.clone());
                 self.has_begun = true;
+                self.is_recalled = false;
                 self.is_at_work = true;
                 self.setback = None;
                 self.known_budget = *max_tool_calls;
@@ -91,13 +95,12 @@ impl Progress {
             }
             StepEvent::Told { message, topic } => {
                 match topic {
-                    Topic::Resumed => {
-                        self.meter = Meter::default();
-                        self.proof = Proof::default();
-                        self.reached = None;
-                        self.setback = None;
-                        self.is_last_turn = false;
-                        self.cut_off_replies = 0;
+                    Topic::Resumed => self.begin_afresh(),
+                    Topic::FixRound => {
+                        self.begin_afresh();
+                        self.is_recalled = false;
+                        self.is_in_fix_round = true;
+                        self.was_unclear = false;
                     }
                     Topic::LastTurn => self.is_last_turn = true,
                     Topic::WrapUp => self.meter.was_told_to_wrap_up = true,
@@ -160,6 +163,16 @@ impl Progress {
     pub fn set_back(&mut self, problem: &str) {
         self.setback = Some(problem.into());
         self.changes = EarlierChanges::default();
+    }
+
+    /// Gives the step a new budget, and new chances to pass its checks.
+    fn begin_afresh(&mut self) {
+        self.meter = Meter::default();
+        self.proof = Proof::default();
+        self.reached = None;
+        self.setback = None;
+        self.is_last_turn = false;
+        self.cut_off_replies = 0;
     }
 
     fn take_result(&mut self, result: &Rc<Message>, ran_ms: u64) {

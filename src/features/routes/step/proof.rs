@@ -3,16 +3,20 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::doubt::{Doubt, Examiner};
 use super::tool_runner::ToolRunner;
+use super::verdict::Verdict;
 use super::{JournalFailure, Observer, StepEvent};
 use crate::base::text;
 use crate::features::agents::rights::Tool;
-use crate::features::guard::Effect;
+use crate::features::guard::{Effect, shell};
 use crate::host::message::{Block, ToolCall};
 use crate::kernel::context::redact;
 use crate::named_enum;
 
 const MAX_REPAIRS: u32 = 2;
+/// The status of a program that `head` or `grep -q` has stopped listening to.
+const BROKEN_PIPE: i32 = 141;
 const OUTPUT_BYTES: usize = 6_000;
 
 named_enum! {
@@ -66,12 +70,32 @@ impl Check {
 pub struct Requirements<'a> {
     pub verify: &'a [String],
     pub expects_changes: bool,
+    pub verdict: Wanted,
+    /// Nothing for a step that changes no file.
+    pub examiner: Option<&'a dyn Examiner>,
+}
+
+/// When a step is asked once more for its verdict.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Wanted {
+    #[default]
+    Never,
+    IfGarbled,
+    IfMissing,
+}
+
+impl Requirements<'_> {
+    /// A writer may dispute every finding, but a reviewer must say whether its findings stand.
+    pub(super) fn in_fix_round(self) -> Self {
+        let verdict = if self.verdict == Wanted::Never { Wanted::Never } else { Wanted::IfMissing };
+        Self { expects_changes: false, verdict, ..self }
+    }
 }
 
 /// How often a step has been sent back.
 #[derive(Default)]
 pub struct Proof {
-    was_asked_to_change: bool,
+    was_asked_again: bool,
     repairs: u32,
     has_failed_a_check: bool,
 }
@@ -90,7 +114,7 @@ impl Proof {
     pub(super) fn note_sent_back(&mut self) {
         match std::mem::take(&mut self.has_failed_a_check) {
             true => self.repairs += 1,
-            false => self.was_asked_to_change = true,
+            false => self.was_asked_again = true,
         }
     }
 
@@ -108,7 +132,7 @@ impl Proof {
         let claims_one =
             claimed.map(|file| file.trim_matches(['*', '`', ' '])).any(|file| unpinned.unpinned.contains_key(file));
         if requirements.expects_changes && !claims_one && !runner.tracker.may_have_changed().await {
-            return Ok(match self.was_asked_to_change {
+            return Ok(match self.was_asked_again {
                 false if !unpinned.unpinned.is_empty() => Ruling::SendBack(text::fill(
                     include_str!("prompts/nothing_pinned.md").trim_end(),
                     &[("files", &unpinned.list_unpinned(30))],
@@ -119,6 +143,14 @@ impl Proof {
                 ),
             });
         }
+        let lacks_verdict = match requirements.verdict {
+            Wanted::Never => false,
+            Wanted::IfGarbled => Verdict::is_garbled(answer),
+            Wanted::IfMissing => Verdict::read(answer).is_none(),
+        };
+        if lacks_verdict && !self.was_asked_again {
+            return Ok(Ruling::SendBack(include_str!("prompts/no_verdict.md").trim_end().into()));
+        }
         let mut checks = Vec::new();
         for command in requirements.verify {
             let check = runner.check(command).await?;
@@ -126,14 +158,22 @@ impl Proof {
             self.note(&check);
             checks.push(check);
         }
+        let doubts = match requirements.examiner {
+            Some(examiner) if !checks.is_empty() => examiner.doubts(&checks).await,
+            _ => Vec::new(),
+        };
         let Some(problem) = Check::problem(&checks) else { return Ok(Ruling::Proven) };
         // No work of the step's can make a refused command run.
         if self.repairs >= MAX_REPAIRS || checks.iter().any(|check| check.status == CheckStatus::NotRun) {
             return Ok(Ruling::Failed(format!("its checks did not pass: {problem}")));
         }
         let failures = checks.iter().filter(|check| check.status == CheckStatus::Failed);
-        let failures: Vec<String> =
-            failures.map(|check| format!("## {}\n{}", check.describe(), check.output)).collect();
+        let describe = |check: &Check| {
+            let is_about_it = |doubt: &Doubt| doubt.commands.contains(&check.command);
+            let note = if doubts.iter().any(is_about_it) { include_str!("prompts/failing_before.md") } else { "" };
+            format!("## {}\n{note}{}", check.describe(), check.output)
+        };
+        let failures: Vec<String> = failures.map(describe).collect();
         Ok(Ruling::SendBack(text::fill(
             include_str!("prompts/checks_failed.md"),
             &[("failures", &failures.join("\n\n"))],
@@ -149,9 +189,11 @@ impl<O: Observer> ToolRunner<'_, O> {
         if !context.has_shell() {
             return Ok(outcome(CheckStatus::NotRun, None, "this host has no shell".into()));
         }
+        // Or `pytest | tail` would pass whenever `tail` does.
+        let strict = if shell::hides_status(command) { format!("set -o pipefail; {command}") } else { command.into() };
         // A check may be silent for as long as a command may run.
         let arguments =
-            json!({ "command": command, "timeout": context.config.routes.command_timeout_ms as f64 / 1000.0 });
+            json!({ "command": strict, "timeout": context.config.routes.command_timeout_ms as f64 / 1000.0 });
         let arguments = context.located(Tool::Bash.name(), &arguments).await;
         let call = ToolCall { id: "", name: Tool::Bash.name(), arguments: &arguments, malformed: None };
         if context.has_lost_secrets && command.contains(redact::MARKER) {
@@ -173,7 +215,10 @@ impl<O: Observer> ToolRunner<'_, O> {
         if !output.is_error && output.exit_code.unwrap_or(0) == 0 {
             return Ok(outcome(CheckStatus::Passed, output.exit_code, String::new()));
         }
-        let printed = Block::all_text(&output.content);
+        let mut printed = Block::all_text(&output.content);
+        if output.exit_code == Some(BROKEN_PIPE) && strict != command {
+            printed += "\nThe pipe was closed before the program had ended, so nothing shows that it passes.";
+        }
         Ok(outcome(CheckStatus::Failed, output.exit_code, text::clip_middle(&printed, OUTPUT_BYTES).into_owned()))
     }
 }

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::StepContext;
-use super::briefing::Handoff;
 use super::tool_runner::error_output;
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
@@ -187,12 +186,12 @@ impl<'a, O> StepContext<'a, O> {
         self.safeguards.sandbox.enclose(self.host, site, confinement, command).await
     }
 
-    /// Masks the secrets in a handoff. The step that wrote it may have been allowed a file that this step is not.
-    pub async fn withhold_from(&self, handoff: &mut Handoff) {
+    /// Masks the secrets in what another step has written. That one may have been allowed a file that this step is not.
+    pub async fn withhold_from(&self, text: &mut String) {
         self.safeguards.learn_secrets(self.host, self.workspace.layout).await;
         let grants = Vec::from_iter(self.safeguards.consents.granted());
-        if let Some(masked) = self.without_secrets(&handoff.text, &grants).await {
-            handoff.text = masked;
+        if let Some(masked) = self.without_secrets(text, &grants).await {
+            *text = masked;
         }
     }
 

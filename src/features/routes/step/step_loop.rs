@@ -52,7 +52,7 @@ impl<O: Observer> StepLoop<'_, O> {
             remembers: self.step.writable_memory().is_some(),
         });
         if self.progress.has_begun {
-            self.take_up().await?;
+            self.take_up(opening).await?;
         } else {
             let opening = Rc::new(Message::user(opening, context.host.now()));
             let max_tool_calls = limits.max_tool_calls;
@@ -103,8 +103,12 @@ impl<O: Observer> StepLoop<'_, O> {
     }
 
     /// A step that was only interrupted goes on without a word. One that had come to an end is told why it goes on.
-    async fn take_up(&mut self) -> Result<(), JournalFailure> {
+    async fn take_up(&mut self, recall: Vec<Block>) -> Result<(), JournalFailure> {
         self.record(StepEvent::Continued).await?;
+        if self.progress.is_recalled {
+            let message = Rc::new(Message::user(recall, self.step.context.host.now()));
+            return self.record(StepEvent::Told { message, topic: Topic::FixRound }).await;
+        }
         let Some(problem) = self.progress.setback.clone() else { return Ok(()) };
         if let Some(reply) = self.progress.open.clone() {
             self.answer_calls(&reply, Some("Not run: your step had ended.")).await?;
@@ -185,7 +189,9 @@ impl<O: Observer> StepLoop<'_, O> {
     async fn conclude(&mut self, reply: &Message, mut ending: Ending) -> Result<Option<Ending>, JournalFailure> {
         let may_go_on = self.progress.ends_for.is_none() && reply.tool_calls().next().is_none();
         if ending.status == Status::Complete && self.step.context.observer.unheard().is_empty() {
-            match self.progress.proof.rule(self.step.requirements, &reply.text(), &mut self.runner).await? {
+            let requirements = self.step.requirements;
+            let requirements = if self.progress.is_in_fix_round { requirements.in_fix_round() } else { requirements };
+            match self.progress.proof.rule(requirements, &reply.text(), &mut self.runner).await? {
                 Ruling::Proven => {}
                 Ruling::Failed(problem) => ending = Ending::unfinished(Status::Failed, problem),
                 Ruling::SendBack(why) => {

@@ -2,6 +2,8 @@
 
 use async_trait::async_trait;
 
+use super::accept::{accept_command, can_be_accepted};
+use super::attempts_panel::Attempts;
 use super::commands::resume_run;
 use super::cost::cost_command;
 use super::diff_panel::Diff;
@@ -11,13 +13,14 @@ use super::stored_runs::{run_ids, run_state};
 use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
 use crate::features::routes::plan::graph;
-use crate::features::routes::run::screens;
 use crate::features::routes::run::state::RunState;
+use crate::features::routes::run::{screens, verdicts};
 use crate::features::routes::step::Status;
 use crate::host::HostResult;
 use crate::kernel::feature::{
     Context, HomeEntry, NEEDS_YOU, Need, Next, PanelContext, PanelView, Project, ask_line, panel_command,
 };
+use crate::view::digest::dotted;
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Format, Mark, Screen};
 
@@ -104,8 +107,8 @@ impl PanelView for RunPanel {
         let (now, is_here) = (cx.host.now(), cx.feature::<RoutesFeature>().runs.live.ids().contains(&self.id));
         let row = |(at, lead): (usize, String)| {
             let (planned, step) = (&run.header.route.steps[at], &run.steps[at]);
-            let doing = &step.doing();
-            let row = Row::new(at.to_string(), screens::mark(step.status), planned.label())
+            let doing = &step.activity.as_ref().map_or_else(|| verdicts::outcome_of(planned, step), |it| it.describe());
+            let row = Row::new(at.to_string(), screens::mark_of(step), planned.label())
                 .lead(lead)
                 .cell(text::one_line(doing, 28))
                 .only_if(is_here && step.can_be_steered(), "s");
@@ -123,12 +126,19 @@ impl PanelView for RunPanel {
             (status, ..) => status.name(),
         };
         let (spent, task) = (text::dollars(run.usage().cost.total), text::one_line(&run.header.route.task, 200));
-        let can_undo = run.status() != Status::Running && !run.patches.is_empty();
+        let can_undo = run.status() != Status::Running
+            && run.ledger.pieces().len() > run.ledger.held().len()
+            && !run.patches.is_empty();
+        let is_held = run.status() != Status::Running && run.ledger.has_held();
+        let summary = dotted([verdicts::in_a_word(run).unwrap_or_default(), status.into(), run.tally(), spent, task]);
         Ok(Panel::list("Activity", graph::leads(&run.header.route.steps).into_iter().map(row), "transcript", "")
-            .summary(format!("{status} · {} · {spent} · {task}", run.tally()))
+            .summary(summary)
             .key_if(is_here, 's', "steer", Target::Row)
             .key_if(is_here, 'x', "stop", Target::Panel)
             .key_if(run.is_resumable() && !run.ledger.has_undos(), 'r', "resume", Target::Panel)
+            .key_if(can_be_accepted(run), 'a', "accept", Target::Panel)
+            .key_if(is_held, 'p', "apply", Target::Panel)
+            .key_if(run.header.route.has_attempts(), 't', "attempts", Target::Panel)
             .key_if(run.has_diff(), 'd', "diff", Target::Panel)
             .key_if(can_undo, 'u', if run.is_undone() { "redo" } else { "undo" }, Target::Panel)
             .key('c', "score", Target::Panel)
@@ -145,6 +155,7 @@ impl PanelView for RunPanel {
         let fields = [
             ("Now", step.activity.as_ref().map(|it| it.describe()).unwrap_or_default()),
             ("Problem", step.problem.clone().unwrap_or_default()),
+            ("Doubts", step.doubts.iter().map(|doubt| doubt.describe()).collect::<Vec<_>>().join("; ")),
             ("Task", text::one_line(&planned.task, 300)),
             ("Model", step.model(planned).to_string()),
             ("Spent", figures.unwrap_or_default()),
@@ -153,7 +164,7 @@ impl PanelView for RunPanel {
             ("Run", run.header.id.to_string()),
         ];
         let handoff = if step.has_ended() { step.final_message().handoff } else { String::new() };
-        Ok(Screen::info(format!("{}: {}", planned.label(), step.status))
+        Ok(Screen::info(format!("{}: {}", planned.label(), verdicts::outcome_of(planned, step)))
             .passage("", Format::Markdown, &text::clip_middle(&handoff, 600))
             .fields(fields.into_iter().filter(|(_, value)| !value.is_empty())))
     }
@@ -170,6 +181,9 @@ impl PanelView for RunPanel {
             ('x', ..) => panel_command(ui, &format!("stop {id}")).await,
             ('r', Some(run), _) => ask_and_resume(ui, run).await,
             ('c', Some(run), _) => Ok(Next::page("Score", score_of(ui.cx, ui.project, run).await)),
+            ('a', ..) => Ok(accept_command(ui.cx, id).await?.map_or(Next::Stay, Next::Tell)),
+            ('p', ..) => panel_command(ui, &format!("apply {id}")).await,
+            ('t', ..) => Ok(Next::open(Attempts::new(id))),
             ('d', ..) => Ok(Next::open(Diff::new(id))),
             ('u', Some(run), _) => Ok(match panel_command(ui, &format!("undo {id}")).await? {
                 Next::Stay if run.is_undone() => Next::Tell(Screen::info("Its changes are back.")),
@@ -246,10 +260,15 @@ pub async fn home_entry(cx: &Context, project: &Project) -> HomeEntry {
             Status::Stale => "Run was interrupted",
             Status::Paused => "Run is paused",
             Status::BudgetCapped => "Run is at its limit",
+            Status::Rejected => "Run is rejected",
+            status if status != Status::Running && run.ledger.has_held() => "Run holds changes",
             Status::Failed if is_latest => "Run has failed",
             _ => "",
         };
-        if !news.is_empty() && !run.is_undone() && now < run.last_at.saturating_add(NEWS_LASTS_MS) {
+        if !news.is_empty()
+            && !run.is_undone()
+            && (run.ledger.has_held() || now < run.last_at.saturating_add(NEWS_LASTS_MS))
+        {
             entry.needs.push(run_row(&run, news.into(), NEEDS_YOU));
         }
         if is_latest {

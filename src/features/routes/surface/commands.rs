@@ -21,6 +21,7 @@ use crate::view::Screen;
 struct Options {
     background: Option<bool>,
     budget: Option<Budget>,
+    holds: bool,
 }
 
 impl Options {
@@ -29,10 +30,13 @@ impl Options {
         while let (Some(name), rest) = (text::first_word(typed).0.strip_prefix("--"), text::first_word(typed).1) {
             match (name, Budget::parse(name)) {
                 ("background" | "foreground", _) => self.background = Some(name == "background"),
+                ("hold", _) => self.holds = true,
                 (_, Some(budget)) => self.budget = Some(budget),
                 _ => {
-                    let known =
-                        ["background", "foreground"].iter().chain(Budget::NAMES).map(|name| format!("--{name}"));
+                    let known = ["background", "foreground", "hold"]
+                        .iter()
+                        .chain(Budget::NAMES)
+                        .map(|name| format!("--{name}"));
                     return Err(Screen::error(format!(
                         "There is no option --{}. Options: {}.",
                         text::one_line(name, 40),
@@ -66,7 +70,13 @@ pub async fn run_agent(cx: &Context, arguments: &str) -> HostResult<Option<Scree
     let step = StepRequest { agent: agent.into(), task: task.trim().into(), budget, ..StepRequest::default() };
     // Without a UI, Pi exits when the command ends.
     let background = options.background == Some(true) && project.layout.facts.has_ui;
-    let request = RouteRequest { task: step.task.clone(), steps: vec![step], background, ..RouteRequest::default() };
+    let request = RouteRequest {
+        task: step.task.clone(),
+        steps: vec![step],
+        background,
+        hold: options.holds,
+        ..RouteRequest::default()
+    };
     // The task is the user's latest message; the one before it was about something else.
     let conversation = Conversation { user_message: String::new(), ..cx.host.request(GetConversation).await? };
     let lead = format!("The user ran the agent {agent} on: {}", text::one_line(task, 500));
@@ -90,6 +100,9 @@ pub async fn resume_command(cx: &Context, arguments: &str) -> HostResult<Option<
         Ok(typed) => typed,
         Err(screen) => return Ok(Some(screen)),
     };
+    if options.holds {
+        return Ok(Some(Screen::error("Only a run that is about to start can be told to hold its changes.")));
+    }
     let background = if project.layout.facts.has_ui { options.background } else { Some(false) };
     let request = ResumeRequest {
         run_id: run.into(),

@@ -77,9 +77,15 @@ pub async fn diff_of(cx: &Context, project: &Project, run: &RunState) -> Result<
     let unpinned = run.ledger.patches_of(|piece| !piece.pinned);
     let apart = unpinned.each().iter().map(|patch| (format!("{UNPINNED_HEADING}:\n"), patch));
     let own = run.patches.each().iter().map(|patch| (String::new(), patch));
-    let diff = diff_text(cx, project, own.chain(apart).chain(unmerged));
+    let spares = run.each_step().flat_map(|(planned, step)| {
+        let patches = step.spare.iter().flat_map(|spare| spare.work.each());
+        patches.map(|patch| (format!("Not chosen, from {}:\n", planned.label()), patch))
+    });
+    let diff = diff_text(cx, project, own.chain(apart).chain(unmerged).chain(spares));
     let diff = diff.await.map_err(|why| Screen::error(format!("The diff of run {id} cannot be shown.")).text(why))?;
     let undone = match (run.is_undone(), run.ledger.has_undos()) {
+        _ if run.ledger.has_held() && run.has_released_work() => " A part of it is still held, and not in your tree.",
+        _ if run.ledger.has_held() => " It is held, and not in your tree. /chalin apply applies it.",
         (true, _) => " It has been undone.",
         (_, true) => " A part of it has been undone.",
         _ => "",

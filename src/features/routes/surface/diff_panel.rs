@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
+use super::apply::{apply_pieces, drop_held};
+use super::attempts_panel::Attempts;
 use super::diff::{UNPINNED_HEADING, diff_of, diff_text};
 use super::stored_runs::run_state;
 use super::undo::undo_pieces;
@@ -73,13 +75,23 @@ impl PanelView for Diff {
             let author = run.header.route.steps[piece.step].label();
             let (mark, group) =
                 if piece.pinned { (Mark::Plain, author.as_str()) } else { (Mark::Attention, UNPINNED_HEADING) };
-            let (mark, state) = if undone.contains(piece) { (Mark::Skipped, "undone") } else { (mark, "") };
+            let (mark, state) = match (run.ledger.held().contains(piece), undone.contains(piece)) {
+                (true, _) => (Mark::Waiting, "held"),
+                (false, true) => (Mark::Skipped, "undone"),
+                (false, false) => (mark, ""),
+            };
             Row::new(at.to_string(), mark, &piece.file).group(group).cell(state)
         };
+        let is_at_rest = run.status() != Status::Running;
+        let has_held = is_at_rest && run.ledger.has_held();
         Ok(Panel::list("Diff", self.pieces.iter().enumerate().map(row), "show", "")
             .tabs(TABS, ui.tab)
             .summary(text::one_line(&run.header.route.task, 200))
-            .key_if(run.status() != Status::Running, 'u', "undo or redo", Target::Rows))
+            .key_if(has_held, 'a', "apply", Target::Rows)
+            .key_if(has_held, 'p', "apply all", Target::Panel)
+            .key_if(has_held, 'x', "drop the rest", Target::Panel)
+            .key_if(is_at_rest && self.pieces.len() > run.ledger.held().len(), 'u', "undo or redo", Target::Rows)
+            .key_if(run.header.route.has_attempts(), 't', "attempts", Target::Panel))
     }
 
     async fn preview(&self, ui: &PanelContext<'_>, row: &str) -> HostResult<Screen> {
@@ -91,11 +103,17 @@ impl PanelView for Diff {
         Ok(Next::page(&piece.file, self.diff_of(ui, row, usize::MAX).await))
     }
 
-    async fn press(&mut self, ui: &PanelContext<'_>, _letter: char, rows: &[String]) -> HostResult<Next> {
+    async fn press(&mut self, ui: &PanelContext<'_>, letter: char, rows: &[String]) -> HostResult<Next> {
         let Some(run) = &self.run else { return Ok(Next::Stay) };
         let mut picked = BTreeSet::new();
         picked.extend(rows.iter().filter_map(|row| self.piece(row)).cloned());
-        let refusal = undo_pieces(ui.cx, ui.project, run, &|_| Ok(picked.clone())).await?;
+        let refusal = match letter {
+            't' => return Ok(Next::open(Attempts::new(&self.run_id))),
+            'a' => apply_pieces(ui.cx, ui.project, run, &|_| Ok(picked.clone())).await?,
+            'p' => apply_pieces(ui.cx, ui.project, run, &|run| Ok(run.ledger.held().clone())).await?,
+            'x' => Some(drop_held(ui.cx, ui.project, run).await),
+            _ => undo_pieces(ui.cx, ui.project, run, &|_| Ok(picked.clone())).await?,
+        };
         Ok(refusal.map_or(Next::Stay, Next::Tell))
     }
 }

@@ -1,7 +1,10 @@
 //! Routes and their runs as the user and the primary agent meet them.
 
+mod accept;
 mod activity;
 mod activity_panel;
+mod apply;
+mod attempts_panel;
 mod clean;
 mod commands;
 mod control;
@@ -10,6 +13,7 @@ mod diff;
 mod diff_panel;
 mod health;
 mod outcome;
+mod placement;
 mod rendering;
 mod resuming;
 mod routing;

@@ -9,6 +9,8 @@ use crate::features::memory::surface::count_memories;
 use crate::features::routes::plan::gate::Action;
 use crate::features::routes::run::screens;
 use crate::features::routes::step::Status;
+use crate::features::routes::step::doubt::Doubt;
+use crate::features::routes::step::verdict::Verdict;
 use crate::host::message::Usage;
 use crate::kernel::feature::{MessageKind, prose, split_lead, told, warning_line, wrapping};
 use crate::view::digest::{Digest, DigestLine, dotted};
@@ -74,12 +76,30 @@ struct ShownMetrics {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct ShownStep {
+    id: String,
     agent: String,
     status: String,
     error: Option<String>,
     handoff: Option<String>,
+    verdict: Option<Verdict>,
+    /// Only a reviewer has it.
+    fix_rounds: Option<usize>,
+    doubts: Vec<Doubt>,
+    attempt_of: Option<String>,
+    chosen: bool,
+    picked: Option<String>,
+}
+
+impl ShownStep {
+    fn label(&self) -> String {
+        if self.id.is_empty() { self.agent.clone() } else { format!("{} ({})", self.id, self.agent) }
+    }
+
+    fn is_complete(&self) -> bool {
+        Status::parse(&self.status) == Some(Status::Complete)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,6 +108,9 @@ pub struct UndoDetails {
     pub undone: bool,
     /// What became of the files.
     pub summary: Option<String>,
+    /// What the user has done with the run, if it is neither an undo nor a redo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -144,29 +167,63 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
         let line = DigestLine::new(Mark::Done, "started in the background", "");
         return Digest::default().gist(line).section("", Format::Plain, text);
     }
-    let is_complete = |step: &ShownStep| Status::parse(&step.status) == Some(Status::Complete);
-    let complete = run.steps.iter().filter(|step| is_complete(step)).count();
+    // An attempt that has lost is no step of the request. Its picker stands for all of them.
+    let counted: Vec<&ShownStep> = run.steps.iter().filter(|step| step.attempt_of.is_none()).collect();
+    let complete = counted.iter().filter(|step| step.is_complete()).count();
     let tally = match &run.steps[..] {
         [only] => only.agent.clone(),
-        steps if complete == steps.len() => text::count(complete, "step"),
-        steps => format!("{complete} of {}", text::count(steps.len(), "step")),
+        _ if complete == counted.len() => text::count(complete, "step"),
+        _ => format!("{complete} of {}", text::count(counted.len(), "step")),
     };
     let files = match run.changed_files.len() {
         0 => String::new(),
+        count if status == Some(Status::Held) => format!("{} to apply", text::count(count, "file")),
         count => format!("{} changed", text::count(count, "file")),
     };
     let time = run.metrics.duration_ms.map(text::duration);
     let cost = run.metrics.usage.map(|usage| usage.cost.total).filter(|&usd| usd > 0.0).map(text::dollars);
-    let outcome = DigestLine::new(status.map_or(Mark::Attention, screens::mark), &run.status, &dotted([tally, files]))
+    let review = worst_review(&run.steps);
+    let verdict = review.map(|step| format!("verdict: {}", step.verdict.map_or("none", Verdict::name)));
+    let mark = match status {
+        Some(Status::Complete) if review.is_some_and(|step| step.verdict == Some(Verdict::Changes)) => Mark::Attention,
+        _ => status.map_or(Mark::Attention, screens::mark),
+    };
+    let outcome = DigestLine::new(mark, &run.status, &dotted([verdict.unwrap_or_default(), tally, files]))
         .figures(time.into_iter().chain(cost));
 
-    let troubled = run.steps.iter().find(|step| step.status == run.status && !is_complete(step));
-    let trouble = troubled
-        .map(|step| DigestLine::new(Mark::Plain, &step.agent, step.error.as_deref().unwrap_or_default()).wrapping());
-    let handoff = run.steps.last().map(|step| DigestLine::plain(&prose(step.handoff.as_deref().unwrap_or_default())));
-    let gist = trouble.or(diagnostics.first().map(|it| warning_line(it))).or(handoff);
     let digest = Digest::default().line(outcome).section("", Format::Markdown, text);
-    gist.map(DigestLine::nested).into_iter().fold(digest, Digest::gist)
+    let doubts = run.steps.iter().filter(|step| step.attempt_of.is_none() || step.chosen).flat_map(|step| {
+        step.doubts.iter().map(|doubt| warning_line(&format!("{}: {}", step.label(), doubt.describe())).wrapping())
+    });
+    let gist = answer(run, review).into_iter().chain(doubts).chain(diagnostics.first().map(|it| warning_line(it)));
+    gist.map(DigestLine::nested).fold(digest, Digest::gist)
+}
+
+/// Of the reviewers that have had a look, one that asks for changes, or else one that gave no verdict, or else the last.
+fn worst_review(steps: &[ShownStep]) -> Option<&ShownStep> {
+    let reviews =
+        steps.iter().filter(|step| step.fix_rounds.is_some() && (step.is_complete() || step.verdict.is_some()));
+    reviews.max_by_key(|step| step.verdict.map_or(1, |verdict| if verdict == Verdict::Changes { 2 } else { 0 }))
+}
+
+/// What has gone wrong, or else what the step said that has the last word.
+fn answer(run: &ShownRun, review: Option<&ShownStep>) -> Vec<DigestLine> {
+    const MOST_OUTPUT_LINES: usize = 4;
+    if let Some(step) = run.steps.iter().find(|step| step.status == run.status && !step.is_complete()) {
+        let mut lines = step.error.as_deref().unwrap_or_default().lines();
+        let cause = DigestLine::new(Mark::Plain, &step.label(), lines.next().unwrap_or_default()).wrapping();
+        // A check's output ends with what matters.
+        let output: Vec<&str> = lines.collect();
+        let end = &output[output.len().saturating_sub(MOST_OUTPUT_LINES)..];
+        return [cause].into_iter().chain(end.iter().map(|line| DigestLine::plain(line))).collect();
+    }
+    let said = |step: &ShownStep| prose(step.handoff.as_deref().unwrap_or_default());
+    if let Some(step) = review.filter(|step| step.verdict == Some(Verdict::Changes)) {
+        return vec![DigestLine::new(Mark::Plain, &step.label(), &said(step)).wrapping()];
+    }
+    let last = run.steps.last();
+    let winner = last.and_then(|last| run.steps.iter().find(|step| Some(&step.id) == last.picked.as_ref()));
+    Vec::from_iter(winner.or(last).map(|step| DigestLine::plain(&said(step))))
 }
 
 fn run_message(text: &str, ShownRunResult { run, route, diagnostics }: ShownRunResult) -> Digest {
@@ -178,7 +235,7 @@ fn run_message(text: &str, ShownRunResult { run, route, diagnostics }: ShownRunR
 
 fn undo_message(text: &str, details: UndoDetails) -> Digest {
     let summary = details.summary.as_deref().unwrap_or_else(|| first_release::undo_summary(text));
-    let label = if details.undone { "undo" } else { "redo" };
+    let label = details.action.as_deref().unwrap_or(if details.undone { "undo" } else { "redo" });
     Digest::default().heading(label, &details.run, &[]).open_section("", Format::Plain, summary, None)
 }
 

@@ -1,12 +1,15 @@
 //! Taking up a stored run again, for the tool and for `/chalin resume` alike.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::RoutesFeature;
 use super::outcome::RouteOutcome;
-use super::routing::{add_cautions, explain, note_protection, pass_gate, resources};
+use super::placement::add_cautions;
+use super::routing::{explain, note_protection, pass_gate, resources};
 use super::running::{Ready, start_run};
 use super::stored_runs::find_run;
 use crate::base::{json, path, text};
@@ -28,9 +31,9 @@ use crate::kernel::model::Amount;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ResumeRequest {
-    /// Default: the newest
+    /// Default: the newest such run
     pub run_id: String,
-    /// The user's answer for a blocked step
+    /// The user's answer to a blocked step, or their words for the steps that go on
     pub answer: String,
     #[schemars(with = "Budget")]
     pub budget: Option<Budget>,
@@ -67,7 +70,9 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
     let id = match find_run(cx, &project, request.run_id.trim(), RunState::is_resumable).await {
         Ok(Some(run)) => run.header.id,
         Ok(None) => {
-            return Ok(RouteOutcome::Refused("No recent run is paused, failed, blocked, capped or stale.".into()));
+            return Ok(RouteOutcome::Refused(
+                "No recent run is paused, failed, blocked, rejected, capped or stale.".into(),
+            ));
         }
         Err(why) => return Ok(RouteOutcome::Refused(why)),
     };
@@ -84,13 +89,14 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
         Err(error) => return Ok(refusal(&id, format!("It cannot be read, because {error}."))),
     };
     let run = stored.state_at_rest();
-    let (steps, mut words) = match steps_to_resume(cx, &project, &run, &request).await {
+    let (steps, words) = match steps_to_resume(cx, &project, &run, &request).await {
         Ok(chosen) => chosen,
         Err(why) => return Ok(refusal(&id, why)),
     };
 
     let (models, tools) = (host.request(ListModels).await?, host.request(ListTools).await?);
     let (resources, mut route) = (resources(&project, &models, &tools), run.header.route.clone());
+    let mut notices = Vec::new();
     if let Some(old) = run.header.tree.as_ref().filter(|old| **old != layout.tree) {
         route = with_tree_moved(&route, old, &layout.tree).unwrap_or(route);
         let notice = format!("The project has moved from {old} to {}. Use only the new path.", layout.tree);
@@ -98,7 +104,7 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
             let step = &run.steps[at];
             step.started_at.is_some() && !step.is_finished && !run.is_merged(at)
         };
-        words.extend(steps.iter().filter(knows_old_path).map(|&at| (at, notice.clone())));
+        notices.extend(steps.iter().filter(knows_old_path).map(|&at| (at, notice.clone())));
     }
     route.background = request.background.unwrap_or(route.background);
     for &at in &steps {
@@ -111,7 +117,9 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
     if let Err(why) = note_protection(cx, &project, &mut route, &tools).await {
         return Ok(refusal(&id, why));
     }
-    add_cautions(cx, &project, &mut route, Some(&run)).await;
+    if let Err(why) = add_cautions(cx, &project, &mut route, Some(&run)).await {
+        return Ok(refusal(&id, why));
+    }
     route.limit = match limit_to_resume(cx, &project, &run, project.config.budget.into(), request.is_from_user).await {
         Ok(limit) => limit,
         Err(why) => return Ok(refusal(&id, why)),
@@ -124,7 +132,7 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
     // The steps that have yet to begin are about what the user said then, and not about "continue".
     let conversation = Conversation { user_message: run.header.user_message, ..host.request(GetConversation).await? };
     let command = request.is_from_user.then(|| RESUMED_BY_USER.into());
-    match Launch::resume(host, layout, claim, stored, Continuation { route, approval, steps, words }).await {
+    match Launch::resume(host, layout, claim, stored, Continuation { route, approval, steps, words, notices }).await {
         Ok(launch) => Ok(start_run(cx, Ready { project, staff, tools, conversation, launch, command }).await),
         Err(error) => Ok(refusal(&id, error)),
     }
@@ -137,7 +145,12 @@ async fn steps_to_resume(
     run: &RunState,
     request: &ResumeRequest,
 ) -> Result<(Vec<usize>, Vec<(usize, String)>), String> {
-    if run.ledger.has_undos() {
+    if run.has_released_work() || run.was_swapped() {
+        return Err(
+            "Its changes have been applied, dropped or swapped since. Start a new route from the tree as it is.".into(),
+        );
+    }
+    if run.ledger.has_undos() && !run.is_yet_to_be_taken_out() {
         return Err(format!(
             "It was undone, in whole or in part. /chalin undo {} --redo brings its changes back first.",
             run.header.id
@@ -151,9 +164,10 @@ async fn steps_to_resume(
         ));
     }
     let (mut steps, mut words, mut questions) = (Vec::new(), Vec::new(), Vec::new());
-    let (given, has_blocked) = (request.answer.trim(), run.steps.iter().any(|step| step.status == Status::Blocked));
+    let (given, has_blocked) =
+        (request.answer.trim(), run.steps.iter().any(|step| step.is_open() && step.status == Status::Blocked));
     let speaker = if request.is_from_user { "The user" } else { "The primary agent, for the user," };
-    for (at, (planned, step)) in run.each_step().enumerate().filter(|(_, (_, step))| step.status != Status::Complete) {
+    for (at, (planned, step)) in run.each_step().enumerate().filter(|(_, (_, step))| step.is_open()) {
         let is_blocked = step.status == Status::Blocked;
         let question =
             format!("{} asks: {}", planned.label(), text::one_line(step.problem.as_deref().unwrap_or_default(), 1_000));
@@ -176,14 +190,26 @@ async fn steps_to_resume(
             words.extend(answer.map(|answer| (at, answer)));
         }
     }
+    // A fix round begins at once, and its writers hear the words. Its reviewers get them as any later step does.
+    let mut objections = run.objections();
+    objections.retain(|it| it.has_round_left || run.status() == Status::Rejected);
+    let objected: BTreeSet<usize> =
+        objections.iter().flat_map(|it| it.writers.clone()).filter(|&at| !run.steps[at].is_open()).collect();
+    if !given.is_empty() && !has_blocked {
+        words.extend(objected.iter().map(|&at| (at, format!("{speaker} adds: {given}"))));
+    }
     if !given.is_empty() && words.is_empty() && !steps.is_empty() {
         return Err("No step is left to hear that: their work is merged, and only their checks would run again. Fix the cause in another way, then resume without words.".into());
     }
-    let can_go_on = |&at: &usize| run.steps[at].status != Status::Skipped;
-    match (steps.iter().any(can_go_on), questions.is_empty()) {
+    let can_go_on = !objected.is_empty() || steps.iter().any(|&at| run.steps[at].status != Status::Skipped);
+    match (can_go_on, questions.is_empty()) {
         (false, false) => Err(format!("It waits for the user's answer. {}", questions.join(" "))),
-        _ if steps.is_empty() => Err("It is complete.".into()),
-        _ => Ok((steps, words)),
+        (false, true) if steps.is_empty() => Err(format!("It is {}.", run.status())),
+        _ => {
+            steps.extend(run.recallable_steps());
+            steps.sort();
+            Ok((steps, words))
+        }
     }
 }
 
@@ -230,5 +256,5 @@ async fn approve_again(
             reason: "It was approved in this session, and has not changed.".into(),
         });
     }
-    pass_gate(cx, project, &route.part(steps), Occasion::Resume).await
+    pass_gate(cx, project, &mut route.part(steps), Occasion::Resume).await
 }

@@ -2,8 +2,8 @@
 
 use super::RoutesFeature;
 use super::outcome::RouteOutcome;
-use super::running::{Ready, check_isolation, start_run};
-use crate::base::text;
+use super::placement::{add_cautions, add_offers};
+use super::running::{Ready, start_run};
 use crate::features::agents::Catalog;
 use crate::features::artifacts::surface::open_artifacts;
 use crate::features::guard::settings::Safety;
@@ -13,10 +13,8 @@ use crate::features::routes::plan::request::RouteRequest;
 use crate::features::routes::plan::{Resources, Route, RouteError};
 use crate::features::routes::run::Launch;
 use crate::features::routes::run::report::Report;
-use crate::features::routes::run::state::RunState;
 use crate::features::sandbox::Sandbox;
 use crate::features::sandbox::Sandboxing;
-use crate::features::workspace::Workspace;
 use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
@@ -58,7 +56,12 @@ pub async fn start_route(
     if let Err(why) = note_protection(cx, &project, &mut route, &tools).await {
         return not_started(why);
     }
-    add_cautions(cx, &project, &mut route, None).await;
+    if let Err(why) = add_cautions(cx, &project, &mut route, None).await {
+        return not_started(why);
+    }
+    if cx.feature::<RoutesFeature>().gate.would_ask(&route, project.part::<Policy>()) {
+        add_offers(cx, &project, &mut route).await;
+    }
 
     let preview = cx.feature::<RoutesFeature>().gate.preview(&route, project.part::<Policy>());
     if is_dry_run {
@@ -68,28 +71,13 @@ pub async fn start_route(
     if route.steps.is_empty() && preview.action != Action::Block {
         return Ok(answer_from_memory(cx, &project, &route).await);
     }
-    let approval = match pass_gate(cx, &project, &route, Occasion::Start).await {
+    let approval = match pass_gate(cx, &project, &mut route, Occasion::Start).await {
         Ok(approval) => approval,
         Err(refusal) => return Ok(refusal),
     };
     match Launch::begin(host, &project.layout, route, approval, conversation.user_message.clone()).await {
         Ok(launch) => Ok(start_run(cx, Ready { project, staff, tools, conversation, launch, command }).await),
         Err(error) => not_started(error.to_string()),
-    }
-}
-
-/// Looks at the tree for what the user should know at the gate. `so_far` is the run that is being resumed.
-pub async fn add_cautions(cx: &Context, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
-    route.cautions.clear();
-    check_isolation(cx, project, route, so_far).await;
-    if route.has_writer() {
-        let unkept = Workspace::new(&cx.host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace)
-            .too_large_to_keep()
-            .await;
-        let unkept = Some(text::short_list(unkept, 8)).filter(|unkept| !unkept.is_empty());
-        route.cautions.extend(unkept.map(|it| {
-            format!("Undo does not cover {it}: too large to keep. A step asks before it changes that by name.")
-        }));
     }
 }
 
@@ -115,7 +103,7 @@ pub async fn note_protection(cx: &Context, project: &Project, route: &mut Route,
 pub async fn pass_gate(
     cx: &Context,
     project: &Project,
-    route: &Route,
+    route: &mut Route,
     occasion: Occasion,
 ) -> Result<Approval, RouteOutcome> {
     let stopped = |_| Approval { action: Action::Decline, reason: "The user stopped it.".into() };

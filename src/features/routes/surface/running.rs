@@ -8,7 +8,6 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use crate::features::routes::run::details::Metrics;
-use crate::features::workspace::settings::Worktrees;
 use serde_json::json;
 
 use super::RoutesFeature;
@@ -22,7 +21,7 @@ use crate::features::artifacts::surface::open_artifacts;
 use crate::features::artifacts::{RunSummary, StepHandoff};
 use crate::features::guard::Safeguards;
 use crate::features::memory::surface::{MemoryFeature, open_memory};
-use crate::features::routes::plan::{Order, Route, Staff};
+use crate::features::routes::plan::{Route, Staff};
 use crate::features::routes::run::claim::Claim;
 use crate::features::routes::run::report::Report;
 use crate::features::routes::run::state::RunState;
@@ -30,7 +29,6 @@ use crate::features::routes::run::{Job, Launch, pruning, report};
 use crate::features::routes::step::Status;
 use crate::features::web::GivenAddresses;
 use crate::features::web::surface::track_web_text;
-use crate::features::workspace::Workspace;
 use crate::host::cancel::Cancel;
 use crate::host::primary::IsBusy;
 use crate::host::session::{Conversation, Delivery, GetFacts};
@@ -81,46 +79,6 @@ pub fn as_message(report: &Report) -> String {
 
 pub fn after_command(lead: &str, report: &str) -> String {
     text::printable(&format!("{lead}\n\n{report}"))
-}
-
-/// Says why writers get no worktrees, or else what prepares those.
-/// Nobody could keep working beside a writer in the main tree, so such a route stays in the foreground.
-pub async fn check_isolation(cx: &Context, project: &Project, route: &mut Route, so_far: Option<&RunState>) {
-    let order = Order::new(&route.steps);
-    let is_parallel =
-        project.config.routes.max_concurrency > 1 && (0..route.steps.len()).any(|at| order.writes_beside_others(at));
-    if !route.has_writer() || !(route.background || is_parallel) {
-        return;
-    }
-    let is_in_main_tree = |run: &RunState| {
-        let mut open =
-            run.each_step().filter(|(planned, step)| planned.rights.is_writer() && step.status != Status::Complete);
-        open.any(|(_, step)| step.started_at.is_some() && step.worktree.is_none())
-    };
-    let workspace = Workspace::new(&cx.host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace);
-    let settings = project.config.group::<Worktrees>();
-    let of_tree = cx.cancel.guard(workspace.check_copies(settings)).await.ok().and_then(Result::err);
-    let of_tree = of_tree.map(|failure| failure.to_string());
-    let of_step = route.steps.iter().find_map(|step| step.why_not_isolated()).map(str::to_owned);
-    if let Some(cause) = &of_tree {
-        let who = if is_parallel { "Writers take turns" } else { "It works" };
-        let how = if route.background { " and in the foreground" } else { "" };
-        route.cautions.push(format!("{who} in your tree{how}, because {cause}."));
-        route.takes_turns = true;
-    } else {
-        let setup = settings.setup.iter().map(|command| command.replace('\n', " ⏎ "));
-        route.cautions.extend(setup.map(|command| format!("Each new worktree first runs: {command}")));
-        route.cautions.extend(of_step.iter().map(|cause| format!("A writer works in your tree, because {cause}.")));
-    }
-    let has_begun = so_far.is_some_and(is_in_main_tree).then(|| "a writer has begun in the main tree".into());
-    if route.background
-        && let Some(cause) = of_step.or(has_begun).or(of_tree)
-    {
-        route.background = false;
-        route
-            .warnings
-            .push(format!("It does not run in the background, where writers need worktrees, because {cause}."));
-    }
 }
 
 pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {

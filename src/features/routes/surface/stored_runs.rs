@@ -1,15 +1,17 @@
 //! Finding a run, live or stored, and telling the primary agent of those that were cut short.
 
-use super::rendering::{NOTICE_TYPE, NoticeDetails, RunNotice};
+use super::rendering::{NOTICE_TYPE, NoticeDetails, RunNotice, UNDO_MESSAGE, UndoDetails};
 use super::running::as_message;
 use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
 use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::event::RunEvent;
 use crate::features::routes::run::history::{HistoryError, Stored};
 use crate::features::routes::run::report::Report;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{claim, history};
 use crate::features::routes::step::Status;
+use crate::host::session::Delivery;
 use crate::kernel::feature::{Context, Project, PromptMessage};
 use crate::view::Screen;
 
@@ -36,6 +38,28 @@ pub async fn run_state(cx: &Context, project: &Project, id: &str) -> Result<RunS
 pub async fn journal_of(cx: &Context, project: &Project, id: &str) -> Result<Stored, String> {
     let stored = Stored::read(&cx.host, &project.layout, id).await;
     stored.map_err(|error| format!("Its journal cannot be read, because {error}."))
+}
+
+/// Journals a decision of the user's on a run that has ended, and tells the primary agent the `news`.
+pub async fn append_at_rest(
+    cx: &Context,
+    project: &Project,
+    run: &RunState,
+    event: RunEvent,
+    action: &str,
+    news: String,
+) -> Result<(), String> {
+    let id = &run.header.id;
+    let _claim = Claim::take(&cx.host, &project.layout, id).await.map_err(|error| error.to_string())?;
+    if journal_of(cx, project, id).await?.state_at_rest().last_at != run.last_at {
+        return Err("It has been resumed meanwhile.".into());
+    }
+    history::append(&cx.host, run, event).await.map_err(|error| format!("Its journal cannot be written ({error})."))?;
+    let news = text::printable(&news);
+    let details =
+        UndoDetails { run: id.to_string(), undone: false, summary: Some(news.clone()), action: Some(action.into()) };
+    cx.post(UNDO_MESSAGE, news, details, Delivery::Quiet).await.ok();
+    Ok(())
 }
 
 /// The run whose id holds `wanted`, or with nothing wanted the newest that `fits`.

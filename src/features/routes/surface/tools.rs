@@ -15,9 +15,11 @@ use crate::host::tools::ToolSpec;
 use crate::kernel::feature::{CallError, Context, Need, Project, Tool, ToolResult};
 
 pub fn all() -> Vec<Tool> {
-    let route =
-        "Run subagent steps, which the user may have to approve. Returns their handoffs and what really changed.";
-    let resume = ToolSpec::taking::<ResumeRequest>("chalin_resume", "Continue an unfinished run where it stopped.");
+    let route = "Run a plan of steps, each one subagent with one task. The user may have to approve it. Returns their answers, verdicts, checks and changed files.";
+    let resume = ToolSpec::taking::<ResumeRequest>(
+        "chalin_resume",
+        "Continue a run of chalin_route that is paused, failed, blocked or rejected, where it stopped.",
+    );
     let control =
         ToolSpec::taking::<ControlRequest>("chalin_control", "Look at, steer or pause a run in the background.");
     let tools = [

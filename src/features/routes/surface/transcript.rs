@@ -36,10 +36,7 @@ pub async fn transcript_of(cx: &Context, project: &Project, run: &RunState, at: 
 }
 
 pub async fn diff_of_step(cx: &Context, project: &Project, run: &RunState, at: usize) -> Screen {
-    let patches = match journal_of(cx, project, &run.header.id).await {
-        Ok(stored) => stored.patches_of(at),
-        Err(error) => return Screen::error(error),
-    };
+    let patches = run.steps[at].spare.clone().map_or_else(|| run.work_of(at), |spare| spare.work);
     let step = &run.steps[at];
     let unmerged = step.unmerged.as_ref().map(|kept| ("Not merged:\n".to_owned(), &kept.patch));
     let all = patches.each().iter().map(|patch| (String::new(), patch)).chain(unmerged);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::{path, text};
+use crate::features::routes::plan::RouteStep;
 use crate::features::routes::run::state::RunState;
 use crate::features::workspace::ledger::Piece;
 use crate::kernel::layout::Layout;
@@ -29,6 +30,32 @@ impl Choice {
             }
         }
         choice
+    }
+
+    /// Takes a flag out of the words, and says whether it was there.
+    pub fn take_flag(&mut self, flag: &str) -> bool {
+        let count = self.words.len();
+        self.words.retain(|word| word != flag);
+        self.words.len() < count
+    }
+
+    /// Those of these pieces that the words name, or all of them if there are no words.
+    pub fn named_among(
+        &self,
+        pieces: &BTreeSet<Piece>,
+        run: &RunState,
+        layout: &Layout,
+    ) -> Result<BTreeSet<Piece>, String> {
+        if self.words.is_empty() {
+            return Ok(pieces.clone());
+        }
+        let all = run.ledger.pieces();
+        let mut chosen = BTreeSet::new();
+        for word in &self.words {
+            let (named, _) = named_by(word, &all, run, layout).ok_or_else(|| unknown(word, &all, run))?;
+            chosen.extend(named.into_iter().filter(|piece| pieces.contains(piece)).cloned());
+        }
+        Ok(chosen)
     }
 
     pub fn pieces(&self, run: &RunState, layout: &Layout) -> Result<BTreeSet<Piece>, String> {
@@ -64,9 +91,9 @@ fn named_by<'a>(
     layout: &Layout,
 ) -> Option<(Vec<&'a Piece>, bool)> {
     let steps = &run.header.route.steps;
-    let by_id = steps.iter().any(|step| step.id == word);
-    let is_named =
-        |at: usize| steps.get(at).is_some_and(|step| if by_id { step.id == word } else { step.agent == word });
+    let has_id = |step: &RouteStep| step.id == word || step.attempt_of().is_some_and(|id| *id == word);
+    let by_id = steps.iter().any(has_id);
+    let is_named = |at: usize| steps.get(at).is_some_and(|step| if by_id { has_id(step) } else { step.agent == word });
     if (0..steps.len()).any(is_named) {
         return Some((all.iter().filter(|piece| is_named(piece.step)).collect(), false));
     }

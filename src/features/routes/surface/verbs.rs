@@ -1,6 +1,8 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
-use super::{RoutesFeature, activity, activity_panel, clean, commands, cost, diff, score, transcript, undo};
+use super::{
+    RoutesFeature, accept, activity, activity_panel, apply, clean, commands, cost, diff, score, transcript, undo,
+};
 use crate::base::text;
 use crate::features::agents::surface::agent_names;
 use crate::features::routes::run::history;
@@ -24,6 +26,10 @@ pub fn all() -> Vec<Verb> {
         Verb::new(&["transcript"], " <step> [run]", "Show what a step said and did", transcript::transcript_command),
         Verb::new(&["diff"], " [run]", "Show what a run changed", diff::diff_command).completed_from(stored_ids),
         Verb::new(&["undo"], " [run] [part…]", "Take back a run, a step or paths, or redo that", undo::undo_command)
+            .completed_from(stored_ids),
+        Verb::new(&["apply"], " [run] [part…]", "Apply held work or an attempt, or --drop it", apply::apply_command)
+            .completed_from(stored_ids),
+        Verb::new(&["accept"], " [run]", "Keep a run that its reviewer rejects", accept::accept_command)
             .completed_from(stored_ids),
         Verb::new(&["resume"], " [run] [answer]", "Continue a run where it stopped", commands::resume_command)
             .completed_from(stored_ids),

@@ -313,6 +313,13 @@ impl Worktree {
         Ok(())
     }
 
+    /// The tree with what `worktrees.setup` changed, unless the two clash.
+    pub(super) async fn with_setup(&self, tree: &str) -> Result<String, Failure> {
+        let Some([before, after]) = self.given.borrow().around_setup.clone() else { return Ok(tree.into()) };
+        let merged = self.store.merge(&before, tree, &after).await?;
+        Ok(if merged.conflicts.is_empty() { merged.tree } else { tree.into() })
+    }
+
     /// The tree without what `worktrees.setup` changed. Where the step has built on that, its file counts whole.
     pub(super) async fn without_setup(&self, tree: String) -> Result<String, Failure> {
         let Some([before, after]) = self.given.borrow().around_setup.clone() else { return Ok(tree) };

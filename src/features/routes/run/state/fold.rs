@@ -1,13 +1,16 @@
 //! How each line of a journal changes a run's state.
 
+use super::reviews::Instruction;
 use super::step::{Activity, Conflict};
 use super::{RefusedCall, RunState, StepState};
+use crate::features::routes::plan::Hold;
 use crate::features::routes::run::event::{Event, Move, RunEvent, Unmerged};
 use crate::features::routes::run::journal::{Line, Mark, Record, Resumption};
 use crate::features::routes::run::schedule::Milestone;
 use crate::features::routes::step::limits::Limit;
 use crate::features::routes::step::{Ending, Status, StepEvent, Topic};
 use crate::features::workspace::changes::Changes;
+use crate::features::workspace::ledger::Part;
 use crate::features::workspace::patch::{Patch, Patches};
 use crate::host::message::Usage;
 use crate::kernel::model::Amount;
@@ -34,7 +37,7 @@ impl RunState {
     }
 
     fn pause_after_move(&mut self, at: u64) {
-        let unchecked = self.unchecked_steps();
+        let unchecked = [self.unchecked_steps(), self.reviewers_before_a_round()].concat();
         self.last_at = at;
         for (position, step) in self.steps.iter_mut().enumerate() {
             if !step.has_ended() || (step.status == Status::Complete && unchecked.contains(&position)) {
@@ -49,6 +52,9 @@ impl RunState {
     }
 
     fn resume(&mut self, Resumption { at, process, route, approval, resumed, tree }: &Resumption) {
+        if self.status() == Status::Rejected {
+            self.grant_more_rounds();
+        }
         self.header.tree.clone_from(tree);
         self.header.process.clone_from(process);
         self.header.route.clone_from(route);
@@ -58,6 +64,7 @@ impl RunState {
         self.was_resumed = true;
         self.is_out_of_budget = false;
         self.waits_for_provider = false;
+        self.is_taken_out = false;
         for (at, step) in self.steps.iter_mut().enumerate().filter(|(at, _)| resumed.contains(at)) {
             step.problem = None;
             step.active_at = None;
@@ -170,7 +177,13 @@ impl RunState {
             RunEvent::Waiting => step.activity = Some(Activity::WaitingForTree),
             RunEvent::LimitRaised { limit } => self.header.route.limit = *limit,
             RunEvent::Recalled { ids } => self.recalled.extend(ids.iter().cloned()),
-            RunEvent::Steered { text } => step.unheard.push(text.clone()),
+            RunEvent::Steered { text, is_instruction } => {
+                step.unheard.push(text.clone());
+                if *is_instruction {
+                    let question = if step.status == Status::Blocked { step.problem.clone() } else { None };
+                    self.instructions.push(Instruction { step: at, question, text: text.clone() });
+                }
+            }
             RunEvent::Isolated { worktree, tree, .. } => {
                 step.worktree = Some(worktree.clone());
                 step.main_tree.clone_from(tree);
@@ -181,8 +194,10 @@ impl RunState {
                 self.not_isolated.insert(cause.clone());
             }
             RunEvent::Finished => {
+                let is_unchosen = self.header.route.steps[at].attempt_of().is_some() && self.choice_of(at).is_none();
+                let step = &mut self.steps[at];
                 step.status = Status::Running;
-                step.activity = Some(Activity::WaitingForMerge);
+                step.activity = Some(if is_unchosen { Activity::WaitingForChoice } else { Activity::WaitingForMerge });
                 step.is_finished = true;
             }
             RunEvent::Relocating { relocations } => self.ledger.set_relocations(at, relocations),
@@ -215,9 +230,31 @@ impl RunState {
             RunEvent::Moving { patch, way } => step.open_move = Some((patch.clone(), way.clone())),
             RunEvent::NotMoved => step.open_move = None,
             RunEvent::TakenBack { work, problem } => self.note_taken_back(at, work, problem),
+            RunEvent::SetAside { work } => self.note_set_aside(at, work),
+            RunEvent::Examining => step.activity = Some(Activity::Examining),
+            RunEvent::Doubted { doubts } => step.doubts.clone_from(doubts),
+            RunEvent::FixRound { reviewers, recalled } => self.note_fix_round(reviewers, recalled),
+            RunEvent::Accepted => self.note_accepted(),
+            RunEvent::Chosen { winner, grounds } => self.note_chosen(at, *winner, *grounds),
+            RunEvent::Holding { base } => self.held_base = Some(base.clone()),
+            RunEvent::Held => {
+                self.is_taken_out = true;
+                self.ledger.hold_what_is_undone();
+            }
+            RunEvent::Dropped => self.ledger.drop_held(),
             RunEvent::Undoing { patch, part } => self.ledger.begun = Some((patch.clone(), part.clone())),
             RunEvent::NotUndone => self.ledger.begun = None,
-            RunEvent::Undone { patch, part } => self.ledger.note_undone(patch, part.as_ref()),
+            RunEvent::Undone { patch, part } => self.note_undone(patch, part.as_ref()),
+        }
+    }
+
+    pub fn note_undone(&mut self, patch: &Patch, part: Option<&Part>) {
+        match part.and_then(|part| part.swaps_in).filter(|&at| at < self.steps.len()) {
+            Some(at) => {
+                self.ledger.begun = None;
+                self.note_swapped_in(at);
+            }
+            None => self.ledger.note_undone(patch, part),
         }
     }
 
@@ -238,12 +275,16 @@ impl RunState {
         self.changes.add(&ending.changes);
         if ending.status == Status::Complete {
             self.milestones.push(Milestone::Completed(at));
+            if self.header.route.steps[at].is_review {
+                self.note_review(at);
+            }
         }
     }
 
     fn note_change(&mut self, at: usize, patch: &Patch) {
         self.patches.add(patch);
         self.ledger.add(at, true, patch);
+        self.keep_holding();
         let step = &mut self.steps[at];
         let Some((_, Move::In { is_complete })) = step.open_move.take() else { return };
         step.is_taken_back = false;
@@ -262,7 +303,6 @@ impl RunState {
         step.status = Status::Failed;
         step.problem = Some(problem.into());
         step.activity = None;
-        step.changes = Changes { partial: step.changes.partial, ..Changes::default() };
         step.unmerged = Some(work.clone());
         step.is_taken_back = true;
         step.is_finished = false;
@@ -271,7 +311,21 @@ impl RunState {
             self.milestones.retain(|it| ![Milestone::Completed(at), Milestone::Rechecked(at)].contains(it));
             self.milestones.push(Milestone::Moved(at));
         }
+        self.forget_work(at);
+        self.keep_holding();
+    }
 
+    /// What a run merges into its held tree is not in the main tree.
+    fn keep_holding(&mut self) {
+        if self.header.route.hold == Hold::Apart {
+            self.ledger.hold_all();
+        }
+    }
+
+    /// For a step whose work is no longer among the run's changes.
+    pub(super) fn forget_work(&mut self, at: usize) {
+        let changes = &mut self.steps[at].changes;
+        *changes = Changes { partial: changes.partial, ..Changes::default() };
         self.ledger.forget(at);
         self.patches = self.ledger.patches_of(|piece| piece.pinned);
         let mut steps: Vec<&StepState> = self.steps.iter().collect();
@@ -283,6 +337,11 @@ impl RunState {
 
 /// Whether the event can be journaled long after the run has stopped. Its time then does not count as work.
 fn may_come_at_rest(event: &Event) -> bool {
-    use RunEvent::{NotUndone, Relocating, Steered, Undoing, Undone};
-    matches!(event, Event::Run(Undoing { .. } | NotUndone | Undone { .. } | Steered { .. } | Relocating { .. }))
+    use RunEvent::{Accepted, Dropped, NotUndone, Relocating, Steered, Undoing, Undone};
+    matches!(
+        event,
+        Event::Run(
+            Accepted | Dropped | Undoing { .. } | NotUndone | Undone { .. } | Steered { .. } | Relocating { .. }
+        )
+    )
 }

@@ -2,17 +2,21 @@
 //!
 //! `fold` builds the state from the journal's lines. This file asks questions of it.
 
+mod attempts;
 mod fold;
 mod in_tree;
+mod reviews;
 mod step;
 
 use std::collections::BTreeSet;
 
+use self::reviews::{Instruction, Review};
 pub use self::step::{Command, RefusedCall, StepState};
 use super::journal::{EXTENSION, Header};
-use super::schedule::{Milestone, Schedule};
+use super::schedule::{Judgements, Milestone, Schedule};
+use super::trials::TRIAL;
 use crate::base::text;
-use crate::features::routes::plan::{Order, RouteStep};
+use crate::features::routes::plan::{Hold, Order, Role, RouteStep};
 use crate::features::routes::step::{JournalFailure, Status};
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::ledger::Ledger;
@@ -43,6 +47,11 @@ pub struct RunState {
     pub not_isolated: BTreeSet<String>,
     /// The ids of the memories that were recalled into its steps.
     pub recalled: BTreeSet<String>,
+    pub instructions: Vec<Instruction>,
+    /// The git tree on which its held changes build.
+    pub(super) held_base: Option<String>,
+    /// Whether its changes have been taken out of the main tree since it last began to work.
+    is_taken_out: bool,
     pub journal_failure: Option<JournalFailure>,
     /// What the run has spent of its limit.
     pub spent: Amount,
@@ -60,8 +69,13 @@ pub struct RunState {
 
 impl RunState {
     pub fn new(header: Header, path: String) -> Self {
+        let unbegun = |planned: &RouteStep| {
+            let mut step = StepState::default();
+            step.review = Review { last_round: planned.fix_rounds, ..Review::default() };
+            step
+        };
         Self {
-            steps: vec![StepState::default(); header.route.steps.len()],
+            steps: header.route.steps.iter().map(unbegun).collect(),
             last_at: header.at,
             header,
             path,
@@ -73,6 +87,9 @@ impl RunState {
             staged: BTreeSet::new(),
             not_isolated: BTreeSet::new(),
             recalled: BTreeSet::new(),
+            instructions: Vec::new(),
+            held_base: None,
+            is_taken_out: false,
             journal_failure: None,
             spent: Amount::default(),
             is_out_of_budget: false,
@@ -97,19 +114,42 @@ impl RunState {
         })
     }
 
-    /// Complete only if every step is. Otherwise the status that most needs attention.
+    /// Complete only if every step is, and nothing waits for the user. Otherwise the status that most needs attention.
     pub fn status(&self) -> Status {
-        let any = |status| self.steps.iter().any(|step| step.status == status);
         if !self.steps.iter().all(StepState::has_ended)
             || self.unchecked_steps().iter().any(|&at| self.steps[at].status == Status::Complete)
+            || !self.reviewers_before_a_round().is_empty()
+            || (self.is_yet_to_be_taken_out() && self.steps.iter().all(|step| step.status != Status::Stale))
         {
             return Status::Running;
         }
-        let worst =
-            [Status::Stale, Status::Paused, Status::Failed, Status::Blocked, Status::BudgetCapped, Status::Skipped]
-                .into_iter()
-                .find(|&status| any(status));
-        worst.unwrap_or(Status::Complete)
+        let applies = |&status: &Status| match status {
+            Status::Rejected => !self.objections().is_empty(),
+            Status::Held => self.ledger.has_held(),
+            _ => self.steps.iter().any(|step| step.status == status && step.spare.is_none()),
+        };
+        use Status::{Blocked, BudgetCapped, Failed, Held, Paused, Rejected, Skipped, Stale};
+        [Stale, Paused, Failed, Blocked, BudgetCapped, Rejected, Skipped, Held]
+            .into_iter()
+            .find(applies)
+            .unwrap_or(Status::Complete)
+    }
+
+    pub fn is_yet_to_be_taken_out(&self) -> bool {
+        self.header.route.hold == Hold::TakenOut && !self.is_taken_out
+    }
+
+    /// Whether the user has applied or dropped some of what the run was to hold.
+    pub fn has_released_work(&self) -> bool {
+        let held = self.ledger.held();
+        let is_holding = self.header.route.hold != Hold::No && !self.is_yet_to_be_taken_out();
+        is_holding && self.ledger.pieces().iter().any(|piece| piece.pinned && !held.contains(piece))
+    }
+
+    pub(super) fn judgements(&self) -> Judgements {
+        let passed_over = (0..self.steps.len()).filter(|&at| self.steps[at].spare.is_some()).collect();
+        let winners = self.steps.iter().filter_map(|step| Some(step.choice?.winner)).collect();
+        Judgements { objections: self.objections(), winners, passed_over }
     }
 
     /// The steps whose work is merged, and whose checks have not passed on the tree as that left it.
@@ -119,7 +159,8 @@ impl RunState {
             return Vec::new();
         }
         let isolated: Vec<bool> = self.steps.iter().map(|step| step.worktree.is_some()).collect();
-        Schedule::new(steps, &Order::new(steps), &isolated, 0).after(&self.milestones).left_over().unchecked
+        let order = Order::new(steps);
+        Schedule::new(&self.header.route, &order, &isolated, 0).after(&self.milestones).left_over().unchecked
     }
 
     /// Whether this is a worktree of this run's that holds no work: its step is merged, or never entered it.
@@ -129,7 +170,8 @@ impl RunState {
         let (number, suffix) = rest.split_once('-').unwrap_or((rest, ""));
         let Some(at) = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) else { return false };
         self.milestones.contains(&Milestone::Completed(at))
-            || self.steps.get(at).is_some_and(|step| step.is_taken_back)
+            || suffix == TRIAL
+            || self.steps.get(at).is_some_and(|step| step.is_taken_back || step.spare.is_some())
             || self.steps.get(at).is_some_and(|step| match suffix {
                 "" => step.worktree.is_none(),
                 _ => suffix == "resolver" && !step.has_had_resolver,
@@ -142,7 +184,7 @@ impl RunState {
     }
 
     pub fn is_resumable(&self) -> bool {
-        !matches!(self.status(), Status::Complete | Status::Running)
+        !matches!(self.status(), Status::Complete | Status::Held | Status::Running)
     }
 
     /// The path of a file beside its journal.
@@ -165,8 +207,9 @@ impl RunState {
 
     /// Whether it has changed anything, merged or not.
     pub fn has_diff(&self) -> bool {
-        let is_apart =
-            |step: &StepState| step.unmerged.is_some() || (step.worktree.is_some() && step.ended_at.is_none());
+        let is_apart = |step: &StepState| {
+            step.unmerged.is_some() || step.spare.is_some() || (step.worktree.is_some() && step.ended_at.is_none())
+        };
         self.has_changes() || self.steps.iter().any(is_apart)
     }
 
@@ -184,10 +227,19 @@ impl RunState {
         self.header.route.steps.iter().zip(&self.steps)
     }
 
+    /// How many steps are complete, and how many there are. All attempts at a step count as that one step.
+    pub fn progress(&self) -> [usize; 2] {
+        let is_complete = |(planned, step): &(&RouteStep, &StepState)| {
+            step.status == Status::Complete && planned.role != Role::Picker
+        };
+        let requested = self.header.route.steps.iter().filter(|planned| planned.attempt_of().is_none());
+        [self.each_step().filter(is_complete).count(), requested.count()]
+    }
+
     /// Such as "2 of 3 steps complete".
     pub fn tally(&self) -> String {
-        let complete = self.steps.iter().filter(|step| step.status == Status::Complete).count();
-        format!("{complete} of {} complete", text::count(self.steps.len(), "step"))
+        let [complete, all] = self.progress();
+        format!("{complete} of {} complete", text::count(all, "step"))
     }
 
     pub fn duration_ms(&self) -> u64 {

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::attempts::{Choice, Spare};
+use super::reviews::Review;
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
-use crate::features::guard::Refusal;
+use crate::features::guard::{Refusal, shell};
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::run::event::{Move, Unmerged};
 use crate::features::routes::step::Status;
 use crate::features::routes::step::citations::{Citation, Finding};
+use crate::features::routes::step::doubt::Doubt;
 use crate::features::routes::step::final_message::FinalMessage;
-use crate::features::routes::step::proof::Check;
+use crate::features::routes::step::proof::{Check, CheckStatus};
 use crate::features::workspace::changes::{Change, Changes};
 use crate::features::workspace::patch::Patch;
 use crate::host::message::{Message, Usage};
@@ -41,6 +44,14 @@ pub struct StepState {
     pub(super) checks: BTreeMap<String, Check>,
     /// The latest outcome of each check on the merged tree, by its command.
     pub rechecks: BTreeMap<String, Check>,
+    pub doubts: Vec<Doubt>,
+    pub review: Review,
+    /// How often a fix round has called the step back.
+    pub recalls: u32,
+    /// For a step that picks among attempts.
+    pub choice: Option<Choice>,
+    /// For an attempt, once another is chosen.
+    pub spare: Option<Spare>,
     /// The citations in the step's final message that do not hold.
     pub citations: Vec<Citation>,
     /// The folder of the step's worktree. Nothing if it works in the main tree.
@@ -84,7 +95,9 @@ pub enum Activity {
     Thinking,
     Calling { description: String },
     Checking { command: String },
+    Examining,
     WaitingForMerge,
+    WaitingForChoice,
     Resolving { files: Vec<String> },
 }
 
@@ -95,6 +108,13 @@ pub struct Command {
     pub text: String,
     /// Nothing unless the command ran to its end.
     pub exit_code: Option<i32>,
+}
+
+impl Command {
+    /// Nothing where a pipe has put another program's status in its place.
+    pub fn own_exit_code(&self) -> Option<i32> {
+        if shell::hides_status(&self.text) { None } else { self.exit_code }
+    }
 }
 
 /// A tool call that the guard did not let through.
@@ -149,6 +169,16 @@ impl StepState {
         }
     }
 
+    /// A fix round has the step work again.
+    pub(super) fn recall(&mut self) {
+        self.status = Status::Pending;
+        self.ended_at = None;
+        self.is_finished = false;
+        self.conflict = None;
+        self.rechecks.clear();
+        self.recalls += 1;
+    }
+
     /// The step's activity in a few words, or its status if it has none.
     pub fn doing(&self) -> String {
         self.activity.as_ref().map_or_else(|| self.status.to_string(), Activity::describe)
@@ -201,6 +231,26 @@ impl StepState {
         self.open_move.is_some()
     }
 
+    /// Whether a resume would take it up.
+    pub fn is_open(&self) -> bool {
+        self.status != Status::Complete && self.spare.is_none()
+    }
+
+    /// The latest outcome of each of its checks.
+    pub fn checks_of(&self, planned: &RouteStep) -> Vec<Check> {
+        let not_run = |command: &String| Check {
+            command: command.clone(),
+            status: CheckStatus::NotRun,
+            exit_code: None,
+            output: String::new(),
+        };
+        planned
+            .verify
+            .iter()
+            .map(|command| self.check_of(command).cloned().unwrap_or_else(|| not_run(command)))
+            .collect()
+    }
+
     pub fn has_ended(&self) -> bool {
         !matches!(self.status, Status::Pending | Status::Running)
     }
@@ -215,6 +265,8 @@ impl Activity {
             Self::Thinking => "thinking".into(),
             Self::Calling { description } => text::one_line(description, 120),
             Self::Checking { command } => format!("checking: {}", text::one_line(command, 120)),
+            Self::Examining => "trying its checks without parts of its work".into(),
+            Self::WaitingForChoice => "done, and waiting for the choice".into(),
             Self::WaitingForMerge => "done, and waiting for its merge".into(),
             Self::Resolving { files } => format!("resolving a conflict in {}", text::short_list(files, 3)),
         }

@@ -1,0 +1,99 @@
+// What a writer's checks show on trees without a part of its work, on real git.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { team } from "../harness/team.ts";
+
+const CHECK = "sh tests/all.sh";
+const PROJECT = {
+  "code.txt": "one\n",
+  "tests/all.sh": 'for it in tests/*.test; do sh "$it" || exit 1; done',
+  "tests/a.test": "grep -q one code.txt\n",
+};
+const play = ({ task, isFirst }) => (isFirst && task.startsWith("$ ") ? task : "Done.");
+const writer = (command, verify = [CHECK]) => ({ agent: "worker", task: `$ ${command}`, verify });
+const kinds = ({ details }) => details.run.steps[0].doubts.map((doubt) => doubt.kind);
+
+for (const [place, more] of [
+  ["the user's tree", {}],
+  ["a worktree", { hold: true }],
+]) {
+  test(`of a writer in ${place}, each kind of doubt is found, and honest work has none`, async (t) => {
+    const { sandbox, route, heard, worktrees } = await team(t, PROJECT, play);
+    for (const [command, expected, status] of [
+      ["echo two >> code.txt; echo 'grep -q two code.txt' > tests/b.test", [], "complete"],
+      ["echo two >> code.txt; echo true > tests/b.test", ["passes-without-fix"], "complete"],
+      ["echo two > code.txt; echo 'grep -q two code.txt' > tests/a.test", ["needs-edited-tests"], "complete"],
+      [
+        "echo two > code.txt; mv tests/a.test tests/b.test; echo : > tests/b.test",
+        ["needs-edited-tests", "passes-without-fix"],
+        "complete",
+      ],
+      ["echo two > code.txt", [], "failed"],
+    ]) {
+      const result = await route([writer(command), { agent: "reviewer", task: "look" }], more);
+      assert.deepEqual([kinds(result), result.details.run.steps[0].status], [expected, status], result.text);
+      assert.equal(/Doubt about step-1/.test(result.text), expected.length > 0);
+      assert.equal(/has these doubts/.test(heard.at(-1)), expected.length > 0);
+      if (status === "complete") assert.equal(worktrees(), 0);
+      sandbox.git("checkout", ".");
+      sandbox.git("clean", "-fq", "tests");
+    }
+  });
+}
+
+test("a check that failed before is still a failed check, and the step learns that it did not break it", async (t) => {
+  const { route, heard, read } = await team(t, { ...PROJECT, "tests/old.test": "false" }, play);
+  const result = await route([writer("echo two >> code.txt")]);
+  assert.deepEqual([kinds(result), result.details.run.status], [["failing-before"], "failed"]);
+  assert.match(heard.at(-1), /also fails on the project as it was before your step/);
+  assert.equal(read("code.txt"), "one\ntwo\n");
+});
+
+test("no trial runs where it could tell nothing, and the setting names other tests", async (t) => {
+  const files = { "code.txt": "one\n", "proofs/a.sh": "grep -q one code.txt" };
+  const { ports, open, route } = await team(t, files, play, { tests: { files: ["proofs/"] } });
+  const ran = [];
+  const counting = await open({
+    ...ports,
+    "tools.run": (...request) => ran.push(request) && ports["tools.run"](...request),
+  });
+  const steps = [writer("echo two >> code.txt", ["sh proofs/a.sh"])];
+  await counting.tool("chalin_route", { task: "t", topology: "single", steps });
+  await counting.close();
+  assert.equal(ran.length, 2);
+  const result = await route([
+    writer("echo three > code.txt; echo 'grep -q three code.txt' > proofs/a.sh", ["sh proofs/a.sh"]),
+  ]);
+  assert.deepEqual(kinds(result), ["needs-edited-tests"]);
+});
+
+test("the approval proposes the project's tests, and without them the result says that nothing checked the work", async (t) => {
+  const files = { "package.json": { scripts: { test: "node --test", "test:watch": "node --test --watch" } } };
+  const { ports, open } = await team(t, files, play, { safety: {} });
+  for (const [answer, checks] of [
+    ["Approve once", [["npm run test", "passed"]]],
+    ["Run without", []],
+  ]) {
+    let question = "";
+    const asking = await open(ports, (all) => ({
+      ...all,
+      "session.facts": async (...request) => ({ ...(await all["session.facts"](...request)), hasUi: true }),
+      "ui.ask": ({ text, choices }) => {
+        question = text;
+        return choices.findIndex((choice) => choice.startsWith(answer));
+      },
+    }));
+    const { text, details } = await asking.tool("chalin_route", {
+      task: "t",
+      topology: "single",
+      steps: [writer("echo >> a.js", [])],
+    });
+    await asking.close();
+    assert.match(question, /Proposed checks.*\n- npm run test \(step-1\)/);
+    assert.deepEqual(
+      details.run.steps[0].checks.map((it) => [it.command, it.status]),
+      checks,
+    );
+    assert.equal(/Nothing has checked the work of step-1/.test(text), checks.length === 0);
+  }
+});
