@@ -72,7 +72,7 @@ pub enum Contents {
 
 /// For each path, a string that changes when its content or mode does. Null for a missing one.
 #[derive(Serialize, TS)]
-pub struct Digest {
+pub struct Fingerprint {
     pub paths: Vec<String>,
 }
 

@@ -44,7 +44,7 @@ ports! {
     "files.list": files::List => Vec<files::Entry>,
     "files.resolve": files::Resolve => files::Resolved,
     "files.read": files::Read => files::Contents,
-    "files.digest": files::Digest => Vec<Option<String>>,
+    "files.digest": files::Fingerprint => Vec<Option<String>>,
     "files.write": files::Write => (),
     "files.remove": files::Remove => (),
     "files.move": files::Move => (),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::Memory;
 use super::record::Record;
 use crate::base::path;
-use crate::host::files::Digest;
+use crate::host::files::Fingerprint;
 
 const MAX_FILES: usize = 8;
 
@@ -44,6 +44,6 @@ impl Memory<'_> {
     }
 
     async fn digests(&self, paths: Vec<String>) -> Vec<Option<String>> {
-        if paths.is_empty() { Vec::new() } else { self.host.request(Digest { paths }).await.unwrap_or_default() }
+        if paths.is_empty() { Vec::new() } else { self.host.request(Fingerprint { paths }).await.unwrap_or_default() }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::changes::{Change, Changes};
 use crate::base::path;
 use crate::host::Host;
-use crate::host::files::{Digest, EntryKind};
+use crate::host::files::{EntryKind, Fingerprint};
 use crate::kernel::layout::STATE_FOLDER;
 
 /// The most entries that are compared in a folder without git.
@@ -27,7 +27,7 @@ pub struct Comparison {
 impl Comparison {
     pub async fn before_edit(&mut self, host: &Host, file: &str) {
         if !self.edited.contains_key(file) {
-            match host.request(Digest { paths: vec![file.into()] }).await {
+            match host.request(Fingerprint { paths: vec![file.into()] }).await {
                 Ok(mut digests) => {
                     drop(self.edited.insert(file.into(), (digests.pop().flatten(), self.walked.is_none())))
                 }
@@ -57,7 +57,7 @@ impl Comparison {
         if self.edited.is_empty() {
             return changes;
         }
-        let digests = host.request(Digest { paths: self.edited.keys().cloned().collect() }).await;
+        let digests = host.request(Fingerprint { paths: self.edited.keys().cloned().collect() }).await;
         changes.partial |= digests.is_err();
         for ((file, (before, is_original)), after) in self.edited.iter().zip(digests.unwrap_or_default()) {
             let file = path::shorten(tree, file);

@@ -42,6 +42,8 @@ pub struct Ledger {
     undos: Vec<Undo>,
     /// The undone pieces that the user has never had in the tree, and that wait for them.
     held: BTreeSet<Piece>,
+    /// Those that were held, and that the user did not want.
+    dropped: BTreeSet<Piece>,
     /// An undo that was begun, and whose end is not recorded.
     pub begun: Option<(Patch, Part)>,
 }
@@ -86,7 +88,11 @@ impl Ledger {
 
     /// They count as undone from now on.
     pub fn drop_held(&mut self) {
-        self.held.clear();
+        self.dropped.append(&mut self.held);
+    }
+
+    pub fn dropped(&self) -> &BTreeSet<Piece> {
+        &self.dropped
     }
 
     pub fn held(&self) -> &BTreeSet<Piece> {
@@ -149,6 +155,7 @@ impl Ledger {
 
     fn cease_to_count_as_undone(&mut self, pieces: &BTreeSet<Piece>) {
         self.held.retain(|piece| !pieces.contains(piece));
+        self.dropped.retain(|piece| !pieces.contains(piece));
         for undo in self.undos.iter_mut().filter(|undo| !undo.pieces.is_disjoint(pieces)) {
             undo.pieces.retain(|piece| !pieces.contains(piece));
             undo.patch = None;

@@ -144,7 +144,7 @@ impl<'a> Tracker<'a> {
     pub async fn before_part(&self, reach: Reach) {
         let Workspace { host, layout, .. } = self.workspace;
         if let Some(call) = &self.in_flight {
-            call.evidence.replace(Evidence::gather(host, &layout.tree, reach, &self.history).await);
+            call.part.replace(Some(Evidence::gather(host, &layout.tree, reach, &self.history).await));
         }
     }
 

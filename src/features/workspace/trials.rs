@@ -2,7 +2,6 @@
 
 use super::Workspace;
 use super::git::Failure;
-use super::listing::with_folders;
 use super::patch::Patches;
 use super::worktree::{Base, Worktree};
 
@@ -19,7 +18,7 @@ impl Workspace<'_> {
     /// The same files without these changes. Nothing if later edits overlap them.
     pub async fn without(&self, base: &Base, changes: &Patches) -> Result<Option<Base>, Failure> {
         // A worktree gets its ignored files from the main tree, whatever it starts from.
-        let changes = changes.of_files(|file, _| !with_folders(file).any(|path| base.ignored.contains(path)));
+        let changes = changes.of_files(|file, _| !base.ignores(file));
         let tree = self.store().await?.replay(&base.tree, changes.reversed().each()).await?;
         Ok(tree.ok().map(|tree| Base { tree, ignored: base.ignored.clone(), branch: None }))
     }

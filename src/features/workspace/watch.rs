@@ -3,7 +3,7 @@
 //! a command runs is the step's only if it can be pinned on that command.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
 use futures::future::join;
@@ -18,12 +18,16 @@ use super::store::{Index, Store};
 use crate::base::path;
 
 /// A call in flight. It is no longer watched once this is dropped.
+#[derive(Default)]
 pub struct Watched {
     is_writer: bool,
     /// For an edit: its file, as it was. A command can change any.
     pub(super) file: Option<(String, Version)>,
-    /// For the part of the command that runs now.
-    pub(super) evidence: RefCell<Evidence>,
+    evidence: Evidence,
+    /// For the part of the command that runs now, where its parts are watched one by one.
+    pub(super) part: RefCell<Option<Evidence>>,
+    /// The files that it has deleted so far, each as it was.
+    deleted: RefCell<BTreeMap<String, Version>>,
     findings: RefCell<Findings>,
 }
 
@@ -51,7 +55,19 @@ pub(super) enum Subject<'a> {
 
 impl Watched {
     pub(super) fn of_edit(file: (String, Version)) -> Self {
-        Self { is_writer: true, file: Some(file), evidence: RefCell::default(), findings: RefCell::default() }
+        Self { is_writer: true, file: Some(file), ..Self::default() }
+    }
+
+    /// One part may prepare what a later one creates, so for a new file the whole command's words count too.
+    fn pins(&self, change: &Observed) -> bool {
+        let part = self.part.borrow();
+        let is_pinned_on_part = part.as_ref().unwrap_or(&self.evidence).pins(change);
+        let is_made = || self.deleted.borrow().contains_key(change.file) || self.evidence.pins(change);
+        is_pinned_on_part || (change.before.is_none() && is_made())
+    }
+
+    fn has_deleted(&self, version: &Version) -> bool {
+        self.deleted.borrow().values().any(|deleted| content_id(deleted) == content_id(version))
     }
 }
 
@@ -114,7 +130,7 @@ impl Watch {
             last.coverage.lacks(place) || lacking.any(|inner| place.is_empty() || path::is_within(place, inner))
         };
         let may_move: Vec<bool> =
-            commands.iter().map(|it| !old.is_empty() && it.evidence.borrow().may_move_from(holds_unkept)).collect();
+            commands.iter().map(|it| !old.is_empty() && it.evidence.may_move_from(holds_unkept)).collect();
         let mut pinned = vec![Patch::default(); commands.len()];
         let mut unpinned = Patch::default();
         for (file, (before, after)) in patch.0 {
@@ -124,8 +140,10 @@ impl Watch {
                 Observed { file: &file, before: &before, after: &after, follows_index, earlier: &last.versions };
             // It was moved here, and undoing that would delete the only copy.
             let is_only_copy = old.contains(&file) && content_id(&after).is_some_and(|id| !known.contains(id));
-            match commands.iter().position(|command| command.evidence.borrow().pins(&change)) {
-                Some(at) if !(is_only_copy && may_move[at]) => pinned[at].0.insert(file, (before, after)),
+            match commands.iter().position(|command| command.pins(&change)) {
+                Some(at) if !(is_only_copy && may_move[at]) || commands[at].has_deleted(&after) => {
+                    pinned[at].0.insert(file, (before, after))
+                }
                 // Tools leave logs and caches about, and git is told to ignore them for that reason.
                 _ if before.is_none() && now.coverage.kept_ignored.contains(&file) => None,
                 _ => unpinned.0.insert(file, (before, after)),
@@ -133,10 +151,12 @@ impl Watch {
         }
         let unkept = Patch::between(&last.coverage.unkept, &now.coverage.unkept);
         for (command, patch) in commands.iter().zip(pinned) {
+            let deleted = patch.0.iter().filter(|(_, (_, after))| after.is_none());
+            command.deleted.borrow_mut().extend(deleted.map(|(file, (before, _))| (file.clone(), before.clone())));
             let mut findings = command.findings.borrow_mut();
             findings.pinned.extend(Some(patch).filter(|patch| !patch.is_empty()));
             for (file, (before, after)) in &unkept.0 {
-                let is_target = command.evidence.borrow().targets(&path::join(tree, file), after.is_none());
+                let is_target = command.evidence.targets(&path::join(tree, file), after.is_none());
                 findings.has_changed_unkept |= is_target;
                 // The earlier contents are gone for good, so the change is reported no matter who made it.
                 findings.unkept.extend((is_target || before.is_some()).then(|| file.clone()));
@@ -172,7 +192,7 @@ impl Workspace<'_> {
             Subject::Edit(file) => Watched::of_edit((file.into(), index.version_of(file).await?)),
             Subject::Command(evidence) => {
                 self.look(&store, &index).await?;
-                Watched { is_writer, file: None, evidence: RefCell::new(*evidence), findings: RefCell::default() }
+                Watched { is_writer, evidence: *evidence, ..Watched::default() }
             }
         });
         self.shared.watch.borrow_mut().calls.push(Rc::downgrade(&call));

@@ -37,6 +37,10 @@ impl Base {
     pub fn id(&self) -> &str {
         &self.tree
     }
+
+    pub fn ignores(&self, file: &str) -> bool {
+        with_folders(file).any(|path| self.ignored.contains(path))
+    }
 }
 
 /// What a worktree was made from. It is journaled, so this is a stored format.

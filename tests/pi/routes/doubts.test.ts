@@ -45,8 +45,15 @@ test("a check that failed before is still a failed check, and the step learns th
   const { route, heard, read } = await team(t, { ...PROJECT, "tests/old.test": "false" }, play);
   const result = await route([writer("echo two >> code.txt")]);
   assert.deepEqual([kinds(result), result.details.run.status], [["failing-before"], "failed"]);
-  assert.match(heard.at(-1), /also fails on the project as it was before your step/);
+  assert.match(heard.at(-1), /also fails in a copy of the project as it was before your step/);
   assert.equal(read("code.txt"), "one\ntwo\n");
+});
+
+test("what a step has broken in a way that cannot be taken out is not said to have failed before", async (t) => {
+  const files = { ...PROJECT, "gen.js": 'require("fs").writeFileSync("code.txt", "broken")' };
+  const { route } = await team(t, files, play);
+  const result = await route([writer("echo a > a.txt; node gen.js")]);
+  assert.deepEqual([kinds(result), result.details.run.status], [[], "failed"]);
 });
 
 test("no trial runs where it could tell nothing, and the setting names other tests", async (t) => {

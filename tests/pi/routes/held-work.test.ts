@@ -83,6 +83,22 @@ test("of attempts that pass, the one without doubts wins with no model asked, an
   assert.match(await command("activity"), /: complete, /);
 });
 
+test("a reviewer is told of files that a generator has changed", async (t) => {
+  const files = { text: LINES, "gen.js": 'require("fs").writeFileSync("text", "fixed")' };
+  const { route, heard } = await team(t, files, play);
+  await route([worker("a", "echo a > a.txt; node gen.js"), REVIEW]);
+  assert.match(heard.at(-1), /They are in no diff here, so read them: text\./);
+});
+
+test("a held step has the packages that the step before it installed, and the user has not", async (t) => {
+  const files = { ".gitignore": "node_modules\n", "node_modules/old/index.js": "" };
+  const { route, read } = await team(t, files, play);
+  const install = worker("a", 'mkdir node_modules/new && echo "$PWD/src" > node_modules/new/path && echo a > a.txt');
+  const use = worker("b", "echo b > b.txt", { verify: ['test "$(cat node_modules/new/path)" = "$PWD/src"'] });
+  const result = await route([install, use], { hold: true });
+  assert.deepEqual([result.details.run.status, read("node_modules/new/path")], ["held", undefined], result.text);
+});
+
 test("a run that is killed around its choice, its merges or its rounds ends as the whole one does", async (t) => {
   const all = process.env.CHALIN_FAILURES === "all";
   const types = all ? /"event"/ : /"type":"(chosen|fixRound)"/;

@@ -122,6 +122,25 @@ test("a save of the file that a command edits is the user's, if it comes while a
   }
 });
 
+test("what one part of a command removes and another makes again is one change of the step's", async (t) => {
+  const files = {
+    ".gitignore": "*.db\n",
+    "dev.db": "old",
+    "gen/a.txt": "old",
+    "kept.txt": "kept\n",
+    "make.js": 'for (const it of ["dev" + ".db", "gen/" + "a.txt"]) require("fs").writeFileSync(it, "new")',
+  };
+  const { sandbox, run, command } = await project(t, files, { answer: "Allow" });
+  const start = contents(sandbox.project);
+  const aside = join(sandbox.home, "aside");
+  const { own, apart } = await run(
+    `rm dev.db gen/a.txt && node make.js; mv kept.txt ${aside} && sleep 0; mv ${aside} kept.txt`,
+  );
+  assert.deepEqual([own, apart], [["dev.db", "gen/a.txt"], []]);
+  await command("undo");
+  assert.deepEqual(contents(sandbox.project), start);
+});
+
 test("holding a command between its parts changes neither its statuses nor its flow", async (t) => {
   const { run, read } = await project(t, { "fail.js": "process.exit(3)" });
   await run(

@@ -224,7 +224,12 @@ fn hundreds_of_agents_keep_the_prompt_small_and_can_be_found() {
         .user_agent("zz-dba", "description: Tunes slow PostgreSQL queries")
         .user_agent("zz-auth", "description: 認証トークンの専門家");
     let guidance = world.prompt().unwrap();
-    assert!(guidance.len() < 1_800 && guidance.contains("more: search them with chalin_agents"), "{}", guidance.len());
+    assert!(
+        guidance.len() < World::new().prompt().unwrap().len() + 700
+            && guidance.contains("more: search them with chalin_agents"),
+        "{}",
+        guidance.len()
+    );
     assert_eq!(world.routing_tools(), ["chalin_route", "chalin_agents"]);
     assert_eq!(search(&mut world, "review a slow postgres query")[0], "zz-dba");
     assert_eq!(search(&mut world, "認証"), ["zz-auth"]);

@@ -42,6 +42,7 @@ fn one_is_merged_as_a_reviewer_picks_it_blind_and_another_can_be_swapped_in() {
     assert_eq!(later.opening().matches("# Handoff from").collect::<Vec<_>>().len(), 1);
     assert_has(later.opening(), "# Handoff from fix#2 (worker)");
 
+    assert_has(world.command("apply 4"), "\"4\" is none of its steps");
     assert_has(world.command("apply 3"), "swapped in fix#3");
     assert_eq!(world.read("a.txt"), Some("by 3\n"));
     world.command("apply fix#2");

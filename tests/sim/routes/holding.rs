@@ -45,7 +45,10 @@ fn the_approval_offers_to_hold_and_held_work_can_be_dropped() {
     assert_eq!(world.route(two_writers()).run()["status"], "held");
     assert_has(world.command("apply --drop"), "The user dropped");
     assert_has(world.command("apply"), "No recent run holds changes");
+    world.command("undo");
     assert_eq!(files(&world), [false, false]);
+    world.command("undo --redo");
+    assert_eq!(files(&world), [true, true]);
 }
 
 #[test]

@@ -3,12 +3,13 @@
 
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::judge::{Input, Judge};
-use super::programs::values_of;
+use super::programs::{PACKAGE_MANAGERS, values_of};
 use super::{Access, PathUse, Verdict};
 
 const FORMATTERS: &str = "black isort rustfmt gofmt goimports clang-format autopep8 yapf shfmt php-cs-fixer pint";
 const REWRITING_FLAGS: &str = "--fix --write --apply --in-place -w";
 const INTERPRETERS: &str = "sh bash zsh python node deno bun ruby perl php lua Rscript tsx";
+const INSTALLING_VERBS: &str = "install i ci add require get remove rm uninstall update up upgrade sync prune";
 /// These bring files into line with the index or a commit.
 const GIT_MOVERS: &str = "checkout switch restore reset stash merge pull rebase cherry-pick revert am clean";
 
@@ -48,6 +49,7 @@ pub struct Intent {
     pub applies_patch: bool,
     /// The names of files that its programs are known to write.
     pub products: Vec<&'static str>,
+    pub changes_packages: bool,
     pub removes: bool,
     /// What it moves or links to, and so may remove under another name.
     pub moved: Vec<PathUse>,
@@ -99,6 +101,9 @@ impl Judge<'_> {
         }
         let intent = &mut self.verdict.intent;
         intent.products.extend(makers.flat_map(|(.., files)| files.split(' ')));
+        let is_manager = |word: &str| listed(PACKAGE_MANAGERS, word);
+        let has_manager = is_manager(name) || args.iter().any(|arg| is_manager(&arg.text));
+        intent.changes_packages |= has_manager && args.iter().any(|arg| listed(INSTALLING_VERBS, &arg.text));
         if let (Input::Text(text), "cat" | "tee") = (&self.input, name) {
             intent.documents.push(text.clone());
         }

@@ -172,6 +172,11 @@ pub fn hides_status(command: &str) -> bool {
         && anywhere(|setting| parts::pipes_a_program(command, setting))
 }
 
+/// Whether it has a package manager add, remove or update packages.
+pub fn changes_packages(command: &str) -> bool {
+    anywhere(|setting| judge(command, setting)).intent.changes_packages
+}
+
 pub fn purpose(command: &str) -> Purpose {
     let verdict = anywhere(|setting| judge(command, setting));
     let writes = |it: &PathUse| it.access == Access::Write && !it.path.starts_with('/');

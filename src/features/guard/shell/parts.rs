@@ -3,7 +3,7 @@
 //! A file that the user saves while the tests run must not be pinned on `sed`, which ended long before.
 
 use super::judge::Judge;
-use super::syntax::{Command, Kind, Pipeline, Runs, bare};
+use super::syntax::{Command, Kind, Piece, Pipeline, Runs, bare};
 use super::{Class, Hazard, Setting, Verdict, parser};
 
 pub struct Parts {
@@ -35,6 +35,9 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
     let script = parser::parse(command, 0).ok()?;
     let mut pipelines = Vec::new();
     flatten(&script, &mut pipelines)?;
+    if pipelines.iter().any(|pipeline| acts_later(pipeline)) {
+        return None;
+    }
     let offset = |pipeline: &Pipeline| command.len() - pipeline.bytes_left;
     let ends = pipelines.iter().skip(1).map(|next| offset(next)).chain([command.len()]);
     let verdicts = judge_between(&script, pipelines.get(1..)?, setting);
@@ -97,10 +100,29 @@ fn judge_between(script: &[Pipeline], cuts: &[&Pipeline], setting: &Setting) -> 
     judge.earlier_verdicts.into_iter().chain([judge.verdict]).collect()
 }
 
+fn runs_program(pipeline: &Pipeline, names: &[&str]) -> bool {
+    pipeline.commands.iter().any(|command| match &command.kind {
+        Kind::Simple { words, .. } => {
+            words.first().and_then(|word| bare(word)).is_some_and(|name| names.contains(&name))
+        }
+        _ => false,
+    })
+}
+
+/// Whether what it says is done during other parts: a trap, a function, or a redirection of the whole shell.
+fn acts_later(pipeline: &Pipeline) -> bool {
+    let is_function = |command: &Command| match &command.kind {
+        Kind::Compound { words, body } => {
+            !body.is_empty() && matches!(words.first().map(Vec::as_slice), Some([Piece::Evaluated(_)]))
+        }
+        _ => false,
+    };
+    runs_program(pipeline, &["trap", "exec"]) || pipeline.commands.iter().any(is_function)
+}
+
 fn pace(pipeline: &Pipeline, verdict: &Verdict) -> Pace {
-    let sleeps = |command: &Command| matches!(&command.kind, Kind::Simple { words, .. } if words.first().and_then(|word| bare(word)) == Some("sleep"));
     let reaches_out = verdict.dangers.iter().any(|danger| matches!(danger.hazard, Hazard::ReachesOut));
-    if verdict.runs_other_code || verdict.is_vouched_for || reaches_out || pipeline.commands.iter().any(sleeps) {
+    if verdict.runs_other_code || verdict.is_vouched_for || reaches_out || runs_program(pipeline, &["sleep"]) {
         Pace::Lasting
     } else if verdict.class > Class::Reads {
         Pace::Brief

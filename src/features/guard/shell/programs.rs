@@ -8,7 +8,8 @@ use crate::base::{path, text};
 const ARGUMENT_WORK: usize = 20;
 /// These change the files that they name, and run nothing.
 const FILE_TOOLS: &str = "rm rmdir unlink mv cp ln touch mkdir chmod";
-const PACKAGE_MANAGERS: &str = "pip pip3 pipx uv uvx poetry pdm pipenv hatch tox conda go cargo composer bundle gem";
+pub(super) const PACKAGE_MANAGERS: &str =
+    "pip pip3 pipx uv uvx poetry pdm pipenv hatch tox conda go cargo composer bundle gem";
 /// These take no value, and change little of what a command does.
 const PLAIN_FLAGS: &str = "-q --quiet --verbose --set-upstream";
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";

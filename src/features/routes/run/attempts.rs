@@ -138,6 +138,14 @@ impl Run<'_> {
         let observer = self.journal.of_step(at);
         let is_finished = self.replays.borrow()[at].is_finished;
         let ending = if is_finished { Ending::complete() } else { self.work_in_main_tree(at).await };
+        if !ending.changes.unpinned.is_empty() {
+            let files = ending.changes.list_unpinned(10);
+            let label = self.route.steps[at].label();
+            self.warn(
+                at,
+                format!("While {label} ran, it or someone else changed {files}. That stays, whichever attempt wins."),
+            );
+        }
         match ending.status {
             Status::Complete => observer.note(RunEvent::Finished),
             _ => observer.note(StepEvent::Ended(ending.clone())),

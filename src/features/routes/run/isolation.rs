@@ -150,7 +150,11 @@ impl Run<'_> {
         let observer = self.journal.of_step(at);
         let ending = match observer.record(self.entering(&worktree)).await {
             Err(failure) => failure.into(),
-            Ok(()) if is_finished => Ending::complete(),
+            Ok(()) if is_finished => {
+                // A fix round may yet have it go on.
+                self.replays.borrow_mut()[at].own.progress = progress;
+                Ending::complete()
+            }
             Ok(()) => self.work_while_preparing(at, &worktree, progress).await,
         };
         if ending.status != Status::Complete {
@@ -265,7 +269,11 @@ impl Run<'_> {
         let taken = if was_resumed { self.workspace.worktree_names().await? } else { Vec::new() };
         let mut names = [usual.clone()].into_iter().chain((2..).map(|number| format!("{usual}-{number}")));
         let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
-        self.workspace.add_worktree(&name, base, &self.job.config.group::<Worktrees>().link).await
+        let mut worktree = self.workspace.add_worktree(&name, base, &self.job.config.group::<Worktrees>().link).await?;
+        for installer in self.installers_before(at) {
+            worktree.take_packages_from(&installer).await;
+        }
+        Ok(worktree)
     }
 
     /// Removes the worktree only if it is known to hold no work. Otherwise that is saved as a patch too.

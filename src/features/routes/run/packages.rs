@@ -1,4 +1,4 @@
-//! Checking merged work that needs packages which only its worktree has.
+//! Checking and building on merged work that needs packages which only its worktree has.
 
 use std::rc::Rc;
 
@@ -13,9 +13,17 @@ impl Run<'_> {
     /// Notes a merged step whose worktree must stay for the checks. The main tree would fail them for its packages.
     pub(super) async fn note_packages(&self, at: usize, worktree: &Worktree) {
         let has_checks = self.route.steps.iter().any(|step| !step.verify.is_empty());
-        if has_checks && !worktree.changed_dependencies().await.is_empty() {
+        let has_later_step = (0..self.route.steps.len()).any(|later| self.order.waits_for(later, at));
+        if (has_checks || has_later_step) && !worktree.changed_dependencies().await.is_empty() {
             self.installers.borrow_mut().push(at);
         }
+    }
+
+    /// The worktrees with packages that the steps before this one have installed, in the order of their merges.
+    pub(super) fn installers_before(&self, at: usize) -> Vec<Rc<Worktree>> {
+        let finished = self.finished.borrow();
+        let installers = self.installers.borrow();
+        installers.iter().filter(|&&it| self.order.waits_for(at, it)).map(|it| finished[it].clone()).collect()
     }
 
     /// Takes up the worktrees that an earlier Pi had kept for the checks.

@@ -1,5 +1,7 @@
 //! What a reviewer is given to judge, and the messages of a fix round.
 
+use std::collections::BTreeSet;
+
 use super::Run;
 use super::diffs::MOST_DIFF_BYTES;
 use super::observed::as_claim;
@@ -53,7 +55,9 @@ impl Run<'_> {
     pub(super) fn has_nothing_new_for(&self, at: usize) -> bool {
         let state = self.journal.state.borrow();
         let has_approved = state.steps[at].review.verdict == Some(Verdict::Approve);
-        has_approved && state.unrecorded.is_none() && self.findings_on(at).is_empty() && self.unseen_work(at).is_empty()
+        let is_unchanged =
+            state.unrecorded.is_none() && self.unseen_work(at).is_empty() && self.unseen_unpinned(at).is_empty();
+        has_approved && is_unchanged && self.findings_on(at).is_empty()
     }
 
     /// The open findings on a writer's work, each with its reviewer.
@@ -72,6 +76,14 @@ impl Run<'_> {
             .followed_by(&state.work_of_all(&state.writers_reviewed_by(reviewer)))
     }
 
+    /// The files that a writer's generator or formatter may have changed, or else the user.
+    fn unseen_unpinned(&self, reviewer: usize) -> String {
+        let state = self.journal.state.borrow();
+        let now = state.unpinned_of(&state.writers_reviewed_by(reviewer));
+        let unseen = state.steps[reviewer].review.seen_unpinned.reversed().followed_by(&now);
+        text::short_list(unseen.paths().collect::<BTreeSet<_>>(), 100)
+    }
+
     /// The changes of the writers before a reviewer that it has not seen, with the doubts about them. Empty if there are none.
     async fn unseen_changes<O>(&self, at: usize, context: &StepContext<'_, O>) -> String {
         let diff = self.diff_for(context, &self.unseen_work(at), MOST_DIFF_BYTES).await;
@@ -82,18 +94,16 @@ impl Run<'_> {
             state.steps[writer].doubts.iter().map(move |doubt| format!("- {label}: {}.", doubt.describe()))
         };
         let doubts = writers.iter().flat_map(doubts_of).collect::<Vec<_>>().join("\n");
-        let doubts = match doubts.is_empty() {
-            true => doubts,
-            false => format!("\n\n{}", text::fill(include_str!("prompts/doubts.md"), &[("doubts", &doubts)])),
-        };
-        if !diff.is_empty() {
-            return text::fill(include_str!("prompts/review.md"), &[("doubts", &doubts), ("diff", &diff)]);
-        }
         let files = text::short_list(writers.iter().flat_map(|&writer| state.steps[writer].changes.files.keys()), 100);
-        if state.unrecorded.is_none() || files.is_empty() {
-            return String::new();
-        }
-        text::fill(include_str!("prompts/review_without_diff.md"), &[("files", &files), ("doubts", &doubts)])
+        let without_diff = if diff.is_empty() && state.unrecorded.is_some() { files } else { String::new() };
+        let parts = [
+            (include_str!("prompts/doubts.md"), doubts),
+            (include_str!("prompts/review_unpinned.md"), self.unseen_unpinned(at)),
+            (include_str!("prompts/review_without_diff.md"), without_diff),
+            (include_str!("prompts/review.md"), diff),
+        ];
+        let parts = parts.iter().filter(|(_, items)| !items.is_empty());
+        parts.map(|(prompt, items)| text::fill(prompt, &[("items", items)])).collect::<Vec<_>>().join("\n\n")
     }
 
     /// What the user has told other steps. What they tell a step that is still to come is for that step.

@@ -14,6 +14,7 @@ use super::event::RunEvent;
 use crate::base::text;
 use crate::features::discovery::FileKind;
 use crate::features::discovery::settings::Tests;
+use crate::features::guard::shell;
 use crate::features::routes::step::doubt::{Doubt, DoubtKind, Examiner};
 use crate::features::routes::step::proof::{Check, CheckStatus};
 use crate::features::routes::step::{JournalFailure, Observer, StepEvent, ToolRunner};
@@ -123,6 +124,9 @@ impl<'a, 'r> Trials<'a, 'r> {
     async fn failing_before(&self, checks: &[Check], work: &Patches) -> Result<Option<Doubt>, Failure> {
         let mut untried = commands_that(CheckStatus::Failed, checks);
         untried.retain(|command| !self.before.borrow().contains_key(command));
+        if !self.can_rebuild_start(work).await? {
+            return Ok(None);
+        }
         if !untried.is_empty() {
             let outcomes = self.run_without(work, &untried).await?;
             self.before.borrow_mut().extend(outcomes.into_iter().map(|check| (check.command.clone(), check)));
@@ -135,6 +139,24 @@ impl<'a, 'r> Trials<'a, 'r> {
         };
         let commands: Vec<String> = checks.iter().filter(failed_alike).map(|check| check.command.clone()).collect();
         Ok((!commands.is_empty()).then_some(Doubt { kind: DoubtKind::FailingBefore, commands, files: Vec::new() }))
+    }
+
+    /// Whether taking this work away gives the tree that the step began with. A worktree's other changes stay in it.
+    async fn can_rebuild_start(&self, work: &Patches) -> Result<bool, Failure> {
+        if self.worktree.is_some() {
+            return Ok(true);
+        }
+        let has_changed_more = {
+            let state = self.run.journal.state.borrow();
+            let has_installed =
+                state.steps[self.at].commands.iter().any(|command| shell::changes_packages(&command.text));
+            has_installed || state.ledger.pieces().iter().any(|piece| piece.step == self.at && !piece.pinned)
+        };
+        if has_changed_more {
+            return Ok(false);
+        }
+        let now = self.run.workspace.base().await?;
+        Ok(!work.paths().any(|file| now.ignores(file)))
     }
 
     async fn needs_edited_tests(&self, commands: &[String], edited: &Patches) -> Result<Option<Doubt>, Failure> {

@@ -1,4 +1,4 @@
-chalin_part=0;
+chalin_part=;
 chalin_pause() {
   set -- "$1" "$?" {folder}/"$1";
   if [ "$chalin_part" != "$1" ] && printf "" >| "$3"; then

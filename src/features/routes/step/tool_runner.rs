@@ -121,14 +121,17 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
             Some(verdict) => Reach::of_command(context.host, verdict).await,
             None => Reach::default(),
         };
-        self.tracker.before_part(reach_of(0).await).await;
+        let mut has_paused = false;
         let mut running = pin!(context.run_timed(call, permit, Some(&pausing)));
         loop {
             match select(running.as_mut(), pin!(pauses.next())).await {
                 Either::Left((timed, _)) => return self.screened(call, permit, timed).await,
                 Either::Right((part, _)) => {
-                    let findings = self.tracker.findings_so_far().await;
-                    self.record(findings).await;
+                    // Before its first pause it has only read.
+                    if std::mem::replace(&mut has_paused, true) {
+                        let findings = self.tracker.findings_so_far().await;
+                        self.record(findings).await;
+                    }
                     self.tracker.before_part(reach_of(part).await).await;
                     pauses.release(part).await;
                 }

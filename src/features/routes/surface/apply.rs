@@ -15,10 +15,6 @@ use crate::kernel::feature::{Context, Need, Project};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
-fn has_work_to_apply(run: &RunState) -> bool {
-    run.ledger.has_held() || run.steps.iter().any(|step| step.spare.is_some())
-}
-
 /// The attempt that a word names: by its id, or by its number if only one step has attempts.
 fn attempt_named(word: &str, run: &RunState) -> Option<usize> {
     let attempts = || run.header.route.steps.iter().enumerate().filter(|(_, step)| step.attempt_of().is_some());
@@ -32,15 +28,22 @@ pub async fn apply_command(cx: &Context, arguments: &str) -> HostResult<Option<S
     let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
     let mut choice = Choice::read(arguments);
     let drops = choice.take_flag("--drop");
-    let mut run = run_with_changes(cx, &project, "", has_work_to_apply).await;
-    // Any part of a run's id names it, so the latest run's own attempts, steps and files go first.
+    let is_number = |word: &str| word.trim_start_matches('#').parse::<u8>().is_ok();
+    let names_attempt = choice.words.first().is_some_and(|word| is_number(word) || word.contains('#'));
+    let fits = |run: &RunState| if names_attempt { run.header.route.has_attempts() } else { run.ledger.has_held() };
+    let mut run = run_with_changes(cx, &project, "", fits).await;
+    // Any part of a run's id names it, so attempts and the latest run's own steps and files go first.
     if let Some(first) = choice.words.first()
-        && !run.as_ref().is_ok_and(|run| attempt_named(first, run).is_some() || is_part_of(first, run, &project.layout))
+        && !names_attempt
+        && !run.as_ref().is_ok_and(|run| is_part_of(first, run, &project.layout))
         && run_ids(cx, &project).await.iter().any(|id| id.contains(first))
     {
         run = run_with_changes(cx, &project, &choice.words.remove(0), |_| true).await;
+    } else if run.is_err() && names_attempt {
+        return Ok(Some(Screen::info("No recent run has attempts.")));
     } else if run.is_err() {
-        return Ok(Some(Screen::info("No recent run holds changes, or has attempts that were not chosen.")));
+        let screen = Screen::info("No recent run holds changes.");
+        return Ok(Some(screen.actions([("/chalin apply <attempt>", "swaps another attempt in")])));
     }
     let run = match run {
         Ok(run) => run,

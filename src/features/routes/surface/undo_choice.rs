@@ -71,6 +71,9 @@ impl Choice {
             let is_picked = self.takes_unpinned || (is_path && named.iter().all(|piece| !piece.pinned));
             chosen.extend(named.into_iter().filter(|piece| piece.pinned || is_picked).cloned());
         }
+        if !self.only_brings_back {
+            chosen.retain(|piece| !run.ledger.dropped().contains(piece));
+        }
         if self.only_brings_back || self.takes_unpinned {
             // Either flag says which way to go, so using it again does not turn round.
             chosen.retain(|piece| undone.contains(piece) == self.only_brings_back);

@@ -149,6 +149,14 @@ impl Worktree {
         self.save_given().await
     }
 
+    /// Has it clone from `installer` the dependency folders that were changed there. It must not be prepared yet.
+    pub async fn take_packages_from(&mut self, installer: &Self) {
+        let changed = installer.changed_dependencies().await;
+        for (name, real) in self.origin.dependencies.iter_mut().filter(|(name, _)| changed.contains(name)) {
+            *real = path::join(&installer.layout.tree, name);
+        }
+    }
+
     async fn stat(&self, files: impl Iterator<Item = &String>) -> Result<Vec<Option<Entry>>, Failure> {
         let paths = files.map(|file| path::join(&self.layout.tree, file)).collect();
         Ok(self.host().request(Stat { paths }).await?)
@@ -156,6 +164,13 @@ impl Worktree {
 
     async fn moves(&self, path_variables: &PathVariables) -> Moves {
         let mut moves = Moves::new(&self.store.tree, &self.layout.tree, &self.origin.dependencies);
+        for (name, real) in &self.origin.dependencies {
+            // Packages that come from another worktree name that one.
+            let source = real.strip_suffix(name.as_str()).map(|it| it.trim_end_matches('/'));
+            if let Some(source) = source.filter(|source| path::parent(source) == path::parent(&self.layout.tree)) {
+                moves.add(source, self.layout.tree.clone());
+            }
+        }
         for folder in path_variables.all_folders() {
             moves.learn(self.host(), folder).await;
         }

@@ -27,7 +27,7 @@ impl Moves {
         moves
     }
 
-    fn add(&mut self, from: &str, to: String) {
+    pub fn add(&mut self, from: &str, to: String) {
         self.pairs.push((from.into(), to));
         self.pairs.sort_by_key(|(from, _)| Reverse(from.len()));
     }

@@ -35,11 +35,16 @@ impl RunState {
     /// A step's work and its size, wherever that is: merged, kept for a later merge, or not chosen.
     pub fn work_anywhere(&self, at: usize) -> Spare {
         let step = &self.steps[at];
-        match (&step.spare, &step.unmerged) {
-            (Some(spare), _) => spare.clone(),
-            (None, Some(kept)) => Spare { work: Patches::from(&kept.patch), changes: kept.changes.clone() },
-            (None, None) => Spare { work: self.work_of(at), changes: step.changes.clone() },
+        if let Some(spare) = &step.spare {
+            return spare.clone();
         }
+        // A fix round may have left work that is not merged, on top of work that is.
+        let mut all = Spare { work: self.work_of(at), changes: step.changes.clone() };
+        if let Some(kept) = &step.unmerged {
+            all.work.add(&kept.patch);
+            all.changes.add(&kept.changes);
+        }
+        all
     }
 
     pub(super) fn note_set_aside(&mut self, at: usize, work: &Unmerged) {

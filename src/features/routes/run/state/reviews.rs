@@ -1,6 +1,8 @@
 //! What a run's reviewers have said of its changes, and the fix rounds that follow from that.
 
-use super::RunState;
+use std::collections::BTreeSet;
+
+use super::{RunState, StepState};
 use crate::features::routes::plan::Order;
 use crate::features::routes::run::schedule::{Milestone, Objection};
 use crate::features::routes::step::Status;
@@ -18,6 +20,7 @@ pub struct Review {
     pub writers: Vec<usize>,
     /// Their changes as it has seen them.
     pub seen: Patches,
+    pub seen_unpinned: Patches,
     /// How often its findings have gone back.
     pub rounds: u32,
     /// The value of `rounds` at which they go back no more.
@@ -38,8 +41,10 @@ impl RunState {
     /// The writers before this step that have changed something.
     pub fn writers_reviewed_by(&self, at: usize) -> Vec<usize> {
         let has_changes = |&writer: &usize| {
-            let changes = &self.steps[writer].changes;
-            !changes.files.is_empty() || !changes.unpinned.is_empty() || changes.partial
+            let StepState { changes, spare, .. } = &self.steps[writer];
+            let has_changed = !changes.files.is_empty() || !changes.unpinned.is_empty() || changes.partial;
+            // One that has taken all its work back is still the one to answer the findings.
+            spare.is_none() && (has_changed || self.steps[at].review.writers.contains(&writer))
         };
         Order::new(&self.header.route.steps).writers_before(at).filter(has_changes).collect()
     }
@@ -50,7 +55,7 @@ impl RunState {
 
     /// The reviewers that stand against the run's own changes.
     pub fn objections(&self) -> Vec<Objection> {
-        let objection = |(reviewer, step): (usize, &super::StepState)| {
+        let objection = |(reviewer, step): (usize, &StepState)| {
             let review = &step.review;
             (review.open_findings.is_some() && !review.writers.is_empty() && !review.was_overruled).then(|| Objection {
                 reviewer,
@@ -78,23 +83,36 @@ impl RunState {
             let is_open = self.steps[at].status != Status::Complete && planned[at].fix_rounds > 0;
             is_open || objections.iter().any(|it| it.reviewer == at)
         };
-        let writers: Vec<usize> =
-            (0..planned.len()).filter(may_object).flat_map(|at| order.writers_before(at)).collect();
-        let is_recallable = |&at: &usize| {
-            let looks_again = planned[at].is_review && order.writers_before(at).any(|writer| writers.contains(&writer));
-            self.steps[at].status == Status::Complete && (looks_again || writers.contains(&at))
-        };
+        let mut reviewers: Vec<usize> = (0..planned.len()).filter(may_object).collect();
+        let mut writers = BTreeSet::new();
+        // One that looks again may in turn send other writers back.
+        while reviewers.iter().flat_map(|&at| order.writers_before(at)).filter(|&writer| writers.insert(writer)).count()
+            > 0
+        {
+            let looks_again =
+                |&at: &usize| planned[at].is_review && order.writers_before(at).any(|it| writers.contains(&it));
+            reviewers = (0..planned.len()).filter(looks_again).collect();
+        }
+        let is_recallable =
+            |at: &usize| self.steps[*at].status == Status::Complete && (reviewers.contains(at) || writers.contains(at));
         (0..planned.len()).filter(is_recallable).collect()
+    }
+
+    /// What has changed while these writers' commands ran, and could not be pinned on them.
+    pub fn unpinned_of(&self, writers: &[usize]) -> Patches {
+        self.ledger.patches_of(|piece| !piece.pinned && writers.contains(&piece.step))
     }
 
     pub(super) fn note_review(&mut self, at: usize) {
         let writers = self.writers_reviewed_by(at);
         let seen = self.work_of_all(&writers);
+        let seen_unpinned = self.unpinned_of(&writers);
         let answer = self.steps[at].final_message();
         let review = &mut self.steps[at].review;
         review.verdict = answer.verdict;
         review.writers = writers;
         review.seen = seen;
+        review.seen_unpinned = seen_unpinned;
         match answer.verdict {
             Some(Verdict::Approve) => review.open_findings = None,
             Some(Verdict::Changes) => {
