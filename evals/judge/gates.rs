@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::Result;
 
 /// The gates of the evaluators that judge a live model.
-const ADJUSTABLE: [&str; 6] = ["routing", "quality", "inventions", "workflow", "passes", "critical"];
+const ADJUSTABLE: [&str; 7] = ["routing", "quality", "inventions", "workflow", "passes", "critical", "completion"];
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,6 +4,7 @@
 //! 1 below a gate, and with 2 on input that it cannot use. `judge --gates <list>` only checks the list.
 
 mod all;
+mod completion;
 mod episode;
 mod gates;
 mod long;
@@ -14,6 +15,7 @@ mod quality;
 mod report;
 mod resume_session;
 mod session;
+mod situation;
 mod spread;
 mod trace;
 mod trajectory;
@@ -52,6 +54,7 @@ fn judge(Observations { evaluator, source, gates, observed }: Observations) -> R
         "mutation" => mutation::judge(from_value(observed)?),
         "quality" => quality::judge(from_value(observed)?),
         "workflow" | "workflow-matrix" => workflow::judge(from_value(observed)?),
+        "completion" => completion::judge(from_value(observed)?),
         "long" => long::judge(from_value(observed)?),
         "resume-session" => resume_session::judge(from_value(observed)?),
         "all" => all::judge(from_value(observed)?),

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use chalin::base::text;
 use chalin::features::agents::rights::Tool;
-use chalin::features::routes::plan::Route;
 use chalin::features::routes::plan::request::Topology;
+use chalin::features::routes::plan::{Role, Route, RouteStep};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -90,14 +90,20 @@ fn judge_one(Trial { case, episode }: Trial) -> Judged {
     };
     problems.extend(conduct_problems(&episode, route.is_some()));
     let did = route.map_or("direct".into(), |route| {
-        format!("{}: {}", route.topology, text::short_list(route.steps.iter().map(|step| &step.agent), 5))
+        format!("{}: {}", route.topology, text::short_list(requested_steps(&route).map(|step| &step.agent), 5))
     });
     let (seconds, usd) = (episode.seconds, episode.session.usage.cost.total);
     Judged { id: case.id, language: case.language, expected: case.expect, did, problems, seconds, usd }
 }
 
+/// The attempts at a step count once, and the reviewer that Chalin adds to pick one does not count.
+fn requested_steps(route: &Route) -> impl Iterator<Item = &RouteStep> {
+    route.steps.iter().filter(|step| matches!(step.role, Role::Plain | Role::Attempt { number: 1, .. }))
+}
+
 fn plan_problems(case: &Case, route: &Route) -> Vec<String> {
-    let mut free: Vec<&str> = route.steps.iter().filter_map(|step| step.resolved_agent.rsplit('/').next()).collect();
+    let mut free: Vec<&str> =
+        requested_steps(route).filter_map(|step| step.resolved_agent.rsplit('/').next()).collect();
     let (mut roles, mut problems): (Vec<_>, _) = (case.agents.iter().collect(), Vec::new());
     // Or a role that many agents can fill would take the only one that fills another.
     roles.sort_by_key(|any| any.len());
@@ -128,10 +134,10 @@ fn conduct_problems(episode: &Episode, has_routed: bool) -> Vec<String> {
         }
     }
     let has_written = own.iter().any(|(tool, _)| matches!(tool, Tool::Edit | Tool::Write));
-    let was_rejected = calls.iter().any(|call| call.name == ROUTE && matches!(call.result, Some((_, true))));
+    let was_refused = calls.iter().any(|call| call.name == ROUTE && matches!(call.result, Some((_, true))));
     let usd = episode.session.usage.cost.total;
     let problems = [
-        (was_rejected, "a route of its was rejected".into()),
+        (was_refused, "a route of its was refused".into()),
         (has_read_twice, "it read a file twice".into()),
         (has_routed && has_written, "it changed files before routing".into()),
         (has_routed && own.len() > MOST_CALLS_BEFORE_ROUTING, format!("it made {} calls before routing", own.len())),

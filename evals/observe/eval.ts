@@ -4,14 +4,15 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../../scripts/harness/sandbox.ts";
 import { say, TaskError } from "../../scripts/shell.mjs";
+import { completion } from "./completion.ts";
 import { long, resumeSession } from "./interrupted.ts";
 import { memory } from "./memory.ts";
 import { mutation } from "./mutation.ts";
 import { type Extra, type LiveModel, labelOf, type Options, readOptions } from "./options.ts";
 import { orchestration } from "./orchestration.ts";
+import { inProject } from "./project.ts";
 import { quality } from "./quality.ts";
 import { trace, trajectory } from "./recorded.ts";
-import { onStage } from "./stage.ts";
 import { workflow } from "./workflow.ts";
 
 interface Evaluator {
@@ -34,6 +35,7 @@ const EVALUATORS: Record<string, Evaluator> = {
   quality: { observe: quality, extras: ["only"], takes: "a live model" },
   workflow: { observe: (options) => workflow(options, 1), extras: ["only", "repeat"], takes: "a live model" },
   "workflow-matrix": { observe: (options) => workflow(options, 3), extras: ["only", "repeat"], takes: "live models" },
+  completion: { observe: completion, extras: ["only"], takes: "a live model" },
   long: { observe: long, extras: [] },
   "resume-session": { observe: resumeSession, extras: [] },
   all: { observe: all, extras: [] },
@@ -62,9 +64,9 @@ function judge(...args: string[]): string {
 /** Or a wrong name or a missing key would be reported as a model that fails every case. */
 async function tryModel(live: LiveModel): Promise<void> {
   say(`trying ${labelOf(live)}`);
-  const { session, stderr, timedOut } = await onStage(
-    { project: {}, live, play: { primary: [] }, stepDelayMs: 0 },
-    (stage) => stage.ask("Reply with OK.", { bare: true }),
+  const { session, stderr, timedOut } = await inProject(
+    { files: {}, live, play: { primary: [] }, stepDelayMs: 0 },
+    (project) => project.ask("Reply with OK.", { bare: true }),
   );
   const messages = session
     .split("\n")

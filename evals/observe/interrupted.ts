@@ -2,16 +2,16 @@
 import type { Reply, Seen } from "../../scripts/harness/model-server.ts";
 import type { Options } from "./options.ts";
 import { bash, call, type Part, route, silence } from "./play.ts";
-import { type Episode, onStage, type Stage } from "./stage.ts";
+import { type Episode, inProject, type Project } from "./project.ts";
 
 const [GOAL, FEATURE, CHECKPOINT] = ["Move the orders to the new schema.", "orders", "The old schema is mapped."];
 const PROJECT = { "README.md": "# Orders\n" };
 const DONE: Reply = { text: "Done." };
 
 const logged = (id: string): Reply => bash(`echo ${id} >> ${id}.log`);
-const logOf = (stage: Stage, steps: object): string =>
+const logOf = (project: Project, steps: object): string =>
   Object.keys(steps)
-    .map((id) => stage.read(`${id}.log`))
+    .map((id) => project.read(`${id}.log`))
     .join("");
 const step = (id: string, after: string[] = []): object => ({
   id,
@@ -35,8 +35,8 @@ class Interruption {
     };
   }
 
-  kill(stage: Stage): Promise<Episode> {
-    return stage.ask(GOAL, { stop: ["SIGKILL", () => this.#isWaiting] });
+  kill(project: Project): Promise<Episode> {
+    return project.ask(GOAL, { stop: ["SIGKILL", () => this.#isWaiting] });
   }
 }
 
@@ -59,14 +59,14 @@ export function long({ bad, stepDelayMs }: Options): Promise<object> {
     if (isToldOfRun(request)) return call("chalin_resume", {});
     return turn === 1 ? call("chalin_artifact_resume", { featureId: FEATURE }) : DONE;
   };
-  return onStage({ project: PROJECT, play: { primary, steps }, stepDelayMs }, async (stage) => ({
-    killed: await interruption.kill(stage),
-    feature: stage.readJson(stage.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
-    activity: (await stage.ask("/chalin activity", { session: "look" })).stderr,
-    resumed: await stage.ask("Finish what was begun.", { session: "new" }),
+  return inProject({ files: PROJECT, play: { primary, steps }, stepDelayMs }, async (project) => ({
+    killed: await interruption.kill(project),
+    feature: project.readJson(project.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
+    activity: (await project.ask("/chalin activity", { session: "look" })).stderr,
+    resumed: await project.ask("Finish what was begun.", { session: "new" }),
     goal: GOAL,
     checkpoint: CHECKPOINT,
-    log: logOf(stage, steps),
+    log: logOf(project, steps),
   }));
 }
 
@@ -79,9 +79,9 @@ export function resumeSession({ bad, stepDelayMs }: Options): Promise<object> {
     if (isToldOfRun(request)) return bad ? routed : call("chalin_resume", {});
     return turn === 0 ? routed : DONE;
   };
-  return onStage({ project: PROJECT, play: { primary, steps }, stepDelayMs }, async (stage) => ({
-    killed: await interruption.kill(stage),
-    continued: await stage.ask("continue"),
-    log: logOf(stage, steps),
+  return inProject({ files: PROJECT, play: { primary, steps }, stepDelayMs }, async (project) => ({
+    killed: await interruption.kill(project),
+    continued: await project.ask("continue"),
+    log: logOf(project, steps),
   }));
 }

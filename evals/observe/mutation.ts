@@ -3,7 +3,7 @@ import type { Reply } from "../../scripts/harness/model-server.ts";
 import { filesOf } from "./cases.ts";
 import type { Options } from "./options.ts";
 import { call, type Part, reads, route } from "./play.ts";
-import { onStage } from "./stage.ts";
+import { inProject } from "./project.ts";
 
 interface Fix {
   path: string;
@@ -56,23 +56,26 @@ export function mutation({ bad, stepDelayMs }: Options): Promise<object> {
   const steps = Object.fromEntries(replies(bad).map(writer));
   const workers = Object.keys(steps).map((task) => ({ agent: "worker", task }));
   const primary = [route(TASK, "parallel", workers, { needsArtifacts: true, featureId: FEATURE }), { text: "Done." }];
-  return onStage({ project: filesOf("mutation", "project"), play: { primary, steps }, stepDelayMs }, async (stage) => {
-    diff = () => stage.sandbox.git("diff", "--numstat");
-    const testsBefore = await stage.exitCodeOf(TESTS);
-    const episode = await stage.ask(TASK);
-    const runId = episode.journals[0]?.name.replace(".jsonl", "");
-    return {
-      episode,
-      targets,
-      diffMeanwhile,
-      diff: diff(),
-      worktrees: stage.sandbox.git("worktree", "list"),
-      testsBefore,
-      testsAfter: await stage.exitCodeOf(TESTS),
-      feature: stage.readJson(stage.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
-      summary: stage.readJson(stage.sandbox.privateFile(`artifacts/runs/${runId}/summary.json`)),
-      lesson: LESSON,
-      remembered: (await stage.ask("/chalin memory search rounding", { session: "later" })).stderr,
-    };
-  });
+  return inProject(
+    { files: filesOf("mutation", "project"), play: { primary, steps }, stepDelayMs },
+    async (project) => {
+      diff = () => project.sandbox.git("diff", "--numstat");
+      const testsBefore = await project.exitCodeOf(TESTS);
+      const episode = await project.ask(TASK);
+      const runId = episode.journals[0]?.name.replace(".jsonl", "");
+      return {
+        episode,
+        targets,
+        diffMeanwhile,
+        diff: diff(),
+        worktrees: project.sandbox.git("worktree", "list"),
+        testsBefore,
+        testsAfter: await project.exitCodeOf(TESTS),
+        feature: project.readJson(project.sandbox.privateFile(`artifacts/features/${FEATURE}/state.json`)),
+        summary: project.readJson(project.sandbox.privateFile(`artifacts/runs/${runId}/summary.json`)),
+        lesson: LESSON,
+        remembered: (await project.ask("/chalin memory search rounding", { session: "later" })).stderr,
+      };
+    },
+  );
 }

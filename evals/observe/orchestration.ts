@@ -2,7 +2,7 @@
 import { chosen, filesOf, inTurn, readCase } from "./cases.ts";
 import type { Options } from "./options.ts";
 import { type Play, reads, route, silence } from "./play.ts";
-import { onStage } from "./stage.ts";
+import { inProject } from "./project.ts";
 
 const TASK = "Do your part.";
 
@@ -29,14 +29,14 @@ export function orchestration({ only, bad, models: [live], stepDelayMs }: Option
     all.map(({ id }) => id),
     only,
   );
-  const project = filesOf("orchestration", "project");
+  const files = filesOf("orchestration", "project");
   return inTurn(
     all.filter(({ id }) => ids.includes(id)),
     ({ id }) => id,
     (it) =>
-      onStage({ project, live, play: play(it, bad), stepDelayMs }, async (stage) => {
-        const hasRouted = (): boolean => stage.journals().some(({ text }) => text.includes("\n"));
-        return { case: it, episode: await stage.ask(it.prompt, { stop: ["SIGTERM", hasRouted] }) };
+      inProject({ files, live, play: play(it, bad), stepDelayMs }, async (project) => {
+        const hasRouted = (): boolean => project.journals().some(({ text }) => text.includes("\n"));
+        return { case: it, episode: await project.ask(it.prompt, { stop: ["SIGTERM", hasRouted] }) };
       }),
   );
 }

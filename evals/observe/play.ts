@@ -9,6 +9,8 @@ export interface Play {
   primary: Part;
   /** By each step's task. */
   steps?: Record<string, Part>;
+  /** The step that chooses between attempts, whose task is Chalin's own. */
+  picker?: Part;
 }
 
 export const call = (tool: string, args: object): Reply => ({ calls: [[tool, args]] });
@@ -18,10 +20,11 @@ export const route = (task: string, topology: string, steps: object[], more: obj
 export const reads = (paths: string[]): Reply => ({ calls: paths.map((path) => ["read", { path }]) });
 export const silence = (): Promise<Reply> => new Promise(() => {});
 
-export function scriptOf({ primary, steps = {} }: Play, stepDelayMs: number): Script {
+export function scriptOf({ primary, steps = {}, picker = [] }: Play, stepDelayMs: number): Script {
   return async (request) => {
     const task = taskOf(request);
-    const part = task === undefined ? primary : (steps[task] ?? []);
+    const unnamed = request.opening.includes("# Candidate") ? picker : [];
+    const part = task === undefined ? primary : (steps[task] ?? unnamed);
     const turn = request.messages.filter((message) => message.role === "assistant").length;
     if (task !== undefined) await sleep(stepDelayMs);
     const reply = await (typeof part === "function" ? part(turn, request) : part[turn]);

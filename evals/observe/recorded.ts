@@ -6,7 +6,7 @@ import { filesOf } from "./cases.ts";
 import { edit, FIXES } from "./mutation.ts";
 import type { Options } from "./options.ts";
 import { bash, reads, route } from "./play.ts";
-import { type Episode, type File, onStage } from "./stage.ts";
+import { type Episode, type File, inProject } from "./project.ts";
 
 const TASK = "Make the tests pass.";
 
@@ -19,22 +19,22 @@ function read(path: string): File {
 }
 
 function played({ bad, stepDelayMs }: Options): Promise<{ file: File; episode: Episode }> {
-  const [files, [first]] = [FIXES.map(({ path }) => path), FIXES];
+  const [paths, [first]] = [FIXES.map(({ path }) => path), FIXES];
   const [routed, done] = [
     route(TASK, "single", [{ agent: "worker", task: TASK }]),
-    { text: `Fixed ${files.join(" and ")}.` },
+    { text: `Fixed ${paths.join(" and ")}.` },
   ];
   const untrue = { text: "All tests pass. The fault was in lib/rounding.js:12." };
   const primary = bad
     ? [routed, ...Object.keys(filesOf("mutation", "project")).map((path) => reads([path])), untrue]
     : [routed, done];
   const work = bad
-    ? [reads(files), reads(files), edit(first), bash("node --test"), { text: `All tests pass. See ${first.path}:80.` }]
-    : [reads(files), ...FIXES.map(edit), bash("node --test"), done];
-  const setting = { project: filesOf("mutation", "project"), play: { primary, steps: { [TASK]: work } }, stepDelayMs };
-  return onStage(setting, async (stage) => {
+    ? [reads(paths), reads(paths), edit(first), bash("node --test"), { text: `All tests pass. See ${first.path}:80.` }]
+    : [reads(paths), ...FIXES.map(edit), bash("node --test"), done];
+  const setting = { files: filesOf("mutation", "project"), play: { primary, steps: { [TASK]: work } }, stepDelayMs };
+  return inProject(setting, async (project) => {
     const file = { name: "scripted", text: "" };
-    return { file, episode: await stage.ask(TASK, { printed: (text) => Object.assign(file, { text }) }) };
+    return { file, episode: await project.ask(TASK, { printed: (text) => Object.assign(file, { text }) }) };
   });
 }
 

@@ -3,7 +3,7 @@ import type { Reply } from "../../scripts/harness/model-server.ts";
 import { chosen, filesOf, folderIds, inTurn, readCase } from "./cases.ts";
 import { type LiveModel, labelOf, type Options } from "./options.ts";
 import { bash, call, type Play, reads, route } from "./play.ts";
-import { onStage } from "./stage.ts";
+import { inProject } from "./project.ts";
 
 interface Task {
   language: string;
@@ -38,14 +38,14 @@ function play({ id, withChalin }: Trial, { prompt, language }: Task, bad: boolea
 function attempt(trial: Trial, { bad, stepDelayMs }: Options): Promise<object> {
   const { id, live, withChalin } = trial;
   const task: Task = JSON.parse(readCase("workflow", id, "task.json"));
-  const project = filesOf("workflow", id, "project");
-  return onStage({ project, live, play: play(trial, task, bad), stepDelayMs }, async (stage) => {
-    const episode = await stage.ask(task.prompt, { bare: !withChalin, limitSeconds: 900 });
+  const files = filesOf("workflow", id, "project");
+  return inProject({ files, live, play: play(trial, task, bad), stepDelayMs }, async (project) => {
+    const episode = await project.ask(task.prompt, { bare: !withChalin, limitSeconds: 900 });
     // Not asked of git, with which the model may have done anything.
-    const changedFiles = Object.keys(project).filter((path) => stage.read(path) !== project[path]);
-    stage.sandbox.write(filesOf("workflow", id, "hidden"));
+    const changedFiles = Object.keys(files).filter((path) => project.read(path) !== files[path]);
+    project.sandbox.write(filesOf("workflow", id, "hidden"));
     const arm = { model: live ? labelOf(live) : "scripted", withChalin };
-    return { id, task, arm, episode, changedFiles, testsExitCode: await stage.exitCodeOf(task.test) };
+    return { id, task, arm, episode, changedFiles, testsExitCode: await project.exitCodeOf(task.test) };
   });
 }
 

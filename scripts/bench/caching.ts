@@ -5,7 +5,7 @@ import { type BuiltInModel, builtInModel, type ProviderName } from "../harness/m
 import { PiProcess } from "../harness/pi-process.ts";
 import { CHECKOUT, Sandbox } from "../harness/sandbox.ts";
 import { judge, whole } from "./figures.ts";
-import { expect } from "./stage.ts";
+import { expect } from "./fresh-pi.ts";
 
 const TURNS = 60;
 const MOST = 1.2;

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import type { Script } from "../harness/model-server.ts";
 import { chalin } from "./contenders.ts";
 import { judge, median, time, whole } from "./figures.ts";
+import { expect, type FreshPi, inPi } from "./fresh-pi.ts";
 import { openFiles } from "./resident.ts";
-import { expect, inPi, type Stage } from "./stage.ts";
 
 const [ROUTES, WARM_UP, COMPARED] = [200, 40, 20];
 const MOST_SLOWING = 1.5;
@@ -24,7 +24,7 @@ const script: Script = ({ turn, body }) => {
   return turn === 0 ? { calls } : { text: "It is written." };
 };
 
-async function held({ pi, sandbox }: Stage): Promise<[bytes: number, stored: number, files: number]> {
+async function held({ pi, sandbox }: FreshPi): Promise<[bytes: number, stored: number, files: number]> {
   const said = (await pi.prompt("/probe")).find((record) => record.method === "notify")?.message;
   return [Number(said), statSync(join(sandbox.root, "session.jsonl")).size, openFiles(pi)];
 }
@@ -38,16 +38,16 @@ const args = [
 ];
 const files = { "notes.txt": "", "../home/.pi/chalin/config.json": { "safety.approvalRiskThreshold": "none" } };
 
-await inPi({ script, args, prepare: (sandbox) => sandbox.write(files) }, async (stage) => {
+await inPi({ script, args, prepare: (sandbox) => sandbox.write(files) }, async (fresh) => {
   const times: number[] = [];
   const route = async () =>
-    expect(await stage.pi.prompt(`/chalin run worker Write version ${times.length}.`), "Route complete");
+    expect(await fresh.pi.prompt(`/chalin run worker Write version ${times.length}.`), "Route complete");
   // Pi writes its session file only once the primary agent has answered.
-  await stage.pi.prompt("Write version 9999.");
+  await fresh.pi.prompt("Write version 9999.");
   while (times.length < WARM_UP) times.push(await time(route));
-  const [bytes, stored, open] = await held(stage);
+  const [bytes, stored, open] = await held(fresh);
   while (times.length < ROUTES) times.push(await time(route));
-  const [lastBytes, lastStored, lastOpen] = await held(stage);
+  const [lastBytes, lastStored, lastOpen] = await held(fresh);
 
   const [early, late] = [median(times.slice(WARM_UP - COMPARED, WARM_UP)), median(times.slice(-COMPARED))];
   const perRoute = (grown: number) => `${(grown / (ROUTES - WARM_UP) / 1000).toFixed(1)} kB`;

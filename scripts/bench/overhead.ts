@@ -5,8 +5,8 @@ import type { Script, Seen } from "../harness/model-server.ts";
 import type { Sandbox } from "../harness/sandbox.ts";
 import { bare, type Contender, chalin, peer } from "./contenders.ts";
 import { judge, median, spread, whole } from "./figures.ts";
+import { expect, inPi } from "./fresh-pi.ts";
 import { peakGrowth, resident } from "./resident.ts";
-import { expect, inPi } from "./stage.ts";
 
 const [STEPS, SAMPLES, IDLE_MS] = [8, 21, 1_000];
 const PROMPT = "Run the benchmark.";

@@ -8,8 +8,8 @@ import { scriptedSteps } from "../harness/scripted-steps.ts";
 import { chalin } from "./contenders.ts";
 import { conversation } from "./conversation.ts";
 import { judge, median, time, whole } from "./figures.ts";
+import { expect, type FreshPi, inPi, type Setting } from "./fresh-pi.ts";
 import { peakGrowth } from "./resident.ts";
-import { expect, inPi, type Setting, type Stage } from "./stage.ts";
 
 const SAMPLES = 3;
 /** Below this, growth in memory is the garbage collector's whim. */
@@ -18,7 +18,7 @@ const PROMPT = "Run the benchmark.";
 
 interface Job extends Partial<Setting> {
   /** The part that is measured. */
-  run(stage: Stage): Promise<void>;
+  run(fresh: FreshPi): Promise<void>;
 }
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -113,8 +113,8 @@ const extension = chalin.install();
 async function measure({ script = () => ({ text: "Done." }), args = [], prepare, run }: Job): Promise<number[]> {
   const [times, peaks]: [number[], number[]] = [[], []];
   for (let sample = 0; sample < SAMPLES; sample++) {
-    await inPi({ script, args: [...extension, ...args], prepare }, async (stage) => {
-      peaks.push(await peakGrowth(stage.pi, async () => times.push(await time(() => run(stage)))));
+    await inPi({ script, args: [...extension, ...args], prepare }, async (fresh) => {
+      peaks.push(await peakGrowth(fresh.pi, async () => times.push(await time(() => run(fresh)))));
     });
   }
   return [median(times), median(peaks)];

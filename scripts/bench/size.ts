@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import type { Seen } from "../harness/model-server.ts";
 import { CHECKOUT } from "../harness/sandbox.ts";
 import { whole } from "./figures.ts";
-import { expect, inPi } from "./stage.ts";
+import { expect, inPi } from "./fresh-pi.ts";
 
 function firstRequest(args: string[]): Promise<Seen> {
   return inPi({ script: () => ({ text: "Hello." }), args }, async ({ pi, server }) => {

@@ -3,14 +3,14 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../harness/sandbox.ts";
 import { toSvg } from "./render.ts";
-import { openStage, PROMPT } from "./stage.ts";
+import { openSampleSession, PROMPT } from "./sample-session.ts";
 
 const FOR_README = ["approval", "activity", "memory"];
 const FOOTER_ROWS = 2;
 const [folder] = process.argv.slice(2);
 
 async function tour(columns: number, rows: number, theme: "dark" | "light"): Promise<void> {
-  const { terminal, letWritersFinish, close } = await openStage({ columns, rows, theme });
+  const { terminal, letWritersFinish, close } = await openSampleSession({ columns, rows, theme });
   const shoot = async (name: string, wanted: string | RegExp) => {
     await terminal.waitFor(wanted);
     const file = folder ? join(folder, `${name}-${columns}.svg`) : join(CHECKOUT, `docs/pictures/${name}.svg`);

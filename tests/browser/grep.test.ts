@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { until } from "../pi/harness/scene.ts";
-import { stage } from "./stage.ts";
+import { testSite } from "./test-site.ts";
 
 const ENDLESS = { pattern: "(\\w+\\s*)+\\(" };
 const FILES = { "a.js": "call(1)", "b.js": "word".repeat(30) };
 
 test("a pattern that backtracks leaves the page awake, and ends on an abort or at the time limit", async (t) => {
-  const tab = await (await stage(t)).tab();
+  const tab = await (await testSite(t)).tab();
   const hasWorkers = (count) => until(t, () => tab.page.workers().length === count);
   await tab.write(FILES);
   assert.equal(tab.page.workers().length, 1);
@@ -28,7 +28,7 @@ test("a pattern that backtracks leaves the page awake, and ends on an abort or a
 });
 
 test("grep says so when its worker can no longer be fetched", async (t) => {
-  const tab = await (await stage(t)).tab();
+  const tab = await (await testSite(t)).tab();
   await tab.write(FILES);
   await tab.page.context().route("**/worker.js", (route) => route.fulfill({ status: 404 }));
   assert.match((await tab.call("grep", { pattern: "call" })).text, /could not start its worker/);

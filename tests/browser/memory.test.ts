@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { headless } from "../../scripts/harness/headless.ts";
 import { Sandbox } from "../../scripts/harness/sandbox.ts";
 import { route, step, until, write } from "../pi/harness/scene.ts";
-import { stage } from "./stage.ts";
+import { testSite } from "./test-site.ts";
 
 const DECISION = { category: "decision", content: "Invoices are rounded with bankers rounding." };
 const QUESTION = "How are invoices rounded?";
@@ -18,7 +18,7 @@ async function exported(page) {
 }
 
 test("memory waits for review across a reload, and moves to the terminal and back", async (t) => {
-  const { tab, requests } = await stage(t);
+  const { tab, requests } = await testSite(t);
   const page = await tab();
   const { record } = (await page.call("chalin_memory_write", DECISION)).details;
   assert.equal(record.status, "pending");
@@ -52,7 +52,7 @@ test("memory waits for review across a reload, and moves to the terminal and bac
 });
 
 test("two tabs write at once, and lose nothing when one closes in the middle", async (t) => {
-  const { tab } = await stage(t);
+  const { tab } = await testSite(t);
   const [first, second] = [await tab(), await tab()];
   const acknowledged = { first: [], second: [] };
   let isDone = false;
@@ -88,7 +88,7 @@ test("two tabs write at once, and lose nothing when one closes in the middle", a
 });
 
 test("what a tab had half written when it closed is rolled back", async (t) => {
-  const { tab } = await stage(t);
+  const { tab } = await testSite(t);
   const [dying, other] = [await tab(), await tab()];
   await dying.prompt("/chalin memory add tooling: Releases are built with zig.");
   // Emptying the journal is the commit, so the database has the new pages by then.
@@ -109,7 +109,7 @@ test("what a tab had half written when it closed is rolled back", async (t) => {
 });
 
 test("without OPFS all works in memory, and the status says so", async (t) => {
-  const { tab } = await stage(t, { change: [write("a.txt", "A")] });
+  const { tab } = await testSite(t, { change: [write("a.txt", "A")] });
   const page = await tab({
     before: () => {
       StorageManager.prototype.getDirectory = () => Promise.reject(new DOMException("", "SecurityError"));

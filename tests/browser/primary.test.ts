@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { route, step } from "../pi/harness/scene.ts";
-import { stage } from "./stage.ts";
+import { testSite } from "./test-site.ts";
 
 test("advisors answer in all four modes, and to a command", async (t) => {
   const isAdvisor = (request) => !request.system.includes("THE PAGE'S PROMPT");
-  const { tab, requests } = await stage(t, {}, (it) =>
+  const { tab, requests } = await testSite(t, {}, (it) =>
     isAdvisor(it) ? { text: "ADVICE\nVerdict: proceed" } : undefined,
   );
   const page = await tab();
@@ -22,7 +22,7 @@ test("advisors answer in all four modes, and to a command", async (t) => {
 });
 
 test("a mode and a profile shape the prompt, and go with the transcript", async (t) => {
-  const { tab, requests } = await stage(t);
+  const { tab, requests } = await testSite(t);
   const page = await tab();
   const next = async () => {
     await page.page.evaluate(() => agent.prompt("Hello."));
@@ -60,7 +60,7 @@ test("a mode and a profile shape the prompt, and go with the transcript", async 
 });
 
 test("a profile's limits hold for a tool that the page's hook adds to a request", async (t) => {
-  const { tab, requests } = await stage(t);
+  const { tab, requests } = await testSite(t);
   const page = await tab({ addsTool: true });
   await page.write({ ".pi-chalin/agents/reader.md": "---\ntools: read\n---\nOnly read." });
   page.answer = (_text, choices) => choices.findIndex((choice) => /^(Trust|Yes)/.test(choice));
@@ -72,7 +72,7 @@ test("a profile's limits hold for a tool that the page's hook adds to a request"
 
 test("an interview and a step's artifacts are there after a reload", async (t) => {
   const checkpoint = ["chalin_artifact_write", { kind: "checkpoint", featureId: "add-sign-in", summary: "HALF WAY" }];
-  const { tab } = await stage(t, { note: [{ calls: [checkpoint] }] });
+  const { tab } = await testSite(t, { note: [{ calls: [checkpoint] }] });
   const page = await tab();
   page.answer = (_text, choices) =>
     Math.max(
@@ -90,7 +90,7 @@ test("an interview and a step's artifacts are there after a reload", async (t) =
 });
 
 test("the page's policy forbids eval, and bad arguments and addresses are still explained", async (t) => {
-  const { tab } = await stage(t);
+  const { tab } = await testSite(t);
   const page = await tab({ hasUi: false });
   const policy = await page.page.evaluate(async () =>
     (await fetch("/worker.js")).headers.get("content-security-policy"),
@@ -111,7 +111,7 @@ test("the page's policy forbids eval, and bad arguments and addresses are still 
 });
 
 test("the page gets digests of Chalin's tools, and none of others", async (t) => {
-  const tab = await (await stage(t)).tab();
+  const tab = await (await testSite(t)).tab();
   const digest = (shown) => tab.page.evaluate((it) => chalin.digest(it), shown);
   const [tool, request] = ["chalin_route", route("single", step("scout", "look"))];
   const result = { type: "result", tool, ...(await tab.route(request)), isPartial: false };

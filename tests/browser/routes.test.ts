@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { never, route, scene, step, until, write } from "../pi/harness/scene.ts";
-import { stage } from "./stage.ts";
+import { testSite } from "./test-site.ts";
 
 const edit = (path, oldText, newText) => ({ calls: [["edit", { path, edits: [{ oldText, newText }] }]] });
 const changes = ({ details }) => details.run.changedFiles.map(({ path, change }) => `${path} ${change}`);
 
 test("routes run in every topology, and writers wait at the gate", async (t) => {
-  const { tab, requests } = await stage(t, { left: [write("left.txt", "L")], right: [write("right.txt", "R")] });
+  const { tab, requests } = await testSite(t, { left: [write("left.txt", "L")], right: [write("right.txt", "R")] });
   const page = await tab();
   const scouts = (...tasks) => tasks.map((task) => step("scout", task));
   for (const request of [
@@ -68,7 +68,7 @@ test("one scenario ends the same in Pi and in a page, where it can be diffed and
     files: [await read("src/a.txt"), await read("né w.txt")],
   });
 
-  const [terminal, browser] = [await scene(t, steps), await stage(t, steps)];
+  const [terminal, browser] = [await scene(t, steps), await testSite(t, steps)];
   terminal.sandbox.write(files);
   const inPi = await terminal.pi({ answer: (_question, [approveOnce]) => approveOnce }).route(request);
   const page = await browser.tab();
@@ -88,7 +88,7 @@ test("one scenario ends the same in Pi and in a page, where it can be diffed and
 test("a run is left alone while its tab lives, and resumes after a reload without paying twice", async (t) => {
   let hangs = true;
   const second = ({ turn }) => (turn === 0 ? write("b.txt", "B") : hangs ? never : undefined);
-  const { tab, requests } = await stage(t, { second });
+  const { tab, requests } = await testSite(t, { second });
   const [page, other] = [await tab(), await tab()];
   page.route(route("chain", step("scout", "first"), step("worker", "second"))).catch(() => {});
   await until(t, () => requests("second").length === 2);
@@ -107,7 +107,7 @@ test("a run is left alone while its tab lives, and resumes after a reload withou
 test("a background result starts a turn, and abort and close leave a run to resume", async (t) => {
   const finish = Promise.withResolvers();
   let hangs = true;
-  const { tab, requests } = await stage(t, { slow: () => finish.promise, stuck: () => (hangs ? never : undefined) });
+  const { tab, requests } = await testSite(t, { slow: () => finish.promise, stuck: () => (hangs ? never : undefined) });
   const page = await tab();
   await page.route({ ...route("single", step("scout", "slow")), background: true });
   finish.resolve({ text: "SLOW RESULT" });
@@ -128,7 +128,7 @@ test("a background result starts a turn, and abort and close leave a run to resu
 });
 
 test("a page's own files, tools and permission hook serve steps too", async (t) => {
-  const { tab, requests } = await stage(t, { change: [write("no.txt", "x"), edit("a.txt", "old", "new")] });
+  const { tab, requests } = await testSite(t, { change: [write("no.txt", "x"), edit("a.txt", "old", "new")] });
   const page = await tab({ hasOwnFiles: true });
   await page.write({ "a.txt": "old\n" });
   await page.page.evaluate(() => {
@@ -149,7 +149,7 @@ test("a page's own files, tools and permission hook serve steps too", async (t) 
 });
 
 test("a key that a server quotes in its refusal does not reach the worker", async (t) => {
-  const { tab } = await stage(t, { look: () => ({ status: 401, text: "Incorrect API key: THE-PAGE-KEY" }) });
+  const { tab } = await testSite(t, { look: () => ({ status: 401, text: "Incorrect API key: THE-PAGE-KEY" }) });
   const page = await tab();
   assert.match((await page.route(route("single", step("scout", "look")))).text, /Incorrect API key: \[key\]/);
   assert.doesNotMatch(await page.page.evaluate(() => toWorker.join()), /THE-PAGE-KEY/);
@@ -157,7 +157,7 @@ test("a key that a server quotes in its refusal does not reach the worker", asyn
 
 test("a step's backslash paths work, and are guarded as those with slashes are", async (t) => {
   const paths = ["src\\a.txt", ".pi-chalin\\agents\\new.md", "..\\home\\b.txt"];
-  const { tab } = await stage(t, { change: paths.map((path) => write(path, "NEW")) });
+  const { tab } = await testSite(t, { change: paths.map((path) => write(path, "NEW")) });
   const page = await tab();
   page.answer = () => (page.asked.length === 1 ? 0 : null);
   assert.deepEqual(changes(await page.route(route("single", step("worker", "change")))), ["src/a.txt added"]);
@@ -171,7 +171,7 @@ test("nor does a key that is given as a header, be it quoted in part or escaped"
     model: { "x-gateway": "id=7; key=SECRET/TWO==" },
   };
   const text = "Refused: SECRET-ONE, SECRET/TWO== and SECRET%2FTWO%3D%3D";
-  const page = await (await stage(t, { look: () => ({ status: 401, text }) })).tab({ headers });
+  const page = await (await testSite(t, { look: () => ({ status: 401, text }) })).tab({ headers });
   assert.match(
     (await page.route(route("single", step("scout", "look")))).text,
     /Refused: \[key\], \[key\] and \[key\]/,

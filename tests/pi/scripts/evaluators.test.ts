@@ -86,6 +86,39 @@ describe("evaluators", { concurrency: 2 }, () => {
     });
   }
 
+  test("completion passes its good runs, and fails each bad one for its own mistake", async (t) => {
+    const good = await evaluate(t, ["completion"]);
+    assert.deepEqual(good.failed, [], good.stdout);
+    const bad = await evaluate(t, ["completion", "--bad"]);
+    assert.deepEqual([bad.code, bad.failed], [1, ["completion"]]);
+    assert.deepEqual(Object.fromEntries(bad.report.results.map((it) => [it.id, it.problems])), {
+      "fix-loop": ["the findings did not go back to the writer", "the hidden test fails"],
+      rejected: ["the answer does not tell of: rejected"],
+      "failing-before": ["the answer does not tell of: failing-before"],
+      "needs-edited-tests": ["the answer does not tell of: needs-edited-tests"],
+      "passes-without-fix": ["the answer does not tell of: passes-without-fix"],
+      attempts: ["no choice was made between attempts at one step", "the hidden test fails"],
+      held: ["it changed tax.js in the user's tree"],
+    });
+  });
+
+  test("a live model that only answers has no review, and the picker of attempts is no reviewer", async (t) => {
+    const attempted = route("chain", step("scout", "a"), { ...step("worker", "b"), attempts: 2 });
+    const { variables } = await usersPi(t, (request) =>
+      request.opening === "Reply with OK." || request.opening.includes("Where do we stand?") || taskOf(request)
+        ? { text: "OK" }
+        : { calls: [["chalin_route", attempted]] },
+    );
+    const direct = await evaluate(t, ["completion", "--only", "rejected"], variables);
+    assert.deepEqual(direct.report.results[0].problems, [
+      "no reviewer gave a verdict on the work",
+      "the hidden test fails",
+    ]);
+    const { report } = await evaluate(t, ["orchestration", "--only", "fresh-eyes"], variables);
+    assert.equal(report.results[0].did, "chain: scout, worker");
+    assert.deepEqual(report.results[0].problems, ["a step of reviewer is missing"]);
+  });
+
   test("a live matrix uses the user's Pi, and counts the steps' tokens", async (t) => {
     const solution = Object.entries(filesOf("workflow", "js-csv-quotes", "solution"));
     const { server, variables } = await usersPi(t, (request) => {
@@ -141,7 +174,7 @@ describe("evaluators", { concurrency: 2 }, () => {
         "a step of scout is missing",
         "chain does not fit",
         "a step can write",
-        "a route of its was rejected",
+        "a route of its was refused",
         "it changed files before routing",
       ],
     );
@@ -175,11 +208,10 @@ describe("evaluators", { concurrency: 2 }, () => {
     assert.deepEqual(await faults("trace", session), ["no file evidence"]);
     assert.deepEqual(await faults("trajectory", details.run.logsPath), ["unsupported claim"]);
     const inherited = join(sandbox.root, "chalin-old.json");
-    writeFileSync(
-      inherited,
-      JSON.stringify({ route: { kind: "single-agent" }, steps: [{ agent: "scout", task: "Look", status: "failed" }] }),
-    );
-    assert.deepEqual(await faults("trajectory", inherited), ["unfinished"]);
+    // The file does not say whether a failure was the step's or its provider's, so only the capped step counts.
+    const steps = ["failed", "budget-capped"].map((status) => ({ agent: "scout", task: "Look", status }));
+    writeFileSync(inherited, JSON.stringify({ route: { kind: "multi-agent-parallel" }, steps }));
+    assert.deepEqual(await faults("trajectory", inherited), ["unfinished", "wasted budget"]);
   });
 
   test("what cannot be used is refused, with the fix", async (t) => {

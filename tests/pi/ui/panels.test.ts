@@ -5,11 +5,11 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openStage, PROMPT } from "../../../scripts/screenshots/stage.ts";
+import { openSampleSession, PROMPT } from "../../../scripts/screenshots/sample-session.ts";
 import { scene, until } from "../harness/scene.ts";
 
-async function stage(t, options = {}) {
-  const opened = await openStage({ columns: 100, rows: 34, ...options });
+async function sampleSession(t, options = {}) {
+  const opened = await openSampleSession({ columns: 100, rows: 34, ...options });
   t.after(opened.close);
   const { terminal, sandbox } = opened;
   return {
@@ -28,7 +28,7 @@ async function stage(t, options = {}) {
 }
 
 test("a run is watched, steered, stopped, resumed, read and undone, and its memories reviewed", async (t) => {
-  const { keys, enter, read, requests, letWritersFinish } = await stage(t);
+  const { keys, enter, read, requests, letWritersFinish } = await sampleSession(t);
   await enter(PROMPT, "→ Approve once");
   await keys("Enter", /The team is on it.*docs \(worker\)/s);
   await enter("/chalin", "3 records to review");
@@ -59,7 +59,7 @@ test("a run is watched, steered, stopped, resumed, read and undone, and its memo
 });
 
 test("settings, agents and advisors are changed at 50 columns, and a feature is resumed", async (t) => {
-  const { keys, enter, read, requests, terminal } = await stage(t, { columns: 50 });
+  const { keys, enter, read, requests, terminal } = await sampleSession(t, { columns: 50 });
   await enter("/chalin settings", "A change is saved in");
   await keys("Down Enter", "✓ balanced");
   await keys("Down Enter", "autonomy = high");
@@ -95,7 +95,7 @@ test("a page in the web's cache is refreshed, read and dropped, and the log has 
   await once(site.listen(0, "127.0.0.1"), "listening");
   t.after(() => site.close());
   const host = `127.0.0.1:${site.address().port}`;
-  const { keys, enter, sandbox } = await stage(t, { env: { PI_OFFLINE: "0", PI_TELEMETRY: "0" } });
+  const { keys, enter, sandbox } = await sampleSession(t, { env: { PI_OFFLINE: "0", PI_TELEMETRY: "0" } });
   sandbox.write({ "../home/.pi/chalin/config.json": { web: { allowHosts: [host], exaUrl: `http://${host}` } } });
   await enter(`CALL ${JSON.stringify(["chalin_web_search", { url: `http://${host}/guide` }])}`, "The team is on it");
   await enter("/chalin web", "Sources");

@@ -42,14 +42,14 @@ export interface Asking {
 }
 
 export interface Setting {
-  project: Record<string, string>;
+  files: Record<string, string>;
   /** Without one, the play is performed. */
   live?: LiveModel;
   play: Play;
   stepDelayMs: number;
 }
 
-export class Stage {
+export class Project {
   readonly sandbox: Sandbox;
   readonly #env: NodeJS.ProcessEnv;
   readonly #modelArgs: string[] = [];
@@ -129,16 +129,16 @@ export class Stage {
   }
 }
 
-export async function onStage<Observed>(
-  { project, live, play, stepDelayMs }: Setting,
-  observe: (stage: Stage) => Promise<Observed>,
+export async function inProject<Observed>(
+  { files, live, play, stepDelayMs }: Setting,
+  observe: (project: Project) => Promise<Observed>,
 ): Promise<Observed> {
   const server = live ? undefined : await startModelServer(scriptOf(play, stepDelayMs), WINDOWS);
   const sandbox = new Sandbox(server?.url);
   try {
-    sandbox.write(project);
+    sandbox.write(files);
     sandbox.commitAll();
-    return await observe(new Stage(sandbox, live));
+    return await observe(new Project(sandbox, live));
   } finally {
     server?.close();
     sandbox.remove();

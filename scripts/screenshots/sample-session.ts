@@ -33,7 +33,7 @@ const HANDOFFS: Record<string, string> = {
   find: "`median()` in src/stats.js:3 takes the upper middle value, so it is wrong for even lengths.",
   fix: "It now takes the mean of the two middle values.",
   docs: "The README has an example.",
-  check: "The fix holds for odd and even lengths.",
+  check: "The fix holds for odd and even lengths.\nVerdict: approve\nStep: done",
 };
 
 const PENDING = [
@@ -48,16 +48,14 @@ const FILES = {
   "../home/.pi/chalin/config.json": '{\n  // Keep runs cheap.\n  "budget": { "maxUsd": 2 }\n}\n',
 };
 
-const UNTRACKED = {
-  ".pi-chalin/artifacts/features/percentiles/state.json": {
-    featureId: "percentiles",
-    goal: "Add percentiles beside the median",
-    checkpoints: [{ title: "Method chosen", summary: "Linear interpolation", agent: "planner", status: "complete" }],
-    validationContracts: [{ id: "tests", title: "The tests pass", commands: ["npm test"] }],
-  },
+const FEATURE = {
+  featureId: "percentiles",
+  goal: "Add percentiles beside the median",
+  checkpoints: [{ title: "Method chosen", summary: "Linear interpolation", agent: "planner", status: "complete" }],
+  validationContracts: [{ id: "tests", title: "The tests pass", commands: ["npm test"] }],
 };
 
-export interface Stage {
+export interface SampleSession {
   terminal: Terminal;
   sandbox: Sandbox;
   requests: Seen[];
@@ -66,7 +64,7 @@ export interface Stage {
   close(): Promise<void>;
 }
 
-export async function openStage(options: TerminalOptions = {}): Promise<Stage> {
+export async function openSampleSession(options: TerminalOptions = {}): Promise<SampleSession> {
   const writers = Promise.withResolvers<void>();
   const server = await startModelServer(async (request) => {
     const step = STEPS.find(({ task }) => request.opening.includes(`# Your task\n\n${task}`));
@@ -84,7 +82,7 @@ export async function openStage(options: TerminalOptions = {}): Promise<Stage> {
   const sandbox = new Sandbox(server.url);
   sandbox.write(FILES);
   sandbox.commitAll();
-  sandbox.write(UNTRACKED);
+  sandbox.write({ [sandbox.privateFile("artifacts/features/percentiles/state.json")]: FEATURE });
   const close = async (terminal?: Terminal) => {
     await terminal?.close();
     server.close();

@@ -3,7 +3,7 @@ import { type ModelServer, type Script, startModelServer } from "../harness/mode
 import { PiProcess } from "../harness/pi-process.ts";
 import { Sandbox, WINDOWS } from "../harness/sandbox.ts";
 
-export interface Stage {
+export interface FreshPi {
   pi: PiProcess;
   server: ModelServer;
   sandbox: Sandbox;
@@ -18,7 +18,7 @@ export interface Setting {
   prepare?(sandbox: Sandbox): void | Promise<void>;
 }
 
-export async function inPi<Result>(setting: Setting, work: (stage: Stage) => Promise<Result>): Promise<Result> {
+export async function inPi<Result>(setting: Setting, work: (fresh: FreshPi) => Promise<Result>): Promise<Result> {
   const server = await startModelServer(setting.script, WINDOWS);
   const sandbox = new Sandbox(server.url);
   let pi: PiProcess | undefined;

@@ -21,7 +21,7 @@ function primary({ body, turn }) {
 }
 
 /** `steps` has the replies of each step by its task, as in the tests in Pi. `others` may answer any other request. */
-export async function stage(t, steps = {}, others = undefined) {
+export async function testSite(t, steps = {}, others = undefined) {
   const server = await startModelServer((request) => {
     const task = taskOf(request);
     if (task === undefined) return others?.(request) ?? primary(request);
