@@ -57,7 +57,9 @@ const STEPS = [
     replies: [
       read(SOURCE),
       read("test/stats.test.js"),
-      handoff("By reading, the fix holds for odd and even counts. The tests were not run: there is no shell here."),
+      handoff(
+        "By reading, the fix holds for odd and even counts. The tests were not run: there is no shell here.\nVerdict: approve\nStep: done",
+      ),
     ],
   },
 ] satisfies { step: object; replies: Reply[] }[];

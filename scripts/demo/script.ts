@@ -30,7 +30,7 @@ const STEPS: Record<string, Reply[]> = {
   reviewer: [
     { calls: [["bash", { command: "git diff" }]] },
     { calls: [["bash", { command: "npm test" }]] },
-    { text: "## Handoff\nApproved: one line changed, and the input is still not mutated." },
+    { text: "## Handoff\nOne line changed, and the input is still not mutated.\nVerdict: approve\nStep: done" },
   ],
 };
 
