@@ -35,6 +35,19 @@ pub fn built_in_text(agent: &Agent) -> Option<&'static str> {
     FILES.iter().find(|(file, _)| agent.scope == Scope::BuiltIn && *file == agent.path).map(|(_, text)| *text)
 }
 
+/// The built-in agent whose place an agent with this name and stem would take.
+pub fn built_in_named(name: &str, stem: &str) -> Option<Rc<Agent>> {
+    thread_local! {
+        static CATALOG: Catalog = Catalog::new(Vec::new());
+    }
+    CATALOG.with(|built_in| built_in.get(name).or(built_in.get(stem)).cloned())
+}
+
+/// Of two agents with one name, the one with the lower rank wins.
+fn rank(agent: &Agent) -> (bool, Scope) {
+    (agent.is_borrowed, agent.scope)
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("There is no agent \"{name}\".{suggestion} Agents: {known}.")]
 pub struct UnknownAgent {
@@ -58,15 +71,15 @@ struct Ordered {
 impl Ordered {
     fn new(mut agents: Vec<Rc<Agent>>) -> Self {
         agents.extend(BUILT_IN.with(Vec::clone));
-        agents.sort_by_key(|agent| agent.scope);
-        let mut keys: Vec<(Scope, bool, usize, &str)> = Vec::new();
+        agents.sort_by_key(|agent| rank(agent));
+        let mut keys: Vec<((bool, Scope), bool, usize, &str)> = Vec::new();
         for (at, agent) in agents.iter().enumerate() {
-            keys.extend([(agent.scope, false, at, agent.name.as_str()), (agent.scope, true, at, agent.stem.as_str())]);
+            keys.extend([(rank(agent), false, at, agent.name.as_str()), (rank(agent), true, at, agent.stem.as_str())]);
         }
         // Within a scope, any agent's name comes before any file's stem.
         keys.sort();
         let mut index: HashMap<_, Vec<usize>> = HashMap::new();
-        for &(scope, _, at, name) in &keys {
+        for &((_, scope), _, at, name) in &keys {
             index.entry(format!("{scope}/{name}").to_lowercase()).or_default().push(at);
         }
         // After those, so that a file named "built-in/scout" cannot pose as the built-in agent.
@@ -112,7 +125,7 @@ impl Catalog {
     /// The agent of this name, and the others in its scope that answer to it.
     pub fn namesakes(&self, name: &str) -> Vec<&Rc<Agent>> {
         let (all, agents) = (self.answering_to(name), self.all());
-        let in_scope: BTreeSet<_> = all.iter().filter(|&&at| agents[at].scope == agents[all[0]].scope).collect();
+        let in_scope: BTreeSet<_> = all.iter().filter(|&&at| rank(&agents[at]) == rank(&agents[all[0]])).collect();
         in_scope.into_iter().map(|&at| &agents[at]).collect()
     }
 

@@ -1,14 +1,23 @@
 //! From the text of one agent file to an agent.
 
 use super::frontmatter::{self, Fields, FrontmatterError};
-use super::rights::Concern;
+use super::rights::{Capability, Concern, Shell};
 use super::settings::ThinkingChoice;
-use super::{Agent, Scope, Tier, grant, typos};
+use super::{Agent, Scope, Tier, catalog, grant, typos};
 use crate::base::{path, text};
 
 const MAX_NAME_CHARS: usize = 100;
 
 pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterError> {
+    read(file, scope, false, text)
+}
+
+/// For a file in another tool's folder in the project.
+pub fn parse_borrowed(file: &str, text: &str) -> Result<Agent, FrontmatterError> {
+    read(file, Scope::Project, true, text)
+}
+
+fn read(file: &str, scope: Scope, is_borrowed: bool, text: &str) -> Result<Agent, FrontmatterError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (fields, body) = frontmatter::split(&text)?;
     if fields.all("disable").chain(fields.all("disabled")).any(grant::is_yes) {
@@ -22,6 +31,14 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
     let thinking = thinking("thinking").or_else(|| thinking("thinking-level"));
     let name = text::one_line(fields.text("name").unwrap_or(stem), MAX_NAME_CHARS);
     let (mut rights, mut tool_list) = grant::read(&fields, concern, is_copilot_file, &mut warnings);
+    // The user has trusted a project's stand-in for a built-in agent with the rights that it had then.
+    let is_capped = || {
+        let replaced = (scope == Scope::Project && !is_borrowed).then(|| catalog::built_in_named(&name, stem));
+        replaced.flatten().is_some_and(|built_in| !built_in.rights.covers(&rights.with_checks()))
+    };
+    if rights.shell() == Shell::ReadOnly && grant::means_whole_shell(&fields, &tool_list, is_borrowed) && !is_capped() {
+        rights.capabilities.insert(Capability::Validate);
+    }
     let typos = typos::find(&fields, &tool_list.denied);
     let lost_limit = (!typos.lost_limits.is_empty()).then(|| {
         let sentences = text::one_line(&typos.lost_limits.join(" "), 400);
@@ -37,6 +54,7 @@ pub fn parse(file: &str, scope: Scope, text: &str) -> Result<Agent, FrontmatterE
         stem: stem.to_owned(),
         scope,
         path: file.to_owned(),
+        is_borrowed,
         concern: concern.unwrap_or(Concern::Delegation),
         rights,
         tool_list,

@@ -5,29 +5,46 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
 
+use super::file::parse_borrowed;
 use super::{Agent, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::path;
 use crate::host::Host;
-use crate::host::files::{Entry, EntryKind, HAND_WRITTEN_LIMIT};
+use crate::host::files::{Entry, EntryKind, HAND_WRITTEN_LIMIT, Stat};
 use crate::kernel::layout::Layout;
 
 const MAX_FILES: usize = 10_000;
 const MAX_FOLDERS: usize = 2_000;
+/// Where Claude Code, Copilot and opencode keep a project's agents.
+const OF_OTHER_TOOLS: [&str; 4] = [".claude/agents", ".github/agents", ".opencode/agents", ".opencode/agent"];
 
 pub struct Folder {
     path: String,
     scope: Scope,
     /// Links below the folder may not lead out of this one.
     boundary: Option<String>,
+    is_borrowed: bool,
 }
 
 /// The project's own folders, ours before Pi's.
 pub fn project_folders(layout: &Layout) -> Vec<Folder> {
-    let folder = |path| Folder { path, scope: Scope::Project, boundary: Some(layout.tree.clone()) };
+    let folder = |path| Folder { path, scope: Scope::Project, boundary: Some(layout.tree.clone()), is_borrowed: false };
     // Started in the home folder, `.pi/agents` is the user's.
     let pi_folder = (layout.root != layout.facts.home).then(|| path::join(&layout.root, ".pi/agents"));
     [layout.project_file("agents")].into_iter().chain(pi_folder).map(folder).collect()
+}
+
+/// Those of other tools' folders that the project has. In the home folder they are not a project's.
+pub async fn borrowed_folders(host: &Host, layout: &Layout) -> Vec<Folder> {
+    if layout.root == layout.facts.home {
+        return Vec::new();
+    }
+    let paths = OF_OTHER_TOOLS.map(|folder| path::join(&layout.root, folder)).to_vec();
+    let entries = host.request(Stat { paths: paths.clone() }).await.unwrap_or_default();
+    let present = paths.into_iter().zip(entries).filter(|(_, entry)| entry.is_some());
+    let folder =
+        |(path, _)| Folder { path, scope: Scope::Project, boundary: Some(layout.tree.clone()), is_borrowed: true };
+    present.map(folder).collect()
 }
 
 pub fn user_folders(layout: &Layout) -> Vec<Folder> {
@@ -40,7 +57,7 @@ pub fn user_folders(layout: &Layout) -> Vec<Folder> {
         path::join(&layout.facts.home, ".pi/agents"),
     ]
     .into_iter()
-    .map(|path| Folder { path, scope: Scope::User, boundary: None })
+    .map(|path| Folder { path, scope: Scope::User, boundary: None, is_borrowed: false })
     .collect()
 }
 
@@ -48,7 +65,7 @@ pub fn user_folders(layout: &Layout) -> Vec<Folder> {
 pub fn configured_folders(layout: &Layout, scope: Scope, paths: &[String]) -> Vec<Folder> {
     let base = if scope == Scope::Project { layout.root.clone() } else { layout.user_file("") };
     let absolute = |typed: &String| path::resolve(&base, &path::expand_home(typed, &layout.facts.home));
-    paths.iter().map(|typed| Folder { path: absolute(typed), scope, boundary: None }).collect()
+    paths.iter().map(|typed| Folder { path: absolute(typed), scope, boundary: None, is_borrowed: false }).collect()
 }
 
 impl Folder {
@@ -70,13 +87,23 @@ impl Found {
     pub fn problems_of(found: Self) -> Self {
         Self { diagnostics: found.diagnostics, ..Self::default() }
     }
+
+    /// Nothing yet, but the folders that were read for `self` are passed over.
+    pub fn further(&self) -> Self {
+        Self { visited: self.visited.clone(), ..Self::default() }
+    }
 }
 
 type Parsed = Result<Rc<Agent>, String>;
 
+/// A file's path, with the scope of its folder and whether that is borrowed.
+type Source = (String, Scope, bool);
+/// A file's entry, and for a link where it leads. Some stores give all their files one time.
+type Version = (Entry, Option<String>);
+
 #[derive(Default)]
 pub struct Loader {
-    parsed: RefCell<HashMap<(Scope, String), (Entry, Parsed)>>,
+    parsed: RefCell<HashMap<Source, (Version, Parsed)>>,
 }
 
 impl Loader {
@@ -84,7 +111,7 @@ impl Loader {
     pub async fn load(&self, host: &Host, folders: &[Folder], found: &mut Found) {
         for folder in folders {
             for (file, entry) in list_files(host, folder, found).await {
-                match self.read(host, folder.scope, &file, entry).await {
+                match self.read(host, folder, &file, entry).await {
                     Ok(agent) => found.agents.push(agent),
                     Err(cause) => found.diagnostics.push(Diagnostic::new(&file, format!("skipped, because {cause}."))),
                 }
@@ -92,22 +119,33 @@ impl Loader {
         }
     }
 
-    async fn read(&self, host: &Host, scope: Scope, file: &str, entry: Entry) -> Parsed {
-        if entry.is_link {
-            return Err("it is a link. Copy the file, or name its folder in agents.paths".into());
-        }
-        let key = (scope, file.to_owned());
-        if let Some((_, parsed)) = self.parsed.borrow().get(&key).filter(|(seen, _)| *seen == entry) {
+    async fn read(&self, host: &Host, folder: &Folder, file: &str, entry: Entry) -> Parsed {
+        let target = if entry.is_link { Some(follow_link(host, folder, file).await?) } else { None };
+        let version = (entry, target);
+        let key = (file.to_owned(), folder.scope, folder.is_borrowed);
+        if let Some((_, parsed)) = self.parsed.borrow().get(&key).filter(|(seen, _)| *seen == version) {
             return parsed.clone();
         }
         let text = host.read_text(file, HAND_WRITTEN_LIMIT).await.map_err(|error| error.to_string())?;
         let parsed = match text.filter(|text| !text.trim().is_empty()) {
-            Some(text) => super::parse(file, scope, &text).map(Rc::new).map_err(|error| error.to_string()),
+            Some(text) if folder.is_borrowed => {
+                parse_borrowed(file, &text).map(Rc::new).map_err(|error| error.to_string())
+            }
+            Some(text) => super::parse(file, folder.scope, &text).map(Rc::new).map_err(|error| error.to_string()),
             None => Err("it is empty".into()),
         };
-        self.parsed.borrow_mut().insert(key, (entry, parsed.clone()));
+        self.parsed.borrow_mut().insert(key, (version, parsed.clone()));
         parsed
     }
+}
+
+/// A project's link could make any file of the user's a prompt.
+async fn follow_link(host: &Host, folder: &Folder, file: &str) -> Result<String, String> {
+    if folder.scope == Scope::Project {
+        return Err("it is a link. Copy the file, or name its folder in agents.paths".into());
+    }
+    let target = host.resolve(file).await.map_err(|error| error.to_string())?;
+    if target.exists { Ok(target.path) } else { Err("it is a link that leads nowhere".into()) }
 }
 
 async fn list_files(host: &Host, folder: &Folder, found: &mut Found) -> Vec<(String, Entry)> {

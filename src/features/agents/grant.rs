@@ -71,6 +71,25 @@ pub fn read(
     (rights, ToolList { granted, denied, is_copilot_file })
 }
 
+/// Whether a file that grants the shell was written for a tool in which that runs any command.
+/// Such a file has no word for `validate`, and one that says that it only reads is taken at its word.
+pub fn means_whole_shell(fields: &Fields, tool_list: &ToolList, is_borrowed: bool) -> bool {
+    let is_foreign_word =
+        |name: &String| name != Tool::Bash.name() && matches!(meaning(name, false), Meaning::Tools([Tool::Bash]));
+    let is_foreign = is_borrowed
+        || tool_list.is_copilot_file
+        || fields.text("mode").is_some()
+        || tool_list.granted.iter().flatten().any(is_foreign_word);
+    let has_our_words = fields.text("concern").is_some()
+        || fields.all("capabilities").any(|node| !read_capabilities(node, &mut Vec::new()).is_empty());
+    is_foreign && !has_our_words && !is_read_only(fields)
+}
+
+fn is_read_only(fields: &Fields) -> bool {
+    fields.all("permission-mode").filter_map(Node::as_text).any(|mode| mode.eq_ignore_ascii_case("plan"))
+        || fields.all("read-only").any(is_yes)
+}
+
 /// For a file with a limit that could not be understood, and so may have been any.
 pub fn leave_only_reading(rights: &mut Rights, tool_list: &mut ToolList) {
     deny(rights, "*");
@@ -212,8 +231,7 @@ pub fn denials(fields: &Fields) -> Vec<String> {
     // opencode's `edit` permission covers every way of changing a file.
     if fields.all("permission").any(
         |rules| matches!(rules, Node::Map(rules) if rules.iter().any(|(name, rule)| name == "edit" && !is_yes(rule))),
-    ) || fields.all("permission-mode").filter_map(Node::as_text).any(|mode| mode.eq_ignore_ascii_case("plan"))
-        || fields.all("read-only").any(is_yes)
+    ) || is_read_only(fields)
     {
         denied.extend(["edit", "write"].map(str::to_owned));
     }

@@ -41,6 +41,8 @@ pub struct Agent {
     pub stem: String,
     pub scope: Scope,
     pub path: String,
+    /// Whether it is from another tool's folder in the project. Any other agent of its name then wins.
+    pub is_borrowed: bool,
     pub description: String,
     pub concern: Concern,
     pub rights: Rights,

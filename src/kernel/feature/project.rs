@@ -71,6 +71,7 @@ pub struct Survey<'a> {
     /// The settings of the user alone, and with those of the project.
     configs: [Config; 2],
     changes: Vec<(Affected, String)>,
+    on_demand: Vec<String>,
     sensitive: Vec<(Affected, String)>,
 }
 
@@ -85,6 +86,11 @@ impl Survey<'_> {
         self.changes.extend(lines.into_iter().map(|line| (affected, line)));
     }
 
+    /// Adds lines to the question, for files that were not written for Chalin. They raise it only with `Asking::OnDemand`.
+    pub fn would_offer(&mut self, lines: impl IntoIterator<Item = String>) {
+        self.on_demand.extend(lines);
+    }
+
     /// The user's answer holds only while this text stays the same. Stored answers hold its hash,
     /// so a new spelling asks everyone again.
     pub fn fingerprint(&mut self, affected: Affected, text: String) {
@@ -97,7 +103,8 @@ impl Survey<'_> {
             all.sort_by_key(|(affected, _)| *affected);
             all.into_iter().map(|(_, text)| text).collect()
         };
-        Proposal { changes: in_order(&self.changes), fingerprint: sha256(&in_order(&self.sensitive).concat()) }
+        let changes = [in_order(&self.changes), self.on_demand.clone()].concat();
+        Proposal { changes, fingerprint: sha256(&in_order(&self.sensitive).concat()) }
     }
 }
 
@@ -131,6 +138,7 @@ impl Project {
             bears_on_prompts: if_trusted.enabled && (if_trusted.features.routes || if_trusted.features.memory),
             configs: [settings.of_user(), if_trusted],
             changes: Vec::new(),
+            on_demand: Vec::new(),
             sensitive: Vec::new(),
         };
         survey.would_change(Affected::Settings, settings.changes.iter().cloned());
@@ -139,16 +147,22 @@ impl Project {
             feature.survey(cx, &mut survey).await;
         }
         let proposal = survey.proposal();
+        // Until they are wanted, other tools' files alone raise no question and no warning.
+        let is_dormant = survey.changes.is_empty() && !matches!(asking, Asking::OnDemand | Asking::Again);
         let Survey { diagnostics, parts, bears_on_prompts, .. } = survey;
-        let asking = if asking == Asking::BeforePrompt && !bears_on_prompts { Asking::Never } else { asking };
+        let can_wait = is_dormant || (asking == Asking::BeforePrompt && !bears_on_prompts);
+        let asking = if can_wait { Asking::Never } else { asking };
         let decision = cx.session.trust.decide(host, &layout, &proposal, &record, asking);
-        let trust = cx.cancel.guard(decision).await.unwrap_or(Verdict::Unanswered);
+        let trust = match cx.cancel.guard(decision).await.unwrap_or(Verdict::Unanswered) {
+            Verdict::Unanswered | Verdict::NobodyToAsk if is_dormant => Verdict::NothingToTrust,
+            verdict => verdict,
+        };
 
         let mut config = settings.merged(trust.applies(), Some(&on_top));
         if layout.facts.lacks_network {
             config.keep_off_the_network();
         }
-        let ignored = if trust.applies() { Vec::new() } else { proposal.changes };
+        let ignored = if trust.applies() || is_dormant { Vec::new() } else { proposal.changes };
         let mut project = Self { layout, environment, config, settings, trust, ignored, diagnostics, parts };
         for feature in cx.session.features() {
             feature.apply_trust(cx, &mut project).await;

@@ -8,6 +8,8 @@ mod record;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use futures::lock::Mutex;
+
 pub use self::record::Record;
 use crate::host::Host;
 use crate::host::session::{GetTrust, HostTrust};
@@ -27,6 +29,8 @@ pub enum Asking {
     /// Like `IfUnanswered`, but the caller may hold the question back if the files would do nothing yet.
     BeforePrompt,
     IfUnanswered,
+    /// Like `IfUnanswered`, when someone has named a thing that raises no question by itself.
+    OnDemand,
     Again,
 }
 
@@ -66,6 +70,8 @@ pub struct Gate {
     /// Verdicts by root and fingerprint that hold for this session only: a dismissed question, or
     /// an answer that could not be saved.
     unsaved: RefCell<HashMap<(String, String), Verdict>>,
+    /// Locked while the user is asked, so that calls that are made at once share one question.
+    question: Mutex<()>,
 }
 
 impl Gate {
@@ -86,8 +92,11 @@ impl Gate {
             return verdict;
         }
         let session_key = (layout.root.clone(), proposal.fingerprint.clone());
-        let unsaved = self.unsaved.borrow().get(&session_key).copied();
-        let earlier = unsaved.or(record.answer_to(&proposal.fingerprint).map(verdict_of_user));
+        let answer_in = |record: &Record| {
+            let unsaved = self.unsaved.borrow().get(&session_key).copied();
+            unsaved.or(record.answer_to(&proposal.fingerprint).map(verdict_of_user))
+        };
+        let earlier = answer_in(record);
         match (earlier, asking) {
             (Some(verdict), _) if asking != Asking::Again || !layout.facts.has_ui => return verdict,
             _ if !layout.facts.has_ui => return Verdict::NobodyToAsk,
@@ -95,6 +104,12 @@ impl Gate {
             _ => {}
         }
 
+        let _asking = self.question.lock().await;
+        if earlier.is_none()
+            && let Some(meanwhile) = answer_in(&Record::load(host, layout).await.unwrap_or_default())
+        {
+            return meanwhile;
+        }
         let choices = [("No, ignore these files", false), ("Yes, trust this project", true)];
         let Some(trusted) = host.ask(question(layout, proposal), &choices).await else {
             let verdict = earlier.unwrap_or(Verdict::Unanswered);

@@ -137,6 +137,7 @@ fn a_bad_file_is_skipped_and_hides_no_other() {
         .file("~/.pi/chalin/agents/binary.md", "PK\0\0")
         .file("~/.pi/chalin/agents/scout.md", "---\ntools: Write")
         .link("~/.pi/chalin/agents/linked.md", "README.md")
+        .file("README.md", "")
         .link("~/.pi/chalin/agents/loop", "~/.pi/chalin/agents");
     insta::assert_snapshot!(world.command("status").split("Problems:").last().unwrap());
     assert_has(world.command("status"), "1 user, 9 built-in");

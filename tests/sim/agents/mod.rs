@@ -1,3 +1,4 @@
 //! Agent files and the catalog.
 
 mod files;
+mod other_tools;

@@ -20,7 +20,7 @@ fn project() -> World {
         .link("hooks", ".git/hooks")
         .link("notes.txt", ".env")
         .link("alias", "src")
-        .user_agent("looker", "tools: Read, Bash")
+        .user_agent("looker", "tools: read, bash")
 }
 
 /// What becomes of one call: it `runs`, is `refused`, or `asks` the user.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::loading::with_agents_named;
 use crate::base::{path, text};
 use crate::features::agents;
 use crate::features::agents::settings::AgentsConfig;
@@ -53,6 +54,7 @@ pub async fn agent_command(cx: &Context, arguments: &str) -> HostResult<Screen> 
         return Ok(Screen::error("Say what to do, and to which agent.").actions(usage));
     }
     let project = cx.project(Need::Agents, Asking::IfUnanswered).await?;
+    let project = if verb == "new" { project } else { with_agents_named(cx, project, &[name]).await? };
     let scope = if target == Some(Persistence::Project) { Scope::Project } else { Scope::User };
     match (verb, project.part::<Catalog>().find(name)) {
         ("new", _) => new_agent(cx, &project, scope, name).await,

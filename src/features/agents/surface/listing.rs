@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::loading::{Borrowed, with_agents_named};
 use crate::base::text;
 use crate::features::agents::{Agent, Catalog, Scope};
 use crate::host::HostResult;
@@ -14,6 +15,7 @@ const MAX_FOUND: usize = 20;
 
 pub async fn agents_command(cx: &Context, query: &str) -> HostResult<Screen> {
     let project = cx.project(Need::Agents, Asking::IfUnanswered).await?;
+    let project = with_agents_named(cx, project, &[query.trim_matches('"')]).await?;
     let catalog = project.part::<Catalog>();
     if let Some(agent) = catalog.get(query.trim_matches('"')) {
         return agent_detail(cx, &project, agent).await;
@@ -31,8 +33,18 @@ pub async fn agents_command(cx: &Context, query: &str) -> HostResult<Screen> {
             catalog.all().iter().filter(|agent| agent.scope == *scope).map(|agent| item(&project, agent)),
         )
     });
-    let problems = project.ignored_note().into_iter().chain(project.diagnostics.iter().map(ToString::to_string));
+    let of_borrowed = project.part::<Borrowed>().problems.iter().map(|problem| {
+        let mut problem = problem.clone();
+        problem.source = project.layout.display(&problem.source);
+        problem.to_string()
+    });
+    let diagnostics = project.diagnostics.iter().map(ToString::to_string).chain(of_borrowed);
+    let problems = project.ignored_note().into_iter().chain(diagnostics);
     Ok(by_scope
+        .bullets(
+            "From other tools, once you name one and trust the project",
+            waiting(&project).map(|agent| format!("{} ({})", agent.name, agent.source_in(&project.layout))),
+        )
         .bullets("Problems", problems)
         .actions([("/chalin agents <name>", "shows one agent's rights, model and warnings")]))
 }
@@ -91,9 +103,12 @@ fn item(project: &Project, agent: &Rc<Agent>) -> Item {
 
 pub async fn agent_names(cx: &Context) -> HostResult<Candidates> {
     let project = cx.project(Need::Agents, Asking::Never).await?;
-    Ok(project
-        .part::<Catalog>()
-        .reachable()
-        .map(|(name, agent)| (name.to_owned(), agent.description.clone()))
-        .collect())
+    let catalog = project.part::<Catalog>();
+    let ready = catalog.reachable().map(|(name, agent)| (name.to_owned(), agent.description.clone()));
+    let waiting = waiting(&project).filter(|agent| catalog.get(&agent.stem).is_none());
+    Ok(ready.chain(waiting.map(|agent| (agent.stem.clone(), "Needs your trust in the project".into()))).collect())
+}
+
+fn waiting(project: &Project) -> impl Iterator<Item = &Rc<Agent>> {
+    project.part::<Borrowed>().waiting.iter()
 }

@@ -12,6 +12,7 @@ use async_trait::async_trait;
 pub use self::editing::is_plain_name;
 pub use self::health::is_of_agent;
 pub use self::listing::agent_names;
+pub use self::loading::with_agents_named;
 pub use self::panel::run_and_watch;
 pub use self::tool::{ROUTE_TOOL, has_routing, routing_refusal};
 use crate::base::text;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::prompting::{apply_selection, profiles_obstacle, wait_until_idle};
 use crate::base::text;
+use crate::features::agents::surface::with_agents_named;
 use crate::features::agents::{Agent, Catalog};
 use crate::features::prompts::profiles::{Active, State, Switch};
 use crate::host::HostResult;
@@ -40,6 +41,8 @@ pub async fn profile_command(cx: &Context, typed: &str) -> HostResult<Option<Scr
     if let Some(obstacle) = profiles_obstacle(cx, &project).await {
         return Ok(Some(Screen::error(obstacle)));
     }
+    let is_verb = VERBS.iter().any(|(verb, _)| verb.eq_ignore_ascii_case(typed));
+    let project = if is_verb { project } else { with_agents_named(cx, project, &[typed.trim_matches('"')]).await? };
     // Half a run on another model, or without the tools that it counts on, would help nobody.
     if !typed.eq_ignore_ascii_case("show") {
         wait_until_idle(cx, "The profile can change").await?;

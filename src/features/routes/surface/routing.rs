@@ -5,6 +5,7 @@ use super::outcome::RouteOutcome;
 use super::placement::{add_cautions, add_offers};
 use super::running::{Ready, start_run};
 use crate::features::agents::Catalog;
+use crate::features::agents::surface::with_agents_named;
 use crate::features::artifacts::surface::open_artifacts;
 use crate::features::guard::settings::Safety;
 use crate::features::memory::surface::open_memory;
@@ -40,6 +41,8 @@ pub async fn start_route(
     command: Option<String>,
 ) -> HostResult<RouteOutcome> {
     let (host, is_dry_run) = (&cx.host, request.dry_run);
+    let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
+    let project = with_agents_named(cx, project, &steps.map(|step| step.agent.as_str()).collect::<Vec<_>>()).await?;
     let not_started = |why: String| Ok(RouteOutcome::Invalid(format!("The route was not started. {why}")));
     let (models, tools) = (host.request(ListModels).await?, host.request(ListTools).await?);
     let (mut route, staff) = match Route::new(request, &resources(&project, &models, &tools)) {
