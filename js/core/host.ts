@@ -50,6 +50,8 @@ export interface Host {
   "session.post"?: Port<"session.post">;
   /** Without it, usage shows in results and in `/chalin cost` only. */
   "models.recordUsage"?: Port<"models.recordUsage">;
+  /** Gets an event when a run or a step starts or ends, and for each verdict. */
+  "events.emit"?: Port<"events.emit">;
   /** The user's settings for retries, silence and pictures. Without it, the defaults apply. */
   "models.settings"?: Port<"models.settings">;
   /** Open for as long as a step or an advisor makes requests with one cache key. */

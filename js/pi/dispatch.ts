@@ -113,8 +113,8 @@ export class Dispatch {
 
   /** An announced call that reached its tool unwrapped would run in the user's tree, with no sandbox. */
   #whyBlocked(name: string, id: string, parentId: string | undefined): string | undefined {
-    // Some providers use an id again.
-    if (parentId === undefined) this.#parents.delete(id);
+    // Some providers use an id again, and the ids of a script's calls then come again too.
+    this.#parents.delete(id);
     const announcement = this.#current.getStore();
     if (announcement === null) return undefined;
     if (!announcement || announcement.parent.id !== parentId || announcement.name !== name) {

@@ -96,7 +96,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     };
   }
 
-  const offered = offeredTools(pi, lent, { digest, mend, executor });
+  const offered = offeredTools(pi, lent, { digest, mend, executor, isWithinOwnCall: toolLimits.isWithinOwnCall });
 
   function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}, scope: CallScope = {}): Ports {
     return {
@@ -112,6 +112,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       "ui.card": (card) => showCard(pi, ctx, card),
       "ui.status": (status) => setStatus(ctx, status),
       "ui.progress": progress,
+      "events.emit": ({ channel, data }) => pi.events.emit(channel, data),
       "tools.offer": offered.port,
       "calls.start": backgroundCallPort(
         (name, interruptible) => callWithProgress(name, null, ctx, { interruptible, parent: scope.parent }),

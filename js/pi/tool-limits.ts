@@ -8,6 +8,8 @@ export interface ToolLimits {
   areInForce: boolean;
   /** The ids of the calls of Chalin's own tools. What they dispatch is a step's or an advisor's, also after they return. */
   readonly ownCalls: Set<string>;
+  /** Whether this is the id of such a call, or of one that it has dispatched, at any depth. */
+  isWithinOwnCall(id: string): boolean;
 }
 
 export function holdToolLimits(
@@ -15,15 +17,16 @@ export function holdToolLimits(
   runtime: Runtime,
   ports: (ctx: ExtensionContext) => Ports,
 ): ToolLimits {
-  const limits: ToolLimits = { areInForce: false, ownCalls: new Set() };
+  const ownCalls = new Set<string>();
+  // Pi gives a nested call the id `<parent id>/<n>`.
+  const isOwn = (id: string) => [...ownCalls].some((own) => id === own || id.startsWith(`${own}/`));
+  const limits: ToolLimits = { areInForce: false, ownCalls, isWithinOwnCall: isOwn };
   const refusals = async (tools: string[], ctx: ExtensionContext) =>
     new Map(Object.entries(await runtime.call("refusedTools", tools, ports(ctx))));
-  // Pi gives a nested call the id `<parent id>/<n>`.
-  const isOwn = (id: string) => [...limits.ownCalls].some((own) => id === own || id.startsWith(`${own}/`));
 
   pi.on("tool_call", async ({ toolName, toolCallId, parentToolCallId }, ctx) => {
-    // Some providers use an id again.
-    if (parentToolCallId === undefined) limits.ownCalls.delete(toolCallId);
+    // Some providers use an id again, and the ids of a script's calls then come again too.
+    ownCalls.delete(toolCallId);
     if (!limits.areInForce || (parentToolCallId !== undefined && isOwn(parentToolCallId))) return undefined;
     const reason = (await refusals([toolName], ctx)).get(toolName);
     return reason === undefined ? undefined : { block: true, reason };

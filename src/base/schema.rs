@@ -20,3 +20,15 @@ pub fn of<T: JsonSchema>(reader: Reader) -> Value {
     }
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
+
+/// Describes a `T` as it is written, so a member that may be null is still required.
+pub fn of_output<T: JsonSchema>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft07().for_serialize().with(|it| {
+        it.inline_subschemas = true;
+        it.meta_schema = None;
+    });
+    let trim = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
+        ["title", "format"].into_iter().for_each(|key| drop(schema.remove(key)))
+    });
+    settings.with_transform(trim).into_generator().into_root_schema_for::<T>().to_value()
+}

@@ -5,6 +5,7 @@
 
 pub(crate) mod cancel;
 pub(crate) mod database;
+pub(crate) mod events;
 pub mod exchange;
 pub(crate) mod files;
 pub mod message;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ts_rs::TS;
 
-use super::{database, files, models, primary, session, system, tools, ui, web};
+use super::{database, events, files, models, primary, session, system, tools, ui, web};
 
 pub trait Port: Serialize {
     const NAME: &'static str;
@@ -36,6 +36,7 @@ ports! {
     "process.launch": system::Launch => (),
     "http.json": system::JsonRequest => system::HttpResponse,
     "calls.start": system::StartCall => (),
+    "events.emit": events::EmitEvent => (),
 
     "web.lookUp": web::LookUp => Vec<String>,
     "web.request": web::WebRequest => web::WebResponse,

@@ -62,6 +62,10 @@ pub struct OfferedTool {
     /// Whether steps have it too, so that their calls of it are announced.
     #[serde(rename = "isForSteps")]
     pub is_for_steps: bool,
+    /// The JSON Schema of its results' `structuredContent`. Scripts may call a tool that has one.
+    #[serde(rename = "outputSchema", skip_serializing_if = "Option::is_none")]
+    #[ts(type = "object", optional)]
+    pub output_schema: Option<Value>,
 }
 
 /// The tools that the host could run for a step of this call.

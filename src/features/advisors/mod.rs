@@ -10,6 +10,7 @@ mod debate;
 mod default_seat;
 pub mod details;
 mod health;
+mod output;
 mod overview;
 mod personas;
 mod phrases;

@@ -12,7 +12,7 @@ use super::overlap::taken_names;
 use super::project::{Need, Project};
 use super::rendering::{Renderer, renderer};
 use super::tool_call::CallHeading;
-use crate::base::{arguments, json, text};
+use crate::base::{arguments, json, schema, text};
 use crate::host::HostResult;
 use crate::host::ports::Port;
 use crate::host::tools::{OfferTools, OfferedTool, ToolSpec};
@@ -41,7 +41,7 @@ impl Tool {
         run: impl AsyncFn(&Context, Project, &Value) -> Result<ToolResult, CallError> + Copy + 'static,
     ) -> Self {
         Self {
-            offer: OfferedTool { spec, label, snippet: None, needs: None, is_for_steps: false },
+            offer: OfferedTool { spec, label, snippet: None, needs: None, is_for_steps: false, output_schema: None },
             need: Need::Memory,
             rank: u8::MAX,
             is_offered: Box::new(move |cx, project| Box::pin(async move { is_offered(cx, project).await })),
@@ -72,6 +72,12 @@ impl Tool {
 
     pub fn shared_with_steps(mut self) -> Self {
         self.offer.is_for_steps = true;
+        self
+    }
+
+    /// Lets scripts call it. Each of its results but an error must then be made `with_output` of this type.
+    pub fn returning<Output: JsonSchema>(mut self) -> Self {
+        self.offer.output_schema = Some(schema::of_output::<Output>());
         self
     }
 
@@ -107,6 +113,10 @@ pub struct ToolResult {
     details: Value,
     /// True when the call itself was wrong. A refused or failed route is an ordinary result.
     pub is_error: bool,
+    /// What a script gets in place of the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    structured_content: Option<Value>,
 }
 
 /// The details of a call that did nothing.
@@ -117,7 +127,11 @@ pub(super) struct Refused {
 
 impl ToolResult {
     pub fn new(text: String, details: impl Serialize) -> Self {
-        Self { text, details: json!(details), is_error: false }
+        Self { text, details: json!(details), is_error: false, structured_content: None }
+    }
+
+    pub fn with_output(self, output: impl Serialize) -> Self {
+        Self { structured_content: Some(json!(output)), ..self }
     }
 
     pub fn error(text: String) -> Self {

@@ -20,7 +20,12 @@ fn what_the_primary_agent_is_told() {
     let mut world = World::new();
     let guidance = world.prompt().unwrap();
     assert_eq!(world.prompt().unwrap(), guidance);
-    insta::assert_snapshot!(format!("{guidance}\n\n{:#}", world.inputs("tools.offer")[0]));
+    let mut offer = world.inputs("tools.offer")[0].clone();
+    // Only a script that looks a tool up is told its output.
+    for tool in offer["tools"].as_array_mut().unwrap() {
+        tool.as_object_mut().unwrap().shift_remove("outputSchema");
+    }
+    insta::assert_snapshot!(format!("{guidance}\n\n{offer:#}"));
     let told = |autonomy| World::new().user_config(json!({ "autonomy": autonomy })).prompt().unwrap();
     assert!(told("low") != guidance && told("high") != guidance && told("low") != told("high"));
 }

@@ -517,6 +517,7 @@ impl World {
                 };
                 return (self.answer_after_ms, Ok(json!(self.answers.pop_front().map(pick))));
             }
+            "events.emit" => Value::Null,
             "files.lock" => self.other_lock_holder.into(),
             "models.recordUsage" | "session.post" | "ui.show" | "ui.card" | "ui.progress" | "ui.status" => Value::Null,
             _ => return (0, self.disk.serve(port, input)),

@@ -3,6 +3,7 @@
 mod approval;
 mod attempts_in_turn;
 mod background;
+mod events;
 mod fix_rounds;
 mod holding;
 mod journal;

@@ -14,6 +14,7 @@ use super::rendering::ADVICE_MESSAGE;
 use crate::base::{json, text};
 use crate::features::advisors;
 use crate::features::advisors::details::ReportedMode;
+use crate::features::advisors::output::AdviceOutput;
 use crate::features::advisors::settings::{ConsultConfig, ConsultMode, Feedback, TriggerConfig};
 use crate::features::advisors::triggers::{Trigger, TurnEnd, Watch};
 use crate::features::advisors::{Advice, ConsultRequest, Job, phrases};
@@ -106,7 +107,8 @@ pub async fn consult_tool(cx: &Context, project: Project, arguments: &Value) -> 
     } else {
         consult_within_limits(cx, &project, &request, &queue.by_agent).await?
     };
-    Ok(ToolResult::new(advice.text, advice.details))
+    let output = AdviceOutput::new(&advice);
+    Ok(ToolResult::new(advice.text, advice.details).with_output(output))
 }
 
 async fn consult_within_limits(

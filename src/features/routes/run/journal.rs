@@ -7,6 +7,7 @@ use futures::FutureExt;
 use futures::channel::mpsc;
 use serde::{Deserialize, Serialize};
 
+use super::announcer::announcing_steps;
 use super::event::Event;
 use super::state::RunState;
 use crate::base::ids::RunId;
@@ -174,7 +175,7 @@ impl Journal {
     fn append_line(&self, record: Line) -> Result<Write, JournalFailure> {
         let failure = self.failure();
         let mut state = self.state.borrow_mut();
-        state.apply(&record);
+        announcing_steps(&self.host.borrow(), &mut state, |state| state.apply(&record));
         // A full channel means that a wake-up is already on its way.
         self.changed.borrow_mut().try_send(()).ok();
         failure.map_or_else(

@@ -2,6 +2,7 @@
 //!
 //! A run's state is a fold over its journal, so watching and reporting read the same thing.
 
+mod announcer;
 mod at_work;
 mod attempts;
 pub(crate) mod claim;
@@ -19,6 +20,7 @@ pub(crate) mod live;
 mod merging;
 pub(crate) mod migration;
 mod observed;
+pub(crate) mod output;
 mod packages;
 pub(crate) mod pruning;
 mod recheck;
@@ -133,6 +135,7 @@ impl Runs {
         let Launch { journal, mut changed, replays, has_lost_secrets, claim } = launch;
         let route = journal.state.borrow().header.route.clone();
         let spent = journal.state.borrow().spent;
+        announcer::run_started(host, &journal.state.borrow());
 
         let show_progress = async {
             while changed.next().await.is_some() {
@@ -170,6 +173,7 @@ impl Runs {
         journal.flush().await;
         self.live.remove(&journal);
         let state = journal.state.borrow().clone();
+        announcer::run_ended(host, &state);
         (state, claim)
     }
 }

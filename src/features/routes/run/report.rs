@@ -1,6 +1,7 @@
 //! A run as the primary agent and programs see it: the outcome first, and failures before the rest.
 
 use super::details::{ProgressDetails, ResultDetails};
+use super::output::RunOutput;
 use super::state::RunState;
 use super::{at_work, observed, screens, verdicts};
 use crate::base::text;
@@ -19,6 +20,7 @@ const ANSWER_BYTES: usize = 20_000;
 pub struct Report {
     pub text: String,
     pub details: ResultDetails,
+    pub output: RunOutput,
 }
 
 /// How much of each thing a text shows.
@@ -54,12 +56,16 @@ impl Report {
                 Err(error) => format!("\nThis is shortened, and the whole report could not be saved ({error})."),
             };
         }
-        Self { text: text::printable(&text), details: ResultDetails::of_run(state, warnings(state)) }
+        Self {
+            text: text::printable(&text),
+            details: ResultDetails::of_run(state, warnings(state)),
+            output: RunOutput::new(state),
+        }
     }
 
     /// For a run that goes on.
     pub fn of_live(text: String, state: &RunState) -> Self {
-        Self { text, details: ResultDetails::of_run(state, warnings(state)) }
+        Self { text, details: ResultDetails::of_run(state, warnings(state)), output: RunOutput::new(state) }
     }
 
     /// For a route that the gate did not let through. The text is the model's, and `details.refusal` is the person's.
@@ -73,12 +79,12 @@ impl Report {
         let text = approval.advice().map_or_else(|| for_person.clone(), |advice| format!("{for_person} {advice}"));
         let mut details = ResultDetails::without_run(route, approval);
         details.refusal = Some(for_person);
-        Self { text, details }
+        Self { text, details, output: RunOutput::default() }
     }
 
     /// For a dry run, or a route that only asks memory.
     pub fn without_run(text: String, route: &Route, approval: &Approval) -> Self {
-        Self { text, details: ResultDetails::without_run(route, approval) }
+        Self { text, details: ResultDetails::without_run(route, approval), output: RunOutput::default() }
     }
 }
 

@@ -1,7 +1,9 @@
 //! What came of a request for a route, whether a tool or a command made it.
 
 use crate::base::ids::RunId;
+use crate::base::text;
 use crate::features::routes::plan::gate::Action;
+use crate::features::routes::run::output::{RouteOutput, RunOutput};
 use crate::features::routes::run::report::Report;
 use crate::kernel::feature::ToolResult;
 
@@ -27,7 +29,10 @@ impl From<RouteOutcome> for ToolResult {
     fn from(outcome: RouteOutcome) -> Self {
         match outcome {
             RouteOutcome::Invalid(text) => Self::error(text),
-            RouteOutcome::Refused(text) => Self::refusal(text),
+            RouteOutcome::Refused(why) => {
+                let output = RouteOutput { run: RunOutput::default(), report: text::printable(&why) };
+                Self::refusal(why).with_output(output)
+            }
             RouteOutcome::NotRun { report, .. }
             | RouteOutcome::Running { report, .. }
             | RouteOutcome::Ended(report) => report.into(),
@@ -37,6 +42,7 @@ impl From<RouteOutcome> for ToolResult {
 
 impl From<Report> for ToolResult {
     fn from(report: Report) -> Self {
-        Self::new(report.text, report.details)
+        let output = RouteOutput { run: report.output, report: report.text.clone() };
+        Self::new(report.text, report.details).with_output(output)
     }
 }

@@ -10,6 +10,7 @@ use crate::base::json;
 use crate::features::agents::surface::{ROUTE_TOOL, has_routing, routing_refusal};
 use crate::features::artifacts::surface::ArtifactsFeature;
 use crate::features::routes::plan::request::RouteRequest;
+use crate::features::routes::run::output::RouteOutput;
 use crate::host::session::GetConversation;
 use crate::host::tools::ToolSpec;
 use crate::kernel::feature::{CallError, Context, Need, Project, Tool, ToolResult};
@@ -25,11 +26,13 @@ pub fn all() -> Vec<Tool> {
     let tools = [
         Tool::new(ToolSpec::taking::<RouteRequest>(ROUTE_TOOL, route), "Chalin route", has_routing, route_tool)
             .needing(Need::Artifacts)
+            .returning::<RouteOutput>()
             .with_snippet("Delegate to subagents")
             .headed("route", &["task"], &["dryRun", "background"])
             .rendered_by(rendering::route),
         Tool::new(resume, "Chalin resume", has_routing, resume_tool)
             .needing(Need::Runs)
+            .returning::<RouteOutput>()
             .headed("resume", &["runId", "answer"], &["background"])
             .rendered_by(rendering::route),
         Tool::new(control, "Chalin control", has_used_background, control_tool)
