@@ -4,6 +4,8 @@ pub mod step;
 
 pub mod plan;
 
+pub(crate) mod saved;
+
 pub mod run;
 
 pub mod score;

@@ -56,6 +56,7 @@ pub enum Affected {
     Settings,
     Prompts,
     Agents,
+    Routes,
     StoredWork,
 }
 

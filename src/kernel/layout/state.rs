@@ -2,10 +2,19 @@
 
 use super::{Layout, STATE_FOLDER, keys};
 use crate::base::path;
-use crate::host::files::{MakeFolder, WriteMode};
+use crate::host::files::{HAND_WRITTEN_LIMIT, MakeFolder, WriteMode};
 use crate::host::{Host, HostError, HostErrorKind};
 
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 const IGNORE_STATE: &str = "\
+# Chalin's state stays out of git. Its config, your agents and your routes can be committed.
+/*
+!/config.json
+!/agents/
+!/routes/
+";
+/// What the first release wrote. It hides saved routes from git.
+const FIRST_IGNORE_STATE: &str = "\
 # Chalin's state stays out of git. Its config and your agents can be committed.
 /*
 !/config.json
@@ -33,6 +42,18 @@ impl Layout {
             return Err(StateError::Moved(self.tree.clone()));
         }
         open_folder(host, path::join(&self.root, STATE_FOLDER), IGNORE_STATE).await.map(drop)
+    }
+
+    /// Lets git see saved routes, where the ignore files are still the first release's. The user's own stay as they are.
+    pub async fn renew_ignore_files(&self, host: &Host) {
+        for file in IGNORE_FILES.map(|name| self.project_file(name)) {
+            let text = host.read_text(&file, HAND_WRITTEN_LIMIT).await.ok().flatten();
+            if text.as_deref() == Some(FIRST_IGNORE_STATE) && host.resolve(&file).await.is_ok_and(|it| it.path == file)
+            {
+                // A read-only project has nothing to commit.
+                host.write(&file, IGNORE_STATE.into(), WriteMode::Replace).await.ok();
+            }
+        }
     }
 
     /// Readies a folder in `.pi-chalin/`, and returns its path.
@@ -82,7 +103,7 @@ async fn open_folder(host: &Host, folder: String, ignore: &str) -> Result<String
 
 async fn hide(host: &Host, folder: &str, ignore: &str) -> Result<(), HostError> {
     // Outside a git checkout, ripgrep and fd heed only `.ignore`.
-    for name in [".gitignore", ".ignore"] {
+    for name in IGNORE_FILES {
         match host.write(&path::join(folder, name), ignore.into(), WriteMode::Create).await {
             Err(cause) if cause.kind != HostErrorKind::Exists => return Err(cause),
             _ => {}

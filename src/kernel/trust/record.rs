@@ -22,6 +22,9 @@ pub struct Record {
     answer: Option<Decision>,
     /// Project settings that the user set through our commands, by dotted key.
     pub own_settings: BTreeMap<String, Value>,
+    /// The hashes of the routes that the user saved in the project through our command, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_routes: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]

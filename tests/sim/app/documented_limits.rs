@@ -37,7 +37,7 @@ fn padded(text: &str, kilobytes: usize) -> String {
 #[test]
 fn each_limit_holds_at_its_figure_and_refuses_one_more() {
     const AGENT: &str = "~/.pi/chalin/agents/a.md";
-    const FILE: &str = "a config, agent or mode file";
+    const FILE: &str = "a config, agent, route or mode file";
     const STATUS: [&str; 2] = ["chalin", "status"];
     type Attempt = fn(&mut World, usize) -> String;
     let limits: &[(&str, usize, &str, Attempt)] = &[

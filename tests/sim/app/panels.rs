@@ -303,3 +303,12 @@ fn with_plain_dialogs_the_text_comes_as_ever_and_the_same_actions_are_there() {
     assert_has(world.inputs("ui.pick")[2]["title"].to_string(), "Approved 1 record.");
     assert!(world.inputs("ui.panel").is_empty());
 }
+
+#[test]
+fn a_saved_or_any_other_plan_is_run_again_from_its_panel() {
+    let mut world = World::new();
+    world.command("run scout find the entry point");
+    let shown = world.browse("chalin activity", &[Do::Key('g', &[]), Do::Key('h', &[])]);
+    assert_eq!(world.asked.iter().map(|asked| asked.task()).collect::<Vec<_>>(), ["find the entry point"; 2]);
+    assert_has(last(&shown), "2 of 2 runs");
+}

@@ -12,6 +12,8 @@ mod proof;
 mod repetition;
 mod resume;
 mod run_limit;
+mod saved;
+mod saved_files;
 mod scheduler;
 mod score;
 mod signed_reasoning;

@@ -92,7 +92,8 @@ pub async fn start_with_mode_of_environment(cx: &Context, project: &Project) -> 
 /// Brings the tools and the footer in line with the branch.
 pub async fn apply_selection(cx: &Context, project: &Project) -> HostResult<Layers> {
     let (mut layers, can_route) = follow_branch(cx, project, false).await?;
-    layers.guidance = can_route.then(|| composer::guidance(project.config.autonomy, project.part::<Catalog>()));
+    layers.guidance =
+        can_route.then(|| composer::guidance(project.config.autonomy, project.part::<Catalog>(), project.part()));
     Ok(layers)
 }
 

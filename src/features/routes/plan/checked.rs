@@ -61,6 +61,7 @@ pub struct PlanStep {
     pub agent: String,
     pub task: String,
     pub budget: Budget,
+    pub withholds_verdict: bool,
     pub verify: Vec<String>,
     pub expect_changes: Option<bool>,
     pub inputs: Vec<usize>,
@@ -106,6 +107,13 @@ impl Plan {
             .then(|| format!("`{unused_name}` was ignored, since a route takes either `steps` or `stages`."));
         warnings.extend(warning);
         Ok(Self { steps, warnings })
+    }
+
+    /// The ids that the steps get, in their order, also if the plan is wrong.
+    pub fn ids(request: &RouteRequest) -> Vec<StepId> {
+        let staged = if request.topology == Topology::Dag { place_stages(request).ok() } else { None };
+        let placed = staged.filter(|steps| !steps.is_empty()).unwrap_or_else(|| place_steps(request));
+        placed.into_iter().map(|step| step.id).collect()
     }
 }
 
@@ -212,6 +220,7 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
         agent: request.agent.trim().into(),
         task: request.task.clone(),
         budget: request.budget,
+        withholds_verdict: request.verdict == Some(false),
         verify: request
             .verify
             .iter()

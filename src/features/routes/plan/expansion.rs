@@ -26,6 +26,7 @@ pub fn expand(plan: &[PlanStep]) -> Result<Vec<RouteStep>, PlanError> {
             agent: planned.agent.clone(),
             task: planned.task.clone(),
             budget: planned.budget,
+            withholds_verdict: planned.withholds_verdict,
             verify: planned.verify.clone(),
             inputs: planned.inputs.iter().map(|&input| lasts[input]).collect(),
             expects_changes: planned.expect_changes.unwrap_or(true),

@@ -10,7 +10,10 @@ mod order;
 pub mod request;
 mod staffing;
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::order::Order;
 use self::request::{Budget, Risk, Topology};
@@ -48,6 +51,9 @@ pub struct Route {
     /// Sentences on this tree that the user should read before approving.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<String>,
+    /// The request that it was made from, to be saved or run again. Early journals lack this.
+    #[serde(default)]
+    pub request: Option<Rc<Value>>,
     /// Whether the last look at the tree found that writers can have no worktrees.
     #[serde(skip)]
     pub takes_turns: bool,
@@ -123,6 +129,9 @@ pub struct RouteStep {
     /// Whether it declares a verdict.
     #[serde(default)]
     pub is_review: bool,
+    /// Whether the request has told it to declare none, whatever its agent.
+    #[serde(default)]
+    pub withholds_verdict: bool,
     /// How often a review's findings go back to the writers.
     #[serde(default)]
     pub fix_rounds: u32,

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::named_enum;
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteRequest {
     /// The overall goal, which every step is told
@@ -44,12 +45,12 @@ pub struct RouteRequest {
     /// Show the plan, and run nothing
     #[serde(default)]
     pub dry_run: bool,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StepRequest {
     pub agent: String,
@@ -66,7 +67,7 @@ pub struct StepRequest {
     #[serde(default)]
     pub verify: Vec<String>,
     /// false lets a writer finish without changing a file
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     #[schemars(with = "bool")]
     pub expect_changes: Option<bool>,
     /// On a reviewer: how often its findings go back to the writers, 0 to 5 (default 2)
@@ -80,12 +81,16 @@ pub struct StepRequest {
     /// Only if the user asks: a tier (fast, balanced, strong) or provider/id. Attempts take several in turn
     #[serde(default)]
     pub model: Vec<String>,
-    #[serde(flatten)]
+    // For route files, so no model is told of it. With false, a reviewer hands off its findings and a later one judges.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub verdict: Option<bool>,
+    #[serde(flatten, skip_serializing)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct StageRequest {
     /// Steps, with the same fields as in `steps`
     #[serde(deserialize_with = "crate::kernel::feature::leniently")]
@@ -97,6 +102,28 @@ pub struct StageRequest {
     #[serde(default, deserialize_with = "crate::kernel::feature::leniently")]
     #[schemars(skip)]
     pub name: String,
+}
+
+impl RouteRequest {
+    /// The request as a person would write it, without the parameters that have their default.
+    pub fn written(&self) -> Value {
+        fn trim(object: &mut Value, defaults: &Value) {
+            const REQUIRED: [&str; 4] = ["task", "topology", "agent", "tasks"];
+            let Some(members) = object.as_object_mut() else { return };
+            members.retain(|name, value| REQUIRED.contains(&name.as_str()) || *value != defaults[name]);
+            for (name, list) in members {
+                let defaults = match name.as_str() {
+                    "steps" | "tasks" => json!(StepRequest::default()),
+                    "stages" => json!(StageRequest::default()),
+                    _ => continue,
+                };
+                list.as_array_mut().into_iter().flatten().for_each(|item| trim(item, &defaults));
+            }
+        }
+        let mut written = json!(self);
+        trim(&mut written, &json!(Self::default()));
+        written
+    }
 }
 
 // Stands for `StepRequest` in a stage's schema, so that no request spells a step out twice.

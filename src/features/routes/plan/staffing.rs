@@ -57,6 +57,7 @@ impl Route {
         let Plan { steps, warnings } = Plan::check(&request)?;
         let feature_id = request.feature_id.trim().to_owned();
         let mut route = Self {
+            request: Some(Rc::new(request.written())),
             task: request.task,
             topology: request.topology,
             reason: request.reason,
@@ -178,7 +179,7 @@ impl RouteStep {
         self.prompt_hash = sha256(&agent.body);
         self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
         self.expects_changes &= rights.is_writer();
-        self.is_review = agent.concern == Concern::Review && self.role == Role::Plain;
+        self.is_review = agent.concern == Concern::Review && self.role == Role::Plain && !self.withholds_verdict;
         if !self.is_review {
             self.fix_rounds = 0;
         }

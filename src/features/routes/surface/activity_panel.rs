@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 
 use super::accept::{accept_command, can_be_accepted};
+use super::again::again_command;
 use super::attempts_panel::Attempts;
 use super::commands::resume_run;
 use super::cost::cost_command;
@@ -43,6 +44,16 @@ struct Runs {
 impl RunPanel {
     pub fn named(id: &str) -> Self {
         Self { id: id.into(), state: None }
+    }
+
+    /// The panel goes on to the new run, if one has started.
+    async fn run_again(&mut self, ui: &PanelContext<'_>) -> HostResult<Next> {
+        let before = run_ids(ui.cx, ui.project).await;
+        let told = again_command(ui.cx, &self.id).await?;
+        if let Some(new) = run_ids(ui.cx, ui.project).await.into_iter().find(|id| !before.contains(id)) {
+            *self = Self::named(&new);
+        }
+        Ok(told.map_or(Next::Stay, Next::Tell))
     }
 }
 
@@ -141,6 +152,7 @@ impl PanelView for RunPanel {
             .key_if(run.header.route.has_attempts(), 't', "attempts", Target::Panel)
             .key_if(run.has_diff(), 'd', "diff", Target::Panel)
             .key_if(can_undo, 'u', if run.is_undone() { "redo" } else { "undo" }, Target::Panel)
+            .key_if(run.status() != Status::Running, 'g', "run again", Target::Panel)
             .key('c', "score", Target::Panel)
             .key('h', "all runs", Target::Panel))
     }
@@ -182,6 +194,7 @@ impl PanelView for RunPanel {
             ('r', Some(run), _) => ask_and_resume(ui, run).await,
             ('c', Some(run), _) => Ok(Next::page("Score", score_of(ui.cx, ui.project, run).await)),
             ('a', ..) => Ok(accept_command(ui.cx, id).await?.map_or(Next::Stay, Next::Tell)),
+            ('g', ..) => self.run_again(ui).await,
             ('p', ..) => panel_command(ui, &format!("apply {id}")).await,
             ('t', ..) => Ok(Next::open(Attempts::new(id))),
             ('d', ..) => Ok(Next::open(Diff::new(id))),

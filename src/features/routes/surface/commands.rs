@@ -124,7 +124,7 @@ pub async fn resume_run(cx: &Context, id: &str, answer: &str) -> HostResult<Opti
     }
 }
 
-async fn project_to_run(cx: &Context, need: Need) -> HostResult<Result<Project, Screen>> {
+pub async fn project_to_run(cx: &Context, need: Need) -> HostResult<Result<Project, Screen>> {
     let project = cx.project(need, Asking::IfUnanswered).await?;
     if !project.config.features.routes {
         return Ok(Err(Screen::error("No agent can run while features.routes is false.")));
@@ -175,7 +175,7 @@ pub fn steerable(cx: &Context) -> Vec<(String, String)> {
 }
 
 /// The result goes into the conversation, so that the primary agent knows what was done.
-async fn hand_over(cx: &Context, outcome: RouteOutcome, lead: &str) -> HostResult<Option<Screen>> {
+pub async fn hand_over(cx: &Context, outcome: RouteOutcome, lead: &str) -> HostResult<Option<Screen>> {
     Ok(match outcome {
         RouteOutcome::Running { is_background: false, .. } => None,
         RouteOutcome::Running { id, .. } => Some(Screen::info(format!("Run {id} is in the background.")).actions([

@@ -3,6 +3,7 @@
 mod accept;
 mod activity;
 mod activity_panel;
+mod again;
 mod apply;
 mod attempts_panel;
 mod clean;
@@ -14,10 +15,14 @@ mod diff_panel;
 mod health;
 mod outcome;
 mod placement;
+mod recent_runs;
 mod rendering;
 mod resuming;
 mod routing;
 mod running;
+mod save;
+mod saved_loading;
+mod saved_routes;
 mod score;
 mod search_tools;
 mod step_panel;
@@ -131,9 +136,11 @@ impl Feature for RoutesFeature {
             );
         }
         survey.parts.insert(IgnoredRuns { ids });
+        saved_loading::survey(&cx.host, survey).await;
     }
 
-    async fn apply_trust(&self, _cx: &Context, project: &mut Project) {
+    async fn apply_trust(&self, cx: &Context, project: &mut Project) {
+        saved_loading::apply_trust(&cx.host, project).await;
         if project.trust.applies() {
             project.parts.get_mut::<IgnoredRuns>().ids.clear();
         }

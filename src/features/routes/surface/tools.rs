@@ -1,11 +1,12 @@
 //! The primary agent's tools for routes.
 
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde_json::{Value, json};
 
 use super::control::{ControlRequest, control_run};
 use super::resuming::{ResumeRequest, resume_route};
 use super::routing::start_route;
-use super::{RoutesFeature, rendering};
+use super::{RoutesFeature, recent_runs, rendering, saved_routes};
 use crate::base::json;
 use crate::features::agents::surface::{ROUTE_TOOL, has_routing, routing_refusal};
 use crate::features::artifacts::surface::ArtifactsFeature;
@@ -15,26 +16,52 @@ use crate::host::session::GetConversation;
 use crate::host::tools::ToolSpec;
 use crate::kernel::feature::{CallError, Context, Need, Project, Tool, ToolResult};
 
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct RouteCall {
+    #[serde(flatten)]
+    request: RouteRequest,
+    /// A saved route to run on `task`, in place of `topology` and `steps`
+    #[serde(default)]
+    saved: String,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct ResumeCall {
+    #[serde(flatten)]
+    request: ResumeRequest,
+    /// Only list the recent runs, with their tasks and steps
+    #[serde(default)]
+    list: bool,
+}
+
+fn route_spec(description: &str) -> ToolSpec {
+    let mut spec = ToolSpec::taking::<RouteCall>(ROUTE_TOOL, description);
+    spec.parameters["required"] = json!(["task"]);
+    spec
+}
+
 pub fn all() -> Vec<Tool> {
     let route = "Run a plan of steps, each one subagent with one task. The user may have to approve it. Returns their answers, verdicts, checks and changed files.";
-    let resume = ToolSpec::taking::<ResumeRequest>(
+    let resume = ToolSpec::taking::<ResumeCall>(
         "chalin_resume",
-        "Continue a run of chalin_route that is paused, failed, blocked or rejected, where it stopped.",
+        "Continue a run of chalin_route that is paused, failed, blocked or rejected, where it stopped. Or list runs.",
     );
     let control =
         ToolSpec::taking::<ControlRequest>("chalin_control", "Look at, steer or pause a run in the background.");
     let tools = [
-        Tool::new(ToolSpec::taking::<RouteRequest>(ROUTE_TOOL, route), "Chalin route", has_routing, route_tool)
+        Tool::new(route_spec(route), "Chalin route", has_routing, route_tool)
             .needing(Need::Artifacts)
             .returning::<RouteOutput>()
             .with_snippet("Delegate to subagents")
-            .headed("route", &["task"], &["dryRun", "background"])
+            .headed("route", &["task"], &["saved", "dryRun", "background"])
             .rendered_by(rendering::route),
         Tool::new(resume, "Chalin resume", has_routing, resume_tool)
             .needing(Need::Runs)
             .returning::<RouteOutput>()
-            .headed("resume", &["runId", "answer"], &["background"])
-            .rendered_by(rendering::route),
+            .headed("resume", &["runId", "answer"], &["list", "background"])
+            .rendered_by(recent_runs::render_list_or_run),
         Tool::new(control, "Chalin control", has_used_background, control_tool)
             .headed("control", &["text", "runId"], &["action", "step"])
             .rendered_by(rendering::control),
@@ -51,7 +78,11 @@ async fn route_tool(cx: &Context, project: Project, arguments: &Value) -> Result
         return Ok(refusal);
     }
     let conversation = cx.host.request(GetConversation).await?;
-    let mut request: RouteRequest = json::read(arguments)?;
+    let project = saved_routes::with_agents_of(cx, project, arguments["saved"].as_str().unwrap_or_default()).await?;
+    let mut request = match saved_routes::request_of_call(&project, arguments)? {
+        Ok(request) => request,
+        Err(why) => return Ok(ToolResult::error(format!("The route was not started. {why}"))),
+    };
     if request.feature_id.trim().is_empty() {
         request.feature_id = cx.feature::<ArtifactsFeature>().interviewed();
     }
@@ -61,6 +92,9 @@ async fn route_tool(cx: &Context, project: Project, arguments: &Value) -> Result
 async fn resume_tool(cx: &Context, project: Project, arguments: &Value) -> Result<ToolResult, CallError> {
     if let Some(refusal) = routing_refusal(&project) {
         return Ok(refusal);
+    }
+    if arguments["list"] == true {
+        return Ok(recent_runs::list(cx, &project).await);
     }
     let request: Option<ResumeRequest> = json::read(arguments)?;
     Ok(resume_route(cx, project, request.unwrap_or_default()).await?.into())

@@ -1,7 +1,8 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
 use super::{
-    RoutesFeature, accept, activity, activity_panel, apply, clean, commands, cost, diff, score, transcript, undo,
+    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, diff, save, saved_routes,
+    score, transcript, undo,
 };
 use crate::base::text;
 use crate::features::agents::surface::agent_names;
@@ -15,6 +16,17 @@ pub fn all() -> Vec<Verb> {
         Verb::new(&["run"], " <agent> <task>", "Start one agent yourself", commands::run_agent)
             .completed_from(runnable_agents)
             .needing_argument(),
+        Verb::new(
+            &["route", "routes"],
+            " <name> [task]",
+            "Run a saved route, or list them",
+            saved_routes::route_command,
+        )
+        .completed_from(saved_routes::names)
+        .needing_argument(),
+        Verb::new(&["save"], " <name> [run]", "Keep a run's plan as a saved route", save::save_command),
+        Verb::new(&["again"], " [run]", "Start a run's plan once more", again::again_command)
+            .completed_from(stored_ids),
         Verb::new(
             &["activity", "runs"],
             " [run]",
