@@ -1,6 +1,6 @@
 // The ports that tell the core about the page and the agent's conversation.
 import type { Agent } from "@earendil-works/pi-agent-core";
-import { sessionMessages } from "../core/messages.ts";
+import { latestPictures, sessionMessages } from "../core/messages.ts";
 import type { ContextFile, Facts } from "../core/protocol.ts";
 import type { PortGroup } from "../core/types.ts";
 import { conversation, entriesIn, notesIn, userText } from "./agent-messages.ts";
@@ -45,6 +45,7 @@ export function sessionPorts(
       contextFiles: await contextFiles(workspace),
     }),
     "session.messages": (wanted) => sessionMessages(conversation(state.messages), wanted),
+    "session.pictures": (wanted) => latestPictures(conversation(state.messages), wanted),
     "session.messageDetails": ({ customType }) =>
       notesIn(state.messages).flatMap((note) => (note.customType === customType ? [note.details] : [])),
     "session.entries"({ customType, sinceLastReply }) {

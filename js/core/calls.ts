@@ -46,23 +46,38 @@ export async function runCall<Name extends CallName>(
   }
 }
 
-/** Runs one of the core's tools for Pi's agent loop. Progress goes to `onUpdate` as well as to its port. */
+/**
+ * Runs one of the core's tools for Pi's agent loop. Progress goes to `onUpdate` as well as to its port.
+ * A call that detaches itself gives its result early, and goes on out of reach of `signal`.
+ */
 export async function runAgentTool(
   core: Core,
   call: CallInput<"tool">,
   options: CallOptions & { onUpdate?(update: AgentOutput): void },
 ): Promise<AgentOutput & Omit<ToolResult, "text">> {
-  const { text, ...result } = await runCall(core, "tool", call, {
-    signal: options.signal,
+  const cancel = new AbortController();
+  const early = Promise.withResolvers<ToolResult>();
+  let isDetached = false;
+  const passOnAbort = () => isDetached || cancel.abort();
+  if (options.signal?.aborted) passOnAbort();
+  options.signal?.addEventListener("abort", passOnAbort);
+  const running = runCall(core, "tool", call, {
+    signal: cancel.signal,
     ports(ended) {
       const ports = options.ports(ended);
       const showProgress: Port<"ui.progress"> = (progress, request) => {
-        options.onUpdate?.({ content: [{ type: "text", text: progress.text }], details: progress.details });
+        const update: AgentOutput = { content: [{ type: "text", text: progress.text }], details: progress.details };
+        if (!isDetached) options.onUpdate?.(update);
         return ports["ui.progress"]?.(progress, request);
       };
-      return { ...ports, "ui.progress": showProgress };
+      const detach: Port<"calls.detach"> = ({ result }) => {
+        isDetached = true;
+        early.resolve(result);
+      };
+      return { ...ports, "ui.progress": showProgress, "calls.detach": detach };
     },
-  });
+  }).finally(() => options.signal?.removeEventListener("abort", passOnAbort));
+  const { text, ...result } = await Promise.race([running, early.promise]);
   return { content: [{ type: "text", text }], ...result };
 }
 

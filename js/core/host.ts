@@ -44,8 +44,10 @@ export interface Host {
   "session.variables"?: Port<"session.variables">;
   /** Without it, steps get the prompt last given to `preparePrompt`, and no context files. */
   "session.conversation"?: Port<"session.conversation">;
-  /** The conversation that advisors read. */
+  /** The conversation that advisors and some steps read. */
   "session.messages"?: Port<"session.messages">;
+  /** Without it, steps are told that the user's pictures were left out. */
+  "session.pictures"?: Port<"session.pictures">;
   /** Adds a message to the conversation. Without it, that goes to `ui.show` and nothing runs in the background. */
   "session.post"?: Port<"session.post">;
   /** Without it, usage shows in results and in `/chalin cost` only. */

@@ -1,6 +1,6 @@
 // Pi's messages as the `session.messages` port gives them. Only the fields that it declares cross the
 // bridge: images, signatures and the rest of tools' details can be most of a session's bytes.
-import type { FinishedCall, GetMessages, JsonValue, SessionMessage } from "./protocol.ts";
+import type { FinishedCall, GetMessages, GetPictures, JsonValue, SessionMessage } from "./protocol.ts";
 
 export function sessionMessages(messages: readonly object[], wanted: GetMessages): SessionMessage[] {
   let left = wanted.wholeCharacters;
@@ -35,6 +35,13 @@ export function sessionMessages(messages: readonly object[], wanted: GetMessages
     };
   };
   return messages.toReversed().map(project).reverse();
+}
+
+/** Serves `session.pictures`. */
+export function latestPictures(messages: readonly object[], { ofLatestMessages }: GetPictures): JsonValue[] {
+  const ofUser = (messages as SessionMessage[]).filter((message) => message.role === "user").slice(-ofLatestMessages);
+  const blocks = ofUser.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+  return blocks.filter((block) => (block as { type?: unknown } | null)?.type === "image");
 }
 
 /** The tool calls among the blocks of a reply, with how each ended. */

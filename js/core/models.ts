@@ -88,6 +88,7 @@ export function describe(model: Model<Api>): ModelInfo {
     maxTokens,
     thinkingLevels: getSupportedThinkingLevels(model),
     leastThinkingTokens: takesEffort ? 0 : (LEAST_THINKING_TOKENS[model.api] ?? 0),
+    isTextOnly: model.input?.includes("image") === false,
     inputPrice: model.cost?.input ?? 0,
     prices: [{ inputTokensAbove: 0, ...model.cost }, ...(model.cost?.tiers ?? [])].map(
       ({ inputTokensAbove, input, output, cacheWrite, cacheRead }) => ({

@@ -57,7 +57,11 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   let earlyRendering: string | undefined;
   let startingNotice: PromptMessage | null = null;
   let dialogClosesAt = 0;
-  const live = new LiveWidget(digest);
+  const live = new LiveWidget(digest, () => {
+    const ctx = sessionContext;
+    const command = { name: "chalin", arguments: "background" };
+    if (ctx) runtime.call("command", command, ports(ctx)).catch((error) => tell(ctx, messageOf(error), "error"));
+  });
   const setStatus = footer();
   const toolLimits = holdToolLimits(pi, runtime, ports);
   const lent = new LentTools(pi);
@@ -87,18 +91,22 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
       const showProgress: Ports["ui.progress"] = (progress) => {
         if (mode === "tui") live.show(ui, widgetKey, progress.live);
       };
-      const callPorts = (ended: AbortSignal) => ports(ctx, showProgress, { parent: { id, ctx }, ended });
-      try {
-        return await runAgentTool(runtime, { name, arguments: args }, { ports: callPorts, signal, onUpdate });
-      } finally {
-        live.remove(ui, widgetKey);
-      }
+      const callPorts = (ended: AbortSignal) => {
+        // A run that is sent to the background ends long after its result.
+        ended.addEventListener("abort", () => live.remove(ui, widgetKey));
+        return ports(ctx, showProgress, { parent: { id, ctx }, ended });
+      };
+      return runAgentTool(runtime, { name, arguments: args }, { ports: callPorts, signal, onUpdate });
     };
   }
 
   const offered = offeredTools(pi, lent, { digest, mend, executor, isWithinOwnCall: toolLimits.isWithinOwnCall });
 
-  function ports(ctx: ExtensionContext, progress: Ports["ui.progress"] = () => {}, scope: CallScope = {}): Ports {
+  function ports(
+    ctx: ExtensionContext,
+    progress: Ports["ui.progress"] = () => {},
+    scope: CallScope = {},
+  ): Omit<Ports, "calls.detach"> {
     return {
       ...systemPorts,
       ...webPorts,
@@ -128,10 +136,18 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     ctx: ExtensionContext,
     { signal, interruptible = true, parent }: { signal?: AbortSignal; interruptible?: boolean } & CallScope = {},
   ): Promise<CallOutput<Name>> {
-    const widget = callProgress(ctx, live, () => interruptible && Date.now() > dialogClosesAt + KEY_GRACE_MS);
+    let isDetached = false;
+    const detach = () => {
+      isDetached = true;
+    };
+    const widget = callProgress(
+      ctx,
+      live,
+      () => interruptible && !isDetached && Date.now() > dialogClosesAt + KEY_GRACE_MS,
+    );
     try {
       return await runCall(runtime, name, input, {
-        ports: (ended) => ports(ctx, widget.show, { parent, ended }),
+        ports: (ended) => ({ ...ports(ctx, widget.show, { parent, ended }), "calls.detach": detach }),
         signal: signal ? AbortSignal.any([signal, widget.interrupted]) : widget.interrupted,
       });
     } finally {

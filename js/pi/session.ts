@@ -1,6 +1,6 @@
 // The ports that tell the core about Pi's session.
 import { homedir, tmpdir } from "node:os";
-import { isAbsolute } from "node:path";
+import { isAbsolute, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
   type ExtensionAPI,
@@ -11,8 +11,8 @@ import {
   type SourceInfo,
   type TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
-import { finishedCalls, sessionMessages } from "../core/messages.ts";
-import type { ContextFile, JsonValue, Manifest, Registration, TurnEnd } from "../core/protocol.ts";
+import { finishedCalls, latestPictures, sessionMessages } from "../core/messages.ts";
+import type { ContextFile, JsonValue, Manifest, Registration, Skill, TurnEnd } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 import { resolve } from "./files.ts";
 import { currentSystem, machine } from "./system.ts";
@@ -21,7 +21,7 @@ import { printResult } from "./ui.ts";
 /** What Pi tells only in events, kept for when the core asks. */
 export interface SessionNotes {
   /** What Pi last built its system prompt from. */
-  prompt: { contextFiles?: ContextFile[]; appendSystemPrompt?: string };
+  prompt: { contextFiles?: ContextFile[]; appendSystemPrompt?: string; skills?: Skill[] };
   cwdNeededDecision: boolean;
 }
 
@@ -67,6 +67,12 @@ export function sessionPorts(
       userMessage: latestUserMessage(ctx),
       contextFiles: notes.prompt.contextFiles ?? [],
       appendedPrompt: notes.prompt.appendSystemPrompt,
+      skills: notes.prompt.skills?.map(({ name, description, filePath, disableModelInvocation }) => ({
+        name,
+        description,
+        filePath: filePath.replaceAll(sep, "/"),
+        disableModelInvocation,
+      })),
     }),
     "session.messageDetails": ({ customType }) =>
       ctx.sessionManager
@@ -93,6 +99,7 @@ export function sessionPorts(
       ].filter(({ path }) => path !== own);
     },
     "session.messages": (wanted) => sessionMessages(ctx.sessionManager.buildSessionProjection().messages, wanted),
+    "session.pictures": (wanted) => latestPictures(ctx.sessionManager.buildSessionProjection().messages, wanted),
     "session.post": ({ text, details, delivery }) => {
       const options = delivery === "quiet" ? { triggerTurn: false } : { triggerTurn: true, deliverAs: delivery };
       pi.sendMessage({ customType: "chalin", content: text, details, display: true }, options);

@@ -15,7 +15,7 @@ export interface ToolLimits {
 export function holdToolLimits(
   pi: ExtensionAPI,
   runtime: Runtime,
-  ports: (ctx: ExtensionContext) => Ports,
+  ports: (ctx: ExtensionContext) => Partial<Ports>,
 ): ToolLimits {
   const ownCalls = new Set<string>();
   // Pi gives a nested call the id `<parent id>/<n>`.

@@ -1,4 +1,4 @@
-// The input that is paid for in full when a long job fills the window: in one step, and in plain Pi, whose requests
+// The input that is paid for in full when a long job fills the window: in one step, and in plain Pi. Requests
 // for summaries count too. Both get the same replies and read the same files.
 import { type Reply, type Seen, startModelServer, taskOf, uncachedTokens } from "../harness/model-server.ts";
 import { type BuiltInModel, builtInModel, type ProviderName } from "../harness/models/catalog.ts";
@@ -42,7 +42,7 @@ async function play(model: BuiltInModel, inStep: boolean): Promise<{ turns: Seen
   const turns: Seen[] = [];
   const summaries: Seen[] = [];
   const script = (request: Seen): Reply => {
-    if (request.tools.length === 0) {
+    if (request.tools.length === 0 || request.last.includes("Write the notes that will stand")) {
       summaries.push(request);
       return { text: prose(1_000, turns.length) };
     }

@@ -10,15 +10,15 @@ use ts_rs::TS;
 use super::App;
 use super::conversation::{Shown, digest_of};
 use super::events::{
-    Dialog, PromptAdditions, PromptStart, SessionStart, on_branch_change, on_dialog, on_prompt_start, on_session_end,
-    on_session_start,
+    Dialog, PromptAdditions, PromptStart, SessionStart, on_branch_change, on_dialog, on_input, on_prompt_start,
+    on_session_end, on_session_start,
 };
 use super::pure::{
     AgentFile, CheckedPlan, FitRequest, FittedConversation, ParsedAgent, PromptLayers, RankRequest, check_plan,
     compose_prompt, fit_conversation, parse_agent, rank_records,
 };
 use crate::base::json;
-use crate::features::advisors::surface::{InputOutcome, UserInput, consult_in_background, on_input, on_turn_end};
+use crate::features::advisors::surface::{InputOutcome, UserInput, consult_in_background, on_turn_end};
 use crate::features::advisors::triggers::TurnEnd;
 use crate::features::discovery::find::{self, FileSearch, FoundFile};
 use crate::features::memory::surface::{embed_memory, keep_engram_up};

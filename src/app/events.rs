@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::features::advisors::surface::{self as advisors, InputOutcome, UserInput};
 use crate::features::prompts::composer::PromptEdits;
 use crate::features::prompts::surface::{apply_selection, edits_for_run, has_tool_limits, tell_of_lost_limits};
+use crate::features::routes::surface::pass_on_typed;
 use crate::kernel::feature::{CallError, Context, Need, Prompt, PromptMessage};
 use crate::kernel::trust::Asking;
 
@@ -85,4 +87,13 @@ pub async fn on_prompt_start(cx: &Context, event: PromptStart) -> Result<PromptA
 pub async fn on_dialog(cx: &Context, event: Dialog) -> Result<(), CallError> {
     cx.host.set_dialog_open(event.open);
     Ok(())
+}
+
+pub async fn on_input(cx: &Context, input: UserInput) -> Result<InputOutcome, CallError> {
+    let for_steps = (!input.is_follow_up).then(|| input.text.clone());
+    let outcome = advisors::on_input(cx, input).await?;
+    if let Some(typed) = for_steps.filter(|_| !outcome.handled) {
+        pass_on_typed(cx, &typed);
+    }
+    Ok(outcome)
 }

@@ -140,7 +140,7 @@ pub async fn compose_prompt(_: &Context, layers: PromptLayers) -> Result<String,
 }
 
 pub async fn check_plan(_: &Context, request: Value) -> Result<CheckedPlan, CallError> {
-    let Plan { steps, warnings } =
+    let Plan { steps, warnings, .. } =
         Plan::check(&json::read(&request)?).map_err(|error| CallError::Invalid(error.to_string()))?;
     let checked = steps.iter().map(|step| CheckedStep {
         id: step.id.to_string(),

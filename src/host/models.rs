@@ -65,6 +65,10 @@ pub struct ModelInfo {
     #[serde(default)]
     #[ts(as = "Option<bool>", optional)]
     pub has_subscription: bool,
+    /// Whether it is known to take no pictures.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_text_only: bool,
 }
 
 /// In US dollars for a million tokens.

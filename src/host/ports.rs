@@ -37,6 +37,7 @@ ports! {
     "http.json": system::JsonRequest => system::HttpResponse,
     "calls.start": system::StartCall => (),
     "events.emit": events::EmitEvent => (),
+    "calls.detach": system::DetachCall => (),
 
     "web.lookUp": web::LookUp => Vec<String>,
     "web.request": web::WebRequest => web::WebResponse,
@@ -66,6 +67,7 @@ ports! {
     "session.trust": session::GetTrust => session::HostTrust,
     "session.conversation": session::GetConversation => session::Conversation,
     "session.messages": session::GetMessages => Vec<session::SessionMessage>,
+    "session.pictures": session::GetPictures => Vec<serde_json::Value>,
     "session.inventory": session::GetInventory => Vec<session::Registration>,
     "session.entries": session::GetEntries => Vec<serde_json::Value>,
     "session.addEntry": session::AddEntry => (),

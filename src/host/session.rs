@@ -111,6 +111,30 @@ pub struct Conversation {
     #[serde(default)]
     #[ts(as = "Option<String>", optional)]
     pub appended_prompt: String,
+    #[serde(default)]
+    #[ts(as = "Option<Vec<Skill>>", optional)]
+    pub skills: Vec<Skill>,
+}
+
+/// One of the skills that the primary agent has.
+#[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// Absolute, with forward slashes.
+    pub file_path: String,
+    /// Whether only the user may call it up. No model is told that it exists.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub disable_model_invocation: bool,
+}
+
+/// The image blocks of the user's latest messages in `session.messages`, oldest first.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct GetPictures {
+    pub of_latest_messages: usize,
 }
 
 #[derive(Deserialize, TS)]

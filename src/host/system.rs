@@ -69,6 +69,14 @@ pub struct StartCall {
     pub interruptible: bool,
 }
 
+/// Nobody is to wait for this call any more, or to interrupt it. It goes on, and its ports must go on serving it.
+#[derive(Serialize, TS)]
+pub struct DetachCall {
+    /// The result to give at once, if the call is a tool's.
+    #[ts(type = "ToolResult")]
+    pub result: serde_json::Value,
+}
+
 impl JsonRequest {
     pub fn new(method: &'static str, url: String, body: Option<String>, bearer_variable: &str) -> Self {
         let is_local = url.starts_with("http://") && loopback_port(&url).is_some();

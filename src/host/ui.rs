@@ -182,7 +182,7 @@ impl Host {
 
     pub fn progress(&self, screen: Screen) {
         let headline = DigestLine::new(Mark::Active, "", &screen.to_text()).since(None);
-        self.live_progress(screen, Map::new(), LiveWork { headline, steps: Vec::new() });
+        self.live_progress(screen, Map::new(), LiveWork { headline, steps: Vec::new(), is_foreground_run: false });
     }
 
     pub fn live_progress(&self, screen: Screen, details: impl Serialize, live: LiveWork) {

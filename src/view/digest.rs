@@ -47,10 +47,14 @@ pub struct DigestSection {
 
 /// What one call is busy with.
 #[derive(Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct LiveWork {
     pub headline: LiveLine,
     /// Only those at work.
     pub steps: Vec<LiveLine>,
+    /// Whether `/chalin background` would move it. A host may offer a key for that.
+    #[serde(default)]
+    pub is_foreground_run: bool,
 }
 
 #[derive(Serialize, Deserialize, TS)]

@@ -3,7 +3,7 @@
 use super::frontmatter::{self, Fields, FrontmatterError};
 use super::rights::{Capability, Concern, Shell};
 use super::settings::ThinkingChoice;
-use super::{Agent, Scope, Tier, catalog, grant, typos};
+use super::{Agent, Scope, StartingPoint, Tier, catalog, grant, typos};
 use crate::base::{path, text};
 
 const MAX_NAME_CHARS: usize = 100;
@@ -61,6 +61,8 @@ fn read(file: &str, scope: Scope, is_borrowed: bool, text: &str) -> Result<Agent
         models: models(&fields),
         thinking: thinking.and_then(ThinkingChoice::level),
         tier: choice(&fields, "tier", Tier::parse, Tier::NAMES, &mut warnings).unwrap_or(Tier::Balanced),
+        context: context(&fields, &mut warnings),
+        skills: fields.all("skills").flat_map(grant::names).filter(|name| !name.is_empty()).collect(),
         body: body.trim().to_owned(),
         warnings,
         lost_limit,
@@ -96,6 +98,15 @@ fn choice<T>(
         ));
     }
     value
+}
+
+fn context(fields: &Fields, warnings: &mut Vec<String>) -> Option<StartingPoint> {
+    // Agent files of pi-subagents say `defaultContext: fork`.
+    let parse =
+        |typed: &str| if typed == "fork" { Some(StartingPoint::Conversation) } else { StartingPoint::parse(typed) };
+    ["context", "default-context"]
+        .into_iter()
+        .find_map(|field| choice(fields, field, parse, StartingPoint::NAMES, warnings))
 }
 
 fn models(fields: &Fields) -> Vec<String> {

@@ -56,6 +56,12 @@ pub fn split(text: &str) -> Result<(Fields, &str), FrontmatterError> {
     Err(FrontmatterError::Unclosed)
 }
 
+/// The body of a Markdown file, or all of it if its frontmatter cannot be read.
+pub fn without_frontmatter(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    split(&text).map_or(text.as_str(), |(_, body)| body).to_owned()
+}
+
 fn is_rule(line: &str) -> bool {
     line.starts_with("---") && line.trim_end().bytes().all(|byte| byte == b'-')
 }

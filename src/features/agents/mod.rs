@@ -19,6 +19,7 @@ mod yaml;
 
 pub use self::catalog::{Catalog, UnknownAgent, built_in_text};
 pub use self::file::parse;
+pub use self::frontmatter::without_frontmatter;
 pub use self::model_choice::chosen_providers;
 use self::rights::{Concern, Rights};
 use self::tool_list::ToolList;
@@ -32,6 +33,11 @@ named_enum! {
 
 named_enum! {
     pub enum Tier { Fast = "fast", Balanced = "balanced", Strong = "strong" }
+}
+
+named_enum! {
+    /// Whether a step gets the primary agent's conversation.
+    pub enum StartingPoint { Fresh = "fresh", Conversation = "conversation" }
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +57,9 @@ pub struct Agent {
     pub models: Vec<String>,
     pub thinking: Option<Thinking>,
     pub tier: Tier,
+    pub context: Option<StartingPoint>,
+    /// The names of the skills that its steps are given whole.
+    pub skills: Vec<String>,
     pub body: String,
     pub warnings: Vec<String>,
     /// The warning on a misspelt limit, for which it only reads. It is also the first of `warnings`.

@@ -24,9 +24,20 @@ const LIMITING_FIELDS: &[&str] = &[
     "disabled",
 ];
 /// The other fields that mean something here. The rest belong to other tools, and are passed over.
-const OTHER_FIELDS: &[&str] = &["name", "description", "concern", "model", "thinking", "thinking-level", "tier"];
+const OTHER_FIELDS: &[&str] = &[
+    "name",
+    "description",
+    "concern",
+    "model",
+    "thinking",
+    "thinking-level",
+    "tier",
+    "context",
+    "default-context",
+    "skills",
+];
 /// Fields of other tools that are one typo away from ours.
-const LOOK_ALIKES: &[&str] = &["mode"];
+const LOOK_ALIKES: &[&str] = &["mode", "content", "skill"];
 /// What people write for `disallowed-tools` from memory.
 const GUESSED_DENIALS: &[&str] =
     &["disallowed", "deny-tools", "denied-tools", "blocked-tools", "excluded-tools", "forbidden-tools"];

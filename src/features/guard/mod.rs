@@ -10,6 +10,7 @@ mod safeguards;
 pub(crate) mod secrets;
 pub mod settings;
 pub mod shell;
+mod skills;
 mod survey;
 
 use std::cell::RefCell;
@@ -24,6 +25,7 @@ pub use self::refusal::Refusal;
 pub use self::safeguards::Safeguards;
 use self::settings::Safety;
 use self::shell::Access;
+pub use self::skills::SkillFiles;
 use crate::base::{path, text};
 use crate::features::agents::rights::{Rights, Tool};
 use crate::features::sandbox::Confinement;
@@ -186,6 +188,7 @@ impl<'a> Guard<'a> {
         let is_free = async || {
             let private_temp = self.safeguards.sandbox.private_temp(&self.asker);
             paths::is_installed_code(real, &self.layout.facts.home)
+                || self.safeguards.skills.contains(real)
                 || private_temp.is_some_and(|temp| path::is_within(&temp, real))
                 || matches!(self.scratch_entry(real).await, Ok(Some(_)))
         };

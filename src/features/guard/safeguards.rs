@@ -2,6 +2,7 @@
 
 use super::consents::Consents;
 use super::secrets::Secrets;
+use super::skills::SkillFiles;
 use super::survey::Survey;
 use crate::features::sandbox::Sandbox;
 use crate::host::Host;
@@ -12,13 +13,15 @@ pub struct Safeguards {
     pub consents: Consents,
     pub secrets: Secrets,
     pub survey: Survey,
+    pub skills: SkillFiles,
     /// When the run began or was resumed.
     pub began_at: u64,
 }
 
 impl Safeguards {
-    pub fn new(host: &Host, sandbox: Sandbox) -> Self {
+    pub fn new(host: &Host, sandbox: Sandbox, skills: SkillFiles) -> Self {
         Self {
+            skills,
             sandbox,
             consents: Consents::default(),
             secrets: Secrets::default(),

@@ -9,6 +9,7 @@ use crate::kernel::context::estimate;
 
 const RECALLED_ON_PROMPT: usize = 3;
 const PROMPT_BUDGET: usize = 500;
+const STEP_BUDGET: usize = 900;
 const SHORT_PROMPT_TERMS: usize = 8;
 const CLEAR_SIMILARITY: f64 = 0.55;
 /// Only the ends of a longer prompt are looked at, where the request usually is.
@@ -112,17 +113,37 @@ impl Found {
 impl Memory<'_> {
     /// The few records that clearly bear on a prompt.
     pub async fn bearing_on(&self, prompt: &str) -> Found {
-        let prompt = text::clip_middle(prompt, MAX_PROMPT_BYTES);
+        self.clearly_bearing_on(prompt, Urgency::Prompt).await
+    }
+
+    /// The records that clearly bear on a step's own task, and then those on the route's.
+    pub async fn recall_for_step(&self, own_task: &str, overall_task: &str) -> Recalled {
+        let mut found = self.clearly_bearing_on(own_task, Urgency::Agent).await;
+        if overall_task != own_task && !found.has_failed {
+            let mut more = self.clearly_bearing_on(overall_task, Urgency::Agent).await;
+            more.hits.retain(|hit| found.hits.iter().all(|known| known.record.id != hit.record.id));
+            more.hits.splice(..0, std::mem::take(&mut found.hits));
+            found = more;
+        }
+        Recalled::within(found, STEP_BUDGET, true)
+    }
+
+    async fn clearly_bearing_on(&self, words: &str, urgency: Urgency) -> Found {
+        let words = text::clip_middle(words, MAX_PROMPT_BYTES);
         // "Do it" is about nothing that a record could bear on.
-        if terms::of_content(&prompt).is_empty() {
+        if terms::of_content(&words).is_empty() {
             return Found::default();
         }
-        let mut found = self.search(&prompt, RECALLED_ON_PROMPT, Urgency::Prompt).await;
+        let mut found = self.search(&words, RECALLED_ON_PROMPT, urgency).await;
         found.hits.retain(|hit| hit.clearly_bears_on(found.query_terms));
         found
     }
 
     pub async fn recall_for_route(&self, task: &str) -> Recalled {
-        Recalled::within(self.search(&text::clip_middle(task, MAX_PROMPT_BYTES), 5, Urgency::Agent).await, 900, true)
+        Recalled::within(
+            self.search(&text::clip_middle(task, MAX_PROMPT_BYTES), 5, Urgency::Agent).await,
+            STEP_BUDGET,
+            true,
+        )
     }
 }

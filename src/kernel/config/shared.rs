@@ -34,11 +34,20 @@ pub struct Routes {
     #[schemars(range(min = 0, max = 10))]
     #[schemars(extend("x-sensitive" = false))]
     pub max_retries: Option<u32>,
+    /// How much of the conversation a step gets at most, if it gets it.
+    #[schemars(range(min = 1_000, max = 1_000_000))]
+    pub conversation_tokens: usize,
 }
 
 impl Default for Routes {
     fn default() -> Self {
-        Self { max_concurrency: 8, idle_timeout_ms: None, command_timeout_ms: 600_000, max_retries: None }
+        Self {
+            max_concurrency: 8,
+            idle_timeout_ms: None,
+            command_timeout_ms: 600_000,
+            max_retries: None,
+            conversation_tokens: 16_000,
+        }
     }
 }
 

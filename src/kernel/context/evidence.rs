@@ -116,6 +116,12 @@ impl Evidence {
         }
     }
 
+    /// As text of at most `room` tokens.
+    pub fn within(&self, room: usize) -> String {
+        const LATEST_PIECES: usize = 12;
+        super::selection::select(self, room, LATEST_PIECES).0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty()
     }

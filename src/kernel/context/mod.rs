@@ -11,3 +11,4 @@ pub mod fit;
 pub(crate) mod message_history;
 pub(crate) mod redact;
 mod selection;
+pub mod summary;

@@ -33,7 +33,7 @@ pub use self::panel::{
     HomeEntry, NEEDS_YOU, Next, OpenPanel, PanelContext, PanelView, ask_line, browse_panels, needs_you, open_panel_of,
     panel_command, panel_or,
 };
-pub use self::pickers::{ask_value, pick_model, pick_word};
+pub use self::pickers::{ask_value, describe_model, pick_model, pick_word};
 pub use self::project::{Affected, CONFIG_FILE, Need, Project, Survey};
 pub use self::rendering::{
     MessageKind, call_digest, first_line, found_digest, message_digest, prose, result_digest, split_lead, told,

@@ -9,7 +9,7 @@ use crate::host::models::{ListKnownModels, ListModels, ModelInfo};
 use crate::host::ui::Choice;
 use crate::kernel::config::setting::{Kind, Setting, shown};
 
-fn about(model: &ModelInfo) -> String {
+pub fn describe_model(model: &ModelInfo) -> String {
     let window = (model.context_window > 0).then(|| format!("{}k window", model.context_window / 1000));
     let price = (model.input_price > 0.0).then(|| format!("{} per million in", text::dollars(model.input_price)));
     text::list(window.into_iter().chain(price))
@@ -25,7 +25,7 @@ pub async fn pick_model(ui: &PanelContext<'_>, title: &str, current: &str) -> Ho
     let choices =
         [(Choice::new("default", "Take your own choice back", false), Value::Null)]
             .into_iter()
-            .chain(available.iter().map(|model| choice(model.key().into(), &about(model))))
+            .chain(available.iter().map(|model| choice(model.key().into(), &describe_model(model))))
             .chain(others.into_iter().filter(|key| !usable.contains(key)).map(|key| {
                 (Choice::new(&format!("{key} ✗"), "no credentials: see /login", key == current), key.into())
             }));

@@ -10,12 +10,14 @@ import { toSvg } from "../../../scripts/screenshots/render.ts";
 import { route, step, taskOf, until, write } from "../harness/scene.ts";
 
 /** The primary agent answers any prompt with this call. Each step writes a file. */
-async function terminalScene(t, call, options = {}) {
+async function terminalScene(t, call, options = {}, beforeStep = async (_task) => {}) {
   const results = [];
-  const server = await startModelServer((request) => {
-    if (taskOf(request) !== undefined)
+  const server = await startModelServer(async (request) => {
+    if (taskOf(request) !== undefined) {
+      await beforeStep(taskOf(request));
       return request.turn === 0 ? write("made.txt", "made") : { text: "## Handoff\nDone." };
-    if (request.turn === 0) return { calls: [call] };
+    }
+    if (request.turn === 0 && !request.last.includes("background has ended")) return { calls: [call] };
     results.push(request.last);
     return { text: "Noted." };
   }, WINDOWS);
@@ -49,6 +51,48 @@ test("what the user was typing does not answer an approval, and a choice does", 
   await terminal.waitFor("→ Approve once");
   terminal.press("Enter");
   await result();
+  assert.ok(existsSync(join(sandbox.project, "made.txt")));
+});
+
+test("a task is edited at the approval, and a route is declined with a reason", async (t) => {
+  const tasks = [];
+  const { terminal, result } = await terminalScene(t, oneWriter, {}, async (task) => void tasks.push(task));
+  const choose = async (shown, downs) => {
+    await terminal.waitFor(shown);
+    terminal.press(...Array(downs).fill("Down"), "Enter");
+  };
+  terminal.submit("Go");
+  await choose("→ Approve once", 4);
+  await choose("→ Back to the approval", 1);
+  await terminal.waitFor("The task of step-1");
+  terminal.submit(" twice");
+  await terminal.waitFor(/The plan: 1 step.*Make the file twice/s);
+  terminal.press("Up", "Down", "Enter");
+  await terminal.waitFor("you have opened its plan");
+  terminal.press("Up", "Down", "Enter");
+  assert.match(await result(), /gave step-1 this task: "Make the file twice"/);
+  assert.equal(tasks[0], "Make the file twice");
+
+  await terminal.waitFor("Noted.");
+  terminal.submit("Again");
+  await choose("→ Approve once", 3);
+  await terminal.waitFor("What should the primary agent know?");
+  terminal.submit("Not on Fridays");
+  assert.match(await result(), /said: "Not on Fridays"/);
+});
+
+test("ctrl+b sends a run to the background, where escape does not stop it", async (t) => {
+  const mayGoOn = Promise.withResolvers();
+  const args = ["--chalin-approve", "high"];
+  const { terminal, sandbox, result } = await terminalScene(t, oneWriter, { args }, () => mayGoOn.promise);
+  terminal.submit("Go");
+  await terminal.waitFor("ctrl+b background");
+  terminal.press("C-b");
+  assert.match(await result(), /to the background.*change no file/);
+  await terminal.waitFor(/Noted\..*background +The goal/s);
+  terminal.press("Escape");
+  mayGoOn.resolve(undefined);
+  assert.match(await result(), /background has ended.*Route complete/s);
   assert.ok(existsSync(join(sandbox.project, "made.txt")));
 });
 

@@ -110,7 +110,7 @@ fn the_user_can_run_one_agent_and_the_gate_still_holds() {
     assert_has(world.command("run \"two words\" look\naround"), "Route complete");
     assert!(
         world.asked[0].opening().ends_with("# Your task\n\nlook\naround\n\n")
-            && !world.asked[0].opening().contains("Please help")
+            && !world.asked[0].opening().contains("latest message")
     );
     assert_eq!(world.command("run worker change it"), "Nothing was started.");
     assert_has(world.command("run scuot look"), "Did you mean \"scout\"?");

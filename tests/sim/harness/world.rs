@@ -519,7 +519,8 @@ impl World {
             }
             "events.emit" => Value::Null,
             "files.lock" => self.other_lock_holder.into(),
-            "models.recordUsage" | "session.post" | "ui.show" | "ui.card" | "ui.progress" | "ui.status" => Value::Null,
+            "calls.detach" | "models.recordUsage" | "session.post" | "ui.show" | "ui.card" | "ui.progress"
+            | "ui.status" => Value::Null,
             _ => return (0, self.disk.serve(port, input)),
         };
         (0, Ok(value))

@@ -247,18 +247,20 @@ fn a_steps_candidates_are_stored_and_active_only_with_evidence() {
 }
 
 #[test]
-fn routes_recall_when_asked_to() {
+fn routes_recall_unless_told_not_to() {
     let mut world = World::new().user_agent("forgetful", "tools: read");
     world.remember("The goal is guarded by a feature flag");
     let request = route("parallel", &[step("a", "scout", &[]), step("b", "forgetful", &[])]);
-    let used = [false, true]
-        .map(|needs| world.route(with(request.clone(), "needsMemory", needs)).0["details"]["memoriesUsed"].clone());
-    assert_eq!(used, [0, 1]);
+    let about_another_thing =
+        with(request.clone(), "task", "Rename the flag parser, and tidy its tests, docs and errors");
+    let used = [with(request.clone(), "needsMemory", false), about_another_thing, request]
+        .map(|request| world.route(request).0["details"]["memoriesUsed"].clone());
+    assert_eq!(used, [0, 0, 1]);
     let told: Vec<String> =
         world.asked.iter().filter(|asked| asked.opening().contains("feature flag")).map(Asked::task).collect();
     assert_eq!(told, ["a"]);
     assert_has(world.route(route("memory-only", &[])).text(), "guarded by a feature flag");
-    assert_eq!(world.asked.len(), 4);
+    assert_eq!(world.asked.len(), 6);
 }
 
 #[test]

@@ -87,7 +87,10 @@ fn a_session_approval_covers_no_higher_risk_and_no_wider_rights() {
 fn low_autonomy_offers_no_session_approval() {
     let mut world = configured("medium", "low");
     world.route(single("worker"));
-    assert_eq!(world.inputs("ui.ask")[0]["choices"], json!(["Approve once", "Decline"]));
+    assert_eq!(
+        world.inputs("ui.ask")[0]["choices"],
+        json!(["Approve once", "Decline", "Decline, and say why", "Read or change the plan"])
+    );
 }
 
 #[test]

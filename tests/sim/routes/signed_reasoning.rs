@@ -80,6 +80,7 @@ fn a_full_window_seldom_changes_the_start_and_keeps_the_thinking_since() {
     world.models["current"]["contextWindow"] = 24_000.into();
     world.route(single("planner"));
     world.resume(json!({ "budget": "deep" }));
+    world.asked.retain(|asked| !asked.last().contains("Write the notes that will stand"));
     let changes = world.asked.windows(2).filter(|pair| !extends(&pair[1], &pair[0])).count();
     assert!((1..=3).contains(&changes), "{changes}");
     assert!(

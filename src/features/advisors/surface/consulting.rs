@@ -52,16 +52,16 @@ impl ConsultQueue {
 #[derive(Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct UserInput {
-    text: String,
+    pub text: String,
     /// Whether it waits until the agent has finished its current work.
     #[serde(default)]
-    is_follow_up: bool,
+    pub is_follow_up: bool,
 }
 
 #[derive(Serialize, TS)]
 pub struct InputOutcome {
     /// True if the primary agent is not to get it.
-    handled: bool,
+    pub handled: bool,
 }
 
 /// Why nobody can be consulted here, if that is so.

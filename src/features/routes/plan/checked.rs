@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use super::EarlierStep;
 use super::request::{Budget, RouteRequest, StepRequest, Topology};
 use crate::base::ids::StepId;
 use crate::base::text;
+use crate::features::agents::StartingPoint;
 
 pub const MAX_STEPS: usize = 64;
 const MAX_ID_CHARS: usize = 200;
@@ -41,6 +43,14 @@ pub enum PlanError {
     TooManyModels(StepId),
     #[error("Step \"{0}\" has `attempts`, but its agent cannot change files. Use parallel steps for several opinions.")]
     AttemptsOfReader(StepId),
+    #[error(
+        "Step \"{step}\" continues {earlier}, whose agent is {agent}. Give it that agent, or leave `continues` out."
+    )]
+    OtherAgent { step: StepId, earlier: String, agent: String },
+    #[error(
+        "Step \"{0}\" continues \"{1}\", which it waits for. `continues` takes a step of an earlier run: write <run>/<id>, or leave it out, since `after` passes the answer on."
+    )]
+    ContinuesOwnRoute(StepId, String),
     #[error("Two steps have the id \"{0}\". Give each its own.")]
     DuplicateId(StepId),
     #[error("Step \"{step}\" is `after` \"{wanted}\", but no step has that id.{suggestion} Ids: {ids}.")]
@@ -53,6 +63,7 @@ pub enum PlanError {
 pub struct Plan {
     pub steps: Vec<PlanStep>,
     pub warnings: Vec<String>,
+    pub uses_stages: bool,
 }
 
 #[derive(Debug)]
@@ -68,6 +79,8 @@ pub struct PlanStep {
     pub fix_rounds: Option<u32>,
     pub attempts: u32,
     pub models: Vec<String>,
+    pub context: Option<StartingPoint>,
+    pub continues: Option<EarlierStep>,
 }
 
 /// A step with its id, and the inputs that its place in the topology gives it.
@@ -89,7 +102,7 @@ impl Plan {
         let unused_name = if uses_stages { "steps" } else { "stages" };
         let placed = match (used, unused) {
             _ if request.topology == Topology::MemoryOnly => {
-                return Ok(Self { steps: Vec::new(), warnings });
+                return Ok(Self { steps: Vec::new(), warnings, uses_stages });
             }
             (0, 0) => return Err(PlanError::Empty),
             (0, _) => return Err(PlanError::StagesNeedDag),
@@ -106,7 +119,7 @@ impl Plan {
         let warning = (unused > 0)
             .then(|| format!("`{unused_name}` was ignored, since a route takes either `steps` or `stages`."));
         warnings.extend(warning);
-        Ok(Self { steps, warnings })
+        Ok(Self { steps, warnings, uses_stages })
     }
 
     /// The ids that the steps get, in their order, also if the plan is wrong.
@@ -120,7 +133,7 @@ impl Plan {
 /// A near miss such as `dry_run` is an error, since ignoring it would do what was not meant.
 fn unknown_parameters(request: &RouteRequest) -> Result<Vec<String>, PlanError> {
     const OF_ROUTES: &str = "steps stages risk needsMemory needsArtifacts featureId background hold reason dryRun";
-    const OF_STEPS: &str = "after budget verify expectChanges fixRounds attempts model";
+    const OF_STEPS: &str = "after budget verify expectChanges fixRounds attempts model context continues";
     let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
     let of_steps = steps.flat_map(|step| step.unknown.keys()).map(|name| (name, OF_STEPS));
     let mut names = BTreeSet::new();
@@ -199,6 +212,11 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
     }
     inputs.sort();
     inputs.dedup();
+    if inputs.iter().any(|&input| placed[input].request.id.trim() == request.continues.trim())
+        && !request.continues.trim().is_empty()
+    {
+        return Err(PlanError::ContinuesOwnRoute(id.clone(), text::one_line(&request.continues, MAX_ID_CHARS)));
+    }
     let within = |name, given: Option<i64>, range: RangeInclusive<u32>| {
         let checked = |given: i64| {
             let (least, most) = (*range.start(), *range.end());
@@ -216,6 +234,8 @@ fn connect(placed: &[Placed], at: usize) -> Result<PlanStep, PlanError> {
         fix_rounds: within("fixRounds", request.fix_rounds, FIX_ROUNDS)?,
         attempts,
         models,
+        context: request.context,
+        continues: request.earlier.clone(),
         id: id.clone(),
         agent: request.agent.trim().into(),
         task: request.task.clone(),

@@ -6,6 +6,7 @@ use super::gate::{Approval, Occasion};
 use super::{Hold, Order, Role, Route, RouteStep};
 use crate::base::text;
 use crate::kernel::model::Amount;
+use crate::view::digest::dotted;
 use crate::view::{Item, Mark, Screen};
 
 /// With more steps than this, the approval lists each agent once, so that it fits a terminal.
@@ -54,7 +55,7 @@ impl Route {
         let fix_rounds = self.describe_fix_rounds();
         let hold = match self.hold {
             Hold::No => "",
-            Hold::Apart => "nothing is merged until you use /chalin apply",
+            Hold::Apart => "your files stay as they are until you use /chalin apply",
             Hold::TakenOut => "its changes are taken out of your files when it stops, until you use /chalin apply",
         };
         let fields = [
@@ -134,7 +135,7 @@ impl Route {
             let task = match step.role {
                 Role::Plain | Role::Attempt { number: 1, .. } => text::one_line(&step.task, 200),
                 Role::Attempt { .. } => "the same, in a copy of its own".into(),
-                Role::Picker => "picks the one to merge, if several pass their checks".into(),
+                Role::Picker => "picks the best of those that pass; you can take another".into(),
             };
             item(step, format!("{} ({}{after}): {task}", step.id, agent_name(step)))
         };
@@ -179,7 +180,9 @@ fn item(step: &RouteStep, label: String) -> Item {
 
 fn item_on(step: &RouteStep, label: String, models: &str) -> Item {
     let mark = if step.rights.is_writer() { Mark::Attention } else { Mark::Plain };
-    Item::new(mark, label).detail(format!("{} · {models}", step.rights.summary()))
+    let conversation = if step.gets_conversation() { "gets this conversation" } else { "" };
+    let earlier = step.continues.as_ref().map(|earlier| format!("continues {earlier}")).unwrap_or_default();
+    Item::new(mark, label).detail(dotted([&step.rights.summary(), models, conversation, &earlier]))
 }
 
 /// An agent that is not built in always shows its scope, whatever it calls itself.

@@ -32,6 +32,8 @@ pub fn expand(plan: &[PlanStep]) -> Result<Vec<RouteStep>, PlanError> {
             expects_changes: planned.expect_changes.unwrap_or(true),
             fix_rounds: planned.fix_rounds.unwrap_or(DEFAULT_FIX_ROUNDS),
             wanted_model: planned.models.first().cloned(),
+            context: planned.context,
+            continues: planned.continues.clone(),
             ..RouteStep::default()
         };
         if planned.attempts == 1 {

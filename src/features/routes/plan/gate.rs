@@ -29,16 +29,23 @@ pub struct Approval {
     pub action: Action,
     /// Written for a person. The model also gets `advice`.
     pub reason: String,
+    /// Whether `reason` has the user's own words.
+    #[serde(skip)]
+    has_users_words: bool,
 }
 
+/// The user wants to read or change the plan before they decide.
+pub struct PlanOpened;
+
 impl Approval {
-    fn new(action: Action, reason: impl Into<String>) -> Self {
-        Self { action, reason: reason.into() }
+    pub fn new(action: Action, reason: impl Into<String>) -> Self {
+        Self { action, reason: reason.into(), has_users_words: false }
     }
 
     /// What the primary agent should do about a route that may not run. No person is shown this.
     pub fn advice(&self) -> Option<&'static str> {
         match self.action {
+            Action::Decline if self.has_users_words => Some(include_str!("prompts/declined_with_reason.md").trim_end()),
             Action::Decline => Some(include_str!("prompts/declined.md").trim_end()),
             Action::Block => Some(include_str!("prompts/blocked.md").trim_end()),
             Action::Allow | Action::Ask => None,
@@ -172,14 +179,20 @@ impl Gate {
     }
 
     /// The user may approve the route in another form, which it then has.
-    pub async fn decide(&self, host: &Host, route: &mut Route, policy: &Policy, occasion: Occasion) -> Approval {
+    pub async fn decide(
+        &self,
+        host: &Host,
+        route: &mut Route,
+        policy: &Policy,
+        occasion: Occasion,
+    ) -> Result<Approval, PlanOpened> {
         let _turn = self.deciding.lock().await;
         let approval = match self.need(route, policy) {
             Need::Asking { reason, may_remember } if policy.has_ui => {
                 let unusual = [(!may_remember).then_some(&reason), route.unseen_calls.as_ref()];
                 let unusual: Vec<&str> = unusual.into_iter().flatten().map(String::as_str).collect();
                 let question = route.approval_screen(occasion, &unusual);
-                self.ask(host, route, question, may_remember).await
+                self.ask(host, route, question, may_remember, occasion).await?
             }
             _ => self.preview(route, policy),
         };
@@ -192,10 +205,19 @@ impl Gate {
         if earlier_refusal > self.earlier_refusal.get() {
             self.earlier_refusal.set(earlier_refusal);
         }
-        approval
+        Ok(approval)
     }
 
     fn need(&self, route: &Route, policy: &Policy) -> Need {
+        match self.need_by_policy(route, policy) {
+            Need::Settled(approval) if route.was_opened && approval.action == Action::Allow => {
+                Need::Asking { reason: "you have opened its plan".into(), may_remember: false }
+            }
+            need => need,
+        }
+    }
+
+    fn need_by_policy(&self, route: &Route, policy: &Policy) -> Need {
         let risk = route.risk();
         let allow = |reason: String| Need::Settled(Approval::new(Action::Allow, reason));
         let always_ask = |reason: &str| Need::Asking { reason: reason.into(), may_remember: false };
@@ -251,24 +273,45 @@ impl Gate {
         })
     }
 
-    async fn ask(&self, host: &Host, route: &mut Route, question: Screen, may_remember: bool) -> Approval {
+    async fn ask(
+        &self,
+        host: &Host,
+        route: &mut Route,
+        question: Screen,
+        may_remember: bool,
+        occasion: Occasion,
+    ) -> Result<Approval, PlanOpened> {
         #[derive(Clone, Copy, PartialEq)]
         enum Choice {
             Once,
             ForSession,
             Hold,
             Unchecked,
+            Open,
             No,
+            NoBecause,
         }
         let choices = [
             (true, "Approve once", Choice::Once),
             (may_remember, "Approve such routes for this session", Choice::ForSession),
+            // Whatever is offered below, the same keys decline.
+            (true, "Decline", Choice::No),
+            (route.is_from_agent, "Decline, and say why", Choice::NoBecause),
+            (occasion == Occasion::Start, "Read or change the plan", Choice::Open),
             (route.offered_hold != Hold::No, "Run, and hold the changes for me", Choice::Hold),
             (!route.proposed_for.is_empty(), "Run without the proposed checks", Choice::Unchecked),
-            (true, "Decline", Choice::No),
         ];
         let choices: Vec<_> = choices.into_iter().filter(|it| it.0).map(|(_, label, choice)| (label, choice)).collect();
-        match host.ask(question, &choices).await.unwrap_or(Choice::No) {
+        let (choice, words) = loop {
+            match host.ask(question.clone(), &choices).await.unwrap_or(Choice::No) {
+                Choice::NoBecause => match host.input("What should the primary agent know?").await {
+                    Some(words) => break (Choice::NoBecause, words),
+                    None => continue,
+                },
+                choice => break (choice, String::new()),
+            }
+        };
+        Ok(match choice {
             Choice::Once => Approval::new(Action::Allow, "The user approved it."),
             Choice::ForSession => {
                 self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
@@ -283,7 +326,12 @@ impl Gate {
                 route.drop_proposed_checks();
                 Approval::new(Action::Allow, "The user approved it without the proposed checks.")
             }
-            Choice::No => Approval::new(Action::Decline, "The user declined it."),
-        }
+            Choice::Open => return Err(PlanOpened),
+            Choice::NoBecause if !words.trim().is_empty() => {
+                let reason = format!("The user declined it, and said: \"{}\"", text::printable(words.trim()));
+                Approval { has_users_words: true, ..Approval::new(Action::Decline, reason) }
+            }
+            Choice::No | Choice::NoBecause => Approval::new(Action::Decline, "The user declined it."),
+        })
     }
 }

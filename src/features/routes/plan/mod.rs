@@ -8,6 +8,7 @@ pub(crate) mod gate;
 pub(crate) mod graph;
 mod order;
 pub mod request;
+pub(crate) mod revision;
 mod staffing;
 
 use std::rc::Rc;
@@ -18,7 +19,8 @@ use serde_json::Value;
 pub use self::order::Order;
 use self::request::{Budget, Risk, Topology};
 pub use self::staffing::{Resources, RouteError, Staff};
-use crate::base::ids::StepId;
+use crate::base::ids::{RunId, StepId};
+use crate::features::agents::StartingPoint;
 use crate::features::agents::rights::{Rights, Shell};
 use crate::features::routes::step::limits::Limits;
 use crate::kernel::model::{Amount, ModelChoice};
@@ -54,6 +56,15 @@ pub struct Route {
     /// The request that it was made from, to be saved or run again. Early journals lack this.
     #[serde(default)]
     pub request: Option<Rc<Value>>,
+    /// What the user changed at the approval, as clauses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
+    /// Whether the user has opened its plan at the approval. Then only their answer starts it.
+    #[serde(skip)]
+    pub was_opened: bool,
+    /// Whether the primary agent has asked for it, and so can be told why it is declined.
+    #[serde(skip)]
+    pub is_from_agent: bool,
     /// Whether the last look at the tree found that writers can have no worktrees.
     #[serde(skip)]
     pub takes_turns: bool,
@@ -138,9 +149,43 @@ pub struct RouteStep {
     /// The tier or model that the request named.
     #[serde(default)]
     pub wanted_model: Option<String>,
+    /// As the request says, or else the agent's file.
+    #[serde(default)]
+    pub context: Option<StartingPoint>,
+    #[serde(default)]
+    pub continues: Option<EarlierStep>,
+}
+
+/// The step of an earlier run in whose conversation a step goes on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierStep {
+    pub run: RunId,
+    pub id: StepId,
+    /// Its position in that run.
+    pub at: usize,
+    pub resolved_agent: String,
+    /// The key under which the provider has cached the conversation.
+    pub cache_key: String,
+    /// The working folder that the conversation's system prompt names. That prompt must stay as it is, for the cache.
+    pub prompt_folder: Option<String>,
+    /// The trees whose paths the conversation uses.
+    pub former_trees: Vec<String>,
+    /// Whether a marker stands for a secret in the conversation.
+    pub has_lost_secrets: bool,
+}
+
+impl std::fmt::Display for EarlierStep {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.run, self.id)
+    }
 }
 
 impl RouteStep {
+    pub fn gets_conversation(&self) -> bool {
+        self.context == Some(StartingPoint::Conversation) && self.role != Role::Picker
+    }
+
     /// The id that the request gave to this step and the other attempts at it.
     pub fn attempt_of(&self) -> Option<&StepId> {
         if let Role::Attempt { of, .. } = &self.role { Some(of) } else { None }

@@ -1,15 +1,19 @@
 //! The parameters of `chalin_route`. The comments on fields are what the model reads, in every request.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::EarlierStep;
+use crate::features::agents::StartingPoint;
+use crate::features::routes::step::excerpt::SessionExcerpt;
 use crate::named_enum;
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteRequest {
     /// The overall goal, which every step is told
@@ -24,9 +28,10 @@ pub struct RouteRequest {
     /// Harm if it goes wrong. high: hard to undo. critical: is refused
     #[serde(default)]
     pub risk: Risk,
-    /// Give steps what project memory has on their task
+    /// false keeps project memory from the steps
     #[serde(default)]
-    pub needs_memory: bool,
+    #[schemars(with = "bool")]
+    pub needs_memory: Option<bool>,
     /// Let steps save notes for later routes
     #[serde(default)]
     pub needs_artifacts: bool,
@@ -45,12 +50,15 @@ pub struct RouteRequest {
     /// Show the plan, and run nothing
     #[serde(default)]
     pub dry_run: bool,
+    /// What the steps got from the session, for a plan that is run again.
+    #[serde(skip)]
+    pub excerpt: Option<Rc<SessionExcerpt>>,
     #[serde(flatten, skip_serializing)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StepRequest {
     pub agent: String,
@@ -74,7 +82,7 @@ pub struct StepRequest {
     #[serde(default)]
     #[schemars(with = "i64")]
     pub fix_rounds: Option<i64>,
-    /// On a writer: run it 2 to 4 times apart, and merge only the best. Each is told its number
+    /// On a writer: run it 2 to 4 times apart, and merge the best; the user can take another. Each is told its number, so the task can give each an approach
     #[serde(default)]
     #[schemars(with = "i64")]
     pub attempts: Option<i64>,
@@ -85,12 +93,22 @@ pub struct StepRequest {
     #[serde(default)]
     #[schemars(skip)]
     pub verdict: Option<bool>,
+    /// conversation: it also reads this conversation. Use that when its task rests on what was discussed
+    #[serde(default)]
+    #[schemars(with = "StartingPoint")]
+    pub context: Option<StartingPoint>,
+    /// For a follow-up: the id of a step of an earlier run, or run/id. The same agent goes on with all that it knew
+    #[serde(default)]
+    pub continues: String,
+    /// The step that `continues` names, once it is found.
+    #[serde(skip)]
+    pub earlier: Option<EarlierStep>,
     #[serde(flatten, skip_serializing)]
     #[schemars(skip)]
     pub unknown: BTreeMap<String, IgnoredAny>,
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StageRequest {
     /// Steps, with the same fields as in `steps`
     #[serde(deserialize_with = "crate::kernel::feature::leniently")]

@@ -14,6 +14,7 @@ use crate::features::agents::settings::AgentsConfig;
 use crate::features::agents::{Agent, Catalog, UnknownAgent, chosen_providers};
 use crate::features::routes::step::limits::Limits;
 use crate::host::models::Models;
+use crate::host::session::Skill;
 use crate::host::tools::{Tools, Unseen};
 use crate::kernel::config::Config;
 use crate::kernel::config::environment::Environment;
@@ -54,7 +55,7 @@ pub struct Staff {
 
 impl Route {
     pub fn new(request: RouteRequest, resources: &Resources) -> Result<(Self, Staff), RouteError> {
-        let Plan { steps, warnings } = Plan::check(&request)?;
+        let Plan { steps, warnings, .. } = Plan::check(&request)?;
         let feature_id = request.feature_id.trim().to_owned();
         let mut route = Self {
             request: Some(Rc::new(request.written())),
@@ -62,7 +63,7 @@ impl Route {
             topology: request.topology,
             reason: request.reason,
             declared_risk: request.risk,
-            needs_memory: request.needs_memory,
+            needs_memory: request.needs_memory.unwrap_or(true),
             needs_artifacts: request.needs_artifacts || !feature_id.is_empty(),
             feature_id,
             background: request.background,
@@ -78,6 +79,10 @@ impl Route {
             if planned.attempts > 1 && !step.rights.is_writer() {
                 return Err(PlanError::AttemptsOfReader(planned.id.clone()).into());
             }
+            if let Some(earlier) = step.continues.as_ref().filter(|it| it.resolved_agent != step.resolved_agent) {
+                let (earlier, agent) = (earlier.to_string(), earlier.resolved_agent.clone());
+                return Err(PlanError::OtherAgent { step: planned.id.clone(), earlier, agent }.into());
+            }
             if planned.expect_changes == Some(true) && !step.expects_changes {
                 warn(&mut route.warnings, &step.resolved_agent, "It cannot change files, so expectChanges is ignored.");
             }
@@ -89,6 +94,17 @@ impl Route {
             route.hold = route.possible_hold();
         }
         Ok((route, staff))
+    }
+
+    pub fn warn_of_missing_skills(&mut self, staff: &Staff, skills: &[Skill]) {
+        let known = || skills.iter().map(|skill| skill.name.as_str());
+        for agent in staff.steps.values() {
+            for name in agent.skills.iter().filter(|name| !known().any(|it| it == *name)) {
+                let (shown, suggestion) = (text::one_line(name, 60), text::did_you_mean(name, known()));
+                let warning = format!("It names the skill \"{shown}\", which Pi does not have.{suggestion}");
+                warn(&mut self.warnings, &agent.qualified_name(), &warning);
+            }
+        }
     }
 
     /// How its changes are held on the host that has staffed it.
@@ -178,6 +194,7 @@ impl RouteStep {
         self.resolved_agent = agent.qualified_name();
         self.prompt_hash = sha256(&agent.body);
         self.limits = Limits::new(agent.concern, &rights, self.budget.scale() * config.budget.step_scale);
+        self.context = self.context.or(agent.context);
         self.expects_changes &= rights.is_writer();
         self.is_review = agent.concern == Concern::Review && self.role == Role::Plain && !self.withholds_verdict;
         if !self.is_review {

@@ -14,6 +14,7 @@ use crate::base::ids::RunId;
 use crate::base::json;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::step::excerpt::SessionExcerpt;
 use crate::features::routes::step::{JournalFailure, Observer, StepEvent};
 use crate::features::workspace::patch::Patches;
 use crate::host::cancel::Cancel;
@@ -40,6 +41,9 @@ pub struct Header {
     pub approval: Approval,
     /// What the user had last said, for steps that begin after a resume.
     pub user_message: String,
+    /// Early journals lack this.
+    #[serde(default)]
+    pub excerpt: Rc<SessionExcerpt>,
     /// The working folder, by its path in the tree.
     pub folder: Option<String>,
     /// Where the main tree was when the run began or was last resumed.

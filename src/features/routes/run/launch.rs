@@ -14,6 +14,7 @@ use crate::base::ids::RunId;
 use crate::base::text::base36;
 use crate::features::routes::plan::Route;
 use crate::features::routes::plan::gate::Approval;
+use crate::features::routes::step::excerpt::SessionExcerpt;
 use crate::host::Host;
 use crate::host::files::WriteMode;
 use crate::kernel::context::redact;
@@ -47,6 +48,7 @@ impl Launch {
         route: Route,
         approval: Approval,
         user_message: String,
+        excerpt: Rc<SessionExcerpt>,
     ) -> Result<Self, ClaimError> {
         let at = host.now();
         let random = u64::from(host.random());
@@ -63,6 +65,7 @@ impl Launch {
             route,
             approval,
             user_message,
+            excerpt,
             folder: Some(layout.folder().into()),
             tree: Some(layout.tree.clone()),
         };

@@ -57,7 +57,7 @@ pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
         ..Route::default()
     };
     let at = time(&file["startedAt"]).unwrap_or(0);
-    let approval = Approval { action: Action::Allow, reason: "pi-chalin started it.".into() };
+    let approval = Approval::new(Action::Allow, "pi-chalin started it.");
     let process = ProcessId { machine: String::new(), pid: 0 };
     let header = Header {
         version: VERSION,
@@ -67,6 +67,7 @@ pub fn read(id: &str, file: &Value) -> Option<(Header, Vec<Line>)> {
         route,
         approval,
         user_message: String::new(),
+        excerpt: Default::default(),
         folder: None,
         tree: None,
     };

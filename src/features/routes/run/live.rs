@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use super::event::RunEvent;
 use super::journal::Journal;
-use super::state::RunState;
+use super::state::{RunState, StepState};
 use crate::base::ids::StepId;
 use crate::base::text;
+use crate::features::routes::plan::RouteStep;
 use crate::host::cancel::Cancel;
 
 #[derive(Default)]
@@ -56,6 +57,29 @@ impl Live {
     /// Pauses the runs whose id contains `wanted`, and returns how many they were.
     pub fn stop(&self, wanted: &str) -> usize {
         self.matching(wanted).iter().map(|(_, cancel)| cancel.cancel()).count()
+    }
+
+    pub fn note_detached(&self, run: &str) {
+        for (journal, _) in self.matching(run) {
+            journal.state.borrow_mut().is_detached = true;
+            super::report::show_progress(&journal.host.borrow(), &journal.state.borrow());
+        }
+    }
+
+    /// Steers the steps at work, or with none those that come next, and returns their labels.
+    pub fn steer_all(&self, run: &str, words: &str) -> Vec<String> {
+        let mut labels = Vec::new();
+        for (journal, _) in self.matching(run) {
+            let state = journal.state.borrow().clone();
+            let is_due = |&(_, (planned, step)): &(usize, (&RouteStep, &StepState))| {
+                step.can_be_steered() && planned.inputs.iter().all(|&input| !state.steps[input].can_be_steered())
+            };
+            for (at, (planned, _)) in state.each_step().enumerate().filter(is_due) {
+                journal.of_step(at).note(RunEvent::Steered { text: words.into(), is_instruction: true });
+                labels.push(planned.label());
+            }
+        }
+        labels
     }
 
     /// `step` is an id, or an agent that only one open step has. Returns that step's label.

@@ -144,6 +144,7 @@ impl Replay {
             }
             Event::Step(
                 StepEvent::Started { .. }
+                | StepEvent::Summarized { .. }
                 | StepEvent::Rebudgeted { .. }
                 | StepEvent::Reply { .. }
                 | StepEvent::Retry { .. }

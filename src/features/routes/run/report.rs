@@ -14,6 +14,7 @@ use crate::host::files::WriteMode;
 use crate::kernel::context::{fit, redact};
 use crate::kernel::layout::Layout;
 
+const MOST_LISTED_INSTRUCTIONS: usize = 5;
 /// How much of the primary agent's context the steps' answers may take together.
 const ANSWER_BYTES: usize = 20_000;
 
@@ -103,7 +104,13 @@ fn compose(state: &RunState, layout: &Layout, lengths: Lengths) -> String {
             fitted(step.problem.as_deref().unwrap_or_default(), lengths.problem_chars)
         )
     });
-    let outcome = format!("{}{}{}", headline(state), problems.collect::<String>(), reservations(state));
+    let outcome = format!(
+        "{}{}{}{}",
+        headline(state),
+        problems.collect::<String>(),
+        reservations(state),
+        interventions(state, lengths)
+    );
     let findings = open_findings(state, lengths);
     let sections = (0..state.steps.len()).filter_map(|at| section(state, at, layout, lengths));
     let footer = format!(
@@ -128,6 +135,36 @@ fn headline(state: &RunState) -> String {
         Status::Complete | Status::Held if is_bad_news => format!("{verdict} {outcome}"),
         _ => format!("{outcome} {verdict}"),
     }
+}
+
+/// What the user has changed at the approval, and what steps were told on the way.
+fn interventions(state: &RunState, lengths: Lengths) -> String {
+    let mut heard: Vec<(&str, Vec<&str>)> = Vec::new();
+    for instruction in state.instructions.iter().filter(|it| it.question.is_none()) {
+        let id = state.header.route.steps[instruction.step].id.as_str();
+        match heard.iter_mut().find(|(text, _)| *text == instruction.text) {
+            Some((_, ids)) => ids.push(id),
+            None => heard.push((&instruction.text, vec![id])),
+        }
+    }
+    let line = |(words, ids): &(&str, Vec<&str>)| {
+        format!(
+            "\n- Passed on to {} during the run: {}",
+            text::short_list(ids, 4),
+            fitted(words, lengths.problem_chars)
+        )
+    };
+    let revised = revisions(&state.header.route).map(|sentence| format!("\n- {sentence}"));
+    revised.into_iter().chain(heard.iter().rev().take(MOST_LISTED_INSTRUCTIONS).rev().map(line)).collect()
+}
+
+fn revisions(route: &Route) -> Option<String> {
+    (!route.revisions.is_empty()).then(|| {
+        format!(
+            "At the approval the user {}. That goes before the plan as it was asked for.",
+            route.revisions.join("; ")
+        )
+    })
 }
 
 /// A line for each doubt about the work that counts, and one for the work that nothing has checked.

@@ -103,6 +103,9 @@ impl<'a> TranscriptWriter<'a> {
             StepEvent::Told { message, .. } | StepEvent::Rebudgeted { message: Some(message), .. } => {
                 screen.passage("It is told", Format::Plain, &message.text())
             }
+            StepEvent::Summarized { summary, .. } => {
+                screen.passage("Its window is full, and it keeps these notes", Format::Markdown, &summary.text)
+            }
             StepEvent::SentBack { message } => screen.passage("It is sent back", Format::Plain, &message.text()),
             StepEvent::Retry { cause, .. } => screen.passage("A request is sent again", Format::Plain, cause),
             StepEvent::PicturesLeftOut { note, .. } => screen.passage("It is told", Format::Plain, note),

@@ -1,6 +1,7 @@
 //! Setting one step to work: its briefing, its tools and its place.
 
-use super::event::RunEvent;
+use std::rc::Rc;
+
 use super::spending::User;
 use super::trials::Trials;
 use super::{Job, Run, observed};
@@ -21,8 +22,15 @@ impl Run<'_> {
         let observer = self.journal.of_step(at);
         let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
         let context = self.context(at, worktree, &observer);
+        let (earlier_turns, going_on) = match planned.continues.as_ref().filter(|_| !progress.has_begun) {
+            Some(earlier) => match self.take_over(earlier, &context).await {
+                Ok((turns, going_on)) => (Some(Rc::new(turns)), going_on),
+                Err(problem) => return Ending::unfinished(Status::Failed, problem),
+            },
+            None => (None, None),
+        };
         let opening = match (progress.has_begun, progress.is_recalled) {
-            (false, _) => self.opening(at, &context).await,
+            (false, _) => self.opening(at, agent, going_on, &context).await,
             (true, true) if self.has_nothing_new_for(at) => {
                 self.replays.borrow_mut()[at].own.progress = progress;
                 return Ending::complete();
@@ -37,7 +45,7 @@ impl Run<'_> {
             verdict: if planned.is_review { Wanted::IfGarbled } else { Wanted::Never },
             examiner: planned.rights.is_writer().then_some(&trials),
         };
-        let step = self.step(at, at.to_string(), context, planned, agent, requirements);
+        let step = Step { earlier_turns, ..self.step(at, at.to_string(), context, planned, agent, requirements) };
         let (ending, progress) = step.run(opening, progress, cancel).await;
         drop(step);
         trials.clear_away().await;
@@ -47,7 +55,13 @@ impl Run<'_> {
         ending
     }
 
-    async fn opening<O>(&self, at: usize, context: &StepContext<'_, O>) -> Vec<Block> {
+    async fn opening<O>(
+        &self,
+        at: usize,
+        agent: &Agent,
+        going_on: Option<Block>,
+        context: &StepContext<'_, O>,
+    ) -> Vec<Block> {
         let Job { cancel, conversation, toolbox, .. } = self.job;
         let planned = &self.route.steps[at];
         let handoffs = self.handoffs(&planned.inputs, context).await;
@@ -63,7 +77,13 @@ impl Run<'_> {
             _ if planned.is_review => self.to_review(at, context).await,
             _ => Vec::new(),
         };
+        let skills = if going_on.is_some() { Vec::new() } else { self.skills(at, agent).await };
+        let lead_up = self.lead_up(at, context).await;
         let briefing = Briefing {
+            going_on: going_on.as_ref(),
+            skills: &skills,
+            lead_up: lead_up.as_ref(),
+            pictures: &self.pictures(at),
             overall_task: &self.route.task,
             own_task: &planned.task,
             handoffs: &handoffs,
@@ -108,7 +128,8 @@ impl Run<'_> {
             rights: &planned.rights,
             safeguards,
             tools,
-            has_lost_secrets: self.has_lost_secrets,
+            has_lost_secrets: self.has_lost_secrets || planned.continues.as_ref().is_some_and(|it| it.has_lost_secrets),
+            former_trees: planned.continues.as_ref().map_or(&[], |it| &it.former_trees),
         }
     }
 
@@ -124,9 +145,14 @@ impl Run<'_> {
         let Job { door, tools, memory, toolbox, conversation, .. } = self.job;
         let rights = context.rights;
         let own_tools = toolbox.specs(context.rights);
+        let earlier = planned.continues.as_ref();
         Step {
+            prompt_folder: earlier.and_then(|it| it.prompt_folder.as_ref()).unwrap_or(&context.layout().facts.cwd),
+            earlier_turns: None,
             knows_project: !(rights.tools.is_empty() && rights.other_tools.is_empty() && planned.inputs.is_empty())
-                || rights.capabilities.contains(&Capability::MemoryRead),
+                || rights.capabilities.contains(&Capability::MemoryRead)
+                || planned.gets_conversation()
+                || earlier.is_some(),
             tools: tools
                 .available
                 .iter()
@@ -142,7 +168,7 @@ impl Run<'_> {
             exhaustions: &self.exhaustions,
             appended_prompt: &conversation.appended_prompt,
             run: &self.id,
-            cache_key: format!("{}-{key}", self.id),
+            cache_key: earlier.map_or_else(|| format!("{}-{key}", self.id), |it| it.cache_key.clone()),
             agent,
             memory,
             model: &planned.model,
@@ -150,25 +176,6 @@ impl Run<'_> {
             limits: planned.limits,
             requirements,
         }
-    }
-
-    async fn recall(&self, at: usize) -> String {
-        let planned = &self.route.steps[at];
-        let may_recall = self.route.needs_memory && planned.rights.capabilities.contains(&Capability::MemoryRead);
-        if !may_recall {
-            return String::new();
-        }
-        let Some(memory) = self.job.memory else { return String::new() };
-        let recalled = memory.recall_for_route(&format!("{}\n{}", planned.task, self.route.task)).await;
-        self.journal
-            .of_step(at)
-            .note(RunEvent::Recalled { ids: recalled.hits.iter().map(|hit| hit.record.id.clone()).collect() });
-        if recalled.has_failed {
-            for text in recalled.notes {
-                self.warn(at, text);
-            }
-        }
-        recalled.text
     }
 
     pub(super) fn handoff(&self, from: usize) -> Handoff {

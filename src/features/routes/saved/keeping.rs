@@ -41,14 +41,26 @@ fn from_steps(route: &Route) -> RouteRequest {
 }
 
 /// From a written request to what goes into its file. That lacks what is only about the one run: its reason,
-/// and its feature, whose notes no teammate has.
-pub fn document_to_keep(request: Value) -> Value {
+/// and its feature and the steps that it continues, which no teammate has.
+pub fn document_to_keep(mut request: Value) -> Value {
+    forget_earlier_steps(&mut request);
     let description = text::one_line(request["task"].as_str().unwrap_or_default(), 100);
     let mut document = Map::from_iter([("description".to_owned(), description.into())]);
     if let Value::Object(parameters) = request {
         document.extend(parameters.into_iter().filter(|(name, _)| !["reason", "featureId"].contains(&name.as_str())));
     }
     document.into()
+}
+
+fn forget_earlier_steps(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(forget_earlier_steps),
+        Value::Object(members) => {
+            members.shift_remove("continues");
+            members.values_mut().for_each(forget_earlier_steps);
+        }
+        _ => {}
+    }
 }
 
 /// Whether a mark stands where a secret was.

@@ -153,7 +153,7 @@ fn route_faults(calls: &[Call], score: &mut Score) -> String {
         }
     }
     if tried && ran.is_empty() && !score.faults().any(|fault| fault == Fault::NoRouteResult) {
-        score.add(Fault::NoRouteResult, "Every route that it asked for was rejected.".into());
+        score.add(Fault::NoRouteResult, "Every route that it asked for was refused.".into());
     }
     if reads_after > READS_AFTER_A_ROUTE {
         score.add(Fault::ExploringAfterRoute, format!("It made {reads_after} reading calls after a complete route."));

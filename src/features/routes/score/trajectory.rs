@@ -128,8 +128,8 @@ impl<'a> StepActions<'a> {
             StepEvent::Refused { refusal, .. } => {
                 self.is_excused = refusal.as_ref().is_some_and(|it| !it.is_steps_fault())
             }
-            // It is asked to look again.
-            StepEvent::Told { topic: Topic::FixRound, .. } => self.seen.clear(),
+            // It is asked to look again, or no longer has what it saw.
+            StepEvent::Told { topic: Topic::FixRound, .. } | StepEvent::Summarized { .. } => self.seen.clear(),
             StepEvent::Told { topic, .. } => self.has_looped |= *topic == Topic::Repetition,
             StepEvent::Reached { limit } => self.has_looped |= *limit == Limit::Repetition,
             StepEvent::Wasted { usage, .. } => self.wasted_tokens = self.wasted_tokens.saturating_add(usage.tokens()),

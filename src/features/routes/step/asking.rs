@@ -2,6 +2,7 @@
 //! up, or a picture that the provider will not take.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::limits::Limit;
@@ -9,6 +10,7 @@ use super::step_loop::{Interruption, StepLoop};
 use super::{Ending, JournalFailure, Observer, Status, Step, StepEvent, Topic};
 use crate::base::ids::ModelRef;
 use crate::base::text;
+use crate::kernel::context::fit::{Fit, Fitted};
 use crate::kernel::context::message_history::{MessageHistory, Picture};
 use crate::kernel::model::costs::Spender;
 use crate::kernel::model::{
@@ -43,6 +45,19 @@ impl PictureSearch {
     }
 }
 
+/// A conversation that notes how much room it is given.
+struct Gauged<'a> {
+    history: &'a MessageHistory,
+    room: &'a Cell<Option<usize>>,
+}
+
+impl Fit for Gauged<'_> {
+    fn fit(&self, room: usize) -> Option<Fitted> {
+        self.room.set(Some(room));
+        self.history.fit(room)
+    }
+}
+
 impl<O: Observer> StepLoop<'_, O> {
     /// Gets the next reply, or else says how the step ends.
     pub(super) async fn ask(&mut self, system_prompt: &str) -> Result<Option<Ending>, Interruption> {
@@ -54,6 +69,7 @@ impl<O: Observer> StepLoop<'_, O> {
         if self.purpose() == Purpose::Work {
             self.warn().await?;
         }
+        self.summarize_dropped_turns(system_prompt).await?;
         let mut suspects: Option<PictureSearch> = None;
         loop {
             let ending = match self.ask_model(system_prompt, suspects.as_ref()).await {
@@ -182,16 +198,20 @@ impl<O: Observer> StepLoop<'_, O> {
     }
 
     async fn ask_model(&self, system_prompt: &str, suspects: Option<&PictureSearch>) -> Result<Reply, ModelError> {
-        let Step { context, door, tools, agent, run, .. } = self.step;
         let mut history = Cow::Borrowed(&self.progress.history);
         if let Some(PictureSearch { left_out, note, .. }) = suspects {
             history.to_mut().leave_out(left_out, note);
         }
-        let request = Request {
+        self.send(self.request(system_prompt, &Gauged { history: &history, room: &self.last_room })).await
+    }
+
+    pub(super) fn request<'r>(&'r self, system_prompt: &'r str, content: &'r dyn Fit) -> Request<'r> {
+        let Step { context, tools, agent, run, .. } = self.step;
+        Request {
             choice: self.model,
             system_prompt,
             tools,
-            content: history.as_ref(),
+            content,
             allowance: Allowance::default(),
             limits: context.config.routes,
             session: &self.session,
@@ -202,7 +222,11 @@ impl<O: Observer> StepLoop<'_, O> {
                 run: Some(run),
                 name: &agent.name,
             },
-        };
+        }
+    }
+
+    pub(super) async fn send(&self, request: Request<'_>) -> Result<Reply, ModelError> {
+        let Step { context, door, .. } = self.step;
         let on_notice = |notice: Notice| {
             context.observer.note(match notice {
                 Notice::Wasted { charge, .. } if charge == Amount::default() => return,

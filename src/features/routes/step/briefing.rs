@@ -90,6 +90,12 @@ pub struct Briefing<'a> {
     pub overall_task: &'a str,
     pub own_task: &'a str,
     pub handoffs: &'a [Handoff],
+    /// For a step that continues another, in the place of the project's instructions, which it has read.
+    pub going_on: Option<&'a Block>,
+    pub skills: &'a [Block],
+    /// What came before the user's latest message.
+    pub lead_up: Option<&'a Block>,
+    pub pictures: &'a [Block],
     pub recalled: &'a str,
     pub feature: &'a str,
     /// What the user has told other steps of the run.
@@ -110,16 +116,20 @@ pub fn opening(conversation: &Conversation, briefing: Briefing) -> Vec<Block> {
     let instructions = conversation
         .context_files
         .iter()
+        .filter(|_| briefing.going_on.is_none())
         .map(|file| section(&format!("Project instructions from {}", file.path), &file.content));
     let overall_task = if overall_task == own_task { "" } else { overall_task };
     instructions
+        .chain([briefing.going_on.cloned()])
+        .chain(briefing.skills.iter().cloned().map(Some))
         .chain([
             section("From memory", recalled),
             section("The feature that this is part of", feature),
+            briefing.lead_up.cloned(),
             section("The user's latest message", &conversation.user_message),
-            section("The overall task", overall_task),
-            instructions_section(briefing.instructions),
         ])
+        .chain(briefing.pictures.iter().cloned().map(Some))
+        .chain([section("The overall task", overall_task), instructions_section(briefing.instructions)])
         .chain(handoffs.iter().map(Handoff::section))
         .chain(briefing.for_role.iter().cloned().map(Some))
         .chain([

@@ -29,10 +29,12 @@ pub struct StepContext<'a, O> {
     pub tools: &'a Tools,
     /// Whether it goes on from a journal in which secrets were replaced by a marker.
     pub has_lost_secrets: bool,
+    /// The trees in which its conversation took place before this step.
+    pub former_trees: &'a [String],
 }
 
 impl<'a, O> StepContext<'a, O> {
-    pub(super) fn layout(&self) -> &'a Layout {
+    pub fn layout(&self) -> &'a Layout {
         self.worktree.map_or(self.workspace.layout, |worktree| &worktree.layout)
     }
 
@@ -58,6 +60,19 @@ impl<'a, O> StepContext<'a, O> {
         (entry.kind == EntryKind::File && entry.size > 0).then_some(file)
     }
 
+    /// A model that goes on from an earlier step may still use the paths of that step's worktree.
+    fn without_former_trees(&self, typed: &str) -> String {
+        let main = &self.workspace.layout.tree;
+        self.former_trees.iter().fold(typed.into(), |typed, former| path::replace_folder(&typed, former, main))
+    }
+
+    /// A project's skill may be in an ignored folder, of which a worktree has no copy.
+    async fn is_skill_missing_from(&self, worktree: &Worktree, tool: Tool, named: &str) -> bool {
+        let is_skill = !matches!(tool, Tool::Edit | Tool::Write) && self.safeguards.skills.contains(named);
+        let Some(copy) = worktree.counterpart(named).filter(|_| is_skill) else { return false };
+        matches!(self.host.stat(&copy).await, Ok(None))
+    }
+
     /// The arguments with an absolute path in this step's tree. The guard judges that path and the
     /// tool gets it, so no reading of the model's spelling can differ between the two.
     pub(super) async fn located(&self, tool: &str, arguments: &Value) -> Value {
@@ -69,10 +84,12 @@ impl<'a, O> StepContext<'a, O> {
             Some(Value::String(typed)) => typed,
             _ => return arguments,
         };
+        let typed = &self.without_former_trees(typed);
         let moved = match (self.worktree, guard::absolute_path(typed, self.layout())) {
             (Some(worktree), _) if tool == Tool::Bash => worktree.redirect(typed),
+            (None, _) if tool == Tool::Bash => typed.clone(),
             (_, Err(_)) => return arguments,
-            (None, _) if tool == Tool::Bash => return arguments,
+            (Some(worktree), Ok(named)) if self.is_skill_missing_from(worktree, tool, &named).await => named,
             (Some(worktree), Ok(named)) if !path::is_within(&worktree.layout.tree, &named) => {
                 // The main tree can also be named through a link.
                 let real = self.host.resolve(&named).await.ok().and_then(|real| worktree.counterpart(&real.path));

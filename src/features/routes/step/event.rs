@@ -11,7 +11,8 @@ use crate::features::guard::Refusal;
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::patch::{Patch, Patches, Version};
 use crate::host::message::{Message, Usage};
-use crate::kernel::context::message_history::Picture;
+use crate::kernel::context::message_history::{EarlierTurns, Picture};
+use crate::kernel::context::summary::Summary;
 use crate::kernel::model::{Amount, ModelChoice};
 use crate::named_enum;
 
@@ -67,6 +68,15 @@ pub enum StepEvent {
         /// The number of tool calls that the opening message allows. Early journals lack it.
         #[serde(default)]
         max_tool_calls: u32,
+        /// The conversation that `opening` goes on from, for a step that continues another.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        earlier: Option<Rc<EarlierTurns>>,
+    },
+    /// The step's oldest turns no longer fit its window, and this stands in for them.
+    Summarized {
+        summary: Summary,
+        usage: Usage,
+        charge: Option<Amount>,
     },
     /// The step was resumed with another number of tool calls.
     Rebudgeted {

@@ -10,6 +10,7 @@ pub(crate) mod citations;
 mod context;
 pub(crate) mod doubt;
 mod event;
+pub(crate) mod excerpt;
 pub(crate) mod final_message;
 pub(crate) mod limits;
 mod markers;
@@ -20,9 +21,13 @@ pub(crate) mod proof;
 mod repetition;
 mod running;
 mod step_loop;
+mod summarizing;
 mod tool_runner;
 mod toolbox;
 pub(crate) mod verdict;
+
+use std::cell::Cell;
+use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
 
@@ -44,7 +49,7 @@ use crate::features::memory::write::Source;
 use crate::host::cancel::Cancel;
 use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
-use crate::kernel::context::message_history::MessageHistory;
+use crate::kernel::context::message_history::{EarlierTurns, MessageHistory};
 use crate::kernel::model::{Door, Exhaustions, ModelChoice, RunBudget, Session};
 
 /// Decides whether a run may spend more than its limit.
@@ -63,6 +68,10 @@ pub struct Step<'a, O> {
     pub cache_key: String,
     pub agent: &'a Agent,
     pub appended_prompt: &'a str,
+    /// The working folder that its system prompt names.
+    pub prompt_folder: &'a str,
+    /// The conversation of the step that it continues. Needed only until it has begun.
+    pub earlier_turns: Option<Rc<EarlierTurns>>,
     /// Nothing where memory is switched off.
     pub memory: Option<&'a Memory<'a>>,
     pub toolbox: &'a dyn Toolbox,
@@ -90,6 +99,8 @@ impl<O: Observer> Step<'_, O> {
             model: self.model,
             fallbacks: self.fallbacks.iter(),
             started_at: host.working_time(),
+            last_room: Cell::default(),
+            summary_tried_for: 0,
         };
         let ending = match cancel.guard(work.converse(opening)).await {
             Ok(Ok(ending)) => ending,

@@ -10,7 +10,7 @@ use crate::features::agents::rights::Tool;
 use crate::features::workspace::tracker::EarlierChanges;
 use crate::host::message::{Block, Message};
 use crate::kernel::context::binding::is_broken_by_redaction;
-use crate::kernel::context::message_history::MessageHistory;
+use crate::kernel::context::message_history::{EarlierTurns, MessageHistory};
 
 #[derive(Default)]
 pub struct Progress {
@@ -44,7 +44,7 @@ pub struct Progress {
     pub(super) is_last_turn: bool,
     pub(super) proof: Proof,
     /// The files that the step has read, spelt as the model named them.
-    pub(super) files_read: Vec<String>,
+    pub files_read: Vec<String>,
     pub(super) changes: EarlierChanges,
     /// Whether the step has started or continued since its last ending. Only then does an ending list its changes.
     is_at_work: bool,
@@ -53,14 +53,21 @@ pub struct Progress {
 impl Progress {
     pub fn apply(&mut self, event: &StepEvent) {
         match event {
-            StepEvent::Started { opening, max_tool_calls, .. } => {
-                self.history = MessageHistory::new(opening.clone());
+            StepEvent::Started { opening, max_tool_calls, earlier, .. } => {
+                match earlier {
+                    Some(earlier) => {
+                        self.history = MessageHistory::after(earlier);
+                        self.history.push(opening.clone());
+                    }
+                    None => self.history = MessageHistory::new(opening.clone()),
+                }
                 self.has_begun = true;
                 self.is_recalled = false;
                 self.is_at_work = true;
                 self.setback = None;
                 self.known_budget = *max_tool_calls;
             }
+            StepEvent::Summarized { summary, .. } => self.history.set_summary(summary.clone()),
             StepEvent::Continued => self.is_at_work = true,
             StepEvent::Rebudgeted { message, max_tool_calls } => {
                 self.known_budget = *max_tool_calls;
@@ -143,6 +150,15 @@ impl Progress {
             }
             _ => self.apply(event),
         }
+    }
+
+    /// The conversation for another step to go on in. Providers refuse a call that has no result.
+    pub fn into_turns(mut self, now: u64) -> EarlierTurns {
+        for call in self.open.iter().flat_map(|reply| reply.tool_calls().skip(self.answered)) {
+            let said = vec![Block::text("Your step ended here. This call may not have run.")];
+            self.history.push(Rc::new(Message::tool_result(call, said, true, now)));
+        }
+        self.history.into_turns()
     }
 
     /// Notes that the run is resumed. If the step was still at work, it was cut short.

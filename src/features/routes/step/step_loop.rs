@@ -1,5 +1,6 @@
 //! The loop of one step. All that it knows is in its `Progress`, so it can begin at any point of its journal.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::briefing::{self, Role};
@@ -38,6 +39,10 @@ pub(super) struct StepLoop<'a, O> {
     pub fallbacks: std::slice::Iter<'a, ModelChoice>,
     /// When the loop began, by the host's clock of working time.
     pub started_at: u64,
+    /// The room that the conversation had in the latest request.
+    pub last_room: Cell<Option<usize>>,
+    /// The number of dropped turns for which a summary was last asked.
+    pub summary_tried_for: usize,
 }
 
 impl<O: Observer> StepLoop<'_, O> {
@@ -48,7 +53,7 @@ impl<O: Observer> StepLoop<'_, O> {
             appended_prompt: self.step.appended_prompt,
             rights: context.rights,
             tools: &self.step.tools,
-            cwd: &context.layout().facts.cwd,
+            cwd: self.step.prompt_folder,
             remembers: self.step.writable_memory().is_some(),
         });
         if self.progress.has_begun {
@@ -56,7 +61,8 @@ impl<O: Observer> StepLoop<'_, O> {
         } else {
             let opening = Rc::new(Message::user(opening, context.host.now()));
             let max_tool_calls = limits.max_tool_calls;
-            self.record(StepEvent::Started { system_prompt: system_prompt.clone(), opening, max_tool_calls }).await?;
+            let (system_prompt, earlier) = (system_prompt.clone(), self.step.earlier_turns.clone());
+            self.record(StepEvent::Started { system_prompt, opening, max_tool_calls, earlier }).await?;
         }
         loop {
             let ending = match self.progress.open.clone() {

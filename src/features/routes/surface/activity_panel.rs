@@ -122,7 +122,8 @@ impl PanelView for RunPanel {
             let row = Row::new(at.to_string(), screens::mark_of(step), planned.label())
                 .lead(lead)
                 .cell(text::one_line(doing, 28))
-                .only_if(is_here && step.can_be_steered(), "s");
+                .only_if(is_here && step.can_be_steered(), "s")
+                .only_if(step.can_be_continued(), "f");
             let figures = [
                 if step.time_ms(now) < 1_000 { "<1s".into() } else { text::duration(step.time_ms(now)) },
                 text::dollars(step.usage.cost.total),
@@ -145,6 +146,8 @@ impl PanelView for RunPanel {
         Ok(Panel::list("Activity", graph::leads(&run.header.route.steps).into_iter().map(row), "transcript", "")
             .summary(summary)
             .key_if(is_here, 's', "steer", Target::Row)
+            .key_if(run.steps.iter().any(|step| step.can_be_continued()), 'f', "follow up", Target::Row)
+            .key_if(is_here && !run.is_in_background(), 'b', "background", Target::Panel)
             .key_if(is_here, 'x', "stop", Target::Panel)
             .key_if(run.is_resumable() && !run.ledger.has_undos(), 'r', "resume", Target::Panel)
             .key_if(can_be_accepted(run), 'a', "accept", Target::Panel)
@@ -189,7 +192,8 @@ impl PanelView for RunPanel {
         let id = &self.id;
         match (letter, &self.state, rows.first().and_then(|row| row.parse().ok())) {
             ('h', ..) => Ok(Next::open(Runs { most: RUNS_AT_A_TIME })),
-            ('s', Some(run), Some(at)) => ask_and_steer(ui, run, at).await,
+            ('b', ..) => panel_command(ui, &format!("background {id}")).await,
+            ('s' | 'f', Some(run), Some(at)) => ask_and_steer(ui, run, at).await,
             ('x', ..) => panel_command(ui, &format!("stop {id}")).await,
             ('r', Some(run), _) => ask_and_resume(ui, run).await,
             ('c', Some(run), _) => Ok(Next::page("Score", score_of(ui.cx, ui.project, run).await)),

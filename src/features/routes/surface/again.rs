@@ -34,6 +34,7 @@ pub async fn again_command(cx: &Context, arguments: &str) -> HostResult<Option<S
         ));
     }
     let lead = format!("The user ran the plan of {id} again: {}", text::one_line(&request.task, 500));
+    let request = RouteRequest { excerpt: Some(run.header.excerpt.clone()), ..request };
     options.start(cx, project, request, run.header.user_message.clone(), lead).await
 }
 

@@ -1,15 +1,18 @@
 //! `/chalin run`, `resume`, `steer` and `stop`.
 
 use super::RoutesFeature;
+use super::continuing::{find_step, follow_up};
 use super::outcome::RouteOutcome;
 use super::rendering::RUN_MESSAGE;
 use super::resuming::{RESUMED_BY_USER, ResumeRequest, resume_route};
 use super::routing::start_route;
 use super::running::after_command;
-use super::stored_runs::run_ids;
+use super::stored_runs::{named_or_latest_run, run_ids};
 use crate::base::text;
+use crate::features::agents::{Catalog, StartingPoint};
 use crate::features::routes::plan::gate::Action;
 use crate::features::routes::plan::request::{Budget, RouteRequest, StepRequest};
+use crate::features::routes::run::live::SteerError;
 use crate::host::HostResult;
 use crate::host::session::{Conversation, Delivery, GetConversation};
 use crate::kernel::feature::{Context, Need, Project};
@@ -22,6 +25,7 @@ struct Options {
     background: Option<bool>,
     budget: Option<Budget>,
     holds: bool,
+    is_fresh: bool,
 }
 
 impl Options {
@@ -31,9 +35,10 @@ impl Options {
             match (name, Budget::parse(name)) {
                 ("background" | "foreground", _) => self.background = Some(name == "background"),
                 ("hold", _) => self.holds = true,
+                ("fresh", _) => self.is_fresh = true,
                 (_, Some(budget)) => self.budget = Some(budget),
                 _ => {
-                    let known = ["background", "foreground", "hold"]
+                    let known = ["background", "foreground", "hold", "fresh"]
                         .iter()
                         .chain(Budget::NAMES)
                         .map(|name| format!("--{name}"));
@@ -67,7 +72,15 @@ pub async fn run_agent(cx: &Context, arguments: &str) -> HostResult<Option<Scree
         Err(screen) => return Ok(Some(screen)),
     };
     let budget = options.budget.unwrap_or_default();
-    let step = StepRequest { agent: agent.into(), task: task.trim().into(), budget, ..StepRequest::default() };
+    let of_file = project.part::<Catalog>().find(agent).ok().and_then(|agent| agent.context);
+    let context = if options.is_fresh { StartingPoint::Fresh } else { of_file.unwrap_or(StartingPoint::Conversation) };
+    let step = StepRequest {
+        agent: agent.into(),
+        task: task.trim().into(),
+        budget,
+        context: Some(context),
+        ..StepRequest::default()
+    };
     // Without a UI, Pi exits when the command ends.
     let background = options.background == Some(true) && project.layout.facts.has_ui;
     let request = RouteRequest {
@@ -77,11 +90,21 @@ pub async fn run_agent(cx: &Context, arguments: &str) -> HostResult<Option<Scree
         hold: options.holds,
         ..RouteRequest::default()
     };
+    let lead = format!("The user ran the agent {agent} on: {}", text::one_line(task, 500));
+    start_for_user(cx, project, request, &lead).await
+}
+
+/// `lead` tells the primary agent what the user has typed.
+async fn start_for_user(
+    cx: &Context,
+    project: Project,
+    request: RouteRequest,
+    lead: &str,
+) -> HostResult<Option<Screen>> {
     // The task is the user's latest message; the one before it was about something else.
     let conversation = Conversation { user_message: String::new(), ..cx.host.request(GetConversation).await? };
-    let lead = format!("The user ran the agent {agent} on: {}", text::one_line(task, 500));
-    let result = start_route(cx, project, request, conversation, Some(lead.clone())).await?;
-    hand_over(cx, result, &lead).await
+    let result = start_route(cx, project, request, conversation, Some(lead.into())).await?;
+    hand_over(cx, result, lead).await
 }
 
 pub async fn resume_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
@@ -100,8 +123,8 @@ pub async fn resume_command(cx: &Context, arguments: &str) -> HostResult<Option<
         Ok(typed) => typed,
         Err(screen) => return Ok(Some(screen)),
     };
-    if options.holds {
-        return Ok(Some(Screen::error("Only a run that is about to start can be told to hold its changes.")));
+    if options.holds || options.is_fresh {
+        return Ok(Some(Screen::error("Only a run that is about to start takes --hold or --fresh.")));
     }
     let background = if project.layout.facts.has_ui { options.background } else { Some(false) };
     let request = ResumeRequest {
@@ -130,27 +153,43 @@ pub async fn project_to_run(cx: &Context, need: Need) -> HostResult<Result<Proje
         return Ok(Err(Screen::error("No agent can run while features.routes is false.")));
     }
     // The user typed this, so it is a prompt of its own, unless it comes in the middle of one.
-    if cx.feature::<RoutesFeature>().runs.live.states("").iter().all(|run| run.header.route.background) {
+    if cx.feature::<RoutesFeature>().dispatch.foreground.is_empty() {
         cx.feature::<RoutesFeature>().gate.begin_prompt();
     }
     Ok(Ok(project))
 }
 
-pub fn steer_command(cx: &Context, arguments: &str) -> Screen {
+/// A step that has ended goes on in a run of its own.
+pub async fn steer_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
     let (live, (first, rest)) = (&cx.feature::<RoutesFeature>().runs.live, text::first_word(arguments));
-    let (run, arguments) = if live.ids().iter().any(|id| id == first) { (first, rest) } else { ("", arguments) };
+    let is_run = first.starts_with("chalin-") && !first.contains('/');
+    let (run, arguments) = if is_run { (first, rest) } else { ("", arguments) };
     let (step, words) = text::first_argument(arguments);
     if words.trim().is_empty() {
-        return Screen::error("Name a step, and say what it should do.").actions([
+        return Ok(Some(Screen::error("Name a step, and say what it should do.").actions([
             ("/chalin steer <step> <text>", "for example: /chalin steer fix leave the tests as they are"),
             ("/chalin activity", "shows the steps"),
-        ]);
+        ])));
     }
-    match live.steer(run, step, format!("The user says: {words}")) {
-        Ok(label) => Screen::info(format!("{label} hears it before it does anything more.")),
-        Err(error) => Screen::error(error.to_string())
-            .actions([("/chalin resume <run> <text>", "tells it to a run that has ended")]),
-    }
+    let live_error = match live.steer(run, step, format!("The user says: {words}")) {
+        Ok(label) => return Ok(Some(Screen::info(format!("{label} hears it before it does anything more.")))),
+        Err(error @ SteerError::Several(..)) => return Ok(Some(Screen::error(error.to_string()))),
+        Err(error @ SteerError::NoStep { .. }) => Some(error.to_string()),
+        Err(SteerError::NoRun) => None,
+    };
+    let project = match project_to_run(cx, Need::Runs).await? {
+        Ok(project) => project,
+        Err(screen) => return Ok(Some(screen)),
+    };
+    let name = if is_run { format!("{run}/{step}") } else { step.into() };
+    let (earlier, at) = match find_step(cx, &project, &name).await {
+        Ok(found) => found,
+        Err(why) => return Ok(Some(Screen::error(live_error.unwrap_or(why)))),
+    };
+    let label = earlier.header.route.steps[at].label();
+    let lead = format!("The user had {label} of run {} go on with: {}", earlier.header.id, text::one_line(words, 500));
+    let project = cx.project(Need::Artifacts, Asking::IfUnanswered).await?;
+    start_for_user(cx, project, follow_up(&earlier, at, words.trim()), &lead).await
 }
 
 pub fn stop_command(cx: &Context, run: &str) -> Screen {
@@ -167,11 +206,16 @@ pub fn stop_command(cx: &Context, run: &str) -> Screen {
     })
 }
 
-/// The steps that can be steered, as they are typed, each with its task.
-pub fn steerable(cx: &Context) -> Vec<(String, String)> {
-    let runs = cx.feature::<RoutesFeature>().runs.live.states("");
-    let open = runs.iter().flat_map(|run| run.each_step()).filter(|(_, step)| step.can_be_steered());
-    open.map(|(planned, _)| (format!("{} ", text::as_argument(&planned.id)), planned.task.clone())).collect()
+/// The steps that can be steered, or else those of the latest run, as they are typed, each with its task.
+pub async fn steerable(cx: &Context) -> HostResult<Vec<(String, String)>> {
+    let mut runs = cx.feature::<RoutesFeature>().runs.live.states("");
+    if runs.is_empty() {
+        let project = cx.project(Need::Runs, Asking::Never).await?;
+        runs.extend(named_or_latest_run(cx, &project, "").await.ok());
+    }
+    let steps = runs.iter().flat_map(|run| run.each_step());
+    let open = steps.filter(|(_, step)| step.can_be_steered() || step.can_be_continued());
+    Ok(open.map(|(planned, _)| (format!("{} ", text::as_argument(&planned.id)), planned.task.clone())).collect())
 }
 
 /// The result goes into the conversation, so that the primary agent knows what was done.

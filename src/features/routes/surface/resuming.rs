@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::RoutesFeature;
+use super::carrying_out::Work;
 use super::outcome::RouteOutcome;
 use super::placement::add_cautions;
-use super::routing::{explain, note_protection, pass_gate, resources};
+use super::routing::{Passage, explain, note_protection, pass_gate, resources};
 use super::running::{Ready, start_run};
 use super::stored_runs::find_run;
 use crate::base::{json, path, text};
@@ -106,6 +107,7 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
         };
         notices.extend(steps.iter().filter(knows_old_path).map(|&at| (at, notice.clone())));
     }
+    route.is_from_agent = !request.is_from_user;
     route.background = request.background.unwrap_or(route.background);
     for &at in &steps {
         route.steps[at].budget = request.budget.unwrap_or(route.steps[at].budget);
@@ -133,7 +135,9 @@ pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest
     let conversation = Conversation { user_message: run.header.user_message, ..host.request(GetConversation).await? };
     let command = request.is_from_user.then(|| RESUMED_BY_USER.into());
     match Launch::resume(host, layout, claim, stored, Continuation { route, approval, steps, words, notices }).await {
-        Ok(launch) => Ok(start_run(cx, Ready { project, staff, tools, conversation, launch, command }).await),
+        Ok(launch) => {
+            Ok(start_run(cx, Ready { project, work: Work { staff, tools, conversation, launch }, command }).await)
+        }
         Err(error) => Ok(refusal(&id, error)),
     }
 }
@@ -251,10 +255,11 @@ async fn approve_again(
         && route.unseen_calls.is_none()
         && run.header.process == project.layout.facts.process;
     if is_same && cx.feature::<RoutesFeature>().dispatch.approved.borrow().contains(&run.header.id) {
-        return Ok(Approval {
-            action: Action::Allow,
-            reason: "It was approved in this session, and has not changed.".into(),
-        });
+        return Ok(Approval::new(Action::Allow, "It was approved in this session, and has not changed."));
     }
-    pass_gate(cx, project, &mut route.part(steps), Occasion::Resume).await
+    match pass_gate(cx, project, &mut route.part(steps), Occasion::Resume).await {
+        Passage::Approved(approval) => Ok(approval),
+        Passage::Refused(outcome) => Err(outcome),
+        Passage::Opened => Err(refusal(&run.header.id, "The plan of a run that has begun cannot be changed.")),
+    }
 }

@@ -1,49 +1,40 @@
-//! Carrying out a run, within its call or in the background, and the way of its result to the primary agent.
+//! Starting a run, within its call or in the background, and the way of its result to the primary agent.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::future::pending;
+use std::pin::pin;
 
 use serde::Deserialize;
+use serde_json::json;
 use ts_rs::TS;
 
-use crate::features::routes::run::details::Metrics;
-use serde_json::json;
-
 use super::RoutesFeature;
+use super::carrying_out::{Ended, Work, carry_out};
+use super::foreground::Foreground;
 use super::outcome::RouteOutcome;
 use super::rendering::RUN_MESSAGE;
-use super::routing::sandbox_for;
-use super::step_tools::StepTools;
 use crate::base::ids::RunId;
 use crate::base::text;
-use crate::features::artifacts::surface::open_artifacts;
-use crate::features::artifacts::{RunSummary, StepHandoff};
-use crate::features::guard::Safeguards;
-use crate::features::memory::surface::{MemoryFeature, open_memory};
-use crate::features::routes::plan::{Route, Staff};
+use crate::features::memory::surface::MemoryFeature;
+use crate::features::routes::plan::Hold;
 use crate::features::routes::run::claim::Claim;
+use crate::features::routes::run::pruning;
 use crate::features::routes::run::report::Report;
-use crate::features::routes::run::state::RunState;
-use crate::features::routes::run::{Job, Launch, pruning, report};
+use crate::features::routes::run::state::StepState;
 use crate::features::routes::step::Status;
-use crate::features::web::GivenAddresses;
-use crate::features::web::surface::track_web_text;
 use crate::host::cancel::Cancel;
 use crate::host::primary::IsBusy;
-use crate::host::session::{Conversation, Delivery, GetFacts};
-use crate::host::system::StartCall;
-use crate::host::tools::Tools;
-use crate::kernel::feature::{CallError, Context, Project, offer_tools};
+use crate::host::session::{Delivery, GetFacts};
+use crate::host::system::{DetachCall, StartCall};
+use crate::kernel::feature::{CallError, Context, Project, ToolResult, offer_tools};
 use crate::kernel::layout::Layout;
+use crate::view::Screen;
 
 /// All that a run needs. It owns it, since it may outlive the call that made it.
 pub struct Ready {
     pub project: Project,
-    pub staff: Staff,
-    pub tools: Tools,
-    pub conversation: Conversation,
-    pub launch: Launch,
+    pub work: Work,
     /// What the user has typed to start it, as the primary agent is told.
     pub command: Option<String>,
 }
@@ -55,12 +46,26 @@ pub struct Dispatch {
     /// The runs that the primary agent has been told of since they last ran.
     pub noticed: RefCell<BTreeSet<String>>,
 
+    pub foreground: Foreground,
     pub has_used_background: Cell<bool>,
     queue: RefCell<VecDeque<Ready>>,
     /// For each run in the background, a token that fires once its result is posted.
     awaited: RefCell<Vec<Cancel>>,
     /// Whether a result came while the primary agent was at work.
     pub has_news: Cell<bool>,
+}
+
+impl Dispatch {
+    fn await_result(&self) -> Cancel {
+        let posted = Cancel::default();
+        self.awaited.borrow_mut().push(posted.clone());
+        posted
+    }
+
+    fn note_posted(&self, posted: &Cancel) {
+        self.awaited.borrow_mut().retain(|other| !other.is_same(posted));
+        posted.cancel();
+    }
 }
 
 /// The primary agent has nothing left to do.
@@ -82,7 +87,7 @@ pub fn after_command(lead: &str, report: &str) -> String {
 }
 
 pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
-    let (dispatch, state) = (&cx.feature::<RoutesFeature>().dispatch, ready.launch.state());
+    let (dispatch, state) = (&cx.feature::<RoutesFeature>().dispatch, ready.work.launch.state());
     dispatch.approved.borrow_mut().insert(state.header.id.clone());
     dispatch.noticed.borrow_mut().remove(state.header.id.as_str());
     let is_background = state.header.route.background;
@@ -103,20 +108,82 @@ pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
         ready = unbegun;
     }
     let layout = ready.project.layout.clone();
-    let (report, status, claim) = carry_out(cx, ready).await;
-    let_go(cx, claim, status, &layout).await;
-    RouteOutcome::Ended(report)
+    let (ended, posted) = see_through(cx, ready).await;
+    let Some(posted) = posted else {
+        let_go(cx, ended.claim, ended.status, &layout).await;
+        return RouteOutcome::Ended(ended.report);
+    };
+    // The caller has had its answer.
+    post_result(cx, ended, None, &posted, &layout).await.ok();
+    RouteOutcome::Running { report: Report::of_live(String::new(), &state), id: state.header.id, is_background: false }
 }
 
 pub async fn run_in_background(cx: &Context, (): ()) -> Result<(), CallError> {
     let dispatch = &cx.feature::<RoutesFeature>().dispatch;
     let Some(ready) = dispatch.queue.borrow_mut().pop_front() else { return Ok(()) };
-    let lead = if ready.launch.state().header.route.background { None } else { ready.command.clone() };
-    let posted = Cancel::default();
-    dispatch.awaited.borrow_mut().push(posted.clone());
     let layout = ready.project.layout.clone();
-    let (report, status, claim) = carry_out(cx, ready).await;
+    let posted = dispatch.await_result();
+    if ready.work.launch.state().header.route.background {
+        let ended = carry_out(cx, &ready.project, ready.work).await;
+        return post_result(cx, ended, None, &posted, &layout).await;
+    }
+    let lead = ready.command.clone();
+    let (ended, detached) = see_through(cx, ready).await;
+    let sent = post_result(cx, ended, lead, &posted, &layout).await;
+    detached.inspect(|it| dispatch.note_posted(it));
+    sent
+}
 
+/// Carries out a run that someone waits for. If the user sends it to the background, its result is
+/// to be posted, and the token for that comes with it.
+async fn see_through(cx: &Context, ready: Ready) -> (Ended, Option<Cancel>) {
+    let dispatch = &cx.feature::<RoutesFeature>().dispatch;
+    let Ready { project, work, command } = ready;
+    let id = work.launch.state().header.id;
+    let released = dispatch.foreground.enter(&id, command.is_none());
+    let mut running = pin!(carry_out(cx, &project, work));
+    let outcome = released.guard(&mut running).await;
+    dispatch.foreground.leave(&id);
+    match outcome {
+        Ok(ended) => (ended, None),
+        Err(_) => futures::future::join(running, detach(cx, &project, &id)).await,
+    }
+}
+
+/// Nothing on a host that cannot let a call go on by itself.
+async fn detach(cx: &Context, project: &Project, id: &RunId) -> Option<Cancel> {
+    let RoutesFeature { dispatch, runs, .. } = cx.feature::<RoutesFeature>();
+    let state = runs.live.states(id).pop()?;
+    let is_apart = |step: &StepState| step.worktree.is_some() || step.has_ended();
+    let writes_in_tree = state.header.route.hold != Hold::Apart
+        && state.each_step().any(|(planned, step)| planned.rights.is_writer() && !is_apart(step));
+    let mut text = text::fill(include_str!("prompts/sent_to_background.md"), &[("id", id)]);
+    let mut screen = Screen::info(format!("Run {id} goes on in the background."));
+    if writes_in_tree {
+        text = format!("{text} {}", include_str!("prompts/writers_in_tree.md").trim_end());
+        screen = screen.text("Its writers work in your files, so leave the files of its task to them.");
+    }
+    dispatch.has_used_background.set(true);
+    offer_tools(cx, project).await.ok();
+    let result = json!(ToolResult::from(Report::of_live(text, &state)));
+    if cx.host.request(DetachCall { result }).await.is_err() {
+        cx.host.show(Screen::error("This host cannot send a run to the background. The run goes on as it is."));
+        return None;
+    }
+    runs.live.note_detached(id);
+    cx.host.show(screen.actions([("/chalin activity", "shows it"), ("/chalin stop", "pauses it")]));
+    Some(dispatch.await_result())
+}
+
+/// `lead` is the command that has started a run in the foreground. Such a result wakes no agent.
+async fn post_result(
+    cx: &Context,
+    Ended { report, status, claim }: Ended,
+    lead: Option<String>,
+    posted: &Cancel,
+    layout: &Layout,
+) -> Result<(), CallError> {
+    let dispatch = &cx.feature::<RoutesFeature>().dispatch;
     // Pi drops its queue of follow-ups when the user interrupts, but never a quiet message.
     let is_busy = cx.host.request(IsBusy).await.unwrap_or(false);
     let wakes = lead.is_none() && !cx.cancel.is_cancelled();
@@ -125,10 +192,9 @@ pub async fn run_in_background(cx: &Context, (): ()) -> Result<(), CallError> {
     let delivery = if wakes && !is_busy { Delivery::FollowUp } else { Delivery::Quiet };
     let sent = cx.post(RUN_MESSAGE, text, report.details, delivery).await;
     if sent.is_ok() {
-        let_go(cx, claim, status, &layout).await;
+        let_go(cx, claim, status, layout).await;
     }
-    dispatch.awaited.borrow_mut().retain(|other| !other.is_same(&posted));
-    posted.cancel();
+    dispatch.note_posted(posted);
     Ok(sent?)
 }
 
@@ -152,77 +218,5 @@ async fn let_go(cx: &Context, claim: Claim, status: Status, layout: &Layout) {
     if status != Status::Paused {
         claim.close(&cx.host).await;
         cx.cancel.guard(pruning::prune_if_due(&cx.host, layout)).await.ok();
-    }
-}
-
-async fn carry_out(cx: &Context, ready: Ready) -> (Report, Status, Claim) {
-    let Ready { project, staff, tools, conversation, launch, .. } = ready;
-    cx.feature::<RoutesFeature>().runs.admit(&cx.host, &cx.cancel, &launch);
-    let so_far = launch.state();
-    // A run from an earlier session brings along what its steps have read.
-    track_web_text(cx, so_far.was_resumed && so_far.each_step().any(|(planned, _)| planned.rights.web)).await;
-    let safeguards = Safeguards::new(&cx.host, sandbox_for(cx, &project, &so_far.header.route, &tools).await);
-    let Route { needs_artifacts, feature_id, task, steps, .. } = so_far.header.route;
-    let given = GivenAddresses::default();
-    if steps.iter().any(|step| step.rights.web) {
-        let instructions = conversation.context_files.iter().map(|file| &file.content);
-        let tasks = steps.iter().map(|step| &step.task).chain([&task, &conversation.user_message]);
-        tasks.chain(instructions).for_each(|text| given.hear(text));
-    }
-    let (memory, artifacts) = (open_memory(cx, &project).await, open_artifacts(cx, &project));
-    let toolbox = StepTools {
-        cx,
-        project: &project,
-        run_id: &so_far.header.id,
-        memory: memory.as_ref(),
-        artifacts: needs_artifacts.then_some(&artifacts),
-        feature_id: &feature_id,
-        safeguards: &safeguards,
-        given,
-    };
-    let job = Job {
-        host: &cx.host,
-        door: cx.door(),
-        cancel: &cx.cancel,
-        layout: &project.layout,
-        config: &project.config,
-        staff: &staff,
-        tools: &tools,
-        safeguards: &safeguards,
-        conversation: &conversation,
-        memory: memory.as_ref(),
-        toolbox: &toolbox,
-    };
-    let (mut state, claim) = cx.feature::<RoutesFeature>().runs.run(job, launch).await;
-    safeguards.sandbox.close(&cx.host, &project.layout).await;
-    if (needs_artifacts || state.steps.len() > 1 || state.was_resumed)
-        && let Err(why) = artifacts.save_summary(summary_of(&state)).await
-    {
-        state.header.route.warnings.push(format!("The run's summary was not saved. {why}"));
-    }
-    (Report::write(&cx.host, &project.layout, &state).await, state.status(), claim)
-}
-
-fn summary_of(run: &RunState) -> RunSummary {
-    let handoffs = run.each_step().map(|(planned, step)| StepHandoff {
-        agent: planned.agent.clone(),
-        status: step.status.to_string(),
-        summary: Some(step.final_message().handoff)
-            .filter(|it| !it.is_empty())
-            .or(step.problem.clone())
-            .unwrap_or_default(),
-    });
-    let route = &run.header.route;
-    RunSummary {
-        run_id: run.header.id.to_string(),
-        feature_id: route.feature_id.clone(),
-        goal: route.task.clone(),
-        route_kind: route.kind().to_string(),
-        status: run.status().to_string(),
-        started_at: run.header.at,
-        ended_at: run.last_at,
-        handoffs: handoffs.collect(),
-        warnings: report::warnings(run),
-        metrics: json!(Metrics::new(run)),
     }
 }

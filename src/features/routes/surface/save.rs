@@ -6,7 +6,7 @@ use super::RoutesFeature;
 use super::again::run_and_request;
 use crate::base::{path, text};
 use crate::features::agents::Scope;
-use crate::features::guard::Safeguards;
+use crate::features::guard::{Safeguards, SkillFiles};
 use crate::features::routes::saved::{self, Found, SavedRoutes, Template};
 use crate::features::sandbox::Sandboxing;
 use crate::host::HostResult;
@@ -140,7 +140,7 @@ pub async fn save_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
 /// The file is meant to be committed, so it loses the secrets that are known by value as well as by shape.
 async fn without_secrets(cx: &Context, layout: &Layout, mut document: Value) -> Value {
     let sandbox = cx.feature::<RoutesFeature>().sandboxes.sandbox(&cx.host, layout, Sandboxing::Off, false).await;
-    let safeguards = Safeguards::new(&cx.host, sandbox);
+    let safeguards = Safeguards::new(&cx.host, sandbox, SkillFiles::default());
     safeguards.learn_secrets(&cx.host, layout).await;
     let mut values = vec![&mut document];
     while let Some(value) = values.pop() {

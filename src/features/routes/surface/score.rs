@@ -35,7 +35,7 @@ pub async fn score_of(cx: &Context, project: &Project, run: &RunState) -> Screen
     let messages = cx.host.request(MESSAGES).await.unwrap_or_default();
     let screen = match trace::episode_of(&messages, id) {
         Some(own) => trace::score(&messages[..own.start], &messages[own]).add_to(screen, "The primary agent"),
-        None => screen.text("The primary agent is not scored, since this conversation has no call of that run."),
+        None => screen.text("The primary agent is not scored, since this conversation has no result of that run."),
     };
     screen.text("This scores how the work was done, not whether it is right.")
 }

@@ -66,12 +66,13 @@ impl PanelView for Step {
             .tabs(TABS, ui.tab)
             .summary(format!("{} · {}", step.doing(), step.model(planned)))
             .key_if(can_steer, 's', "steer", Target::Panel)
+            .key_if(step.can_be_continued(), 'f', "follow up", Target::Panel)
             .key_if(can_undo, 'u', "undo or redo", Target::Panel))
     }
 
     async fn press(&mut self, ui: &PanelContext<'_>, letter: char, _rows: &[String]) -> HostResult<Next> {
         let Some(run) = &self.run else { return Ok(Next::Stay) };
-        if letter == 's' {
+        if matches!(letter, 's' | 'f') {
             return ask_and_steer(ui, run, self.at).await;
         }
         let of_step =

@@ -16,7 +16,7 @@ use crate::kernel::feature::{Context, Project, PromptMessage};
 use crate::view::Screen;
 
 /// How far back a command without a run looks for one that fits.
-const MAX_SEARCHED: usize = 50;
+pub const MAX_SEARCHED: usize = 50;
 const MAX_NOTICES: usize = 3;
 /// After this long nobody means an interrupted run by "continue".
 const NOTICE_LASTS_MS: u64 = 3 * 86_400_000;

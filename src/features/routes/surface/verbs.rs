@@ -1,8 +1,8 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
 use super::{
-    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, diff, save, saved_routes,
-    score, transcript, undo,
+    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, diff, foreground, save,
+    saved_routes, score, transcript, undo,
 };
 use crate::base::text;
 use crate::features::agents::surface::agent_names;
@@ -45,11 +45,18 @@ pub fn all() -> Vec<Verb> {
             .completed_from(stored_ids),
         Verb::new(&["resume"], " [run] [answer]", "Continue a run where it stopped", commands::resume_command)
             .completed_from(stored_ids),
-        Verb::new(&["steer"], " <step> <text>", "Redirect a step that is at work", async |cx, typed| {
-            Ok(commands::steer_command(cx, typed))
-        })
-        .completed_from(async |cx| Ok(commands::steerable(cx)))
+        Verb::new(
+            &["steer"],
+            " <step> <text>",
+            "Redirect a step, or have a finished one go on",
+            commands::steer_command,
+        )
+        .completed_from(commands::steerable)
         .needing_argument(),
+        Verb::new(&["background"], " [run]", "Let a run go on in the background", async |cx, run| {
+            Ok(foreground::background_command(cx, run))
+        })
+        .completed_from(async |cx| Ok(undescribed(cx.feature::<RoutesFeature>().live_ids()))),
         Verb::new(&["stop"], " [run]", "Pause a run, or whatever is running", async |cx, run| {
             Ok(commands::stop_command(cx, run))
         })

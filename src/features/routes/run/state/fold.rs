@@ -104,7 +104,9 @@ impl RunState {
                 }
                 self.note_spending(at, message.usage(), *charge);
             }
-            StepEvent::Wasted { usage, charge } => self.note_spending(at, *usage, *charge),
+            StepEvent::Wasted { usage, charge } | StepEvent::Summarized { usage, charge, .. } => {
+                self.note_spending(at, *usage, *charge)
+            }
             StepEvent::Reached { limit } => self.is_out_of_budget |= *limit == Limit::Run,
             StepEvent::Told { topic, .. } => {
                 self.is_out_of_budget |= *topic == Topic::LastTurn;

@@ -60,6 +60,8 @@ pub struct RunState {
     /// Whether a step has paused since the last resume, because its model has no credit or allowance left.
     pub waits_for_provider: bool,
     pub was_resumed: bool,
+    /// Whether the user has sent it to the background. Only the Pi that runs it knows that.
+    pub(super) is_detached: bool,
     /// Whether the versions of its files are gone from the cache.
     pub is_pruned: bool,
     pub(super) milestones: Vec<Milestone>,
@@ -95,6 +97,7 @@ impl RunState {
             is_out_of_budget: false,
             waits_for_provider: false,
             was_resumed: false,
+            is_detached: false,
             is_pruned: false,
             milestones: Vec::new(),
             rested_ms: 0,
@@ -133,6 +136,10 @@ impl RunState {
             .into_iter()
             .find(applies)
             .unwrap_or(Status::Complete)
+    }
+
+    pub fn is_in_background(&self) -> bool {
+        self.header.route.background || self.is_detached
     }
 
     pub fn is_yet_to_be_taken_out(&self) -> bool {

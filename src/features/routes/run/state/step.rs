@@ -209,6 +209,10 @@ impl StepState {
         }
     }
 
+    pub fn can_be_continued(&self) -> bool {
+        self.has_ended() && self.started_at.is_some()
+    }
+
     pub fn can_be_steered(&self) -> bool {
         !self.has_ended() && (!self.is_finished || self.conflict.is_some())
     }
