@@ -66,10 +66,8 @@ test("a task is edited at the approval, and a route is declined with a reason", 
   await choose("→ Back to the approval", 1);
   await terminal.waitFor("The task of step-1");
   terminal.submit(" twice");
-  await terminal.waitFor(/The plan: 1 step.*Make the file twice/s);
-  terminal.press("Up", "Down", "Enter");
-  await terminal.waitFor("you have opened its plan");
-  terminal.press("Up", "Down", "Enter");
+  await choose(/Make the file twice.*→ Back to the approval/s, 0);
+  await choose(/you have opened its plan.*→ Approve once/s, 0);
   assert.match(await result(), /gave step-1 this task: "Make the file twice"/);
   assert.equal(tasks[0], "Make the file twice");
 

@@ -24,6 +24,9 @@ fn usage_is_recorded_once_for_every_attempt_that_had_any() {
 fn each_request_is_fitted_to_its_own_models_window() {
     let mut turns = 0;
     let mut world = on_small_model().file("big.txt", "word ".repeat(9_000)).script(move |asked| {
+        if asked.last().contains("Write the notes") {
+            return say("Some notes.");
+        }
         turns += 1;
         if turns % 7 == 0 { say(&asked.task()) } else { call("read", json!({ "path": "big.txt", "offset": turns })) }
     });
@@ -33,6 +36,7 @@ fn each_request_is_fitted_to_its_own_models_window() {
     );
     let measure = |message: &serde_json::Value| estimate::message(&serde_json::from_value(message.clone()).unwrap());
     let size = |asked: &Asked| estimate::text(asked.system()) + asked.messages().iter().map(measure).sum::<usize>();
+    world.asked.retain(|asked| !asked.last().contains("Write the notes"));
     let (small, large) = (&world.asked[6], &world.asked[13]);
     assert!(size(small) + small.input["maxTokens"].as_u64().unwrap() as usize <= 8_000);
     assert!(small.last().contains("characters cut") && small.opening().contains("left out to fit"));

@@ -61,8 +61,17 @@ fn what_cannot_be_continued_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_call_that_was_cut_short_gets_a_result() {
-    let mut world = World::ungated().replies([bash("sleep 100"), say("Done.")]);
+fn a_call_that_never_ran_gets_a_result() {
+    let mut world = World::ungated().replies([(); 3].map(|()| bash("make").cut_off()));
+    assert_eq!(world.route(single("worker")).statuses(), ["failed"]);
+    world.route(going_on("worker", "only"));
+    let roles: Vec<&Value> = world.asked[3].messages().iter().rev().take(3).map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["user", "toolResult", "assistant"]);
+}
+
+#[test]
+fn a_step_that_is_at_work_or_waits_for_a_resume_is_not_forked() {
+    let mut world = World::ungated().replies([bash("sleep 100")]);
     world.bash_takes_ms = 100_000;
     let running = world.start_route(single("worker"));
     world.advance(1_000);
@@ -70,9 +79,32 @@ fn a_call_that_was_cut_short_gets_a_result() {
     assert_has(Outcome(world.finish(too_early)).text(), "has not ended");
     world.cancel(running);
     world.finish(running);
-    world.route(going_on("worker", "only"));
-    let roles: Vec<&Value> = world.asked[1].messages().iter().map(|message| &message["role"]).collect();
-    assert_eq!(roles, ["user", "assistant", "toolResult", "user"]);
+    assert_has(world.command("steer only go on"), "is paused, and not finished. Resume that run");
+    assert_eq!(world.asked.len(), 1);
+}
+
+#[test]
+fn a_run_that_came_with_an_untrusted_repository_is_not_continued() {
+    let mut world = World::ungated().without_ui();
+    let fixture = include_str!("fixtures/first-release.jsonl");
+    world.tracked_runs = "chalin-zz.jsonl".into();
+    let mut world = world.file(".pi-chalin/runs/chalin-zz.jsonl", fixture);
+    assert_has(world.route(going_on("scout", "scout")).text(), "No earlier run has a step");
+}
+
+#[test]
+fn the_new_task_stays_when_the_window_fills() {
+    let mut world = World::ungated().script(|asked| match asked.turn() {
+        _ if asked.last().contains("Write the notes") => error("400 No"),
+        _ if !asked.has_heard("Handle None") || asked.has_heard("left out to fit") => say("Done."),
+        turn => bash(&format!("echo {turn}")),
+    });
+    world.models["current"]["contextWindow"] = 16_000.into();
+    world.bash_output = "word ".repeat(1_500);
+    world.route(single("worker"));
+    world.command("steer only Handle None");
+    let opening = world.asked.last().unwrap().opening();
+    assert!(opening.contains("left out to fit") && opening.ends_with("# Your task\n\nHandle None\n\n"), "{opening}");
 }
 
 #[test]

@@ -53,6 +53,15 @@ fn who_gets_the_conversation() {
 }
 
 #[test]
+fn a_value_from_a_credential_file_leaves_the_conversation_and_the_journal() {
+    let mut world = World::new().file(".env", "DB_PASSWORD=correct9horse7battery");
+    world.messages.insert(0, said("assistant", "It logs in with correct9horse7battery here."));
+    world.route(single("oracle"));
+    assert!(world.asked[0].has_heard("It logs in with") && !world.asked[0].has_heard("horse"));
+    assert_eq!(world.disk.files.values().filter(|text| text.contains("horse")).count(), 1);
+}
+
+#[test]
 fn a_long_conversation_is_fitted_to_its_budget_and_outlasts_a_restart() {
     let config = json!({ "routes": { "conversationTokens": 2_000 } });
     let mut first = after_talk(World::new().user_config(config)).replies([say("Step: blocked Which?")]);

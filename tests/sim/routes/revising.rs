@@ -25,7 +25,7 @@ fn an_edited_plan_is_what_runs_and_the_primary_agent_learns_of_it() {
     let mut world = World::new()
         .answering(&[
             OPEN,
-            "Edit",
+            "Edit a",
             "fix (",
             "Change a model",
             "tell (",
@@ -61,6 +61,17 @@ fn a_change_that_fails_the_check_is_not_taken() {
     let result = world.route(single("worker"));
     assert_has(world.texts("ui.ask")[2], "Your change was not taken. Step \"only\" has an empty `task`.");
     assert!(world.asked[0].task() == "only" && !result.text().contains("At the approval"));
+}
+
+#[test]
+fn the_overall_task_can_be_edited_and_every_step_learns_of_the_changes() {
+    let mut world = World::new()
+        .answering(&[OPEN, "Edit the overall", "Drop", "tell (", "Back", "Approve once"])
+        .editing(&[|_| "A smaller goal".into()]);
+    world.route(three_steps());
+    let is_told =
+        |it: &Asked| it.has_heard("A smaller goal") && it.has_heard("user dropped tell") && !it.has_heard("The goal");
+    assert!(world.asked.len() == 2 && world.asked.iter().all(is_told));
 }
 
 #[test]

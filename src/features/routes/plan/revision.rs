@@ -40,6 +40,13 @@ impl Revision {
         self.changes.push(format!("gave {} this task: \"{}\"", step.id, text::one_line(task, 2_000)));
     }
 
+    pub fn set_overall_task(&mut self, task: &str) {
+        if self.request.task.trim() != task.trim() {
+            self.request.task = task.trim().into();
+            self.changes.push(format!("made this the overall task: \"{}\"", text::one_line(task, 2_000)));
+        }
+    }
+
     /// Nothing stands for the agent's own model.
     pub fn set_model(&mut self, at: usize, model: Option<String>) {
         let step = &mut self.request.steps[at];

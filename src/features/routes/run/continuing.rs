@@ -10,11 +10,10 @@ use crate::base::{path, text};
 use crate::features::guard::absolute_path;
 use crate::features::routes::plan::EarlierStep;
 use crate::features::routes::step::briefing::section;
-use crate::features::routes::step::{Progress, StepContext};
+use crate::features::routes::step::{EarlierWork, Progress, StepContext};
 use crate::features::workspace;
 use crate::host::files::Stat;
 use crate::host::message::Block;
-use crate::kernel::context::message_history::EarlierTurns;
 use crate::kernel::layout::Layout;
 
 const MOST_NAMED_FILES: usize = 60;
@@ -53,7 +52,7 @@ impl Run<'_> {
         &self,
         earlier: &EarlierStep,
         context: &StepContext<'_, O>,
-    ) -> Result<(EarlierTurns, Option<Block>), String> {
+    ) -> Result<(EarlierWork, Option<Block>), String> {
         let lost = |why: &dyn std::fmt::Display| format!("the conversation of {earlier} cannot be read, because {why}");
         let stored = Stored::read(self.job.host, self.job.layout, &earlier.run).await.map_err(|error| lost(&error))?;
         let progress = stored.progress_of(earlier.at).ok_or_else(|| lost(&"its journal has none"))?;
@@ -66,7 +65,7 @@ impl Run<'_> {
         let changes = self.changes_since(&run, earlier, &progress).await;
         let news: Vec<String> = place.into_iter().chain(fate_of_work(&run, earlier.at)).chain([changes]).collect();
         let body = text::fill(include_str!("prompts/going_on.md"), &[("news", &news.join("\n\n"))]);
-        Ok((progress.into_turns(self.job.host.now()), section("You go on with a new task", &body)))
+        Ok((progress.hand_on(self.job.host.now()), section("You go on with a new task", &body)))
     }
 
     async fn changes_since(&self, run: &RunState, earlier: &EarlierStep, progress: &Progress) -> String {

@@ -111,7 +111,8 @@ impl Run<'_> {
         let state = self.journal.state.borrow();
         let mut told: Vec<&str> =
             state.instructions.iter().filter(|it| it.step == at).map(|it| it.text.as_str()).collect();
-        let mut lines = Vec::new();
+        let revised = |change: &String| format!("- At the approval the user {change}.");
+        let mut lines: Vec<String> = self.route.revisions.iter().map(revised).collect();
         for instruction in &state.instructions {
             let is_to_come =
                 self.order.waits_for(instruction.step, at) && state.steps[instruction.step].started_at.is_none();

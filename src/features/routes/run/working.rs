@@ -22,9 +22,9 @@ impl Run<'_> {
         let observer = self.journal.of_step(at);
         let Some(agent) = staff.steps.get(&at) else { return Ending::unfinished(Status::Failed, "it has no agent") };
         let context = self.context(at, worktree, &observer);
-        let (earlier_turns, going_on) = match planned.continues.as_ref().filter(|_| !progress.has_begun) {
+        let (earlier_work, going_on) = match planned.continues.as_ref().filter(|_| !progress.has_begun) {
             Some(earlier) => match self.take_over(earlier, &context).await {
-                Ok((turns, going_on)) => (Some(Rc::new(turns)), going_on),
+                Ok((work, going_on)) => (Some(Rc::new(work)), going_on),
                 Err(problem) => return Ending::unfinished(Status::Failed, problem),
             },
             None => (None, None),
@@ -45,7 +45,7 @@ impl Run<'_> {
             verdict: if planned.is_review { Wanted::IfGarbled } else { Wanted::Never },
             examiner: planned.rights.is_writer().then_some(&trials),
         };
-        let step = Step { earlier_turns, ..self.step(at, at.to_string(), context, planned, agent, requirements) };
+        let step = Step { earlier_work, ..self.step(at, at.to_string(), context, planned, agent, requirements) };
         let (ending, progress) = step.run(opening, progress, cancel).await;
         drop(step);
         trials.clear_away().await;
@@ -148,7 +148,7 @@ impl Run<'_> {
         let earlier = planned.continues.as_ref();
         Step {
             prompt_folder: earlier.and_then(|it| it.prompt_folder.as_ref()).unwrap_or(&context.layout().facts.cwd),
-            earlier_turns: None,
+            earlier_work: None,
             knows_project: !(rights.tools.is_empty() && rights.other_tools.is_empty() && planned.inputs.is_empty())
                 || rights.capabilities.contains(&Capability::MemoryRead)
                 || planned.gets_conversation()

@@ -70,7 +70,7 @@ pub enum StepEvent {
         max_tool_calls: u32,
         /// The conversation that `opening` goes on from, for a step that continues another.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        earlier: Option<Rc<EarlierTurns>>,
+        earlier: Option<Rc<EarlierWork>>,
     },
     /// The step's oldest turns no longer fit its window, and this stands in for them.
     Summarized {
@@ -192,6 +192,14 @@ pub enum StepEvent {
         citations: Vec<Citation>,
     },
     Ended(Ending),
+}
+
+/// What a step takes over from the one that it continues.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierWork {
+    pub turns: EarlierTurns,
+    pub files_read: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -33,7 +33,7 @@ use futures::future::LocalBoxFuture;
 
 use self::citations::KnownFiles;
 pub use self::context::StepContext;
-pub use self::event::{Ending, JournalFailure, Observer, Status, StepEvent, Topic};
+pub use self::event::{EarlierWork, Ending, JournalFailure, Observer, Status, StepEvent, Topic};
 use self::final_message::FinalMessage;
 use self::limits::Limits;
 pub use self::progress::Progress;
@@ -49,7 +49,7 @@ use crate::features::memory::write::Source;
 use crate::host::cancel::Cancel;
 use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
-use crate::kernel::context::message_history::{EarlierTurns, MessageHistory};
+use crate::kernel::context::message_history::MessageHistory;
 use crate::kernel::model::{Door, Exhaustions, ModelChoice, RunBudget, Session};
 
 /// Decides whether a run may spend more than its limit.
@@ -71,7 +71,7 @@ pub struct Step<'a, O> {
     /// The working folder that its system prompt names.
     pub prompt_folder: &'a str,
     /// The conversation of the step that it continues. Needed only until it has begun.
-    pub earlier_turns: Option<Rc<EarlierTurns>>,
+    pub earlier_work: Option<Rc<EarlierWork>>,
     /// Nothing where memory is switched off.
     pub memory: Option<&'a Memory<'a>>,
     pub toolbox: &'a dyn Toolbox,

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::limits::{Limit, Meter};
 use super::proof::Proof;
-use super::{Status, StepEvent, Topic};
+use super::{EarlierWork, Status, StepEvent, Topic};
 use crate::base::ids::ModelRef;
 use crate::features::agents::rights::Tool;
 use crate::features::workspace::tracker::EarlierChanges;
 use crate::host::message::{Block, Message};
 use crate::kernel::context::binding::is_broken_by_redaction;
-use crate::kernel::context::message_history::{EarlierTurns, MessageHistory};
+use crate::kernel::context::message_history::MessageHistory;
 
 #[derive(Default)]
 pub struct Progress {
@@ -56,8 +56,8 @@ impl Progress {
             StepEvent::Started { opening, max_tool_calls, earlier, .. } => {
                 match earlier {
                     Some(earlier) => {
-                        self.history = MessageHistory::after(earlier);
-                        self.history.push(opening.clone());
+                        self.history = MessageHistory::after(&earlier.turns, opening.clone());
+                        self.files_read.clone_from(&earlier.files_read);
                     }
                     None => self.history = MessageHistory::new(opening.clone()),
                 }
@@ -153,12 +153,12 @@ impl Progress {
     }
 
     /// The conversation for another step to go on in. Providers refuse a call that has no result.
-    pub fn into_turns(mut self, now: u64) -> EarlierTurns {
+    pub fn hand_on(mut self, now: u64) -> EarlierWork {
         for call in self.open.iter().flat_map(|reply| reply.tool_calls().skip(self.answered)) {
             let said = vec![Block::text("Your step ended here. This call may not have run.")];
             self.history.push(Rc::new(Message::tool_result(call, said, true, now)));
         }
-        self.history.into_turns()
+        EarlierWork { turns: self.history.into_turns(), files_read: self.files_read }
     }
 
     /// Notes that the run is resumed. If the step was still at work, it was cut short.

@@ -61,7 +61,7 @@ impl<O: Observer> StepLoop<'_, O> {
         } else {
             let opening = Rc::new(Message::user(opening, context.host.now()));
             let max_tool_calls = limits.max_tool_calls;
-            let (system_prompt, earlier) = (system_prompt.clone(), self.step.earlier_turns.clone());
+            let (system_prompt, earlier) = (system_prompt.clone(), self.step.earlier_work.clone());
             self.record(StepEvent::Started { system_prompt, opening, max_tool_calls, earlier }).await?;
         }
         loop {

@@ -188,7 +188,6 @@ pub async fn steer_command(cx: &Context, arguments: &str) -> HostResult<Option<S
     };
     let label = earlier.header.route.steps[at].label();
     let lead = format!("The user had {label} of run {} go on with: {}", earlier.header.id, text::one_line(words, 500));
-    let project = cx.project(Need::Artifacts, Asking::IfUnanswered).await?;
     start_for_user(cx, project, follow_up(&earlier, at, words.trim()), &lead).await
 }
 

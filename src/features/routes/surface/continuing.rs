@@ -2,13 +2,17 @@
 
 use super::stored_runs::{MAX_SEARCHED, journal_of, run_ids, run_state};
 use crate::base::text;
+use crate::features::routes::plan::checked::Plan;
 use crate::features::routes::plan::request::{RouteRequest, StepRequest};
 use crate::features::routes::plan::{EarlierStep, Role, RouteStep};
 use crate::features::routes::run::state::RunState;
+use crate::features::routes::step::Status;
 use crate::kernel::feature::{Context, Project};
 
 /// Gives each step with `continues` the step that it names.
 pub async fn resolve_continuations(cx: &Context, project: &Project, request: &mut RouteRequest) -> Result<(), String> {
+    // The plan's own faults come first, since they can be why a step is not found.
+    Plan::check(request).map_err(|error| error.to_string())?;
     let staged = request.stages.iter_mut().flat_map(|stage| &mut stage.tasks);
     for step in request.steps.iter_mut().chain(staged).filter(|step| !step.continues.trim().is_empty()) {
         let (run, at) = find_step(cx, project, step.continues.trim()).await?;
@@ -46,7 +50,6 @@ pub fn follow_up(run: &RunState, at: usize, words: &str) -> RouteRequest {
         needs_memory: Some(route.needs_memory),
         needs_artifacts: route.needs_artifacts,
         feature_id: route.feature_id.clone(),
-        hold: run.ledger.has_held(),
         ..RouteRequest::default()
     }
 }
@@ -92,6 +95,18 @@ async fn earlier_step(cx: &Context, project: &Project, run: &RunState, at: usize
     let name = format!("{} of run {}", run.header.route.steps[at].label(), run.header.id);
     if !run.steps[at].has_ended() {
         return Err(format!("{name} has not ended. Steer it, or wait for its result."));
+    }
+    let (id, status) = (&run.header.id, run.steps[at].status);
+    // The steps after it would go on waiting, and a later resume would know nothing of the new work.
+    if matches!(status, Status::Blocked | Status::Paused | Status::Stale) && !run.ledger.has_undos() {
+        return Err(format!(
+            "{name} is {status}, and not finished. Resume that run with the words: /chalin resume {id} <text>"
+        ));
+    }
+    if run.ledger.has_held() {
+        return Err(format!(
+            "Run {id} still holds its changes, so its step would go on without them. First use /chalin apply {id}, with --drop if they are not wanted."
+        ));
     }
     let stored = journal_of(cx, project, &run.header.id).await?;
     let earlier = stored.to_continue(at, &project.layout);

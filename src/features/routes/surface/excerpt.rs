@@ -1,14 +1,14 @@
 //! Taking from the user's session what a route's steps are to know.
 
+use super::masking::mask_known_secrets;
 use crate::features::agents::rights::Tool;
 use crate::features::routes::plan::Route;
 use crate::features::routes::step::excerpt::SessionExcerpt;
-use crate::host::Host;
 use crate::host::message::Block;
 use crate::host::session::{GetPictures, SessionMessage, field};
-use crate::kernel::config::Config;
 use crate::kernel::context::evidence::Evidence;
 use crate::kernel::context::{fit, redact};
+use crate::kernel::feature::{Context, Project};
 
 const MAX_REQUEST_MESSAGES: usize = 5;
 const EARLIER_MESSAGE_TOKENS: usize = 1_500;
@@ -18,18 +18,19 @@ const PICTURE_BYTES_OF_RUN: usize = 48 << 20;
 
 /// `latest` is the user's latest message, and empty for a route that a command has started.
 pub async fn excerpt_for(
-    host: &Host,
-    config: &Config,
+    cx: &Context,
+    project: &Project,
     route: &Route,
     latest: &str,
     is_from_agent: bool,
 ) -> SessionExcerpt {
+    let (host, config) = (&cx.host, &project.config);
     let is_conversation_wanted = route.steps.iter().any(|step| step.gets_conversation());
     if !is_conversation_wanted && !is_from_agent {
         return SessionExcerpt::default();
     }
     let room = if is_conversation_wanted { config.routes.conversation_tokens } else { 0 };
-    let messages = host.request(Evidence::request(room)).await.unwrap_or_default();
+    let mut messages = host.request(Evidence::request(room)).await.unwrap_or_default();
     let request = if is_from_agent { request_in(&messages, latest) } else { Vec::new() };
     let earlier = request.iter().rev().skip(1).rev().map(|message| text_of(message));
     let earlier_messages = earlier.map(|text| fit::clip(&redact::text(&text), EARLIER_MESSAGE_TOKENS)).collect();
@@ -41,6 +42,10 @@ pub async fn excerpt_for(
     };
     let pictures =
         newest_within(pictures.into_iter().map(Block).collect(), PICTURE_BYTES_OF_RUN / (route.steps.len() + 1));
+    if is_conversation_wanted {
+        // Before any cut, since half of a value is no longer known.
+        mask_known_secrets(cx, &project.layout, messages.iter_mut().map(|it| &mut it.content).collect()).await;
+    }
     let conversation = if is_conversation_wanted { Evidence::new(messages).within(room) } else { String::new() };
     SessionExcerpt {
         earlier_messages,

@@ -40,7 +40,8 @@ impl Foreground {
 /// The primary agent cannot hear the user while it waits for a route, so the steps do. It gets the words afterwards.
 pub fn pass_on_typed(cx: &Context, typed: &str) {
     // Pi has yet to turn a skill or a template into its text.
-    if typed.trim().is_empty() || typed.starts_with('/') {
+    let is_command = text::first_word(typed).0.strip_prefix('/').is_some_and(|name| !name.contains('/'));
+    if typed.trim().is_empty() || is_command {
         return;
     }
     let routes = cx.feature::<RoutesFeature>();

@@ -17,6 +17,7 @@ mod diff_panel;
 mod excerpt;
 mod foreground;
 mod health;
+mod masking;
 mod outcome;
 mod placement;
 mod recent_runs;

@@ -259,7 +259,7 @@ async fn approve_again(
     }
     match pass_gate(cx, project, &mut route.part(steps), Occasion::Resume).await {
         Passage::Approved(approval) => Ok(approval),
-        Passage::Refused(outcome) => Err(outcome),
+        Passage::Refused(outcome) => Err(*outcome),
         Passage::Opened => Err(refusal(&run.header.id, "The plan of a run that has begun cannot be changed.")),
     }
 }

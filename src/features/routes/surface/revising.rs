@@ -13,6 +13,7 @@ use crate::view::{Format, Screen};
 #[derive(Clone, Copy)]
 enum Change {
     Task,
+    OverallTask,
     Model,
     Drop,
 }
@@ -32,25 +33,39 @@ pub async fn revise(
         ("Edit a task", Some(Change::Task)),
         ("Change a model", Some(Change::Model)),
     ];
+    choices.extend(has_overall_task(revision).then_some(("Edit the overall task", Some(Change::OverallTask))));
     choices.extend((steps.len() > 1).then_some(("Drop a step", Some(Change::Drop))));
     let change = host.ask(whole_plan(revision, route, problem), &choices).await??;
+    let row = |at: usize| (Choice::new(&format!("{} ({})", steps[at].id, steps[at].agent), &steps[at].task, false), at);
+    let pick_step = async || match steps.len() {
+        1 => Some(0),
+        count => host.pick("Which step?", (0..count).map(row).collect()).await,
+    };
     let changed = async {
-        let row =
-            |at: usize| (Choice::new(&format!("{} ({})", steps[at].id, steps[at].agent), &steps[at].task, false), at);
-        let at =
-            if steps.len() == 1 { 0 } else { host.pick("Which step?", (0..steps.len()).map(row).collect()).await? };
-        let (step, mut revised) = (&steps[at], revision.clone());
+        let mut revised = revision.clone();
         match change {
             Change::Task => {
-                revised
-                    .set_task(at, &host.edit(&format!("The task of {}", step.id), text::printable(&step.task)).await?);
+                let at = pick_step().await?;
+                let title = format!("The task of {}", steps[at].id);
+                revised.set_task(at, &host.edit(&title, text::printable(&steps[at].task)).await?);
             }
-            Change::Model => revised.set_model(at, pick_model(host, &step.id, &step.model, models).await?),
-            Change::Drop => revised.drop_step(at),
+            Change::OverallTask => {
+                revised
+                    .set_overall_task(&host.edit("The overall task", text::printable(&revision.request.task)).await?);
+            }
+            Change::Model => {
+                let at = pick_step().await?;
+                revised.set_model(at, pick_model(host, &steps[at].id, &steps[at].model, models).await?);
+            }
+            Change::Drop => revised.drop_step(pick_step().await?),
         }
         Some(revised)
     };
     Some(changed.await.unwrap_or_else(|| revision.clone()))
+}
+
+fn has_overall_task(Revision { request, .. }: &Revision) -> bool {
+    request.steps.iter().any(|step| step.task != request.task)
 }
 
 fn whole_plan(revision: &Revision, route: &Route, problem: Option<&str>) -> Screen {
@@ -59,7 +74,7 @@ fn whole_plan(revision: &Revision, route: &Route, problem: Option<&str>) -> Scre
     if let Some(problem) = problem {
         screen = screen.text(format!("Your change was not taken. {problem}"));
     }
-    if request.steps.iter().any(|step| step.task != request.task) {
+    if has_overall_task(revision) {
         screen = screen.passage("The overall task", Format::Plain, &request.task);
     }
     request.steps.iter().fold(screen, |screen, step| {

@@ -15,7 +15,6 @@ use crate::features::agents::surface::with_agents_named;
 use crate::features::artifacts::surface::open_artifacts;
 use crate::features::guard::settings::Safety;
 use crate::features::memory::surface::open_memory;
-use crate::features::routes::plan::checked::Plan;
 use crate::features::routes::plan::gate::{Action, Approval, Occasion, PlanOpened, Policy};
 use crate::features::routes::plan::request::RouteRequest;
 use crate::features::routes::plan::revision::Revision;
@@ -28,7 +27,8 @@ use crate::host::HostResult;
 use crate::host::models::{ListModels, Models};
 use crate::host::session::Conversation;
 use crate::host::tools::{ListTools, Tools};
-use crate::kernel::feature::{Context, Project};
+use crate::kernel::feature::{Context, Need, Project};
+use crate::kernel::trust::Asking;
 
 pub fn resources<'a>(project: &'a Project, models: &'a Models, tools: &'a Tools) -> Resources<'a> {
     let Project { config, environment, layout, .. } = project;
@@ -44,14 +44,20 @@ pub fn explain(project: &Project, error: &RouteError) -> String {
 pub async fn start_route(
     cx: &Context,
     project: Project,
-    request: RouteRequest,
+    mut request: RouteRequest,
     conversation: Conversation,
     command: Option<String>,
 ) -> HostResult<RouteOutcome> {
     let (host, is_dry_run) = (&cx.host, request.dry_run);
-    let steps = request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
-    let project = with_agents_named(cx, project, &steps.map(|step| step.agent.as_str()).collect::<Vec<_>>()).await?;
+    let steps = || request.steps.iter().chain(request.stages.iter().flat_map(|stage| &stage.tasks));
+    // A stored run may have come with the repository.
+    let reads_runs = steps().any(|step| !step.continues.trim().is_empty());
+    let project = if reads_runs { cx.project(Need::Runs, Asking::IfUnanswered).await? } else { project };
+    let project = with_agents_named(cx, project, &steps().map(|step| step.agent.as_str()).collect::<Vec<_>>()).await?;
     let not_started = |why: String| Ok(RouteOutcome::Invalid(format!("The route was not started. {why}")));
+    if reads_runs && let Err(why) = resolve_continuations(cx, &project, &mut request).await {
+        return not_started(why);
+    }
     let (models, tools) = (host.request(ListModels).await?, host.request(ListTools).await?);
     let planner = Planner {
         cx,
@@ -79,7 +85,7 @@ pub async fn start_route(
     let approval = loop {
         match pass_gate(cx, &project, &mut staffed.route, Occasion::Start).await {
             Passage::Approved(approval) => break approval,
-            Passage::Refused(outcome) => return Ok(outcome),
+            Passage::Refused(outcome) => return Ok(*outcome),
             Passage::Opened => match revision.take().map_or_else(|| Revision::new(request.clone()), Ok) {
                 Ok(so_far) => revision = Some(planner.let_user_revise(so_far, &mut staffed).await),
                 Err(error) => return not_started(error.to_string()),
@@ -90,7 +96,7 @@ pub async fn start_route(
     let latest = conversation.user_message.clone();
     let excerpt = match request.excerpt {
         Some(excerpt) => excerpt,
-        None => Rc::new(excerpt_for(host, &project.config, &route, &latest, command.is_none()).await),
+        None => Rc::new(excerpt_for(cx, &project, &route, &latest, command.is_none()).await),
     };
     match Launch::begin(host, &project.layout, route, approval, latest, excerpt).await {
         Ok(launch) => {
@@ -117,11 +123,8 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// `revisions` is nothing for a plan that the user has not opened.
-    async fn prepare(&self, mut request: RouteRequest, revisions: Option<&[String]>) -> Result<Staffed, String> {
+    async fn prepare(&self, request: RouteRequest, revisions: Option<&[String]>) -> Result<Staffed, String> {
         let Self { cx, project, models, tools, .. } = *self;
-        // Its faults come first, since they can be why an earlier step is not found.
-        Plan::check(&request).map_err(|error| error.to_string())?;
-        resolve_continuations(cx, project, &mut request).await?;
         let (mut route, staff) =
             Route::new(request, &resources(project, models, tools)).map_err(|error| explain(project, &error))?;
         route.is_from_agent = self.is_for_agent;
@@ -182,7 +185,7 @@ pub async fn note_protection(cx: &Context, project: &Project, route: &mut Route,
 
 pub enum Passage {
     Approved(Approval),
-    Refused(RouteOutcome),
+    Refused(Box<RouteOutcome>),
     /// The user wants to read or change the plan. Only a route that is about to start offers that.
     Opened,
 }
@@ -194,7 +197,7 @@ pub async fn pass_gate(cx: &Context, project: &Project, route: &mut Route, occas
         Ok(approval) if approval.action == Action::Allow => Passage::Approved(approval),
         Ok(approval) => {
             let report = Report::of_refusal(route, &approval, occasion);
-            Passage::Refused(RouteOutcome::NotRun { action: approval.action, report })
+            Passage::Refused(Box::new(RouteOutcome::NotRun { action: approval.action, report }))
         }
         Err(PlanOpened) => Passage::Opened,
     }

@@ -146,12 +146,12 @@ async fn see_through(cx: &Context, ready: Ready) -> (Ended, Option<Cancel>) {
     dispatch.foreground.leave(&id);
     match outcome {
         Ok(ended) => (ended, None),
-        Err(_) => futures::future::join(running, detach(cx, &project, &id)).await,
+        Err(_) => futures::future::join(running, detach(cx, &project, &id, command)).await,
     }
 }
 
 /// Nothing on a host that cannot let a call go on by itself.
-async fn detach(cx: &Context, project: &Project, id: &RunId) -> Option<Cancel> {
+async fn detach(cx: &Context, project: &Project, id: &RunId, command: Option<String>) -> Option<Cancel> {
     let RoutesFeature { dispatch, runs, .. } = cx.feature::<RoutesFeature>();
     let state = runs.live.states(id).pop()?;
     let is_apart = |step: &StepState| step.worktree.is_some() || step.has_ended();
@@ -165,12 +165,17 @@ async fn detach(cx: &Context, project: &Project, id: &RunId) -> Option<Cancel> {
     }
     dispatch.has_used_background.set(true);
     offer_tools(cx, project).await.ok();
-    let result = json!(ToolResult::from(Report::of_live(text, &state)));
+    let result = json!(ToolResult::from(Report::of_live(text.clone(), &state)));
     if cx.host.request(DetachCall { result }).await.is_err() {
         cx.host.show(Screen::error("This host cannot send a run to the background. The run goes on as it is."));
         return None;
     }
     runs.live.note_detached(id);
+    // No tool's result tells the primary agent of a run that a command has started.
+    if let Some(lead) = command {
+        let details = Report::of_live(String::new(), &state).details;
+        cx.post(RUN_MESSAGE, after_command(&lead, &text), details, Delivery::Quiet).await.ok();
+    }
     cx.host.show(screen.actions([("/chalin activity", "shows it"), ("/chalin stop", "pauses it")]));
     Some(dispatch.await_result())
 }

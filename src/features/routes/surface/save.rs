@@ -2,13 +2,11 @@
 
 use serde_json::Value;
 
-use super::RoutesFeature;
 use super::again::run_and_request;
+use super::masking::mask_known_secrets;
 use crate::base::{path, text};
 use crate::features::agents::Scope;
-use crate::features::guard::{Safeguards, SkillFiles};
 use crate::features::routes::saved::{self, Found, SavedRoutes, Template};
-use crate::features::sandbox::Sandboxing;
 use crate::host::HostResult;
 use crate::host::files::{HAND_WRITTEN_LIMIT, WriteMode};
 use crate::kernel::config::file as config_file;
@@ -139,22 +137,7 @@ pub async fn save_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
 
 /// The file is meant to be committed, so it loses the secrets that are known by value as well as by shape.
 async fn without_secrets(cx: &Context, layout: &Layout, mut document: Value) -> Value {
-    let sandbox = cx.feature::<RoutesFeature>().sandboxes.sandbox(&cx.host, layout, Sandboxing::Off, false).await;
-    let safeguards = Safeguards::new(&cx.host, sandbox, SkillFiles::default());
-    safeguards.learn_secrets(&cx.host, layout).await;
-    let mut values = vec![&mut document];
-    while let Some(value) = values.pop() {
-        match value {
-            Value::Array(items) => values.extend(items),
-            Value::Object(members) => values.extend(members.values_mut()),
-            Value::String(text) => {
-                if let Some(masked) = safeguards.secrets.mask(&cx.host, layout, text, &[]).await {
-                    *text = masked;
-                }
-            }
-            _ => {}
-        }
-    }
+    mask_known_secrets(cx, layout, vec![&mut document]).await;
     redact::json(&mut document);
     document
 }

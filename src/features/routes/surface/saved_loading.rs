@@ -27,7 +27,14 @@ pub async fn survey(host: &Host, survey: &mut Survey<'_>) {
     let mut own = Vec::new();
     let mut lines = Vec::new();
     for SavedRoute { name, template, .. } in &of_project.routes {
-        let Ok(template) = template else { continue };
+        let Ok(template) = template else {
+            // Even a broken file keeps another of its name from running.
+            if without_project.get(name).is_some() {
+                survey.fingerprint(Affected::Routes, format!("route {name}=\n"));
+                lines.push((false, format!("a broken saved route, in place of {name}")));
+            }
+            continue;
+        };
         if survey.record.own_routes.get(name) == Some(&template.hash) {
             own.push(name.clone());
             continue;

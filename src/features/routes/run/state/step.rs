@@ -210,7 +210,8 @@ impl StepState {
     }
 
     pub fn can_be_continued(&self) -> bool {
-        self.has_ended() && self.started_at.is_some()
+        self.started_at.is_some()
+            && matches!(self.status, Status::Complete | Status::Failed | Status::BudgetCapped | Status::NotChosen)
     }
 
     pub fn can_be_steered(&self) -> bool {
