@@ -42,6 +42,11 @@ pub fn share(items: &[(usize, usize)], room: usize) -> Vec<usize> {
     at_level(fits).collect()
 }
 
+/// The whole text if `room` holds it, and else its two ends.
+pub fn within(whole: &str, room: usize) -> String {
+    if estimate::text(whole) <= room { whole.into() } else { clip(whole, room) }
+}
+
 /// As much of the two ends as `room` holds, around a mark of the cut. Only the mark can exceed it.
 pub fn clip(whole: &str, room: usize) -> String {
     const MOST_GUESSES: usize = 8;

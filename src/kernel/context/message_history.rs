@@ -196,12 +196,15 @@ impl MessageHistory {
         }
     }
 
-    /// Whether this text is in a call or in a call's result.
+    /// Whether this text is in a call, in a call's result, or in the name of a file whose diff the opening has.
     pub fn tools_have_named(&self, text: &str) -> bool {
-        self.turns.iter().flat_map(|turn| &turn.0).any(|Measured { message, .. }| match message.role {
-            Role::Assistant => message.tool_calls().any(|call| call.describe().contains(text)),
-            _ => message.content.iter().filter_map(Block::as_text).any(|said| said.contains(text)),
-        })
+        let opening = self.opening.message.content.iter().filter_map(Block::as_text);
+        let mut diffed = opening.flat_map(str::lines).filter(|line| line.starts_with("+++ b/"));
+        diffed.any(|line| line.contains(text))
+            || self.turns.iter().flat_map(|turn| &turn.0).any(|Measured { message, .. }| match message.role {
+                Role::Assistant => message.tool_calls().any(|call| call.describe().contains(text)),
+                _ => message.content.iter().filter_map(Block::as_text).any(|said| said.contains(text)),
+            })
     }
 
     fn fits_whole(&self, room: usize) -> bool {

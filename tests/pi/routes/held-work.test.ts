@@ -130,3 +130,11 @@ test("a run that is killed around its choice, its merges or its rounds ends as t
     }
   }
 });
+
+test("a line that a fix round writes again is counted once, and its reviewer knows the writer's task", async (t) => {
+  const { route, heard } = await team(t, { text: LINES }, play);
+  const { details } = await route([worker("fix", "sed -i s/^4/4first/ text"), REVIEW]);
+  const counts = [details.run, details.run.steps[0]].map(({ changedFiles: [file] }) => [file.added, file.removed]);
+  assert.deepEqual([details.run.steps[1].fixRounds, ...counts], [1, [1, 1], [1, 1]]);
+  assert.match(heard[1], /# What fix \(worker\) was asked to do\n\n\$ sed/);
+});

@@ -141,6 +141,8 @@ fn runs_that_came_with_the_repository_are_shown_only_when_trusted() {
             let is_above = port == "process.run" && !input["cwd"].as_str()?.ends_with("/runs");
             is_above.then(|| (0, Ok(from_above.clone())))
         });
+        let going_on = route("single", &[with(step("more", "scout", &[]), "continues", "only")]);
+        assert_eq!(world.route(with(going_on, "dryRun", true)).text().contains("No earlier run"), answer == "No");
         assert_has(world.command("activity"), shown);
         assert_has(world.texts("ui.ask")[0], "1 stored run tracked in git");
     }

@@ -84,15 +84,6 @@ fn a_step_that_is_at_work_or_waits_for_a_resume_is_not_forked() {
 }
 
 #[test]
-fn a_run_that_came_with_an_untrusted_repository_is_not_continued() {
-    let mut world = World::ungated().without_ui();
-    let fixture = include_str!("fixtures/first-release.jsonl");
-    world.tracked_runs = "chalin-zz.jsonl".into();
-    let mut world = world.file(".pi-chalin/runs/chalin-zz.jsonl", fixture);
-    assert_has(world.route(going_on("scout", "scout")).text(), "No earlier run has a step");
-}
-
-#[test]
 fn the_new_task_stays_when_the_window_fills() {
     let mut world = World::ungated().script(|asked| match asked.turn() {
         _ if asked.last().contains("Write the notes") => error("400 No"),

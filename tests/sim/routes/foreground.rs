@@ -28,7 +28,10 @@ fn typed_text_reaches_the_steps_at_work_and_those_after_them() {
     let told: Vec<String> = world.asked.iter().filter(|it| it.has_heard("Leave the tests")).map(Asked::task).collect();
     assert_eq!(told, ["a", "b", "c"]);
     assert!(!world.asked.iter().any(|asked| asked.has_heard("release")));
-    assert_has(result.text(), "Passed on to a, b during the run: The user says: Leave the tests alone");
+    assert_has(
+        result.text(),
+        "Passed on to a, b during the run, so a message with the same words is not a new request: The user says: Leave the tests alone",
+    );
 }
 
 #[test]

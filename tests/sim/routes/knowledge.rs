@@ -28,8 +28,8 @@ fn after_talk(world: World) -> World {
 fn a_step_gets_the_users_messages_since_work_was_last_done() {
     let mut world = after_talk(World::new());
     world.route(single("scout"));
-    let heard =
-        ["Add a cache", "Please help.", "Rename the parser", "LRU", TOKEN].map(|it| world.asked[0].has_heard(it));
+    let heard = ["\n\nAdd a cache. My token is [redacted]\n", "Please help.", "Rename the parser", "LRU", TOKEN]
+        .map(|it| world.asked[0].has_heard(it));
     assert_eq!(heard, [true, true, false, false, false]);
 }
 
@@ -50,6 +50,14 @@ fn who_gets_the_conversation() {
     world.command("run --fresh oracle look");
     world.command("run aloof look");
     assert!(world.asked.len() == 3 && !world.asked.iter().any(|it| it.has_heard("LRU")));
+}
+
+#[test]
+fn the_reviewer_of_a_writer_that_gets_the_conversation_gets_it_too() {
+    let mut world = after_talk(World::ungated());
+    let writer = with(step("b", "worker", &[]), "context", "conversation");
+    world.route(route("chain", &[step("a", "reviewer", &[]), writer, step("c", "reviewer", &[])]));
+    assert_eq!(world.asked.iter().map(|it| it.has_heard("LRU")).collect::<Vec<_>>(), [false, true, true]);
 }
 
 #[test]

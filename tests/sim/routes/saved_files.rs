@@ -74,6 +74,7 @@ fn a_bad_file_is_reported_with_its_line_and_hides_no_other() {
     ] {
         let bad = FILE.replace(from, to).replace('\n', "\r\n");
         let mut world = World::new().file(".pi-chalin/routes/review.json", bad).file(MINE, FILE);
+        world.pi_trust["saved"] = true.into();
         // The built-in route of that name does not run in its place.
         for told in [world.command("status"), world.command("route review"), world.command("route")] {
             assert_has(&told, &format!(".pi-chalin/routes/review.json:{line}: "));
@@ -86,6 +87,12 @@ fn a_bad_file_is_reported_with_its_line_and_hides_no_other() {
         World::new().file(MINE, FILE.replace("planner", "planer")).file("~/.pi/chalin/routes/a b.json", FILE);
     assert_has(world.command("route mine it"), "mine.json:7: ");
     assert_has(world.command("status"), "a b.json: skipped: a route's name");
+}
+
+#[test]
+fn a_broken_file_of_an_untrusted_project_disables_no_route() {
+    let mut world = World::new().file(".pi-chalin/routes/review.json", "{").answering(&["No"]);
+    assert_has(world.command("route review"), "Route complete");
 }
 
 #[test]

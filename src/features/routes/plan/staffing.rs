@@ -11,7 +11,7 @@ use crate::base::ids::StepId;
 use crate::base::{sha256, text};
 use crate::features::agents::rights::{Capability, Concern, Rights, Tool};
 use crate::features::agents::settings::AgentsConfig;
-use crate::features::agents::{Agent, Catalog, UnknownAgent, chosen_providers};
+use crate::features::agents::{Agent, Catalog, StartingPoint, UnknownAgent, chosen_providers};
 use crate::features::routes::step::limits::Limits;
 use crate::host::models::Models;
 use crate::host::session::Skill;
@@ -90,10 +90,23 @@ impl Route {
                 warn(&mut route.warnings, &step.resolved_agent, "It is no reviewer, so fixRounds is ignored.");
             }
         }
+        route.let_reviewers_read_along();
         if request.hold && route.has_writer() {
             route.hold = route.possible_hold();
         }
         Ok((route, staff))
+    }
+
+    /// A reviewer cannot judge work on what was discussed without reading the discussion.
+    fn let_reviewers_read_along(&mut self) {
+        let order = Order::new(&self.steps);
+        let reviews_such_work = |&at: &usize| {
+            self.steps[at].is_review && order.writers_before(at).any(|writer| self.steps[writer].gets_conversation())
+        };
+        let reviewers: Vec<usize> = (0..self.steps.len()).filter(reviews_such_work).collect();
+        for at in reviewers {
+            self.steps[at].context.get_or_insert(StartingPoint::Conversation);
+        }
     }
 
     pub fn warn_of_missing_skills(&mut self, staff: &Staff, skills: &[Skill]) {

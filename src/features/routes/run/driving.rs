@@ -21,7 +21,27 @@ impl Run<'_> {
                 self.end_all_open(&Ending::unfinished(Status::Failed, problem)).await;
             }
         }
+        self.recount_lines().await;
         self.end_holding().await;
+    }
+
+    /// The counts of two changes to one line do not add up to what a diff shows.
+    async fn recount_lines(&self) {
+        let state = self.journal.state.borrow().clone();
+        let mut files = BTreeSet::new();
+        let is_shared = !state.steps.iter().flat_map(|step| step.changes.files.keys()).all(|file| files.insert(file));
+        let repeated: Vec<usize> =
+            (0..state.steps.len()).filter(|&at| state.steps[at].recalls > 0 || state.was_resumed).collect();
+        let of_steps = repeated.iter().map(|&at| (at, false, state.work_of(at)));
+        let of_run = (is_shared || !repeated.is_empty()).then(|| (0, true, state.patches.clone()));
+        for (at, of_run, work) in of_steps.chain(of_run) {
+            let known = if of_run { &state.changes.lines } else { &state.steps[at].changes.lines };
+            let mut lines = self.workspace.summarize(&work).await.lines;
+            lines.retain(|file, counts| known.get(file).is_some_and(|sums| sums != counts));
+            if !lines.is_empty() {
+                self.journal.of_step(at).note(RunEvent::Recounted { lines, of_run });
+            }
+        }
     }
 
     async fn follow_schedule(&self) {

@@ -1,5 +1,7 @@
 //! What a run tells the journal about a step: where the step works, and what becomes of its work.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::features::routes::step::doubt::Doubt;
@@ -115,6 +117,12 @@ pub enum RunEvent {
     FixRound {
         reviewers: Vec<usize>,
         recalled: Vec<usize>,
+    },
+    /// The lines added and removed in files that were changed more than once, from the first version to the last.
+    Recounted {
+        lines: BTreeMap<String, [u64; 2]>,
+        /// Whether they are the whole run's, and not the step's.
+        of_run: bool,
     },
     /// The user has accepted the run's changes against its reviewers.
     Accepted,

@@ -140,6 +140,7 @@ impl Stored {
                 | RunEvent::Undoing { .. }
                 | RunEvent::SetAside { .. }
                 | RunEvent::Examining
+                | RunEvent::Recounted { .. }
                 | RunEvent::Doubted { .. }
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted

@@ -77,6 +77,7 @@ impl Effort {
                 | RunEvent::Undoing { .. }
                 | RunEvent::SetAside { .. }
                 | RunEvent::Examining
+                | RunEvent::Recounted { .. }
                 | RunEvent::Doubted { .. }
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted
@@ -208,6 +209,7 @@ impl Replay {
             | RunEvent::Rechecked(_)
             | RunEvent::Undoing { .. }
             | RunEvent::Examining
+            | RunEvent::Recounted { .. }
             | RunEvent::Doubted { .. }
             | RunEvent::FixRound { .. }
             | RunEvent::Accepted

@@ -149,7 +149,7 @@ fn interventions(state: &RunState, lengths: Lengths) -> String {
     }
     let line = |(words, ids): &(&str, Vec<&str>)| {
         format!(
-            "\n- Passed on to {} during the run: {}",
+            "\n- Passed on to {} during the run, so a message with the same words is not a new request: {}",
             text::short_list(ids, 4),
             fitted(words, lengths.problem_chars)
         )

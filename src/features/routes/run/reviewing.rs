@@ -24,7 +24,13 @@ impl Run<'_> {
     /// The part of a reviewer's first message that no other step gets.
     pub(super) async fn to_review<O>(&self, at: usize, context: &StepContext<'_, O>) -> Vec<Block> {
         let changes = section("The changes to review", &self.unseen_changes(at, context).await);
-        changes.into_iter().chain(briefing::verdict_section()).collect()
+        let writers = self.journal.state.borrow().writers_reviewed_by(at);
+        let task_of = |&writer: &usize| {
+            let planned = &self.route.steps[writer];
+            let task = Some(planned.task.as_str()).filter(|task| *task != self.route.task)?;
+            section(&format!("What {} was asked to do", planned.label()), task)
+        };
+        writers.iter().filter_map(task_of).chain(changes).chain(briefing::verdict_section()).collect()
     }
 
     /// The message with which a fix round calls a step back.

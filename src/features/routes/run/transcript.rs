@@ -67,6 +67,7 @@ impl<'a> TranscriptWriter<'a> {
                 | RunEvent::Undoing { .. }
                 | RunEvent::SetAside { .. }
                 | RunEvent::Examining
+                | RunEvent::Recounted { .. }
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted
                 | RunEvent::Chosen { .. }

@@ -20,6 +20,9 @@ pub async fn resolve_continuations(cx: &Context, project: &Project, request: &mu
         // A plan that is run again must mean the same step.
         step.continues = earlier.to_string();
         step.earlier = Some(earlier);
+        if step.verify.is_empty() {
+            step.verify.clone_from(&run.header.route.steps[at].verify);
+        }
         if step.model.is_empty() {
             step.model.extend(run.header.route.steps[at].wanted_model.clone());
         }
@@ -37,7 +40,6 @@ pub fn follow_up(run: &RunState, at: usize, words: &str) -> RouteRequest {
         task: words.into(),
         continues: format!("{}/{}", run.header.id, planned.id),
         budget: planned.budget,
-        verify: planned.verify.clone(),
         // The words may be only a question.
         expect_changes: Some(false),
         ..StepRequest::default()

@@ -33,7 +33,7 @@ pub async fn excerpt_for(
     let mut messages = host.request(Evidence::request(room)).await.unwrap_or_default();
     let request = if is_from_agent { request_in(&messages, latest) } else { Vec::new() };
     let earlier = request.iter().rev().skip(1).rev().map(|message| text_of(message));
-    let earlier_messages = earlier.map(|text| fit::clip(&redact::text(&text), EARLIER_MESSAGE_TOKENS)).collect();
+    let earlier_messages = earlier.map(|text| fit::within(&redact::text(&text), EARLIER_MESSAGE_TOKENS)).collect();
 
     let attached = request.iter().flat_map(|message| blocks(message)).filter(|block| block["type"] == "image").count();
     let pictures = match attached {

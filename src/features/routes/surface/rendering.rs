@@ -164,7 +164,7 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
     let status = Status::parse(&run.status);
     if status == Some(Status::Running) {
         // This row stays when the run has long ended.
-        let line = DigestLine::new(Mark::Done, "started in the background", "");
+        let line = DigestLine::new(Mark::Done, "goes on in the background", "");
         return Digest::default().gist(line).section("", Format::Plain, text);
     }
     // An attempt that has lost is no step of the request. Its picker stands for all of them.

@@ -78,7 +78,7 @@ pub struct Settling {
     has_unanswered: bool,
 }
 
-pub fn as_message(report: &Report) -> String {
+fn as_message(report: &Report) -> String {
     text::fill(include_str!("prompts/background_ended.md"), &[("report", &report.text)])
 }
 

@@ -1,7 +1,6 @@
 //! Finding a run, live or stored, and telling the primary agent of those that were cut short.
 
 use super::rendering::{NOTICE_TYPE, NoticeDetails, RunNotice, UNDO_MESSAGE, UndoDetails};
-use super::running::as_message;
 use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
 use crate::features::routes::run::claim::Claim;
@@ -124,12 +123,13 @@ pub async fn notice_of_runs(cx: &Context, project: &Project) -> Option<PromptMes
                 details.notices.push(notice(&run, host.now()));
             }
             // Its Pi died between its end and the posting of its result.
-            Some(run) if run.header.route.background => {
+            Some(run) => {
                 details.notices.push(notice(&run, host.now()));
-                texts.push(as_message(&Report::write(host, layout, &run).await));
+                let report = Report::write(host, layout, &run).await;
+                texts.push(text::fill(include_str!("prompts/undelivered.md"), &[("report", &report.text)]));
                 claim.close(host).await;
             }
-            _ => {
+            None => {
                 claim.close(host).await;
                 continue;
             }

@@ -236,6 +236,10 @@ impl RunState {
             RunEvent::Examining => step.activity = Some(Activity::Examining),
             RunEvent::Doubted { doubts } => step.doubts.clone_from(doubts),
             RunEvent::FixRound { reviewers, recalled } => self.note_fix_round(reviewers, recalled),
+            RunEvent::Recounted { lines, of_run } => {
+                let changes = if *of_run { &mut self.changes } else { &mut step.changes };
+                changes.lines.extend(lines.clone());
+            }
             RunEvent::Accepted => self.note_accepted(),
             RunEvent::Chosen { winner, grounds } => self.note_chosen(at, *winner, *grounds),
             RunEvent::Holding { base } => self.held_base = Some(base.clone()),
