@@ -213,7 +213,9 @@ fn a_run_that_is_killed_at_any_record_of_its_rounds_ends_as_the_whole_one_did() 
         let mut whole = world(good);
         whole.disk.moments = Some(Vec::new());
         assert_eq!(whole.route(reviewed(None)).run()["status"], status);
-        let moments = whole.disk.moments.take().unwrap();
+        let mut moments = whole.disk.moments.take().unwrap();
+        // Its lines are counted again only after it has ended.
+        moments.retain(|files| !files.values().any(|text| text.contains("\"recounted\"")));
         for files in &moments[..moments.len() - 1] {
             let mut world = whole.restarted().without_processes().script(team(good));
             world.disk.files = files.clone();
