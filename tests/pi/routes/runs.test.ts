@@ -140,8 +140,10 @@ test("a small window holds, whatever the tools return", async (t) => {
     emoji: lines((index) => String.fromCodePoint(...noise(16, index).map((byte) => 0x1f400 + byte))),
   };
   const unread = Object.keys(files);
+  const isForNotes = (request) => request.last.includes("Write the notes");
   const { sandbox, pi, requests } = await scene(t, {
-    read: () => (unread.length > 0 ? { calls: [["read", { path: unread.shift() }]] } : undefined),
+    read: (request) =>
+      unread.length > 0 && !isForNotes(request) ? { calls: [["read", { path: unread.shift() }]] } : undefined,
   });
   sandbox.write({
     ...files,
@@ -150,7 +152,9 @@ test("a small window holds, whatever the tools return", async (t) => {
   });
   assert.deepEqual((await pi().route(route("single", step("scout", "read")))).statuses, ["complete"]);
   assert.deepEqual(
-    requests("read").map(({ body }) => [body.model, body.max_completion_tokens]),
+    requests("read")
+      .filter((request) => !isForNotes(request))
+      .map(({ body }) => [body.model, body.max_completion_tokens]),
     Array(6).fill(["small", 2000]),
   );
 });

@@ -266,7 +266,7 @@ fn public_collections_load_and_each_body_reaches_the_model() {
         all = all.file(&format!("~/.pi/agents{}", file.display()), text);
     }
     assert_has(all.command("status"), &format!("{} user, 9 built-in", files.len()));
-    assert!(all.prompt().unwrap().len() < 1_800);
+    assert!(all.prompt().unwrap().len() <= World::ungated().prompt().unwrap().len() + 600);
     for (query, agent) in [
         ("optimize slow postgres queries", "postgres-pro"),
         ("write a Rust library", "rust-engineer"),
