@@ -67,7 +67,7 @@ test("a task is edited at the approval, and a route is declined with a reason", 
   await terminal.waitFor("The task of step-1");
   terminal.submit(" twice");
   await choose(/Make the file twice.*→ Back to the approval/s, 0);
-  await choose(/you have opened its plan.*→ Approve once/s, 0);
+  await choose(/Make the file twice.*→ Approve once/s, 0);
   assert.match(await result(), /gave step-1 this task: "Make the file twice"/);
   assert.equal(tasks[0], "Make the file twice");
 

@@ -71,7 +71,9 @@ test("parallel writers with a conflict end the same wherever their Pi dies", asy
   for (let fatal = 0; ; fatal++) {
     const [scene, records] = [project(t), []];
     const { sandbox, ports } = scene;
-    if (!(await runAndDie(scene, (record) => !TALK.test(record) && records.push(record) > fatal)))
+    // Lines are counted again only once the run has ended.
+    const matters = (record) => !TALK.test(record) && !record.includes('"recounted"');
+    if (!(await runAndDie(scene, (record) => matters(record) && records.push(record) > fatal)))
       return assert.ok(fatal > 15);
     const chalin = await headless(sandbox.project, sandbox.home, ports);
     const { text, details } = await chalin.tool("chalin_resume", {});

@@ -128,6 +128,9 @@ test("work that needs a new package is checked again with it, and still goes if 
   const statuses = async (steps) => (await it.route(steps)).details.run.steps.map((step) => step.status);
   assert.deepEqual(await statuses([needsNew("greet 1"), other]), ["complete", "failed"]);
   assert.equal(it.read("src/app/value.py"), "VALUE = 1\n");
+  // The installer's worktree stays, since a resume needs its packages.
+  const worktrees = it.git("worktree", "list").trim().split("\n");
+  assert.equal(worktrees.length, 2);
 
   it.sh("rm src/app/extra.py");
   assert.deepEqual(await statuses([needsNew("true"), other]), ["complete", "complete"]);
@@ -135,7 +138,7 @@ test("work that needs a new package is checked again with it, and still goes if 
   const leavesBehind = writer("uv pip install ./new && echo a | tee a _version.py", { verify: ["cat _version.py"] });
   assert.deepEqual(await statuses([leavesBehind, writer("echo b > b")]), ["failed", "complete"]);
   assert.deepEqual(everyByte(join(it.tree, ".venv")), packages);
-  assert.equal(it.git("worktree", "list").trim().split("\n").length, 1);
+  assert.deepEqual(it.git("worktree", "list").trim().split("\n"), worktrees);
 });
 
 test("in a worktree, pip leaves alone a Python that is no venv", async (t) => {
