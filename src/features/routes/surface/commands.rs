@@ -81,28 +81,29 @@ pub async fn run_agent(cx: &Context, arguments: &str) -> HostResult<Option<Scree
         context: Some(context),
         ..StepRequest::default()
     };
-    // Without a UI, Pi exits when the command ends.
-    let background = options.background == Some(true) && project.layout.facts.has_ui;
     let request = RouteRequest {
         task: step.task.clone(),
         steps: vec![step],
-        background,
+        background: options.background == Some(true),
         hold: options.holds,
         ..RouteRequest::default()
     };
     let lead = format!("The user ran the agent {agent} on: {}", text::one_line(task, 500));
-    start_for_user(cx, project, request, &lead).await
+    start_for_user(cx, project, request, String::new(), &lead).await
 }
 
-/// `lead` tells the primary agent what the user has typed.
-async fn start_for_user(
+/// `lead` tells the primary agent what the user has typed. The steps get `user_message`, and not the
+/// conversation's latest one, which was about something else.
+pub async fn start_for_user(
     cx: &Context,
     project: Project,
-    request: RouteRequest,
+    mut request: RouteRequest,
+    user_message: String,
     lead: &str,
 ) -> HostResult<Option<Screen>> {
-    // The task is the user's latest message; the one before it was about something else.
-    let conversation = Conversation { user_message: String::new(), ..cx.host.request(GetConversation).await? };
+    // Without a UI, Pi exits when the command ends.
+    request.background &= project.layout.facts.has_ui;
+    let conversation = Conversation { user_message, ..cx.host.request(GetConversation).await? };
     let result = start_route(cx, project, request, conversation, Some(lead.into())).await?;
     hand_over(cx, result, lead).await
 }
@@ -188,7 +189,7 @@ pub async fn steer_command(cx: &Context, arguments: &str) -> HostResult<Option<S
     };
     let label = earlier.header.route.steps[at].label();
     let lead = format!("The user had {label} of run {} go on with: {}", earlier.header.id, text::one_line(words, 500));
-    start_for_user(cx, project, follow_up(&earlier, at, words.trim()), &lead).await
+    start_for_user(cx, project, follow_up(&earlier, at, words.trim()), String::new(), &lead).await
 }
 
 pub fn stop_command(cx: &Context, run: &str) -> Screen {
@@ -218,7 +219,7 @@ pub async fn steerable(cx: &Context) -> HostResult<Vec<(String, String)>> {
 }
 
 /// The result goes into the conversation, so that the primary agent knows what was done.
-pub async fn hand_over(cx: &Context, outcome: RouteOutcome, lead: &str) -> HostResult<Option<Screen>> {
+async fn hand_over(cx: &Context, outcome: RouteOutcome, lead: &str) -> HostResult<Option<Screen>> {
     Ok(match outcome {
         RouteOutcome::Running { is_background: false, .. } => None,
         RouteOutcome::Running { id, .. } => Some(Screen::info(format!("Run {id} is in the background.")).actions([

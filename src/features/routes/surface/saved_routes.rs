@@ -2,15 +2,13 @@
 
 use serde_json::Value;
 
-use super::commands::{hand_over, project_to_run};
-use super::routing::start_route;
+use super::commands::{project_to_run, start_for_user};
 use crate::base::{json, text};
 use crate::features::agents::surface::with_agents_named;
 use crate::features::agents::{Catalog, Scope};
 use crate::features::routes::plan::request::RouteRequest;
 use crate::features::routes::saved::{SavedRoute, SavedRoutes, Template};
 use crate::host::HostResult;
-use crate::host::session::{Conversation, GetConversation};
 use crate::kernel::feature::{CallError, Candidates, Context, Need, Project};
 use crate::kernel::trust::Asking;
 use crate::view::{Item, Mark, Screen};
@@ -60,12 +58,9 @@ impl StartOptions {
         user_message: String,
         lead: String,
     ) -> HostResult<Option<Screen>> {
-        // Without a UI, Pi exits when the command ends.
-        request.background = self.background.unwrap_or(request.background) && project.layout.facts.has_ui;
+        request.background = self.background.unwrap_or(request.background);
         request.hold |= self.holds;
-        let conversation = Conversation { user_message, ..cx.host.request(GetConversation).await? };
-        let outcome = start_route(cx, project, request, conversation, Some(lead.clone())).await?;
-        hand_over(cx, outcome, &lead).await
+        start_for_user(cx, project, request, user_message, &lead).await
     }
 }
 
