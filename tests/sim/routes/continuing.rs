@@ -44,6 +44,18 @@ fn a_name_means_the_latest_run_that_has_it_unless_it_names_the_run() {
 }
 
 #[test]
+fn an_older_step_does_not_stand_in_for_one_of_a_run_that_cannot_be_read() {
+    let mut world = World::new();
+    world.route(single("scout"));
+    world.advance(1_000);
+    let journal = world.route(single("scout")).run()["logsPath"].as_str().unwrap().to_owned();
+    let newer = world.read(&journal).unwrap().replacen("\"version\":1", "\"version\":2", 1);
+    let mut world = world.file(&journal, newer);
+    assert_has(world.route(going_on("scout", "only")).text(), "cannot be read, because a newer Chalin wrote it");
+    assert_eq!(world.asked.len(), 2);
+}
+
+#[test]
 fn what_cannot_be_continued_is_refused_with_the_cause() {
     let mut world = World::new().replies([say("Step: unfinished no luck")]);
     world.route(route("chain", &[step("a", "scout", &[]), step("b", "scout", &[])]));

@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::features::routes::plan::checked::Plan;
 use crate::features::routes::plan::request::{RouteRequest, StepRequest};
 use crate::features::routes::plan::{EarlierStep, Role, RouteStep};
+use crate::features::routes::run::history::HistoryError;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::step::Status;
 use crate::kernel::feature::{Context, Project};
@@ -65,7 +66,15 @@ pub async fn find_step(cx: &Context, project: &Project, name: &str) -> Result<(R
     let wanted = in_run.map_or(name, |(_, step)| step);
     let mut latest_steps = None;
     for id in ids.iter().take(MAX_SEARCHED) {
-        let Ok(run) = run_state(cx, project, id).await else { continue };
+        let run = match run_state(cx, project, id).await {
+            Ok(run) => run,
+            // A file without its first line never held any work.
+            Err(HistoryError::Damaged | HistoryError::NotARun) => continue,
+            // It may have the step, and an older run's step of that name would be the wrong one.
+            Err(error) => {
+                return Err(format!("Run {id} cannot be read, because {error}. Name the step as <run>/<id>."));
+            }
+        };
         match steps_named(&run, wanted)[..] {
             [] => {}
             [at] => return Ok((run, at)),
