@@ -70,6 +70,15 @@ fn a_value_from_a_credential_file_leaves_the_conversation_and_the_journal() {
 }
 
 #[test]
+fn such_a_value_leaves_an_earlier_message_before_that_is_cut_or_journaled() {
+    let mut world = World::new().file(".env", "DB_PASSWORD=correct9horse7battery");
+    world.messages.insert(0, said("user", &"Try correct9horse7battery again. ".repeat(1_000)));
+    world.route(single("scout"));
+    assert!(world.asked[0].has_heard("characters cut") && !world.asked[0].has_heard("horse"));
+    assert_eq!(world.disk.files.values().filter(|text| text.contains("horse")).count(), 1);
+}
+
+#[test]
 fn a_long_conversation_is_fitted_to_its_budget_and_outlasts_a_restart() {
     let config = json!({ "routes": { "conversationTokens": 2_000 } });
     let mut first = after_talk(World::new().user_config(config)).replies([say("Step: blocked Which?")]);

@@ -1,5 +1,7 @@
 //! Taking from the user's session what a route's steps are to know.
 
+use serde_json::Value;
+
 use super::masking::mask_known_secrets;
 use crate::features::agents::rights::Tool;
 use crate::features::routes::plan::Route;
@@ -32,8 +34,7 @@ pub async fn excerpt_for(
     let room = if is_conversation_wanted { config.routes.conversation_tokens } else { 0 };
     let mut messages = host.request(Evidence::request(room)).await.unwrap_or_default();
     let request = if is_from_agent { request_in(&messages, latest) } else { Vec::new() };
-    let earlier = request.iter().rev().skip(1).rev().map(|message| text_of(message));
-    let earlier_messages = earlier.map(|text| fit::within(&redact::text(&text), EARLIER_MESSAGE_TOKENS)).collect();
+    let mut earlier: Vec<Value> = request.iter().rev().skip(1).rev().map(|message| text_of(message).into()).collect();
 
     let attached = request.iter().flat_map(|message| blocks(message)).filter(|block| block["type"] == "image").count();
     let pictures = match attached {
@@ -42,10 +43,14 @@ pub async fn excerpt_for(
     };
     let pictures =
         newest_within(pictures.into_iter().map(Block).collect(), PICTURE_BYTES_OF_RUN / (route.steps.len() + 1));
-    if is_conversation_wanted {
-        // Before any cut, since half of a value is no longer known.
-        mask_known_secrets(cx, &project.layout, messages.iter_mut().map(|it| &mut it.content).collect()).await;
+    messages.retain(|_| is_conversation_wanted);
+    // Before any cut, since half of a value is no longer known.
+    let texts: Vec<&mut Value> = messages.iter_mut().map(|it| &mut it.content).chain(&mut earlier).collect();
+    if !texts.is_empty() {
+        mask_known_secrets(cx, &project.layout, texts).await;
     }
+    let earlier = earlier.iter().filter_map(Value::as_str);
+    let earlier_messages = earlier.map(|text| fit::within(&redact::text(text), EARLIER_MESSAGE_TOKENS)).collect();
     let conversation = if is_conversation_wanted { Evidence::new(messages).within(room) } else { String::new() };
     SessionExcerpt {
         earlier_messages,
@@ -74,7 +79,7 @@ fn is_work(message: &SessionMessage) -> bool {
         || (message.role == "assistant" && blocks(message).iter().any(changes_a_file))
 }
 
-fn blocks(message: &SessionMessage) -> &[serde_json::Value] {
+fn blocks(message: &SessionMessage) -> &[Value] {
     message.content.as_array().map_or(&[], Vec::as_slice)
 }
 
