@@ -47,6 +47,7 @@ use self::changes::Changes;
 pub use self::git::Failure;
 use self::patch::{Patch, Patches};
 use self::store::Store;
+pub use self::trials::is_by_product;
 pub use self::turns::{Turn, Turns};
 pub use self::watch::Findings;
 use crate::base::path;

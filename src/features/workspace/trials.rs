@@ -4,6 +4,17 @@ use super::Workspace;
 use super::git::Failure;
 use super::patch::Patches;
 use super::worktree::{Base, Worktree};
+use crate::base::{glob, path};
+use crate::host::files::Stat;
+use crate::kernel::layout::STATE_FOLDER;
+
+/// What tools leave behind, and no check needs to find.
+const BY_PRODUCTS: &str = "__pycache__ .*cache .hypothesis .idea .DS_Store .coverage *.pyc *.log";
+
+pub fn is_by_product(file: &str) -> bool {
+    let fits = |name: &str| BY_PRODUCTS.split_whitespace().any(|pattern| glob::matches(pattern, name));
+    file.split('/').any(|name| name == STATE_FOLDER || fits(name))
+}
 
 impl Workspace<'_> {
     /// The files of a worktree, or else of the main tree, as they are now.
@@ -13,6 +24,17 @@ impl Workspace<'_> {
             Some(worktree) => Ok(Base { tree: worktree.collect().await?.tree, ..main }),
             None => Ok(main),
         }
+    }
+
+    /// Whether `copy` lacks an ignored file, such as a build's output, that a worktree or else the main tree has.
+    pub async fn lacks_ignored(&self, copy: &Worktree, worktree: Option<&Worktree>) -> Result<bool, Failure> {
+        let ignored = match worktree {
+            Some(worktree) => worktree.collect().await?.ignored,
+            None => Vec::from_iter(self.base().await?.ignored),
+        };
+        let needed = ignored.iter().filter(|file| !is_by_product(file));
+        let paths = needed.map(|file| path::join(&copy.layout.tree, file)).collect();
+        Ok(self.host.request(Stat { paths }).await?.iter().any(Option::is_none))
     }
 
     /// The same files without these changes. Nothing if later edits overlap them.

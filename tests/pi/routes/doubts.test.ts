@@ -56,6 +56,29 @@ test("what a step has broken in a way that cannot be taken out is not said to ha
   assert.deepEqual([kinds(result), result.details.run.status], [[], "failed"]);
 });
 
+test("a copy that fails a check only for its lack of build output does not excuse the step", async (t) => {
+  const built = { ".gitignore": "dist\n", "dist/lib.txt": "built\n", "package.json": {} };
+  const loud = 'test -f dist/lib.txt || { echo "no library"; exit 1; }; grep -q one code.txt || { echo bad; exit 1; }';
+  for (const [tests, command, expected] of [
+    [{ "tests/a.test": loud }, "echo two > code.txt", []],
+    [{ "tests/a.test": "test -f dist/lib.txt && grep -q one code.txt" }, "echo two > code.txt", []],
+    [{ "tests/old.test": 'echo "old fails in $PWD after $$ ms"; false' }, "echo two >> code.txt", ["failing-before"]],
+    [{ "tests/old.test": "cat code.txt; false" }, "echo two >> code.txt", ["failing-before"]],
+  ]) {
+    const { route } = await team(t, { ...PROJECT, ...built, ...tests }, play);
+    const result = await route([writer(command)]);
+    assert.deepEqual([kinds(result), result.details.run.status], [expected, "failed"], JSON.stringify(tests));
+  }
+});
+
+test("checks are not said to pass without a fix that is still in the copy", async (t) => {
+  const files = { ...PROJECT, ".gitignore": "lib\n", "lib/code.txt": "one\n" };
+  const { route } = await team(t, files, play);
+  const command = "echo two >> code.txt; cp code.txt lib/code.txt; echo 'grep -q two lib/code.txt' > tests/b.test";
+  const result = await route([writer(command)]);
+  assert.deepEqual([kinds(result), result.details.run.status], [[], "complete"]);
+});
+
 test("no trial runs where it could tell nothing, and the setting names other tests", async (t) => {
   const files = { "code.txt": "one\n", "proofs/a.sh": "grep -q one code.txt" };
   const { ports, open, route } = await team(t, files, play, { tests: { files: ["proofs/"] } });

@@ -18,9 +18,9 @@ use crate::features::guard::shell;
 use crate::features::routes::step::doubt::{Doubt, DoubtKind, Examiner};
 use crate::features::routes::step::proof::{Check, CheckStatus};
 use crate::features::routes::step::{JournalFailure, Observer, StepEvent, ToolRunner};
-use crate::features::workspace::Failure;
 use crate::features::workspace::patch::Patches;
 use crate::features::workspace::worktree::{Base, Worktree};
+use crate::features::workspace::{Failure, is_by_product};
 
 /// How the name of a step's worktree for trials ends.
 pub const TRIAL: &str = "trial";
@@ -62,6 +62,18 @@ fn files_of(patches: &Patches) -> Vec<String> {
 
 fn commands_that(status: CheckStatus, checks: &[Check]) -> Vec<String> {
     checks.iter().filter(|check| check.status == status).map(|check| check.command.clone()).collect()
+}
+
+/// The lines of a failed check's output, without what differs between two runs: the tree's path, and numbers.
+fn steady_lines(output: &str, tree: &str) -> BTreeSet<String> {
+    let steady = |line: &str| {
+        let words = line.split(|it: char| !it.is_alphanumeric());
+        words.filter(|word| !word.is_empty() && !word.starts_with(char::is_numeric)).collect::<Vec<_>>().join(" ")
+    };
+    // The shell tool's own last line gives the exit code.
+    let printed = output.rsplit_once("Command exited with code").map_or(output, |(printed, _)| printed);
+    let printed = printed.replace("(no output)", "").replace(tree, "");
+    printed.lines().map(steady).filter(|line| !line.is_empty()).collect()
 }
 
 impl Examiner for Trials<'_, '_> {
@@ -112,7 +124,7 @@ impl<'a, 'r> Trials<'a, 'r> {
                 Err(failure) => self.say_untried(&edited_tests, &failure),
             }
         }
-        if !tests.is_empty() && !code.is_empty() {
+        if !tests.is_empty() && !code.is_empty() && self.can_take_out(&work).await? {
             let outcomes = self.run_without(&code, &commands).await.unwrap_or_default();
             if commands_that(CheckStatus::Passed, &outcomes) == commands {
                 doubts.push(Doubt { kind: DoubtKind::PassesWithoutFix, commands, files: files_of(&tests) });
@@ -124,7 +136,7 @@ impl<'a, 'r> Trials<'a, 'r> {
     async fn failing_before(&self, checks: &[Check], work: &Patches) -> Result<Option<Doubt>, Failure> {
         let mut untried = commands_that(CheckStatus::Failed, checks);
         untried.retain(|command| !self.before.borrow().contains_key(command));
-        if !self.can_rebuild_start(work).await? {
+        if !self.can_take_out(work).await? {
             return Ok(None);
         }
         if !untried.is_empty() {
@@ -137,12 +149,37 @@ impl<'a, 'r> Trials<'a, 'r> {
             let fails = |it: &Check| it.status == CheckStatus::Failed && it.exit_code == check.exit_code;
             fails(check) && before.get(&check.command).is_some_and(fails)
         };
-        let commands: Vec<String> = checks.iter().filter(failed_alike).map(|check| check.command.clone()).collect();
+        let mut commands = Vec::new();
+        for check in checks.iter().filter(failed_alike) {
+            if self.is_copy_fair_to(check).await? {
+                commands.push(check.command.clone());
+            }
+        }
         Ok((!commands.is_empty()).then_some(Doubt { kind: DoubtKind::FailingBefore, commands, files: Vec::new() }))
     }
 
-    /// Whether taking this work away gives the tree that the step began with. A worktree's other changes stay in it.
-    async fn can_rebuild_start(&self, work: &Patches) -> Result<bool, Failure> {
+    /// A copy without the tree's build output may fail a check for that reason alone. It counts only if
+    /// the check says there what it said for the step, without the step's work or with it.
+    async fn is_copy_fair_to(&self, check: &Check) -> Result<bool, Failure> {
+        let Some(copy) = self.copy.borrow().clone() else { return Ok(false) };
+        let workspace = &self.run.workspace;
+        if !workspace.lacks_ignored(&copy, self.worktree).await? {
+            return Ok(true);
+        }
+        let said = steady_lines(&check.output, &self.worktree.map_or(workspace.layout, |it| &it.layout).tree);
+        let says_the_same = |other: &Check| said.is_subset(&steady_lines(&other.output, &copy.layout.tree));
+        if said.is_empty() {
+            return Ok(false);
+        }
+        if self.before.borrow().get(&check.command).is_some_and(says_the_same) {
+            return Ok(true);
+        }
+        let with_work = self.run_without(&Patches::default(), std::slice::from_ref(&check.command)).await?;
+        Ok(with_work.iter().any(says_the_same))
+    }
+
+    /// Whether a copy without this work has nothing left of the step's. A worktree's other changes stay in it.
+    async fn can_take_out(&self, work: &Patches) -> Result<bool, Failure> {
         if self.worktree.is_some() {
             return Ok(true);
         }
@@ -150,13 +187,14 @@ impl<'a, 'r> Trials<'a, 'r> {
             let state = self.run.journal.state.borrow();
             let has_installed =
                 state.steps[self.at].commands.iter().any(|command| shell::changes_packages(&command.text));
-            has_installed || state.ledger.pieces().iter().any(|piece| piece.step == self.at && !piece.pinned)
+            let mut unpinned = state.ledger.pieces().into_iter().filter(|piece| piece.step == self.at && !piece.pinned);
+            has_installed || unpinned.any(|piece| !is_by_product(&piece.file))
         };
         if has_changed_more {
             return Ok(false);
         }
         let now = self.run.workspace.base().await?;
-        Ok(!work.paths().any(|file| now.ignores(file)))
+        Ok(!work.paths().any(|file| now.ignores(file) && !is_by_product(file)))
     }
 
     async fn needs_edited_tests(&self, commands: &[String], edited: &Patches) -> Result<Option<Doubt>, Failure> {
