@@ -61,6 +61,23 @@ export class Conversation {
     this.log.append(drawDigest({ ...NOTHING, lines: [{ ...LINE, mark, text, wraps: true }] }));
   }
 
+  /** Draws these messages in place of all that is shown. */
+  replay(messages: AgentMessage[], chalin: Chalin): void {
+    this.log.replaceChildren();
+    for (const message of messages) {
+      if (message.role === "user") this.said(textOf(message.content));
+      if (message.role === "toolResult") {
+        const { toolCallId, toolName, isError } = message;
+        this.show({ type: "tool_execution_end", toolCallId, toolName, result: message, isError }, chalin);
+      }
+      if (message.role !== "assistant") continue;
+      this.#showMessage(message, "message_start");
+      this.#showMessage(message, "message_end");
+      for (const { id, name, arguments: args } of message.content.filter((block) => block.type === "toolCall"))
+        this.show({ type: "tool_execution_start", toolCallId: id, toolName: name, args }, chalin);
+    }
+  }
+
   show(event: AgentEvent, chalin: Chalin): void {
     if (event.type === "message_start" || event.type === "message_update" || event.type === "message_end") {
       this.#showMessage(event.message, event.type);

@@ -70,7 +70,11 @@ function open(next: Project, source?: Source): void {
   const start = async (provider: Provider) => {
     await before?.then((pi) => pi.chalin.close(), report);
     conversation.log.replaceChildren();
-    const pi = await startPi(next.workspace, provider, ui);
+    const pi: Pi = await startPi(next.workspace, provider, ui, (prompt) => {
+      conversation.replay(pi.agent.state.messages, pi.chalin);
+      promptField.fill(prompt);
+      refresh(pi).catch(report);
+    });
     project = next;
     remember("project", { ...project });
     byId("try", HTMLElement).hidden = project.workspace !== SAMPLE_PROJECT.workspace;

@@ -16,7 +16,12 @@ export interface Pi {
   use(provider: Provider): void;
 }
 
-export async function startPi(workspace: string, provider: Provider, ui: Ui): Promise<Pi> {
+export async function startPi(
+  workspace: string,
+  provider: Provider,
+  ui: Ui,
+  onRewind: (prompt: string) => void,
+): Promise<Pi> {
   const models = createModels();
   const agent = new Agent({
     initialState: { systemPrompt: SYSTEM_PROMPT },
@@ -28,6 +33,6 @@ export async function startPi(workspace: string, provider: Provider, ui: Ui): Pr
     agent.state.model = models.getModels()[0] ?? agent.state.model;
   };
   use(provider);
-  const chalin = await attachChalin(agent, { models, ui, workspace, ...MODULE });
+  const chalin = await attachChalin(agent, { models, ui, workspace, onRewind, ...MODULE });
   return { agent, chalin, use };
 }

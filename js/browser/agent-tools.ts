@@ -80,6 +80,10 @@ export class AgentTools {
     return { ...reply, content };
   }
 
+  asFileToolsRead(name: string, args: unknown): unknown {
+    return this.#isFileTool(name) ? withProjectPath(withPlainPath(args)) : args;
+  }
+
   /** The agent checks arguments synchronously and the core is in a worker, so the core mends them beforehand. */
   async mendCalls(reply: AssistantMessage, mend: (name: string, args: unknown) => Promise<unknown>): Promise<void> {
     this.#mended.clear();

@@ -5,11 +5,13 @@ import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runC
 import { keyOf } from "../core/models.ts";
 import type { CommandCall, CommandSpec, Completion, Digested, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
+import { WatchedCall } from "../core/watched-call.ts";
 import { conversation } from "./agent-messages.ts";
 import { AgentTools } from "./agent-tools.ts";
 import { LockHolder } from "./locks.ts";
 import { modelPorts } from "./models.ts";
 import { PrimaryAgent } from "./primary.ts";
+import { promptPorts } from "./prompts.ts";
 import type { RemoteCore } from "./remote-core.ts";
 import { sessionPorts } from "./session.ts";
 import { renderPrompt } from "./system-prompt.ts";
@@ -29,6 +31,7 @@ export interface Parts {
   ui: Ui;
   tools: AgentTool[];
   startWorker(): Worker;
+  onRewind?(prompt: string): void;
 }
 
 export class PageHost {
@@ -63,10 +66,15 @@ export class PageHost {
       (name, input, signal) => this.#call(name, input, signal ?? this.#interrupt.signal),
       this.#ui,
       this.#agentTools,
+      (tool) => this.#watched(tool),
     );
     this.#ports = {
       ...filePorts(workspace, this.#locks),
       ...sessionPorts(agent, workspace, ui),
+      ...promptPorts(agent, async (prompt) => {
+        await this.#primary.noticeReplacedMessages();
+        parts.onRewind?.(prompt);
+      }),
       ...modelPorts(agent, models, (reply) => this.#agentTools.withPlainPaths(reply)),
       ...this.#primaryPorts(),
       ...this.#ui.ports,
@@ -147,6 +155,27 @@ export class PageHost {
     this.#agentTools.detach();
   }
 
+  /** The same tool, whose calls the core sees just before and after they run. */
+  #watched(tool: AgentTool): AgentTool {
+    const execute: AgentTool["execute"] = async (id, args, ...rest) => {
+      const input = {
+        name: tool.name,
+        arguments: this.#agentTools.asFileToolsRead(tool.name, args),
+        isHarmless: false,
+      };
+      const call = new WatchedCall((own) => this.#parts.core.call("watchCall", input, { ...this.#ports, ...own }));
+      await call.released;
+      try {
+        const result = await tool.execute(id, args, ...rest);
+        call.end("ended");
+        return result;
+      } finally {
+        call.end("failed");
+      }
+    };
+    return { ...tool, execute };
+  }
+
   #commandIn(text: string): CommandCall | undefined {
     const [, name, rest = ""] = /^\/(\S+)\s*(.*)$/s.exec(text.trimStart()) ?? [];
     return name && this.commands.some((it) => it.name === name) ? { name, arguments: rest } : undefined;
@@ -156,7 +185,7 @@ export class PageHost {
     return runCall(this.#parts.core, name, input, { ports: () => this.#ports, signal });
   }
 
-  #primaryPorts(): PortGroup<"primary"> {
+  #primaryPorts(): Omit<PortGroup<"primary">, "primary.runCall"> {
     const { agent, models } = this.#parts;
     const { state } = agent;
     return {

@@ -27,6 +27,8 @@ export interface ChalinOptions {
   files?: Files;
   /** More tools for the agent and for steps. One with the name of a built-in tool replaces it. */
   tools?: AgentTool[];
+  /** `/chalin rewind` has cut `agent.state.messages` short. `prompt` is the first that went, for the page's editor. */
+  onRewind?(prompt: string): void;
   /** For a bundler that does not follow `new URL(…, import.meta.url)`. */
   workerUrl?: string | URL;
   wasmUrl?: string | URL;
@@ -51,7 +53,7 @@ export interface Chalin {
 }
 
 export async function attachChalin(agent: Agent, options: ChalinOptions): Promise<Chalin> {
-  const { models, ui = {}, tools = [], workspace: name = "default", workerUrl } = options;
+  const { models, ui = {}, tools = [], workspace: name = "default", workerUrl, onRewind } = options;
   const workspace = await openWorkspace(name, options.files);
   // Bundlers recognise these two expressions only as they are written here.
   const wasmUrl = new URL(options.wasmUrl ?? new URL("../../dist/chalin.wasm", import.meta.url), document.baseURI);
@@ -61,7 +63,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
       : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
   const core = new RemoteCore(startWorker());
-  const host = new PageHost({ agent, core, workspace, models, ui, tools, startWorker });
+  const host = new PageHost({ agent, core, workspace, models, ui, tools, startWorker, onRewind });
   try {
     await core.start(wasmUrl.href, workspace.isPersistent ? name : undefined);
     await host.start();

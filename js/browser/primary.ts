@@ -1,6 +1,6 @@
 // Follows the primary agent through its hooks, which makes every way to prompt it the same: each run
 // gets the core's tools, layers and recall, and the core hears of each turn.
-import type { Agent, AgentEvent, AgentMessage, PrepareRequest } from "@earendil-works/pi-agent-core";
+import type { Agent, AgentEvent, AgentMessage, AgentTool, PrepareRequest } from "@earendil-works/pi-agent-core";
 import { type Tool, toToolDeclaration } from "@earendil-works/pi-ai";
 import type { CallInput, CallOutput } from "../core/calls.ts";
 import { finishedCalls } from "../core/messages.ts";
@@ -22,6 +22,9 @@ export class PrimaryAgent {
   readonly #call: Call;
   readonly #ui: PageUi;
   readonly #agentTools: AgentTools;
+  readonly #watched: (tool: AgentTool) => AgentTool;
+  /** The tools that `#watched` has made, which the next request's context has again. */
+  readonly #wrappers = new WeakSet<AgentTool>();
   /** Posts wait while the agent works, since nothing may come between a tool call and its result. */
   #waiting: Post[] = [];
   /** Set from the start of a run until its first request. */
@@ -34,11 +37,12 @@ export class PrimaryAgent {
   #lastEntry: object | undefined;
   #unhook: (() => void) | undefined;
 
-  constructor(agent: Agent, call: Call, ui: PageUi, agentTools: AgentTools) {
+  constructor(agent: Agent, call: Call, ui: PageUi, agentTools: AgentTools, watched: (tool: AgentTool) => AgentTool) {
     this.#agent = agent;
     this.#call = call;
     this.#ui = ui;
     this.#agentTools = agentTools;
+    this.#watched = watched;
     this.#lastEntry = entriesIn(agent.state.messages).at(-1);
   }
 
@@ -52,7 +56,9 @@ export class PrimaryAgent {
       // The agent runs only the tools of the request, so this limits its calls too.
       const tools = await this.#allowed(update.context.tools ?? [], signal);
       this.#tools = tools.map(toToolDeclaration);
-      return { ...update, context: { ...update.context, tools } };
+      const watched = tools.map((tool) => (this.#wrappers.has(tool) ? tool : this.#watched(tool)));
+      for (const tool of watched) this.#wrappers.add(tool);
+      return { ...update, context: { ...update.context, tools: watched } };
     };
     agent.transformContext = async (messages, signal) =>
       this.#withLayers((await transformContext?.(forModel(messages), signal)) ?? forModel(messages));

@@ -17,7 +17,7 @@ export function sessionPorts(
   { state }: Agent,
   workspace: Workspace,
   ui: Ui,
-): Omit<PortGroup<"session">, "session.post" | "session.addEntry"> {
+): Omit<PortGroup<"session">, "session.post" | "session.addEntry" | "session.prompts" | "session.goBack"> {
   const process = { machine: "browser", pid: 1 + Math.floor(Math.random() * 2 ** 30) };
   const hasUi = ui["ui.ask"] !== undefined;
   const facts: Facts = {

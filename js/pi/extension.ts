@@ -11,6 +11,7 @@ import type { Manifest, PromptMessage } from "../core/protocol.ts";
 import { Runtime } from "../core/runtime.ts";
 import { type CallName, messageOf, type Ports } from "../core/types.ts";
 import { registerCards, showCard } from "./cards.ts";
+import { watchChanges } from "./checkpoints.ts";
 import { databasePorts } from "./database.ts";
 import { Dispatch } from "./dispatch.ts";
 import { filePorts } from "./files.ts";
@@ -106,7 +107,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     ctx: ExtensionContext,
     progress: Ports["ui.progress"] = () => {},
     scope: CallScope = {},
-  ): Omit<Ports, "calls.detach"> {
+  ): Omit<Ports, "calls.detach" | "primary.runCall"> {
     return {
       ...systemPorts,
       ...webPorts,
@@ -179,6 +180,8 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   });
 
   pi.on("session_tree", async (_event, ctx) => void (await runtime.call("branchChange", null, ports(ctx))));
+
+  watchChanges(pi, { runtime, ports, isWithinOwnCall: toolLimits.isWithinOwnCall });
 
   pi.on("before_agent_start", async (event, ctx) => {
     const options = event.systemPromptOptions;

@@ -10,7 +10,11 @@ import type { RenderPrompt, Thinking } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
 import type { ToolRegistry } from "./lent-tools.ts";
 
-export function primaryPorts(pi: ExtensionAPI, registry: ToolRegistry, ctx: ExtensionContext): PortGroup<"primary"> {
+export function primaryPorts(
+  pi: ExtensionAPI,
+  registry: ToolRegistry,
+  ctx: ExtensionContext,
+): Omit<PortGroup<"primary">, "primary.runCall"> {
   return {
     ...renderPort(ctx),
     "primary.isBusy": () => !ctx.isIdle(),

@@ -14,6 +14,7 @@ import {
 import { finishedCalls, latestPictures, sessionMessages } from "../core/messages.ts";
 import type { ContextFile, JsonValue, Manifest, Registration, Skill, TurnEnd } from "../core/protocol.ts";
 import type { PortGroup, Ports } from "../core/types.ts";
+import { promptPorts, userTextOf } from "./checkpoints.ts";
 import { resolve } from "./files.ts";
 import { currentSystem, machine } from "./system.ts";
 import { printResult } from "./ui.ts";
@@ -37,6 +38,7 @@ export function sessionPorts(
   notes: SessionNotes,
 ): PortGroup<"session"> {
   return {
+    ...promptPorts(ctx),
     "session.variables": readVariables,
     "session.allVariables": () => present(Object.keys(process.env), (name) => process.env[name]),
     "session.facts": () => ({
@@ -127,11 +129,8 @@ function latestUserMessage(ctx: ExtensionContext): string {
     entry;
     entry = ctx.sessionManager.getEntry(entry.parentId ?? "")
   ) {
-    if (entry.type !== "message" || entry.message.role !== "user") continue;
-    const { content } = entry.message;
-    return typeof content === "string"
-      ? content
-      : content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+    const text = userTextOf(entry);
+    if (text !== undefined) return text;
   }
   return "";
 }

@@ -12,6 +12,7 @@ const BENCHMARKS = [
   "worktrees",
   "dependencies",
   "discovery",
+  "checkpoints",
 ];
 const wanted = process.argv.slice(2);
 

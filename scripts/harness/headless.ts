@@ -1,5 +1,6 @@
 // The module on real files, without Pi: for evaluators, benchmarks and tests that need many processes.
 import { tmpdir } from "node:os";
+import type { CallInput, CallOutput } from "../../js/core/calls.ts";
 import type { JsonValue, ToolResult } from "../../js/core/protocol.ts";
 import { Runtime } from "../../js/core/runtime.ts";
 import type { CallName, Ports } from "../../js/core/types.ts";
@@ -16,6 +17,8 @@ export interface Headless {
   command(args: string): Promise<string>;
   /** The memory that a prompt recalls. */
   prompt(text: string): Promise<string | undefined>;
+  /** Makes any call of the core, with these ports beside the others. */
+  call<Name extends CallName>(name: Name, input: CallInput<Name>, more?: Partial<Ports>): Promise<CallOutput<Name>>;
   /** Waits for the work that was started in the background. */
   settle(): Promise<void>;
   close(): Promise<void>;
@@ -68,6 +71,7 @@ export async function headless(
     },
     prompt: async (prompt) =>
       (await runtime.call("promptStart", { prompt, forcedPrompt: null }, ports)).message?.content,
+    call: (name, input, more) => runtime.call(name, input, { ...ports, ...more }),
     settle: async () => void (await Promise.all(background.splice(0))),
     close: () => runtime.close(),
     stopTimers() {

@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../harness/sandbox.ts";
 import { toSvg } from "./render.ts";
-import { openSampleSession, PROMPT } from "./sample-session.ts";
+import { openSampleSession, PROMPT, SMALL_REQUESTS } from "./sample-session.ts";
 
-const FOR_README = ["approval", "activity", "memory"];
+const FOR_README = ["approval", "activity", "memory", "rewind"];
 const FOOTER_ROWS = 2;
 const [folder] = process.argv.slice(2);
 
@@ -60,6 +60,15 @@ async function tour(columns: number, rows: number, theme: "dark" | "light"): Pro
       await back("Routing is on");
       await visit(name, key, wanted);
     }
+    await back("Routing is on");
+    terminal.press("Escape");
+    await terminal.waitUntilGone("Routing is on");
+    for (const [prompt, { answer }] of Object.entries(SMALL_REQUESTS)) {
+      terminal.submit(prompt);
+      await terminal.waitFor(answer);
+    }
+    terminal.submit("/chalin rewind");
+    await shoot("rewind", /Rewind.*@@/s);
   } finally {
     await close();
   }

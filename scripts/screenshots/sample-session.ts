@@ -1,6 +1,6 @@
 // A small project in real Pi, with something in every panel. Its model is scripted: it routes PROMPT,
 // and answers `CALL ["tool", {}]` with that call.
-import { type Reply, type Seen, startModelServer } from "../harness/model-server.ts";
+import { type Reply, type Seen, startModelServer, textOf } from "../harness/model-server.ts";
 import { Sandbox, WINDOWS } from "../harness/sandbox.ts";
 import { Terminal, type TerminalOptions } from "../harness/terminal.ts";
 
@@ -36,6 +36,24 @@ const HANDOFFS: Record<string, string> = {
   check: "The fix holds for odd and even lengths.\nVerdict: approve\nStep: done",
 };
 
+/** What the primary agent does by itself. */
+export const SMALL_REQUESTS: Record<string, { calls: Reply["calls"]; answer: string }> = {
+  "Add a mean() beside it": {
+    calls: [
+      [
+        "write",
+        { path: "src/mean.js", content: "export const mean = (all) => all.reduce((a, b) => a + b) / all.length;\n" },
+      ],
+    ],
+    answer: "It is in src/mean.js.",
+  },
+  "Which of them suits salaries?": { calls: [], answer: "The median." },
+  "Call the values samples everywhere": {
+    calls: [["bash", { command: "sed -i 's/values/samples/g' src/stats.js" }]],
+    answer: "They are samples now.",
+  },
+};
+
 const PENDING = [
   { category: "decision", content: "Statistics never change the array that they are given", evidence: "src/stats.js" },
   { category: "decision", content: "Releases are cut from main on Mondays" },
@@ -55,6 +73,11 @@ const FEATURE = {
   validationContracts: [{ id: "tests", title: "The tests pass", commands: ["npm test"] }],
 };
 
+const lastPrompt = ({ messages }: Seen): string =>
+  textOf(
+    messages.findLast((message) => message.role === "user" && textOf(message) in SMALL_REQUESTS) ?? { role: "user" },
+  );
+
 export interface SampleSession {
   terminal: Terminal;
   sandbox: Sandbox;
@@ -72,6 +95,8 @@ export async function openSampleSession(options: TerminalOptions = {}): Promise<
       const route = { task: PROMPT, topology: "dag", steps: STEPS, background: true };
       const remember = PENDING.map((record): [string, object] => ["chalin_memory_write", record]);
       if (request.last.startsWith("CALL ")) return { calls: [JSON.parse(request.last.slice("CALL ".length))] };
+      const small = SMALL_REQUESTS[lastPrompt(request)];
+      if (small) return request.turn === 0 && small.calls?.length ? { calls: small.calls } : { text: small.answer };
       if (request.turn > 0 || request.last !== PROMPT) return { text: "The team is on it." };
       return { calls: [...remember, ["chalin_route", route]] };
     }

@@ -20,6 +20,7 @@ use super::pure::{
 use crate::base::json;
 use crate::features::advisors::surface::{InputOutcome, UserInput, consult_in_background, on_turn_end};
 use crate::features::advisors::triggers::TurnEnd;
+use crate::features::checkpoints::surface::{Destination, PrimaryCall, on_navigation, watch_call};
 use crate::features::discovery::find::{self, FileSearch, FoundFile};
 use crate::features::memory::surface::{embed_memory, keep_engram_up};
 use crate::features::prompts::surface::{RunStart, on_run_start, refused_tools, withdraw_tools};
@@ -67,11 +68,13 @@ calls! {
     "sessionStart": on_session_start(Option<SessionStart>) -> (),
     "sessionEnd": on_session_end(()) -> (),
     "branchChange": on_branch_change(()) -> (),
+    "navigation": on_navigation(Destination) -> (),
     "promptStart": on_prompt_start(PromptStart) -> PromptAdditions,
     "runStart": on_run_start(RunStart) -> Option<String>,
     "refusedTools": refused_tools(Vec<String>) -> BTreeMap<String, String>,
     "withdrawTools": withdraw_tools(()) -> (),
     "input": on_input(UserInput) -> InputOutcome,
+    "watchCall": watch_call(PrimaryCall) -> (),
     "turnEnd": on_turn_end(TurnEnd) -> (),
     "settling": on_settling(Settling) -> bool,
     "runInBackground": run_in_background(()) -> (),

@@ -21,6 +21,7 @@ use std::rc::Rc;
 use crate::features::advisors::surface::AdvisorsFeature;
 use crate::features::agents::surface::AgentsFeature;
 use crate::features::artifacts::surface::ArtifactsFeature;
+use crate::features::checkpoints::surface::CheckpointsFeature;
 use crate::features::memory::surface::MemoryFeature;
 use crate::features::prompts::surface::PromptsFeature;
 use crate::features::routes::surface::RoutesFeature;
@@ -33,6 +34,7 @@ fn features() -> Vec<Box<dyn Feature>> {
         Box::new(chalin::Overview),
         Box::<AgentsFeature>::default(),
         Box::<RoutesFeature>::default(),
+        Box::<CheckpointsFeature>::default(),
         Box::<MemoryFeature>::default(),
         Box::<ArtifactsFeature>::default(),
         Box::new(WebFeature),

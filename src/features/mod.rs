@@ -18,6 +18,8 @@ pub(crate) mod discovery;
 
 pub mod routes;
 
+pub(crate) mod checkpoints;
+
 pub(crate) mod advisors;
 
 pub(crate) mod prompts;

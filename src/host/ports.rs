@@ -71,10 +71,13 @@ ports! {
     "session.inventory": session::GetInventory => Vec<session::Registration>,
     "session.entries": session::GetEntries => Vec<serde_json::Value>,
     "session.addEntry": session::AddEntry => (),
+    "session.prompts": session::GetPrompts => Vec<session::SessionPrompt>,
+    "session.goBack": session::GoBack => bool,
     "session.post": session::Post => (),
 
     "primary.configure": primary::Configure => primary::Primary,
     "primary.isBusy": primary::IsBusy => bool,
+    "primary.runCall": primary::RunCall => primary::CallNews,
     "primary.waitUntilIdle": primary::WaitUntilIdle => (),
     "primary.renderPrompt": primary::RenderPrompt => String,
 

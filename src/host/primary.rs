@@ -40,6 +40,21 @@ pub struct Primary {
     pub branch_thinking: Thinking,
 }
 
+/// Lets the primary agent's call go on that the call `watchCall` is about. Asked again after `waited`.
+#[derive(Serialize, TS)]
+pub struct RunCall;
+
+crate::named_enum! {
+    pub enum CallNews {
+        /// A dialog has just closed, and the call is not known to have begun. It may have waited for an answer.
+        Waited = "waited",
+        Ended = "ended",
+        /// It has run, and has ended with an error.
+        Failed = "failed",
+        NotRun = "notRun",
+    }
+}
+
 /// Whether the primary agent is at work.
 #[derive(Serialize, TS)]
 pub struct IsBusy;

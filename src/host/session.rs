@@ -234,6 +234,34 @@ pub struct GetEntries {
     pub since_last_reply: bool,
 }
 
+/// The user's messages, and the custom entries of one type, oldest first.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct GetPrompts {
+    /// The data of such an entry has its `text`.
+    pub custom_type: &'static str,
+    /// Whether only the last of the current branch is wanted, and not those of all branches.
+    pub only_latest: bool,
+}
+
+#[derive(Clone, Default, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionPrompt {
+    /// Letters and digits. It stays the same in a fork and after a restart.
+    pub id: String,
+    /// When it joined the conversation, in milliseconds since 1970.
+    pub at: u64,
+    pub text: String,
+    pub is_entry: bool,
+    pub is_on_branch: bool,
+}
+
+/// Takes the conversation back to just before a prompt, and gives the user its text. False if something has prevented that.
+#[derive(Serialize, TS)]
+pub struct GoBack {
+    pub id: String,
+}
+
 /// Saves data on the current branch, where no model sees it.
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]

@@ -125,7 +125,7 @@ impl Reach {
     }
 
     /// Of another extension's tool, only the arguments are known.
-    pub(super) fn of_arguments(arguments: &serde_json::Value) -> Self {
+    pub fn of_arguments(arguments: &serde_json::Value) -> Self {
         Self { scripts: vec![arguments.to_string()], ..Self::default() }
     }
 }

@@ -8,7 +8,6 @@ use super::changes::{Change, Changes};
 use super::git::Failure;
 use super::merge::Outcome;
 use super::patch::{Patch, Patches, Version};
-use super::store::mark_of;
 use crate::base::{path, sha256};
 use crate::host::files::{Contents, Read, Remove, WriteMode};
 use crate::host::{Host, HostErrorKind};
@@ -23,12 +22,13 @@ const MOST_LINES_COMPARED: usize = 10_000;
 pub(super) struct Copies<'a> {
     host: &'a Host,
     layout: &'a Layout,
+    workspace: &'a Workspace<'a>,
 }
 
 impl Workspace<'_> {
     /// The store of plain copies. Nothing where git keeps the versions.
     pub(super) fn copies(&self) -> Option<Copies<'_>> {
-        self.layout.facts.lacks_processes.then_some(Copies { host: self.host, layout: self.layout })
+        self.layout.facts.lacks_processes.then_some(Copies { host: self.host, layout: self.layout, workspace: self })
     }
 }
 
@@ -46,7 +46,7 @@ fn is_comparable(before: &str, after: &str) -> bool {
 
 impl Copies<'_> {
     /// A file's exact contents. Nothing for a missing file.
-    async fn read(&self, file: &str) -> Result<Option<String>, Failure> {
+    pub async fn read(&self, file: &str) -> Result<Option<String>, Failure> {
         let name = self.layout.display(file);
         match self.host.request(Read { path: file.into(), max_bytes: MAX_BYTES }).await {
             Ok(Contents::Text(text)) => Ok(Some(text)),
@@ -63,13 +63,11 @@ impl Copies<'_> {
         path::join(&self.layout.cache_folder(), name)
     }
 
-    async fn keep(&self, text: Option<&str>) -> Result<Version, Failure> {
+    pub async fn keep(&self, text: Option<&str>) -> Result<Version, Failure> {
         let Some(text) = text else { return Ok(None) };
         let id = sha256(text);
         self.host.write(&self.in_cache(&format!("copies/{id}")), text.into(), WriteMode::Replace).await?;
-        self.host
-            .write(&self.in_cache(&format!("roots/{}", mark_of(self.layout))), String::new(), WriteMode::Append)
-            .await?;
+        self.workspace.mark_store_as_used().await?;
         Ok(Some(format!("{KIND}{id}")))
     }
 

@@ -11,7 +11,7 @@ use crate::host::Host;
 use crate::host::files::{Entry, EntryKind, Stat};
 use crate::kernel::layout::{Layout, STATE_FOLDER};
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 64 << 20;
 pub(super) const MAX_UNTRACKED_BYTES: u64 = 512 << 20;
 const MAX_IGNORED_BYTES: u64 = 256 << 20;
 /// The most entries that are looked at in one ignored folder, and in all of them.
@@ -19,7 +19,7 @@ const MAX_FOLDER_ENTRIES: usize = 2_000;
 const MAX_ENTRIES: usize = 10_000;
 
 /// Paths are relative to the tree.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Coverage {
     pub kept_ignored: BTreeSet<String>,
     /// Files and folders that are too large, each with a stamp that changes with it.
@@ -30,7 +30,7 @@ pub struct Coverage {
     pub passed_over: BTreeSet<String>,
 }
 
-type Files = Vec<(String, Entry)>;
+pub(super) type Files = Vec<(String, Entry)>;
 
 impl Coverage {
     /// Takes the untracked files that are too large out of the listing.
@@ -112,7 +112,7 @@ impl Coverage {
     }
 
     /// The smallest come first, since that keeps the most files.
-    fn keep_smallest(&mut self, mut files: Files, mut room: u64) -> BTreeSet<String> {
+    pub(super) fn keep_smallest(&mut self, mut files: Files, mut room: u64) -> BTreeSet<String> {
         let size = |entry: &Entry| if entry.is_link { 0 } else { entry.size };
         files.retain(|(_, entry)| entry.is_link || entry.kind == EntryKind::File);
         files.sort_by_key(|(_, entry)| size(entry));
@@ -135,11 +135,11 @@ impl Coverage {
     }
 }
 
-fn stamp(entry: &Entry) -> String {
+pub(super) fn stamp(entry: &Entry) -> String {
     format!("{} {}", entry.size, entry.changed_at)
 }
 
-async fn entries<'a>(
+pub(super) async fn entries<'a>(
     host: &Host,
     tree: &str,
     names: impl Iterator<Item = &'a String> + Clone,

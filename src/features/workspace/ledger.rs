@@ -1,9 +1,12 @@
 //! Which of a run's changes are in the tree and which are undone, and how to get from one to the other. Pure.
 
+mod timeline;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::timeline::{JointReversal, Turnover, joint_patches, joint_reversal};
 use super::patch::{Patch, Patches, Version, content_id};
 use super::relocation::Relocation;
 use crate::base::path;
@@ -22,7 +25,7 @@ pub struct Piece {
 }
 
 /// What one undo is about. A stored format.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Part {
     pub pieces: BTreeSet<Piece>,
@@ -30,12 +33,26 @@ pub struct Part {
     /// The attempt whose work takes the place of `pieces`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub swaps_in: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joint: Option<Joint>,
+}
+
+/// One change of the tree that is recorded in several ledgers. Only one of them has its patch. A stored format.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Joint {
+    pub id: u64,
+    /// How many parts it has, in all ledgers.
+    pub parts: usize,
 }
 
 #[derive(Clone, Default)]
 pub struct Ledger {
-    /// The patches in the order in which they were seen, each with its step and whether it is pinned on that step.
-    changes: Vec<(usize, bool, Patch)>,
+    /// The time that what is added next gets.
+    pub now: u64,
+    /// In the order in which they were seen.
+    changes: Vec<Seen>,
+    /// Every undo and redo, with its time.
+    turns: Vec<(u64, Part)>,
     /// The ignored files that go along with each step's changes.
     relocations: BTreeMap<usize, Vec<Relocation>>,
     /// The undos that are in force, the oldest first.
@@ -49,7 +66,18 @@ pub struct Ledger {
 }
 
 #[derive(Clone)]
+struct Seen {
+    at: u64,
+    step: usize,
+    /// Whether it is known to be the step's work.
+    pinned: bool,
+    patch: Patch,
+}
+
+#[derive(Clone, Default)]
 struct Undo {
+    at: u64,
+    joint: Option<Joint>,
     pieces: BTreeSet<Piece>,
     /// What the undo did to the tree. Nothing once a part of it has been redone.
     patch: Option<Patch>,
@@ -66,12 +94,13 @@ pub struct Reversal {
 
 impl Ledger {
     pub fn add(&mut self, step: usize, pinned: bool, patch: &Patch) {
-        self.changes.push((step, pinned, patch.clone()));
+        self.changes.push(Seen { at: self.now, step, pinned, patch: patch.clone() });
     }
 
     /// Drops a step's own changes, once the run itself has taken them out of the tree.
     pub fn forget(&mut self, at: usize) {
-        self.changes.retain(|(step, pinned, _)| *step != at || !pinned);
+        self.changes.retain(|seen| seen.step != at || !seen.pinned);
+        self.turns.iter_mut().for_each(|(_, part)| part.pieces.retain(|piece| piece.step != at || !piece.pinned));
         let own = self.undone().into_iter().filter(|piece| piece.step == at && piece.pinned).collect();
         self.cease_to_count_as_undone(&own);
     }
@@ -79,7 +108,9 @@ impl Ledger {
     /// For changes that were never made in the tree. Applying them is bringing them back.
     pub fn hold_all(&mut self) {
         self.held = self.pieces().into_iter().filter(|piece| piece.pinned).collect();
-        self.undos = Vec::from_iter((!self.held.is_empty()).then(|| Undo { pieces: self.held.clone(), patch: None }));
+        let undo = Undo { pieces: self.held.clone(), ..Undo::default() };
+        self.undos = Vec::from_iter((!self.held.is_empty()).then_some(undo));
+        self.turns = vec![(0, Part { pieces: self.held.clone(), ..Part::default() })];
     }
 
     pub fn hold_what_is_undone(&mut self) {
@@ -105,7 +136,7 @@ impl Ledger {
 
     /// What seemed to appear in a relocated folder is the user's, and only moves back with it.
     pub fn set_relocations(&mut self, at: usize, relocations: &[Relocation]) {
-        for (_, _, patch) in self.changes.iter_mut().filter(|(step, pinned, _)| *step == at && !pinned) {
+        for Seen { patch, .. } in self.changes.iter_mut().filter(|seen| seen.step == at && !seen.pinned) {
             let is_relocated = |file: &str| relocations.iter().any(|it| path::is_within(&it.to, file));
             patch.0.retain(|file, (before, _)| before.is_some() || !is_relocated(file));
         }
@@ -138,17 +169,15 @@ impl Ledger {
 
     pub fn note_undone(&mut self, patch: &Patch, part: Option<&Part>) {
         let whole = || match self.undos.is_empty() {
-            true => Part {
-                pieces: self.pieces().into_iter().filter(|it| it.pinned).collect(),
-                brings_back: false,
-                swaps_in: None,
-            },
-            false => Part { pieces: self.undone(), brings_back: true, swaps_in: None },
+            true => Part { pieces: self.pieces().into_iter().filter(|it| it.pinned).collect(), ..Part::default() },
+            false => Part { pieces: self.undone(), brings_back: true, ..Part::default() },
         };
-        let Part { pieces, brings_back, .. } = part.cloned().unwrap_or_else(whole);
+        let part = part.cloned().unwrap_or_else(whole);
+        self.turns.push((self.now, part.clone()));
+        let Part { pieces, brings_back, joint, .. } = part;
         self.begun = None;
         if !brings_back {
-            return self.undos.push(Undo { pieces, patch: Some(patch.clone()) });
+            return self.undos.push(Undo { at: self.now, joint, pieces, patch: Some(patch.clone()) });
         }
         self.cease_to_count_as_undone(&pieces);
     }
@@ -166,7 +195,7 @@ impl Ledger {
     /// Every piece that made a difference.
     pub fn pieces(&self) -> BTreeSet<Piece> {
         let mut by_author: BTreeMap<(usize, bool), Patches> = BTreeMap::new();
-        for (step, pinned, patch) in &self.changes {
+        for Seen { step, pinned, patch, .. } in &self.changes {
             by_author.entry((*step, *pinned)).or_default().add(patch);
         }
         let pieces = by_author.iter().flat_map(|(&(step, pinned), patches)| {
@@ -193,7 +222,7 @@ impl Ledger {
 
     pub fn patches_of(&self, is_wanted: impl Fn(&Piece) -> bool) -> Patches {
         let mut patches = Patches::default();
-        for &(step, pinned, ref patch) in &self.changes {
+        for &Seen { step, pinned, ref patch, .. } in &self.changes {
             let mut part = patch.clone();
             part.0.retain(|file, _| is_wanted(&Piece { file: file.clone(), step, pinned }));
             patches.add(&part);
@@ -206,19 +235,19 @@ impl Ledger {
         let undone = self.undone();
         let in_tree: BTreeSet<Piece> = wanted.difference(&undone).cloned().collect();
         if in_tree.is_empty() {
-            let part = Part { pieces: wanted.clone(), brings_back: true, swaps_in: None };
+            let part = Part { pieces: wanted.clone(), brings_back: true, ..Part::default() };
             return Reversal { patches: self.undoings_of(wanted), part, only_copies: Vec::new() };
         }
         let (pieces, only_copies) = self.with_moves_whole(in_tree, &undone);
         let patches = self.patches_of(|piece| pieces.contains(piece));
-        Reversal { part: Part { pieces, brings_back: false, swaps_in: None }, patches, only_copies }
+        Reversal { part: Part { pieces, ..Part::default() }, patches, only_copies }
     }
 
     /// Takes the work of the attempt `winner` out of the tree, as far as it is there, and puts `work` in its place.
     pub fn swap(&self, winner: usize, attempt: usize, work: &Patches) -> Reversal {
         let in_tree =
             self.pieces().difference(&self.undone()).filter(|it| it.pinned && it.step == winner).cloned().collect();
-        let part = Part { pieces: in_tree, brings_back: false, swaps_in: Some(attempt) };
+        let part = Part { pieces: in_tree, swaps_in: Some(attempt), ..Part::default() };
         let patches = work.reversed().followed_by(&self.patches_of(|piece| part.pieces.contains(piece)));
         Reversal { part, patches, only_copies: Vec::new() }
     }
@@ -228,7 +257,9 @@ impl Ledger {
         let mut patches = Patches::default();
         for undo in &self.undos {
             match &undo.patch {
-                Some(patch) if undo.pieces.is_subset(wanted) => patches.add(patch),
+                Some(patch) if undo.pieces.is_subset(wanted) && undo.joint.is_none_or(|it| it.parts == 1) => {
+                    patches.add(patch)
+                }
                 _ => {
                     let own = self.patches_of(|piece| undo.pieces.contains(piece) && wanted.contains(piece));
                     own.each().iter().rev().for_each(|patch| patches.add(&patch.reversed()));
@@ -245,7 +276,7 @@ impl Ledger {
         undone: &BTreeSet<Piece>,
     ) -> (BTreeSet<Piece>, Vec<String>) {
         let each_change = || {
-            self.changes.iter().flat_map(|&(step, pinned, ref patch)| {
+            self.changes.iter().flat_map(|&Seen { step, pinned, ref patch, .. }| {
                 patch.0.iter().map(move |(file, versions)| (Piece { file: file.clone(), step, pinned }, versions))
             })
         };
@@ -287,7 +318,7 @@ impl Ledger {
     /// A file that was moved and edited at once matches no deleted content. A deleted file of its kind counts instead.
     fn possible_sources<'a>(&'a self, pieces: &'a BTreeSet<Piece>) -> impl Iterator<Item = Piece> + 'a {
         let kind = |file: &'a str| file.rsplit_once('.').map_or("", |(_, ending)| ending);
-        self.changes.iter().flat_map(move |&(step, pinned, ref patch)| {
+        self.changes.iter().flat_map(move |&Seen { step, pinned, ref patch, .. }| {
             let piece = move |file: &String| Piece { file: file.clone(), step, pinned };
             let ids = |side: fn(&(Version, Version)) -> Option<&str>| {
                 patch.0.values().filter_map(side).collect::<BTreeSet<_>>()

@@ -62,7 +62,7 @@ impl Workspace<'_> {
         }
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
-        let now = self.versions_now(&store, begun).await?;
+        let now = self.versions_now(&store, begun.paths().collect()).await?;
         let entries = index.stat(begun.paths()).await?;
         let mut ours = Patch::default();
         let mut rest = Patch::default();
@@ -87,16 +87,16 @@ impl Workspace<'_> {
 
     /// The part of a change that was begun, and that the tree has now.
     pub async fn part_made(&self, begun: &Patch) -> Result<Patch, Failure> {
-        let now = self.versions_now(&*self.store().await?, begun).await?;
+        let now = self.versions_now(&*self.store().await?, begun.paths().collect()).await?;
         let mut made = begun.clone();
         made.0.retain(|file, (_, after)| now.get(file) == after.as_ref());
         Ok(made)
     }
 
-    async fn versions_now(&self, store: &Store, of: &Patch) -> Result<Versions, Failure> {
+    pub(super) async fn versions_now(&self, store: &Store, files: Vec<&str>) -> Result<Versions, Failure> {
         let name = store.scratch_name();
         let index = store.index(&self.layout.tree, &name);
-        let now = async { index.read(of.paths().collect()).await.and(index.versions().await) }.await;
+        let now = async { index.read(files).await.and(index.versions().await) }.await;
         store.forget(&name).await;
         now
     }
@@ -152,6 +152,41 @@ impl Workspace<'_> {
         }
     }
 
+    /// Like `revert`, but reads the whole tree only if the patches' own files do not settle it.
+    pub async fn revert_in_any_tree(
+        &self,
+        patches: &Patches,
+        announce: Announce<'_>,
+    ) -> Result<Outcome<Vec<String>>, Failure> {
+        if self.copies().is_some() {
+            return self.revert(patches, announce).await;
+        }
+        let store = self.store().await?;
+        let name = store.scratch_name();
+        let index = store.index(&self.layout.tree, &name);
+        let outcome = async {
+            index.read(patches.paths().collect()).await?;
+            let now = index.write_tree().await?;
+            let tree = match store.replay(&now, patches.reversed().each()).await? {
+                Ok(tree) => tree,
+                Err(clashes) => return Ok(Outcome::Conflict(clashes)),
+            };
+            match blocked(&index, &store.compare(&now, &tree).await?).await? {
+                Some(place) => Ok(Outcome::Conflict(vec![place])),
+                None => self.apply(&store, &index, &Listing::default(), [&now, &tree], announce).await,
+            }
+        };
+        let outcome = outcome.await;
+        store.forget(&name).await;
+        match outcome {
+            // A file may have been renamed since, or may take the place of a folder.
+            Ok(Outcome::Conflict(_)) if self.layout.in_git && !self.holds_home() => {
+                self.revert(patches, announce).await
+            }
+            outcome => outcome,
+        }
+    }
+
     /// Where nobody else has touched the patch's files, merging is applying it, and the rest of the
     /// tree need not be read.
     async fn apply_if_untouched<T>(
@@ -183,7 +218,7 @@ impl Workspace<'_> {
         announce: Announce<'_>,
     ) -> Result<Outcome<T>, Failure> {
         let applied = store.apply(index, listing, [from, to], announce).await?;
-        applied.iter().for_each(|patch| self.shared.watch.borrow_mut().take_note(patch));
+        applied.iter().for_each(|patch| self.shared.take_note(patch));
         Ok(applied.map_or_else(Outcome::Unchecked, Outcome::Applied))
     }
 }

@@ -8,20 +8,24 @@
 mod apply;
 mod attribution;
 pub mod changes;
+pub mod checkpoint_files;
 mod comparison;
 mod contents;
 mod copies;
 mod coverage;
 mod git;
+pub mod glance;
 mod health;
 mod holding;
 pub mod ledger;
 mod listing;
+mod lookout;
 mod losses;
 pub mod merge;
 pub mod objects;
 pub mod patch;
 mod preparation;
+pub mod primary;
 mod protected;
 mod rebuilt;
 mod relink;
@@ -34,6 +38,7 @@ pub mod tracker;
 mod trees;
 mod trials;
 mod turns;
+mod walker;
 mod watch;
 pub mod worktree;
 
@@ -52,7 +57,8 @@ pub use self::turns::{Turn, Turns};
 pub use self::watch::Findings;
 use crate::base::path;
 use crate::host::Host;
-use crate::kernel::layout::{Layout, StateError};
+use crate::host::files::WriteMode;
+use crate::kernel::layout::{Layout, STATE_FOLDER, StateError};
 
 /// What all the runs of one Pi share.
 #[derive(Default)]
@@ -63,6 +69,17 @@ pub struct Shared {
     watch: RefCell<watch::Watch>,
     /// Git's own bookkeeping of worktrees is not safe for two changes at once.
     registering: Mutex<()>,
+    lookout: lookout::Lookout,
+    /// The cache folder whose store is known to be set up, and whether that was for a checkout.
+    opened: RefCell<Option<(String, bool)>>,
+}
+
+impl Shared {
+    /// Tells those who watch commands of a change whose author is known.
+    fn take_note(&self, patch: &Patch) {
+        self.watch.borrow_mut().take_note(patch);
+        self.lookout.watch.borrow_mut().take_note(patch);
+    }
 }
 
 /// The main tree, for one run or command.
@@ -78,6 +95,8 @@ pub struct Workspace<'a> {
     users_stash: OnceCell<String>,
     /// The id of the git tree that stands in for the main tree while a run's changes are held.
     held: RefCell<Option<String>>,
+    /// Whether it serves a run. Otherwise it leaves no trace in the project, and does not count as a user of the store.
+    is_for_run: bool,
 }
 
 impl<'a> Workspace<'a> {
@@ -91,7 +110,12 @@ impl<'a> Workspace<'a> {
             users_stash: OnceCell::new(),
             held: RefCell::default(),
             opened_at: host.now(),
+            is_for_run: true,
         }
+    }
+
+    pub fn for_checkpoints(host: &'a Host, layout: &'a Layout, shared: &'a Shared) -> Self {
+        Self { is_for_run: false, ..Self::new(host, layout, shared) }
     }
 
     /// Opened on first use, so that a run that only reads starts no process.
@@ -100,8 +124,29 @@ impl<'a> Workspace<'a> {
         let mut store = self.store.lock().await;
         match &*store {
             Some(opened) => opened.clone(),
-            None => store.insert(Store::open(self.host, self.layout, &self.shared.index).await.map(Rc::new)).clone(),
+            None => store.insert(self.open_store().await.map(Rc::new)).clone(),
         }
+    }
+
+    async fn open_store(&self) -> Result<Store, Failure> {
+        let store = Store::in_cache(self.host, self.layout).await?;
+        let place = Some((store.folder.clone(), self.layout.in_git));
+        // Setting it up starts git, which is too slow for each of the primary agent's calls.
+        if self.is_for_run || *self.shared.opened.borrow() != place || !store.exists().await? {
+            store.set_up(self.layout, &self.shared.index).await?;
+            self.shared.opened.replace(place);
+        }
+        self.mark_store_as_used().await?;
+        Ok(store)
+    }
+
+    /// Whoever prunes the store must find the runs that need it.
+    async fn mark_store_as_used(&self) -> Result<(), Failure> {
+        if self.is_for_run {
+            let mark = path::join(&self.layout.cache_folder(), &format!("roots/{}", self.layout.keys.root));
+            self.host.write(&mark, String::new(), WriteMode::Append).await?;
+        }
+        Ok(())
     }
 
     fn need_processes(&self) -> Result<(), Failure> {
@@ -120,7 +165,8 @@ impl<'a> Workspace<'a> {
     /// Whether there is a store, and no other `.pi-chalin/` in this tree has used it.
     pub async fn has_store_of_its_own(&self) -> bool {
         let users = self.host.list(&path::join(&self.layout.cache_folder(), "roots")).await.unwrap_or_default();
-        matches!(&users[..], [only] if only.name == store::mark_of(self.layout))
+        let is_there = matches!(self.host.stat(&self.layout.cache_folder()).await, Ok(Some(_)));
+        is_there && users.iter().all(|user| user.name == self.layout.keys.root)
     }
 
     /// The files with their counts of lines.
@@ -152,8 +198,14 @@ impl<'a> Workspace<'a> {
 
     /// One writer at a time holds the main tree, across routes and Pi processes.
     pub async fn writers_turn(&self, on_wait: impl FnOnce()) -> Result<Turn<'a>, StateError> {
-        let lock = path::join(&self.layout.open_lock_folder(self.host).await?, "writer");
-        self.shared.writers.take(self.host, lock, on_wait).await
+        let state = path::join(&self.layout.tree, STATE_FOLDER);
+        // Where no run has ever worked, none can hold the tree.
+        let folder = match self.is_for_run || matches!(self.host.stat(&path::join(&state, "locks")).await, Ok(Some(_)))
+        {
+            true => self.layout.open_lock_folder(self.host).await?,
+            false => self.layout.cache_folder(),
+        };
+        self.shared.writers.take(self.host, path::join(&folder, "writer"), on_wait).await
     }
 }
 

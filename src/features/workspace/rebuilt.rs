@@ -40,7 +40,7 @@ fn fits(patterns: &str, name: &str) -> bool {
     patterns.split_whitespace().any(|pattern| glob::matches(pattern, name))
 }
 
-fn is_tools_name(name: &str) -> bool {
+pub(super) fn is_tools_name(name: &str) -> bool {
     TOOLS_NAMES.split_whitespace().any(|known| known == name)
 }
 

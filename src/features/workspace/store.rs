@@ -20,6 +20,7 @@ use crate::kernel::layout::Layout;
 const RAW_BYTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge !conflict-marker-size\n";
 const SETTINGS: &[&str] =
     &["core.bare=false", "core.quotePath=false", "merge.directoryRenames=false", "merge.conflictStyle=diff3"];
+const ATTRIBUTES: &str = "store/info/attributes";
 const IGNORED_INDEX: &str = "ignored-index";
 
 pub struct Store {
@@ -40,43 +41,46 @@ pub struct Index {
 }
 
 impl Store {
-    pub(super) async fn open(host: &Host, layout: &Layout, turns: &Turns) -> Result<Self, Failure> {
-        let users = Git::new(host, &layout.tree);
-        let query =
-            if layout.in_git { &["rev-parse", "--git-common-dir", "--show-object-format"][..] } else { &["version"] };
-        let facts = users.run(query).await?;
+    /// Makes its folder. It cannot be used before it has been set up.
+    pub(super) async fn in_cache(host: &Host, layout: &Layout) -> Result<Self, Failure> {
         let folder = layout.cache_folder();
-        let token = host.random();
         host.request(MakeFolder { path: folder.clone(), private: true }).await?;
-        let folder = host.resolve(&folder).await?.path;
-        let store = Self {
+        Ok(Self {
             host: host.clone(),
-            folder,
+            folder: host.resolve(&folder).await?.path,
             tree: layout.tree.clone(),
-            token,
+            token: host.random(),
             scratch_count: Cell::default(),
             surveys: Surveys::default(),
-        };
+        })
+    }
 
-        let _turn = turns.take(host, store.file("lock"), || {}).await?;
+    pub(super) async fn exists(&self) -> Result<bool, Failure> {
+        Ok(self.host.stat(&self.file(ATTRIBUTES)).await?.is_some())
+    }
+
+    pub(super) async fn set_up(&self, layout: &Layout, turns: &Turns) -> Result<(), Failure> {
+        let host = &self.host;
+        let query =
+            if layout.in_git { &["rev-parse", "--git-common-dir", "--show-object-format"][..] } else { &["version"] };
+        let facts = Git::new(host, &layout.tree).run(query).await?;
+        let _turn = turns.take(host, self.file("lock"), || {}).await?;
         let (objects, format) = if layout.in_git { facts.trim_end().rsplit_once('\n').unzip() } else { (None, None) };
-        let attributes = store.file("store/info/attributes");
-        if host.stat(&attributes).await?.is_none() {
+        if !self.exists().await? {
             // The cache can itself be in a checkout, as when the home folder is one.
-            host.write(&store.file(".gitignore"), "*\n".into(), WriteMode::Replace).await?;
+            host.write(&self.file(".gitignore"), "*\n".into(), WriteMode::Replace).await?;
             let format = format!("--object-format={}", format.unwrap_or("sha1"));
-            Git::new(host, &store.folder).run(&["init", "--quiet", "--bare", "--template=", &format, "store"]).await?;
-            host.write(&attributes, RAW_BYTES.into(), WriteMode::Replace).await?;
+            Git::new(host, &self.folder).run(&["init", "--quiet", "--bare", "--template=", &format, "store"]).await?;
+            host.write(&self.file(ATTRIBUTES), RAW_BYTES.into(), WriteMode::Replace).await?;
         }
         let borrowed = objects
             .map_or_else(String::new, |git_folder| format!("{}/objects\n", path::resolve(&layout.tree, git_folder)));
-        let alternates = store.file("store/objects/info/alternates");
+        let alternates = self.file("store/objects/info/alternates");
         if host.read_text(&alternates, u64::from(u16::MAX)).await.ok().flatten().as_ref() != Some(&borrowed) {
-            super::relink::relink_worktrees(&store, borrowed.trim_end()).await?;
+            super::relink::relink_worktrees(self, borrowed.trim_end()).await?;
             host.write(&alternates, borrowed, WriteMode::Replace).await?;
         }
-        host.write(&store.file(&format!("roots/{}", mark_of(layout))), String::new(), WriteMode::Append).await?;
-        Ok(store)
+        Ok(())
     }
 
     pub(super) fn file(&self, name: &str) -> String {
@@ -191,7 +195,7 @@ impl Index {
         self.git.feed(&UPDATE, null_ended(there)).await.map(drop)
     }
 
-    async fn remove(&self, null_ended_files: String) -> Result<(), Failure> {
+    pub(super) async fn remove(&self, null_ended_files: String) -> Result<(), Failure> {
         self.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], null_ended_files).await.map(drop)
     }
 
@@ -214,12 +218,7 @@ impl Index {
     }
 }
 
-/// The name under which a root says that its runs use the store.
-pub(super) fn mark_of(layout: &Layout) -> String {
-    layout.keys.root.clone()
-}
-
-fn parse_versions(staged: &str) -> Versions {
+pub(super) fn parse_versions(staged: &str) -> Versions {
     let entries = staged.split_terminator('\0').filter_map(|entry| entry.split_once(" 0\t"));
     entries.map(|(version, file)| (file.to_owned(), version.to_owned())).collect()
 }

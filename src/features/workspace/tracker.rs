@@ -160,7 +160,10 @@ impl<'a> Tracker<'a> {
             self.is_partial = true;
             Findings::default()
         });
-        findings.pinned.iter().for_each(|patch| self.record(patch));
+        for patch in &findings.pinned {
+            self.record(patch);
+            self.workspace.shared.lookout.watch.borrow_mut().take_note(patch);
+        }
         findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
         self.unkept.extend(findings.unkept.iter().cloned());
         self.has_changed_unkept |= findings.has_changed_unkept;

@@ -139,7 +139,10 @@ impl Store {
     /// Copies both versions of each file into the store itself, since the user's git may discard what was borrowed.
     pub(super) async fn keep(&self, patches: &[Patch]) -> Result<(), Failure> {
         let versions = patches.iter().flat_map(|patch| patch.0.values()).flat_map(|(before, after)| [before, after]);
-        let ids: BTreeSet<&str> = versions.filter_map(content_id).collect();
+        self.pack(versions.filter_map(content_id).collect()).await
+    }
+
+    pub(super) async fn pack(&self, ids: BTreeSet<&str>) -> Result<(), Failure> {
         if ids.is_empty() {
             return Ok(());
         }

@@ -10,12 +10,13 @@ use futures::future::join;
 
 use super::Workspace;
 use super::attribution::{Evidence, Observed};
-use super::coverage::Coverage;
+use super::coverage::{Coverage, entries};
 use super::git::{Failure, Git};
 use super::listing::Listing;
 use super::patch::{Patch, Version, Versions, content_id};
 use super::store::{Index, Store};
 use crate::base::path;
+use crate::host::files::Entry;
 
 /// A call in flight. It is no longer watched once this is dropped.
 #[derive(Default)]
@@ -28,7 +29,7 @@ pub struct Watched {
     pub(super) part: RefCell<Option<Evidence>>,
     /// The files that it has deleted so far, each as it was.
     deleted: RefCell<BTreeMap<String, Version>>,
-    findings: RefCell<Findings>,
+    pub(super) findings: RefCell<Findings>,
 }
 
 /// What has changed while a call ran.
@@ -58,6 +59,10 @@ impl Watched {
         Self { is_writer: true, file: Some(file), ..Self::default() }
     }
 
+    pub(super) fn of_command(evidence: Evidence, is_writer: bool) -> Self {
+        Self { is_writer, evidence, ..Self::default() }
+    }
+
     /// One part may prepare what a later one creates, so for a new file the whole command's words count too.
     fn pins(&self, change: &Observed) -> bool {
         let part = self.part.borrow();
@@ -72,34 +77,47 @@ impl Watched {
 }
 
 /// The tree at one look.
-struct Snapshot {
-    versions: Versions,
-    coverage: Coverage,
-    staged: Versions,
+#[derive(Default)]
+pub(super) struct Snapshot {
+    pub versions: Versions,
+    pub coverage: Coverage,
+    pub staged: Versions,
     /// The commit that HEAD is at. Empty where there is none.
-    head: String,
+    pub head: String,
 }
 
 #[derive(Default)]
 pub struct Watch {
     calls: Vec<Weak<Watched>>,
-    /// The latest snapshot of the tree. It is kept only while a command runs.
-    last: Option<Snapshot>,
+    /// The latest snapshot of the tree.
+    pub(super) last: Option<Snapshot>,
 }
 
 impl Watch {
+    pub(super) fn add(&mut self, call: &Rc<Watched>) {
+        self.calls.retain(|call| call.strong_count() > 0);
+        self.calls.push(Rc::downgrade(call));
+    }
+
+    pub(super) fn has_open_edit(&self, file: &str) -> bool {
+        self.calls().any(|call| call.file.as_ref().is_some_and(|(open, _)| open == file))
+    }
+
     fn calls(&self) -> impl Iterator<Item = Rc<Watched>> {
         self.calls.iter().filter_map(Weak::upgrade)
     }
 
-    fn commands(&self) -> Vec<Rc<Watched>> {
+    pub(super) fn commands(&self) -> Vec<Rc<Watched>> {
         self.calls().filter(|call| call.file.is_none()).collect()
     }
 
-    /// What has changed since the last look, in the files that were kept then and are now, and that no edit has open.
-    fn changes_up_to(&self, now: &Snapshot) -> Patch {
+    pub(super) fn changes_up_to(&self, now: &Snapshot) -> Patch {
+        self.last.as_ref().map(|last| Patch::between(&last.versions, &now.versions)).unwrap_or_default()
+    }
+
+    /// What has changed in the files that were kept at the last look and are now, and that no edit has open.
+    fn comparable(&self, mut patch: Patch, now: &Snapshot) -> Patch {
         let Some(last) = &self.last else { return Patch::default() };
-        let mut patch = Patch::between(&last.versions, &now.versions);
         // A file that was only not kept before is not new, and undoing it must not delete it.
         patch.0.retain(|file, (before, after)| {
             (before.is_some() || !last.coverage.lacks(file)) && (after.is_some() || !now.coverage.lacks(file))
@@ -167,9 +185,8 @@ impl Watch {
         findings.staged.extend(Patch::between(&last.staged, &now.staged).0.into_keys());
     }
 
-    /// Lets go of what no call needs any more.
+    /// Lets go of the snapshot once no command needs it.
     pub fn tidy(&mut self) {
-        self.calls.retain(|call| call.strong_count() > 0);
         if self.commands().is_empty() {
             self.last = None;
         }
@@ -192,10 +209,10 @@ impl Workspace<'_> {
             Subject::Edit(file) => Watched::of_edit((file.into(), index.version_of(file).await?)),
             Subject::Command(evidence) => {
                 self.look(&store, &index).await?;
-                Watched { is_writer, evidence: *evidence, ..Watched::default() }
+                Watched::of_command(*evidence, is_writer)
             }
         });
-        self.shared.watch.borrow_mut().calls.push(Rc::downgrade(&call));
+        self.shared.watch.borrow_mut().add(&call);
         Ok(call)
     }
 
@@ -214,41 +231,56 @@ impl Workspace<'_> {
 
     fn edited(&self, file: &str, before: &Version, after: Version) -> Findings {
         let patch = (after != *before).then(|| Patch([(file.into(), (before.clone(), after))].into_iter().collect()));
-        let pinned = patch.into_iter().inspect(|patch| self.shared.watch.borrow_mut().take_note(patch)).collect();
+        let pinned = patch.into_iter().inspect(|patch| self.shared.take_note(patch)).collect();
         Findings { pinned, ..Findings::default() }
     }
 
     async fn look(&self, store: &Store, index: &Index) -> Result<(), Failure> {
         let now = self.snapshot(store, index).await?;
-        let (patch, commands, last_head) = {
-            let watch = self.shared.watch.borrow();
-            (watch.changes_up_to(&now), watch.commands(), watch.last.as_ref().map(|last| last.head.clone()))
-        };
-        let private = self.shared.watch.borrow().private_versions_in(&patch);
-        for version in private {
-            store.remember_as_private(&version).await;
-        }
-        // What no command accounts for is shown with a writer, if one is at work.
-        if let Some(bystander) = commands.iter().find(|call| call.is_writer).or(commands.first()) {
-            let added: Vec<&str> =
-                patch.0.iter().filter(|(_, (before, _))| before.is_none()).map(|it| it.0.as_str()).collect();
-            let entries = if added.is_empty() { Vec::new() } else { index.stat(added.iter().copied()).await? };
-            let is_old = |dates_from: Option<f64>| dates_from.is_none_or(|time| time < self.opened_at as f64);
-            let old = added.iter().zip(entries).filter(|(_, it)| is_old(it.as_ref().and_then(|it| it.dates_from)));
-            let old = old.map(|(file, _)| file.to_string()).collect();
-            let commits = self.commits_between(&last_head.unwrap_or_default(), &now.head).await;
-            bystander.findings.borrow_mut().commits.extend(commits);
-            self.shared.watch.borrow().credit(patch, &old, &now, &self.layout.tree, bystander);
-        }
+        let patch = self.shared.watch.borrow().changes_up_to(&now);
+        self.hand_out(store, &self.shared.watch, patch, &now).await?;
         self.shared.watch.borrow_mut().last = Some(now);
         Ok(())
     }
 
+    /// Adds what has changed since the watch's last look to the findings of its commands. `now` needs no versions.
+    pub(super) async fn hand_out(
+        &self,
+        store: &Store,
+        watch: &RefCell<Watch>,
+        patch: Patch,
+        now: &Snapshot,
+    ) -> Result<(), Failure> {
+        let patch = watch.borrow().comparable(patch, now);
+        let commands = watch.borrow().commands();
+        // What no command accounts for is shown with a writer, if one is at work.
+        let Some(bystander) = commands.iter().find(|call| call.is_writer).or(commands.first()) else { return Ok(()) };
+        let private = watch.borrow().private_versions_in(&patch);
+        for version in private {
+            store.remember_as_private(&version).await;
+        }
+        let added: Vec<&String> = patch.0.iter().filter(|(_, (before, _))| before.is_none()).map(|it| it.0).collect();
+        let entries = entries(self.host, &self.layout.tree, added.iter().copied()).await?;
+        let is_new = |entry: &Entry| entry.dates_from.is_some_and(|time| time >= self.opened_at as f64);
+        let new: BTreeSet<&String> = entries.iter().filter(|(_, entry)| is_new(entry)).map(|(file, _)| file).collect();
+        let old = added.into_iter().filter(|file| !new.contains(file)).cloned().collect();
+        let last_head = watch.borrow().last.as_ref().map(|last| last.head.clone()).unwrap_or_default();
+        let commits = self.commits_between(&last_head, &now.head).await;
+        bystander.findings.borrow_mut().commits.extend(commits);
+        watch.borrow().credit(patch, &old, now, &self.layout.tree, bystander);
+        Ok(())
+    }
+
+    /// The commit that HEAD is at. Empty where there is none.
+    pub(super) async fn head(&self) -> String {
+        if !self.layout.in_git {
+            return String::new();
+        }
+        Git::new(self.host, &self.layout.tree).word(&["rev-parse", "--verify", "HEAD"]).await.unwrap_or_default()
+    }
+
     async fn snapshot(&self, store: &Store, index: &Index) -> Result<Snapshot, Failure> {
-        let git = Git::new(self.host, &self.layout.tree);
-        let head =
-            async { if self.layout.in_git { git.word(&["rev-parse", "--verify", "HEAD"]).await.ok() } else { None } };
-        let (refreshed, head) = join(self.refresh(index), head).await;
+        let (refreshed, head) = join(self.refresh(index), self.head()).await;
         let (listing, mut coverage) = refreshed?;
         coverage.add_ignored(self.host, self.layout, &listing).await?;
         let (versions, ignored) = join(index.versions(), store.read_ignored(&coverage.kept_ignored)).await;
@@ -260,7 +292,7 @@ impl Workspace<'_> {
                 .unkept
                 .extend(std::mem::take(&mut coverage.kept_ignored).into_iter().map(|file| (file, String::new()))),
         }
-        Ok(Snapshot { versions, coverage, staged: listing.staged, head: head.unwrap_or_default() })
+        Ok(Snapshot { versions, coverage, staged: listing.staged, head })
     }
 
     /// Where HEAD has moved without a new commit, it is the one that HEAD is at now.

@@ -118,11 +118,13 @@ pub struct Features {
     pub profiles: bool,
     #[schemars(extend("x-sensitive" = false))]
     pub web: bool,
+    #[schemars(extend("x-sensitive" = false))]
+    pub checkpoints: bool,
 }
 
 impl Default for Features {
     fn default() -> Self {
-        Self { routes: true, memory: true, consult: true, modes: true, profiles: true, web: true }
+        Self { routes: true, memory: true, consult: true, modes: true, profiles: true, web: true, checkpoints: true }
     }
 }
 

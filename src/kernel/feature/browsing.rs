@@ -81,7 +81,15 @@ pub async fn browse(cx: &Context, first: Box<dyn PanelView>, close: &Cancel) -> 
             Next::Tell(screen) => notice = Some(screen),
             Next::Open(view) => path.push(view.into()),
             Next::Back(screen) => (_, notice) = (path.pop(), Some(screen)),
-            Next::Close => break,
+            Next::Close => {
+                drop(overlay);
+                if let Some(visit) = path.last_mut()
+                    && let Some(screen) = visit.view.after_closing(&ui).await?
+                {
+                    cx.host.show(screen);
+                }
+                break;
+            }
         }
         if let Some(visit) = path.last() {
             project = cx.project(visit.view.need(), Asking::IfUnanswered).await?;

@@ -106,6 +106,9 @@ pub trait Feature: Any {
 
     async fn on_prompt_start(&self, _cx: &Context, _project: &Project, _prompt: &mut Prompt<'_>) {}
 
+    /// A run that may change files begins or is resumed. If a command has started it, `title` stands for that.
+    async fn on_writing_run(&self, _cx: &Context, _project: &Project, _id: &str, _title: Option<&str>) {}
+
     /// Runs before tools are offered to the primary agent, and before it calls one.
     async fn before_tools(&self, _cx: &Context) {}
 

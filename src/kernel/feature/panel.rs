@@ -76,6 +76,11 @@ pub trait PanelView {
     async fn press(&mut self, _ui: &PanelContext<'_>, _letter: char, _rows: &[String]) -> HostResult<Next> {
         Ok(Next::Stay)
     }
+
+    /// Follows its `Next::Close`, for what needs the user's screen and editor back.
+    async fn after_closing(&mut self, _ui: &PanelContext<'_>) -> HostResult<Option<Screen>> {
+        Ok(None)
+    }
 }
 
 /// A screen to read.

@@ -97,6 +97,17 @@ impl Manifests {
         found
     }
 
+    /// Reads only the package scripts of the working folder and those above it, which is quick in any tree.
+    pub async fn near(host: &Host, tree: &str, cwd: &str) -> Self {
+        let mut found = Self::default();
+        for folder in path::ancestors(cwd).take_while(|folder| path::is_within(tree, folder)) {
+            if let Ok(Some(text)) = host.read_lossy(&path::join(folder, "package.json"), MAX_MANIFEST_BYTES).await {
+                found.add(folder, "package.json", &text);
+            }
+        }
+        found
+    }
+
     /// Takes note of one file. Only the text of a package.json matters.
     pub fn add(&mut self, folder: &str, file_name: &str, text: &str) {
         self.stacks.extend(Stack::of_file(file_name));

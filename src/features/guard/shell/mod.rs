@@ -172,6 +172,12 @@ pub fn hides_status(command: &str) -> bool {
         && anywhere(|setting| parts::pipes_a_program(command, setting))
 }
 
+/// Whether it is known to change nothing, in whatever project it runs.
+pub fn only_reads(command: &str) -> bool {
+    let verdict = anywhere(|setting| judge(command, setting));
+    verdict.class == Class::Reads && !verdict.is_vouched_for
+}
+
 /// Whether it has a package manager add, remove or update packages.
 pub fn changes_packages(command: &str) -> bool {
     anywhere(|setting| judge(command, setting)).intent.changes_packages

@@ -10,6 +10,8 @@ pub struct Parts {
     command: String,
     /// The verdict on each part by itself.
     pub verdicts: Vec<Verdict>,
+    /// Whether each part runs a program or sleeps.
+    pub lasts: Vec<bool>,
     starts: Vec<Start>,
 }
 
@@ -44,6 +46,7 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
 
     let mut cuts = Vec::new();
     let mut starts = Vec::new();
+    let mut lasts = Vec::new();
     let mut previous = Pace::Reads;
     for ((&pipeline, end), verdict) in pipelines.iter().zip(ends).zip(&verdicts) {
         let pace = pace(pipeline, verdict);
@@ -54,6 +57,7 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
             cuts.push(pipeline);
         }
         previous = pace;
+        lasts.resize(cuts.len() + 1, pace == Pace::Lasting);
         if ["PIPESTATUS", "$_", "${_}"].iter().any(|variable| command[offset(pipeline)..end].contains(variable)) {
             return None;
         }
@@ -61,7 +65,7 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
     }
     let verdicts = (!cuts.is_empty()).then(|| judge_between(&script, &cuts, setting))?;
     let is_whole = verdicts.len() == cuts.len() + 1;
-    is_whole.then(|| Parts { command: command.into(), verdicts, starts })
+    is_whole.then(|| Parts { command: command.into(), verdicts, lasts, starts })
 }
 
 /// Whether the output of a program such as the project's tests is piped into another, whose status then stands for both.

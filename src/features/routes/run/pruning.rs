@@ -1,6 +1,6 @@
 //! Keeping the stored versions of files, of all projects together, under one size.
 //!
-//! What no run names goes first, and then what only the oldest runs name. A store is pruned under its lock and
+//! What no journal names goes first, and then what only the oldest runs and checkpoints name. A store is pruned under its lock and
 //! while none of its runs is live, so nothing can come to need an object while it is removed.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +9,7 @@ use super::history::{self, HistoryError, MAX_JOURNAL_BYTES, Stored};
 use super::journal::{FOLDER, Line, Mark};
 use super::{claim, packages, sweep};
 use crate::base::path;
+use crate::features::workspace::checkpoint_files;
 use crate::features::workspace::objects::{self, ObjectFile};
 use crate::host::files::{HeldLock, Lock, WriteMode};
 use crate::host::{Host, HostErrorKind};
@@ -17,6 +18,8 @@ use crate::kernel::layout::Layout;
 
 const MAX_BYTES: u64 = 2 << 30;
 const INTERVAL_MS: u64 = 10 * 60_000;
+/// A checkpoint that was written more recently may belong to a call that is still running.
+const IN_USE_MS: u64 = 60 * 60_000;
 /// The time until which an object is needed, if it is never to be pruned.
 const ALWAYS: u64 = u64::MAX;
 
@@ -25,11 +28,11 @@ struct IdleStore {
     _lock: Option<HeldLock>,
     /// Each object that is named, with the end of the latest run that names it.
     needed_until: BTreeMap<String, u64>,
-    /// The journals of the runs that may lose their undo, with the objects that they name.
+    /// The journals of the runs and checkpoints that may lose their undo, with the objects that they name.
     finished: Vec<(String, BTreeSet<String>)>,
 }
 
-/// Called at the end of a run. Does nothing in a project that has no store.
+/// Called at the end of a run, and after the primary agent has changed files. Does nothing in a project that has no store.
 pub async fn prune_if_due(host: &Host, layout: &Layout) {
     if !matches!(host.stat(&layout.cache_folder()).await, Ok(Some(_))) {
         return;
@@ -104,9 +107,37 @@ impl IdleStore {
         }
         // The tree in use keeps its index, which would take long to make again.
         let keeps_index = store.folder == ours.cache_folder();
+        let newest = store.read_checkpoints(host, &mut pinned).await?;
+        if !keeps_index && newest.is_some_and(|at| host.now().saturating_sub(at) < IN_USE_MS) {
+            return None;
+        }
         let pinned = objects::with_all_needed(host, &store.folder, pinned, keeps_index).await?;
         store.needed_until.extend(pinned.into_iter().map(|id| (id, ALWAYS)));
         Some(store)
+    }
+
+    /// The newest keeps its undo, and its time is returned.
+    async fn read_checkpoints(&mut self, host: &Host, pinned: &mut BTreeSet<String>) -> Option<Option<u64>> {
+        let files = checkpoint_files::list(host, &self.folder).await.ok()?;
+        let newest = files.iter().map(|file| file.changed_at as u64).max();
+        for (at, file) in files.iter().enumerate() {
+            let path = checkpoint_files::path_of(&self.folder, &file.name);
+            let ids = ids_in(&host.read_lossy(&path, MAX_JOURNAL_BYTES).await.ok()?.unwrap_or_default());
+            if at + 1 == files.len() {
+                pinned.extend(ids);
+            } else {
+                self.add_finished(path, ids, file.changed_at as u64);
+            }
+        }
+        Some(newest)
+    }
+
+    fn add_finished(&mut self, journal: String, ids: BTreeSet<String>, ended_at: u64) {
+        for id in &ids {
+            let until = self.needed_until.entry(id.clone()).or_default();
+            *until = ended_at.max(*until);
+        }
+        self.finished.push((journal, ids));
     }
 
     async fn read_runs(
@@ -138,17 +169,13 @@ impl IdleStore {
             {
                 pinned.extend(ids);
             } else if has_changes {
-                for id in &ids {
-                    let until = self.needed_until.entry(id.clone()).or_default();
-                    *until = run.last_at.max(*until);
-                }
-                self.finished.push((run.path, ids));
+                self.add_finished(run.path, ids, run.last_at);
             }
         }
         Some(())
     }
 
-    /// Marks the runs that name one of these objects, before it goes.
+    /// Marks the journals that name one of these objects, before it goes.
     async fn give_up(&mut self, host: &Host, ids: &[String]) -> Option<()> {
         while let Some(at) = self.finished.iter().position(|(_, named)| ids.iter().any(|id| named.contains(id))) {
             // The line before may be torn.

@@ -1,4 +1,4 @@
-//! What `/chalin clean` may remove: finished runs, caches, and worktrees that hold no work.
+//! What `/chalin clean` may remove: finished runs, old checkpoints, caches, and worktrees that hold no work.
 
 use super::claim::Claim;
 use super::history::{self, Stored};
@@ -7,7 +7,7 @@ use super::packages::may_check_again;
 use super::state::RunState;
 use crate::base::path;
 use crate::features::routes::step::Status;
-use crate::features::workspace::Workspace;
+use crate::features::workspace::{Workspace, checkpoint_files};
 use crate::host::files::{EntryKind, Remove, RemoveFolder};
 use crate::host::{Host, HostErrorKind};
 use crate::kernel::layout::{Layout, StateError};
@@ -17,9 +17,11 @@ pub struct Sweep {
     pub runs: Vec<OldRun>,
     /// The worktrees of steps that are merged.
     pub worktrees: Vec<String>,
+    /// The journals of old checkpoints.
+    pub checkpoints: Vec<String>,
     /// The cached files that are to be removed.
     pub cached: Vec<String>,
-    /// Whether no run is left that needs the stored versions of files.
+    /// Whether no run or checkpoint is left that needs the stored versions of files.
     pub has_idle_store: bool,
     pub bytes: u64,
     /// The old runs that stay, each with the reason.
@@ -115,6 +117,15 @@ impl Sweep {
             let files = own.flat_map(|file| places.each_ref().map(|place| path::join(place, &file.name))).collect();
             sweep.runs.push(OldRun { id, task: run.header.route.task, last_at: run.last_at, files });
         }
+        let cache = layout.cache_folder();
+        for file in checkpoint_files::list(host, &cache).await.map_err(unlisted(cache.clone()))? {
+            if matches!(wanted, Wanted::EndedBefore(time) if file.changed_at as u64 <= *time) {
+                sweep.bytes += file.size;
+                sweep.checkpoints.push(checkpoint_files::path_of(&cache, &file.name));
+            } else {
+                is_store_needed = true;
+            }
+        }
         if let Wanted::EndedBefore(_) = wanted {
             sweep.find_cached(host, own_folder(host, layout, "cache").await?).await;
             sweep.find_cached(host, layout.private_file("cache")).await;
@@ -146,7 +157,8 @@ impl Sweep {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty() && self.worktrees.is_empty() && self.cached.is_empty() && !self.has_idle_store
+        let has_files = !self.cached.is_empty() || !self.checkpoints.is_empty();
+        self.runs.is_empty() && self.worktrees.is_empty() && !has_files && !self.has_idle_store
     }
 
     /// Returns what stayed after all, with the reason. The user may have taken long over the question.
@@ -173,7 +185,7 @@ impl Sweep {
             }
             claim.close(host).await;
         }
-        for file in &self.cached {
+        for file in self.cached.iter().chain(&self.checkpoints) {
             stayed.extend(remove(file).await);
         }
         if self.has_idle_store {
@@ -181,14 +193,15 @@ impl Sweep {
             let files = history::files(host, layout).await;
             let is_idle = stayed.is_empty()
                 && files.is_ok_and(|files| !history::ids_among(&files).iter().any(is_new))
-                && workspace.worktree_names().await.is_ok_and(|names| names.is_empty());
+                && workspace.worktree_names().await.is_ok_and(|names| names.is_empty())
+                && checkpoint_files::list(host, &layout.cache_folder()).await.is_ok_and(|files| files.is_empty());
             stayed.extend(match is_idle {
                 true => host
                     .request(RemoveFolder { path: layout.cache_folder() })
                     .await
                     .err()
                     .map(|error| error.to_string()),
-                false => Some("the stored versions of files: a run needs them".into()),
+                false => Some("the stored versions of files: a run or a checkpoint needs them".into()),
             });
         }
         stayed

@@ -15,8 +15,12 @@ const DEFAULT_DAYS: u64 = 14;
 const MOST_LISTED: usize = 8;
 
 fn parts(sweep: &Sweep) -> Vec<String> {
-    let counted =
-        [(sweep.runs.len(), "run"), (sweep.cached.len(), "cached file"), (sweep.worktrees.len(), "empty worktree")];
+    let counted = [
+        (sweep.runs.len(), "run"),
+        (sweep.checkpoints.len(), "checkpoint"),
+        (sweep.cached.len(), "cached file"),
+        (sweep.worktrees.len(), "empty worktree"),
+    ];
     let counted = counted.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun));
     counted.chain(sweep.has_idle_store.then(|| "the stored versions of files".into())).collect()
 }

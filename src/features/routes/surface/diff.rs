@@ -1,4 +1,4 @@
-//! `/chalin diff`.
+//! `/chalin diff`, for a run.
 
 use super::RoutesFeature;
 use super::stored_runs::find_run;
@@ -8,13 +8,12 @@ use crate::features::workspace::patch::Patch;
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
 use crate::host::ui::Card;
-use crate::kernel::feature::{Context, Need, Project};
-use crate::kernel::trust::Asking;
+use crate::kernel::feature::{Context, Project};
 use crate::view::Screen;
 
 pub const UNPINNED_HEADING: &str = "Changed while a command ran, by it or by someone else";
 const MAX_DIFF_BYTES: usize = 200_000;
-const MAX_PAGED_DIFF_BYTES: usize = 2_000_000;
+pub const MAX_PAGED_DIFF_BYTES: usize = 2_000_000;
 
 pub fn lost(failure: Failure) -> String {
     format!("{failure}. A run's files are kept in Chalin's cache, so this fails if that was cleared.")
@@ -37,17 +36,24 @@ pub fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
     }))
 }
 
-pub async fn diff_command(cx: &Context, wanted: &str) -> HostResult<Option<Screen>> {
-    let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
-    let diff = match run_with_changes(cx, &project, wanted, RunState::has_diff).await {
-        Ok(run) => diff_of(cx, &project, &run).await,
+/// `notes` are added to what is said.
+pub async fn run_diff_command(
+    cx: &Context,
+    project: &Project,
+    wanted: &str,
+    notes: &[String],
+) -> HostResult<Option<Screen>> {
+    let diff = match run_with_changes(cx, project, wanted, RunState::has_diff).await {
+        Ok(run) => diff_of(cx, project, &run).await,
         Err(screen) => Err(screen),
     };
-    let card = |(screen, diff): (Screen, String)| {
-        let diff = text::printable(&text::clip_middle(&diff, MAX_DIFF_BYTES));
-        cx.host.notify(Card { text: screen.to_text(), diff, ..Card::default() })
-    };
-    Ok(diff.map(card).err())
+    let shown = diff.map(|(screen, diff)| show_diff(cx, &screen.bullets("", notes), &diff));
+    Ok(shown.err().map(|screen| screen.bullets("", notes)))
+}
+
+pub fn show_diff(cx: &Context, summary: &Screen, diff: &str) {
+    let diff = text::printable(&text::clip_middle(diff, MAX_DIFF_BYTES));
+    cx.host.notify(Card { text: summary.to_text(), diff, ..Card::default() });
 }
 
 /// Takes each patch with its heading.

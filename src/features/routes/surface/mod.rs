@@ -45,14 +45,20 @@ use std::cell::Cell;
 use async_trait::async_trait;
 
 pub use self::activity_panel::{ACTIVITY_LABEL, RunPanel, run_row};
+pub use self::diff::{MAX_PAGED_DIFF_BYTES, UNPINNED_HEADING, interruptions, run_diff_command, show_diff};
 pub use self::foreground::pass_on_typed;
 pub use self::running::{Settling, on_settling, run_in_background};
+pub use self::stored_runs::{find_run, run_ids, run_state};
+pub use self::undo::{find_relocations, names_a_run, run_undo_command};
+pub use self::undo_choice::Choice as UndoChoice;
+pub use self::verbs::stored_ids;
 use crate::base::text;
 use crate::features::guard::settings::Safety;
 use crate::features::routes::plan::gate::{APPROVE_FLAG, Gate, Policy};
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{Runs, history, migration};
 use crate::features::sandbox::Probes;
+use crate::features::workspace::Workspace;
 use crate::host::HostResult;
 use crate::kernel::feature::{
     Affected, Area, Checkup, Context, Feature, FlagSpec, HomeEntry, MessageKind, Need, Project, Prompt, Survey, Tool,
@@ -73,6 +79,11 @@ pub struct RoutesFeature {
 /// The stored runs that are not shown, because they came with a repository that is not trusted.
 struct IgnoredRuns {
     ids: Vec<String>,
+}
+
+/// The main tree, shared with this Pi's runs.
+pub fn workspace_for_checkpoints<'a>(cx: &'a Context, layout: &'a Layout) -> Workspace<'a> {
+    Workspace::for_checkpoints(&cx.host, layout, &cx.feature::<RoutesFeature>().runs.workspace)
 }
 
 impl RoutesFeature {

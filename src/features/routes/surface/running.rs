@@ -90,6 +90,12 @@ pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
     let (dispatch, state) = (&cx.feature::<RoutesFeature>().dispatch, ready.work.launch.state());
     dispatch.approved.borrow_mut().insert(state.header.id.clone());
     dispatch.noticed.borrow_mut().remove(state.header.id.as_str());
+    if state.header.route.steps.iter().any(|step| step.rights.is_writer()) {
+        let typed = ready.command.as_ref().map(|_| format!("Route: {}", state.header.route.task));
+        for feature in cx.session.features() {
+            feature.on_writing_run(cx, &ready.project, &state.header.id, typed.as_deref()).await;
+        }
+    }
     let is_background = state.header.route.background;
     if is_background {
         dispatch.has_used_background.set(true);

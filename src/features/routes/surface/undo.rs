@@ -1,4 +1,4 @@
-//! `/chalin undo`. The change to the tree is journaled before it is made, so one that is cut short can be finished.
+//! `/chalin undo`, for a run. The change to the tree is journaled before it is made, so one that is cut short can be finished.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -22,8 +22,7 @@ use crate::features::workspace::patch::{Patch, Patches};
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
 use crate::host::session::Delivery;
-use crate::kernel::feature::{Context, Need, Project};
-use crate::kernel::trust::Asking;
+use crate::kernel::feature::{Context, Project};
 use crate::view::Screen;
 
 /// What an undo has done to the tree.
@@ -75,19 +74,34 @@ fn leftovers(run: &RunState) -> impl Iterator<Item = String> {
     sentences.into_iter().flatten().chain(interruptions(run))
 }
 
-pub async fn undo_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
-    let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
+/// Whether the word is a part of a run's id, or a step or a file of the latest run that has changed something.
+pub async fn names_a_run(cx: &Context, project: &Project, word: &str) -> bool {
+    let latest = run_with_changes(cx, project, "", RunState::has_changes).await;
+    latest.is_ok_and(|run| undo_choice::is_part_of(word, &run, &project.layout))
+        || run_ids(cx, project).await.iter().any(|id| id.contains(word))
+}
+
+/// `notes` are shown beside what is said.
+pub async fn run_undo_command(
+    cx: &Context,
+    project: &Project,
+    arguments: &str,
+    notes: &[String],
+) -> HostResult<Option<Screen>> {
+    if !notes.is_empty() {
+        cx.host.show(Screen::warning("Not all that has happened is covered.").bullets("", notes));
+    }
     let mut choice = Choice::read(arguments);
-    let mut run = run_with_changes(cx, &project, "", RunState::has_changes).await;
+    let mut run = run_with_changes(cx, project, "", RunState::has_changes).await;
     // Any part of a run's id names it, so the latest run's own steps and files go first.
     if let Some(first) = choice.words.first()
         && !run.as_ref().is_ok_and(|run| undo_choice::is_part_of(first, run, &project.layout))
-        && (run.is_err() || run_ids(cx, &project).await.iter().any(|id| id.contains(first)))
+        && (run.is_err() || run_ids(cx, project).await.iter().any(|id| id.contains(first)))
     {
-        run = run_with_changes(cx, &project, &choice.words.remove(0), RunState::has_changes).await;
+        run = run_with_changes(cx, project, &choice.words.remove(0), RunState::has_changes).await;
     }
     match run {
-        Ok(run) => undo_pieces(cx, &project, &run, &|run| choice.pieces(run, &project.layout)).await,
+        Ok(run) => undo_pieces(cx, project, &run, &|run| choice.pieces(run, &project.layout)).await,
         Err(screen) => Ok(Some(screen)),
     }
 }
@@ -153,7 +167,7 @@ pub async fn change_tree(
 }
 
 /// Journals what has gone along with folders that were moved in the main tree, so that it can go back.
-async fn find_relocations(
+pub async fn find_relocations(
     cx: &Context,
     workspace: &Workspace<'_>,
     run: &mut RunState,

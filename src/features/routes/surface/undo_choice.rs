@@ -13,8 +13,8 @@ pub struct Choice {
     /// Steps and paths, after the run if one is named. None means the whole run.
     pub words: Vec<String>,
     /// Whether what could not be pinned on a step is meant too.
-    takes_unpinned: bool,
-    only_brings_back: bool,
+    pub takes_unpinned: bool,
+    pub only_brings_back: bool,
 }
 
 impl Choice {

@@ -1,8 +1,8 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
 use super::{
-    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, diff, foreground, save,
-    saved_routes, score, transcript, undo,
+    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, foreground, save,
+    saved_routes, score, transcript,
 };
 use crate::base::text;
 use crate::features::agents::surface::agent_names;
@@ -36,9 +36,6 @@ pub fn all() -> Vec<Verb> {
         .opening(|| Box::<activity_panel::RunPanel>::default())
         .completed_from(stored_ids),
         Verb::new(&["transcript"], " <step> [run]", "Show what a step said and did", transcript::transcript_command),
-        Verb::new(&["diff"], " [run]", "Show what a run changed", diff::diff_command).completed_from(stored_ids),
-        Verb::new(&["undo"], " [run] [part…]", "Take back a run, a step or paths, or redo that", undo::undo_command)
-            .completed_from(stored_ids),
         Verb::new(&["apply"], " [run] [part…]", "Apply held work or an attempt, or --drop it", apply::apply_command)
             .completed_from(stored_ids),
         Verb::new(&["accept"], " [run]", "Keep a run that its reviewer rejects", accept::accept_command)
@@ -79,7 +76,7 @@ async fn runnable_agents(cx: &Context) -> HostResult<Candidates> {
     Ok(agents.map(|(name, description)| (format!("{} ", text::as_argument(&name)), description)).collect())
 }
 
-async fn stored_ids(cx: &Context) -> HostResult<Candidates> {
+pub async fn stored_ids(cx: &Context) -> HostResult<Candidates> {
     let project = cx.project(Need::Agents, Asking::Never).await?;
     Ok(undescribed(history::ids(&cx.host, &project.layout).await))
 }

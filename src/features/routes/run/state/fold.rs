@@ -81,6 +81,7 @@ impl RunState {
 
     fn apply_record(&mut self, record: &Record) {
         let Some(step) = self.steps.get_mut(record.step) else { return };
+        self.ledger.now = record.at;
         if !may_come_at_rest(&record.event) {
             self.last_at = record.at;
             if let Some(since) = &mut step.active_at {

@@ -1,0 +1,114 @@
+//! Writing the checkpoint of the prompt that the primary agent is working on.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use super::journal::{self, Event, Header, Record, VERSION};
+use crate::base::text;
+use crate::features::workspace::patch::{Patch, Version};
+use crate::host::files::{MakeFolder, Remove, WriteMode};
+use crate::host::session::SessionPrompt;
+use crate::host::{Host, HostErrorKind, HostResult};
+use crate::kernel::context::redact;
+use crate::kernel::layout::Layout;
+
+const PROMPT_CHARACTERS: usize = 200;
+
+pub struct Recorder {
+    pub prompt: SessionPrompt,
+    header: Header,
+    cache: String,
+    path: String,
+    calls: Cell<usize>,
+    open_calls: Cell<usize>,
+    /// Whether the journal tells of more than that calls began and ended.
+    has_news: Cell<bool>,
+    /// Each file that the prompt has changed, and whether it has made it.
+    pub history: RefCell<BTreeMap<String, bool>>,
+    /// The last recorded version of each of those files, with how many calls had begun by then.
+    latest: RefCell<BTreeMap<String, (usize, Version)>>,
+}
+
+/// One call, from its `Began` to its `Ended`.
+#[derive(Clone, Copy)]
+pub struct Call {
+    number: usize,
+    at: u64,
+}
+
+impl Recorder {
+    pub fn new(layout: &Layout, prompt: SessionPrompt, now: u64) -> Self {
+        let text = text::one_line(&redact::text(&prompt.text), PROMPT_CHARACTERS);
+        let (calls, open_calls, has_news, history, latest) = Default::default();
+        Self {
+            header: Header { version: VERSION, at: now, text },
+            cache: layout.cache_folder(),
+            path: journal::path_of(layout, &journal::name_for(now, &prompt.id)),
+            prompt,
+            calls,
+            open_calls,
+            has_news,
+            history,
+            latest,
+        }
+    }
+
+    pub fn is_for(&self, layout: &Layout, prompt: &SessionPrompt) -> bool {
+        self.prompt.id == prompt.id && self.cache == layout.cache_folder()
+    }
+
+    pub fn has_news(&self) -> bool {
+        self.has_news.get()
+    }
+
+    /// It is journaled before it runs, so that a call during which Pi is killed can be named.
+    pub async fn begin(&self, host: &Host, what: String) -> HostResult<Call> {
+        let call = Call { number: self.calls.get(), at: host.now().max(self.prompt.at + 1) };
+        self.calls.set(call.number + 1);
+        self.open_calls.set(self.open_calls.get() + 1);
+        self.write(host, call, vec![Event::Began(what)]).await.map(|()| call)
+    }
+
+    /// A prompt that has changed nothing leaves no file.
+    pub async fn end(&self, host: &Host, call: Call, mut events: Vec<Event>) -> HostResult<()> {
+        self.open_calls.set(self.open_calls.get() - 1);
+        self.has_news.set(self.has_news.get() || !events.is_empty());
+        if !self.has_news.get() && self.open_calls.get() == 0 {
+            return host.request(Remove { path: self.path.clone() }).await;
+        }
+        for event in &events {
+            if let Event::Changed(patch) = event {
+                self.remember(patch);
+            }
+        }
+        events.push(Event::Ended);
+        self.write(host, call, events).await
+    }
+
+    fn remember(&self, patch: &Patch) {
+        for (file, (before, after)) in &patch.0 {
+            self.history.borrow_mut().entry(file.clone()).or_insert(before.is_none());
+            self.latest.borrow_mut().insert(file.clone(), (self.calls.get(), after.clone()));
+        }
+    }
+
+    /// The version that another call has left of this file since this one began. Calls of one reply all begin first.
+    pub fn version_since(&self, call: Call, file: &str) -> Option<Version> {
+        let latest = self.latest.borrow();
+        latest.get(file).filter(|(begun, _)| *begun > call.number).map(|(_, version)| version.clone())
+    }
+
+    async fn write(&self, host: &Host, Call { number, at }: Call, events: Vec<Event>) -> HostResult<()> {
+        if host.stat(&self.path).await?.is_none() {
+            match host.request(MakeFolder { path: self.cache.clone(), private: true }).await {
+                Err(error) if error.kind != HostErrorKind::Unsupported => return Err(error),
+                _ => {}
+            }
+            match host.write(&self.path, serde_json::json!(self.header).to_string(), WriteMode::Create).await {
+                Err(error) if error.kind != HostErrorKind::Exists => return Err(error),
+                _ => {}
+            }
+        }
+        journal::append(host, &self.path, events.into_iter().map(|event| Record { at, call: number, event })).await
+    }
+}
