@@ -8,8 +8,7 @@ const PASSES = [
   "-Oz",
   // An engine compiles a whole function at its first call, with whatever cold code was inlined into it.
   "--one-caller-inline-max-function-size=20",
-  // The copies of a generic function compress well when they are whole and side by side.
-  "--skip-pass=merge-similar-functions",
+  // The copies of a generic function compress well when they are side by side.
   "--reorder-functions-by-name",
 ];
 

@@ -59,23 +59,23 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
     for (const id of [...open.keys()]) end(id, "ended");
   });
 
-  const offerFiles = async (ctx: ExtensionContext, id: string, isFork: boolean) => {
-    await runtime.call("navigation", { at: timeAt(ctx, id), isFork }, ports(ctx));
+  const offerFiles = async (ctx: ExtensionContext, point: SessionEntry | undefined, isFork: boolean) => {
+    await runtime.call("navigation", { at: point ? Date.parse(point.timestamp) : 0, isFork }, ports(ctx));
   };
   pi.on("session_before_tree", ({ preparation }) => {
     target = preparation.targetId;
   });
-  pi.on("session_tree", (_event, ctx) => offerFiles(ctx, target, false));
-  // The forked session no longer has the prompts whose changes are to go.
-  pi.on("session_before_fork", ({ entryId }, ctx) => offerFiles(ctx, entryId, true));
-}
-
-/** When the conversation was at the point to which Pi goes for this entry. */
-function timeAt({ sessionManager }: ExtensionContext, id: string): number {
-  const entry = sessionManager.getEntry(id);
-  // Pi goes to just before a custom message, which may be the news of a change.
-  const point = entry?.type === "custom_message" ? sessionManager.getEntry(entry.parentId ?? "") : entry;
-  return point ? Date.parse(point.timestamp) : 0;
+  pi.on("session_tree", (_event, ctx) => {
+    const entry = ctx.sessionManager.getEntry(target);
+    // Pi goes to just before a custom message, which may be the news of a change.
+    const point = entry?.type === "custom_message" ? ctx.sessionManager.getEntry(entry.parentId ?? "") : entry;
+    return offerFiles(ctx, point, false);
+  });
+  // Before the fork, since the new session lacks the prompts whose changes are to go.
+  pi.on("session_before_fork", async ({ entryId, position }, ctx) => {
+    const isClone = position === "at" && entryId === ctx.sessionManager.getLeafId();
+    if (!isClone) await offerFiles(ctx, ctx.sessionManager.getEntry(entryId), true);
+  });
 }
 
 export function userTextOf(entry: SessionEntry | undefined): string | undefined {

@@ -11,7 +11,7 @@ use super::App;
 use super::conversation::{Shown, digest_of};
 use super::events::{
     Dialog, PromptAdditions, PromptStart, SessionStart, on_branch_change, on_dialog, on_input, on_prompt_start,
-    on_session_end, on_session_start,
+    on_session_end, on_session_start, on_settling,
 };
 use super::pure::{
     AgentFile, CheckedPlan, FitRequest, FittedConversation, ParsedAgent, PromptLayers, RankRequest, check_plan,
@@ -24,7 +24,7 @@ use crate::features::checkpoints::surface::{Destination, PrimaryCall, on_navigat
 use crate::features::discovery::find::{self, FileSearch, FoundFile};
 use crate::features::memory::surface::{embed_memory, keep_engram_up};
 use crate::features::prompts::surface::{RunStart, on_run_start, refused_tools, withdraw_tools};
-use crate::features::routes::surface::{Settling, on_settling, run_in_background};
+use crate::features::routes::surface::{Settling, run_in_background};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::features::advisors::surface::{self as advisors, InputOutcome, UserInput};
+use crate::features::checkpoints::surface::wait_for_journal;
 use crate::features::prompts::composer::PromptEdits;
 use crate::features::prompts::surface::{apply_selection, edits_for_run, has_tool_limits, tell_of_lost_limits};
-use crate::features::routes::surface::pass_on_typed;
+use crate::features::routes::surface::{self as routes, Settling, pass_on_typed};
 use crate::kernel::feature::{CallError, Context, Need, Prompt, PromptMessage};
 use crate::kernel::trust::Asking;
 
@@ -82,6 +83,12 @@ pub async fn on_prompt_start(cx: &Context, event: PromptStart) -> Result<PromptA
     }
     let edits = edits_for_run(cx, layers, event.forced_prompt).await;
     Ok(PromptAdditions { edits, message: prompt.recalled, notice: prompt.notice, limits_tools: has_tool_limits(cx) })
+}
+
+/// The user gets their turn only once the agent's changes are told apart from what they do next.
+pub async fn on_settling(cx: &Context, event: Settling) -> Result<bool, CallError> {
+    wait_for_journal(cx).await;
+    routes::on_settling(cx, event).await
 }
 
 pub async fn on_dialog(cx: &Context, event: Dialog) -> Result<(), CallError> {

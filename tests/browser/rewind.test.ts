@@ -16,12 +16,14 @@ test("the agent's edits are undone and rewound, also after a reload", async (t) 
   assert.equal(await page.read("a.txt"), "one\n.\n.\n.\nmine, and more\n");
 
   await page.reload({ messages: JSON.parse(await page.page.evaluate(() => JSON.stringify(agent.state.messages))) });
-  assert.match(await page.prompt("/chalin rewind 2"), /The files and the conversation are back/);
+  await page.prompt("/chalin undo");
+  await page.prompt("/chalin rewind 1 --conversation");
+  assert.match(await page.prompt("/chalin rewind 1"), /The files and the conversation are back/);
   assert.deepEqual(
     [await page.read("a.txt"), await page.read("new/b.txt")],
     ["one\n.\n.\n.\nmine, and more\n", undefined],
   );
   const prompts = await page.page.evaluate(() => agent.state.messages.filter((it) => it.role === "user").length);
   assert.equal(prompts, 1);
-  assert.match(await page.page.evaluate(() => rewound.join()), /^\["write"/);
+  assert.match(await page.page.evaluate(() => rewound.at(-1)), /^\["write"/);
 });

@@ -4,8 +4,10 @@
 //! what those ledgers had in the tree at that time, whichever branch the conversation has taken since.
 
 mod change;
+mod findings;
 mod journal;
 mod moving;
+mod queue;
 mod recorder;
 mod sampling;
 mod source;

@@ -124,7 +124,7 @@ pub async fn finish_cut_short(cx: &Context, project: &Project) -> Result<Option<
     // Another Pi may have been in the middle of it.
     let Some(begun) = unfinished().await else { return Ok(None) };
     let sources = source::load(cx, project, &begun.names()).await.map_err(unchanged)?;
-    let patch = workspace.finish_applying(&begun.patch).await.flatten().map_err(unchecked)?;
+    let patch = workspace.finish_applying(&begun.patch).await.map_err(unchecked)?.map_err(unchecked)?;
     let changed = text::short_list(begun.patch.paths().filter(|file| !patch.0.contains_key(*file)), 20);
     let mut moved = Move { patch, ..begun }.conclude(cx, project, &workspace, &sources).await;
     moved.notes.push("This finished an undo that was cut short.".into());

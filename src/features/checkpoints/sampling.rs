@@ -12,10 +12,10 @@ use crate::features::workspace::patch::{Patch, Version};
 use crate::host::Host;
 use crate::host::files::Stat;
 
-pub const INTERVAL_MS: u64 = 25;
+const INTERVAL_MS: u64 = 25;
 /// Changes that follow each other more closely are one.
 const QUIET_MS: u64 = 70;
-const MAX_FILES: usize = 50;
+const MAX_FILES: usize = 500;
 const MAX_BURSTS: usize = 20;
 
 /// Which of a file's changes are the call's.
@@ -43,6 +43,8 @@ struct Sampled {
     share: Share,
     stamp: Option<(u64, f64)>,
     bursts: Vec<Burst>,
+    /// The file as the call has left it.
+    at_end: Option<Glance>,
 }
 
 pub struct Sampler<'a> {
@@ -51,18 +53,45 @@ pub struct Sampler<'a> {
     files: Vec<Sampled>,
 }
 
-/// `parts` has each part's reach, and whether it takes time, in which it may write at any moment.
-fn share_of(file: &str, parts: &[(Reach, bool)]) -> Share {
+/// One part of a command.
+pub struct Part {
+    reach: Reach,
+    /// Whether it takes time, in which it may write at any moment.
+    lasts: bool,
+}
+
+impl Part {
+    /// Empty for a command that is one part.
+    pub async fn each_of(host: &Host, parts: Option<&Parts>) -> Vec<Self> {
+        let mut each = Vec::new();
+        for (verdict, lasts) in parts.iter().flat_map(|parts| parts.verdicts.iter().zip(&parts.lasts)) {
+            let mut reach = Reach::of_command(host, verdict).await;
+            // `sed -i` and its kin write the files that they name once, and end.
+            let edits_in_place = reach.rewrites && !reach.targets.is_empty();
+            reach.rewrites &= !edits_in_place;
+            each.push(Self { reach, lasts: *lasts && !edits_in_place });
+        }
+        each
+    }
+
+    /// A formatter accounts for files that it does not name. Beside another part that takes time, nothing shows when it ran.
+    pub fn can_pin_rewrites(parts: &[Self]) -> bool {
+        let has_formatter = parts.iter().any(|part| part.reach.rewrites);
+        parts.is_empty() || (has_formatter && parts.iter().all(|part| part.reach.rewrites || !part.lasts))
+    }
+}
+
+fn share_of(file: &str, parts: &[Part]) -> Share {
     let names_it = |reach: &Reach| reach.targets.iter().any(|target| path::is_within(&target.path, file));
     let may_write_it = |reach: &Reach| {
         let is_in_script = reach.scripts.iter().any(|script| script.contains(path::file_name(file)));
         names_it(reach) || reach.rewrites || is_in_script
     };
-    if parts.iter().any(|(reach, lasts)| reach.has_git_move_files || (*lasts && may_write_it(reach))) {
+    if parts.iter().any(|Part { reach, lasts }| reach.has_git_move_files || (*lasts && may_write_it(reach))) {
         return Share::All;
     }
-    let writers: Vec<usize> = (0..parts.len()).filter(|&at| names_it(&parts[at].0)).collect();
-    let are_brief = |parts: &[(Reach, bool)]| parts.iter().all(|(_, lasts)| !lasts);
+    let writers: Vec<usize> = (0..parts.len()).filter(|&at| names_it(&parts[at].reach)).collect();
+    let are_brief = |parts: &[Part]| parts.iter().all(|part| !part.lasts);
     match (writers.first(), writers.last()) {
         (None, _) => Share::All,
         _ if are_brief(parts) => Share::All,
@@ -74,17 +103,10 @@ fn share_of(file: &str, parts: &[(Reach, bool)]) -> Share {
 
 impl<'a> Sampler<'a> {
     /// `files` are real paths. Without `parts`, only what changes during a dialog is told apart.
-    pub async fn begin(host: &'a Host, workspace: &'a Workspace<'a>, files: &[&str], parts: Option<&Parts>) -> Self {
-        let mut reaches = Vec::new();
-        for (verdict, lasts) in parts.iter().flat_map(|parts| parts.verdicts.iter().zip(&parts.lasts)) {
-            let reach = Reach::of_command(host, verdict).await;
-            // `sed -i` and its kin write the files that they name once, and end.
-            let edits_in_place = reach.rewrites && !reach.targets.is_empty();
-            reaches.push((reach, *lasts && !edits_in_place));
-        }
+    pub async fn begin(host: &'a Host, workspace: &'a Workspace<'a>, files: &[&str], parts: &[Part]) -> Self {
         let sampled = |whole: &&str| {
             let file = path::below(&workspace.layout.tree, whole)?.to_owned();
-            Some(Sampled { file, share: share_of(whole, &reaches), stamp: None, bursts: Vec::new() })
+            Some(Sampled { file, share: share_of(whole, parts), stamp: None, bursts: Vec::new(), at_end: None })
         };
         let mut sampler = Self { host, workspace, files: files.iter().filter_map(sampled).take(MAX_FILES).collect() };
         for (at, stamp) in sampler.stamps().await.into_iter().enumerate() {
@@ -93,8 +115,9 @@ impl<'a> Sampler<'a> {
         sampler
     }
 
-    pub fn needs_polling(&self) -> bool {
-        self.files.iter().any(|file| file.share != Share::All)
+    /// Nothing if no file needs regular samples.
+    pub fn interval_ms(&self) -> Option<u64> {
+        self.files.iter().any(|file| file.share != Share::All).then_some(INTERVAL_MS + self.files.len() as u64 / 4)
     }
 
     async fn stamps(&self) -> Vec<Option<(u64, f64)>> {
@@ -116,6 +139,20 @@ impl<'a> Sampler<'a> {
             }
             sampled.bursts.push(Burst { at, seen: self.workspace.glance(&sampled.file).await.ok(), is_early });
         }
+    }
+
+    /// Sees the files as the call has left them, since the look at the tree takes a while.
+    pub async fn finish(&mut self) {
+        self.sample(false).await;
+        for sampled in &mut self.files {
+            sampled.at_end = self.workspace.quick_glance(&sampled.file).await;
+        }
+    }
+
+    /// The version that the call has left of a file, if that is known.
+    pub async fn version_at_end(&self, file: &str) -> Option<Version> {
+        let seen = self.files.iter().find(|sampled| sampled.file == file)?.at_end.clone()?;
+        self.workspace.version_of(seen).await.ok()
     }
 
     /// Cuts what was pinned on the call into the changes that are its own and those that may not be, in their order.

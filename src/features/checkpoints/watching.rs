@@ -4,17 +4,18 @@
 
 use std::cell::{Cell, RefCell};
 use std::pin::pin;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use futures::future::{Either, join, select};
-use futures::lock::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use ts_rs::TS;
 
+use super::findings::{elsewhere, events_of, events_of_command, leave_out_later_saves};
 use super::journal::Event;
+use super::queue::{Place, Queue};
 use super::recorder::{Call, Recorder};
-use super::sampling::{INTERVAL_MS, Sampler};
+use super::sampling::{Part, Sampler};
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::settings::Safety;
@@ -22,9 +23,10 @@ use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::{self, Parts, Setting};
 use crate::features::guard::{Reach, absolute_path};
 use crate::features::routes::run::pruning::prune_if_due;
-use crate::features::workspace::patch::{Patch, Patches};
+use crate::features::workspace::patch::Patch;
 use crate::features::workspace::primary::Command;
-use crate::features::workspace::{Failure, Findings, Workspace, is_by_product};
+use crate::features::workspace::{Failure, Workspace};
+use crate::host::cancel::Cancel;
 use crate::host::primary::{CallNews, RunCall};
 use crate::host::session::{GetPrompts, SessionPrompt};
 use crate::host::{Host, HostResult};
@@ -37,6 +39,10 @@ pub const COMMAND_ENTRY: &str = "chalin-command";
 /// The longest that a call waits for an earlier one's look, and for all that comes before it.
 const MAX_QUEUED_MS: u64 = 600;
 const MAX_WAIT_MS: u64 = 850;
+/// Starting a process holds up Pi, so the look after a call lets the request with its result go first.
+const YIELD_MS: u64 = 40;
+/// Some disks keep times in whole seconds, or two.
+const CLOCK_SLACK_MS: u64 = 2_000;
 /// Upkeep waits until no call has come for this long.
 const UPKEEP_DELAY_MS: u64 = 5_000;
 
@@ -60,9 +66,13 @@ pub enum Action<'a> {
 #[derive(Default)]
 pub struct Watcher {
     recorder: RefCell<Option<Rc<Recorder>>>,
-    /// Held while a call is looked after, so that the next one and commands find it journaled.
-    pub turn: Mutex<()>,
+    /// Calls are looked after one by one, so that the next one and commands find each journaled.
+    queue: Queue,
+    /// Fires when someone begins to wait for the queue.
+    hurry: RefCell<Cancel>,
     calls: Cell<u64>,
+    /// When each command began that is not yet journaled.
+    commands: RefCell<Vec<Weak<u64>>>,
     /// The changes whose versions the store may only have borrowed.
     unkept: RefCell<Vec<Patch>>,
 }
@@ -93,6 +103,25 @@ impl PrimaryCall {
 }
 
 impl Watcher {
+    /// Waits until the calls that have ended are journaled.
+    pub async fn settle(&self) {
+        self.join_in_haste().turn().await;
+    }
+
+    fn join_in_haste(&self) -> Place<'_> {
+        self.hurry.take().cancel();
+        self.queue.join()
+    }
+
+    /// Whether a command that is not yet journaled may have changed this file.
+    async fn may_have_news_of(&self, host: &Host, file: &str) -> bool {
+        let Some(since) = self.commands.borrow().iter().filter_map(Weak::upgrade).map(|at| *at).min() else {
+            return false;
+        };
+        let entry = host.stat(file).await.ok().flatten();
+        entry.is_none_or(|entry| entry.changed_at >= since.saturating_sub(CLOCK_SLACK_MS) as f64)
+    }
+
     /// The recorder for the latest prompt of the branch.
     pub async fn recorder(&self, host: &Host, layout: &Layout) -> HostResult<Rc<Recorder>> {
         let mut prompts = host.request(GetPrompts { custom_type: COMMAND_ENTRY, only_latest: true }).await?;
@@ -132,15 +161,20 @@ impl Watcher {
 }
 
 impl Watching<'_> {
+    async fn give_way(&self) {
+        let hurry = self.watcher.hurry.borrow().clone();
+        self.cx.cancel.guard(hurry.guard(self.cx.host.sleep(YIELD_MS))).await.ok();
+    }
+
     /// Lets the call run, and samples its files until it has ended.
     async fn run(&self, sampler: &mut Sampler<'_>) -> CallNews {
         let Context { host, cancel, .. } = self.cx;
         let mut news = host.request(RunCall);
         loop {
             let tick = async {
-                match sampler.needs_polling() {
-                    true => host.sleep(INTERVAL_MS).await,
-                    false => std::future::pending().await,
+                match sampler.interval_ms() {
+                    Some(interval) => host.sleep(interval).await,
+                    None => std::future::pending().await,
                 }
             };
             let reply = match cancel.guard(select(&mut news, pin!(tick))).await {
@@ -178,23 +212,26 @@ impl Watching<'_> {
         if file.is_none() && path::is_within(&layout.facts.temp_dir, &whole) && !whole.contains("/.git/") {
             return Ok(());
         }
-        let turn = host.before(Some(arrived_at + MAX_QUEUED_MS), watcher.turn.lock()).await;
+        let is_early = watcher.may_have_news_of(host, &whole).await
+            && host.before(Some(arrived_at + MAX_QUEUED_MS), watcher.settle()).await.is_none();
         let shown = layout.display(&whole);
         let call = self.recorder.begin(host, format!("An edit of {shown}")).await?;
         let edit = workspace.open_edit(file.unwrap_or_default());
-        let mut sampler = Sampler::begin(host, workspace, &[&whole], None).await;
+        let mut sampler = Sampler::begin(host, workspace, &[&whole], &[]).await;
         let before = match file {
             Some(file) => host.before(Some(arrived_at + MAX_WAIT_MS), workspace.glance(file)).await,
             None if named.is_err() => Some(Err(Failure("its path is not a plain one".into()))),
             None => Some(Err(Failure("it is no file of the project".into()))),
         };
-        drop(turn);
         let ending = self.run(&mut sampler).await;
+        let call = self.recorder.note_end(call);
 
         let file = file.unwrap_or_default();
         let before = before.unwrap_or_else(|| Err(Failure("it could not be read in time".into())));
         let both = async { Ok::<_, Failure>((before?, workspace.glance(file).await?)) };
-        let (_turn, both) = join(watcher.turn.lock(), both).await;
+        let place = watcher.queue.join();
+        let (both, ()) = join(both, self.give_way()).await;
+        place.turn().await;
         let patch = async {
             let (before, after) = both?;
             if before == after {
@@ -205,7 +242,7 @@ impl Watching<'_> {
             let change = Some((file.to_owned(), (before, after?)));
             Ok::<_, Failure>(Patch(change.into_iter().filter(|(_, (before, after))| before != after).collect()))
         };
-        let events = match patch.await {
+        let mut events = match patch.await {
             _ if ending == CallNews::NotRun => Vec::new(),
             Err(_) if ending == CallNews::Failed => Vec::new(),
             Ok(patch) => {
@@ -214,7 +251,15 @@ impl Watching<'_> {
             }
             Err(why) => vec![Event::Missed(format!("{shown} was changed, and is not covered, because {why}."))],
         };
-        self.end(call, events).await
+        if is_early && !events.is_empty() {
+            events.push(Event::Note(format!(
+                "What the call just before the edit did to {shown}, if anything, is not covered."
+            )));
+        }
+        self.end(call, events).await?;
+        drop(place);
+        workspace.catch_up_on(file).await;
+        Ok(())
     }
 
     async fn shell_command(&self, command: &str) -> Result<(), Failure> {
@@ -235,78 +280,56 @@ impl Watching<'_> {
         self.command(what, reach, verdict.writes_git, shell::parts(command, &setting)).await
     }
 
-    async fn command(&self, what: String, reach: Reach, writes_git: bool, parts: Option<Parts>) -> Result<(), Failure> {
+    async fn command(
+        &self,
+        what: String,
+        mut reach: Reach,
+        writes_git: bool,
+        parts: Option<Parts>,
+    ) -> Result<(), Failure> {
         let Self { cx: Context { host, cancel, .. }, workspace, watcher, arrived_at, .. } = *self;
         let looks_before = workspace.looks_so_far();
-        let turn = host.before(Some(arrived_at + MAX_QUEUED_MS), watcher.turn.lock()).await;
+        let place = watcher.join_in_haste();
+        host.before(Some(arrived_at + MAX_QUEUED_MS), place.turn()).await;
         let call = self.recorder.begin(host, what.clone()).await?;
         let targets: Vec<String> = reach.targets.iter().map(|target| target.path.clone()).collect();
+        let parts = Part::each_of(host, parts.as_ref()).await;
+        reach.rewrites &= Part::can_pin_rewrites(&parts);
         let history = &self.recorder.history.borrow().clone();
         let deadline = arrived_at + MAX_WAIT_MS;
         let (open, rest_of_look) =
             workspace.open_command(Command { reach, history, writes_git, looks_before, deadline }).await;
         let targets: Vec<&str> = targets.iter().map(String::as_str).collect();
-        let mut sampler = Sampler::begin(host, workspace, &targets, parts.as_ref()).await;
-        drop(turn);
+        let mut sampler = Sampler::begin(host, workspace, &targets, &parts).await;
+        drop(place);
+        let began_at = Rc::new(host.now());
+        watcher.commands.borrow_mut().retain(|other| other.strong_count() > 0);
+        watcher.commands.borrow_mut().push(Rc::downgrade(&began_at));
 
         let rest_of_call = async {
+            let _until_journaled = began_at;
             if self.run(&mut sampler).await == CallNews::NotRun {
                 drop(open);
                 return self.end(call, Vec::new()).await;
             }
-            let (_turn, ()) = join(watcher.turn.lock(), sampler.sample(false)).await;
+            let (ended_at, call) = (host.now(), self.recorder.note_end(call));
+            let place = watcher.queue.join();
+            join(sampler.finish(), self.give_way()).await;
+            place.turn().await;
             let mut events = Vec::from_iter(open.limit().map(|(why, has_named)| {
                 let covered = if has_named { "only in the files that it names" } else { "not at all" };
                 Event::Note(format!("{what} is covered {covered}, because {why}."))
             }));
-            events.extend(self.elsewhere(&targets));
+            events.extend(elsewhere(workspace.layout, &targets));
             match workspace.close_command(open).await {
-                Ok(findings) => events.extend(self.events_from(findings, &sampler).await),
+                Ok(mut findings) => {
+                    leave_out_later_saves(host, workspace.layout, &mut findings, &sampler, ended_at).await;
+                    events.extend(events_of_command(findings, &sampler, self.recorder.has_news()).await);
+                }
                 Err(why) => events.push(Event::Note(format!("{what} is not covered, because {why}."))),
             }
             self.end(call, events).await
         };
         join(rest_of_call, cancel.guard(rest_of_look)).await.0
     }
-
-    fn elsewhere(&self, targets: &[&str]) -> Option<Event> {
-        let layout = self.workspace.layout;
-        let is_ours = |file: &str| {
-            [&layout.tree, &layout.facts.temp_dir, "/tmp", "/dev"].iter().any(|it| path::is_within(it, file))
-        };
-        let files = text::short_list(targets.iter().filter(|file| !is_ours(file)).map(|file| layout.display(file)), 8);
-        (!files.is_empty()).then(|| Event::Note(format!("Outside the project, and so not covered: {files}.")))
-    }
-
-    async fn events_from(&self, findings: Findings, sampler: &Sampler<'_>) -> Vec<Event> {
-        let Findings { pinned, unpinned, unkept, has_changed_unkept, commits, staged } = findings;
-        let mut own = Patches::default();
-        pinned.iter().for_each(|patch| own.add(patch));
-        let mut changes = match own.each() {
-            [only] => sampler.split(only.clone()).await,
-            several => several.iter().map(|patch| (true, patch.clone())).collect(),
-        };
-        for mut patch in unpinned {
-            patch.0.retain(|file, _| !is_by_product(file));
-            changes.extend((!patch.is_empty()).then_some((false, patch)));
-        }
-        let mut events = events_of(changes);
-        let is_news = !events.is_empty() || self.recorder.has_news();
-        if has_changed_unkept || (is_news && !unkept.is_empty()) {
-            let note = format!("Changed, and too large for undo to keep: {}.", text::short_list(unkept, 20));
-            events.push(if has_changed_unkept { Event::Missed(note) } else { Event::Note(note) });
-        }
-        if is_news && !commits.is_empty() {
-            events.push(Event::Note(format!("Undo takes back no commit. HEAD came to: {}.", text::list(commits))));
-        }
-        if is_news && !staged.is_empty() {
-            let files = text::short_list(staged, 20);
-            events.push(Event::Note(format!("Undo leaves git's index as it is. That has changed for: {files}.")));
-        }
-        events
-    }
-}
-
-fn events_of(changes: Vec<(bool, Patch)>) -> Vec<Event> {
-    changes.into_iter().map(|(is_own, it)| if is_own { Event::Changed(it) } else { Event::Unpinned(it) }).collect()
 }

@@ -24,17 +24,24 @@ impl Workspace<'_> {
             let text = copies.read(&path).await?;
             return Ok(text.map_or(Glance::Kept(None), |text| Glance::Text { text, is_executable: false }));
         }
-        let Some(entry) = self.host.stat(&path).await? else { return Ok(Glance::Kept(None)) };
-        if entry.size > MAX_FILE_BYTES && !entry.is_link {
+        if let Some(seen) = self.quick_glance(file).await {
+            return Ok(seen);
+        }
+        if self.host.stat(&path).await?.is_some_and(|entry| entry.size > MAX_FILE_BYTES && !entry.is_link) {
             return Err(Failure(format!("it is over {} MB", MAX_FILE_BYTES >> 20)));
         }
-        if entry.kind == EntryKind::File
-            && !entry.is_link
-            && let Ok(Contents::Text(text)) = self.host.request(Read { path, max_bytes: MAX_READ_BYTES }).await
-        {
-            return Ok(Glance::Text { text, is_executable: entry.permissions.is_some_and(|it| it & 0o100 != 0) });
-        }
         Ok(Glance::Kept(self.versions_now(&*self.store().await?, vec![file]).await?.remove(file)))
+    }
+
+    /// Nothing unless the file is missing or a small text.
+    pub async fn quick_glance(&self, file: &str) -> Option<Glance> {
+        let path = path::join(&self.layout.tree, file);
+        let Some(entry) = self.host.stat(&path).await.ok()? else { return Some(Glance::Kept(None)) };
+        (entry.kind == EntryKind::File && !entry.is_link).then_some(())?;
+        let Contents::Text(text) = self.host.request(Read { path, max_bytes: MAX_READ_BYTES }).await.ok()? else {
+            return None;
+        };
+        Some(Glance::Text { text, is_executable: entry.permissions.is_some_and(|it| it & 0o100 != 0) })
     }
 
     /// Puts what was seen into the store.

@@ -23,6 +23,7 @@ use crate::base::{path, text};
 use crate::host::files::Entry;
 
 const INDEX: &str = "watched-index";
+const LOCK: &str = "watched-lock";
 const MAX_FILES: usize = 200_000;
 const MAX_ENTRIES_WITHOUT_GIT: usize = 50_000;
 /// Beyond this many new entries, a survey decides which are kept.
@@ -66,7 +67,7 @@ impl Workspace<'_> {
             return Err(Failure("the home folder is too large to be watched".into()));
         }
         let store = self.store().await?;
-        let _turn = lookout.turns.take(self.host, store.file("watched-lock"), || {}).await?;
+        let _turn = lookout.turns.take(self.host, store.file(LOCK), || {}).await?;
         if let Some((at, failure)) = lookout.failure.borrow().clone()
             && self.host.now().abs_diff(at) < RETRY_MS
         {
@@ -75,11 +76,7 @@ impl Workspace<'_> {
         // We hold the turn, so a lock on the index was left by a process that was killed.
         store.forget(&format!("{INDEX}.lock")).await;
         let index = store.index(&self.layout.tree, INDEX);
-        let stamp_now = async || {
-            let entry = self.host.stat(&store.file(INDEX)).await?;
-            Ok::<_, Failure>(format!("{} {:?}", store.folder, entry.as_ref().map(coverage::stamp)))
-        };
-        let is_in_step = lookout.index_stamp.take() == Some(stamp_now().await?);
+        let is_in_step = lookout.index_stamp.take() == Some(self.stamp_of_index(&store).await?);
         let is_for_command = !lookout.watch.borrow().commands().is_empty();
         let with_git = self.layout.in_git && (with_git || (is_for_command && lookout.has_read_git.get()));
         let changes = async {
@@ -94,9 +91,39 @@ impl Workspace<'_> {
             changes.inspect_err(|failure| drop(lookout.failure.replace(Some((self.host.now(), failure.clone())))))?;
         let now = Snapshot { versions: Versions::new(), coverage, staged, head };
         self.advance(&store, patch, now, with_git).await?;
-        lookout.index_stamp.replace(Some(stamp_now().await?));
+        lookout.index_stamp.replace(Some(self.stamp_of_index(&store).await?));
         lookout.count.set(lookout.count.get() + 1);
         Ok(())
+    }
+
+    async fn stamp_of_index(&self, store: &Store) -> Result<String, Failure> {
+        let entry = self.host.stat(&store.file(INDEX)).await?;
+        Ok(format!("{} {:?}", store.folder, entry.as_ref().map(coverage::stamp)))
+    }
+
+    /// Reads a file that an edit has changed, so that the look before the next command need not. It may do nothing.
+    pub async fn catch_up_on(&self, file: &str) -> Option<()> {
+        let lookout = &self.shared.lookout;
+        let is_due = || {
+            let watch = lookout.watch.borrow();
+            let is_kept =
+                watch.last.as_ref().is_some_and(|it| it.versions.contains_key(file) && !it.coverage.lacks(file));
+            lookout.is_warm() && is_kept && watch.commands().is_empty() && !watch.has_open_edit(file)
+        };
+        is_due().then_some(())?;
+        let store = self.store().await.ok()?;
+        let _turn = lookout.turns.take(self.host, store.file(LOCK), || {}).await.ok()?;
+        let stamp = self.stamp_of_index(&store).await.ok()?;
+        (is_due() && *lookout.index_stamp.borrow() == Some(stamp)).then_some(())?;
+        // If this fails halfway, the index no longer has the stamp, and the next look surveys the tree.
+        let now = store.index(&self.layout.tree, INDEX).version_of(file).await.ok()?;
+        let stamp = self.stamp_of_index(&store).await.ok()?;
+        let mut watch = lookout.watch.borrow_mut();
+        if watch.commands().is_empty() {
+            watch.take_note(&Patch([(file.into(), (None, now))].into()));
+            lookout.index_stamp.replace(Some(stamp));
+        }
+        Some(())
     }
 
     /// Makes `now`, with the versions that the patch leads to, the last snapshot.

@@ -35,8 +35,9 @@ for (const seed of SEEDS) {
       return Object.fromEntries(own.map((file) => [file, readFileSync(join(sandbox.project, file), "utf8")]));
     };
     const agentsPart = () => [...SHARED, ...AGENTS].map((file) => read(file)?.split("\n")[0]);
-    const save = (except = []) => {
-      const file = pick([...SHARED, "notes.txt", `src/mine-${count}.txt`].filter((it) => !except.includes(it)));
+    const save = (except = [], chosen = undefined) => {
+      const file =
+        chosen ?? pick([...SHARED, "notes.txt", `src/mine-${count}.txt`].filter((it) => !except.includes(it)));
       saved.push([file, `saved ${++count}\n`]);
       sandbox.write({ [file]: (read(file) ?? "") + saved.at(-1)[1] });
     };
@@ -65,6 +66,8 @@ for (const seed of SEEDS) {
         if (random(2)) save([named]);
         execFileSync("bash", ["-c", command], { cwd: sandbox.project });
       });
+      // The look after the command has not been taken yet.
+      if (random(2)) await pi.tick().then(() => save([], named));
     }
 
     const points = [];

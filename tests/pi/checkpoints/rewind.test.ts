@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Terminal } from "../../../scripts/harness/terminal.ts";
 import { bash, edit, prompted, write } from "../harness/prompts.ts";
-import { route } from "../harness/scene.ts";
+import { never, route } from "../harness/scene.ts";
 
 const bringAlong = (_title, choices) => choices.find((choice) => choice.startsWith("Bring"));
 
@@ -88,6 +88,18 @@ test("a fork offers the same, and keeps the checkpoints before it", async (t) =>
   assert.deepEqual(tree(), ["two\n", undefined]);
   await pi.type("/chalin rewind 2");
   assert.deepEqual(tree(), ["zero\n", undefined]);
+  await pi.type("/chalin undo");
+  await pi.send({ type: "clone" });
+  assert.deepEqual([tree(), pi.asked.length], [["two\n", undefined], 1]);
+});
+
+test("nothing goes back past a run that is still at work", async (t) => {
+  const { start, read } = await prompted(t, { "a.txt": "zero\n" }, { steps: { slow: () => never } });
+  const pi = start();
+  const background = { ...route("single", { agent: "worker", task: "slow" }), background: true };
+  await pi.ask("Both", edit("a.txt", "zero", "one"), ["chalin_route", background]);
+  assert.match(await pi.type("/chalin rewind 1"), /Nothing was changed.*is still running/s);
+  assert.equal(read("a.txt"), "one\n");
 });
 
 test("in the terminal, the panel shows each prompt's diff and rewinds by keys, and /tree asks", async (t) => {

@@ -1,6 +1,6 @@
 // Diff and undo of what the primary agent changes, in real Pi.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -82,6 +82,16 @@ test("a save of the very file is the user's, while a later part of the command r
   await pi.type("/chalin undo");
   assert.equal(read("a.txt"), LINES.replace("mine", "mine during"));
 
+  rmSync(path("../go"));
+  const command = `sed -i s/b/B/ b.txt && touch ../again && ${wait}`;
+  const askingAgain = pi.ask("Edit, change and test", edit("a.txt", "one", "two"), bash(command));
+  await until(t, () => existsSync(path("../again")));
+  save("again");
+  sandbox.write({ "../go": "" });
+  await askingAgain;
+  await pi.type("/chalin undo");
+  assert.deepEqual(["a.txt", "b.txt"].map(read), [LINES.replace("mine", "mine again during"), "b\r\n"]);
+
   for (const call of [edit("a.txt", "one", "ASK"), bash("sed -i s/one/ASK/ a.txt")]) {
     pi.user.answer = () => save("asked") ?? "Yes";
     await pi.ask("With consent", call);
@@ -110,6 +120,18 @@ test("calls of one reply and of a script are all covered, and a moved folder tak
   await pi.type("/chalin undo");
   assert.equal(sandbox.git("status", "--porcelain"), "");
   assert.equal(read("app/node_modules/p/i.js"), "p");
+});
+
+test("many edits of one file in one reply are all undone", async (t) => {
+  const words = [..."abcdefgh"];
+  const { sandbox, start } = await prompted(t, { "a.txt": words.join("\n") });
+  const pi = start();
+  await pi.ask(
+    "Shout",
+    words.map((word) => edit("a.txt", word, word.toUpperCase())),
+  );
+  await pi.type("/chalin undo");
+  assert.equal(sandbox.git("status", "--porcelain"), "");
 });
 
 test("the latest change is meant, whoever made it, and a prompt's route goes with it", async (t) => {
@@ -201,4 +223,5 @@ test("cleaning keeps the store while a checkpoint needs it", async (t) => {
   await pi.ask("Change more", bash("echo 2 >> a.txt"));
   await pi.type("/chalin undo");
   assert.equal(read("a.txt"), `${LINES}1\n`);
+  assert.match(await pi.type("/chalin rewind 2"), /Nothing was changed.*"Change" is gone from Chalin's cache/s);
 });

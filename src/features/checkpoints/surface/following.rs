@@ -7,6 +7,7 @@ use super::prompts::SessionChanges;
 use super::telling::News;
 use super::{CheckpointsFeature, wait_for_journal};
 use crate::base::text;
+use crate::host::ui::Card;
 use crate::kernel::feature::{CallError, Context, Need};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
@@ -47,12 +48,14 @@ pub async fn on_navigation(cx: &Context, Destination { at, is_fork }: Destinatio
             let lead = "The user has forked this conversation, and has put the files as they were at the fork.";
             News::new("rewind", "files to the fork", moved).post(cx, lead).await?;
         }
-        Ok(moved) => cx.host.show(
-            Screen::info("The files are as they were at that point.")
+        // Pi is about to draw the conversation anew, which would wipe a mere notice away.
+        Ok(moved) => {
+            let screen = Screen::info("The files are as they were at that point.")
                 .text(moved.changes.unwrap_or_else(|| "No file had to change.".into()))
-                .bullets("", moved.notes),
-        ),
-        Err(screen) => cx.host.show(screen),
+                .bullets("", moved.notes);
+            cx.host.notify(Card { text: screen.to_text(), ..Card::default() });
+        }
+        Err(screen) => drop(cx.host.ask(screen, &[("Go on with the files as they are", ())]).await),
     }
     Ok(())
 }

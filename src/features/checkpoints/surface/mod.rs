@@ -50,8 +50,8 @@ async fn settled_project(cx: &Context) -> HostResult<Project> {
     cx.project(Need::Runs, Asking::IfUnanswered).await
 }
 
-async fn wait_for_journal(cx: &Context) {
-    cx.cancel.guard(cx.feature::<CheckpointsFeature>().watcher.turn.lock()).await.ok();
+pub async fn wait_for_journal(cx: &Context) {
+    cx.cancel.guard(cx.feature::<CheckpointsFeature>().watcher.settle()).await.ok();
 }
 
 pub async fn watch_call(cx: &Context, call: PrimaryCall) -> Result<(), CallError> {

@@ -34,7 +34,12 @@ impl Prompts {
 
     async fn describe(&self, ui: &PanelContext<'_>, id: &str, most_bytes: usize) -> Screen {
         let Some(PromptRow { change, .. }) = self.row(id).filter(|row| !row.change.shares.is_empty()) else {
-            return Screen::info("This prompt has changed no file.");
+            let is_gone = self.row(id).is_some_and(|row| row.is_gone);
+            return Screen::info(if is_gone {
+                "Its checkpoint is gone from the cache."
+            } else {
+                "It has changed no file."
+            });
         };
         match diff_of(ui.cx, ui.project, change, |_| true).await {
             Ok(diff) => {
@@ -59,17 +64,13 @@ impl PanelView for Prompts {
         };
         self.rows = self.session.rows();
         let now = ui.cx.host.now();
-        let row = |PromptRow { prompt, change, number }: &PromptRow| {
+        let row = |row: &PromptRow| {
+            let PromptRow { prompt, change, number, .. } = row;
             let mark = if change.state() == "undone" { Mark::Skipped } else { Mark::Plain };
-            let files = match (text::short_list(change.files(), 3), number) {
-                (files, _) if !files.is_empty() => files,
-                (_, Some(_)) => "not covered".into(),
-                (_, None) => "no change".into(),
-            };
             let number = number.map_or(String::new(), |number| number.to_string());
             Row::new(&prompt.id, mark, text::one_line(&prompt.text, 60))
                 .lead(format!("{number:>2} "))
-                .cell(files)
+                .cell(row.files(3))
                 .cell(change.state())
                 .cell(format!("{} ago", text::duration(now.saturating_sub(prompt.at).max(1_000))))
         };

@@ -6,11 +6,13 @@ use crate::base::text;
 use crate::features::checkpoints::change::Change;
 use crate::features::checkpoints::journal;
 use crate::features::checkpoints::moving::{Moved, finish_cut_short, move_files};
+use crate::features::checkpoints::recorder::CHECKPOINT_ENTRY;
 use crate::features::checkpoints::source::{self, Source};
 use crate::features::checkpoints::watching::COMMAND_ENTRY;
+use crate::features::routes::step::Status;
 use crate::features::workspace::ledger::Turnover;
 use crate::host::HostErrorKind;
-use crate::host::session::{GetPrompts, SessionPrompt};
+use crate::host::session::{GetEntries, GetPrompts, SessionPrompt};
 use crate::kernel::feature::{Context, Project};
 use crate::view::Screen;
 
@@ -19,6 +21,8 @@ use crate::view::Screen;
 pub struct SessionChanges {
     prompts: Vec<SessionPrompt>,
     sources: Vec<Source>,
+    /// The ids of the prompts whose checkpoints are gone from the cache.
+    gone: BTreeSet<String>,
 }
 
 pub struct PromptRow {
@@ -26,6 +30,18 @@ pub struct PromptRow {
     pub change: Change,
     /// What `/chalin rewind` takes for it. Nothing if it has changed nothing.
     pub number: Option<usize>,
+    pub is_gone: bool,
+}
+
+impl PromptRow {
+    pub fn files(&self, most: usize) -> String {
+        match text::short_list(self.change.files(), most) {
+            files if !files.is_empty() => files,
+            _ if self.is_gone => "no longer kept".into(),
+            _ if self.change.notes().is_empty() => "no change".into(),
+            _ => "not covered".into(),
+        }
+    }
 }
 
 impl SessionChanges {
@@ -47,7 +63,12 @@ impl SessionChanges {
         let mut names = journal::names(&cx.host, &project.layout).await;
         names.retain(|name| ids.contains(journal::prompt_of(name)));
         names.reverse();
-        Ok(Self { sources: source::load_with_runs(cx, project, &names).await?, prompts })
+        let known = cx.host.request(GetEntries { custom_type: CHECKPOINT_ENTRY, since_last_reply: false }).await;
+        let known = known.unwrap_or_default();
+        let gone =
+            known.iter().filter_map(|entry| entry["name"].as_str()).filter(|it| !names.iter().any(|name| name == it));
+        let gone = gone.map(|name| journal::prompt_of(name).to_owned()).collect();
+        Ok(Self { sources: source::load_with_runs(cx, project, &names).await?, prompts, gone })
     }
 
     /// The prompts of the current branch, the newest first.
@@ -60,11 +81,12 @@ impl SessionChanges {
             if prompt.is_entry && (!change.has_changed_something() || change.state() == "undone") {
                 continue;
             }
-            let number = change.has_changed_something().then(|| {
+            let is_gone = self.gone.contains(&prompt.id);
+            let number = (is_gone || change.has_changed_something()).then(|| {
                 count += 1;
                 count
             });
-            rows.push(PromptRow { prompt: prompt.clone(), change, number });
+            rows.push(PromptRow { prompt: prompt.clone(), change, number, is_gone });
         }
         rows
     }
@@ -91,6 +113,8 @@ impl SessionChanges {
             };
             notes.extend(source.notes().into_iter().filter(|_| last_at > time));
         }
+        let cleaned = self.runs_since(time).filter(|(_, run)| run.is_none());
+        notes.splice(..0, cleaned.map(|(id, _)| format!("Run {id} has been cleaned away, so what it changed stays.")));
         let sentences = [
             ("Left as they are, since they may not be the agent's", unpinned),
             ("These go back to before their step, which had begun earlier", earlier),
@@ -102,8 +126,31 @@ impl SessionChanges {
         sentences.chain(notes.into_iter().take(10)).chain(more).collect()
     }
 
+    /// The ids of the runs that were taken up after that time, each with its run unless that is gone.
+    fn runs_since(&self, time: u64) -> impl Iterator<Item = (&String, Option<&Source>)> {
+        let runs = self.sources.iter().filter_map(Source::checkpoint).flat_map(|checkpoint| &checkpoint.runs);
+        runs.filter(move |(at, _)| *at > time).map(|(_, id)| (id, self.sources.iter().find(|it| it.name() == id)))
+    }
+
+    /// Why the files cannot be as they were at that time, beyond what is wrong with the changes that must move.
+    fn obstacle(&self, time: u64) -> Option<String> {
+        let gone =
+            self.prompts.iter().find(|prompt| prompt.at >= time && self.gone.contains(&prompt.id)).map(|prompt| {
+                let prompt = text::one_line(&prompt.text, 60);
+                format!(
+                    "The checkpoint of \"{prompt}\" is gone from Chalin's cache, so the files cannot go back that far."
+                )
+            });
+        // It would go on to change the files that have gone back.
+        let is_running = |run: &&Source| matches!(run, Source::Run(run) if run.status() == Status::Running);
+        gone.or_else(|| self.runs_since(time).filter_map(|(_, run)| run).find(is_running)?.obstacle())
+    }
+
     /// Puts the files back, or forward, to how they were at that time.
     pub async fn move_to(&self, cx: &Context, project: &Project, time: u64) -> Result<Moved, Screen> {
+        if let Some(why) = self.obstacle(time) {
+            return Err(Screen::error("Nothing was changed.").text(why));
+        }
         let finished = finish_cut_short(cx, project).await?;
         let names: Vec<String> = self.sources.iter().map(|source| source.name().into()).collect();
         let mut moved = move_files(cx, project, &names, &|now| Ok(turnovers_to(now, time)), true).await?;

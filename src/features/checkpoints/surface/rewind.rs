@@ -12,7 +12,6 @@ use crate::kernel::feature::{Context, Project};
 use crate::view::Screen;
 
 const USAGE: &str = "/chalin rewind <n> [--files|--conversation]";
-pub const NO_PROMPTS: &str = "No prompt on this branch has changed a file.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -53,7 +52,9 @@ pub async fn rewind_command(cx: &Context, arguments: &str) -> HostResult<Option<
     let mut rows = session.rows();
     rows.retain(|row| row.number.is_some());
     if rows.is_empty() {
-        return Ok(Some(Screen::info(NO_PROMPTS)));
+        return Ok(Some(
+            Screen::info("No prompt on this branch is known to have changed a file.").bullets("", session.leftovers(0)),
+        ));
     }
     let listed = |screen: Screen| {
         screen.bullets("", rows.iter().take(50).map(line)).actions([(USAGE, "goes back to before one")])
@@ -71,11 +72,10 @@ pub async fn rewind_command(cx: &Context, arguments: &str) -> HostResult<Option<
     }
 }
 
-fn line(PromptRow { prompt, change, number }: &PromptRow) -> String {
-    let files = [text::short_list(change.files(), 5), change.state().into()];
-    let files = files.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-    let files = if files.is_empty() { "not covered" } else { &files };
-    format!("{}. {} ({files})", number.unwrap_or_default(), text::one_line(&prompt.text, 60))
+fn line(row: &PromptRow) -> String {
+    let state = Some(row.change.state()).filter(|state| !state.is_empty()).map(|state| format!("; {state}"));
+    let prompt = text::one_line(&row.prompt.text, 60);
+    format!("{}. {prompt} ({}{})", row.number.unwrap_or_default(), row.files(5), state.unwrap_or_default())
 }
 
 /// The files go first, so that the conversation stays where they cannot.

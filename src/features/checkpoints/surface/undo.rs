@@ -96,6 +96,6 @@ pub async fn undo_change(
             moved.notes.extend(notes.into_iter().filter(|_| !moved.brings_back));
             Ok(moved)
         }
-        Err(screen) => Err(screen.text(format!("This was about {}.", change.title))),
+        Err(screen) => Err(screen.text(format!("This was about {}.", change.title)).bullets("", notes)),
     }
 }

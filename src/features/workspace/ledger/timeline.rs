@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Ledger, Part, Piece, Seen, Undo};
+use super::{Ledger, Part, Piece, Seen};
 use crate::features::workspace::patch::{Patch, Patches};
 
 /// The pieces of one ledger that are to leave the tree, and those that are to come back.
@@ -120,7 +120,7 @@ pub fn joint_reversal(turnovers: &[(&Ledger, &Turnover)]) -> JointReversal {
 /// What the undos did that have taken out the pieces that are to come back. Reverting a whole undo restores the
 /// tree exactly. For a part of one, the pieces' own changes are made again.
 fn undoings(turnovers: &[(&Ledger, &Turnover)]) -> Patches {
-    let mut by_time: BTreeMap<u64, Vec<(&Ledger, &Undo, &BTreeSet<Piece>)>> = BTreeMap::new();
+    let mut by_time: BTreeMap<u64, Vec<_>> = BTreeMap::new();
     for &(ledger, Turnover { back, .. }) in turnovers {
         for undo in ledger.undos.iter().filter(|undo| !undo.pieces.is_disjoint(back)) {
             by_time.entry(undo.joint.map_or(undo.at, |joint| joint.id)).or_default().push((ledger, undo, back));
