@@ -5,7 +5,7 @@ import type {
   ExtensionContext,
   SessionEntry,
 } from "@earendil-works/pi-coding-agent";
-import type { SessionPrompt } from "../core/protocol.ts";
+import type { Navigation, SessionPrompt } from "../core/protocol.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { Ports } from "../core/types.ts";
 import { type Ending, WatchedCall } from "../core/watched-call.ts";
@@ -59,8 +59,8 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
     for (const id of [...open.keys()]) end(id, "ended");
   });
 
-  const offerFiles = async (ctx: ExtensionContext, point: SessionEntry | undefined, isFork: boolean) => {
-    await runtime.call("navigation", { at: point ? Date.parse(point.timestamp) : 0, isFork }, ports(ctx));
+  const navigated = async (ctx: ExtensionContext, point: SessionEntry | undefined, occasion: Navigation) => {
+    await runtime.call("navigation", { at: point ? Date.parse(point.timestamp) : 0, occasion }, ports(ctx));
   };
   pi.on("session_before_tree", ({ preparation }) => {
     target = preparation.targetId;
@@ -69,12 +69,15 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
     const entry = ctx.sessionManager.getEntry(target);
     // Pi goes to just before a custom message, which may be the news of a change.
     const point = entry?.type === "custom_message" ? ctx.sessionManager.getEntry(entry.parentId ?? "") : entry;
-    return offerFiles(ctx, point, false);
+    return navigated(ctx, point, "tree");
   });
   // Before the fork, since the new session lacks the prompts whose changes are to go.
   pi.on("session_before_fork", async ({ entryId, position }, ctx) => {
     const isClone = position === "at" && entryId === ctx.sessionManager.getLeafId();
-    if (!isClone) await offerFiles(ctx, ctx.sessionManager.getEntry(entryId), true);
+    if (!isClone) await navigated(ctx, ctx.sessionManager.getEntry(entryId), "beforeFork");
+  });
+  pi.on("session_start", async ({ reason }, ctx) => {
+    if (reason === "fork") await navigated(ctx, ctx.sessionManager.getLeafEntry(), "afterFork");
   });
 }
 

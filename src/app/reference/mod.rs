@@ -232,7 +232,7 @@ fn only_these_settings_are_not_sensitive() {
         harmless(&config::FORMAT),
         "enabled agents.modelOverrides agents.thinkingOverrides agents.modelPersistenceDefaults \
          routes.maxConcurrency routes.idleTimeoutMs routes.commandTimeoutMs routes.maxRetries \
-         features.routes features.memory features.consult features.modes features.profiles features.web \
+         features.routes features.memory features.consult features.modes features.profiles features.web features.checkpoints \
          web.denyHosts web.timeoutMs web.maxCacheMb"
     );
     assert_eq!(

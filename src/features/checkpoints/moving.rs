@@ -53,6 +53,12 @@ pub struct Moved {
 /// Says what is to leave the tree and to come back for each source, or in a sentence why nothing can.
 pub type Plan<'a> = &'a dyn Fn(&[Source]) -> Result<Vec<Turnover>, String>;
 
+impl Moved {
+    pub fn summary(&self) -> String {
+        self.changes.clone().unwrap_or_else(|| "No file had to change.".into())
+    }
+}
+
 impl Move {
     pub async fn latest(host: &Host, layout: &Layout) -> Option<Self> {
         let text = host.read_lossy(&journal::path_of(layout, LAST_MOVE), MAX_BYTES).await.ok()??;
@@ -91,7 +97,8 @@ impl Move {
         notes.extend(recorded.await.err().map(|error| format!("Its end could not be journaled ({error}). {FINISH}")));
         let changes = workspace.summarize(&Patches::from(&self.patch)).await;
         Moved {
-            changes: (!self.patch.is_empty()).then(|| changes.describe(30)),
+            changes: (!self.patch.is_empty())
+                .then(|| format!("To that end, these files were changed now: {}.", changes.list(30))),
             brings_back: self.parts.iter().all(|(_, part)| part.brings_back),
             notes,
         }
@@ -192,10 +199,14 @@ pub async fn move_files(
             return Ok(moved);
         }
         Ok(Outcome::Unchecked(failure)) => return Err(unchecked(failure)),
-        Ok(Outcome::Conflict(files)) => format!(
-            "Later edits overlap it in {}. Take those back first, or name the other files after /chalin undo.",
-            text::short_list(files, 20)
-        ),
+        Ok(Outcome::Conflict(files)) => {
+            let other_way =
+                if is_rewind { "or go back less far" } else { "or name the other files to undo only those" };
+            format!(
+                "Later edits, which may be yours, overlap the lines that would go back in {}. Chalin overwrites none. Set them aside for now, {other_way}.",
+                text::short_list(files, 20)
+            )
+        }
         Err(failure) => format!("It failed, because {failure}."),
     };
     match earlier {

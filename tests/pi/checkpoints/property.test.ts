@@ -99,7 +99,8 @@ async function session(ports, open) {
     ...ports,
     "session.prompts": ({ onlyLatest }) => prompts.slice(onlyLatest ? -1 : 0),
     "ui.show": ({ text }) => void shown.push(text),
-    "ui.ask": () => 1,
+    "ui.card": ({ text }) => void shown.push(text),
+    "ui.ask": ({ text, choices }) => shown.push(text) && choices.length - 1,
   };
   let life = null;
   async function begin() {
@@ -153,7 +154,7 @@ async function session(ports, open) {
     },
     settle: () => life.core.command("rewind 99"),
     async moveTo(at) {
-      await life.core.call("navigation", { at, isFork: false });
+      await life.core.call("navigation", { at, occasion: "tree" });
       return shown.splice(0).at(-1);
     },
     async dieDuringCall() {

@@ -80,6 +80,19 @@ test("moving in the tree offers to bring the files along, backwards, across and 
   assert.deepEqual([tree(), pi.asked.length], [["two\n", undefined], questions]);
 });
 
+test("the primary agent is told when the user moves to changes that are no longer in the files", async (t) => {
+  const { pi, lastRequest } = await threePrompts(t);
+  await pi.type("/chalin rewind 1 --files");
+  await pi.type("/go Done: Third");
+  await pi.ask("Go on");
+  assert.match(lastRequest(), /shows as done.*no longer in: a.txt, b.txt/);
+  await pi.type("/chalin rewind 2 --files");
+  const { data } = await pi.send({ type: "get_fork_messages" });
+  await pi.send({ type: "fork", entryId: data.messages.find((it) => it.text === "Third").entryId });
+  await pi.ask("Go on");
+  assert.match(lastRequest(), /shows as done.*no longer in: a.txt\./);
+});
+
 test("a fork offers the same, and keeps the checkpoints before it", async (t) => {
   const { pi, tree } = await threePrompts(t);
   pi.user.answer = bringAlong;

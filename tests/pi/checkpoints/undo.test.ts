@@ -58,7 +58,7 @@ test("what cannot be pinned on a command is shown apart and stays, and an overla
   await pi.ask("Generate", bash("node make.js"), edit("a.txt", "one", "two"), write("c.txt", "c"));
   assert.match(await pi.type("/chalin diff"), /by it or by someone else: b.txt \(modified\)\./);
   sandbox.write({ "a.txt": LINES.replace("one", "three") });
-  assert.match(await pi.type("/chalin undo"), /Nothing was changed.*overlap it in a.txt/s);
+  assert.match(await pi.type("/chalin undo"), /Nothing was changed.*overlap the lines that would go back in a.txt/s);
   assert.equal(read("c.txt"), "c");
   sandbox.write({ "a.txt": LINES.replace("one", "two") });
   assert.match(await pi.type("/chalin undo"), /may not be the agent's: b.txt/);

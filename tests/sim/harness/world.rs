@@ -478,6 +478,7 @@ impl World {
             }
             "process.run" => return (0, Err(("unsupported", "there is no git here".into()))),
             "session.variables" => self.variables.clone(),
+            "session.prompts" => return (0, Err(("unsupported", "checkpoints are tested on real files".into()))),
             "session.allVariables" => json!({}),
             "session.facts" => self.facts.clone(),
             "session.trust" => self.pi_trust.clone(),

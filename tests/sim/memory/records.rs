@@ -270,7 +270,15 @@ fn the_memory_feature_takes_its_tools_and_prompt_text_with_it() {
     world.route(single("scout"));
     assert_eq!(
         world.offered_tools(),
-        ["chalin_route", "chalin_resume", "consult", "chalin_web_search", "chalin_artifact_resume", "chalin_interview"]
+        [
+            "chalin_route",
+            "chalin_resume",
+            "consult",
+            "chalin_web_search",
+            "chalin_changes",
+            "chalin_artifact_resume",
+            "chalin_interview"
+        ]
     );
     assert!(!world.asked[0].input.to_string().to_lowercase().contains("memory"));
 }

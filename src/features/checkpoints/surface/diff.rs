@@ -44,11 +44,11 @@ pub async fn summary_of(cx: &Context, project: &Project, change: &Change) -> Scr
     title[..1].make_ascii_uppercase();
     let id =
         if change.id.is_empty() || title.contains(&change.id) { String::new() } else { format!(" ({})", change.id) };
-    let state = if change.state().is_empty() { String::new() } else { format!(" It is {}.", change.state()) };
-    let screen = Screen::info(format!("{title}{id}"));
+    let state = if change.state().is_empty() { String::new() } else { format!(", now {}", change.state()) };
+    let screen = Screen::info(format!("{title}{id}{state}"));
     // "No file changed" would not be true beside what is not covered.
     let has_only_notes = change.files().is_empty() && !notes.is_empty();
-    let screen = if has_only_notes { screen } else { screen.text(format!("{}{state}", changes.describe(30))) };
+    let screen = if has_only_notes { screen } else { screen.text(changes.describe(30)) };
     screen.bullets("", notes)
 }
 

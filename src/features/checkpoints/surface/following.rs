@@ -7,55 +7,74 @@ use super::prompts::SessionChanges;
 use super::telling::News;
 use super::{CheckpointsFeature, wait_for_journal};
 use crate::base::text;
+use crate::features::checkpoints::moving::Moved;
+use crate::host::HostResult;
 use crate::host::ui::Card;
-use crate::kernel::feature::{CallError, Context, Need};
+use crate::kernel::feature::{CallError, Context, Need, Project};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
-/// Where the user has moved in the session's tree, or is about to fork it.
+/// Where the user has moved in the session's tree, or forks it.
 #[derive(Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
 pub struct Destination {
     /// When the conversation was at that point, in milliseconds since 1970.
     at: u64,
-    is_fork: bool,
+    occasion: Navigation,
 }
 
-pub async fn on_navigation(cx: &Context, Destination { at, is_fork }: Destination) -> Result<(), CallError> {
+crate::named_enum! {
+    pub enum Navigation { Tree = "tree", BeforeFork = "beforeFork", AfterFork = "afterFork" }
+}
+
+pub async fn on_navigation(cx: &Context, Destination { at, occasion }: Destination) -> Result<(), CallError> {
     if cx.feature::<CheckpointsFeature>().is_going_back.get() {
         return Ok(());
     }
     wait_for_journal(cx).await;
     let project = cx.project(Need::Runs, Asking::Never).await?;
-    if !project.config.features.checkpoints || !project.layout.facts.has_ui {
+    if !project.config.features.checkpoints {
         return Ok(());
     }
     let session = SessionChanges::load(cx, &project).await.map_err(CallError::Invalid)?;
-    let files = session.files_that_differ(at);
-    if files.is_empty() {
-        return Ok(());
-    }
-    let question = Screen::info("The files were different at that point. Bring them along?")
-        .text(format!("This would change {}. Your own edits stay.", text::short_list(files, 12)));
-    if cx.host.ask(question, &[("Leave the files as they are", false), ("Bring the files along", true)]).await
-        != Some(true)
-    {
-        return Ok(());
-    }
-    match session.move_to(cx, &project, at).await {
+    let may_ask = project.layout.facts.has_ui && occasion != Navigation::AfterFork;
+    let moved = if may_ask { offer(cx, &project, &session, at).await } else { None };
+    match (moved, occasion) {
         // The session that is left behind can be resumed.
-        Ok(moved) if is_fork && moved.changes.is_some() => {
+        (Some(moved), Navigation::BeforeFork) => {
             let lead = "The user has forked this conversation, and has put the files as they were at the fork.";
             News::new("rewind", "files to the fork", moved).post(cx, lead).await?;
         }
         // Pi is about to draw the conversation anew, which would wipe a mere notice away.
-        Ok(moved) => {
-            let screen = Screen::info("The files are as they were at that point.")
-                .text(moved.changes.unwrap_or_else(|| "No file had to change.".into()))
-                .bullets("", moved.notes);
-            cx.host.notify(Card { text: screen.to_text(), ..Card::default() });
+        (Some(moved), _) => {
+            let screen = Screen::info("The files are as they were at that point.").text(moved.summary());
+            cx.host.notify(Card { text: screen.bullets("", moved.notes).to_text(), ..Card::default() });
         }
-        Err(screen) => drop(cx.host.ask(screen, &[("Go on with the files as they are", ())]).await),
+        (None, Navigation::BeforeFork) => {}
+        (None, _) => tell_of_missing_changes(cx, &session, at).await?,
     }
     Ok(())
+}
+
+/// Nothing if the files stay as they are.
+async fn offer(cx: &Context, project: &Project, session: &SessionChanges, at: u64) -> Option<Moved> {
+    let files = Some(session.files_that_differ(at)).filter(|files| !files.is_empty())?;
+    let question = Screen::info("The files were different at that point. Bring them along?")
+        .text(format!("This would change {}. Your own edits stay.", text::short_list(files, 12)));
+    let choices = [("Leave the files as they are", false), ("Bring the files along", true)];
+    cx.host.ask(question, &choices).await?.then_some(())?;
+    match session.move_to(cx, project, at).await {
+        Ok(moved) => Some(moved),
+        Err(screen) => cx.host.ask(screen, &[("Go on with the files as they are", ())]).await.and(None),
+    }
+}
+
+/// The conversation shows changes as made that have been taken back since.
+pub async fn tell_of_missing_changes(cx: &Context, session: &SessionChanges, at: u64) -> HostResult<()> {
+    let files = text::short_list(session.files_gone_back(at), 30);
+    if files.is_empty() {
+        return Ok(());
+    }
+    let summary = text::printable(&format!("Changes that were made before this point are no longer in: {files}."));
+    let news = News { action: "files".into(), subject: "differ from this conversation".into(), summary };
+    news.post(cx, "The user has taken work back that this conversation shows as done.").await
 }

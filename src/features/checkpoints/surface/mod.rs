@@ -88,8 +88,8 @@ impl Feature for CheckpointsFeature {
             .completed_from(stored_ids),
             Verb::new(
                 &["rewind"],
-                " [n] [--files|--conversation]",
-                "Go back to before an earlier prompt",
+                " [n] [option]",
+                "Go back n prompts, or only their --files or --conversation",
                 rewind::rewind_command,
             )
             .opening(|| Box::<panel::Prompts>::default()),

@@ -38,7 +38,7 @@ impl Prompts {
             return Screen::info(if is_gone {
                 "Its checkpoint is gone from the cache."
             } else {
-                "It has changed no file."
+                "No edit, command or route of it has changed a file."
             });
         };
         match diff_of(ui.cx, ui.project, change, |_| true).await {

@@ -97,6 +97,11 @@ impl SessionChanges {
         turnovers.iter().flat_map(Turnover::files).map(str::to_owned).collect()
     }
 
+    /// Those of them that lack a change which they had at that time.
+    pub fn files_gone_back(&self, time: u64) -> BTreeSet<String> {
+        turnovers_to(&self.sources, time).into_iter().flat_map(|it| it.back).map(|piece| piece.file).collect()
+    }
+
     /// What would not be as it was at that time, as sentences.
     pub fn leftovers(&self, time: u64) -> Vec<String> {
         let (mut unpinned, mut earlier, mut notes) = (BTreeSet::new(), BTreeSet::new(), Vec::new());

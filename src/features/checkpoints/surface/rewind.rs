@@ -1,5 +1,6 @@
 //! `/chalin rewind`.
 
+use super::following::tell_of_missing_changes;
 use super::prompts::{PromptRow, SessionChanges};
 use super::telling::News;
 use super::{CheckpointsFeature, settled_project};
@@ -100,9 +101,12 @@ pub async fn rewind(
     let has_moved = moved.changes.is_some();
     let has_gone_back = extent != Extent::Files && go_back(cx, prompt).await;
     if has_gone_back {
+        if extent == Extent::Conversation {
+            tell_of_missing_changes(cx, session, prompt.at).await?;
+        }
         let what = if extent == Extent::Both { "The files and the conversation are" } else { "The conversation is" };
         let rest = match extent {
-            Extent::Both => moved.changes.unwrap_or_else(|| "No file had to change.".into()),
+            Extent::Both => moved.summary(),
             _ => "The files were left as they are.".into(),
         };
         let screen = Screen::info(format!("{what} back to {point}.")).text(rest).bullets("", moved.notes);

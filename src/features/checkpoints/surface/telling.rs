@@ -30,8 +30,7 @@ pub fn render(_text: &str, news: News) -> Digest {
 
 impl News {
     pub fn new(action: &str, subject: &str, moved: Moved) -> Self {
-        let changes = moved.changes.unwrap_or_else(|| "No file had to change.".into());
-        let summary = [changes].into_iter().chain(moved.notes).collect::<Vec<_>>().join("\n");
+        let summary = [moved.summary()].into_iter().chain(moved.notes).collect::<Vec<_>>().join("\n");
         Self { action: action.into(), subject: text::printable(subject), summary: text::printable(&summary) }
     }
 

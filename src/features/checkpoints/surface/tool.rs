@@ -35,7 +35,8 @@ named_enum! {
 struct Request {
     action: Action,
     /// An id that show has listed, or a run's. Default: the latest change
-    change: Option<String>,
+    #[serde(default)]
+    change: String,
     /// Only these files
     #[serde(default)]
     paths: Vec<String>,
@@ -61,7 +62,7 @@ async fn run(cx: &Context, project: Project, arguments: &Value) -> Result<ToolRe
         return Ok(ToolResult::error("Checkpoints are switched off.".into()));
     }
     wait_for_journal(cx).await;
-    let change = match find(cx, &project, change.as_deref().unwrap_or_default().trim()).await {
+    let change = match find(cx, &project, change.trim()).await {
         Ok(Some(change)) => change,
         Ok(None) => return Ok(ToolResult::refusal("No recent prompt or run has changed a file.".into())),
         Err(why) => return Ok(ToolResult::error(why)),
