@@ -22,9 +22,22 @@ const BATCH_PATIENCE_MS: u64 = 120_000;
 /// After a failure the endpoint is left alone for this long, so a dead one costs one wait.
 const REST_MS: u64 = 60_000;
 const MAX_INPUT_CHARS: usize = 2_000;
+/// A refused text is halved until it is no longer than this.
+const SHORTEST_INPUT_CHARS: usize = 64;
+/// Any working endpoint embeds this, so it tells a refused text from a broken endpoint.
+const PROBE: &str = "test";
 
 /// A direction, with one byte for each dimension: a quarter of the size of floats, and as good for ranking.
+/// An empty one is stored for a text that the endpoint refuses, so that it is not sent again.
+#[derive(Default)]
 pub struct Vector(Vec<u8>);
+
+/// Why a request brought no vectors.
+enum Failure {
+    /// The texts may be to blame.
+    Refused(String),
+    Down(String),
+}
 
 #[derive(Default)]
 pub struct Embedder {
@@ -80,10 +93,61 @@ impl Memory<'_> {
     }
 
     pub(super) async fn embed_query(&self, query: &str, patience_ms: u64) -> Result<Vector, String> {
-        Ok(self.embed(&[query], patience_ms).await?.remove(0))
+        let vector = self.embed(&[query], patience_ms).await?.remove(0);
+        if vector.0.is_empty() {
+            return Err("The embeddings endpoint refused this query, so it was searched by its words only.".into());
+        }
+        Ok(vector)
     }
 
+    /// A vector for each text. After an error the endpoint is left alone for a while.
     async fn embed(&self, texts: &[&str], patience_ms: u64) -> Result<Vec<Vector>, String> {
+        if let Some(problem) = self.embeddings_problem() {
+            return Err(problem);
+        }
+        let input: Vec<String> =
+            texts.iter().map(|text| text::one_line(&redact::text(text), MAX_INPUT_CHARS)).collect();
+        self.embed_together_or_apart(&input, patience_ms).await.map_err(|failure| {
+            let (Failure::Refused(cause) | Failure::Down(cause)) = failure;
+            let url = self.config.embeddings.url();
+            let problem =
+                format!("The embeddings endpoint {url} failed ({cause}), so memory is searched by words only.");
+            let problem = redact::text(&problem).into_owned();
+            self.stores.embedder.failure.replace(Some((problem.clone(), self.host.now())));
+            problem
+        })
+    }
+
+    async fn embed_together_or_apart(&self, input: &[String], patience_ms: u64) -> Result<Vec<Vector>, Failure> {
+        let give_up_at = self.host.now() + patience_ms;
+        match self.request_vectors(input, patience_ms).await {
+            Err(Failure::Refused(_)) if input != [PROBE] => {}
+            answer => return answer,
+        }
+        self.request_vectors(&[PROBE.into()], give_up_at.saturating_sub(self.host.now())).await?;
+        let mut vectors = Vec::new();
+        for text in input {
+            vectors.push(self.embed_shortening(text, patience_ms).await?);
+        }
+        Ok(vectors)
+    }
+
+    /// The vector of as much of a text's start as the endpoint takes, or an empty one.
+    async fn embed_shortening(&self, text: &str, patience_ms: u64) -> Result<Vector, Failure> {
+        let mut length = text.chars().count();
+        loop {
+            match self.request_vectors(&[text.chars().take(length).collect()], patience_ms).await {
+                Err(Failure::Refused(_)) if length > SHORTEST_INPUT_CHARS => length /= 2,
+                Err(Failure::Refused(_)) => break,
+                answer => return Ok(answer?.remove(0)),
+            }
+        }
+        // The text is to blame only if the endpoint has not broken down meanwhile.
+        self.request_vectors(&[PROBE.into()], patience_ms).await?;
+        Ok(Vector::default())
+    }
+
+    async fn request_vectors(&self, input: &[String], patience_ms: u64) -> Result<Vec<Vector>, Failure> {
         #[derive(Deserialize)]
         struct Reply {
             data: Vec<Embedding>,
@@ -94,37 +158,28 @@ impl Memory<'_> {
             index: usize,
             embedding: Vec<f32>,
         }
-        if let Some(problem) = self.embeddings_problem() {
-            return Err(problem);
-        }
         let settings = &self.config.embeddings;
-        let input: Vec<String> =
-            texts.iter().map(|text| text::one_line(&redact::text(text), MAX_INPUT_CHARS)).collect();
         let body = json!({ "model": settings.model, "input": input }).to_string();
         let request = self.host.request(JsonRequest::new("POST", settings.url(), Some(body), &settings.api_key_env));
-        let cause = match self.host.unless_idle(request, patience_ms).await {
-            None => format!("no answer within {}", text::duration(patience_ms)),
-            Some(Err(error)) => error.to_string(),
-            Some(Ok(response)) if response.status != 200 => {
-                format!("HTTP {}: {}", response.status, text::one_line(&response.body, 160))
-            }
-            Some(Ok(response)) => match json::parse::<Reply>(&response.body) {
+        let answer = self.host.unless_idle(request, patience_ms).await;
+        let response = answer
+            .ok_or_else(|| Failure::Down(format!("no answer within {}", text::duration(patience_ms))))?
+            .map_err(|error| Failure::Down(error.to_string()))?;
+        let cause = || format!("HTTP {}: {}", response.status, text::one_line(&response.body, 160));
+        match response.status {
+            200 => match json::parse::<Reply>(&response.body) {
                 Ok(Reply { mut data })
-                    if data.len() == texts.len() && data.iter().all(|item| !item.embedding.is_empty()) =>
+                    if data.len() == input.len() && data.iter().all(|item| !item.embedding.is_empty()) =>
                 {
                     data.sort_by_key(|item| item.index);
-                    return Ok(data.iter().map(|item| Vector::new(&item.embedding)).collect());
+                    Ok(data.iter().map(|item| Vector::new(&item.embedding)).collect())
                 }
-                _ => "its answer holds no embeddings".into(),
+                _ => Err(Failure::Refused("its answer holds no embeddings".into())),
             },
-        };
-        let problem = redact::text(&format!(
-            "The embeddings endpoint {} failed ({cause}), so memory is searched by words only.",
-            settings.url()
-        ))
-        .into_owned();
-        self.stores.embedder.failure.replace(Some((problem.clone(), self.host.now())));
-        Err(problem)
+            // These speak of the key, the address or the load. Local servers refuse a long text even with 500.
+            401..=405 | 407 | 408 | 429 | 502..=504 => Err(Failure::Down(cause())),
+            _ => Err(Failure::Refused(cause())),
+        }
     }
 
     /// Embeds every active record that has no vector from the configured model, and shows progress.
