@@ -4,7 +4,8 @@ use rusqlite::{Connection, OpenFlags, Result};
 
 use super::store;
 
-const VERSION: i64 = 1;
+/// Version 1 had no table of symbols, and none in its fingerprints.
+const VERSION: i64 = 2;
 
 /// In pi-chalin's order. Its older files lack some from `topicKey` on, and the last two are ours.
 pub const COLUMNS: [(&str, &str); 25] = [
@@ -49,6 +50,9 @@ const TABLES: &str = "
     CREATE INDEX IF NOT EXISTS memory_by_fingerprint ON memory_keys (fingerprint);
     -- The terms of the active records. They are made in Rust, so SQLite only splits at spaces.
     CREATE VIRTUAL TABLE IF NOT EXISTS memory_terms USING fts5 (terms, content = '', contentless_delete = 1, tokenize = 'ascii');
+    -- Their symbols. Among the terms these would make a record longer, and so lower its score for plain words.
+    CREATE TABLE IF NOT EXISTS memory_symbols (key INTEGER NOT NULL, symbol TEXT NOT NULL, PRIMARY KEY (key, symbol)) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS memory_by_symbol ON memory_symbols (symbol);
     CREATE TABLE IF NOT EXISTS memory_vectors (key INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL);
     DROP TABLE IF EXISTS memory_fts;
 ";
@@ -58,6 +62,8 @@ pub enum State {
     Ready,
     /// Empty, or ours but written to by pi-chalin since.
     Incomplete,
+    /// Ours, with the terms and fingerprints of an earlier version.
+    Outdated,
     /// pi-chalin's.
     Inherited,
     Newer,
@@ -79,9 +85,12 @@ fn version(sql: &Connection) -> Result<i64> {
 }
 
 /// pi-chalin makes its own index again whenever it writes to the file.
+fn has_foreign_index(sql: &Connection) -> Result<bool> {
+    sql.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = 'memory_fts'")?.exists([])
+}
+
 pub fn is_ready(sql: &Connection) -> Result<bool> {
-    Ok(version(sql)? == VERSION
-        && !sql.prepare_cached("SELECT 1 FROM sqlite_schema WHERE name = 'memory_fts'")?.exists([])?)
+    Ok(version(sql)? == VERSION && !has_foreign_index(sql)?)
 }
 
 pub fn state(sql: &Connection) -> Result<State> {
@@ -94,10 +103,11 @@ pub fn state(sql: &Connection) -> Result<State> {
     Ok(match version(sql)? {
         newer if newer > VERSION => State::Newer,
         _ if !has_tables => State::Incomplete,
+        1..VERSION if has_records && !has_foreign_index(sql)? => State::Outdated,
         _ if !has_records || sql.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? != "ok" => {
             State::Unusable
         }
-        VERSION => State::Incomplete,
+        1..=VERSION => State::Incomplete,
         _ => State::Inherited,
     })
 }
@@ -121,7 +131,14 @@ pub fn upgrade(sql: &Connection) -> Result<()> {
         sql.execute_batch(&format!("ALTER TABLE memory_records ADD COLUMN {definition}"))?;
     }
     sql.execute_batch(TABLES)?;
-    sql.execute_batch("DELETE FROM memory_keys; DELETE FROM memory_vectors; INSERT INTO memory_terms (memory_terms) VALUES ('delete-all')")?;
+    sql.execute_batch("DELETE FROM memory_keys; DELETE FROM memory_vectors")?;
+    index_anew(sql)
+}
+
+/// Makes every term and fingerprint again. Changes no record, no event and no vector.
+pub fn index_anew(sql: &Connection) -> Result<()> {
+    sql.execute_batch(TABLES)?;
+    sql.execute_batch("DELETE FROM memory_symbols; INSERT INTO memory_terms (memory_terms) VALUES ('delete-all')")?;
     store::select(sql, "ORDER BY rowid", [])?.iter().try_for_each(|record| store::index(sql, record))?;
     sql.pragma_update(None, "user_version", VERSION)
 }

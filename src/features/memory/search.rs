@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use super::embeddings::{self, Vector};
 use super::engram::{EngramError, Urgency};
 use super::record::Record;
+use super::symbols::is_symbol;
 use super::terms::{self, Gist, Likeness};
 use super::{Memory, MemoryError, schema, store};
 use crate::kernel::context::redact;
@@ -50,7 +51,7 @@ impl Memory<'_> {
     /// Only active records are found.
     pub async fn search(&self, query: &str, limit: usize, urgency: Urgency) -> Found {
         let terms = terms::of_query(query);
-        let mut found = Found { query_terms: terms.len(), ..Found::default() };
+        let mut found = Found { query_terms: terms::count_asked(&terms), ..Found::default() };
         let mut meaning = None;
         let patience_ms = if urgency == Urgency::Prompt { PROMPT_PATIENCE_MS } else { PATIENCE_MS };
         match self.search_engram(query, &terms, limit + 4, urgency).await {
@@ -89,6 +90,9 @@ impl Memory<'_> {
             hit.score *=
                 1.0 + TIE_BREAK * (hit.record.confidence.clamp(0.0, 1.0) + hit.record.importance.clamp(0.0, 1.0));
             hit.score *= if changed_files.is_empty() { 1.0 } else { STALE_FACTOR };
+            if terms::has_other_spelling(&hit.record.content, &terms) {
+                hit.score *= 1.0 - TIE_BREAK;
+            }
             hit.changed_files = changed_files;
         }
         found
@@ -151,6 +155,38 @@ fn keep_distinct(hits: &mut Vec<Hit>, limit: usize) {
     });
 }
 
+/// The keys of the best records, best first: BM25 for their words, plus the rarity of each symbol that they share.
+fn by_terms(sql: &Connection, terms: &[String], limit: usize) -> rusqlite::Result<Vec<(i64, f64)>> {
+    let mut scores: HashMap<i64, f64> = HashMap::new();
+    let symbols: Vec<&String> = terms.iter().filter(|term| is_symbol(term)).collect();
+    let all = if symbols.is_empty() { 0.0 } else { f64::from(store::count_active(sql)?) };
+    for symbol in symbols {
+        let keys = store::having_symbol(sql, symbol)?;
+        let rarity = rarity(keys.len() as f64, all);
+        keys.into_iter().for_each(|key| *scores.entry(key).or_default() += rarity);
+    }
+    // A symbol can lift a record from any place.
+    let pool = if scores.is_empty() { limit } else { all as usize };
+    let mut by_words = store::matches(sql, &terms::expression(terms, " OR "), pool)?;
+    if by_words.is_empty() {
+        by_words = store::matches(sql, &terms::prefix_expression(terms), pool)?;
+    }
+    by_words.into_iter().for_each(|(key, score)| *scores.entry(key).or_default() += score);
+    Ok(best_first(scores, limit))
+}
+
+/// BM25's weight for a term that `having` of `all` records have.
+pub(super) fn rarity(having: f64, all: f64) -> f64 {
+    (1.0 + (all - having + 0.5) / (having + 0.5)).ln()
+}
+
+fn best_first(scores: HashMap<i64, f64>, limit: usize) -> Vec<(i64, f64)> {
+    let mut ranked: Vec<(i64, f64)> = scores.into_iter().collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+    ranked.truncate(limit);
+    ranked
+}
+
 /// One store's best records, and a note if some could be found by their words only.
 fn candidates(
     sql: &Connection,
@@ -159,10 +195,7 @@ fn candidates(
     limit: usize,
 ) -> rusqlite::Result<(Vec<Hit>, Option<String>)> {
     let pool = if meaning.is_some() { FUSED_POOL } else { limit };
-    let mut by_words = store::matches(sql, &terms::expression(terms, " OR "), pool)?;
-    if by_words.is_empty() {
-        by_words = store::matches(sql, &terms::prefix_expression(terms), pool)?;
-    }
+    let by_words = by_terms(sql, terms, pool)?;
     let best = by_words.first().map_or(1.0, |(_, score)| *score);
     let mut scores: HashMap<i64, f64> = by_words.iter().map(|&(key, score)| (key, score / best)).collect();
     let (mut similarities, mut note) = (HashMap::new(), None);
@@ -174,11 +207,9 @@ fn candidates(
             format!("{waiting} of the records have no vector from {model} yet, and were searched by their words only.")
         });
     }
-    let mut ranked: Vec<(i64, f64)> = scores.into_iter().collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
     let mut hits = Vec::new();
-    for (key, score) in ranked.into_iter().take(limit) {
+    for (key, score) in best_first(scores, limit) {
         let Some(record) = store::by_key(sql, key)?.map(Record::redacted) else { continue };
         let own: BTreeSet<String> = terms::of_record(&record).into_iter().collect();
         let highlights = terms.iter().filter(|term| own.contains(*term)).cloned().collect();

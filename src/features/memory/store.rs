@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 
 use super::record::{Event, Record, Status};
 use super::schema::COLUMNS;
+use super::symbols::is_symbol;
 use super::terms;
 use crate::base::json;
 use crate::base::sha256;
@@ -143,13 +144,22 @@ pub fn delete(sql: &Connection, id: &str) -> Result<()> {
     sql.prepare_cached("DELETE FROM memory_records WHERE id = ?")?.execute([id]).map(drop)
 }
 
+/// A record that has a key keeps it, and with it its vector.
 pub fn index(sql: &Connection, record: &Record) -> Result<()> {
-    let key = sql
-        .prepare_cached("INSERT INTO memory_keys (id, fingerprint) VALUES (?, ?)")?
-        .insert(params![record.id, terms::fingerprint(&record.content)])?;
+    let upsert =
+        "INSERT INTO memory_keys (id, fingerprint) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET fingerprint = ?2";
+    sql.prepare_cached(upsert)?.execute(params![record.id, terms::fingerprint(&record.content)])?;
     if record.status() == Status::Active {
+        let key: i64 = sql
+            .prepare_cached("SELECT key FROM memory_keys WHERE id = ?")?
+            .query_row([&record.id], |row| row.get(0))?;
+        let (symbols, words): (Vec<String>, Vec<String>) =
+            terms::of_record(record).into_iter().partition(|term| is_symbol(term));
         sql.prepare_cached("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)")?
-            .execute(params![key, terms::of_record(record).join(" ")])?;
+            .execute(params![key, words.join(" ")])?;
+        for symbol in symbols {
+            sql.prepare_cached("INSERT OR IGNORE INTO memory_symbols VALUES (?, ?)")?.execute(params![key, symbol])?;
+        }
     }
     Ok(())
 }
@@ -159,6 +169,7 @@ fn unindex(sql: &Connection, id: &str) -> Result<()> {
         sql.prepare_cached("SELECT key FROM memory_keys WHERE id = ?")?.query_row([id], |row| row.get(0)).optional()?;
     let deletions = [
         "DELETE FROM memory_terms WHERE rowid = ?",
+        "DELETE FROM memory_symbols WHERE key = ?",
         "DELETE FROM memory_vectors WHERE key = ?",
         "DELETE FROM memory_keys WHERE key = ?",
     ];
@@ -176,6 +187,17 @@ pub fn matches(sql: &Connection, expression: &str, limit: usize) -> Result<Vec<(
     sql.prepare_cached(query)?
         .query_map(params![expression, limit as i64], |row| Ok((row.get(0)?, row.get(1)?)))?
         .collect()
+}
+
+/// The keys of the active records that have a symbol.
+pub fn having_symbol(sql: &Connection, symbol: &str) -> Result<Vec<i64>> {
+    sql.prepare_cached("SELECT key FROM memory_symbols WHERE symbol = ?")?
+        .query_map([symbol], |row| row.get(0))?
+        .collect()
+}
+
+pub fn count_active(sql: &Connection) -> Result<u32> {
+    sql.prepare_cached("SELECT count(*) FROM memory_terms_docsize")?.query_row([], |row| row.get(0))
 }
 
 /// Gives the event an id, and stores it.

@@ -8,9 +8,11 @@ use sha2::{Digest, Sha256};
 use unicode_normalization::char::is_combining_mark;
 
 use super::record::Record;
+use super::symbols::{self, is_symbol};
 use crate::base::unicode::{Form, normalized};
 
 const MAX_QUERY_TERMS: usize = 48;
+const MAX_QUERY_SYMBOLS: usize = 16;
 const MAX_TERM_BYTES: usize = 64;
 
 /// Words that say nothing of what a text is about. They only affect ranking, never what is stored.
@@ -42,8 +44,13 @@ fn script(character: char) -> Script {
     }
 }
 
+/// Whether it belongs to a word of a script that is written with spaces.
+pub(super) fn is_word_character(character: char) -> bool {
+    script(character) == Script::Spaced
+}
+
 /// Without accents or width variants. Marks that change a letter in other scripts stay.
-fn fold(text: &str) -> String {
+pub(super) fn fold(text: &str) -> String {
     if text.is_ascii() {
         text.into()
     } else {
@@ -118,21 +125,54 @@ fn terms(text: &str, purpose: Purpose) -> Vec<String> {
     terms
 }
 
+fn symbol_terms(text: &str) -> impl Iterator<Item = String> {
+    symbols::searchable(text).filter(|symbol| symbol.len() <= MAX_TERM_BYTES)
+}
+
+/// Each term once, in order.
+fn first_distinct(terms: impl IntoIterator<Item = String>, most: usize) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    terms.into_iter().filter(|term| seen.insert(term.clone())).take(most).collect()
+}
+
 pub fn of_record(record: &Record) -> Vec<String> {
     // Nearly every record has the plain category, so it would match any question about the project.
     let category = Some(record.category.as_str()).filter(|category| *category != "project-fact");
     let texts = [Some(record.content.as_str()), record.evidence.as_deref(), category];
-    texts.into_iter().flatten().flat_map(|text| terms(text, Purpose::Index)).collect()
+    texts
+        .into_iter()
+        .flatten()
+        .flat_map(|text| terms(text, Purpose::Index).into_iter().chain(first_distinct(symbol_terms(text), usize::MAX)))
+        .collect()
 }
 
-/// What a text is about, or all of its words if none says anything. Each term once, in order.
+/// What a text is about, or all of its words if none says anything. Its symbols come last.
 pub fn of_query(text: &str) -> Vec<String> {
-    let mut found = Some(terms(text, Purpose::Content))
-        .filter(|found| !found.is_empty())
-        .unwrap_or_else(|| terms(text, Purpose::Everything));
-    let mut seen = BTreeSet::new();
-    found.retain(|term| seen.len() < MAX_QUERY_TERMS && seen.insert(term.clone()));
-    found
+    let mut words = terms(text, Purpose::Content);
+    if words.is_empty() {
+        words = terms(text, Purpose::Everything);
+    }
+    [first_distinct(words, MAX_QUERY_TERMS), first_distinct(symbol_terms(text), MAX_QUERY_SYMBOLS)].concat()
+}
+
+/// How many things the terms of a query ask for. `node.js` adds none to `node` and `js`.
+pub fn count_asked(terms: &[String]) -> usize {
+    terms.iter().filter(|term| !is_symbol(term) || is_operator(term)).count()
+}
+
+/// Whether a text has a word of a query inside a symbol that was not asked for, as `C++` has `C`.
+pub fn has_other_spelling(text: &str, query: &[String]) -> bool {
+    let holds_asked_word = |symbol: &str| terms(symbol, Purpose::Index).iter().any(|word| query.contains(word));
+    symbol_terms(text).any(|symbol| !query.contains(&symbol) && holds_asked_word(&symbol))
+}
+
+fn is_operator(symbol: &str) -> bool {
+    symbol.len() > 1 && symbol.bytes().all(|sign| b"<>=!&|?:.+".contains(&sign))
+}
+
+/// The symbols of a text that a search that is not ours can find, since they hold a word.
+pub fn symbols_as_written(text: &str, most: usize) -> Vec<String> {
+    first_distinct(symbol_terms(text).filter(|symbol| symbol.contains(is_word_character)), most)
 }
 
 /// The words that a text is about, unstemmed, for a search that is not ours. Of too many, the longest.
@@ -166,7 +206,7 @@ pub fn inflections(word: &str) -> Vec<String> {
 }
 
 pub fn of_content(text: &str) -> BTreeSet<String> {
-    terms(text, Purpose::Content).into_iter().collect()
+    terms(text, Purpose::Content).into_iter().chain(symbol_terms(text).filter(|it| is_operator(it))).collect()
 }
 
 /// What a text is about first, which is mostly its subject.
@@ -176,16 +216,16 @@ pub fn subject(text: &str) -> Option<String> {
 
 /// For when no term is found whole: compounds, and the endings of languages that are not stemmed.
 pub fn prefix_expression(terms: &[String]) -> String {
-    let is_long = |term: &&String| term.chars().count() >= 6;
+    let is_long = |term: &&String| term.chars().count() >= 6 && !is_symbol(term);
     let prefix = |term: &String| {
         term.chars().take(term.chars().count() - if term.is_ascii() { 0 } else { 2 }).collect::<String>()
     };
     terms.iter().filter(is_long).map(|term| format!("\"{}\"*", prefix(term))).collect::<Vec<_>>().join(" OR ")
 }
 
-/// An FTS5 expression. A term holds no quote, so no text is ever syntax.
+/// An FTS5 expression for the plain words among the terms. They hold no quote, so no text is ever syntax.
 pub fn expression(terms: &[String], operator: &str) -> String {
-    terms.iter().map(|term| format!("\"{term}\"")).collect::<Vec<_>>().join(operator)
+    terms.iter().filter(|term| !is_symbol(term)).map(|term| format!("\"{term}\"")).collect::<Vec<_>>().join(operator)
 }
 
 /// The same for texts that differ only in case, spacing, quotes, articles and closing punctuation.
@@ -206,13 +246,14 @@ pub fn fingerprint(text: &str) -> i64 {
             hash.update(word + " ");
         }
     }
+    hash.update(symbols::of(&text).join(" "));
     hash.finalize().iter().take(8).fold(0, |number, &byte| number << 8 | i64::from(byte))
 }
 
 #[derive(PartialEq)]
 pub enum Likeness {
     Unrelated,
-    /// Nearly the same words, but a number, a negation or a thing differs.
+    /// Nearly the same words, but a number, a negation, a symbol or a thing differs.
     MayConflict,
     NearDuplicate,
 }
@@ -227,6 +268,12 @@ pub struct Gist {
 fn is_claim(term: &str) -> bool {
     static WORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| NEGATIONS.split(' ').collect());
     term.contains(char::is_numeric) || WORDS.contains(term)
+}
+
+/// Whether `whole` has all of `part`, in the same order.
+fn is_within(part: &[String], whole: &[String]) -> bool {
+    let mut rest = whole.iter();
+    part.iter().all(|term| rest.any(|later| later == term))
 }
 
 impl Gist {
@@ -255,12 +302,15 @@ impl Gist {
         sequences.sort_by_key(Vec::len);
         let [shorter, longer] = &sequences;
         let claims_agree = shorter.iter().filter(|term| is_claim(term)).eq(longer.iter().filter(|term| is_claim(term)));
-        let mut rest = longer.iter();
-        let only_adds_words = shorter.iter().all(|term| rest.any(|later| later == term));
+        let only_adds_words = is_within(shorter, longer);
+        let mut spellings = [symbols::of(&self.text), symbols::of(&other.text)];
+        spellings.sort_by_key(Vec::len);
+        let [fewer, more] = &spellings;
         // Another subject with another number is another fact. Pairs of characters shift when one is put in.
         let is_other_fact = swapped > 0 && !claims_agree && self.text.is_ascii();
         match (claims_agree && only_adds_words, is_other_fact) {
-            (true, _) if overlap >= 0.8 => Likeness::NearDuplicate,
+            (true, _) if overlap >= 0.8 && fewer == more => Likeness::NearDuplicate,
+            (true, _) if overlap >= 0.8 || !is_within(fewer, more) => Likeness::MayConflict,
             (false, false) => Likeness::MayConflict,
             _ => Likeness::Unrelated,
         }

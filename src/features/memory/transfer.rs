@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::import_file::{self, Entry};
 use super::record::{self, Event, Record, Scope, Status};
 use super::review::by_user;
 use super::{Memory, MemoryError, store};
 use crate::base::json;
-use crate::kernel::config;
 use crate::kernel::context::redact;
 
 const VERSION: u64 = 1;
@@ -43,7 +43,8 @@ impl Memory<'_> {
             let (records, events) = self.database(scope).read(self.host, read).await?.unwrap_or_default();
             lines.extend(records.into_iter().map(|record| Line {
                 store: Some(scope),
-                record: Some(record),
+                // An older store may hold a confidence that an import would refuse.
+                record: Some(Record { confidence: record.confidence.clamp(0.0, 1.0), ..record }),
                 ..Line::default()
             }));
             lines.extend(events.into_iter().map(|event| Line {
@@ -58,15 +59,10 @@ impl Memory<'_> {
 
     /// A file with a bad line imports nothing. Importing twice adds nothing.
     pub async fn import(&self, text: &str) -> Result<Imported, MemoryError> {
-        let says_something = |line: &str| !line.is_empty() && !line.starts_with("//");
-        let numbered =
-            (1..).zip(text.lines().flat_map(|line| line.split('\r'))).filter(|(_, line)| says_something(line.trim()));
-        let read = |(number, line)| {
-            self.read_line(line).map_err(|problem| {
-                MemoryError::Invalid(format!("Nothing was imported, because line {number} {problem}."))
-            })
-        };
-        let lines: Vec<Line> = numbered.map(read).collect::<Result<_, _>>()?;
+        let refuse = |problem| MemoryError::Invalid(format!("Nothing was imported, because {problem}."));
+        let read = |entry: &Entry| self.read_line(entry.read()?).map_err(|problem| entry.blame(&problem));
+        let entries = import_file::entries(text).map_err(refuse)?;
+        let lines: Vec<Line> = entries.iter().map(read).collect::<Result<_, _>>().map_err(refuse)?;
         let mut imported = Imported::default();
         for &scope in Scope::ALL {
             let own = || {
@@ -107,12 +103,7 @@ impl Memory<'_> {
         Ok(imported)
     }
 
-    fn read_line(&self, text: &str) -> Result<Line, String> {
-        // Only a line that was edited by hand pays for the lenient parser.
-        let strict = serde_json::from_str(text);
-        let read = strict.or_else(|error| config::file::parse(text).map(Value::Object).map_err(|_| error.column()));
-        let mut value =
-            read.map_err(|column| format!("is not JSON (see column {column}). Write one object to a line"))?;
+    fn read_line(&self, mut value: Value) -> Result<Line, String> {
         if let Some(store) = value["store"].as_str().and_then(Scope::parse) {
             value["store"] = store.name().into();
         }

@@ -8,7 +8,7 @@ use super::engram::{self, Urgency};
 use super::record::{self, Event, Record, Scope, Status};
 use super::terms::{self, Gist, Likeness};
 use super::write_guard::{self, Author, Verdict};
-use super::{Memory, MemoryError, store};
+use super::{Memory, MemoryError, store, symbols};
 use crate::base::{path, text};
 use crate::kernel::context::redact;
 
@@ -280,7 +280,10 @@ impl Draft {
     fn create(mut self, sql: &Connection) -> rusqlite::Result<Saved> {
         let natural_id = self.record.id.clone();
         // A text that differs from a rejected one only in punctuation has the same natural id.
-        if !self.is_from_user && store::get(sql, &natural_id)?.is_some_and(|it| it.status() == Status::Rejected) {
+        let is_rejected_twin = |it: Record| {
+            it.status() == Status::Rejected && symbols::of(&it.content) == symbols::of(&self.record.content)
+        };
+        if !self.is_from_user && store::get(sql, &natural_id)?.is_some_and(is_rejected_twin) {
             self.held = self.held.or(Some("it is much like a record that the user rejected"));
         }
         if self.held.is_some() {

@@ -73,7 +73,7 @@ fn a_corrupt_or_newer_file_is_left_untouched_and_the_rest_works() {
         (garbled, "is damaged"),
         (torn, "is damaged"),
         (world_with("CREATE TABLE invoices (id)"), "is not a memory store"),
-        (world_with(&format!("{INHERITED} PRAGMA user_version = 2")), "A newer Chalin"),
+        (world_with(&format!("{INHERITED} PRAGMA user_version = 3")), "A newer Chalin"),
     ] {
         let before = std::fs::read(world.database(STORE)).unwrap();
         for (verb, arguments) in

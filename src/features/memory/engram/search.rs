@@ -11,10 +11,11 @@ use super::client::PAGE;
 use super::observation::Observation;
 use super::{Client, EngramError};
 use crate::base::text;
-use crate::features::memory::search::Hit;
+use crate::features::memory::search::{self, Hit};
 use crate::features::memory::terms;
 
 const MAX_WORDS: usize = 8;
+const MAX_SYMBOLS: usize = 4;
 const MAX_PAIRS: usize = 10;
 const NEWEST: usize = 100;
 /// Other programs save whole reports.
@@ -25,8 +26,9 @@ impl Client<'_> {
     pub(super) async fn gather(&self, text: &str) -> Result<Vec<Observation>, EngramError> {
         let words = terms::as_written(text, MAX_WORDS);
         let spellings: BTreeSet<String> = words.iter().flat_map(|word| terms::inflections(word)).collect();
+        let symbols = terms::symbols_as_written(text, MAX_SYMBOLS);
         let all = (words.len() > 1).then(|| words.join(" "));
-        let queries: Vec<&String> = words.iter().chain(&spellings).chain(&all).collect();
+        let queries: Vec<&String> = words.iter().chain(&symbols).chain(&spellings).chain(&all).collect();
         let searches = try_join_all(queries.iter().map(|query| self.search(query)));
         let personal = [("scope", "personal"), ("limit", "50")];
         let (pages, newest, personal) =
@@ -62,7 +64,7 @@ impl Client<'_> {
             (counted.len() as f64, counted.iter().map(|(length, _)| length).sum::<f64>() / counted.len() as f64);
         let rarity = |at: usize| {
             let having = counted.iter().filter(|(_, counts)| counts[at] > 0.0).count() as f64;
-            (1.0 + (all - having + 0.5) / (having + 0.5)).ln()
+            search::rarity(having, all)
         };
         let rarities: Vec<f64> = (0..terms.len()).map(rarity).collect();
         let score = |(length, counts): &(f64, Vec<f64>)| {
