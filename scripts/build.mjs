@@ -55,6 +55,20 @@ export async function build() {
  * @param {string} glue
  */
 function asFactory(glue) {
-  const globals = "const { setTimeout, clearTimeout, Date = globalThis.Date } = chalinHost;";
-  return `export function instantiate(module, chalinHost) {\n${globals}\n${glue}\nwasm_bindgen.initSync({ module });\nreturn wasm_bindgen;\n}\n`;
+  return `function bind(chalinHost) {
+const { setTimeout, clearTimeout, Date = globalThis.Date } = chalinHost;
+${glue}
+return wasm_bindgen;
+}
+export function instantiate(module, host) {
+  const exports = bind(host);
+  exports.initSync({ module });
+  return exports;
+}
+export async function instantiateAsync(module, host) {
+  const exports = bind(host);
+  await exports({ module_or_path: module });
+  return exports;
+}
+`;
 }

@@ -189,6 +189,10 @@ export class PageHost {
     const { agent, models } = this.#parts;
     const { state } = agent;
     return {
+      "primary.sendPrompt": ({ text }) => {
+        this.#ui.card({ text });
+        this.prompt(text).catch(this.#ui.failure);
+      },
       "primary.isBusy": () => state.isStreaming,
       "primary.waitUntilIdle": () => this.#primary.idle(),
       "primary.renderPrompt": (layers) => renderPrompt(state.messages, layers),

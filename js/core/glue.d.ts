@@ -2,3 +2,4 @@
 import type { Exports, Imports } from "./types.ts";
 
 export function instantiate(module: WebAssembly.Module, imports: Imports): Exports;
+export function instantiateAsync(module: WebAssembly.Module, imports: Imports): Promise<Exports>;

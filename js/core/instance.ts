@@ -6,6 +6,9 @@ import { type Exports, type Instantiate, messageOf, type Ports, type Request } f
 type Timer = ReturnType<typeof setTimeout>;
 
 export class Instance {
+  /** Settles once it can be entered. Nothing if it could be from the start. */
+  readonly starting: Promise<void> | undefined;
+  #exports: Exports | undefined;
   #crashed = false;
   #panic: string | undefined;
   #lastCall = 0;
@@ -36,6 +39,18 @@ export class Instance {
         this.#panic = message;
       },
     });
+    const { exports } = this.#module;
+    if (exports instanceof Promise) this.starting = this.#start(exports);
+    else this.#exports = exports;
+  }
+
+  async #start(exports: Promise<Exports>): Promise<void> {
+    try {
+      this.#exports = await exports;
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
   }
 
   get crashed(): boolean {
@@ -50,6 +65,8 @@ export class Instance {
   }
 
   async call(name: string, input: unknown, ports: Partial<Ports>, signal: AbortSignal): Promise<unknown> {
+    if (!this.#exports) await this.starting;
+    if (this.#crashed) throw new Error("Chalin has stopped before this call began. Try again.");
     const id = ++this.#lastCall;
     const json = toJson(input);
     const result = new Promise((resolve, reject) => this.#calls.set(id, { ports, resolve, reject }));
@@ -88,9 +105,9 @@ export class Instance {
 
   /** The only way into the module, so this one `catch` sees every trap. */
   #enter(action: (core: Exports) => void): void {
-    if (this.#crashed) return;
+    if (this.#crashed || !this.#exports) return;
     try {
-      action(this.#module.exports);
+      action(this.#exports);
     } catch (trap) {
       this.#crash(trap);
     }

@@ -1,5 +1,5 @@
 // Finds and compiles the package's one module, in Node, Bun or a browser.
-import { instantiate } from "#glue";
+import { instantiateAsync } from "#glue";
 import { type Instantiate, messageOf, type Pages } from "./types.ts";
 
 /** A URL of chalin.wasm, its bytes, or the compiled module. */
@@ -14,7 +14,8 @@ export async function load(source?: ModuleSource): Promise<void> {
 
 export async function instantiator(pages?: Pages): Promise<Instantiate> {
   const module = await moduleOf();
-  return (imports) => ({ exports: instantiate(module, { ...imports, pages }), dispose: () => pages?.closeAll() });
+  // On a page's main thread, Chromium makes no instance of a module over 8 MB at once.
+  return (imports) => ({ exports: instantiateAsync(module, { ...imports, pages }), dispose: () => pages?.closeAll() });
 }
 
 function moduleOf(source?: ModuleSource): Promise<WebAssembly.Module> {

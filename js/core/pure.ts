@@ -22,6 +22,7 @@ let runtime: Runtime | undefined;
 async function call<Name extends CallName>(name: Name, input: CallTable[Name]["input"]) {
   const instantiate = await instantiator();
   runtime ??= new Runtime(instantiate);
+  await runtime.started();
   return runtime.callAtOnce(name, input);
 }
 

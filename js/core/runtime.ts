@@ -35,6 +35,11 @@ export class Runtime implements Core {
     }
   }
 
+  /** Settles once `callAtOnce` can be used. */
+  async started(): Promise<void> {
+    await this.#liveInstance().starting;
+  }
+
   /** For a call that needs no port. */
   callAtOnce<Name extends CallName>(name: Name, input: CallInput<Name>): CallOutput<Name> {
     return this.#liveInstance().callAtOnce(name, input) as CallOutput<Name>;

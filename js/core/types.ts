@@ -78,7 +78,7 @@ export interface Exports {
 }
 
 /** Makes a fresh instance of the compiled module. */
-export type Instantiate = (imports: Imports) => { exports: Exports; dispose(): void };
+export type Instantiate = (imports: Imports) => { exports: Exports | Promise<Exports>; dispose(): void };
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

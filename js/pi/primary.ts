@@ -17,6 +17,7 @@ export function primaryPorts(
 ): Omit<PortGroup<"primary">, "primary.runCall"> {
   return {
     ...renderPort(ctx),
+    "primary.sendPrompt": ({ text }) => void pi.sendUserMessage(text, { deliverAs: "followUp" }),
     "primary.isBusy": () => !ctx.isIdle(),
     "primary.waitUntilIdle": () => (ctx as ExtensionCommandContext).waitForIdle(),
     async "primary.configure"({ model, thinking, tools }) {

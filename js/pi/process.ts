@@ -1,6 +1,7 @@
 // Runs one program, and leaves none of its processes behind.
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import type { Launch, ProcessOutput, RunProcess } from "../core/protocol.ts";
@@ -10,8 +11,11 @@ const MAX_OUTPUT_BYTES = 64 << 20;
 const PIPE_GRACE_MS = 1000;
 
 export function runProcess(run: RunProcess, signal: AbortSignal): Promise<ProcessOutput> {
+  // Node starts no batch file, which is what npm installs a program as on Windows.
+  const isBatchFile = process.platform === "win32" && /\.(cmd|bat)$/i.test(run.program);
+  const start: typeof spawn = isBatchFile ? createRequire(import.meta.url)("cross-spawn") : spawn;
   return new Promise((resolve, reject) => {
-    const child = spawn(run.program, run.args, {
+    const child = start(run.program, run.args, {
       cwd: run.cwd,
       env: {
         ...process.env,

@@ -23,7 +23,7 @@ use crate::features::advisors::triggers::TurnEnd;
 use crate::features::checkpoints::surface::{Destination, PrimaryCall, on_navigation, watch_call};
 use crate::features::discovery::find::{self, FileSearch, FoundFile};
 use crate::features::memory::surface::{embed_memory, keep_engram_up};
-use crate::features::prompts::surface::{RunStart, on_run_start, refused_tools, withdraw_tools};
+use crate::features::prompts::surface::{RunStart, offer_plan, on_run_start, refused_tools, withdraw_tools};
 use crate::features::routes::surface::{Settling, run_in_background};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
@@ -79,6 +79,7 @@ calls! {
     "settling": on_settling(Settling) -> bool,
     "runInBackground": run_in_background(()) -> (),
     "consultInBackground": consult_in_background(()) -> (),
+    "offerPlan": offer_plan(()) -> (),
     "embedMemory": embed_memory(()) -> (),
     "engramUpkeep": keep_engram_up(()) -> (),
     "browse": browse_panels(()) -> (),

@@ -6,7 +6,9 @@ use ts_rs::TS;
 use crate::features::advisors::surface::{self as advisors, InputOutcome, UserInput};
 use crate::features::checkpoints::surface::wait_for_journal;
 use crate::features::prompts::composer::PromptEdits;
-use crate::features::prompts::surface::{apply_selection, edits_for_run, has_tool_limits, tell_of_lost_limits};
+use crate::features::prompts::surface::{
+    apply_selection, edits_for_run, has_tool_limits, note_reply, tell_of_lost_limits,
+};
 use crate::features::routes::surface::{self as routes, Settling, pass_on_typed};
 use crate::kernel::feature::{CallError, Context, Need, Prompt, PromptMessage};
 use crate::kernel::trust::Asking;
@@ -88,7 +90,12 @@ pub async fn on_prompt_start(cx: &Context, event: PromptStart) -> Result<PromptA
 /// The user gets their turn only once the agent's changes are told apart from what they do next.
 pub async fn on_settling(cx: &Context, event: Settling) -> Result<bool, CallError> {
     wait_for_journal(cx).await;
-    routes::on_settling(cx, event).await
+    let has_replied = event.completed;
+    let takes_another_turn = routes::on_settling(cx, event).await?;
+    if has_replied && !takes_another_turn {
+        note_reply(cx).await?;
+    }
+    Ok(takes_another_turn)
 }
 
 pub async fn on_dialog(cx: &Context, event: Dialog) -> Result<(), CallError> {

@@ -77,6 +77,7 @@ ports! {
 
     "primary.configure": primary::Configure => primary::Primary,
     "primary.isBusy": primary::IsBusy => bool,
+    "primary.sendPrompt": primary::SendPrompt => (),
     "primary.runCall": primary::RunCall => primary::CallNews,
     "primary.waitUntilIdle": primary::WaitUntilIdle => (),
     "primary.renderPrompt": primary::RenderPrompt => String,

@@ -55,6 +55,12 @@ crate::named_enum! {
     }
 }
 
+/// Sends the primary agent a prompt that the user has chosen. Answered once it is on its way.
+#[derive(Serialize, TS)]
+pub struct SendPrompt {
+    pub text: String,
+}
+
 /// Whether the primary agent is at work.
 #[derive(Serialize, TS)]
 pub struct IsBusy;

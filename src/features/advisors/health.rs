@@ -31,7 +31,7 @@ pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &s
         let problem = match seat_request.map(|seat_request| staffing.staff(&seat_request)) {
             Err(error) => ("no such persona".into(), error.to_string()),
             Ok(Responder::Nobody { wanted, reason }) => (format!("{wanted} cannot answer"), format!("Why: {reason}")),
-            Ok(Responder::Cli(cli)) if !is_installed(host, &cli.command, cwd).await => (
+            Ok(Responder::Cli(cli)) if find_program(host, &cli.command, cwd).await.is_none() => (
                 format!("the program {} is not installed", cli.command),
                 "Install it on your PATH, or give the seat a model with /consult.".into(),
             ),
@@ -46,7 +46,7 @@ pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &s
     seats_by_problem.into_iter().map(|entry: (_, Vec<_>)| finding(entry)).collect()
 }
 
-async fn is_installed(host: &Host, program: &str, cwd: &str) -> bool {
+pub(super) async fn find_program(host: &Host, program: &str, cwd: &str) -> Option<String> {
     let variables = host.request(Variables { names: vec!["PATH", "PATHEXT"], secrets: Vec::new() }).await;
     let variables = variables.unwrap_or_default();
     let (folders, endings) = (variables.get("PATH").map_or("", String::as_str), variables.get("PATHEXT"));
@@ -56,13 +56,15 @@ async fn is_installed(host: &Host, program: &str, cwd: &str) -> bool {
         Some(_) => folders.split(';').collect(),
         None => folders.split(':').collect(),
     };
-    for folder in folders {
-        for ending in [""].into_iter().chain(endings.into_iter().flat_map(|all| all.split(';'))) {
+    // Beside each `.cmd` shim, npm puts a shell script without an ending, which Windows cannot start.
+    let as_it_is = (endings.is_none() || path::file_name(&program).contains('.')).then_some("");
+    for folder in folders.into_iter().filter(|folder| !folder.is_empty()) {
+        for ending in as_it_is.into_iter().chain(endings.into_iter().flat_map(|all| all.split(';'))) {
             let file = path::resolve(&folder.replace('\\', "/"), &format!("{program}{ending}"));
             if host.stat(&file).await.is_ok_and(|entry| entry.is_some_and(|it| it.kind != EntryKind::Folder)) {
-                return true;
+                return Some(file);
             }
         }
     }
-    false
+    None
 }

@@ -1,5 +1,10 @@
 //! The phrases with which a user asks for advice in the middle of a prompt. They are bpx-consult's,
 //! so English only; `/consult` and the tool work in any language.
+//!
+//! A phrase counts only as a request that is addressed to the agent. In doubt it does not: the agent has the tool.
+
+mod own_lines;
+mod request;
 
 use super::settings::ConsultMode;
 
@@ -20,9 +25,6 @@ const PHRASES: [(ConsultMode, &str); 11] = [
 
 const NEGATIONS: &str =
     "no|not|never|without|cannot|dont|wont|cant|shouldnt|didnt|doesnt|instead|rather|neither|nor|unnecessary|needless";
-/// Words that set a phrase aside only as their own object: "skip the gut check", "thanks for the second opinion".
-const DISMISSALS: &str = "stop|skip|avoid|forget|ignore|thanks|thank";
-const FILLERS: &str = "a|the|that|your|you|for";
 /// Words that open a new clause, which an earlier negation does not reach.
 const TURNS: &str = "so|but|then|therefore|otherwise";
 /// Words that open the subject, in which a negation is part of the question.
@@ -40,6 +42,7 @@ struct Word {
     /// Where it ends in the prompt.
     end: usize,
     clause: usize,
+    sentence: usize,
     /// Whether a negation stands before it in its clause.
     is_negated: bool,
 }
@@ -54,7 +57,8 @@ fn negates(word: &Word) -> bool {
 
 pub fn find(prompt: &str) -> Option<Phrase> {
     const WORDS_AFTER: usize = 4;
-    let words = words(prompt);
+    let own = own_lines::without_pasted(prompt);
+    let words = words(&own);
     PHRASES.iter().find_map(|&(mode, phrase)| {
         let parts: Vec<&str> = phrase.split(' ').collect();
         words.windows(parts.len()).enumerate().find_map(|(at, window)| {
@@ -63,10 +67,9 @@ pub fn find(prompt: &str) -> Option<Phrase> {
                 |(part, word): (&&str, &Word)| word.clause == clause && !word.is_negated && is_among(part, word);
             parts.iter().zip(window).all(matches).then_some(())?;
             let rest = || after.iter().take_while(|word| word.clause == clause);
-            let before = words[..at].iter().rfind(|word| !is_among(FILLERS, word)).filter(|word| word.clause == clause);
+            request::is_addressed(&own, &words[..at], window, after).then_some(())?;
             let after_colon = if prompt[window[parts.len() - 1].end..].starts_with(':') { after.first() } else { None };
-            let is_withdrawn = before.is_some_and(|word| is_among(DISMISSALS, word))
-                || after_colon.is_some_and(|word| is_among("no|not|unnecessary", word))
+            let is_withdrawn = after_colon.is_some_and(|word| is_among("no|not|unnecessary", word))
                 || rest().take(WORDS_AFTER).take_while(|word| !is_among(SUBJECTS, word)).any(negates);
             (!is_withdrawn).then(|| {
                 let question = rest().find(|word| word.text == "about").map(|about| prompt[about.end..].trim());
@@ -81,13 +84,14 @@ fn words(prompt: &str) -> Vec<Word> {
     let (mut words, mut clause, mut is_negated) = (Vec::<Word>::new(), 0, false);
     // A negation that ends its clause, as in "Do not:" or "Don't, ever,", reaches to the end of the sentence.
     let mut is_left_open = false;
-    let mut at = 0;
+    let (mut at, mut sentence) = (0, 0);
     while let Some(first) = prompt[at..].chars().next() {
         let rest = &prompt[at..];
         let length = rest.find(|it: char| !it.is_alphanumeric() && !"'’_/\\".contains(it)).unwrap_or(rest.len());
         if length > 0 {
             at += length;
-            let word = Word { text: rest[..length].to_lowercase().replace('’', "'"), end: at, clause, is_negated };
+            let text = rest[..length].to_lowercase().replace('’', "'");
+            let word = Word { text, end: at, clause, sentence, is_negated };
             let joins_a_new_request = word.text == "and" && !words.last().is_some_and(|last| is_among("go|try", last));
             if is_among(TURNS, &word) || joins_a_new_request {
                 clause += 1;
@@ -117,6 +121,7 @@ fn words(prompt: &str) -> Vec<Word> {
             let ends_sentence = ".!?".contains(first) || rest.starts_with("\n\n");
             is_left_open = !ends_sentence && (is_left_open || ends_in_negation(&words, clause));
             clause += 1;
+            sentence += usize::from(ends_sentence || first == '\n');
             is_negated = is_left_open;
         }
     }
@@ -150,6 +155,14 @@ mod tests {
             ("I'm not sure so I want the council on this", Council, None),
             ("Don't ask the council, just get a second opinion", Solo, None),
             ("ask the advisor why not", Solo, None),
+            ("Use the council.", Council, None),
+            ("Can you run the council on the migration?", Council, None),
+            ("Second opinion, please", Solo, None),
+            ("I'd like a second opinion on this plan", Solo, None),
+            ("Gut check: is this safe?", GutCheck, None),
+            ("Let's debate this design", Debate, None),
+            ("Refactor the parser.\nThen get advice about its name", Solo, Some("its name")),
+            ("It prints:\n  error 7\n  at main\n\nAsk the council what to do", Council, None),
         ] {
             assert_eq!(find(prompt), Some(Phrase { mode, question: question.map(str::to_owned) }), "{prompt}");
         }
@@ -170,6 +183,30 @@ mod tests {
             "A second opinion isn't needed",
             "the council met yesterday",
             "task the councillor",
+            "Use the council tax table for band D",
+            "Use the council-tax table",
+            "Use the council, district and county tables",
+            "Use the council for band D",
+            "Run the council import script",
+            "Fix the typo in the second opinion form",
+            "We need a second opinion form",
+            "Second opinion and referral pages are broken",
+            "Add tabs for billing, second opinion, and help",
+            "Add a page where patients log in and get advice",
+            "Patients sign in and get a second opinion",
+            "When they click, ask the advisor",
+            "Get advice from the API",
+            "Consult the advisor table",
+            "Start a debate timer",
+            "How do I ask the council?",
+            "Do you need a second opinion?",
+            "We use the council",
+            "The button should say: get a second opinion",
+            "ERROR: ask the council",
+            "Why does this fail?\nFAILED test_help\nask the council\n1 failed",
+            "The page shows:\n\nGet a second opinion",
+            "Fix this\n    get advice",
+            "Look\n```\nsome text\n\nask the council",
             "rename \"ask the council\" and `gut check` in docs/gutcheck",
             "```\nget advice\n```\n> debate this",
         ] {

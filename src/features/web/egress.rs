@@ -71,7 +71,7 @@ impl GivenAddresses {
 }
 
 /// The address without the parts that can carry nothing to its server.
-fn key(address: &str) -> String {
+pub(super) fn key(address: &str) -> String {
     let rest = address.strip_prefix("https://").or(address.strip_prefix("http://")).unwrap_or(address);
     let rest = url::without_fragment(rest);
     rest.strip_suffix('/').unwrap_or(rest).into()

@@ -13,6 +13,7 @@ mod html;
 mod page;
 pub mod request;
 mod result;
+mod result_pages;
 mod rules;
 mod search;
 pub mod settings;
@@ -99,7 +100,10 @@ impl Web<'_> {
             joint: joint.and_then(Result::ok),
         };
         let subjects = request.subjects();
-        let results = join_all(subjects.iter().map(|subject| self.serve(subject, &visit))).await;
+        let mut results = join_all(subjects.iter().map(|subject| self.serve(subject, &visit))).await;
+        if let ([Subject::Search(search)], [Ok(served)]) = (&subjects[..], &mut results[..]) {
+            self.read_result_pages(search, served, &visit).await;
+        }
         Ok(WebResult::new(&request, subjects.iter().zip(results).collect(), self.host.now()))
     }
 
@@ -160,7 +164,7 @@ impl Web<'_> {
         let fetched = match (subject, url) {
             _ if self.is_offline && copy.is_none() => Err(Failure::Offline("it has no copy")),
             _ if self.is_offline => Err(Failure::Offline("nothing fresh can be had")),
-            (Subject::Search(search), _) => self.search(search, visit.freshness, &visit.rules).await,
+            (Subject::Search(search), _) => self.search(search, &visit.rules).await,
             (Subject::Page(_), url) => self.fetch(url.ok_or(Failure::BadUrl)?, &visit.rules).await,
         };
         let bundle = match (fetched, copy) {

@@ -34,7 +34,7 @@ pub struct Request {
     urls: Vec<String>,
     /// Most search results, 1 to 10
     max_sources: f64,
-    /// How much of each result is shown
+    /// content reads each result's page
     pub depth: Depth,
     pub freshness: Freshness,
     /// Where to go on in a page that was cut
@@ -55,6 +55,17 @@ pub enum Subject {
 
 pub fn spec() -> ToolSpec {
     ToolSpec::taking::<Request>(TOOL, "Search the web (query), or read pages (url, urls).")
+}
+
+impl Depth {
+    /// What all the sources of one call share.
+    pub fn bytes(self, is_search: bool) -> usize {
+        match (self, is_search) {
+            (Self::Snippets, true) => 6_000,
+            (Self::Snippets, false) => 16_000,
+            (Self::Content, _) => 32_000,
+        }
+    }
 }
 
 impl Default for Request {

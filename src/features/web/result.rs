@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::audit::Outcome;
 use super::bundle::{Bundle, Source};
-use super::request::{self, Depth, MAX_URLS, Request, Subject};
+use super::request::{self, MAX_URLS, Request, Subject};
 use super::{Failure, Served};
 use crate::base::{sha256, text};
 
@@ -121,11 +121,7 @@ impl WebResult {
         bundle.warnings.extend(notes);
         self.say(&bundle.warnings.iter().fold(heading, |all, note| all + "\n" + &text::one_line(note, 400)));
 
-        let budget = match (subject.is_search(), request.depth) {
-            (true, Depth::Snippets) => 6_000,
-            (false, Depth::Snippets) => 16_000,
-            (_, Depth::Content) => 32_000,
-        } / (shares * bundle.sources.len().max(1));
+        let budget = request.depth.bytes(subject.is_search()) / (shares * bundle.sources.len().max(1));
         let (mut blocks, mut rest) = (Vec::new(), None);
         for Source { title, url, content } in &mut bundle.sources {
             let (from, all) = (text::start(content, request.offset()).len(), content.len());

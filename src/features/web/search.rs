@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::bundle::{Bundle, Source};
-use super::request::{Depth, Freshness, Search};
+use super::request::Search;
 use super::rules::Rules;
 use super::transport::{Reply, RequestOptions, requestable};
 use super::{Failure, Web};
@@ -13,9 +13,9 @@ const EXA: &str = "Exa";
 const SEARXNG: &str = "SearXNG";
 
 impl Web<'_> {
-    pub(super) async fn search(&self, search: &Search, freshness: Freshness, rules: &Rules) -> Result<Bundle, Failure> {
+    pub(super) async fn search(&self, search: &Search, rules: &Rules) -> Result<Bundle, Failure> {
         let mut bundle = match self.config.searxng_url.trim() {
-            "" => Bundle::of("exa-mcp", self.ask_exa(search, freshness, rules).await?),
+            "" => Bundle::of("exa-mcp", self.ask_exa(search, rules).await?),
             instance => Bundle::of("searxng", self.ask_searxng(instance, &search.query, rules).await?),
         };
         bundle.sources.retain(|source| Url::read(&source.url).is_some());
@@ -23,15 +23,8 @@ impl Web<'_> {
         Ok(bundle)
     }
 
-    async fn ask_exa(&self, search: &Search, freshness: Freshness, rules: &Rules) -> Result<Vec<Source>, Failure> {
-        let arguments = json!({
-            "query": search.query,
-            "numResults": search.max_sources,
-            "type": "auto",
-            // These two are all that Exa's schema allows.
-            "livecrawl": if freshness == Freshness::MustBeFresh { "preferred" } else { "fallback" },
-            "contextMaxCharacters": if search.depth == Depth::Content { 20_000 } else { 3_000 },
-        });
+    async fn ask_exa(&self, search: &Search, rules: &Rules) -> Result<Vec<Source>, Failure> {
+        let arguments = json!({ "query": search.query, "numResults": search.max_sources });
         let params = json!({ "name": "web_search_exa", "arguments": arguments });
         let options = RequestOptions {
             accept: "application/json, text/event-stream",

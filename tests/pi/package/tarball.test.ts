@@ -62,9 +62,15 @@ test("it has one module, its entries with their types, and two dependencies", ()
   assert.deepEqual(readdirSync(join(installed, "..")), [
     ".bin",
     ".package-lock.json",
+    "cross-spawn",
+    "isexe",
     "marked",
+    "path-key",
     "pi-chalin-wasm",
+    "shebang-command",
+    "shebang-regex",
     "undici",
+    "which",
   ]);
   const module = readFileSync(join(installed, "dist/chalin.wasm"));
   assert.deepEqual(

@@ -231,7 +231,21 @@ fn a_presets_answer_is_found_in_text_and_in_json() {
 }
 
 #[test]
+fn codex_has_each_of_its_mcp_servers_switched_off() {
+    let mut world = solo_on(json!({ "type": "cli" }));
+    world.services = Box::new(|port, input| {
+        let listing = json!({ "exitCode": 0, "stdout": r#"[{"name":"db"},{"name":"my.files"}]"# });
+        (port == "process.run" && input["args"][0] == "mcp").then_some((0, Ok(listing)))
+    });
+    world.consult(json!({}));
+    let args = world.inputs("process.run").last().unwrap()["args"].to_string();
+    assert_has(&args, r#""-c","mcp_servers={'db'={enabled=false},'my.files'={enabled=false}}","-"]"#);
+}
+
+#[test]
 fn a_program_fails_in_every_way_that_it_can() {
+    const CUT_OFF: &str = r#"{"type":"text","part":{"text":"Half"}}
+{"type":"error","error":{"name":"APIError","data":{"message":"cut off"}}}"#;
     for (output, cause) in [
         (json!({ "exitCode": null, "stdout": "half" }), "ended by a signal"),
         (json!({ "exitCode": 1, "stdout": "", "stderr": format!("{}ERROR: 401", "echo ".repeat(900)) }), "ERROR: 401"),
@@ -242,6 +256,10 @@ fn a_program_fails_in_every_way_that_it_can() {
             json!({ "exitCode": 0, "stdout": r#"{"type":"result","is_error":true,"result":"bad key"}"# }),
             "no answer: bad key",
         ),
+        (json!({ "exitCode": 0, "stdout": "API Error: 529 overloaded\n" }), "no answer: API Error: 529"),
+        (json!({ "exitCode": 0, "stdout": "{\n \"error\": {\"message\": \"no credit\"}\n}" }), "no answer: no credit"),
+        (json!({ "exitCode": 1, "stdout": CUT_OFF, "stderr": "noise" }), "exited with 1: cut off"),
+        (json!({ "exitCode": 0, "stdout": CUT_OFF }), "no answer: cut off"),
     ] {
         assert_has(printing(json!({ "type": "cli" }), output), cause);
     }

@@ -132,7 +132,7 @@ fn the_user_sees_refreshes_and_drops_bundles() {
     world.web(json!({ "urls": [PAGE, "https://bad.test/"] }));
     shown.extend(["web", "web refresh search", "web drop", "web drop fetch"].map(|command| world.command(command)));
     let sent = world.inputs("web.request");
-    assert_eq!(sent[0]["body"], sent[2]["body"]);
+    assert_eq!(sent[0]["body"], sent.last().unwrap()["body"]);
     net.goes_down();
     shown.extend(["web refresh search", "web log 2"].map(|command| world.command(command)));
     assert_eq!(world.files_in("cache/webfetch").len(), 1);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sites::*;
+use crate::harness::script::with;
 use crate::harness::world::assert_has;
 
 #[test]
@@ -14,7 +15,7 @@ fn exa_answers_in_json_or_in_events() {
     for body in [format!("{:#}", exa_says(EXA_TEXT)), events] {
         let (mut world, net) = online(json!({}));
         net.answers(EXA, 200, json!({}), body);
-        let result = world.web(json!({ "query": "rust wasm", "freshness": "must-be-fresh" }));
+        let result = world.web(json!({ "query": "rust wasm" }));
         let sources = json!([
             { "title": "One", "url": "https://one.test/a", "content": "First.\nTitle: not a result" },
             { "title": "Two", "url": "https://two.test/b", "content": "Second." },
@@ -22,14 +23,31 @@ fn exa_answers_in_json_or_in_events() {
         assert_eq!(result.details()["sources"], sources);
         assert_eq!(
             result.details()["cache"],
-            json!({ "hit": false, "key": "search-ddc4ff8f377960bd4bf653af", "ttlMs": 0 })
+            json!({ "hit": false, "key": "search-ddc4ff8f377960bd4bf653af", "ttlMs": 6 * HOUR })
         );
         let sent: Value = serde_json::from_str(world.inputs("web.request")[0]["body"].as_str().unwrap()).unwrap();
-        assert_eq!(
-            sent["params"]["arguments"],
-            json!({ "query": "rust wasm", "numResults": 5, "type": "auto", "livecrawl": "preferred", "contextMaxCharacters": 3000 })
-        );
+        assert_eq!(sent["params"]["arguments"], json!({ "query": "rust wasm", "numResults": 5 }));
     }
+}
+
+#[test]
+fn depth_and_freshness_read_the_pages_that_were_found() {
+    let (mut world, net) = online(json!({}));
+    let filler = "<p>Something else entirely.".repeat(2_000);
+    net.page("https://one.test/a", &format!("{filler}<p>Rust builds wasm today."));
+    let mut search = |more: Value| {
+        let result = world.web(with(more, "query", "rust wasm"));
+        let contents = [0, 1].map(|at| result.details()["sources"][at]["content"].as_str().unwrap().trim().to_owned());
+        (contents, result.text().to_owned())
+    };
+    for more in [json!({ "depth": "content" }), json!({ "freshness": "prefer-fresh" })] {
+        let (contents, told) = search(more);
+        assert_eq!(contents, ["…\nRust builds wasm today.", "Second."]);
+        assert_has(&told, "the search service's excerpt, which may be old: 2.");
+    }
+    net.page("https://one.test/a", "<p>Newer.");
+    assert_has(&search(json!({ "depth": "content" })).0[0], "today");
+    assert_eq!(search(json!({ "freshness": "must-be-fresh" })).0, ["Newer.", ""]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Modes and profiles as the user meets them, and their way into each request.
 
+mod after_plan;
 mod mode;
 mod mode_files;
 mod profile;
@@ -10,6 +11,7 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 
+pub use self::after_plan::{note_reply, offer_plan};
 use self::mode::open_modes;
 pub use self::prompting::{
     RunStart, apply_selection, edits_for_run, has_tool_limits, on_run_start, refused_tools, tell_of_lost_limits,
@@ -18,11 +20,13 @@ pub use self::prompting::{
 use self::prompting::{arrive, profiles_obstacle, start_with_mode_of_environment};
 use crate::base::{path, text};
 use crate::features::prompts::composer::PromptEdits;
+use crate::features::prompts::modes::selection::Selection;
 use crate::features::prompts::modes::{ModeFile, Modes};
 use crate::features::prompts::profiles;
 use crate::features::prompts::profiles::ToolLimits;
 use crate::host::HostResult;
-use crate::kernel::feature::{Affected, Area, Checkup, Command, Context, Feature, Need, Project, Survey};
+use crate::host::cancel::Cancel;
+use crate::kernel::feature::{Affected, Area, Checkup, Command, Context, Feature, Need, Project, Prompt, Survey};
 use crate::kernel::layout::Layout;
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
@@ -37,6 +41,10 @@ pub struct PromptsFeature {
     starting: RefCell<Option<PromptEdits>>,
     /// The footer's texts for the mode and the profile.
     footer: RefCell<[Option<String>; 2]>,
+    /// The key of the mode in which the primary agent's latest run began.
+    run_mode: RefCell<Option<String>>,
+    /// Withdraws the offer to carry out a plan.
+    plan_offer: RefCell<Cancel>,
 }
 
 /// The modes in the project's folders.
@@ -117,7 +125,13 @@ impl Feature for PromptsFeature {
         arrive(cx, project).await
     }
 
+    async fn on_prompt_start(&self, cx: &Context, _project: &Project, _prompt: &mut Prompt<'_>) {
+        self.plan_offer.take().cancel();
+        self.run_mode.replace(Selection::load(&cx.host).await.key);
+    }
+
     async fn on_branch_change(&self, cx: &Context) -> HostResult<()> {
+        self.plan_offer.take().cancel();
         let project = cx.project(Need::Agents, Asking::Never).await?;
         if profiles_obstacle(cx, &project).await.is_none() {
             let left = self.profile.take();

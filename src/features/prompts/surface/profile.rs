@@ -12,7 +12,7 @@ use crate::host::primary::{Configure, Primary};
 use crate::host::ui::Choice;
 use crate::kernel::feature::{Completion, Context, Need, Project, completions};
 use crate::kernel::trust::Asking;
-use crate::view::{Item, Mark, Screen, Tone};
+use crate::view::{Item, Mark, Screen};
 
 pub const VERBS: [(&str, &str); 3] = [
     ("show", "Show the active profile"),
@@ -31,9 +31,7 @@ fn report(title: String, switch: &Switch) -> Screen {
     let fields = fields.map(|((label, before), (_, after))| {
         (label, if before == after { format!("{after} (unchanged)") } else { after })
     });
-    Screen::new(if switch.warnings.is_empty() { Tone::Info } else { Tone::Warning }, title)
-        .fields(fields)
-        .bullets("Warnings", &switch.warnings)
+    Screen::info(title).fields(fields).bullets("Warnings", &switch.warnings)
 }
 
 pub async fn profile_command(cx: &Context, typed: &str) -> HostResult<Option<Screen>> {

@@ -73,7 +73,7 @@ impl Dispatch {
 #[serde(rename_all = "camelCase")]
 pub struct Settling {
     /// Whether its last turn ended as it should.
-    completed: bool,
+    pub completed: bool,
     /// Whether a message follows its last reply.
     has_unanswered: bool,
 }
