@@ -2,7 +2,8 @@
 
 use super::consultation::{Consultation, SeatReply, Turn};
 use super::details::{
-    AdviceDetails, ConsultDetails, ModeDetails, ReportedMode, SeatDetails, SeatOutcome, SeatStatus, StopReason, Tokens,
+    AdviceDetails, ConsultDetails, ModeDetails, ReportedMode, SeatDetails, SeatInspection, SeatOutcome, SeatStatus,
+    StopReason, Tokens,
 };
 use super::settings::ConsultMode;
 use crate::base::text;
@@ -49,6 +50,17 @@ impl Turn {
         self.outcome.is_ok().then(|| format!("### {}\n\n{}", self.who(), self.words()))
     }
 
+    fn inspection(&self) -> Option<SeatInspection> {
+        Some(SeatInspection { seat: self.label.clone(), inspection: self.outcome.as_ref().ok()?.inspection.clone()? })
+    }
+
+    fn investigation_note(&self) -> Option<String> {
+        let answer = self.outcome.as_ref().ok()?;
+        let without_tools = answer.lacked_tools.then(|| "was given no tools, since it is no inline model.".into());
+        let note: String = answer.inspection.as_ref().map(|it| it.summary()).or(without_tools)?;
+        Some(format!("- {} {note}", self.who()))
+    }
+
     /// `part` is what the seat was in its mode.
     pub fn details<Part>(&self, part: Part) -> SeatDetails<Part> {
         let (status, outcome) = match &self.outcome {
@@ -83,11 +95,17 @@ impl Consultation<'_> {
             omitted: shown.ledger.dropped,
             ledger: shown.ledger,
             thinking_level: shown.thinking,
+            investigations: earlier.iter().chain([last]).filter_map(Turn::inspection).collect(),
             of_mode,
         };
         let error_message = last.outcome.as_ref().err().cloned();
         let details = AdviceDetails { mode, stop_reason, error_message, consult: Some(consult), subject: None };
-        let paragraphs = paragraphs.into_iter().chain(cuts_note(answers().collect())).filter(|it| !it.is_empty());
+        let investigated = match self.investigation {
+            Some(Err(reason)) => format!("No claim was checked, because {reason}."),
+            _ => earlier.iter().chain([last]).filter_map(Turn::investigation_note).collect::<Vec<_>>().join("\n"),
+        };
+        let notes = [investigated].into_iter().chain(cuts_note(answers().collect()));
+        let paragraphs = paragraphs.into_iter().chain(notes).filter(|it| !it.is_empty());
         let text = text::printable(&paragraphs.collect::<Vec<_>>().join("\n\n"));
         Advice { text, details, has_advice: answers().next().is_some() }
     }

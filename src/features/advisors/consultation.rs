@@ -4,6 +4,8 @@ use std::cell::RefCell;
 
 use super::breaker::Breaker;
 use super::details::{ProgressDetails, SeatProgress};
+use super::investigation::{Assignment, Inspection, Investigation};
+use super::options::{Choice, Options};
 use super::reasoning::advice_in;
 use super::settings::{ConsultConfig, ConsultMode};
 use super::staffing::{Responder, Staffing};
@@ -11,7 +13,7 @@ use super::verdict::Verdict;
 use crate::base::text;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
-use crate::host::message::Usage;
+use crate::host::message::{Message, Usage};
 use crate::host::models::Thinking;
 use crate::kernel::config::Routes;
 use crate::kernel::context::brief::Brief;
@@ -40,6 +42,9 @@ pub struct Consultation<'a> {
     pub mode: ConsultMode,
     pub evidence: &'a Evidence,
     pub request: &'a str,
+    pub options: Option<&'a Options>,
+    /// Nothing unless it was asked for. The error says why no seat can have tools.
+    pub investigation: Option<Result<&'a Investigation<'a>, &'static str>>,
     pub board: RefCell<Vec<Row>>,
     pub usage: RefCell<Usage>,
 }
@@ -72,6 +77,8 @@ pub struct Asking<'a> {
     /// For a mode whose limit covers all its seats.
     pub deadline: Option<u64>,
     pub is_terse: bool,
+    /// Whether it gets tools in a consult that investigates.
+    pub may_investigate: bool,
 }
 
 #[derive(Clone, Default)]
@@ -81,6 +88,21 @@ pub struct SeatReply {
     pub thinking: Option<Thinking>,
     pub fitted_tokens: usize,
     pub ledger: Ledger,
+    /// Only in a consult without options.
+    pub verdict: Option<Verdict>,
+    pub choice: Option<Choice>,
+    /// Only for a seat that had tools.
+    pub inspection: Option<Inspection>,
+    /// Whether it was to investigate, and is a program or a tool.
+    pub lacked_tools: bool,
+}
+
+impl SeatReply {
+    pub(super) fn of(message: &Message) -> Self {
+        let reasoning: String = message.content.iter().filter_map(|block| block.0["thinking"].as_str()).collect();
+        let is_cut_off = message.field("stopReason") == "length";
+        Self { text: advice_in(&message.text(), &reasoning, is_cut_off).into(), is_cut_off, ..Self::default() }
+    }
 }
 
 /// How one seat's turn went.
@@ -104,13 +126,32 @@ impl Seat {
 }
 
 impl Turn {
-    /// A reply that was cut off had not come to its verdict, whatever lines it holds.
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.outcome.as_ref().ok().filter(|answer| !answer.is_cut_off).and_then(|answer| Verdict::read(&answer.text))
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.outcome.as_ref().ok()?.verdict.as_ref()
     }
 
+    pub fn choice(&self) -> Option<String> {
+        Some(self.outcome.as_ref().ok()?.choice.as_ref()?.option.clone())
+    }
+
+    /// The option or the verdict that it has declared, and its reason.
+    pub fn declaration(&self) -> Option<(&str, &str)> {
+        let choice = self.outcome.as_ref().ok()?.choice.as_ref().map(|it| (it.option.as_str(), it.reason.as_str()));
+        choice.or(self.verdict().map(|it| (it.decision.name(), it.reason.as_str())))
+    }
+
+    pub fn position(&self) -> Option<&str> {
+        self.declaration().map(|(position, _)| position)
+    }
+
+    /// Whoever weighs it is told what it has checked, and which of its citations do not hold.
     pub fn statement(&self) -> Option<(String, &str)> {
-        Some((self.label.clone(), &self.outcome.as_ref().ok()?.text))
+        let answer = self.outcome.as_ref().ok()?;
+        let who = match &answer.inspection {
+            Some(inspection) => format!("{}, who {}", self.label, inspection.summary()),
+            None => self.label.clone(),
+        };
+        Some((who, &answer.text))
     }
 }
 
@@ -125,6 +166,24 @@ impl Consultation<'_> {
             since: None,
         });
         Seat { label, responder, row: board.len() - 1 }
+    }
+
+    /// The instruction to end with a choice, or else with a verdict.
+    pub fn declaring(&self) -> &'static str {
+        if self.options.is_some() { include_str!("prompts/choice.md") } else { include_str!("prompts/verdict.md") }
+    }
+
+    /// A reply that was cut off had not come to its declaration, whatever lines it holds.
+    fn with_declaration(&self, answer: SeatReply) -> SeatReply {
+        match self.options {
+            _ if answer.is_cut_off => answer,
+            Some(options) => SeatReply { choice: options.read(&answer.text), ..answer },
+            None => SeatReply { verdict: Verdict::read(&answer.text), ..answer },
+        }
+    }
+
+    pub(super) fn cache_key(&self, seat: &Seat) -> String {
+        format!("consult-{}-{}", self.host.now(), seat.row)
     }
 
     pub async fn ask(&self, seat: &Seat, asking: &Asking<'_>) -> Turn {
@@ -145,7 +204,7 @@ impl Consultation<'_> {
                 .await;
         }
         match &turn.outcome {
-            Ok(_) => self.show(seat, Mark::Done, turn.verdict().map_or("", |verdict| verdict.decision.name())),
+            Ok(_) => self.show(seat, Mark::Done, turn.position().unwrap_or_default()),
             Err(cause) => self.show(seat, Mark::Failed, cause),
         }
         turn
@@ -165,11 +224,12 @@ impl Consultation<'_> {
         };
         self.board.borrow_mut()[seat.row].responder = responder.name();
         self.show(seat, Mark::Active, "");
-        let outcome = match self.cancel.guard(host.before(deadline, self.hear(seat, responder, asking))).await {
+        let outcome = match self.cancel.guard(host.before(deadline, self.hear(seat, responder, asking, deadline))).await
+        {
             Err(_) => return turn(Err("stopped by the user".into())),
             Ok(Some(Err(Unheard::NotAsked(reason)))) => return turn(Err(reason)),
             Ok(Some(Err(Unheard::Failed(cause)))) => Err(redact::text(&cause).into_owned()),
-            Ok(Some(Ok(answer))) => checked(answer),
+            Ok(Some(Ok(answer))) => checked(answer).map(|answer| self.with_declaration(answer)),
             Ok(None) => {
                 let limit = text::duration(deadline.unwrap_or(started) - started);
                 Err(format!("timed out after {limit} (timeoutMs in bpx-consult.json gives it longer)"))
@@ -183,15 +243,42 @@ impl Consultation<'_> {
         turn(outcome)
     }
 
-    async fn hear(&self, seat: &Seat, responder: &Responder, asking: &Asking<'_>) -> Result<SeatReply, Unheard> {
-        let parts = [include_str!("prompts/advisor.md")].into_iter().chain(asking.instructions.iter().copied());
+    async fn hear(
+        &self,
+        seat: &Seat,
+        responder: &Responder,
+        asking: &Asking<'_>,
+        deadline: Option<u64>,
+    ) -> Result<SeatReply, Unheard> {
+        let is_model = matches!(responder, Responder::Model { .. });
+        let investigation = self.investigation.and_then(Result::ok).filter(|_| asking.may_investigate);
+        let lacked_tools = investigation.is_some() && !is_model;
+        let investigation = investigation.filter(|_| is_model);
+        let tools =
+            investigation.map_or_else(|| include_str!("prompts/no_tools.md").trim_end().into(), Investigation::offer);
+        let common = text::fill(include_str!("prompts/advisor.md"), &[("tools", &tools)]);
+        let options = self.options.map(Options::listed);
+        let parts = [common.as_str()].into_iter().chain(options.as_deref()).chain(asking.instructions.iter().copied());
         let system_prompt = redact::text(&parts.map(str::trim).collect::<Vec<_>>().join("\n\n")).into_owned();
         let keep_last = self.config.context_budget.keep_last as usize;
         let brief = Brief::new(self.evidence, keep_last, asking.statements, self.request);
         let allowance = self.allowance(asking);
-        let as_text = || as_one_text(&system_prompt, &brief, responder.window(), allowance);
+        let as_text = || {
+            let fitted = as_one_text(&system_prompt, &brief, responder.window(), allowance);
+            fitted.map(|(input, answer)| (input, SeatReply { lacked_tools, ..answer }))
+        };
         match responder {
-            Responder::Model { choice, .. } => self.hear_model(seat, choice, &system_prompt, &brief, allowance).await,
+            Responder::Model { choice, .. } => {
+                let Some(investigation) = investigation else {
+                    return self.hear_model(seat, choice, &system_prompt, &brief, allowance).await;
+                };
+                // A debate's deadline is that of all its turns.
+                let parts = if asking.deadline.is_some() { 4 } else { 2 };
+                let looking_ms = deadline.map_or(u64::MAX, |at| at.saturating_sub(self.host.working_time()) / parts);
+                let assignment =
+                    Assignment { seat, choice, system_prompt: &system_prompt, brief: &brief, allowance, looking_ms };
+                self.investigate(investigation, assignment).await
+            }
             Responder::Cli(cli) => {
                 let (input, answer) = as_text()?;
                 Ok(SeatReply {
@@ -223,7 +310,7 @@ impl Consultation<'_> {
             content: brief,
             allowance,
             limits: self.limits,
-            session: &Session::new(self.host, format!("consult-{}-{}", self.host.now(), seat.row)),
+            session: &Session::new(self.host, self.cache_key(seat)),
             purpose: Purpose::Work,
             spender: Spender {
                 layout: self.layout,
@@ -246,14 +333,11 @@ impl Consultation<'_> {
             too_small => Unheard::NotAsked(too_small.to_string()),
         })?;
         *self.usage.borrow_mut() += reply.message.usage();
-        let reasoning: String = reply.message.content.iter().filter_map(|block| block.0["thinking"].as_str()).collect();
-        let is_cut_off = reply.message.field("stopReason") == "length";
         Ok(SeatReply {
-            text: advice_in(&reply.message.text(), &reasoning, is_cut_off).into(),
-            is_cut_off,
             thinking: Some(reply.thinking),
             fitted_tokens: reply.fitted_tokens,
             ledger: reply.ledger,
+            ..SeatReply::of(&reply.message)
         })
     }
 
@@ -264,7 +348,7 @@ impl Consultation<'_> {
         Allowance { answer_tokens: Some(reply as usize), input_tokens: budget.input_cap(self.mode) }
     }
 
-    fn show(&self, seat: &Seat, mark: Mark, note: &str) {
+    pub(super) fn show(&self, seat: &Seat, mark: Mark, note: &str) {
         let mut board = self.board.borrow_mut();
         board[seat.row].mark = mark;
         board[seat.row].note = text::one_line(note, 100);
@@ -297,7 +381,7 @@ impl Consultation<'_> {
 }
 
 /// Only a failure of the advisor itself counts against it.
-enum Unheard {
+pub(super) enum Unheard {
     NotAsked(String),
     Failed(String),
 }

@@ -9,8 +9,9 @@ use super::advice::Advice;
 use super::consultation::{Asking, Consultation, Seat, Turn};
 use super::details::{Member, ModeDetails};
 use super::personas::Persona;
+use super::split::{self, Split};
 use super::staffing::{Responder, SeatRequest};
-use super::verdict::{self, Confidence};
+use super::verdict::Confidence;
 use crate::base::text;
 
 const MOST_SEATS: usize = 16;
@@ -32,8 +33,10 @@ impl Consultation<'_> {
         let synthesizer = self.seat("synthesizer".into(), self.staffing.staff(&SeatRequest::synthesizer(self.config)));
 
         let asks = members.iter().zip(&seats).map(async |(member, seat)| {
-            let instructions = member.instructions().into_iter().chain([include_str!("prompts/verdict.md")]).collect();
-            self.ask(seat, &Asking { instructions, limit_ms: config.timeout_ms, ..Asking::default() }).await
+            let instructions = member.instructions().into_iter().chain([self.declaring()]).collect();
+            let asking =
+                Asking { instructions, limit_ms: config.timeout_ms, may_investigate: true, ..Asking::default() };
+            self.ask(seat, &asking).await
         });
         let mut turns = Vec::new();
         if config.parallel {
@@ -45,20 +48,28 @@ impl Consultation<'_> {
         }
 
         let answered: Vec<&Turn> = turns.iter().filter(|turn| turn.outcome.is_ok()).collect();
-        let decisions: Vec<_> = answered.iter().map(|turn| Some(turn.verdict()?.decision)).collect();
-        let declared = answered.iter().zip(&decisions).filter_map(|(turn, it)| Some((turn.label.as_str(), (*it)?)));
-        let disagreement = verdict::disagreement(&declared.collect::<Vec<_>>());
-        let confidence = Confidence::new(turns.len(), &decisions);
+        let positions: Vec<_> = answered.iter().map(|turn| turn.position()).collect();
+        let split = Split::of(&turns);
+        let disagreement = split.disagreement();
+        let confidence = Confidence::new(turns.len(), &positions);
         let synthesis = self.synthesize(&synthesizer, &turns, disagreement.as_deref()).await;
+        // The synthesizer has weighed the reasons, which a count of seats cannot.
+        let recommendation = synthesis.position().or(split.leading());
+        let lead = match recommendation {
+            Some(position) if split.leading().is_some_and(|leading| leading != position) => {
+                format!(
+                    "{} That is the synthesizer's, and differs from the seats' vote.",
+                    split::recommending(position)
+                )
+            }
+            Some(position) => split::recommending(position),
+            None => "No recommendation was declared.".into(),
+        };
 
+        let declared = if self.options.is_some() { "choice" } else { "verdict" };
         let mut paragraphs = vec![
-            format!(
-                "Council: {} of {} answered. Confidence {:.2}, a rough signal.",
-                answered.len(),
-                turns.len(),
-                confidence.score()
-            ),
-            turns.iter().map(roll_call).collect::<Vec<_>>().join("\n"),
+            format!("{lead} Council: {}.", split.in_words()),
+            turns.iter().map(|turn| roll_call(turn, declared)).collect::<Vec<_>>().join("\n"),
             disagreement.clone().unwrap_or_default(),
         ];
         match synthesis.section() {
@@ -69,7 +80,7 @@ impl Consultation<'_> {
         paragraphs.extend(likeness_note(&answered, &seats));
         let member = |(member, turn): (&Persona, &Turn)| {
             let verdict = turn.verdict().map(|verdict| verdict.decision);
-            turn.details(Member { persona: member.key.clone(), stance: member.stance, verdict })
+            turn.details(Member { persona: member.key.clone(), stance: member.stance, verdict, choice: turn.choice() })
         };
         let details = ModeDetails::Council {
             members: members.iter().zip(&turns).map(member).collect(),
@@ -77,6 +88,8 @@ impl Consultation<'_> {
             confidence: confidence.score(),
             confidence_breakdown: confidence,
             disagreement,
+            recommendation: recommendation.map(String::from),
+            split: split.in_words(),
         };
         Ok(self.advice(paragraphs, &turns, &synthesis, details))
     }
@@ -88,7 +101,8 @@ impl Consultation<'_> {
         }
         let silent = turns.iter().filter(|turn| turn.outcome.is_err()).map(|turn| &turn.label);
         let silent = (statements.len() < turns.len()).then(|| format!("No answer came from: {}.", text::list(silent)));
-        let instructions = [Some(include_str!("prompts/synthesizer.md")), disagreement, silent.as_deref()];
+        let instructions =
+            [Some(include_str!("prompts/synthesizer.md")), disagreement, silent.as_deref(), Some(self.declaring())];
         let asking = Asking {
             instructions: instructions.into_iter().flatten().collect(),
             statements: &statements,
@@ -99,13 +113,14 @@ impl Consultation<'_> {
     }
 }
 
-fn roll_call(turn: &Turn) -> String {
-    match (&turn.outcome, turn.verdict()) {
+/// `declared` is the word for what seats were to declare.
+fn roll_call(turn: &Turn, declared: &str) -> String {
+    match (&turn.outcome, turn.declaration()) {
         (Err(_), _) => format!("- {}", turn.words()),
-        (Ok(answer), None) if answer.is_cut_off => format!("- {}: cut off before its verdict", turn.who()),
-        (Ok(_), None) => format!("- {}: declared no verdict", turn.who()),
-        (Ok(_), Some(verdict)) if verdict.reason.is_empty() => format!("- {}: {}", turn.who(), verdict.decision),
-        (Ok(_), Some(verdict)) => format!("- {}: {} - {}", turn.who(), verdict.decision, verdict.reason),
+        (Ok(answer), None) if answer.is_cut_off => format!("- {}: cut off before its {declared}", turn.who()),
+        (Ok(_), None) => format!("- {}: declared no {declared}", turn.who()),
+        (Ok(_), Some((position, ""))) => format!("- {}: {}", turn.who(), split::brief(position)),
+        (Ok(_), Some((position, reason))) => format!("- {}: {} - {reason}", turn.who(), split::brief(position)),
     }
 }
 

@@ -6,6 +6,7 @@ use super::consultation::{Asking, Consultation, Turn};
 use super::details::{DebateTurn, ModeDetails};
 use super::personas::Persona;
 use super::settings::Stance;
+use super::split;
 use super::staffing::SeatRequest;
 use crate::base::text;
 use crate::kernel::context::estimate;
@@ -41,7 +42,16 @@ impl Consultation<'_> {
         let [sides_deadline, deadline] = [limit_ms / 5 * 4, limit_ms].map(|ms| (limit_ms > 0).then_some(start + ms));
         let ask = async |seat, instructions, earlier: &[Turn], deadline| {
             let statements: Vec<_> = earlier.iter().filter_map(Turn::statement).collect();
-            let asking = Asking { instructions, statements: &statements, limit_ms: Some(0), deadline, is_terse: false };
+            // Each side looks once, in the first round.
+            let may_investigate = earlier.len() < ROLES.len();
+            let asking = Asking {
+                instructions,
+                statements: &statements,
+                limit_ms: Some(0),
+                deadline,
+                is_terse: false,
+                may_investigate,
+            };
             self.ask(seat, &asking).await
         };
 
@@ -61,12 +71,12 @@ impl Consultation<'_> {
         let ruling = if finished.len() < 2 {
             judge.unasked("not both sides were heard")
         } else {
-            ask(&judge, vec![include_str!("prompts/judge.md"), include_str!("prompts/verdict.md")], &turns, deadline)
-                .await
+            ask(&judge, vec![include_str!("prompts/judge.md"), self.declaring()], &turns, deadline).await
         };
 
+        let lead = ruling.position().map(|position| split::recommending(position) + " ").unwrap_or_default();
         let mut paragraphs = vec![format!(
-            "Debate of {} ({}) and {} ({}): {} of {} finished.",
+            "{lead}Debate of {} ({}) and {} ({}): {} of {} finished.",
             sides[0].name,
             turns[0].responder,
             sides[1].name,
@@ -88,6 +98,7 @@ impl Consultation<'_> {
             steps: turns.iter().enumerate().map(step).collect(),
             final_transcript_tokens: finished.iter().map(|(_, said)| estimate::text(said)).sum(),
             verdict: ruling.verdict().map(|verdict| verdict.decision),
+            choice: ruling.choice(),
             excerpt: prose(&paragraphs[1..].join("\n")),
         };
         Ok(self.advice(paragraphs, &turns, &ruling, details))

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::investigation::Inspection;
 use super::settings::{ConsultMode, Stance};
 use super::verdict::{Confidence, Decision};
 use crate::host::models::Thinking;
@@ -65,8 +66,17 @@ pub struct ConsultDetails {
     pub ledger: Ledger,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinking_level: Option<Thinking>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub investigations: Vec<SeatInspection>,
     #[serde(flatten)]
     pub of_mode: ModeDetails,
+}
+
+#[derive(Serialize)]
+pub struct SeatInspection {
+    pub seat: String,
+    #[serde(flatten)]
+    pub inspection: Inspection,
 }
 
 #[derive(Serialize)]
@@ -83,6 +93,8 @@ pub enum ModeDetails {
         requested_mode: ConsultMode,
         #[serde(skip_serializing_if = "Option::is_none")]
         persona: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        choice: Option<String>,
         /// The start of the advice, for a collapsed result.
         excerpt: String,
     },
@@ -93,6 +105,11 @@ pub enum ModeDetails {
         confidence_breakdown: Confidence,
         #[serde(skip_serializing_if = "Option::is_none")]
         disagreement: Option<String>,
+        /// An option, or else a verdict.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        recommendation: Option<String>,
+        /// How the seats stand, in words.
+        split: String,
     },
     Debate {
         rounds: usize,
@@ -103,6 +120,8 @@ pub enum ModeDetails {
         final_transcript_tokens: usize,
         #[serde(skip_serializing_if = "Option::is_none")]
         verdict: Option<Decision>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        choice: Option<String>,
         /// The start of the ruling, for a collapsed result.
         excerpt: String,
     },
@@ -131,6 +150,8 @@ pub struct Member {
     pub stance: Stance,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Decision>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choice: Option<String>,
 }
 
 #[derive(Serialize)]

@@ -1,8 +1,9 @@
 //! Advisors: other models, programs and tools that read the primary agent's conversation and give
-//! their opinion. They change nothing, and whatever one of them has said is returned, come what may.
+//! their opinion. They may read files, but change nothing, and whatever one of them has said is returned, come what may.
 
 mod advice;
 mod breaker;
+mod choice_output;
 mod cli;
 mod consultation;
 mod council;
@@ -10,6 +11,8 @@ mod debate;
 mod default_seat;
 pub mod details;
 mod health;
+mod investigation;
+mod options;
 mod output;
 mod overview;
 mod personas;
@@ -18,6 +21,7 @@ mod reasoning;
 mod release;
 pub(crate) mod settings;
 mod solo;
+mod split;
 mod staffing;
 pub(crate) mod surface;
 mod tool;
@@ -32,6 +36,8 @@ use serde::Deserialize;
 pub use self::advice::Advice;
 use self::breaker::Breaker;
 use self::consultation::Consultation;
+use self::investigation::Investigation;
+use self::options::Options;
 use self::personas::{Persona, PersonaError};
 use self::settings::{ConsultConfig, ConsultMode};
 use self::staffing::Staffing;
@@ -57,6 +63,12 @@ pub struct ConsultRequest {
     /// The advisor's point of view, such as critic, tester or security
     #[schemars(with = "String")]
     pub persona: Option<String>,
+    /// For a choice: the alternatives, in a few words each
+    #[schemars(with = "Vec<String>")]
+    pub options: Option<Vec<String>>,
+    /// Let advisors read files to check claims
+    #[schemars(with = "bool")]
+    pub investigate: Option<bool>,
     /// The user's prompt, for a consult that begins before Pi has added it to the conversation.
     #[serde(skip)]
     pub prompt: Option<String>,
@@ -78,6 +90,10 @@ enum ConsultError {
     Persona(#[from] PersonaError),
     #[error("A council has 1 to {0} seats. Set modes.council.members in bpx-consult.json.")]
     Members(usize),
+    #[error(
+        "`options` takes 2 to {most} different texts of up to {characters} characters. Leave it out to ask for a verdict."
+    )]
+    Options { most: usize, characters: usize },
     #[error("There is nothing to advise on yet. Ask a question, or start the work first.")]
     NothingToAsk,
     #[error("The conversation or the models could not be read: {0}")]
@@ -98,6 +114,8 @@ pub struct Job<'a> {
     pub config: &'a ConsultConfig,
     pub limits: Routes,
     pub layout: &'a Layout,
+    /// Nothing unless the request asks for it. The error says why no seat can have tools.
+    investigation: Option<Result<&'a Investigation<'a>, &'static str>>,
 }
 
 impl Advisors {
@@ -115,14 +133,15 @@ impl Advisors {
     }
 
     async fn hold(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
-        let &Job { host, cancel, door, config, limits, layout } = job;
+        let &Job { host, cancel, door, config, limits, layout, investigation } = job;
+        let options = Options::new(request.options.as_deref().unwrap_or_default())?;
         let persona = request.persona().map(|name| Persona::find(config, name)).transpose()?;
         let models = host.request(ListModels).await?;
         let staffing = Staffing::new(config, &models);
         let most_room = staffing.largest_window().min(config.context_budget.input_cap(mode).unwrap_or(usize::MAX));
         let mut evidence = Evidence::new(host.request(Evidence::request(most_room)).await?);
         request.prompt.iter().for_each(|prompt| evidence.end_with_prompt(prompt));
-        let question = request.question();
+        let question = request.question().or(options.as_ref().map(|_| include_str!("prompts/choice_request.md")));
         if evidence.is_empty() && question.is_none() {
             return Err(ConsultError::NothingToAsk);
         }
@@ -138,6 +157,8 @@ impl Advisors {
             mode,
             evidence: &evidence,
             request: question.unwrap_or(include_str!("prompts/default_request.md")),
+            options: options.as_ref(),
+            investigation,
             board: RefCell::default(),
             usage: RefCell::default(),
         };

@@ -5,6 +5,7 @@ use super::consultation::{Asking, Consultation};
 use super::details::ModeDetails;
 use super::personas::Persona;
 use super::settings::ConsultMode;
+use super::split;
 use super::staffing::SeatRequest;
 use crate::kernel::feature::prose;
 
@@ -29,16 +30,24 @@ impl Consultation<'_> {
             (solo.terse.unwrap_or(false), solo.timeout_ms)
         };
         let terse = is_terse.then_some(include_str!("prompts/terse.md"));
-        let instructions = persona.iter().flat_map(Persona::instructions).chain(terse).collect();
-        let turn = self.ask(&seat, &Asking { instructions, limit_ms, is_terse, ..Asking::default() }).await;
+        let choosing = self.options.map(|_| self.declaring());
+        let instructions = persona.iter().flat_map(Persona::instructions).chain(terse).chain(choosing).collect();
+        let asking = Asking { instructions, limit_ms, is_terse, may_investigate: true, ..Asking::default() };
+        let turn = self.ask(&seat, &asking).await;
 
         let title = if is_gut_check { "Gut-check" } else { "Advice" };
         let title = if turn.outcome.is_ok() { format!("{title} from the {}:", turn.who()) } else { String::new() };
         let details = ModeDetails::Solo {
             requested_mode: self.mode,
             persona: persona.map(|it| it.key),
+            choice: turn.choice(),
             excerpt: prose(&turn.words()),
         };
-        self.advice(vec![title, turn.words()], &[], &turn, details)
+        let lead = match turn.choice() {
+            Some(option) => split::recommending(&option),
+            None if self.options.is_some() && turn.outcome.is_ok() => "No choice was declared.".into(),
+            None => String::new(),
+        };
+        self.advice(vec![lead, title, turn.words()], &[], &turn, details)
     }
 }

@@ -19,9 +19,7 @@ pub struct Verdict {
 impl Verdict {
     /// Reads the last line that declares one, whatever Markdown is around it. Code and quotes do not count.
     pub fn read(reply: &str) -> Option<Self> {
-        let outside_code = reply.split("```").step_by(2).flat_map(str::lines);
-        let lines: Vec<&str> =
-            outside_code.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('>')).collect();
+        let lines = own_lines(reply);
         lines.iter().enumerate().rev().find_map(|(at, line)| {
             let rest = after_label(line)?;
             // As a heading, it has its word on the next line.
@@ -32,6 +30,12 @@ impl Verdict {
             Some(Self { decision, reason: text::one_line(reason.trim_end_matches(['*', ' ']), 300) })
         })
     }
+}
+
+/// The lines of a reply that are neither code nor quoted.
+pub fn own_lines(reply: &str) -> Vec<&str> {
+    let outside_code = reply.split("```").step_by(2).flat_map(str::lines);
+    outside_code.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('>')).collect()
 }
 
 /// A weak model copies the form, or hedges, in place of choosing.
@@ -73,9 +77,9 @@ pub struct Confidence {
 
 impl Confidence {
     /// `answers` has an item for each seat that answered.
-    pub fn new(seated: usize, answers: &[Option<Decision>]) -> Self {
-        let count = |decision| answers.iter().filter(|answer| **answer == Some(decision)).count();
-        let largest_group = Decision::ALL.iter().copied().map(count).max().unwrap_or(0);
+    pub fn new<Position: PartialEq>(seated: usize, answers: &[Option<Position>]) -> Self {
+        let count = |position| answers.iter().flatten().filter(|other| *other == position).count();
+        let largest_group = answers.iter().flatten().map(count).max().unwrap_or(0);
         let ratio = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         Self {
             success_ratio: ratio(answers.len(), seated),
@@ -88,17 +92,6 @@ impl Confidence {
     pub fn score(&self) -> f64 {
         (40.0 * self.success_ratio + 35.0 * self.agreement_ratio + 25.0 * self.avg_alignment).round() / 100.0
     }
-}
-
-/// Who holds what, if the declared verdicts differ.
-pub fn disagreement(declared: &[(&str, Decision)]) -> Option<String> {
-    let sides = Decision::ALL.iter().filter_map(|decision| {
-        let names: Vec<&str> =
-            declared.iter().filter(|(_, theirs)| theirs == decision).map(|(name, _)| *name).collect();
-        (!names.is_empty()).then(|| format!("{decision} ({})", names.join(", ")))
-    });
-    let sides: Vec<String> = sides.collect();
-    (sides.len() > 1).then(|| format!("The council is split: {}.", sides.join(" against ")))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! Advisors: what they read, who answers, and when.
 
+mod choices;
 mod context;
+mod investigation;
 mod modes;
 mod seats;
 mod settings;

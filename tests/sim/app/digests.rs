@@ -69,7 +69,7 @@ fn a_council_shows_each_verdict_and_the_split() {
     let outcome = world.consult(json!({ "mode": "council" }));
     assert_eq!(
         collapsed(&mut world, of("consult", outcome)),
-        "attention | split | 2 proceed, 1 stop\narchitect: proceed · critic: stop · simplifier: proceed"
+        "attention | recommends proceed | 2 of 3 seats for proceed, 1 for stop\narchitect: proceed · critic: stop · simplifier: proceed"
     );
 }
 
@@ -144,6 +144,11 @@ fn results_of_the_first_release_are_shown_in_full() {
 
     let feature = json!({ "feature": { "featureId": "db", "status": "active", "path": "state.json" } });
     assert_eq!(shown("chalin_artifact_resume", "Goal: Move it", feature), "done | loaded | Move it | active");
+
+    let seat = |persona, verdict| json!({ "persona": persona, "status": "ok", "verdict": verdict, "text": "So." });
+    let council =
+        json!({ "mode": "council", "confidence": 0.83, "members": [seat("a", "stop"), seat("b", "proceed")] });
+    assert_eq!(shown("consult", "Council.", council), "attention | split | 1 proceed, 1 stop\na: stop · b: proceed");
 
     let turns = json!([{ "round": 1, "role": "advocate", "status": "ok", "text": "Yes." }]);
     let debate = json!({ "mode": "debate", "advocate": "a", "critic": "b", "verdict": "stop", "steps": turns });

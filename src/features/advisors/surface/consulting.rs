@@ -13,11 +13,13 @@ use super::AdvisorsFeature;
 use super::rendering::ADVICE_MESSAGE;
 use crate::base::{json, text};
 use crate::features::advisors;
+use crate::features::advisors::choice_output::ConsultOutput;
 use crate::features::advisors::details::ReportedMode;
-use crate::features::advisors::output::AdviceOutput;
+use crate::features::advisors::investigation::Investigation;
 use crate::features::advisors::settings::{ConsultConfig, ConsultMode, Feedback, TriggerConfig};
 use crate::features::advisors::triggers::{Trigger, TurnEnd, Watch};
 use crate::features::advisors::{Advice, ConsultRequest, Job, phrases};
+use crate::features::routes::surface::{safeguards_without_shell, workspace_for_checkpoints};
 use crate::host::HostResult;
 use crate::host::models::ListModels;
 use crate::host::session::{Delivery, GetFacts, GetTrust};
@@ -96,7 +98,10 @@ pub async fn consult_tool(cx: &Context, project: Project, arguments: &Value) -> 
     let request = json::read::<Option<ConsultRequest>>(arguments)?.unwrap_or_default();
     let queue = &cx.feature::<AdvisorsFeature>().queue;
     let is_under_way = |asked: &Rc<ConsultRequest>| {
-        request.persona().is_none() && request.mode.is_none_or(|mode| asked.mode == Some(mode))
+        let asks_more = request.persona().is_some()
+            || request.investigate == Some(true)
+            || request.options.as_ref().is_some_and(|options| options.len() > 1);
+        !asks_more && request.mode.is_none_or(|mode| asked.mode == Some(mode))
     };
     let advice = if queue.requests.borrow().iter().any(is_under_way) {
         let _ = cx.cancel.guard(queue.in_background.lock()).await;
@@ -107,7 +112,7 @@ pub async fn consult_tool(cx: &Context, project: Project, arguments: &Value) -> 
     } else {
         consult_within_limits(cx, &project, &request, &queue.by_agent).await?
     };
-    let output = AdviceOutput::new(&advice);
+    let output = ConsultOutput::new(&advice);
     Ok(ToolResult::new(advice.text, advice.details).with_output(output))
 }
 
@@ -142,7 +147,14 @@ async fn consult_within_limits(
 
 async fn consult(cx: &Context, project: &Project, request: &ConsultRequest) -> Advice {
     cx.tell_new_problems(project);
+    let mut investigation = None;
+    if request.investigate == Some(true) {
+        let workspace = workspace_for_checkpoints(cx, &project.layout);
+        let safeguards = safeguards_without_shell(cx, &project.layout).await;
+        investigation = Some(Investigation::open(&cx.host, &project.config, workspace, safeguards).await);
+    }
     let job = Job {
+        investigation: investigation.as_ref().map(|opened| opened.as_ref().map_err(|reason| *reason)),
         host: &cx.host,
         cancel: &cx.cancel,
         door: cx.door(),
@@ -201,8 +213,12 @@ pub async fn on_input(cx: &Context, input: UserInput) -> Result<InputOutcome, Ca
     if !may_trigger(cx, &project).await {
         return Ok(InputOutcome { handled: false });
     }
-    let request =
-        ConsultRequest { mode: Some(phrase.mode), question: phrase.question, persona: None, prompt: Some(input.text) };
+    let request = ConsultRequest {
+        mode: Some(phrase.mode),
+        question: phrase.question,
+        prompt: Some(input.text),
+        ..Default::default()
+    };
     let handled = project.part::<ConsultConfig>().feedback_for(phrase.mode) == Feedback::Show;
     if input.is_follow_up {
         queue.held_back.borrow_mut().push(request);

@@ -13,7 +13,7 @@ use self::consulting::consult_obstacle;
 pub use self::consulting::{InputOutcome, UserInput, consult_in_background, on_input, on_turn_end};
 use self::rendering::ADVICE_MESSAGE;
 use crate::base::text;
-use crate::features::advisors::output::AdviceOutput;
+use crate::features::advisors::choice_output::ConsultOutput;
 use crate::features::advisors::settings::{ConsultConfig, FORMAT};
 use crate::features::advisors::{Advisors, ConsultRequest, TOOL, health};
 use crate::host::HostResult;
@@ -45,7 +45,7 @@ impl Feature for AdvisorsFeature {
                 consulting::consult_tool,
             )
             .ranked(3)
-            .returning::<AdviceOutput>()
+            .returning::<ConsultOutput>()
             .on_port::<GetMessages>()
             .headed("consult", &["question"], &["mode", "persona"])
             .rendered_by(rendering::result),

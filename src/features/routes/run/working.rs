@@ -11,7 +11,7 @@ use crate::features::agents::rights::Capability;
 use crate::features::routes::plan::{Role, RouteStep};
 use crate::features::routes::step::briefing::{self, Briefing, Handoff};
 use crate::features::routes::step::proof::{Requirements, Wanted};
-use crate::features::routes::step::{Ending, Progress, Status, Step, StepContext};
+use crate::features::routes::step::{Ending, Owner, Progress, Status, Step, StepContext};
 use crate::features::workspace::worktree::Worktree;
 use crate::host::message::Block;
 
@@ -167,7 +167,7 @@ impl Run<'_> {
             limit_approver: Box::new(User { run: self, step: at }),
             exhaustions: &self.exhaustions,
             appended_prompt: &conversation.appended_prompt,
-            run: &self.id,
+            owner: Owner::Run(&self.id),
             cache_key: earlier.map_or_else(|| format!("{}-{key}", self.id), |it| it.cache_key.clone()),
             agent,
             memory,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::limits::Limit;
 use super::step_loop::{Interruption, StepLoop};
-use super::{Ending, JournalFailure, Observer, Status, Step, StepEvent, Topic};
+use super::{Ending, JournalFailure, Observer, Owner, Status, Step, StepEvent, Topic};
 use crate::base::ids::ModelRef;
 use crate::base::text;
 use crate::kernel::context::fit::{Fit, Fitted};
@@ -206,22 +206,21 @@ impl<O: Observer> StepLoop<'_, O> {
     }
 
     pub(super) fn request<'r>(&'r self, system_prompt: &'r str, content: &'r dyn Fit) -> Request<'r> {
-        let Step { context, tools, agent, run, .. } = self.step;
+        let Step { context, tools, agent, owner, .. } = self.step;
+        let (run, allowance) = match *owner {
+            Owner::Run(run) => (Some(run), Allowance::default()),
+            Owner::Consult(allowance) => (None, allowance),
+        };
         Request {
             choice: self.model,
             system_prompt,
             tools,
             content,
-            allowance: Allowance::default(),
+            allowance,
             limits: context.config.routes,
             session: &self.session,
             purpose: self.purpose(),
-            spender: Spender {
-                layout: context.workspace.layout,
-                label: &context.label,
-                run: Some(run),
-                name: &agent.name,
-            },
+            spender: Spender { layout: context.workspace.layout, label: &context.label, run, name: &agent.name },
         }
     }
 

@@ -50,12 +50,20 @@ use crate::host::cancel::Cancel;
 use crate::host::message::{Block, Message};
 use crate::host::tools::ToolSpec;
 use crate::kernel::context::message_history::MessageHistory;
-use crate::kernel::model::{Door, Exhaustions, ModelChoice, RunBudget, Session};
+use crate::kernel::model::{Allowance, Door, Exhaustions, ModelChoice, RunBudget, Session};
 
 /// Decides whether a run may spend more than its limit.
 pub trait LimitApprover {
     /// Says whether the limit is higher now.
     fn grants_more(&self) -> LocalBoxFuture<'_, bool>;
+}
+
+/// Whom a step works for.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Run(&'a RunId),
+    /// The step is an advisor. Its agent's body is its whole system prompt, and it declares no outcome.
+    Consult(Allowance),
 }
 
 pub struct Step<'a, O> {
@@ -64,7 +72,7 @@ pub struct Step<'a, O> {
     pub run_budget: &'a RunBudget,
     pub limit_approver: Box<dyn LimitApprover + 'a>,
     pub exhaustions: &'a Exhaustions,
-    pub run: &'a RunId,
+    pub owner: Owner<'a>,
     pub cache_key: String,
     pub agent: &'a Agent,
     pub appended_prompt: &'a str,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::briefing::{self, Role};
 use super::final_message::{FinalMessage, Outcome};
 use super::proof::Ruling;
-use super::{Ending, JournalFailure, Observer, Progress, Status, Step, StepEvent, ToolRunner, Topic};
+use super::{Ending, JournalFailure, Observer, Owner, Progress, Status, Step, StepEvent, ToolRunner, Topic};
 use crate::base::text;
 use crate::host::message::{Block, Message};
 use crate::kernel::model::{Allowance, Budget, ModelChoice, ModelError, Session};
@@ -48,14 +48,18 @@ pub(super) struct StepLoop<'a, O> {
 impl<O: Observer> StepLoop<'_, O> {
     pub async fn converse(&mut self, opening: Vec<Block>) -> Result<Ending, Interruption> {
         let Step { context, agent, limits, .. } = self.step;
-        let system_prompt = briefing::system_prompt(Role {
+        let role = Role {
             agent_body: &agent.body,
             appended_prompt: self.step.appended_prompt,
             rights: context.rights,
             tools: &self.step.tools,
             cwd: self.step.prompt_folder,
             remembers: self.step.writable_memory().is_some(),
-        });
+        };
+        let system_prompt = match self.step.owner {
+            Owner::Run(_) => briefing::system_prompt(role),
+            Owner::Consult(_) => agent.body.clone(),
+        };
         if self.progress.has_begun {
             self.take_up(opening).await?;
         } else {
@@ -171,7 +175,8 @@ impl<O: Observer> StepLoop<'_, O> {
     }
 
     fn must_be_asked_again(&self, reply: &Message) -> bool {
-        let may_go_on = self.progress.ends_for.is_none() && !reply.is_cut_off();
+        let declares_outcome = matches!(self.step.owner, Owner::Run(_));
+        let may_go_on = declares_outcome && self.progress.ends_for.is_none() && !reply.is_cut_off();
         may_go_on && !self.progress.was_unclear && FinalMessage::read(&reply.text()).outcome == Outcome::Unclear
     }
 

@@ -8,9 +8,14 @@ use crate::features::sandbox::Sandboxing;
 use crate::kernel::feature::Context;
 use crate::kernel::layout::Layout;
 
-pub async fn mask_known_secrets(cx: &Context, layout: &Layout, mut values: Vec<&mut Value>) {
+/// For work outside a run that starts no command.
+pub async fn safeguards_without_shell(cx: &Context, layout: &Layout) -> Safeguards {
     let sandbox = cx.feature::<RoutesFeature>().sandboxes.sandbox(&cx.host, layout, Sandboxing::Off, false).await;
-    let safeguards = Safeguards::new(&cx.host, sandbox, SkillFiles::default());
+    Safeguards::new(&cx.host, sandbox, SkillFiles::default())
+}
+
+pub async fn mask_known_secrets(cx: &Context, layout: &Layout, mut values: Vec<&mut Value>) {
+    let safeguards = safeguards_without_shell(cx, layout).await;
     safeguards.learn_secrets(&cx.host, layout).await;
     while let Some(value) = values.pop() {
         match value {

@@ -47,6 +47,7 @@ use async_trait::async_trait;
 pub use self::activity_panel::{ACTIVITY_LABEL, RunPanel, run_row};
 pub use self::diff::{MAX_PAGED_DIFF_BYTES, UNPINNED_HEADING, interruptions, run_diff_command, show_diff};
 pub use self::foreground::pass_on_typed;
+pub use self::masking::safeguards_without_shell;
 pub use self::running::{Settling, on_settling, run_in_background};
 pub use self::stored_runs::{find_run, run_ids, run_state};
 pub use self::undo::{find_relocations, names_a_run, run_undo_command};
