@@ -29,16 +29,18 @@ export async function serveDependencies(scratch: string): Promise<Registry> {
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   const hashes: Record<string, string> = {};
-  for (const name of Object.keys(manifestIn(CHECKOUT).dependencies)) {
+  const names = new Set(Object.keys(manifestIn(CHECKOUT).dependencies));
+  for (const name of names) {
     const folder = join(CHECKOUT, "node_modules", name);
-    const { version, engines, bin } = manifestIn(folder);
+    const { version, engines, bin, dependencies = {} } = manifestIn(folder);
+    for (const needed of Object.keys(dependencies)) names.add(needed);
     const archive = join(scratch, `${name}.tgz`);
     // `npm pack` would run the package's `prepare` script.
     await promisify(execFile)("tar", ["-czf", archive, "-C", dirname(folder), name]);
     const bytes = readFileSync(archive);
     const path = `/${name}/-/${name}-${version}.tgz`;
     const dist = { tarball: origin + path, integrity: `sha512-${createHash("sha512").update(bytes).digest("base64")}` };
-    const versions = { [version]: { name, version, engines, bin, dist } };
+    const versions = { [version]: { name, version, engines, bin, dependencies, dist } };
     replies.set(`/${name}`, JSON.stringify({ name, "dist-tags": { latest: version }, versions }));
     replies.set(path, bytes);
     hashes[name] = dist.integrity;

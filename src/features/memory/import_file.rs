@@ -1,5 +1,7 @@
 //! A file to import, as people save it: JSON lines or a JSON array, with numbers that may be text.
 
+use std::collections::BTreeSet;
+
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Map, Value, json};
@@ -48,13 +50,22 @@ pub fn entries(text: &str) -> Result<Vec<Entry<'_>>, String> {
     Ok((1..).zip(&elements).map(entry).collect())
 }
 
+/// The ids of the records that, by the file's own events, a store had taken from an import.
+///
+/// The first release took any confidence there, and exported it as it was. Such an export must still open.
+pub fn imported_before(entries: &[Entry]) -> BTreeSet<String> {
+    let events = entries.iter().filter(|entry| entry.text.contains("Imported."));
+    let id = |value: Value| Some(value["event"]["recordId"].as_str()?.to_owned());
+    events.filter_map(|entry| id(serde_json::from_str(entry.text).ok()?)).collect()
+}
+
 fn line_breaks(text: &str) -> usize {
     text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
 }
 
 impl Entry<'_> {
     /// In the shape that an export has.
-    pub fn read(&self) -> Result<Value, String> {
+    pub fn read(&self, imported_before: &BTreeSet<String>) -> Result<Value, String> {
         // Only what was edited by hand pays for the lenient parser.
         let strict = serde_json::from_str::<Value>(self.text);
         let read =
@@ -71,6 +82,11 @@ impl Entry<'_> {
             value["chalinMemory"] = version.into();
         }
         if let Some(record) = value.get_mut("record").and_then(Value::as_object_mut) {
+            if record.get("id").and_then(Value::as_str).is_some_and(|id| imported_before.contains(id))
+                && let Some(confidence) = record.get("confidence").and_then(Value::as_f64)
+            {
+                record.insert("confidence".into(), confidence.clamp(0.0, 1.0).into());
+            }
             self.read_numbers(record)?;
         }
         Ok(value)
