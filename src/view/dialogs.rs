@@ -34,22 +34,25 @@ impl Panel {
         let mut answers = Vec::new();
         match &self.body {
             Body::Page { screen, .. } => lines.push(screen.to_text()),
-            Body::List { rows, empty, .. } if rows.is_empty() => lines.push(empty.clone()),
-            Body::List { rows, has_previews, .. } => {
+            Body::List { rows, elsewhere, empty, has_previews, .. } => {
+                let elsewhere = elsewhere.as_deref().unwrap_or_default();
+                let searched_too = if search.trim().is_empty() { &[] } else { elsewhere };
+                lines.extend((rows.is_empty() && searched_too.is_empty()).then(|| empty.clone()));
                 let search = search.to_lowercase();
                 let fits = |row: &&Row| {
                     let all = format!("{} {}", row.label, row.cells.join(" ")).to_lowercase();
                     search.split_whitespace().all(|word| all.contains(word))
                 };
-                for (at, row) in rows.iter().filter(fits).take(MOST_ROWS).enumerate() {
+                for (at, row) in rows.iter().chain(searched_too).filter(fits).take(MOST_ROWS).enumerate() {
                     let id = row.id.clone();
                     let answer =
                         if *has_previews { Selection::Row(id) } else { Selection::Gesture(Gesture::Open { row: id }) };
                     let cells: Vec<&str> = row.cells.iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
                     answers.push((format!("{}. {}", at + 1, row.label), cells.join(" · "), answer));
                 }
-                if rows.len() > MOST_ROWS {
-                    answers.insert(0, ("Search".into(), format!("all {}", rows.len()), Selection::Search));
+                if rows.len() > MOST_ROWS || !elsewhere.is_empty() {
+                    let all = format!("all {}", rows.len() + elsewhere.len());
+                    answers.insert(0, ("Search".into(), all, Selection::Search));
                 }
             }
         }
@@ -64,9 +67,10 @@ impl Panel {
 
     pub fn question_about(&self, id: &str, preview: &Screen) -> Question {
         let mut answers = Vec::new();
-        if let Body::List { rows, opens, .. } = &self.body {
+        if let Body::List { rows, elsewhere, opens, .. } = &self.body {
             answers.push(answer(opens, Gesture::Open { row: id.into() }));
-            let without = rows.iter().find(|row| row.id == id).map_or("", |row| &row.without);
+            let row = rows.iter().chain(elsewhere.iter().flatten()).find(|row| row.id == id);
+            let without = row.map_or("", |row| &row.without);
             let keys = self.keys.iter().filter(|key| key.target != Target::Panel && !without.contains(key.letter));
             answers
                 .extend(keys.map(|key| answer(key.label, Gesture::Key { letter: key.letter, rows: vec![id.into()] })));

@@ -37,6 +37,10 @@ pub(super) struct Tab {
 pub(super) enum Body {
     List {
         rows: Vec<Row>,
+        /// The rows of the other tabs, which only a search shows.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        elsewhere: Option<Vec<Row>>,
         /// Shown in place of the rows when there are none.
         empty: String,
         /// What Enter does to a row.
@@ -121,13 +125,13 @@ impl Panel {
 
     pub fn list(title: &str, rows: impl IntoIterator<Item = Row>, opens: &str, empty: &str) -> Self {
         let (rows, opens, empty) = (rows.into_iter().collect(), line(opens), text::printable(empty));
-        Self::new(title, Body::List { rows, empty, opens, has_previews: true, is_searchable: true })
+        Self::new(title, Body::List { rows, elsewhere: None, empty, opens, has_previews: true, is_searchable: true })
     }
 
     /// A short list whose rows need no preview.
     pub fn menu(title: &str, rows: impl IntoIterator<Item = Row>) -> Self {
         let (rows, opens, empty) = (rows.into_iter().collect(), "open".into(), String::new());
-        Self::new(title, Body::List { rows, empty, opens, has_previews: false, is_searchable: false })
+        Self::new(title, Body::List { rows, elsewhere: None, empty, opens, has_previews: false, is_searchable: false })
     }
 
     pub fn page(title: &str, screen: Screen) -> Self {
@@ -145,6 +149,14 @@ impl Panel {
     pub fn tabs(self, labels: impl IntoIterator<Item = impl AsRef<str>>, current: usize) -> Self {
         let tabs = labels.into_iter().enumerate();
         Self { tabs: tabs.map(|(at, label)| Tab { label: cell(label), is_current: at == current }).collect(), ..self }
+    }
+
+    /// Has a list's search find these rows too. None may have the id of one of its own.
+    pub fn searching_also(mut self, rows: Vec<Row>) -> Self {
+        if let Body::List { elsewhere, .. } = &mut self.body {
+            *elsewhere = Some(rows).filter(|rows| !rows.is_empty());
+        }
+        self
     }
 
     /// The cursor then stays on its row from tab to tab.

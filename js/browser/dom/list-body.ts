@@ -47,11 +47,8 @@ export class ListBody implements PanelBody {
   update({ body, keys, trail }: Panel): void {
     if (body.type !== "list") return;
     this.#panel.update(body, keys);
-    const isEmpty = body.rows.length === 0;
-    this.#searchBar.hidden = isEmpty || !body.isSearchable;
-    this.#preview.hidden = isEmpty || !body.hasPreviews;
-    this.#list.element.hidden = isEmpty;
-    this.#empty.hidden = !isEmpty;
+    // The list needs its height in order to draw its rows.
+    this.#showParts(body.rows.length === 0 && !this.#list.query.trim());
     redraw(this.#empty, body.empty, () => [body.empty]);
     this.#list.update(
       trail.at(-1) ?? "",
@@ -74,7 +71,15 @@ export class ListBody implements PanelBody {
     this.#refresh();
   }
 
+  #showParts(isEmpty: boolean): void {
+    this.#preview.hidden = isEmpty || !this.#panel.settings.hasPreviews;
+    this.#list.element.hidden = isEmpty;
+    this.#empty.hidden = !isEmpty;
+  }
+
   #refresh(): void {
+    this.#searchBar.hidden = !this.#panel.isSearchable;
+    this.#showParts(this.#list.rows.length === 0);
     const { current, counts } = this.#list;
     redraw(this.#count, counts, () => [counts]);
     // The last preview stays until this row's comes, or each step of the cursor would flicker.

@@ -41,14 +41,16 @@ export class List extends ListState {
   update(label: string, rows: Row[], isTickable: boolean): void {
     this.setRows(rows);
     this.#isTickable = isTickable;
-    this.#columns = measure(rows);
+    this.#columns = measure(this.rows);
     setAttributes(this.element, { "aria-label": label, "aria-multiselectable": isTickable || undefined });
     this.#layOut();
     this.#draw();
   }
 
   override filter(query: string): void {
+    const before = this.rows;
     super.filter(query);
+    if (this.rows !== before) this.#columns = measure(this.rows);
     this.#layOut();
     this.#onCursorMoved();
   }

@@ -20,11 +20,12 @@ export class ListPanel {
   update(settings: ListSettings, keys: Key[]): void {
     this.settings = settings;
     this.keys = keys;
+    this.#list.setElsewhere(settings.elsewhere ?? []);
     this.#requested.clear();
   }
 
   get isSearchable(): boolean {
-    return this.settings.isSearchable && this.#list.rows.length > 0;
+    return this.settings.isSearchable && this.#list.hasRowsToSearch;
   }
 
   get isTickable(): boolean {

@@ -6,6 +6,8 @@ export class ListState {
   readonly #fuzzyFilter: FuzzyFilter | undefined;
   readonly #ticked = new Set<string>();
   #rows: Row[] = [];
+  #withElsewhere: Row[] = [];
+  #elsewhere: Row[] = [];
   #shown: Row[] = [];
   #query = "";
   #cursor = 0;
@@ -14,8 +16,14 @@ export class ListState {
     this.#fuzzyFilter = fuzzyFilter;
   }
 
+  /** During a search, these include the rows of the other tabs. */
   get rows(): Row[] {
-    return this.#rows;
+    return this.#query.trim() ? this.#withElsewhere : this.#rows;
+  }
+
+  /** Whether a search could find anything. */
+  get hasRowsToSearch(): boolean {
+    return this.#withElsewhere.length > 0;
   }
 
   /** The rows that match the search, best first. */
@@ -43,16 +51,20 @@ export class ListState {
 
   /** Such as "3 of 20 · 2 ticked". Empty without a search or ticks. */
   get counts(): string {
-    const found = this.#query && `${this.#shown.length} of ${this.#rows.length}`;
+    const found = this.#query && `${this.#shown.length} of ${this.rows.length}`;
     const ticked = this.#ticked.size > 0 && `${this.#ticked.size} ticked`;
     return [found, ticked].filter(Boolean).join(" · ");
+  }
+
+  /** The rows that only a search shows. They count from the next `setRows` on. */
+  setElsewhere(rows: Row[]): void {
+    this.#elsewhere = rows;
   }
 
   /** The cursor stays on its row, or in its place if the row is gone. */
   setRows(rows: Row[]): void {
     this.#rows = rows;
-    const ids = new Set(rows.map((row) => row.id));
-    for (const id of this.#ticked) if (!ids.has(id)) this.#ticked.delete(id);
+    this.#withElsewhere = this.#elsewhere.length > 0 ? rows.concat(this.#elsewhere) : rows;
     this.#applySearch(this.current?.id);
   }
 
@@ -89,7 +101,11 @@ export class ListState {
   }
 
   #applySearch(keptId: string | undefined): void {
-    this.#shown = matchingRows(this.#rows, this.#query, this.#fuzzyFilter);
+    if (this.#ticked.size > 0) {
+      const ids = new Set(this.rows.map((row) => row.id));
+      for (const id of this.#ticked) if (!ids.has(id)) this.#ticked.delete(id);
+    }
+    this.#shown = matchingRows(this.rows, this.#query, this.#fuzzyFilter);
     this.#placeCursor(this.#indexOf(keptId));
   }
 

@@ -103,7 +103,7 @@ export class ListBody implements PanelBody {
     return { now: listed(usable, this.search.getValue() ? others.with(-1, hints.cancel("clear")) : others), most };
   }
 
-  /** The height depends on the number of rows, never on the cursor, the search or a preview. */
+  /** The height depends on the number of rows, never on the cursor, the matches or a preview. */
   render(width: number, height: number): string[] {
     const theme = this.#theme;
     const list = this.#list;

@@ -22,13 +22,14 @@ export class List extends ListState {
   #columns = columnsOf([]);
   #groupColumns = new Map<string, Columns>();
   #fullHeight = 0;
+  #isMenu = false;
 
   constructor(theme: Theme) {
     super(fuzzyFilter);
     this.#theme = theme;
   }
 
-  /** The height of all rows, which a search does not change. */
+  /** The height of all rows, which a search changes only if it takes in other tabs. */
   get fullHeight(): number {
     return this.#fullHeight;
   }
@@ -41,16 +42,24 @@ export class List extends ListState {
   /** In a menu each group is a table of its own. */
   override setRows(rows: Row[], isMenu = false): void {
     super.setRows(rows);
+    this.#isMenu = isMenu;
+    this.#measure();
+    this.#lines = withHeadings(this.shown);
+  }
+
+  #measure(): void {
+    const { rows } = this;
     this.#columns = columnsOf(rows);
-    const groups = isMenu ? [...Map.groupBy(rows, (row) => row.group)] : [];
+    const groups = this.#isMenu ? [...Map.groupBy(rows, (row) => row.group)] : [];
     this.#groupColumns = new Map(groups.map(([group, members]) => [group, columnsOf(members)]));
     this.#fullHeight = withHeadings(rows).length;
-    this.#lines = withHeadings(this.shown);
   }
 
   override filter(query: string): void {
     if (query === this.query) return;
+    const before = this.rows;
     super.filter(query);
+    if (this.rows !== before) this.#measure();
     this.#top = 0;
     this.#lines = withHeadings(this.shown);
   }

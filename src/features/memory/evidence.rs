@@ -43,7 +43,7 @@ impl Memory<'_> {
         records.iter().map(changed).collect()
     }
 
-    async fn digests(&self, paths: Vec<String>) -> Vec<Option<String>> {
+    pub(super) async fn digests(&self, paths: Vec<String>) -> Vec<Option<String>> {
         if paths.is_empty() { Vec::new() } else { self.host.request(Fingerprint { paths }).await.unwrap_or_default() }
     }
 }

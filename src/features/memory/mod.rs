@@ -9,7 +9,9 @@ pub(crate) mod engram;
 mod evidence;
 mod health;
 mod import_file;
+pub(crate) mod lessons;
 mod location;
+pub(crate) mod proving;
 pub(crate) mod recall;
 mod record;
 mod review;
@@ -22,6 +24,7 @@ mod symbols;
 mod terms;
 pub(crate) mod tools;
 mod transfer;
+mod usage;
 pub(crate) mod write;
 mod write_guard;
 

@@ -77,7 +77,7 @@ fn is_generic(term: &str) -> bool {
 
 impl Recalled {
     /// The best record is shortened if it must be. The others come whole or not at all.
-    pub fn within(found: Found, budget: usize, with_evidence: bool) -> Self {
+    fn within(found: Found, budget: usize, with_evidence: bool) -> Self {
         let template = include_str!("recall.md");
         let mut left = budget.saturating_sub(estimate::text(template));
         let (all, mut lines, mut hits) = (found.hits.len(), Vec::new(), Vec::new());
@@ -104,13 +104,18 @@ impl Recalled {
     }
 }
 
-impl Found {
-    pub fn for_prompt(self) -> Recalled {
-        Recalled::within(self, PROMPT_BUDGET, false)
-    }
-}
-
 impl Memory<'_> {
+    /// What a model is to be given. Each of its records counts as recalled.
+    pub(super) async fn hand_out(&self, found: Found, budget: usize, with_evidence: bool) -> Recalled {
+        let recalled = Recalled::within(found, budget, with_evidence);
+        self.count_recalls(&recalled.hits).await;
+        recalled
+    }
+
+    pub async fn recall_for_prompt(&self, found: Found) -> Recalled {
+        self.hand_out(found, PROMPT_BUDGET, false).await
+    }
+
     /// The few records that clearly bear on a prompt.
     pub async fn bearing_on(&self, prompt: &str) -> Found {
         self.clearly_bearing_on(prompt, Urgency::Prompt).await
@@ -125,7 +130,7 @@ impl Memory<'_> {
             more.hits.splice(..0, std::mem::take(&mut found.hits));
             found = more;
         }
-        Recalled::within(found, STEP_BUDGET, true)
+        self.hand_out(found, STEP_BUDGET, true).await
     }
 
     async fn clearly_bearing_on(&self, words: &str, urgency: Urgency) -> Found {
@@ -140,10 +145,7 @@ impl Memory<'_> {
     }
 
     pub async fn recall_for_route(&self, task: &str) -> Recalled {
-        Recalled::within(
-            self.search(&text::clip_middle(task, MAX_PROMPT_BYTES), 5, Urgency::Agent).await,
-            STEP_BUDGET,
-            true,
-        )
+        let found = self.search(&text::clip_middle(task, MAX_PROMPT_BYTES), 5, Urgency::Agent).await;
+        self.hand_out(found, STEP_BUDGET, true).await
     }
 }

@@ -33,6 +33,8 @@ pub struct Overview {
     pub conflicting: Vec<Record>,
     /// The records that rest on files that have changed, each with those files.
     pub stale: Vec<(Record, Vec<String>)>,
+    /// What a step has found about such a record, by its id, where that waits for the user.
+    pub findings: HashMap<String, String>,
     pub newest: Vec<Record>,
     pub problems: Vec<MemoryError>,
     /// The newest of Engram's.
@@ -221,6 +223,9 @@ impl Memory<'_> {
         overview.problems.extend(self.distrust.clone().map(MemoryError::Distrusted));
         let changed = self.changed_files(&resting_on_files.iter().collect::<Vec<_>>()).await;
         overview.stale = resting_on_files.into_iter().zip(changed).filter(|(_, files)| !files.is_empty()).collect();
+        let ids: Vec<&str> = overview.stale.iter().map(|(record, _)| record.id.as_str()).collect();
+        overview.findings = self.open_findings(&ids).await;
+        overview.stale.sort_by_key(|(record, _)| !overview.findings.contains_key(&record.id));
         overview
     }
 }

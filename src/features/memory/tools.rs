@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::engram::Urgency;
+use super::proving::Declaration;
 use super::recall::Recalled;
 use super::record::{Record, Scope};
 use super::write::{Candidate, Saved, Source};
@@ -155,7 +156,7 @@ impl Memory<'_> {
             return Err(MemoryError::Invalid(found.notes.join(" ")));
         }
         found.notes.extend(self.distrust.clone().map(|reason| MemoryError::Distrusted(reason).to_string()));
-        let recalled = Recalled::within(found, budget, search.include_evidence);
+        let recalled = self.hand_out(found, budget, search.include_evidence).await;
         let text = recalled.answer();
         let results = recalled.hits.iter().map(|hit| FoundRecord {
             record: &hit.record,
@@ -176,7 +177,8 @@ impl Memory<'_> {
     /// Stores the bullets of a step's Memory Candidates, and says what became of each.
     pub async fn submit(&self, section: &str, source: Source<'_>) -> Vec<String> {
         const MAX_CANDIDATES: usize = 10;
-        let bullets = section.lines().filter_map(|line| line.trim().strip_prefix(['-', '*', '•']));
+        let lines = section.lines().filter(|line| Declaration::read(line).is_none());
+        let bullets = lines.filter_map(|line| line.trim().strip_prefix(['-', '*', '•']));
         // A bullet without a category, such as "None", is no candidate.
         let pairs = bullets
             .filter_map(|bullet| bullet.split_once([':', '：']))

@@ -37,6 +37,11 @@ pub enum Source<'a> {
         agent: &'a str,
         files_read: &'a BTreeSet<String>,
     },
+    /// An author whose text always waits for review, with the reason.
+    Proposal {
+        agent: &'a str,
+        why: &'static str,
+    },
 }
 
 impl Source<'_> {
@@ -44,7 +49,7 @@ impl Source<'_> {
         match self {
             Self::User => "human-command",
             Self::PrimaryAgent => "primary-pi",
-            Self::Step { agent, .. } => agent,
+            Self::Step { agent, .. } | Self::Proposal { agent, .. } => agent,
         }
     }
 }
@@ -145,7 +150,7 @@ impl Memory<'_> {
         let mut evidence_files = self.cited_files(evidence.as_deref().unwrap_or_default()).await;
         let author = match source {
             Source::User => Author::User,
-            Source::PrimaryAgent => Author::PrimaryAgent,
+            Source::PrimaryAgent | Source::Proposal { .. } => Author::PrimaryAgent,
             Source::Step { files_read, .. } => {
                 evidence_files.append(&mut self.cited_files(&content).await);
                 Author::Step {
@@ -161,7 +166,10 @@ impl Memory<'_> {
             Verdict::Keep if author != Author::User && self.stores.has_seen_web.get() => {
                 (Status::Pending, "manual-review".into(), Some("it may rest on text from the web"))
             }
-            Verdict::Keep => (Status::Active, format!("{category}-learning"), None),
+            Verdict::Keep => match source {
+                Source::Proposal { why, .. } => (Status::Pending, "manual-review".into(), Some(why)),
+                _ => (Status::Active, format!("{category}-learning"), None),
+            },
             Verdict::Hold(reason, trigger) => (Status::Pending, trigger, Some(reason)),
             Verdict::Reject(reason, trigger) => (Status::Rejected, trigger.into(), Some(reason)),
         };

@@ -31,3 +31,18 @@ test("a search ranks labels before cells, and fuzzy matches last", () => {
   assert.deepEqual(ranked(), ["2", "1"]);
   assert.deepEqual(ranked(fuzzyFilter), ["2", "1", "0"]);
 });
+
+test("a search finds the rows of other tabs, also from an empty one, and leaves no tick on them", () => {
+  const list = new ListState();
+  const panel = new ListPanel(list);
+  const elsewhere = [choiceRow(0, "deploy on Fridays", ""), choiceRow(1, "logs", "")];
+  panel.update({ ...panel.settings, isSearchable: true, elsewhere }, [{ letter: "r", label: "", target: "rows" }]);
+  list.setRows([]);
+  assert.deepEqual([panel.isSearchable, list.shown], [true, []]);
+  list.filter("deploy");
+  assert.equal(list.counts, "1 of 2");
+  assert.deepEqual(panel.pressLetter("r"), { type: "key", letter: "r", rows: ["0"] });
+  list.toggle(list.shown);
+  list.filter("");
+  assert.deepEqual([list.shown, list.counts], [[], ""]);
+});

@@ -235,6 +235,24 @@ fn records_are_reviewed_one_by_one_or_several_at_once() {
 }
 
 #[test]
+fn the_search_of_memory_covers_every_tab_and_unused_records_get_their_own() {
+    let mut world = World::new();
+    world.remember("Logs are kept for a year");
+    world.remember("The queue is Redis");
+    world.remember_with("We deploy on Fridays", json!({ "category": "decision" }));
+    (0..10).for_each(|_| drop(world.found("logs")));
+    world.advance(31 * 86_400_000);
+    let shown = world.browse("chalin memory", &[Do::Tab(4), Do::Key('a', &["Redis"])]);
+    let elsewhere = shown[0]["body"]["elsewhere"].as_array().unwrap().iter();
+    assert_eq!(
+        json!(elsewhere.map(|row| json!([row["group"], row["cells"]])).collect::<Vec<_>>()),
+        json!([["In Active", ["never recalled", ""]], ["In Active", ["project-fact", "recalled 10 times"]]])
+    );
+    assert_has(outline(&shown[1]), "Rejected | Unused 1");
+    assert!(!outline(&shown[2]).contains("Unused"));
+}
+
+#[test]
 fn many_records_share_transactions_and_a_refused_revision_opens_again() {
     let line =
         |at| format!("{}\n", json!({ "record": { "id": format!("memory-{at}"), "content": format!("Fact {at}") } }));

@@ -6,6 +6,8 @@ mod engram_outages;
 mod engram_records;
 mod engram_server;
 mod importing;
+mod lessons;
+mod proving;
 mod ranking;
 mod records;
 mod refused_texts;

@@ -15,13 +15,15 @@ use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
 /// Each verb with its arguments and what it does. Anything else is searched for.
-pub const VERBS: [(&str, &str, &str); 10] = [
+pub const VERBS: [(&str, &str, &str); 12] = [
     ("search", "<words>", "Find records; the verb can be left out"),
     ("add", "[--user] [category:] <text>", "Remember something, for this project or for all"),
     ("approve", "<id>…", "Let records be recalled, or confirm that they still hold"),
     ("reject", "<id>…", "Stop records from being recalled or saved again"),
     ("revise", "<id> <text>", "Change a record's text"),
     ("delete", "<id>…", "Remove records"),
+    ("unused", "", "List the records that were never recalled"),
+    ("prune", "", "Remove the unused records"),
     ("history", "[id]", "Show what happened to a record"),
     ("export", "[file]", "Write all records and events as JSON lines"),
     ("import", "<file>", "Add those of such a file"),
@@ -64,6 +66,15 @@ async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Resu
                 }
             };
             screens::pushed(&memory.push(show).await?)
+        }
+        ("unused", "") => screens::never_recalled(&memory.never_recalled().await?),
+        ("prune", "" | YES) => {
+            let never = memory.never_recalled().await?;
+            if never.unused.is_empty() {
+                return Ok(screens::never_recalled(&never));
+            }
+            let ids: Vec<&str> = never.unused.iter().map(|record| record.id.as_str()).chain([rest]).collect();
+            decide(cx, memory, &ids.join(" "), Decision::Delete, "Deleted").await?
         }
         ("history", id) => screens::history(id, &memory.history(id).await?),
         ("export", _) => export(cx, memory, rest).await?,

@@ -1,12 +1,15 @@
 //! The records of memory, to review them.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 
 use super::recalling::{MEMORY_IS_OFF, open_memory};
+use super::screens::times_recalled;
 use crate::base::text;
 use crate::features::memory::record::{Record, Status};
-use crate::features::memory::review::Overview;
-use crate::features::memory::{Memory, engram};
+use crate::features::memory::review::{LISTED_OF_ENGRAM, Overview};
+use crate::features::memory::{Memory, MemoryError, engram};
 use crate::host::HostResult;
 use crate::kernel::feature::{
     Context, HomeEntry, Need, Next, PanelContext, PanelView, Project, ask_line, needs_you, panel_command,
@@ -22,6 +25,7 @@ enum Tab {
     Active,
     Stale,
     Rejected,
+    Unused,
     Engram,
 }
 
@@ -35,6 +39,7 @@ impl Tab {
             Self::Active => ("Active", "Nothing is remembered yet. Add something, or tell the agent to remember it."),
             Self::Stale => ("Stale", "No record rests on a file that has changed."),
             Self::Rejected => ("Rejected", "Nothing has been rejected or replaced."),
+            Self::Unused => ("Unused", "Every record has been of use."),
             Self::Engram => ("Engram", "Engram has no observation for this project yet."),
         }
     }
@@ -45,17 +50,31 @@ impl Tab {
             Self::Active => &[Status::Active],
             Self::Stale => &[Status::Stale],
             Self::Rejected => &[Status::Rejected, Status::Superseded, Status::Quarantined],
-            Self::Engram => &[],
+            Self::Unused | Self::Engram => &[],
         }
     }
 
-    fn count(self, overview: &Overview) -> usize {
-        let more = match self {
-            Self::Active => overview.unsearched,
-            Self::Stale => overview.stale.len(),
-            _ => 0,
-        };
-        more + self.statuses().iter().filter_map(|status| overview.counts.get(status)).sum::<usize>()
+    async fn records(
+        self,
+        memory: &Memory<'_>,
+        overview: &Overview,
+        unused: &[Record],
+    ) -> Result<Vec<Record>, MemoryError> {
+        Ok(match self {
+            Self::Engram if overview.observations.len() < LISTED_OF_ENGRAM => overview.observations.clone(),
+            Self::Engram => memory.observations(MOST_OF_ENGRAM).await?,
+            Self::Unused => unused.to_vec(),
+            Self::Stale => {
+                let changed = overview.stale.iter().map(|(record, _)| record.clone());
+                changed.chain(memory.with_status(self.statuses()).await?).collect()
+            }
+            _ => memory.with_status(self.statuses()).await?,
+        })
+    }
+
+    fn label(self, count: usize) -> String {
+        let name = self.words().0;
+        if count == 0 || self == Self::Engram { name.into() } else { format!("{name} {}", text::grouped(count as u64)) }
     }
 }
 
@@ -68,16 +87,19 @@ fn with_keys(panel: Panel, one: Target, many: Target) -> Panel {
     panel.key('a', "approve", many).key('r', "reject", many).key('e', "revise", one).key('d', "delete", many)
 }
 
-fn row(record: &Record, is_stale: bool) -> Row {
-    let (mark, note) = match (record.status(), &record.conflicts_with) {
-        (Status::Pending | Status::Active, Some(_)) => (Mark::Attention, "conflict"),
-        _ if is_stale => (Mark::Attention, "stale"),
-        (Status::Pending, _) => (Mark::Waiting, record.category.as_str()),
-        (Status::Active, _) => (Mark::Plain, record.category.as_str()),
-        (status, _) => (Mark::Skipped, status.name()),
+/// `doubt` is why an active record needs a look, if it does.
+fn row(record: &Record, doubt: Option<&str>) -> Row {
+    let (mark, note) = match (record.status(), &record.conflicts_with, doubt) {
+        (Status::Pending | Status::Active, Some(_), _) => (Mark::Attention, "conflict"),
+        (_, _, Some(doubt)) => (Mark::Attention, doubt),
+        (Status::Pending, ..) => (Mark::Waiting, record.category.as_str()),
+        (Status::Active, ..) => (Mark::Plain, record.category.as_str()),
+        (status, ..) => (Mark::Skipped, status.name()),
     };
+    let recalls = if record.use_count > 0 { format!("recalled {}", times_recalled(record)) } else { String::new() };
     Row::new(&record.id, mark, record.titled())
         .cell(note)
+        .cell(recalls)
         .only_if(mark != Mark::Plain, "a")
         .only_if(record.status() != Status::Rejected && !engram::is_id(&record.id), "r")
 }
@@ -96,10 +118,15 @@ async fn describe(memory: &Memory<'_>, id: &str) -> Screen {
     {
         screen = Screen::info("").comparison([("This record", &record.content), (relation, &other.content)]);
     }
+    let is_counted = !engram::is_id(&record.id) && memory.counts_recalls(record.scope()).await;
+    let last_recall = record.last_used_at.as_ref().and_then(|at| at.get(.."2000-01-01".len()));
+    let recalls = times_recalled(&record) + &last_recall.map(|day| format!(", last on {day}")).unwrap_or_default();
     let day = record.changed_at().get(.."2000-01-01".len()).unwrap_or_default();
     let fields = [
         ("Evidence", record.evidence.clone().unwrap_or("none".into())),
         ("Changed since", text::list(memory.changed_files(&[&record]).await.concat())),
+        ("Found by", memory.open_findings(&[&record.id]).await.remove(&record.id).unwrap_or_default()),
+        ("Recalled", if is_counted { recalls } else { String::new() }),
         ("From", format!("{}, {day}", record.source_agent)),
         ("Kind", format!("{}, {}, {} scope", record.status(), record.category, record.scope())),
         ("Id", record.id.clone()),
@@ -161,33 +188,42 @@ impl PanelView for Records {
         };
         let (standing, mut overview) = (memory.standing().await, memory.overview().await);
         let mut tabs = vec![Tab::Pending, Tab::Active, Tab::Stale, Tab::Rejected];
+        let unused = memory.never_recalled().await.unwrap_or_default().unused;
+        tabs.extend((!unused.is_empty()).then_some(Tab::Unused));
         tabs.extend((!memory.uses_built_in() || !overview.observations.is_empty()).then_some(Tab::Engram));
-        let tab = match (Tab::Pending.count(&overview), overview.observations.is_empty()) {
+        let tab = match (overview.pending.len(), overview.observations.is_empty()) {
             _ if !ui.is_new => ui.tab.min(tabs.len() - 1),
             (1.., _) => 0,
             (0, true) => 1,
             (0, false) => tabs.len() - 1,
         };
-        let records = match tabs[tab] {
-            Tab::Engram => memory.observations(MOST_OF_ENGRAM).await,
-            it => memory.with_status(it.statuses()).await,
+        let mut lists = Vec::new();
+        for it in &tabs {
+            lists.push(it.records(&memory, &overview, &unused).await.unwrap_or_else(|error| {
+                overview.problems.push(error);
+                Vec::new()
+            }));
+        }
+        let stale: HashSet<&String> = overview.stale.iter().map(|(record, _)| &record.id).collect();
+        let unused: HashSet<&String> = unused.iter().map(|record| &record.id).collect();
+        let doubt = |id: &String| match () {
+            _ if overview.findings.contains_key(id) => Some("stale, checked by a step"),
+            _ if stale.contains(id) => Some("stale"),
+            _ => unused.contains(id).then_some("never recalled"),
         };
-        let records = records.unwrap_or_else(|error| {
-            overview.problems.push(error);
-            Vec::new()
-        });
-        let stale: std::collections::BTreeSet<&str> = overview.stale.iter().map(|(it, _)| it.id.as_str()).collect();
-        let changed = if tabs[tab] == Tab::Stale { &overview.stale[..] } else { &[] };
-        let changed = changed.iter().map(|(record, _)| record);
-        let rows = changed.chain(&records).map(|record| row(record, stale.contains(record.id.as_str())));
-        let label = |it: &Tab| match it.count(&overview) {
-            0 => it.words().0.to_owned(),
-            count => format!("{} {}", it.words().0, text::grouped(count as u64)),
-        };
+        let rows = lists[tab].iter().map(|record| row(record, doubt(&record.id)));
+        // A stale or unused record is also an active one.
+        let mut listed: HashSet<&String> = lists[tab].iter().map(|record| &record.id).collect();
+        let mut elsewhere = Vec::new();
+        for (it, records) in tabs.iter().zip(&lists) {
+            let others = records.iter().filter(|record| listed.insert(&record.id));
+            elsewhere.extend(others.map(|record| row(record, doubt(&record.id)).group(format!("In {}", it.words().0))));
+        }
         let problem = overview.problems.first().map(ToString::to_string).or(standing.problems.first().cloned());
         let empty = if overview.problems.is_empty() { tabs[tab].words().1 } else { "Not all of memory could be read." };
         let panel = Panel::list("Memory", rows, "history", empty)
-            .tabs(tabs.iter().map(label), tab)
+            .searching_also(elsewhere)
+            .tabs(tabs.iter().zip(&lists).map(|(it, records)| it.label(records.len())), tab)
             .summary(problem.unwrap_or(format!("Store: {}", standing.store)));
         Ok(with_keys(panel, Target::Row, Target::Rows).key('n', "new", Target::Panel))
     }

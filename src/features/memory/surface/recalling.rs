@@ -60,7 +60,7 @@ pub async fn recall(cx: &Context, project: &Project, prompt: &str) -> Option<Pro
     let earlier = earlier.into_iter().filter_map(|details| json::take::<RecalledRecords>(details).ok());
     let known: Vec<String> = earlier.flat_map(|recalled| recalled.records).collect();
     found.hits.retain(|hit| !known.contains(&hit.version()));
-    let recalled = found.for_prompt();
+    let recalled = memory.recall_for_prompt(found).await;
     let details = RecalledRecords {
         records: recalled.hits.iter().map(Hit::version).collect(),
         notes: recalled.hits.iter().map(|hit| hit.record.titled()).collect(),

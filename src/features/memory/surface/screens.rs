@@ -6,6 +6,7 @@ use crate::features::memory::engram::{Pushed, Standing};
 use crate::features::memory::record::{Event, Record, Status};
 use crate::features::memory::review::{LISTED_OF_ENGRAM, Overview};
 use crate::features::memory::search::Found;
+use crate::features::memory::usage::{LEAST_RECALLS, NeverRecalled, UNUSED_AFTER_DAYS};
 use crate::features::memory::write::Saved;
 use crate::view::{Item, Mark, Screen, Tone};
 
@@ -17,6 +18,7 @@ pub fn item(record: &Record) -> Item {
         Some(record.id.clone()),
         Some(format!("{} from {}", record.category, record.source_agent)),
         (record.scope == "user").then(|| "for all projects".into()),
+        (record.use_count > 0).then(|| format!("recalled {}", times_recalled(record))),
         record.would_replace().map(|old| format!("would replace {old}")),
         record.conflicts_with.as_ref().map(|other| format!("may conflict with {other}")),
     ];
@@ -24,6 +26,25 @@ pub fn item(record: &Record) -> Item {
     Item::new(mark, text::one_line(&record.titled(), max_chars))
         .detail(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
         .detail(evidence.unwrap_or_default())
+}
+
+pub fn times_recalled(record: &Record) -> String {
+    match usize::try_from(record.use_count) {
+        Ok(count @ 1..) => text::count(count, "time"),
+        _ => "never".into(),
+    }
+}
+
+pub fn never_recalled(NeverRecalled { unused, too_soon }: &NeverRecalled) -> Screen {
+    let rule = format!(
+        "A record is unused if it was never recalled and has not been changed or approved for {UNUSED_AFTER_DAYS} days, in a store with at least {LEAST_RECALLS} recalls."
+    );
+    let actions = [("/chalin memory prune", "deletes the unused ones"), ("/chalin memory approve <id>", "keeps one")];
+    Screen::info(text::count(unused.len(), "unused record"))
+        .text(rule)
+        .list("", unused.iter().take(100).map(item))
+        .list("Never recalled, but too soon to tell", too_soon.iter().take(20).map(item))
+        .actions(actions.into_iter().filter(|_| !unused.is_empty()))
 }
 
 fn with_changes(record: &Record, changed_files: &[String]) -> Item {
@@ -69,7 +90,9 @@ pub fn overview(overview: &Overview, standing: Standing, embeddings_problem: Opt
         .list("Waiting for your review", overview.pending.iter().map(item))
         .list(
             "Their files have changed",
-            overview.stale.iter().take(20).map(|(record, files)| with_changes(record, files)),
+            overview.stale.iter().take(20).map(|(record, files)| {
+                with_changes(record, files).detail(overview.findings.get(&record.id).cloned().unwrap_or_default())
+            }),
         )
         .list("Possible conflicts", overview.conflicting.iter().map(item))
         .list("Newest", overview.newest.iter().filter(|record| !is_listed(record)).take(10).map(item))

@@ -21,6 +21,10 @@ impl Run<'_> {
                 self.end_all_open(&Ending::unfinished(Status::Failed, problem)).await;
             }
         }
+        // A run that was stopped has its lessons proposed when it goes on.
+        if !self.job.cancel.is_cancelled() {
+            self.job.cancel.guard(Box::pin(self.propose_lessons())).await.ok();
+        }
         self.recount_lines().await;
         self.end_holding().await;
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::features::memory::proving::StaleRecord;
 use crate::features::routes::step::doubt::Doubt;
 use crate::features::routes::step::{Ending, StepEvent};
 use crate::features::workspace::changes::Changes;
@@ -46,6 +47,9 @@ pub enum RunEvent {
     /// These memories were put into the step's opening message.
     Recalled {
         ids: Vec<String>,
+        /// Those that the step was asked to prove.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        stale: Vec<StaleRecord>,
     },
     /// Words for the step from the user or the primary agent, which it has not been told yet.
     Steered {

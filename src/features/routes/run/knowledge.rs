@@ -5,6 +5,7 @@ use super::event::RunEvent;
 use crate::base::{path, text};
 use crate::features::agents::rights::{Capability, Tool};
 use crate::features::agents::{Agent, without_frontmatter};
+use crate::features::memory::proving;
 use crate::features::routes::step::StepContext;
 use crate::features::routes::step::briefing::section;
 use crate::host::message::Block;
@@ -82,10 +83,15 @@ impl Run<'_> {
         let planned = &self.route.steps[at];
         let may_recall = self.route.needs_memory && planned.rights.capabilities.contains(&Capability::MemoryRead);
         let (true, Some(memory)) = (may_recall, self.job.memory) else { return String::new() };
-        let recalled = memory.recall_for_step(&planned.task, &self.route.task).await;
+        let mut recalled = memory.recall_for_step(&planned.task, &self.route.task).await;
+        let can_read = planned.rights.tools.contains(&Tool::Read);
+        let stale = if can_read { memory.provable(&recalled.hits).await } else { Vec::new() };
+        if !stale.is_empty() {
+            recalled.text = format!("{}\n\n{}", recalled.text.trim_end(), proving::REQUEST);
+        }
         if !recalled.hits.is_empty() {
             let ids = recalled.hits.iter().map(|hit| hit.record.id.clone()).collect();
-            self.journal.of_step(at).note(RunEvent::Recalled { ids });
+            self.journal.of_step(at).note(RunEvent::Recalled { ids, stale });
         }
         if recalled.has_failed {
             for text in recalled.notes {

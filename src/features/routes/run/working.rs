@@ -47,6 +47,9 @@ impl Run<'_> {
         };
         let step = Step { earlier_work, ..self.step(at, at.to_string(), context, planned, agent, requirements) };
         let (ending, progress) = step.run(opening, progress, cancel).await;
+        if matches!(ending.status, Status::Complete | Status::Blocked) {
+            cancel.guard(Box::pin(self.prove_records(at, step.context.layout(), &progress))).await.ok();
+        }
         drop(step);
         trials.clear_away().await;
         if self.may_be_recalled(at) {

@@ -142,9 +142,12 @@ pub enum StepEvent {
         #[serde(default)]
         ran_ms: u64,
     },
-    /// What became of each memory candidate in the step's final message.
+    /// What became of each memory candidate of the step's.
     Remembered {
         outcomes: Vec<String>,
+        /// Whether Chalin observed it. Otherwise it is from the step's final message.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_lesson: bool,
     },
     /// A call of the step's, or the merge of its work, has changed the main tree.
     Changed {

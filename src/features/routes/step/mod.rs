@@ -144,7 +144,7 @@ impl<O: Observer> Step<'_, O> {
         let source = Source::Step { agent: &self.agent.name, files_read: &runner.files_read };
         let outcomes = memory.submit(&FinalMessage::read(&reply.text()).memory_candidates, source).await;
         if !outcomes.is_empty() {
-            self.context.observer.note(StepEvent::Remembered { outcomes });
+            self.context.observer.note(StepEvent::Remembered { outcomes, is_lesson: false });
         }
     }
 }

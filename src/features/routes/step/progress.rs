@@ -45,6 +45,8 @@ pub struct Progress {
     pub(super) proof: Proof,
     /// The files that the step has read, spelt as the model named them.
     pub files_read: Vec<String>,
+    /// How many of those were read by the step that this one continues.
+    earlier_reads: usize,
     pub(super) changes: EarlierChanges,
     /// Whether the step has started or continued since its last ending. Only then does an ending list its changes.
     is_at_work: bool,
@@ -58,6 +60,7 @@ impl Progress {
                     Some(earlier) => {
                         self.history = MessageHistory::after(&earlier.turns, opening.clone());
                         self.files_read.clone_from(&earlier.files_read);
+                        self.earlier_reads = earlier.files_read.len();
                     }
                     None => self.history = MessageHistory::new(opening.clone()),
                 }
@@ -150,6 +153,11 @@ impl Progress {
             }
             _ => self.apply(event),
         }
+    }
+
+    /// The files that it has read since its own opening message.
+    pub fn own_reads(&self) -> &[String] {
+        &self.files_read[self.earlier_reads..]
     }
 
     /// The conversation for another step to go on in. Providers refuse a call that has no result.

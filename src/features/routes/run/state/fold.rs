@@ -149,7 +149,11 @@ impl RunState {
             }
             StepEvent::Call { id, description } => step.note_call(id, description),
             StepEvent::Result { exit_code, .. } => step.note_result(*exit_code),
-            StepEvent::Remembered { outcomes } => step.remembered.clone_from(outcomes),
+            StepEvent::Remembered { outcomes, is_lesson } => {
+                step.remembered.retain(|earlier| !outcomes.contains(earlier));
+                step.remembered.extend(outcomes.iter().cloned());
+                step.lessons += usize::from(*is_lesson);
+            }
             StepEvent::Changed { patch } => self.note_change(at, patch),
             StepEvent::Unpinned { patch } => self.ledger.add(at, false, patch),
             StepEvent::GitChanged { commits, staged } => {
@@ -179,7 +183,10 @@ impl RunState {
         match event {
             RunEvent::Waiting => step.activity = Some(Activity::WaitingForTree),
             RunEvent::LimitRaised { limit } => self.header.route.limit = *limit,
-            RunEvent::Recalled { ids } => self.recalled.extend(ids.iter().cloned()),
+            RunEvent::Recalled { ids, stale } => {
+                step.stale_records.clone_from(stale);
+                self.recalled.extend(ids.iter().cloned());
+            }
             RunEvent::Steered { text, is_instruction } => {
                 step.unheard.push(text.clone());
                 if *is_instruction {

@@ -8,6 +8,7 @@ use super::reviews::Review;
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::{Refusal, shell};
+use crate::features::memory::proving::StaleRecord;
 use crate::features::routes::plan::RouteStep;
 use crate::features::routes::run::event::{Move, Unmerged};
 use crate::features::routes::step::Status;
@@ -40,6 +41,12 @@ pub struct StepState {
     pub changes: Changes,
     /// What became of the step's memory candidates.
     pub remembered: Vec<String>,
+    /// How many of those Chalin observed.
+    pub lessons: usize,
+    /// The possibly stale records that the step was asked to prove.
+    pub stale_records: Vec<StaleRecord>,
+    /// How many of its calls, other than commands, may have changed a file.
+    edits: usize,
     /// The latest outcome of each check, by its command.
     pub(super) checks: BTreeMap<String, Check>,
     /// The latest outcome of each check on the merged tree, by its command.
@@ -108,6 +115,8 @@ pub struct Command {
     pub text: String,
     /// Nothing unless the command ran to its end.
     pub exit_code: Option<i32>,
+    /// How many edits the step had made by then.
+    pub edits_before: usize,
 }
 
 impl Command {
@@ -153,10 +162,21 @@ impl StepState {
         self.activity = Some(Activity::Calling { description: description.into() });
         // Some providers give all calls of a reply one id, so the search starts at the first unanswered call.
         let mut unanswered = self.last_reply.iter().flat_map(|reply| reply.tool_calls()).skip(self.answered_calls);
-        let shell_call = unanswered.find(|call| call.id == id).filter(|call| call.name == Tool::Bash.name());
+        let call = unanswered.find(|call| call.id == id);
+        // Another extension's tool may do anything.
+        let may_edit = |name: &str| match Tool::parse(name) {
+            Some(tool) => matches!(tool, Tool::Edit | Tool::Write),
+            None => !name.starts_with("chalin_"),
+        };
+        self.edits += usize::from(call.is_some_and(|call| may_edit(call.name)));
+        let shell_call = call.filter(|call| call.name == Tool::Bash.name());
         let command = shell_call.and_then(|call| call.arguments["command"].as_str());
         self.is_command_running = command.is_some();
-        self.commands.extend(command.map(|text| Command { text: text.into(), exit_code: None }));
+        self.commands.extend(command.map(|text| Command {
+            text: text.into(),
+            exit_code: None,
+            edits_before: self.edits,
+        }));
     }
 
     pub(super) fn note_result(&mut self, exit_code: Option<i32>) {
