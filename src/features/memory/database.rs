@@ -126,7 +126,9 @@ impl Database {
             schema::State::Ready => Ok(()),
             schema::State::Newer => Err(MemoryError::Newer(self.path.clone())),
             schema::State::Unusable => Err(MemoryError::Corrupt(self.path.clone())),
-            schema::State::Outdated => self.transact(TransactionBehavior::Immediate, schema::index_anew),
+            schema::State::Outdated => self.transact(TransactionBehavior::Immediate, |sql| {
+                schema::index_anew(sql).and_then(|()| schema::flag_conflicts_of_symbols(sql))
+            }),
             schema::State::Inherited | schema::State::Incomplete => {
                 if state == schema::State::Inherited {
                     self.with_connection(|sql| schema::back_up(sql, now))?;

@@ -162,9 +162,12 @@ impl Memory<'_> {
         let body = json!({ "model": settings.model, "input": input }).to_string();
         let request = self.host.request(JsonRequest::new("POST", settings.url(), Some(body), &settings.api_key_env));
         let answer = self.host.unless_idle(request, patience_ms).await;
+        // A server may break down over a long text, and a gateway may forbid one. A probe tells that from an outage.
+        let may_be_to_blame = input.iter().any(|text| text.chars().count() > SHORTEST_INPUT_CHARS);
+        let unclear = if may_be_to_blame { Failure::Refused } else { Failure::Down };
         let response = answer
             .ok_or_else(|| Failure::Down(format!("no answer within {}", text::duration(patience_ms))))?
-            .map_err(|error| Failure::Down(error.to_string()))?;
+            .map_err(|error| unclear(error.to_string()))?;
         let cause = || format!("HTTP {}: {}", response.status, text::one_line(&response.body, 160));
         match response.status {
             200 => match json::parse::<Reply>(&response.body) {
@@ -176,8 +179,9 @@ impl Memory<'_> {
                 }
                 _ => Err(Failure::Refused("its answer holds no embeddings".into())),
             },
+            403 | 502 => Err(unclear(cause())),
             // These speak of the key, the address or the load. Local servers refuse a long text even with 500.
-            401..=405 | 407 | 408 | 429 | 502..=504 => Err(Failure::Down(cause())),
+            401 | 402 | 404 | 405 | 407 | 408 | 429 | 503 | 504 => Err(Failure::Down(cause())),
             _ => Err(Failure::Refused(cause())),
         }
     }

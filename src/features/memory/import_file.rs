@@ -1,7 +1,5 @@
 //! A file to import, as people save it: JSON lines or a JSON array, with numbers that may be text.
 
-use std::collections::BTreeSet;
-
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde_json::{Map, Value, json};
@@ -50,13 +48,13 @@ pub fn entries(text: &str) -> Result<Vec<Entry<'_>>, String> {
     Ok((1..).zip(&elements).map(entry).collect())
 }
 
-/// The ids of the records that, by the file's own events, a store had taken from an import.
-///
-/// The first release took any confidence there, and exported it as it was. Such an export must still open.
-pub fn imported_before(entries: &[Entry]) -> BTreeSet<String> {
-    let events = entries.iter().filter(|entry| entry.text.contains("Imported."));
-    let id = |value: Value| Some(value["event"]["recordId"].as_str()?.to_owned());
-    events.filter_map(|entry| id(serde_json::from_str(entry.text).ok()?)).collect()
+/// The first release took any confidence from an import, and exported it as it was. Such an export must still
+/// open. It has every field, and writes `85.0` where a person writes `85`.
+fn mend_exported_confidence(record: &mut Map<String, Value>) {
+    let is_exported = COUNTS.iter().all(|field| record.contains_key(*field));
+    if let Some(confidence) = record.get_mut("confidence").filter(|it| is_exported && it.is_f64()) {
+        *confidence = confidence.as_f64().unwrap_or_default().clamp(0.0, 1.0).into();
+    }
 }
 
 fn line_breaks(text: &str) -> usize {
@@ -65,7 +63,7 @@ fn line_breaks(text: &str) -> usize {
 
 impl Entry<'_> {
     /// In the shape that an export has.
-    pub fn read(&self, imported_before: &BTreeSet<String>) -> Result<Value, String> {
+    pub fn read(&self) -> Result<Value, String> {
         // Only what was edited by hand pays for the lenient parser.
         let strict = serde_json::from_str::<Value>(self.text);
         let read =
@@ -82,11 +80,7 @@ impl Entry<'_> {
             value["chalinMemory"] = version.into();
         }
         if let Some(record) = value.get_mut("record").and_then(Value::as_object_mut) {
-            if record.get("id").and_then(Value::as_str).is_some_and(|id| imported_before.contains(id))
-                && let Some(confidence) = record.get("confidence").and_then(Value::as_f64)
-            {
-                record.insert("confidence".into(), confidence.clamp(0.0, 1.0).into());
-            }
+            mend_exported_confidence(record);
             self.read_numbers(record)?;
         }
         Ok(value)

@@ -1,8 +1,12 @@
 //! The tables: pi-chalin's two, and ours beside them. Ours can always be rebuilt from the records.
 
+use std::collections::BTreeMap;
+
 use rusqlite::{Connection, OpenFlags, Result};
 
+use super::record::Record;
 use super::store;
+use super::terms::{Gist, Likeness};
 
 /// Version 1 had no table of symbols, and none in its fingerprints.
 const VERSION: i64 = 2;
@@ -141,4 +145,19 @@ pub fn index_anew(sql: &Connection) -> Result<()> {
     sql.execute_batch("DELETE FROM memory_symbols; INSERT INTO memory_terms (memory_terms) VALUES ('delete-all')")?;
     store::select(sql, "ORDER BY rowid", [])?.iter().try_for_each(|record| store::index(sql, record))?;
     sql.pragma_update(None, "user_version", VERSION)
+}
+
+/// Version 1 saw no difference between records that differ only in symbols, and so no conflict.
+pub fn flag_conflicts_of_symbols(sql: &Connection) -> Result<()> {
+    let mut earlier = BTreeMap::<String, Record>::new();
+    for record in store::select(sql, "WHERE status = 'active' ORDER BY rowid", [])? {
+        let letters = record.content.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+        let is_rival =
+            |other: &Record| Gist::of(&record.content).likeness(&Gist::of(&other.content)) == Likeness::MayConflict;
+        if let Some(rival) = earlier.insert(letters, record.clone()).filter(is_rival) {
+            let flag = "UPDATE memory_records SET conflictsWith = ? WHERE id = ? AND conflictsWith IS NULL";
+            sql.execute(flag, [&rival.id, &record.id])?;
+        }
+    }
+    Ok(())
 }

@@ -61,8 +61,7 @@ impl Memory<'_> {
     pub async fn import(&self, text: &str) -> Result<Imported, MemoryError> {
         let refuse = |problem| MemoryError::Invalid(format!("Nothing was imported, because {problem}."));
         let entries = import_file::entries(text).map_err(refuse)?;
-        let imported_before = import_file::imported_before(&entries);
-        let read = |entry: &Entry| self.read_line(entry.read(&imported_before)?).map_err(|problem| entry.blame(&problem));
+        let read = |entry: &Entry| self.read_line(entry.read()?).map_err(|problem| entry.blame(&problem));
         let lines: Vec<Line> = entries.iter().map(read).collect::<Result<_, _>>().map_err(refuse)?;
         let mut imported = Imported::default();
         for &scope in Scope::ALL {

@@ -5,7 +5,12 @@ use crate::harness::world::{World, assert_has};
 #[test]
 fn records_are_read_as_people_save_them() {
     let record = |confidence| json!({ "content": "A fact", "confidence": confidence, "useCount": " 3", "scope": null });
+    let exported = json!({
+        "id": "m1", "content": "A fact", "confidence": 85.0,
+        "duplicateCount": 1, "revisionCount": 1, "useCount": 0, "tokenCostEstimate": 2,
+    });
     for (text, confidence) in [
+        (format!("{}\n{}", json!({ "chalinMemory": 1 }), json!({ "record": exported })), 1.0),
         (json!([{ "chalinMemory": "1" }, { "record": record(json!(0.5)) }]).to_string(), 0.5),
         (format!("\u{feff}// Ours\n{:#}", json!([record(json!("0.5"))])).replace('\n', "\r\n"), 0.5),
         (format!("{:#}", json!({ "record": record(json!("0,5")) })), 0.5),

@@ -92,7 +92,7 @@ fn a_lesson_is_proposed_once_whatever_the_user_did_with_it() {
 #[test]
 fn answers_are_proposed_without_secrets_and_a_run_proposes_three_at_most() {
     let questions =
-        ["Which queue?", "What is the password?", "Which login?", "Which port?", "Which zone?", "Which font?"];
+        ["Which queue?", "Which logins do testers have?", "Which user?", "Which port?", "Which zone?", "Which font?"];
     let replies = questions.map(|question| say(&format!("Step: blocked {question}")));
     let mut world = World::new().file(".env", "DB_PASSWORD=correct9horse7battery").replies(replies);
     world.route(single("scout"));
@@ -102,7 +102,8 @@ fn answers_are_proposed_without_secrets_and_a_run_proposes_three_at_most() {
     let expected = [("queue", "Redis"), ("port", "8123"), ("zone", "Europe")];
     assert_eq!(
         pending(&mut world),
-        expected.map(|(it, answer)| format!("Asked \"Which {it}?\", the user answered: {answer}"))
+        expected
+            .map(|(it, answer)| format!("Asked \"Which {it}?\", the primary agent, for the user, answered: {answer}"))
     );
     assert_has(records(&mut world)[0]["evidence"].to_string(), "The primary agent, for the user, gave the answer.");
 }

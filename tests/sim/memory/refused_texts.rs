@@ -24,7 +24,7 @@ fn search(world: &mut World, query: &str) -> String {
 
 #[test]
 fn a_text_that_is_too_long_is_shortened() {
-    for status in [400, 413, 500] {
+    for status in [400, 403, 413, 500, 502] {
         let mut world = World::new();
         world.remember(&format!("JWT {}", "is checked at the gate ".repeat(70)));
         world.remember("auth uses JWT");

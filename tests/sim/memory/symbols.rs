@@ -111,6 +111,8 @@ fn a_store_of_version_1_is_indexed_anew_and_loses_nothing() {
     let before = kept.map(rows);
     assert_eq!(world.found("C# plugins"), ["Plugins use C#", "Plugins use C++"]);
     assert_eq!(world.found("C++ plugins"), ["Plugins use C++", "Plugins use C#"]);
+    let conflicts = rows("SELECT id || ' ' || conflictsWith FROM memory_records WHERE conflictsWith IS NOT NULL");
+    assert_eq!(conflicts, [[Value::Text("memory-2 memory-1".into())]]);
     assert_eq!(id(&world.remember("plugins use F#.")), "memory-3");
     assert_eq!(kept.map(rows), before);
     assert_eq!(rows("PRAGMA user_version"), [[Value::Integer(2)]]);

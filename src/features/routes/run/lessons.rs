@@ -32,7 +32,8 @@ pub fn observations(run: &RunState, tree: &str) -> Vec<Observation> {
         let source = format!("{question} {answer}");
         if !speaks_of_secret(&source) {
             let (question, answer) = (text::one_line(question, 400), text::one_line(answer, 600));
-            let content = format!("Asked \"{question}\", the user answered: {answer}");
+            let who = if speaker == "The user" { "the user" } else { "the primary agent, for the user," };
+            let content = format!("Asked \"{question}\", {who} answered: {answer}");
             let evidence = format!("{}, which was blocked. {speaker} gave the answer.", place(step));
             all.push(Observation { step, lesson: Lesson { category: "decision", content, evidence }, source });
         }
@@ -49,7 +50,10 @@ pub fn observations(run: &RunState, tree: &str) -> Vec<Observation> {
             let Some(Workaround { failed, code, worked }) = workaround(&attempts[at], &attempts[at + 1..]) else {
                 continue;
             };
-            let needs_arguments = code != NOT_FOUND || failed.name() != worked.name();
+            // The same program in another folder was found both times, and a script of its own was not.
+            let is_started_alike = failed.program == worked.program && failed.launcher == worked.launcher;
+            let has_moved = is_started_alike && worked.setup.iter().any(|it| matches!(it, Setup::Folder(_)));
+            let needs_arguments = code != NOT_FOUND || failed.name() != worked.name() || has_moved;
             let (failed, worked) = (in_short(failed, needs_arguments), in_short(worked, needs_arguments));
             let failure = match code {
                 NOT_FOUND => "fails here with \"command not found\"",
@@ -67,9 +71,12 @@ pub fn observations(run: &RunState, tree: &str) -> Vec<Observation> {
 
 /// A password has no shape by which it could be stripped, so an answer about one is not kept at all.
 fn speaks_of_secret(text: &str) -> bool {
-    let words: Vec<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-    words.iter().any(|word| redact::is_secret_name(word))
-        || words.windows(2).any(|pair| redact::is_secret_name(&pair.concat()))
+    const WORDS: [&str; 8] = ["login", "credential", "pwd", "passcode", "pin", "key", "cookie", "secret"];
+    let text = text.to_lowercase();
+    let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let words: Vec<&str> = words.flat_map(|word| [word].into_iter().chain(word.strip_suffix('s'))).collect();
+    words.iter().any(|word| WORDS.contains(word) || redact::is_secret_name(word))
+        || words.windows(2).any(|pair| redact::is_secret_name(&pair.concat()) || pair == ["log", "in"])
 }
 
 struct Attempt<'a> {
