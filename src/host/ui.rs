@@ -139,7 +139,7 @@ pub struct OpenPanels;
 #[derive(Serialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum ShowPanel {
-    Panel { panel: Panel },
+    Panel { panel: Box<Panel> },
     Preview { row: String, screen: Screen },
 }
 

@@ -128,8 +128,9 @@ impl Inspection {
             (Finding::NoSuchLine, "lines that do not exist"),
             (Finding::Unread, "files that it never looked at itself"),
         ] {
-            let cited = self.doubtful_citations.iter().filter(|it| it.finding == finding).map(|it| &it.cited);
-            let cited = text::short_list(cited, MOST_NAMED_CITATIONS);
+            let cited = self.doubtful_citations.iter().filter(|it| it.finding == finding);
+            // The result is shown as Markdown, which would take the underscores of `__init__.py` for emphasis.
+            let cited = text::short_list(cited.map(|it| format!("`{}`", it.cited)), MOST_NAMED_CITATIONS);
             if !cited.is_empty() {
                 summary += &format!(" It cites {what}: {cited}.");
             }

@@ -7,6 +7,7 @@ use super::test_files::FileKind;
 use crate::base::path;
 use crate::features::guard::shell::manifests::{Manifests, Stack};
 use crate::host::Host;
+use crate::host::session::Variables;
 use crate::kernel::layout::Layout;
 
 /// With more, it is not known which of them a change needs.
@@ -38,7 +39,36 @@ pub async fn test_commands(host: &Host, layout: &Layout) -> Vec<String> {
     if !found.iter().all(|(stack, _)| is_wrapper(stack)) {
         found.retain(|(stack, _)| !is_wrapper(stack));
     }
-    if found.len() > MOST_COMMANDS { Vec::new() } else { found.into_iter().map(|(_, command)| command).collect() }
+    if found.len() > MOST_COMMANDS {
+        return Vec::new();
+    }
+    let mut commands = Vec::new();
+    for (_, command) in found {
+        if !is_missing(host, layout, split(&command).1).await {
+            commands.push(command);
+        }
+    }
+    commands
+}
+
+/// The `cd` that a command begins with, if any, and the rest.
+fn split(command: &str) -> (&str, &str) {
+    command.split_at(command.find("&& ").map_or(0, |at| at + "&& ".len()))
+}
+
+/// Whether its program is known not to be installed. Such a check would fail whatever the writer did.
+async fn is_missing(host: &Host, layout: &Layout, command: &str) -> bool {
+    let program = command.split(' ').next().unwrap_or_default();
+    let variables = host.request(Variables { names: vec!["PATH"], secrets: Vec::new() }).await.unwrap_or_default();
+    let can_tell = !program.contains('/') && !path::is_windows(&layout.tree);
+    let Some(folders) = variables.get("PATH").filter(|_| can_tell) else { return false };
+    for folder in folders.split(':') {
+        let file = path::join(&path::resolve(&layout.facts.cwd, folder), program);
+        if matches!(host.stat(&file).await, Ok(Some(_))) {
+            return false;
+        }
+    }
+    true
 }
 
 fn runs_all_tests(package: &Package, command: &str) -> bool {
@@ -59,7 +89,7 @@ fn runs_all_tests(package: &Package, command: &str) -> bool {
 
 /// A venv that is not active has the project's Python programs all the same.
 async fn in_its_environment(host: &Host, layout: &Layout, package: &Package<'_>, command: String) -> String {
-    let (cd, run) = command.split_at(command.find("&& ").map_or(0, |at| at + "&& ".len()));
+    let (cd, run) = split(&command);
     let program = run.split(' ').next().unwrap_or_default();
     if !matches!(program, "pytest" | "python") {
         return command;

@@ -355,8 +355,12 @@ impl Draft {
             ..old
         };
         super::review::settle_conflicts(sql, &record.id)?;
-        record.conflicts_with = rival_of(sql, &record)?.map(|rival| rival.id);
+        let rival = rival_of(sql, &record)?;
+        record.conflicts_with = rival.as_ref().map(|rival| rival.id.clone());
         store::save(sql, &record)?;
+        if let Some(rival) = rival {
+            store::update(sql, &Record { conflicts_with: Some(record.id.clone()), ..rival })?;
+        }
         if let Some(replaced) = replaces {
             super::review::supersede(sql, &replaced, &record.id, &new.source_agent, &new.created_at)?;
         }

@@ -102,7 +102,7 @@ pub async fn browse(cx: &Context, first: Box<dyn PanelView>, close: &Cancel) -> 
 async fn drawn(ui: &PanelContext<'_>, view: &dyn PanelView, panel: Panel) -> HostResult<Option<Gesture>> {
     let host = &ui.cx.host;
     let mut tick = pin!(async { if view.is_live() { host.sleep(REDRAW_MS).await } else { pending().await } });
-    let mut shown = ShowPanel::Panel { panel };
+    let mut shown = ShowPanel::Panel { panel: Box::new(panel) };
     loop {
         shown = match select(host.request(shown), &mut tick).await {
             Either::Left((Ok(Gesture::Focus { row }), _)) => {

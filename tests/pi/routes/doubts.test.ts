@@ -127,3 +127,21 @@ test("the approval proposes the project's tests, and without them the result say
     assert.equal(/Nothing has checked the work of step-1/.test(text), checks.length === 0);
   }
 });
+
+test("tests whose program is not installed are not proposed", async (t) => {
+  const { ports, open } = await team(t, { "package.json": { scripts: { test: "node --test" } } }, play, { safety: {} });
+  let question = "";
+  const asking = await open(ports, (all) => ({
+    ...all,
+    "session.facts": async (...request) => ({ ...(await all["session.facts"](...request)), hasUi: true }),
+    "session.variables": async (...request) => ({ ...(await all["session.variables"](...request)), PATH: "/none" }),
+    "ui.ask": ({ text, choices }) => {
+      question = text;
+      return choices.indexOf("Decline");
+    },
+  }));
+  await asking.tool("chalin_route", { task: "t", topology: "single", steps: [writer("echo >> a.js", [])] });
+  await asking.close();
+  assert.match(question, /worker/);
+  assert.doesNotMatch(question, /Proposed checks/);
+});

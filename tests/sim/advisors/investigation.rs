@@ -22,7 +22,7 @@ fn an_advisor_reads_a_file_and_its_citations_are_checked() {
     assert_eq!(world.asked[0].tools().len(), 4);
     assert!(!world.asked[0].plays("Step: done") && !world.asked[0].plays("no tools"));
     assert_has(world.asked[1].last(), "fn lock() {}");
-    for part in [answer, "in 1 call.", "lines that do not exist: src/a.rs:40", "never looked at itself: src/b.rs"] {
+    for part in [answer, "in 1 call.", "lines that do not exist: `src/a.rs:40`", "never looked at itself: `src/b.rs`"] {
         assert_has(outcome.text(), part);
     }
     assert_eq!((&outcome.details()["usage"]["total"], world.inputs("models.recordUsage").len()), (&json!(220), 2));
@@ -63,7 +63,7 @@ fn members_and_the_first_round_have_tools_and_whoever_weighs_them_hears_of_bad_c
         let mut world = World::new().file("src/a.rs", "one line").script(|_| say("See src/a.rs:9."));
         world.consult(investigating(mode));
         assert_eq!(world.asked.iter().filter(|asked| !asked.tools().is_empty()).count(), with_tools);
-        assert_has(world.asked.last().unwrap().opening(), "lines that do not exist: src/a.rs:9");
+        assert_has(world.asked.last().unwrap().opening(), "lines that do not exist: `src/a.rs:9`");
     }
 }
 

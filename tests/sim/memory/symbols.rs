@@ -48,6 +48,17 @@ fn records_that_differ_in_a_symbol_conflict_and_each_is_found_by_its_own() {
 }
 
 #[test]
+fn a_revision_that_conflicts_marks_both_records() {
+    let mut world = World::new();
+    let first = world.remember("New plugins must use C++ in the core.");
+    let second = world.remember("Releases are cut on Fridays.");
+    let [first, second] = [&first, &second].map(|record| record["id"].as_str().unwrap());
+    world.command(&format!("memory revise {second} New plugins must use C# in the core."));
+    let overview = world.command("memory");
+    assert!([first, second].iter().all(|id| overview.contains(&format!("may conflict with {id}"))), "{overview}");
+}
+
+#[test]
 fn a_symbol_is_found_however_it_is_set_in_its_sentence() {
     let cases = [
         ("Drivers are C/C++17.", "c++"),

@@ -139,7 +139,7 @@ impl Proof {
                 )),
                 false => Ruling::SendBack(include_str!("prompts/nothing_changed.md").trim_end().into()),
                 true => Ruling::Failed(
-                    "it changed no file, though it was expected to (expectChanges) and was asked again".into(),
+                    "it changed no file, though it was expected to change some and was asked again".into(),
                 ),
             });
         }
