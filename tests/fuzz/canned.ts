@@ -132,6 +132,8 @@ export function cannedPorts(sayings: Sayings, choose: Random): Record<string, (i
     "session.inventory": () => [{ name: "other", isCommand: false, package: null, path: "/other.ts" }],
     "session.addEntry": (entry) => void entries.push(entry),
     "session.entries": ({ customType }) => entries.filter((it) => it.customType === customType).map((it) => it.data),
+    "session.prompts": () => [{ id: "p1", at: 1, text: "Hello", isEntry: false, isOnBranch: true }],
+    "primary.runCall": () => "ended",
     "primary.isBusy": () => false,
     "primary.renderPrompt": () => "The base.",
     "primary.configure": () => {
