@@ -4,6 +4,7 @@ import { el, redraw } from "../js/browser/dom/element.ts";
 import { drawDigest, drawMarkdown } from "../js/browser/dom/index.ts";
 import type { Chalin, ShownTool } from "../js/browser/index.ts";
 import type { Digested, DigestLine } from "../js/core/protocol.ts";
+import { withoutEnvelope } from "./endpoint-faults.ts";
 import { type Content, textOf } from "./messages.ts";
 import { byId } from "./page.ts";
 
@@ -61,6 +62,15 @@ export class Conversation {
     this.log.append(drawDigest({ ...NOTHING, lines: [{ ...LINE, mark, text, wraps: true }] }));
   }
 
+  offer(text: string, label: string, act: () => void): void {
+    const accept = el("button", { type: "button", class: "primary" }, label);
+    const offer = this.log.appendChild(el("p", { class: "offer" }, text, accept));
+    accept.addEventListener("click", () => {
+      offer.remove();
+      act();
+    });
+  }
+
   /** Draws these messages in place of all that is shown. */
   replay(messages: AgentMessage[], chalin: Chalin): void {
     this.log.replaceChildren();
@@ -108,7 +118,8 @@ export class Conversation {
     if (eventType !== "message_end") return;
     if (message.stopReason === "aborted") this.note("skipped", "Stopped.");
     if (message.stopReason === "length") this.note("attention", "The reply was cut off at the model's limit.");
-    if (message.stopReason === "error") this.note("failed", `The model did not answer: ${message.errorMessage}`);
+    if (message.stopReason === "error")
+      this.note("failed", `The model did not answer: ${withoutEnvelope(message.errorMessage ?? "")}`);
   }
 }
 

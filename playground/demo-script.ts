@@ -73,6 +73,7 @@ const ROUTE = {
 };
 
 const PRIMARY: Reply[] = [
+  read(SOURCE),
   {
     text: "I'll have a scout find the cause, two workers fix and document it, and a reviewer check both. Open **Activity** to watch them.",
     calls: [["chalin_route", ROUTE]],
@@ -94,21 +95,58 @@ const PRIMARY: Reply[] = [
   },
 ];
 
-const ROUTE_FAILED = "The route did not finish, so I am stopping here. Load the sample and ask again to start afresh.";
+const START_AFRESH = "**Load the sample** and ask again to start afresh.";
+const ALREADY_FIXED = `\`median()\` is fixed already, so I changed nothing. ${START_AFRESH}`;
+const NOT_THE_SAMPLE = `I know only the sample's \`median()\`, and it is not here, so I changed nothing. ${START_AFRESH}`;
+const NOT_RUN = "The route did not run, so `median()` is as it was. Ask again to see it at work.";
+const UNFINISHED = "The route did not finish, so its work may be partly done. **Activity** shows where it stands.";
+const CANNED = "This advice is canned: I am a script, and have not read the question.";
+const VERDICTS = {
+  "You are a critic": "revise - a critic would ask for the tests to be run first.",
+  "You are a simplifier": "proceed - a simplifier would keep the change small.",
+};
 const OFF_SCRIPT = `I am a script, and can answer one request only:\n\n> ${DEMO_PROMPT}\n\nFor anything else, choose your own endpoint at the top of the page. All commands work: try \`/chalin\`.`;
 
-export interface Situation {
-  /** What the model was told since its last final answer. */
-  request: string;
-  /** How many replies the model has given since its last final answer. */
-  turn: number;
-  hasFailure: boolean;
+interface Result {
+  text: string;
+  isError: boolean;
+  details?: unknown;
 }
 
-export function scriptedReply({ request, turn, hasFailure }: Situation): Reply {
+export interface Situation {
+  /** The system prompt. */
+  instructions: string;
+  request: string;
+  /** What the tools have given since the request. */
+  results: Result[];
+}
+
+export function scriptedReply({ instructions, request, results }: Situation): Reply {
+  if (instructions.includes("Several advisors have each answered")) {
+    return { text: `${CANNED} With your own endpoint, this is where the seats' statements are weighed.` };
+  }
+  if (instructions.includes("Verdict: <word>")) {
+    const [, verdict] = Object.entries(VERDICTS).find(([persona]) => instructions.includes(persona)) ?? [];
+    return { text: `${CANNED}\n\nVerdict: ${verdict ?? "proceed - the script has no objection."}` };
+  }
   const step = STEPS.find(({ step }) => request.includes(`# Your task\n\n${step.task}`));
-  if (step && hasFailure) return handoff("A tool call failed: the files are not those of the sample, so I stopped.");
-  if (step) return step.replies[turn] ?? handoff("There is nothing to add.");
+  if (step) return stepReply(step.replies, results);
   if (!request.includes(DEMO_PROMPT) || request.includes("# Your task")) return { text: OFF_SCRIPT };
-  return hasFailure ? { text: ROUTE_FAILED } : (PRIMARY[turn] ?? { text: OFF_SCRIPT });
+  return primaryReply(results);
+}
+
+/** A call that failed is made once more, since a reload fails the call that it interrupts. */
+function stepReply(replies: Reply[], results: Result[]): Reply {
+  const lastTwo = results.slice(-2).filter((result) => result.isError);
+  if (lastTwo.length === 2) return handoff(`A call failed twice, so I stopped: ${lastTwo[1]?.text}\nStep: blocked`);
+  return replies[results.filter((result) => !result.isError).length] ?? handoff("There is nothing to add.");
+}
+
+function primaryReply(results: Result[]): Reply {
+  const [source, route] = results;
+  if (source?.text.includes(FIX.newText)) return { text: ALREADY_FIXED };
+  if (source && !source.text.includes(FIX.oldText)) return { text: NOT_THE_SAMPLE };
+  const status = (route?.details as { run?: { status?: string } } | undefined)?.run?.status;
+  if (route && status !== "complete") return { text: status ? UNFINISHED : NOT_RUN };
+  return PRIMARY[results.length] ?? { text: OFF_SCRIPT };
 }

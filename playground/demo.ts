@@ -30,11 +30,19 @@ export function demoProvider(): Provider {
 }
 
 function situationOf(messages: Message[]): Situation {
-  const end = messages.findLastIndex((message) => message.role === "assistant" && message.stopReason !== "toolUse");
-  const since = messages.slice(end + 1);
+  const said = (role: Message["role"], among: Message[]) =>
+    among.flatMap((message) => (message.role === role ? textOf(message.content) : [])).join("\n");
+  // A step has one task, however often it is resumed. The primary agent goes by its latest prompt.
+  const isStep = said("user", messages).includes("# Your task");
+  const latest = messages.findLastIndex((message) => message.role === "user");
+  const before = messages.findLastIndex(
+    (message, at) => at < latest && ["assistant", "toolResult"].includes(message.role),
+  );
+  const since = isStep ? messages : messages.slice(before + 1);
+  const results = since.filter((message) => message.role === "toolResult");
   return {
-    request: since.flatMap((message) => (message.role === "user" ? textOf(message.content) : [])).join("\n"),
-    turn: since.filter((message) => message.role === "assistant").length,
-    hasFailure: since.some((message) => message.role === "toolResult" && message.isError),
+    instructions: said("system", messages),
+    request: said("user", since),
+    results: results.map(({ content, isError, details }) => ({ text: textOf(content), isError, details })),
   };
 }

@@ -1,6 +1,7 @@
 // A provider for one model behind an OpenAI-compatible endpoint.
 import { openAICompletionsApi } from "@earendil-works/pi-ai/api/openai-completions.lazy";
 import { createProvider, type Provider } from "@earendil-works/pi-ai/models";
+import { explaining } from "./endpoint-faults.ts";
 
 export interface Endpoint {
   url: string;
@@ -13,11 +14,17 @@ const ID = "endpoint";
 const LONGEST_REPLY = 16_384;
 
 export function endpointProvider({ url, model, key, contextWindow }: Endpoint): Provider {
+  const api = openAICompletionsApi();
+  const explained = (options?: { fetch?: typeof fetch }) => explaining(options?.fetch ?? fetch, key);
   return createProvider({
     id: ID,
     // The client insists on a key, and a server without keys ignores it.
     auth: { apiKey: { name: "API key", resolve: async () => ({ auth: { apiKey: key || "none" } }) } },
-    api: openAICompletionsApi(),
+    api: {
+      stream: (model, context, options) => api.stream(model, context, { ...options, fetch: explained(options) }),
+      streamSimple: (model, context, options) =>
+        api.streamSimple(model, context, { ...options, fetch: explained(options) }),
+    },
     models: [
       {
         id: model,

@@ -1,33 +1,35 @@
 // Wires the page's parts to a Pi that runs in it.
 import type { Provider } from "@earendil-works/pi-ai/models";
-import { domUi } from "../js/browser/index.ts";
+import { domUi, type Files } from "../js/browser/index.ts";
 import { messageOf } from "../js/core/types.ts";
 import { Conversation } from "./conversation.ts";
 import { demoProvider } from "./demo.ts";
 import { DEMO_PROMPT } from "./demo-script.ts";
+import { type Destination, destinationOfFolder, destinationOfSample } from "./destination.ts";
 import { endpointProvider } from "./endpoint.ts";
 import { byId } from "./page.ts";
 import { type Pi, startPi } from "./pi.ts";
-import { listPaths, readFolder, replaceFiles, type Source, WHAT_IS_LEFT_OUT } from "./project.ts";
+import { listPaths, type Project, readFolder, type Source } from "./project.ts";
+import { filesOf, ProjectStore } from "./project-store.ts";
 import { PromptField } from "./prompt-field.ts";
 import { SAMPLE, SAMPLE_NAME } from "./sample.ts";
 import { type ModelChoice, setUpModel } from "./setup.ts";
-import { download, showFile, showProject } from "./sidebar.ts";
+import { download, showFile, showProgress, showProject } from "./sidebar.ts";
 import { recall, remember } from "./stored.ts";
-
-/** Each project has a workspace of its own, and so its own runs and memory. */
-interface Project {
-  name: string;
-  workspace: string;
-}
+import { takeUnfinishedRun, trackRun } from "./unfinished-run.ts";
 
 const SAMPLE_PROJECT: Project = { name: SAMPLE_NAME, workspace: "playground-sample" };
-const SAMPLE_SOURCE: Source = Object.entries(SAMPLE).map(([path, text]) => [path, new Blob([text])]);
+const SAMPLE_SOURCE: Source = {
+  files: Object.entries(SAMPLE).map(([path, text]) => [path, new Blob([text])]),
+  leftOut: [],
+};
 
 let project: Project = { ...SAMPLE_PROJECT, ...recall("project") };
 let provider: Provider | undefined;
 /** Whatever the user does while Pi starts waits for it. */
 let started: Promise<Pi> | undefined;
+/** Where the project is kept until there is a model to start Pi with. */
+let waitingStore: ProjectStore | undefined;
 let promptsAtWork = 0;
 
 const conversation = new Conversation();
@@ -61,52 +63,98 @@ function send(text: string, isTyped = true): boolean {
 async function refresh(pi: Pi): Promise<void> {
   if (pi !== (await started)) return;
   promptField.isBusy = promptsAtWork > 0 || pi.agent.state.isStreaming;
-  await showProject(project.name, pi.chalin);
+  await Promise.all([keepConversation(pi), showProject(project.name, pi.chalin)]);
 }
 
-/** Opens a project, and with a source replaces its files. */
-function open(next: Project, source?: Source): void {
+const keepConversation = ({ store, agent }: Pi) => store.keepConversation(agent.state.messages).catch(report);
+
+/** Ends the Pi that runs, and starts one on the project. `prepare` is called in between. */
+function open(next: Project, prepare?: (store: ProjectStore) => Promise<void>): void {
   const before = started;
   const start = async (provider: Provider) => {
-    await before?.then((pi) => pi.chalin.close(), report);
+    await before?.then((pi) => pi.chalin.close().then(() => keepConversation(pi)), report);
     conversation.log.replaceChildren();
-    const pi: Pi = await startPi(next.workspace, provider, ui, (prompt) => {
+    const store = waitingStore ?? (await ProjectStore.open(next.workspace));
+    waitingStore = undefined;
+    await prepare?.(store).catch(report);
+    setProject(next);
+    const pi: Pi = await startPi(next.workspace, store, provider, ui, (prompt) => {
       conversation.replay(pi.agent.state.messages, pi.chalin);
       promptField.fill(prompt);
       refresh(pi).catch(report);
     });
-    project = next;
-    remember("project", { ...project });
-    byId("try", HTMLElement).hidden = project.workspace !== SAMPLE_PROJECT.workspace;
-    await fill(pi, source).catch(report);
-    pi.agent.subscribe((event) => {
-      conversation.show(event, pi.chalin);
-      // A background run's result starts a turn that no prompt waits for.
-      if (event.type === "agent_start") promptField.isBusy = true;
-      if (event.type === "agent_end")
-        pi.agent
-          .waitForIdle()
-          .then(() => refresh(pi))
-          .catch(report);
-    });
+    const notices = [...conversation.log.children];
+    conversation.replay(pi.agent.state.messages, pi.chalin);
+    conversation.log.append(...notices);
+    await fill(pi).catch(report);
+    offerToResume();
+    follow(pi);
     return pi;
   };
   if (provider) started = start(provider);
   withPi(refresh);
 }
 
-async function fill({ chalin: { files } }: Pi, source: Source | undefined): Promise<void> {
-  const isEmpty = (await listPaths(files)).length === 0;
-  const wanted = source ?? (isEmpty && project.workspace === SAMPLE_PROJECT.workspace ? SAMPLE_SOURCE : undefined);
-  if (wanted && (isEmpty || (await mayReplace()))) await replaceFiles(files, wanted);
+function setProject(next: Project): void {
+  project = next;
+  remember("project", { ...project });
+  byId("try", HTMLElement).hidden = project.workspace !== SAMPLE_PROJECT.workspace;
 }
 
-async function mayReplace(): Promise<boolean> {
-  const text = "Changes that you have not downloaded would be lost. Runs and memory stay.";
-  const title = `Replace this browser's copy of ${project.name}?`;
-  const screen = { title, tone: "warning" as const, parts: [{ type: "text" as const, text }] };
-  const request = { signal: new AbortController().signal, pulse() {} };
-  return (await ui["ui.ask"]({ screen, text, choices: ["Replace it", "Keep it"] }, request)) === 0;
+function follow(pi: Pi): void {
+  pi.agent.subscribe((event) => {
+    conversation.show(event, pi.chalin);
+    trackRun(project.workspace, event);
+    if (event.type === "message_end") void keepConversation(pi);
+    // A background run's result starts a turn that no prompt waits for.
+    if (event.type === "agent_start") promptField.isBusy = true;
+    if (event.type === "agent_end")
+      pi.agent
+        .waitForIdle()
+        .then(() => refresh(pi))
+        .catch(report);
+  });
+}
+
+async function fill({ chalin: { files }, store }: Pi): Promise<void> {
+  if (await store.finishLoading(files, showProgress)) return nameLeftOut(store, "Left out");
+  if (project.workspace !== SAMPLE_PROJECT.workspace || (await listPaths(files)).length > 0) return;
+  await store.accept(SAMPLE_SOURCE);
+  await store.finishLoading(files, showProgress);
+}
+
+async function nameLeftOut(store: ProjectStore, lead: string): Promise<void> {
+  const names = await store.leftOut();
+  if (names.length > 0) conversation.note("attention", `${lead}: ${names.join(", ")}.`);
+}
+
+function offerToResume(): void {
+  const id = takeUnfinishedRun(project.workspace);
+  if (id) conversation.offer("A run was interrupted.", "Resume it", () => send(`/chalin resume ${id}`, false));
+}
+
+/** Without storage, only the Pi that runs has the files of its project. */
+async function filesIn(workspace: string): Promise<Files> {
+  const pi = workspace === project.workspace ? await started?.catch(() => undefined) : undefined;
+  return pi?.chalin.files ?? filesOf(workspace);
+}
+
+/** Nothing is stopped or changed before the user has chosen. */
+async function load(destination: Destination | undefined, source: Source): Promise<void> {
+  if (!destination || (!destination.isReplaced && destination.project.workspace === project.workspace)) return;
+  const prepare = async (store: ProjectStore) => {
+    if (!destination.isReplaced) return;
+    showProgress(0, source.files.length);
+    await store.accept(source).finally(() => showProgress(0, 0));
+    await store.keepConversation([]);
+  };
+  if (provider) return open(destination.project, prepare);
+  const store = await ProjectStore.open(destination.project.workspace);
+  await prepare(store);
+  waitingStore = store;
+  setProject(destination.project);
+  if (provider) open(project);
+  else chooseModel();
 }
 
 function useModel(choice: ModelChoice): void {
@@ -121,16 +169,20 @@ function useModel(choice: ModelChoice): void {
   promptField.focus();
 }
 
-function loadFolder(picker: HTMLInputElement): void {
+async function loadFolder(picker: HTMLInputElement): Promise<void> {
   const picked = [...(picker.files ?? [])];
   picker.value = "";
-  withPi(() => {
-    const { name, source } = readFolder(picked);
-    open({ name, workspace: `playground-folder-${name}` }, source);
-    const left = picked.length - source.length;
-    if (left > 0)
-      withPi(() => conversation.note("attention", `Left out ${left} of ${picked.length} files: ${WHAT_IS_LEFT_OUT}.`));
-  });
+  const { name, source } = readFolder(picked);
+  await load(await destinationOfFolder(name, filesIn, ui), source);
+}
+
+async function loadSample(): Promise<void> {
+  await load(await destinationOfSample(SAMPLE_PROJECT, filesIn, ui), SAMPLE_SOURCE);
+}
+
+async function downloadProject({ chalin, store }: Pi): Promise<void> {
+  await download(project.name, chalin.files);
+  await nameLeftOut(store, "The zip lacks what was left out when the folder was loaded");
 }
 
 const onClick = (id: string, act: (value: string) => void) =>
@@ -140,10 +192,11 @@ const onClick = (id: string, act: (value: string) => void) =>
   );
 
 const picker = byId("folder", HTMLInputElement);
-picker.addEventListener("change", () => loadFolder(picker));
+picker.addEventListener("change", () => loadFolder(picker).catch(report));
 onClick("load", () => picker.click());
-onClick("sample", () => open(SAMPLE_PROJECT, SAMPLE_SOURCE));
-onClick("download", () => withPi(({ chalin }) => download(project.name, chalin.files)));
+onClick("sample", () => loadSample().catch(report));
+onClick("new", () => open(project, (store) => store.keepConversation([])));
+onClick("download", () => withPi(downloadProject));
 onClick("files", (path) => withPi(({ chalin }) => showFile(chalin.files, path)));
 onClick("shortcuts", (command) => send(command, false));
 onClick("model", () => chooseModel());

@@ -2,6 +2,7 @@
 import { Agent } from "@earendil-works/pi-agent-core";
 import { createModels, type Provider } from "@earendil-works/pi-ai/models";
 import { attachChalin, type Chalin, type Ui } from "../js/browser/index.ts";
+import type { ProjectStore } from "./project-store.ts";
 
 const SYSTEM_PROMPT =
   "You are a coding agent in a web page, working on a copy of the user's project. " +
@@ -12,19 +13,22 @@ const MODULE = { workerUrl: "worker.js", wasmUrl: "chalin.wasm" };
 export interface Pi {
   agent: Agent;
   chalin: Chalin;
+  store: ProjectStore;
   /** Makes the provider's model the only one. */
   use(provider: Provider): void;
 }
 
 export async function startPi(
   workspace: string,
+  store: ProjectStore,
   provider: Provider,
   ui: Ui,
   onRewind: (prompt: string) => void,
 ): Promise<Pi> {
   const models = createModels();
+  const messages = await store.conversation();
   const agent = new Agent({
-    initialState: { systemPrompt: SYSTEM_PROMPT },
+    initialState: { systemPrompt: SYSTEM_PROMPT, messages },
     streamFn: (model, context, options) => models.streamSimple(model, context, options),
   });
   const use = (provider: Provider) => {
@@ -34,5 +38,5 @@ export async function startPi(
   };
   use(provider);
   const chalin = await attachChalin(agent, { models, ui, workspace, onRewind, ...MODULE });
-  return { agent, chalin, use };
+  return { agent, chalin, store, use };
 }

@@ -1,7 +1,17 @@
 // A project's files: taking them from a folder, listing them, and replacing them.
 import type { Files } from "../js/browser/index.ts";
 
-export type Source = [path: string, content: Blob][];
+/** Each project has a workspace of its own, and so its own runs and memory. */
+export interface Project {
+  name: string;
+  workspace: string;
+}
+
+export interface Source {
+  files: [path: string, content: Blob][];
+  /** The large files and the whole folders that are not among them, as the user is told. */
+  leftOut: string[];
+}
 
 /** Chalin's state, which outlasts a fresh copy of the project and is no part of a download. */
 const STATE = ".pi-chalin";
@@ -9,16 +19,20 @@ const LEFT_OUT = [".git", "node_modules", STATE];
 const LARGEST_FILE = 2 * 1024 * 1024;
 const MOST_FILES = 5000;
 
-export const WHAT_IS_LEFT_OUT = `those in ${LEFT_OUT.join(", ")}, and those over 2 MB`;
-
 export function readFolder(picked: File[]): { name: string; source: Source } {
-  const source = picked.flatMap((file): Source => {
+  const files: Source["files"] = [];
+  const leftOut = new Set<string>();
+  for (const file of picked) {
     const parts = file.webkitRelativePath.split("/").slice(1);
-    return file.size > LARGEST_FILE || parts.some((part) => LEFT_OUT.includes(part)) ? [] : [[parts.join("/"), file]];
-  });
-  if (source.length === 0) throw new Error(`The folder has no files but ${WHAT_IS_LEFT_OUT}.`);
-  if (source.length > MOST_FILES) throw new Error(`The folder has over ${MOST_FILES} files. Choose a smaller one.`);
-  return { name: picked[0]?.webkitRelativePath.split("/")[0] ?? "project", source };
+    const depth = parts.findIndex((part) => LEFT_OUT.includes(part)) + 1;
+    if (depth > 0) leftOut.add(parts.slice(0, depth).join("/") + (depth < parts.length ? "/" : ""));
+    else if (file.size > LARGEST_FILE) leftOut.add(`${parts.join("/")} (over 2 MB)`);
+    else files.push([parts.join("/"), file]);
+  }
+  if (files.length === 0) throw new Error(`The folder has no file under 2 MB outside ${LEFT_OUT.join(", ")}.`);
+  if (files.length > MOST_FILES) throw new Error(`The folder has over ${MOST_FILES} files. Choose a smaller one.`);
+  const name = picked[0]?.webkitRelativePath.split("/")[0] ?? "project";
+  return { name, source: { files, leftOut: [...leftOut].sort() } };
 }
 
 export async function listPaths(files: Files, folder = ""): Promise<string[]> {
@@ -30,9 +44,15 @@ export async function listPaths(files: Files, folder = ""): Promise<string[]> {
   return (await Promise.all(below)).flat().sort();
 }
 
-export async function replaceFiles(files: Files, source: Source): Promise<void> {
-  // All is read first, so that a file that cannot be read costs none of the old ones.
-  const contents = await Promise.all(source.map(async ([path, blob]) => [path, await blob.arrayBuffer()] as const));
+export async function replaceFiles(
+  files: Files,
+  contents: (readonly [path: string, bytes: Uint8Array])[],
+  onProgress: (done: number, all: number) => void,
+): Promise<void> {
+  onProgress(0, contents.length);
   for (const { name } of await files.list("")) if (name !== STATE) await files.remove(name);
-  for (const [path, content] of contents) await files.write(path, new Uint8Array(content));
+  for (const [at, [path, bytes]] of contents.entries()) {
+    await files.write(path, bytes);
+    onProgress(at + 1, contents.length);
+  }
 }

@@ -27,13 +27,26 @@ export function setUpModel(onChoice: (choice: ModelChoice) => void): () => void 
   const stored = recall("model");
   for (const name of ["kind", "url", "model", "window", "key"]) field(name).value = stored[name] ?? field(name).value;
   field("remember").checked = Boolean(stored.key);
+  const origin = () => URL.parse(field("url").value.trim())?.origin;
+  let used = { origin: origin(), key: field("key").value };
+  const keep = () => {
+    if (read() === "demo") field("key").value = "";
+    const names = ["kind", "url", "model", "window"];
+    // An empty key is kept only for a server that needs none, so that the next visit starts without asking.
+    if (read() !== "demo" && (field("remember").checked || !field("key").value)) names.push("key");
+    remember("model", Object.fromEntries(names.map((name) => [name, field(name).value])));
+    used = { origin: origin(), key: field("key").value };
+  };
+  if (stored.kind === "demo") keep();
   refresh();
   form.addEventListener("input", refresh);
+  field("url").addEventListener("input", () => {
+    // A key belongs to the host that it was used with.
+    if (origin() !== used.origin && field("key").value === used.key) field("key").value = "";
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const names = ["kind", "url", "model", "window"];
-    if (field("remember").checked || !field("key").value) names.push("key");
-    remember("model", Object.fromEntries(names.map((name) => [name, field(name).value])));
+    keep();
     dialog.close();
     onChoice(read());
   });

@@ -26,6 +26,13 @@ export async function showProject(name: string, { files, isPersistent }: Chalin)
   ]);
 }
 
+export function showProgress(done: number, all: number): void {
+  const bar = byId("progress", HTMLProgressElement);
+  Object.assign(bar, { max: all, value: done });
+  byId("loaded", HTMLElement).textContent = `Loading files: ${done} of ${all}`;
+  byId("loading", HTMLElement).hidden = done === all;
+}
+
 export async function showFile(files: Files, path: string): Promise<void> {
   const bytes = await files.read(path);
   const text = bytes ? (toText(bytes) ?? "This is not a text file.") : "This file is gone.";

@@ -1,16 +1,19 @@
 // What the page remembers between visits. A browser may refuse storage, and then it remembers nothing.
 
-export function recall(name: string): Record<string, string> {
+/** `sessionStorage` is that of one tab. */
+type Place = "localStorage" | "sessionStorage";
+
+export function recall(name: string, place: Place = "localStorage"): Record<string, string> {
   try {
-    return Object.fromEntries(new URLSearchParams(localStorage.getItem(`chalin-playground-${name}`) ?? ""));
+    return Object.fromEntries(new URLSearchParams(window[place].getItem(`chalin-playground-${name}`) ?? ""));
   } catch {
     return {};
   }
 }
 
-export function remember(name: string, values: Record<string, string>): void {
+export function remember(name: string, values: Record<string, string>, place: Place = "localStorage"): void {
   try {
-    localStorage.setItem(`chalin-playground-${name}`, new URLSearchParams(values).toString());
+    window[place].setItem(`chalin-playground-${name}`, new URLSearchParams(values).toString());
   } catch {
     // The user is asked again on the next visit.
   }

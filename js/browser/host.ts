@@ -23,6 +23,9 @@ import type { Workspace } from "./workspace/workspace.ts";
 
 export type ShownTool = Extract<Shown, { tool: string }>;
 
+/** Unlike a path, such as `/src/a.js`, it has no further slash or dot. */
+const COMMAND_WORD = /^\s*\/(\p{L}[\p{L}\d:_-]*)(?:\s|$)/u;
+
 export interface Parts {
   agent: Agent;
   core: RemoteCore;
@@ -101,6 +104,11 @@ export class PageHost {
     const { agent } = this.#parts;
     const { signal } = this.#interrupt;
     const command = this.#commandIn(text);
+    const unknown = command ? undefined : COMMAND_WORD.exec(text)?.[1];
+    if (unknown) {
+      this.#ui.failure(`There is no command /${unknown}. To send this to the agent, put a word before it.`);
+      return;
+    }
     await this.#primary.noticeReplacedMessages();
     const wasBusy = agent.state.isStreaming;
     if (command) {

@@ -16,7 +16,6 @@ const POLICY = [
   "connect-src 'self' https: http://localhost:* http://127.0.0.1:*",
   "base-uri 'none'",
   "form-action 'none'",
-  "frame-ancestors 'none'",
 ].join("; ");
 
 const TYPES: Record<string, string> = {
@@ -27,9 +26,10 @@ const TYPES: Record<string, string> = {
   ".wasm": "application/wasm",
 };
 
-const COPIED = ["playground/index.html", "playground/style.css", "playground/icon.svg", "dist/chalin.wasm"];
+const COPIED = ["playground/style.css", "playground/icon.svg", "dist/chalin.wasm"];
 
-async function bundle(): Promise<Map<string, Uint8Array>> {
+/** The files of the site, by their paths from its root. */
+export async function bundle(): Promise<Map<string, Uint8Array>> {
   const { outputFiles } = await build({
     entryPoints: ["playground/main.ts", "js/browser/worker.ts"],
     entryNames: "[name]",
@@ -39,7 +39,11 @@ async function bundle(): Promise<Map<string, Uint8Array>> {
     outdir: "site",
     write: false,
   });
-  return new Map([
+  // The page carries its policy, since a static host may send no headers.
+  const policy = `<meta http-equiv="Content-Security-Policy" content="${POLICY}">`;
+  const page = readFileSync(join(root, "playground/index.html"), "utf8").replace("<title>", `${policy}\n    <title>`);
+  return new Map<string, Uint8Array>([
+    ["/index.html", Buffer.from(page)],
     ...outputFiles.map(({ path, contents }) => [`/${basename(path)}`, contents] as const),
     ...COPIED.map((path) => [`/${basename(path)}`, readFileSync(join(root, path))] as const),
   ]);
@@ -51,7 +55,7 @@ export async function servePlayground(port: number): Promise<{ url: string; clos
     const path = (request.url ?? "/").replace(/\?.*/, "").replace(/^\/$/, "/index.html");
     response.writeHead(site.has(path) ? 200 : 404, {
       "content-type": TYPES[extname(path)] ?? "text/plain",
-      "content-security-policy": POLICY,
+      "content-security-policy": `${POLICY}; frame-ancestors 'none'`,
       "x-content-type-options": "nosniff",
       "cache-control": "no-store",
     });

@@ -1,54 +1,10 @@
 // The playground as a visitor uses it, in headless Chromium.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { after, type TestContext, test } from "node:test";
-import type { Page } from "playwright-core";
+import { test } from "node:test";
 import { DEMO_PROMPT } from "../../playground/demo-script.ts";
 import { SAMPLE } from "../../playground/sample.ts";
-import { faultsOf, launchChromium } from "../../scripts/harness/browser.ts";
 import { startModelServer } from "../../scripts/harness/model-server.ts";
-import { servePlayground } from "../../scripts/playground/server.ts";
-
-const [browser, site] = await Promise.all([launchChromium(), servePlayground(0)]);
-after(() => browser.close().finally(site.close));
-
-/** A request to any server but the test's own is stopped, and is a fault. */
-async function visit(t: TestContext, endpoint = site.url) {
-  const context = await browser.newContext();
-  context.setDefaultTimeout(60_000);
-  const page = await context.newPage();
-  const faults = faultsOf(page);
-  const origins = [site.url, endpoint].map((url) => new URL(url).origin);
-  await context.route(
-    (url) => !origins.includes(url.origin),
-    (route) => faults.push(route.request().url()) && route.abort(),
-  );
-  t.after(() => context.close().then(() => assert.deepEqual(faults, [])));
-  const response = await page.goto(site.url);
-  const button = (name: string) => page.getByRole("button", { name, exact: true });
-  const say = async (text: string) => {
-    await page.getByLabel("Message").fill(text);
-    await page.getByLabel("Message").press("Enter");
-  };
-  return { page, response, button, say, log: page.getByRole("log") };
-}
-
-/** Unpacks the download with the system's `unzip`, as a user would. */
-async function downloaded(page: Page): Promise<Record<string, string>> {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.locator("#download").click()]);
-  const folder = mkdtempSync(join(tmpdir(), "chalin-"));
-  try {
-    execFileSync("unzip", ["-q", await download.path(), "-d", folder], { env: { ...process.env, LC_ALL: "C.UTF-8" } });
-    const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
-    const files = paths.filter((path) => statSync(join(folder, path)).isFile());
-    return Object.fromEntries(files.map((path) => [path, readFileSync(join(folder, path), "utf8")]));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
+import { downloaded, folderOf, visit } from "./visit.ts";
 
 test("the demo goes from a request to a download, and a reload or a second tab loses nothing", async (t) => {
   const { page, response, button, say, log } = await visit(t);
@@ -68,7 +24,7 @@ test("the demo goes from a request to a download, and a reload or a second tab l
   await button("diff").click();
   await page.getByRole("dialog").getByText("+  const middle = (sorted.length - 1) / 2;").waitFor();
   await button("Close").click();
-  assert.match(await log.locator(".tool").first().innerText(), /^route .*✓.*complete/s);
+  assert.match(await log.locator(".tool").nth(1).innerText(), /^route .*✓.*complete/s);
   assert.equal(modulesFetched, 1, "the transcript needs no instance of its own");
   await page.getByRole("group", { name: "At work" }).waitFor({ state: "hidden" });
 
@@ -97,7 +53,7 @@ test("the demo goes from a request to a download, and a reload or a second tab l
   await page.getByRole("dialog", { name: "src/stats.js" }).getByText("values.toSorted();").waitFor();
 
   const second = await page.context().newPage();
-  await second.goto(site.url);
+  await second.goto(page.url());
   await second.getByRole("button", { name: "README.md" }).waitFor();
   await page.close();
   await second.getByRole("button", { name: "Memory" }).click();
@@ -115,13 +71,7 @@ test("an endpoint works on a loaded folder, and its key is kept only on request"
     { main: 128_000 },
   );
   t.after(server.close);
-  const scratch = mkdtempSync(join(tmpdir(), "chalin-"));
-  t.after(() => rmSync(scratch, { recursive: true }));
-  for (const path of ["notes/src/a.txt", "notes/node_modules/b.js"]) {
-    mkdirSync(dirname(join(scratch, path)), { recursive: true });
-    writeFileSync(join(scratch, path), "old");
-  }
-  const { page, button, say, log } = await visit(t, server.url);
+  const { page, button, say, load, log } = await visit(t, { endpoints: [server.url] });
   const isKeyStored = () => page.evaluate(() => JSON.stringify([localStorage, sessionStorage]).includes("test-key"));
   const key = page.getByLabel("API key");
 
@@ -130,8 +80,8 @@ test("an endpoint works on a loaded folder, and its key is kept only on request"
   await page.getByRole("textbox", { name: "Model", exact: true }).fill("main");
   await key.fill("test-key");
   await button("Start").click();
-  await page.locator("#folder").setInputFiles(join(scratch, "notes"));
-  await log.getByText("Left out 1 of 2 files").waitFor();
+  await load(folderOf(t, "notes", { "src/a.txt": "old", "node_modules/b.js": "old" }));
+  await log.getByText("Left out: node_modules/.").waitFor();
 
   const sent = page.waitForRequest((request) => request.url().startsWith(server.url) && request.method() === "POST");
   await say("Write a file");

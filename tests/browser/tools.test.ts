@@ -81,6 +81,13 @@ test("read goes on where it stopped, and tells images from other bytes", async (
   await assert.rejects(run("ls", { path: "a" }), /no folder/);
 });
 
+test("read finds the one name that looks like what was typed", async () => {
+  const { run } = await project({ "cafe\u0301/Shot 9.41\u202fAM.txt": "shot", "a\u00a0b": "1", "a\u202fb": "2" });
+  assert.equal(await run("read", { path: "caf\u00e9/Shot 9.41 AM.txt" }), "shot");
+  assert.equal(await run("read", { path: "a\u202fb" }), "2");
+  await assert.rejects(run("read", { path: "a b" }), /There is no file/);
+});
+
 test("edit keeps line ends and the byte order mark, and makes all edits or none", async () => {
   const { run, read } = await project({ a: "\ufeffone\r\ntwo\r\ntwo $\r\n" });
   const edit = (...pairs) =>

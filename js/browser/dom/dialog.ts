@@ -21,6 +21,7 @@ export function showDialog<Result>(
     signal.removeEventListener("abort", dismiss);
     dialog.close();
     dialog.remove();
+    restoreCaret();
     resolve(answer);
   };
   signal.addEventListener("abort", dismiss);
@@ -38,6 +39,15 @@ export function showDialog<Result>(
   dialog.showModal();
   first?.focus({ preventScroll: true });
   return promise;
+}
+
+/** Chromium gives a field its focus back when a dialog closes, but not its caret, and the field then takes no text. */
+function restoreCaret(): void {
+  let focused = document.activeElement;
+  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  if (!(focused instanceof HTMLElement) || !focused.matches(":read-write")) return;
+  focused.blur();
+  focused.focus({ preventScroll: true });
 }
 
 /** The title, which also labels the dialog, and the Close button. */

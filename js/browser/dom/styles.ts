@@ -186,6 +186,10 @@ const PANELS = `
   .ch-preview { border-inline-start: 0; border-top: 1px solid var(--ch-border); }
 }
 @media (hover: none) { .ch-button kbd { display: none; } }
+@media (pointer: coarse) {
+  .chalin :is(.ch-button, .ch-close, [role="tab"], [role="option"], input:not([type="checkbox"]), select) { min-width: 44px; min-height: 44px; }
+  .chalin summary { min-height: 44px; }
+}
 `;
 
 let sheet: CSSStyleSheet | undefined;

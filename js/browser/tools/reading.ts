@@ -1,6 +1,6 @@
 // The tools `read` and `ls`.
-import { fromArgument } from "../workspace/paths.ts";
-import { toBase64, toText } from "../workspace/storage.ts";
+import { fromArgument, partsOf, resolve } from "../workspace/paths.ts";
+import { type Storage, toBase64, toText } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { fitting, listing, MAX_CHARACTERS, number, text, tool } from "./tool.ts";
 
@@ -20,7 +20,7 @@ export const readTool = ({ reading }: Workspace) =>
     },
     required: ["path"],
     async run({ path, offset = 1, limit = MAX_LINES }) {
-      const bytes = await reading((storage) => storage.read(fromArgument(path)));
+      const bytes = await reading((storage) => readAsTyped(storage, fromArgument(path)));
       if (!bytes) throw new Error(`There is no file ${path}.`);
       const start = String.fromCharCode(...bytes.subarray(0, 12));
       const [format] = Object.entries(IMAGE_STARTS).find(([, pattern]) => pattern.test(start)) ?? [];
@@ -32,6 +32,28 @@ export const readTool = ({ reading }: Workspace) =>
       return excerpt(content.split("\n"), Math.max(1, Math.floor(offset)), Math.max(1, limit));
     },
   });
+
+/** macOS puts U+202F in the names of screenshots and decomposes accents, and a model types neither. */
+const asTyped = (name: string) =>
+  name
+    .normalize("NFC")
+    .replace(/[\u00a0\u202f]/g, " ")
+    .replaceAll("’", "'");
+
+/** Reads the file of that name, or else the only one whose name looks the same. */
+async function readAsTyped(storage: Storage, path: string): Promise<Uint8Array | undefined> {
+  const exact = await storage.read(path);
+  if (exact) return exact;
+  let found = "/";
+  for (const part of partsOf(path)) {
+    const isThere = (await storage.stat(resolve(found, part))) !== undefined;
+    const names = isThere ? [part] : (await storage.list(found)).map((entry) => entry.name);
+    const [name, another] = names.filter((it) => asTyped(it) === asTyped(part));
+    if (name === undefined || another !== undefined) return undefined;
+    found = resolve(found, name);
+  }
+  return storage.read(found);
+}
 
 function excerpt(lines: string[], first: number, limit: number): string {
   if (first > lines.length) throw new Error(`The offset ${first} is beyond the file's ${lines.length} lines.`);

@@ -58,7 +58,7 @@ fn a_failed_route_leads_with_the_step_that_failed() {
         World::ungated().script(|asked| if asked.plays("planner") { error("400 refused") } else { say("ok") });
     let outcome = world.route(route("chain", &[step("a", "scout", &[]), step("b", "planner", &[])]));
     let shown = collapsed(&mut world, of("chalin_route", outcome));
-    assert_has(&shown, "failed | failed | 1 of 2 steps");
+    assert_has(&shown, "failed | failed | 1 of 2 steps complete");
     assert_has(&shown, "\nb (planner) | ");
 }
 

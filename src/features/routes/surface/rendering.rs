@@ -173,7 +173,7 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
     let tally = match &run.steps[..] {
         [only] => only.agent.clone(),
         _ if complete == counted.len() => text::count(complete, "step"),
-        _ => format!("{complete} of {}", text::count(counted.len(), "step")),
+        _ => format!("{complete} of {} complete", text::count(counted.len(), "step")),
     };
     let files = match run.changed_files.len() {
         0 => String::new(),
