@@ -2,7 +2,8 @@
 import type { Files, Ui } from "../js/browser/index.ts";
 import { listPaths, type Project } from "./project.ts";
 
-const REPLACING = "Replacing loses the changes that you have not downloaded. Runs and memory stay.";
+const REPLACING =
+  "Replacing loses the conversation, and the changes that you have not downloaded. Runs and memory stay.";
 
 export interface Destination {
   project: Project;

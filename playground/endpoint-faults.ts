@@ -1,4 +1,5 @@
 // Turns what can go wrong with an endpoint into an error that names the address, the cause and the fix.
+import { SHORTEST_KEY } from "../js/browser/secrets.ts";
 
 const CHANGE = "Change it with the button at the top of the page.";
 /** A local server may read a long prompt for minutes before it sends anything. */
@@ -20,32 +21,43 @@ export function explaining(send: typeof fetch, key: string, waitMs = REPLY_MS): 
   return async (input, init) => {
     const { origin, pathname } = new URL(input instanceof Request ? input.url : input);
     const address = origin + pathname;
+    const silence = `${address} sent nothing for ${waitMs / 1000} seconds. Check that the server is not stuck.`;
     const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), waitMs);
+    const patiently = <Result>(work: Promise<Result>) => {
+      const timer = setTimeout(() => late.abort(new Error(silence)), waitMs);
+      return work.finally(() => clearTimeout(timer));
+    };
     try {
       const signal = AbortSignal.any([late.signal, ...(init?.signal ? [init.signal] : [])]);
-      const response = await send(input, { ...init, signal });
+      const response = await patiently(send(input, { ...init, signal }));
       const isPage = response.headers.get("content-type")?.includes("text/html");
-      if (response.ok && !isPage) return response;
-      const said = isPage ? "a web page, and not as a model's API." : quoted(await response.text(), key);
+      if (response.ok && !isPage) return withEachRead(response, patiently);
+      const said = isPage ? "a web page, and not as a model's API." : quoted(await patiently(response.text()), key);
       const fix = FIXES[response.status] ?? (isPage && response.status < 500 ? FIXES[404] : "");
       const message = `${address} answered with ${said} ${fix}`.trim();
       return failure(response.ok ? 400 : response.status, message, response.headers);
     } catch (error) {
       if (init?.signal?.aborted) throw error;
-      if (late.signal.aborted) {
-        return failure(
-          408,
-          `${address} sent nothing for ${waitMs / 1000} seconds. Check that the server is not stuck.`,
-        );
-      }
+      if (late.signal.aborted) return failure(408, silence);
       return (await isListening(address))
         ? failure(400, `${address} does not allow requests from this page (CORS). Have it allow ${location.origin}.`)
         : failure(503, `${address} cannot be reached. Start the server, or check the base URL. ${CHANGE}`);
-    } finally {
-      clearTimeout(timer);
     }
   };
+}
+
+function withEachRead(response: Response, watch: <Result>(read: Promise<Result>) => Promise<Result>): Response {
+  const reader = response.body?.getReader();
+  if (!reader) return response;
+  const body = new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await watch(reader.read());
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+  return new Response(body, response);
 }
 
 /** A browser fails alike for a dead server and for one without CORS. A request whose answer is not read tells them apart. */
@@ -56,10 +68,12 @@ function isListening(address: string): Promise<boolean> {
   );
 }
 
+export const withoutKey = (text: string, key: string): string =>
+  key.length >= SHORTEST_KEY ? text.replaceAll(key, "[key]").replaceAll(encodeURIComponent(key), "[key]") : text;
+
 function quoted(body: string, key: string): string {
-  const words = wordsOf(body);
-  const safe = key ? words.replaceAll(key, "[key]").replaceAll(encodeURIComponent(key), "[key]") : words;
-  return safe.trim() ? `"${safe.trim().slice(0, MOST_QUOTED)}".` : "an error.";
+  const words = withoutKey(wordsOf(body), key).trim();
+  return words ? `"${words.slice(0, MOST_QUOTED)}".` : "an error.";
 }
 
 function wordsOf(body: string): string {

@@ -16,7 +16,7 @@ import { SAMPLE, SAMPLE_NAME } from "./sample.ts";
 import { type ModelChoice, setUpModel } from "./setup.ts";
 import { download, showFile, showProgress, showProject } from "./sidebar.ts";
 import { recall, remember } from "./stored.ts";
-import { takeUnfinishedRun, trackRun } from "./unfinished-run.ts";
+import { forgetRun, trackRun, unfinishedRun } from "./unfinished-run.ts";
 
 const SAMPLE_PROJECT: Project = { name: SAMPLE_NAME, workspace: "playground-sample" };
 const SAMPLE_SOURCE: Source = {
@@ -28,8 +28,8 @@ let project: Project = { ...SAMPLE_PROJECT, ...recall("project") };
 let provider: Provider | undefined;
 /** Whatever the user does while Pi starts waits for it. */
 let started: Promise<Pi> | undefined;
-/** Where the project is kept until there is a model to start Pi with. */
-let waitingStore: ProjectStore | undefined;
+/** By workspace. Without storage, these hold all that there is. */
+const stores = new Map<string, ProjectStore>();
 let promptsAtWork = 0;
 
 const conversation = new Conversation();
@@ -56,6 +56,7 @@ function send(text: string, isTyped = true): boolean {
     promptField.isBusy = true;
     await pi.chalin.prompt(text).catch(report);
     promptsAtWork--;
+    if (text.startsWith("/chalin resume")) forgetRun(project.workspace);
     await refresh(pi);
   });
 }
@@ -68,15 +69,31 @@ async function refresh(pi: Pi): Promise<void> {
 
 const keepConversation = ({ store, agent }: Pi) => store.keepConversation(agent.state.messages).catch(report);
 
-/** Ends the Pi that runs, and starts one on the project. `prepare` is called in between. */
-function open(next: Project, prepare?: (store: ProjectStore) => Promise<void>): void {
+async function storeOf({ workspace }: Project): Promise<ProjectStore> {
+  const store = stores.get(workspace) ?? (await ProjectStore.open(workspace));
+  stores.set(workspace, store);
+  return store;
+}
+
+async function forgetConversation(of: Project): Promise<void> {
+  forgetRun(of.workspace);
+  await (await storeOf(of)).keepConversation([]);
+}
+
+/** Ends the Pi that runs, and starts one on the project as soon as there is a model. */
+async function open(next: Project, { isAfresh = false } = {}): Promise<void> {
+  if (!provider) {
+    setProject(next);
+    if (isAfresh) await forgetConversation(next);
+    if (!provider) chooseModel();
+    return;
+  }
   const before = started;
   const start = async (provider: Provider) => {
     await before?.then((pi) => pi.chalin.close().then(() => keepConversation(pi)), report);
     conversation.log.replaceChildren();
-    const store = waitingStore ?? (await ProjectStore.open(next.workspace));
-    waitingStore = undefined;
-    await prepare?.(store).catch(report);
+    if (isAfresh) await forgetConversation(next).catch(report);
+    const store = await storeOf(next);
     setProject(next);
     const pi: Pi = await startPi(next.workspace, store, provider, ui, (prompt) => {
       conversation.replay(pi.agent.state.messages, pi.chalin);
@@ -91,7 +108,7 @@ function open(next: Project, prepare?: (store: ProjectStore) => Promise<void>): 
     follow(pi);
     return pi;
   };
-  if (provider) started = start(provider);
+  started = start(provider);
   withPi(refresh);
 }
 
@@ -129,7 +146,7 @@ async function nameLeftOut(store: ProjectStore, lead: string): Promise<void> {
 }
 
 function offerToResume(): void {
-  const id = takeUnfinishedRun(project.workspace);
+  const id = unfinishedRun(project.workspace);
   if (id) conversation.offer("A run was interrupted.", "Resume it", () => send(`/chalin resume ${id}`, false));
 }
 
@@ -139,22 +156,14 @@ async function filesIn(workspace: string): Promise<Files> {
   return pi?.chalin.files ?? filesOf(workspace);
 }
 
-/** Nothing is stopped or changed before the user has chosen. */
+/** Nothing is stopped or changed before the user has chosen and all files have been read. */
 async function load(destination: Destination | undefined, source: Source): Promise<void> {
   if (!destination || (!destination.isReplaced && destination.project.workspace === project.workspace)) return;
-  const prepare = async (store: ProjectStore) => {
-    if (!destination.isReplaced) return;
+  if (destination.isReplaced) {
     showProgress(0, source.files.length);
-    await store.accept(source).finally(() => showProgress(0, 0));
-    await store.keepConversation([]);
-  };
-  if (provider) return open(destination.project, prepare);
-  const store = await ProjectStore.open(destination.project.workspace);
-  await prepare(store);
-  waitingStore = store;
-  setProject(destination.project);
-  if (provider) open(project);
-  else chooseModel();
+    await (await storeOf(destination.project)).accept(source).finally(() => showProgress(0, 0));
+  }
+  await open(destination.project, { isAfresh: destination.isReplaced });
 }
 
 function useModel(choice: ModelChoice): void {
@@ -165,7 +174,7 @@ function useModel(choice: ModelChoice): void {
   label.textContent = choice === "demo" ? "Demo: scripted model" : `${choice.model} at ${new URL(choice.url).host}`;
   label.classList.toggle("demo", isDemo);
   if (started) started.then((pi) => pi.use(chosen), report);
-  else open(project);
+  else open(project).catch(report);
   promptField.focus();
 }
 
@@ -195,7 +204,7 @@ const picker = byId("folder", HTMLInputElement);
 picker.addEventListener("change", () => loadFolder(picker).catch(report));
 onClick("load", () => picker.click());
 onClick("sample", () => loadSample().catch(report));
-onClick("new", () => open(project, (store) => store.keepConversation([])));
+onClick("new", () => open(project, { isAfresh: true }).catch(report));
 onClick("download", () => withPi(downloadProject));
 onClick("files", (path) => withPi(({ chalin }) => showFile(chalin.files, path)));
 onClick("shortcuts", (command) => send(command, false));

@@ -15,9 +15,17 @@ export type Progress = (done: number, all: number) => void;
 
 export const filesOf = async (workspace: string): Promise<Files> => projectFiles(await openWorkspace(workspace));
 
+/** A file is empty until its first write has ended. */
+const listIn = <Item>(bytes: Uint8Array | undefined): Item[] => JSON.parse(new TextDecoder().decode(bytes) || "[]");
+
+/** An agent adds a system message by itself. */
+const spoken = (messages: AgentMessage[]) => messages.filter((message) => message.role !== "system");
+
 export class ProjectStore {
   readonly #name: string;
   readonly #kept: Files;
+  /** The conversation as this tab last read or wrote it. */
+  #known: string | undefined;
 
   static async open(workspace: string): Promise<ProjectStore> {
     const name = `page-of-${workspace}`;
@@ -29,17 +37,23 @@ export class ProjectStore {
     this.#kept = kept;
   }
 
-  conversation(): Promise<AgentMessage[]> {
-    return this.#list(CONVERSATION);
+  async conversation(): Promise<AgentMessage[]> {
+    const messages = listIn<AgentMessage>(await this.#kept.read(CONVERSATION));
+    this.#known = JSON.stringify(spoken(messages));
+    return messages;
   }
 
-  keepConversation(messages: AgentMessage[]): Promise<void> {
-    return this.#kept.write(CONVERSATION, JSON.stringify(messages));
+  /** An idle tab must not write over what another has said since. */
+  async keepConversation(messages: AgentMessage[]): Promise<void> {
+    const now = JSON.stringify(spoken(messages));
+    if (now === this.#known) return;
+    this.#known = now;
+    await this.#kept.write(CONVERSATION, JSON.stringify(messages));
   }
 
   /** What was in the loaded folder and is not in the project. */
-  leftOut(): Promise<string[]> {
-    return this.#list(LEFT_OUT);
+  async leftOut(): Promise<string[]> {
+    return listIn(await this.#kept.read(LEFT_OUT));
   }
 
   /** From here on the source takes the place of the project's files, even if the page closes first. */
@@ -58,19 +72,14 @@ export class ProjectStore {
     const finish = async () => {
       const incoming = await this.#kept.read(INCOMING);
       if (!incoming?.length) return false;
-      const { [LEFT_OUT]: leftOut = "", ...entries } = unzipSync(incoming);
+      const { [LEFT_OUT]: leftOut, ...entries } = unzipSync(incoming);
       const contents = Object.entries(entries).map(([name, bytes]) => [name.slice("files/".length), bytes] as const);
-      await replaceFiles(project, contents, onProgress);
-      await this.#kept.write(LEFT_OUT, leftOut);
-      await this.#kept.remove(INCOMING);
+      // A load that stayed would be begun again at the next start, over the user's work.
+      const unwritten = await replaceFiles(project, contents, onProgress).finally(() => this.#kept.remove(INCOMING));
+      await this.#kept.write(LEFT_OUT, JSON.stringify([...listIn(leftOut), ...unwritten]));
       return true;
     };
     // A second tab would begin again, and remove what the first has written.
     return navigator.locks?.request(`loading ${this.#name}`, finish) ?? finish();
-  }
-
-  /** A file is empty until its first write has ended. */
-  async #list<Item>(path: string): Promise<Item[]> {
-    return JSON.parse(new TextDecoder().decode(await this.#kept.read(path)) || "[]");
   }
 }

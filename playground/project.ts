@@ -1,5 +1,6 @@
 // A project's files: taking them from a folder, listing them, and replacing them.
 import type { Files } from "../js/browser/index.ts";
+import { messageOf } from "../js/core/types.ts";
 
 /** Each project has a workspace of its own, and so its own runs and memory. */
 export interface Project {
@@ -44,15 +45,18 @@ export async function listPaths(files: Files, folder = ""): Promise<string[]> {
   return (await Promise.all(below)).flat().sort();
 }
 
+/** Returns the files that could not be written, each with the cause. */
 export async function replaceFiles(
   files: Files,
   contents: (readonly [path: string, bytes: Uint8Array])[],
   onProgress: (done: number, all: number) => void,
-): Promise<void> {
+): Promise<string[]> {
+  const unwritten: string[] = [];
   onProgress(0, contents.length);
   for (const { name } of await files.list("")) if (name !== STATE) await files.remove(name);
   for (const [at, [path, bytes]] of contents.entries()) {
-    await files.write(path, bytes);
+    await files.write(path, bytes).catch((error) => unwritten.push(`${path} (${messageOf(error)})`));
     onProgress(at + 1, contents.length);
   }
+  return unwritten;
 }

@@ -28,21 +28,24 @@ export function setUpModel(onChoice: (choice: ModelChoice) => void): () => void 
   for (const name of ["kind", "url", "model", "window", "key"]) field(name).value = stored[name] ?? field(name).value;
   field("remember").checked = Boolean(stored.key);
   const origin = () => URL.parse(field("url").value.trim())?.origin;
-  let used = { origin: origin(), key: field("key").value };
+  /** The host that the key was given for. None if it was typed before an address. */
+  let keyHost = origin();
   const keep = () => {
     if (read() === "demo") field("key").value = "";
     const names = ["kind", "url", "model", "window"];
     // An empty key is kept only for a server that needs none, so that the next visit starts without asking.
     if (read() !== "demo" && (field("remember").checked || !field("key").value)) names.push("key");
     remember("model", Object.fromEntries(names.map((name) => [name, field(name).value])));
-    used = { origin: origin(), key: field("key").value };
+    keyHost = origin();
   };
   if (stored.kind === "demo") keep();
   refresh();
   form.addEventListener("input", refresh);
+  field("key").addEventListener("input", () => {
+    keyHost = origin();
+  });
   field("url").addEventListener("input", () => {
-    // A key belongs to the host that it was used with.
-    if (origin() !== used.origin && field("key").value === used.key) field("key").value = "";
+    if (keyHost !== undefined && origin() !== keyHost) field("key").value = "";
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -7,12 +7,8 @@ const nameFor = (workspace: string) => `run-in-${workspace}`;
 export function trackRun(workspace: string, event: AgentEvent): void {
   const id: unknown = event.type === "tool_execution_update" && event.partialResult?.details?.run?.id;
   if (typeof id === "string") remember(nameFor(workspace), { id }, "sessionStorage");
-  if (event.type === "turn_end") remember(nameFor(workspace), {}, "sessionStorage");
+  if (event.type === "turn_end") forgetRun(workspace);
 }
 
-/** Gives the run's id once. */
-export function takeUnfinishedRun(workspace: string): string | undefined {
-  const { id } = recall(nameFor(workspace), "sessionStorage");
-  remember(nameFor(workspace), {}, "sessionStorage");
-  return id;
-}
+export const unfinishedRun = (workspace: string): string | undefined => recall(nameFor(workspace), "sessionStorage").id;
+export const forgetRun = (workspace: string): void => remember(nameFor(workspace), {}, "sessionStorage");

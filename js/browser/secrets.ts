@@ -3,7 +3,7 @@ import type { Api, AssistantMessage, Model, Models } from "@earendil-works/pi-ai
 import type { Completed } from "../core/protocol.ts";
 
 /** A shorter credential is a placeholder, such as "none", and may be a word of the message. */
-const SHORTEST_KEY = 8;
+export const SHORTEST_KEY = 8;
 
 export async function withoutKeys(models: Models, model: Model<Api>, completed: Completed): Promise<Completed> {
   const reply = completed.message as AssistantMessage;

@@ -36,6 +36,8 @@ test("a reload during a run keeps the conversation and the mode, and offers to r
   await page.getByRole("group", { name: "At work" }).getByText("worker").first().waitFor();
   await page.reload();
   await log.getByText("I'll have a scout find the cause").waitFor();
+  await button("Resume it").waitFor();
+  await page.reload();
   await button("Resume it").click();
   await button("Approve once").click();
   await log

@@ -24,7 +24,10 @@ test("a failing endpoint is explained without the key, which goes to no other ho
   const server = await listen(t, ({ url, method, headers }, response) => {
     if (url.startsWith("/closed")) response.end("{}");
     else if (method === "OPTIONS") response.writeHead(204, CORS).end();
-    else if (url.startsWith("/page")) response.writeHead(200, { ...CORS, "content-type": "text/html" }).end("<p>Hi");
+    else if (url.startsWith("/stream")) {
+      const event = JSON.stringify({ error: { message: `midway ${headers.authorization}` } });
+      response.writeHead(200, { ...CORS, "content-type": "text/event-stream" }).end(`data: ${event}\n\n`);
+    } else if (url.startsWith("/page")) response.writeHead(200, { ...CORS, "content-type": "text/html" }).end("<p>Hi");
     else response.writeHead(401, CORS).end(JSON.stringify({ error: { message: `bad ${headers.authorization}` } }));
   });
   const { page, button, say, log } = await visit(t, { endpoints: [server.url] });
@@ -34,6 +37,11 @@ test("a failing endpoint is explained without the key, which goes to no other ho
   await page.getByRole("textbox", { name: "Model", exact: true }).fill("main");
   await key.fill(KEY);
   await page.getByLabel("Keep the key").check();
+  await address.fill(`${server.url}/stream`);
+  await button("Start").click();
+  await say("Hello");
+  await log.getByText("midway Bearer [key]").waitFor();
+  await page.locator("#model").click();
   for (const [path, cause] of [
     ["/key", 'answered with "bad Bearer [key]". Check the API key.'],
     ["/page", "answered with a web page"],
@@ -60,7 +68,10 @@ test("a failing endpoint is explained without the key, which goes to no other ho
 });
 
 test("an endpoint that hangs is given up", async (t) => {
-  const { url } = await listen(t, () => {});
+  const { url } = await listen(t, (request, response) => request.url === "/stalls" && response.write("data"));
+  const begun = await fetch(`${url}/stalls`);
+  const send = async (_url, { signal }) => new Response(begun.body.pipeThrough(new TransformStream(), { signal }));
+  await assert.rejects((await explaining(send, KEY, 50)(`${url}/stalls`)).text(), /stalls sent nothing/);
   const { error } = await (await explaining(fetch, KEY, 50)(`${url}/v1?key=${KEY}`)).json();
   assert.equal(error.message, `${url}/v1 sent nothing for 0.05 seconds. Check that the server is not stuck.`);
 });

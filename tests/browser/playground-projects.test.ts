@@ -69,3 +69,31 @@ test("two folders of one name are two projects, and a cancelled load changes not
   await button("Memory").click();
   await page.getByRole("tab", { name: "Active 1" }).waitFor();
 });
+
+test("a file that cannot be written is named, and its load is not begun again over later work", async (t) => {
+  const { page, button, load, log } = await visit(t);
+  await button("Start").click();
+  await button("README.md").waitFor();
+  await load(folderOf(t, "odd", { "a.txt": "a", "x\\": "x" }));
+  await log.getByText(/Left out: x/).waitFor();
+  await page.reload();
+  await button("a.txt").waitFor();
+  assert.doesNotMatch(await log.innerText(), /Left out/);
+});
+
+test("an idle tab leaves the conversation of another as it is", async (t) => {
+  const { page, button, say, log } = await visit(t);
+  await button("Start").click();
+  await button("README.md").waitFor();
+  const idle = await page.context().newPage();
+  await idle.goto(page.url());
+  await idle.getByRole("button", { name: "README.md" }).waitFor();
+  await say("Hello");
+  await log.getByText("I am a script").waitFor();
+  await button("Stop").waitFor({ state: "hidden" });
+  await idle.getByLabel("Message").pressSequentially("/chalin status\n");
+  await idle.getByRole("heading", { name: /routing is on/ }).waitFor();
+  await idle.getByRole("button", { name: "Stop" }).waitFor({ state: "hidden" });
+  await page.reload();
+  await log.getByText("I am a script").waitFor();
+});

@@ -188,7 +188,7 @@ const PANELS = `
 @media (hover: none) { .ch-button kbd { display: none; } }
 @media (pointer: coarse) {
   .chalin :is(.ch-button, .ch-close, [role="tab"], [role="option"], input:not([type="checkbox"]), select) { min-width: 44px; min-height: 44px; }
-  .chalin summary { min-height: 44px; }
+  .chalin summary { min-height: 44px; align-content: center; }
 }
 `;
 
