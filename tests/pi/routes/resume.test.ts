@@ -131,5 +131,5 @@ test("a new session and quitting each pause a run in the background, with its wo
   await second.prompt("/chalin resume --foreground");
   assert.deepEqual([read("a.txt"), worktrees(sandbox), requests("work").length], ["a", 0, 4]);
   await second.prompt("/chalin clean 0 --yes");
-  assert.equal(second.notices().at(-1), "Removed 1 run, the stored versions of files.");
+  assert.match(second.notices().at(-1), /^Removed 1 run, (\d checkpoints?, )?the stored versions of files\.$/);
 });

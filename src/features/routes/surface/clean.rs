@@ -58,7 +58,7 @@ pub async fn clean_command(cx: &Context, arguments: &str) -> HostResult<Screen> 
             "Runs, with their diff and undo",
             first_few(sweep.runs.iter().map(|run| format!("{}: {}", run.id, text::one_line(&run.task, 50)))),
         )
-        .bullets("Kept", kept)
+        .bullets("Kept", kept.clone())
         .text(format!(
             "Runs and caches take {} KB. Memory, artifacts and unmerged work stay.",
             text::grouped(sweep.bytes.div_ceil(1024))
@@ -70,8 +70,10 @@ pub async fn clean_command(cx: &Context, arguments: &str) -> HostResult<Screen> 
         return Ok(Screen::info("Nothing was removed."));
     }
     let stayed = sweep.carry_out(host, &workspace, &known).await;
-    Ok(match stayed.is_empty() {
+    let screen = match stayed.is_empty() {
         true => Screen::info(format!("Removed {what}.")),
         false => Screen::warning(format!("Removed {what}, but for these:")).bullets("", first_few(stayed.into_iter())),
-    })
+    };
+    // With `--yes`, no question has said what stays.
+    Ok(if flags.is_empty() { screen } else { screen.bullets("Kept", kept) })
 }
