@@ -4,14 +4,12 @@ import { unzipSync, zipSync } from "fflate";
 import type { Files } from "../js/browser/index.ts";
 import { projectFiles } from "../js/browser/workspace/project-files.ts";
 import { openWorkspace } from "../js/browser/workspace/workspace.ts";
-import { replaceFiles, type Source } from "./project.ts";
+import { type Progress, replaceFiles, type Source } from "./project.ts";
 
 const CONVERSATION = "conversation.json";
 const LEFT_OUT = "left-out.json";
 /** A folder on its way into the project. One file is written whole or not at all, which many files are not. */
 const INCOMING = "incoming.zip";
-
-export type Progress = (done: number, all: number) => void;
 
 export const filesOf = async (workspace: string): Promise<Files> => projectFiles(await openWorkspace(workspace));
 

@@ -14,6 +14,8 @@ export interface Source {
   leftOut: string[];
 }
 
+export type Progress = (done: number, all: number) => void;
+
 /** Chalin's state, which outlasts a fresh copy of the project and is no part of a download. */
 const STATE = ".pi-chalin";
 const LEFT_OUT = [".git", "node_modules", STATE];
@@ -49,7 +51,7 @@ export async function listPaths(files: Files, folder = ""): Promise<string[]> {
 export async function replaceFiles(
   files: Files,
   contents: (readonly [path: string, bytes: Uint8Array])[],
-  onProgress: (done: number, all: number) => void,
+  onProgress: Progress,
 ): Promise<string[]> {
   const unwritten: string[] = [];
   onProgress(0, contents.length);

@@ -1,6 +1,7 @@
 // The messages that Chalin adds to the agent's. A page that saves and restores `agent.state.messages`
 // thereby keeps the mode and the profile, as a session file does in Pi.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
+import { typedText } from "../core/prompt-text.ts";
 import type { JsonValue, PromptMessage } from "../core/protocol.ts";
 
 /** A note is for the model, which gets it as a user message. */
@@ -42,9 +43,5 @@ export const forModel = (messages: readonly { role: string }[]): AgentMessage[] 
     .map((it) => (isNote(it) ? { role: "user", content: it.content, timestamp: it.timestamp } : (it as AgentMessage)));
 
 export function userText(message: AgentMessage | undefined): string {
-  if (message?.role !== "user") return "";
-  const { content } = message;
-  return typeof content === "string"
-    ? content
-    : content.flatMap((it) => (it.type === "text" ? it.text : [])).join("\n");
+  return message?.role === "user" ? typedText(message) : "";
 }

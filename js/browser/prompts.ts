@@ -1,10 +1,9 @@
 // The user's prompts among the agent's messages, and going back to before one. A message's time serves as its id.
 import type { Agent, AgentMessage } from "@earendil-works/pi-agent-core";
+import { startOfPrompt } from "../core/prompt-text.ts";
 import type { SessionPrompt } from "../core/protocol.ts";
 import type { Ports } from "../core/types.ts";
 import { entriesIn, entry, userText } from "./agent-messages.ts";
-
-const PROMPT_CHARACTERS = 2000;
 
 /** The entry with the prompts that a rewind has cut off. Their changes may still be in the files. */
 const LEFT_BEHIND = "chalin-left-prompts";
@@ -20,8 +19,7 @@ function promptsIn(messages: AgentMessage[], customType?: string): SessionPrompt
     const [own] = entriesIn([message]);
     if (own?.customType === LEFT_BEHIND) prompts.push(...(own.data as SessionPrompt[]));
     if (message.role !== "user" && (!own || own.customType !== customType)) continue;
-    const whole = own ? String((own.data as { text?: unknown } | null)?.text ?? "") : userText(message);
-    const text = whole.slice(0, PROMPT_CHARACTERS).toWellFormed();
+    const text = startOfPrompt(own ? (own.data as { text?: unknown } | null)?.text : userText(message));
     prompts.push({ id: idOf(message), at, text, isEntry: own !== undefined, isOnBranch: true });
   }
   return prompts;

@@ -5,6 +5,7 @@ import type {
   ExtensionContext,
   SessionEntry,
 } from "@earendil-works/pi-coding-agent";
+import { startOfPrompt, typedText } from "../core/prompt-text.ts";
 import type { Navigation, SessionPrompt } from "../core/protocol.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { Ports } from "../core/types.ts";
@@ -83,13 +84,8 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
 
 export function userTextOf(entry: SessionEntry | undefined): string | undefined {
   if (entry?.type !== "message" || entry.message.role !== "user") return undefined;
-  const { content } = entry.message;
-  return typeof content === "string"
-    ? content
-    : content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+  return typedText(entry.message);
 }
-
-const PROMPT_CHARACTERS = 2000;
 
 export function promptPorts(ctx: ExtensionContext): Pick<Ports, "session.prompts" | "session.goBack"> {
   return {
@@ -107,9 +103,7 @@ export function promptPorts(ctx: ExtensionContext): Pick<Ports, "session.prompts
         return {
           id: entry.id,
           at: Date.parse(entry.timestamp) || 0,
-          text: String(text ?? "")
-            .slice(0, PROMPT_CHARACTERS)
-            .toWellFormed(),
+          text: startOfPrompt(text),
           isEntry: entry.type === "custom",
           isOnBranch: ids.has(entry.id),
         };
