@@ -73,6 +73,8 @@ pub struct Exchange {
     closed_dialogs_ms: Cell<u64>,
     /// Held while one of our dialogs is up, because a user can answer only one at a time.
     pub(super) dialog_turn: futures::lock::Mutex<()>,
+    /// The paths of the locks that this core has taken. One that is released has no strong reference.
+    pub(super) own_locks: RefCell<Vec<std::rc::Weak<str>>>,
 }
 
 impl Exchange {
@@ -88,6 +90,7 @@ impl Exchange {
             dialog_changed_at: Cell::default(),
             closed_dialogs_ms: Cell::default(),
             dialog_turn: futures::lock::Mutex::default(),
+            own_locks: RefCell::default(),
         }
     }
 

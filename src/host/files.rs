@@ -1,5 +1,7 @@
 //! Ports for files, and the reading of files that people write by hand.
 
+use std::rc::{Rc, Weak};
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
@@ -172,6 +174,7 @@ named_enum! {
 /// Releases its lock when dropped.
 pub struct HeldLock {
     _request: Pending<Holder>,
+    _path: Option<Rc<str>>,
 }
 
 /// The limit for config and agent files.
@@ -256,7 +259,27 @@ impl Host {
     /// The lock, or who has it.
     pub async fn hold(&self, lock: impl Port<Output = Holder>) -> HostResult<Result<HeldLock, Holder>> {
         let request = self.request(lock);
-        if request.first_pulse().await { Ok(Ok(HeldLock { _request: request })) } else { request.await.map(Err) }
+        match request.first_pulse().await {
+            true => Ok(Ok(HeldLock { _request: request, _path: None })),
+            false => request.await.map(Err),
+        }
+    }
+
+    /// Like `hold`, for a lock that `has_lock` is to know of.
+    pub async fn hold_path(&self, path: &str) -> HostResult<Result<HeldLock, Holder>> {
+        let taken = self.hold(Lock { path: path.into() }).await?;
+        Ok(taken.map(|lock| {
+            let path: Rc<str> = path.into();
+            let mut own = self.exchange.own_locks.borrow_mut();
+            own.retain(|it| it.strong_count() > 0);
+            own.push(Rc::downgrade(&path));
+            HeldLock { _path: Some(path), ..lock }
+        }))
+    }
+
+    /// Whether any call of this core holds the lock.
+    pub fn has_lock(&self, path: &str) -> bool {
+        self.exchange.own_locks.borrow().iter().filter_map(Weak::upgrade).any(|own| &*own == path)
     }
 }
 

@@ -1,9 +1,9 @@
 //! From what has changed around a call to the records of its checkpoint.
 
 use super::journal::Event;
-use super::sampling::Sampler;
 use crate::base::{path, text};
-use crate::features::workspace::patch::{Patch, Patches};
+use crate::features::workspace::patch::Patch;
+use crate::features::workspace::sampling::Sampler;
 use crate::features::workspace::{Findings, is_by_product};
 use crate::host::Host;
 use crate::host::files::Stat;
@@ -54,12 +54,7 @@ pub async fn leave_out_later_saves(
 /// `has_news` says whether the prompt has a checkpoint already. What is only worth a note does not start one.
 pub async fn events_of_command(findings: Findings, sampler: &Sampler<'_>, has_news: bool) -> Vec<Event> {
     let Findings { pinned, unpinned, unkept, has_changed_unkept, commits, staged } = findings;
-    let mut own = Patches::default();
-    pinned.iter().for_each(|patch| own.add(patch));
-    let mut changes = match own.each() {
-        [only] => sampler.split(only.clone()).await,
-        several => several.iter().map(|patch| (true, patch.clone())).collect(),
-    };
+    let mut changes = sampler.split(&pinned).await;
     for mut patch in unpinned {
         patch.0.retain(|file, _| !is_by_product(file));
         changes.extend((!patch.is_empty()).then_some((false, patch)));

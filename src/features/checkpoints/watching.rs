@@ -13,9 +13,9 @@ use ts_rs::TS;
 
 use super::findings::{elsewhere, events_of, events_of_command, leave_out_later_saves};
 use super::journal::Event;
+use super::parts::{Part, share_of};
 use super::queue::{Place, Queue};
 use super::recorder::{Call, Recorder};
-use super::sampling::{Part, Sampler};
 use crate::base::{path, text};
 use crate::features::agents::rights::Tool;
 use crate::features::guard::settings::Safety;
@@ -23,8 +23,10 @@ use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::{self, Parts, Setting};
 use crate::features::guard::{Reach, absolute_path};
 use crate::features::routes::run::pruning::prune_if_due;
+use crate::features::workspace::attribution::Evidence;
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::primary::Command;
+use crate::features::workspace::sampling::{Sampler, Share};
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::cancel::Cancel;
 use crate::host::primary::{CallNews, RunCall};
@@ -217,7 +219,7 @@ impl Watching<'_> {
         let shown = layout.display(&whole);
         let call = self.recorder.begin(host, format!("An edit of {shown}")).await?;
         let edit = workspace.open_edit(file.unwrap_or_default());
-        let mut sampler = Sampler::begin(host, workspace, &[&whole], &[]).await;
+        let mut sampler = Sampler::begin(workspace, vec![(&whole, Share::All)], Evidence::default()).await;
         let before = match file {
             Some(file) => host.before(Some(arrived_at + MAX_WAIT_MS), workspace.glance(file)).await,
             None if named.is_err() => Some(Err(Failure("its path is not a plain one".into()))),
@@ -247,7 +249,7 @@ impl Watching<'_> {
             Err(_) if ending == CallNews::Failed => Vec::new(),
             Ok(patch) => {
                 workspace.close_edit(edit, &patch);
-                events_of(sampler.split(patch).await)
+                events_of(sampler.split(&[patch]).await)
             }
             Err(why) => vec![Event::Missed(format!("{shown} was changed, and is not covered, because {why}."))],
         };
@@ -300,7 +302,8 @@ impl Watching<'_> {
         let (open, rest_of_look) =
             workspace.open_command(Command { reach, history, writes_git, looks_before, deadline }).await;
         let targets: Vec<&str> = targets.iter().map(String::as_str).collect();
-        let mut sampler = Sampler::begin(host, workspace, &targets, &parts).await;
+        let shares = targets.iter().map(|&file| (file, share_of(file, &parts))).collect();
+        let mut sampler = Sampler::begin(workspace, shares, open.evidence()).await;
         drop(place);
         let began_at = Rc::new(host.now());
         watcher.commands.borrow_mut().retain(|other| other.strong_count() > 0);

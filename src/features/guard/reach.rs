@@ -1,7 +1,7 @@
 //! The files that a call names as its own, by their real paths.
 
 use super::paths;
-use super::shell::{Access, Discard, Extent, Hazard, PathUse, Verdict};
+use super::shell::{Access, Discard, Extent, Hazard, ManifestChange, PathUse, Verdict};
 use crate::base::path;
 use crate::host::Host;
 
@@ -22,6 +22,7 @@ pub struct Reach {
     pub patch_files: Vec<String>,
     /// The names of files that its programs are known to write.
     pub products: Vec<&'static str>,
+    pub manifest_changes: Vec<ManifestChange>,
     pub removes: bool,
     pub rewrites: bool,
     pub has_git_move_files: bool,
@@ -115,6 +116,7 @@ impl Reach {
             scripts: intent.scripts.iter().chain(documents).cloned().collect(),
             patch_files: paths_of(resolved(host, patch_files).await),
             products: intent.products.clone(),
+            manifest_changes: intent.manifest_changes.clone(),
             removes: intent.removes,
             rewrites: intent.rewrites,
             has_git_move_files: intent.has_git_move_files,

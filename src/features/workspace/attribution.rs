@@ -7,8 +7,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::listing::with_folders;
+use super::manifest_edits::MANIFESTS;
 use super::patch::{Version, Versions};
+use super::script_text::{has_word, may_write, may_write_file, possible_paths};
 use crate::base::path;
+use crate::features::guard::shell::ManifestChange;
 use crate::features::guard::{Named, Reach};
 use crate::host::Host;
 
@@ -16,7 +19,7 @@ const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 const MAX_SCRIPTS: usize = 8;
 
 /// The evidence by which a change is pinned on one command. Its paths are absolute.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Evidence {
     tree: String,
     reach: Reach,
@@ -75,12 +78,7 @@ impl Evidence {
         let whole = path::join(&self.tree, file);
         let name = path::file_name(file);
         let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
-        // A script may put a path together from its parts, but a name alone does not reach into other folders.
-        let spellings = || reach.folders.iter().filter_map(|folder| path::below(folder, &whole)).chain([file]);
-        let names_it = |script: &String| {
-            mentions(script, name) && spellings().any(|path| path.split('/').all(|part| script.contains(part)))
-        };
-        let is_in = |scripts: &[String]| scripts.iter().any(|script| may_write(script) && names_it(script));
+        let is_in = |scripts: &[String]| scripts.iter().any(|script| self.script_may_write(script, file));
         let by_kind = match (before, after) {
             (None, _) => is_operand || is_in(&self.project_scripts),
             (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
@@ -93,6 +91,44 @@ impl Evidence {
             || (reach.has_git_move_files && (follows_index || self.changed_before.contains(file)))
             || is_in(&reach.scripts)
             || with_folders(file).any(|folder| folder != file && self.works_in_own(folder, earlier))
+    }
+
+    fn script_may_write(&self, script: &str, file: &str) -> bool {
+        let whole = path::join(&self.tree, file);
+        // A script may put a path together from its parts, but a name alone does not reach into other folders.
+        let mut spellings = self.reach.folders.iter().filter_map(|folder| path::below(folder, &whole)).chain([file]);
+        may_write_file(script, path::file_name(file))
+            && spellings.any(|path| path.split('/').all(|part| script.contains(part)))
+    }
+
+    /// How many of its scripts may write this file.
+    pub(super) fn scripts_writing(&self, file: &str) -> usize {
+        self.reach.scripts.iter().filter(|script| self.script_may_write(script, file)).count()
+    }
+
+    /// What its package managers are told to do, if this is a manifest that nothing else in it accounts for.
+    pub(super) fn changes_to_manifest(&self, file: &str) -> Option<&[ManifestChange]> {
+        let (reach, name) = (&self.reach, path::file_name(file));
+        let has_other_writer = || {
+            reach.rewrites
+                || reach.has_git_move_files
+                || self.targets(&path::join(&self.tree, file), false)
+                || self.scripts_writing(file) > 0
+        };
+        (MANIFESTS.contains(&name) && reach.products.contains(&name) && !has_other_writer())
+            .then_some(&reach.manifest_changes)
+    }
+
+    /// The files, by path in the tree, that its scripts or its package managers may write at any moment.
+    pub(super) fn loosely_named(&self) -> BTreeSet<String> {
+        let Reach { scripts, products, folders, .. } = &self.reach;
+        let scripts = scripts.iter().filter(|script| may_write(script));
+        let names: BTreeSet<&str> = scripts.flat_map(|it| possible_paths(it)).chain(products.iter().copied()).collect();
+        let places = |name: &str| -> Vec<String> {
+            folders.iter().chain([&self.tree]).map(|folder| path::resolve(folder, name)).collect()
+        };
+        let in_tree = |whole: String| path::below(&self.tree, &whole).map(str::to_owned);
+        names.into_iter().flat_map(places).filter_map(in_tree).collect()
     }
 
     /// Whether the command names this folder or something in it, and the folder is new or holds only what its step has made.
@@ -136,38 +172,4 @@ impl Evidence {
         let runs_script = !scripts.is_empty() || !self.project_scripts.is_empty();
         runs_script || targets.iter().chain(operands).any(|named| named.existed && is_unkept(named))
     }
-}
-
-/// Whether a script, or a patch, has any word by which files are changed.
-pub(super) fn may_write(script: &str) -> bool {
-    const SIGNS: &str = "write append unlink remove rename move copy dump save touch mkdir makedirs truncate put_contents \
-        inplace in-place to_csv to_json connect( rmsync rmtree rm( 'w \"w 'a' \"a\" 'r+ \"r+ +++ >";
-    let script = script.to_lowercase().replace("=>", "").replace("->", "");
-    SIGNS.split_whitespace().chain(["rm ", "mv ", "cp ", "tee ", "sed -i"]).any(|sign| script.contains(sign))
-}
-
-/// Whether the text has this file name, and not merely in a comment or as a part of another.
-pub(super) fn mentions(text: &str, name: &str) -> bool {
-    let is_comment = |line: &str| ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
-    text.lines().any(|line| !is_comment(line) && is_in_line(line, name))
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    text.split(|it: char| !is_of_name(it)).any(|candidate| candidate == word)
-}
-
-fn is_of_name(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '-' | '.')
-}
-
-fn is_in_line(text: &str, name: &str) -> bool {
-    // A name without a dot is as likely a word of the program, unless it is quoted or in a path.
-    let stands_alone = |at: usize| {
-        let before = text[..at].chars().next_back();
-        let after = text[at + name.len()..].chars().next();
-        !before.is_some_and(is_of_name)
-            && !after.is_some_and(is_of_name)
-            && (name.contains('.') || before.is_some_and(|it| "'\"`/".contains(it)))
-    };
-    text.match_indices(name).any(|(at, _)| stands_alone(at))
 }

@@ -6,7 +6,7 @@
 //! without processes they are kept as plain copies, and there are no worktrees.
 
 mod apply;
-mod attribution;
+pub mod attribution;
 pub mod changes;
 pub mod checkpoint_files;
 mod comparison;
@@ -21,6 +21,7 @@ pub mod ledger;
 mod listing;
 mod lookout;
 mod losses;
+mod manifest_edits;
 pub mod merge;
 pub mod objects;
 pub mod patch;
@@ -30,6 +31,8 @@ mod protected;
 mod rebuilt;
 mod relink;
 pub mod relocation;
+pub mod sampling;
+mod script_text;
 pub mod settings;
 mod shifting;
 mod stakes;

@@ -53,6 +53,10 @@ struct Named {
 }
 
 impl OpenCommand {
+    pub fn evidence(&self) -> Evidence {
+        self.call.evidence.clone()
+    }
+
     /// Why not the whole tree is watched, and whether the files that the command names are.
     pub fn limit(&self) -> Option<(&Failure, bool)> {
         self.named.as_ref().map(|named| (&named.cause, named.watch.borrow().last.is_some()))

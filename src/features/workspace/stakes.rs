@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::Workspace;
-use super::attribution::{may_write, mentions};
 use super::coverage::Coverage;
 use super::git::{Failure, Git};
 use super::listing::Listing;
 use super::patch::Patches;
+use super::script_text::{may_write, mentions};
 use crate::base::{path, text};
 use crate::features::guard::Reach;
 

@@ -2,7 +2,11 @@
 //! that only reads starts no process.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
 use std::rc::Rc;
+
+use futures::future::{Either, select};
+use futures::lock::Mutex;
 
 use super::Workspace;
 use super::attribution::Evidence;
@@ -10,6 +14,7 @@ use super::changes::{Change, Changes};
 use super::comparison::Comparison;
 use super::git::Failure;
 use super::patch::{Patch, Patches, Version};
+use super::sampling::Sampler;
 use super::watch::{Findings, Subject, Watched};
 use super::worktree::Worktree;
 use crate::base::path;
@@ -42,6 +47,8 @@ pub struct Tracker<'a> {
     worktree: Option<&'a Worktree>,
     is_writer: bool,
     in_flight: Option<Rc<Watched>>,
+    /// For the command in flight, or the part of it that runs now.
+    sampler: Mutex<Option<Sampler<'a>>>,
     recorded: Patches,
     /// Each file that the step has changed, even if it changed it back, and whether the step created it.
     history: BTreeMap<String, bool>,
@@ -63,6 +70,7 @@ impl<'a> Tracker<'a> {
             worktree,
             is_writer,
             in_flight: None,
+            sampler: Mutex::default(),
             recorded: Patches::default(),
             history: BTreeMap::new(),
             unpinned: Patches::default(),
@@ -108,8 +116,25 @@ impl<'a> Tracker<'a> {
             return worktree.will_change(None);
         }
         let evidence = Evidence::gather(host, &layout.tree, reach.clone(), &self.history).await;
-        if !self.watch(Subject::Command(Box::new(evidence))).await {
+        if self.watch(Subject::Command(Box::new(evidence.clone()))).await {
+            *self.sampler.get_mut() = Some(Sampler::begin(self.workspace, Vec::new(), evidence).await);
+        } else {
             self.compared.before_command(host, &layout.tree).await;
+        }
+    }
+
+    /// Samples the files that the command in flight may write at any moment, until `work` has ended.
+    pub async fn sample_during<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut sampler = self.sampler.lock().await;
+        let sampling = async {
+            while let Some((interval, sampler)) = sampler.as_mut().and_then(|it| Some((it.interval_ms()?, it))) {
+                self.workspace.host.sleep(interval).await;
+                sampler.sample(false).await;
+            }
+        };
+        match select(pin!(work), pin!(sampling)).await {
+            Either::Left((value, _)) => value,
+            Either::Right(((), work)) => work.await,
         }
     }
 
@@ -144,7 +169,9 @@ impl<'a> Tracker<'a> {
     pub async fn before_part(&self, reach: Reach) {
         let Workspace { host, layout, .. } = self.workspace;
         if let Some(call) = &self.in_flight {
-            call.part.replace(Some(Evidence::gather(host, &layout.tree, reach, &self.history).await));
+            let evidence = Evidence::gather(host, &layout.tree, reach, &self.history).await;
+            call.part.replace(Some(evidence.clone()));
+            *self.sampler.lock().await = Some(Sampler::begin(self.workspace, Vec::new(), evidence).await);
         }
     }
 
@@ -155,11 +182,24 @@ impl<'a> Tracker<'a> {
     /// What has changed during the call in flight, since this was last asked.
     pub async fn findings_so_far(&mut self) -> Findings {
         let Some(call) = &self.in_flight else { return Findings::default() };
-        let findings = self.workspace.findings_of(call).await.unwrap_or_else(|failure| {
+        if let Some(sampler) = self.sampler.get_mut() {
+            sampler.sample(false).await;
+        }
+        if let Err(failure) = self.workspace.find_changes_of(call).await {
             self.unrecorded = Some(failure);
             self.is_partial = true;
-            Findings::default()
-        });
+        }
+        if let Some(sampler) = self.sampler.get_mut() {
+            let pinned = call.findings.borrow().pinned.clone();
+            let split = sampler.split(&pinned).await;
+            let mut findings = call.findings.borrow_mut();
+            findings.pinned.drain(..pinned.len());
+            let (own, others): (Vec<_>, Vec<_>) = split.into_iter().partition(|(is_own, _)| *is_own);
+            findings.pinned.splice(..0, own.into_iter().map(|(_, patch)| patch));
+            findings.unpinned.extend(others.into_iter().map(|(_, patch)| patch));
+        }
+        *self.sampler.get_mut() = None;
+        let findings = call.findings.take();
         for patch in &findings.pinned {
             self.record(patch);
             self.workspace.shared.lookout.watch.borrow_mut().take_note(patch);

@@ -24,7 +24,7 @@ pub struct Watched {
     is_writer: bool,
     /// For an edit: its file, as it was. A command can change any.
     pub(super) file: Option<(String, Version)>,
-    evidence: Evidence,
+    pub(super) evidence: Evidence,
     /// For the part of the command that runs now, where its parts are watched one by one.
     pub(super) part: RefCell<Option<Evidence>>,
     /// The files that it has deleted so far, each as it was.
@@ -216,17 +216,17 @@ impl Workspace<'_> {
         Ok(call)
     }
 
-    /// What has changed since the call began, or since this was last asked.
-    pub(super) async fn findings_of(&self, call: &Rc<Watched>) -> Result<Findings, Failure> {
+    /// Brings the call's findings up to now.
+    pub(super) async fn find_changes_of(&self, call: &Rc<Watched>) -> Result<(), Failure> {
         if let (Some(copies), Some((file, before))) = (self.copies(), &call.file) {
-            return Ok(self.edited(file, before, copies.version_of(file).await?));
+            call.findings.replace(self.edited(file, before, copies.version_of(file).await?));
+            return Ok(());
         }
         let store = self.store().await?;
         let (index, _turn) = store.main_index(&self.shared.index).await?;
-        match &call.file {
-            Some((file, before)) => Ok(self.edited(file, before, index.version_of(file).await?)),
-            None => self.look(&store, &index).await.map(|()| call.findings.take()),
-        }
+        let Some((file, before)) = &call.file else { return self.look(&store, &index).await };
+        call.findings.replace(self.edited(file, before, index.version_of(file).await?));
+        Ok(())
     }
 
     fn edited(&self, file: &str, before: &Version, after: Version) -> Findings {

@@ -104,6 +104,36 @@ test("a save of the very file is the user's, while a later part of the command r
   assert.match(await pi.type("/chalin diff"), /"With consent"/);
 });
 
+test("a save of a manifest during an install, or of a file that a running script names, stays", async (t) => {
+  const wait = `fs.writeFileSync("../began", ""); setInterval(() => fs.existsSync("../go") && process.exit(), 20)`;
+  const { sandbox, start, read, path } = await prompted(t, {
+    ...FILES,
+    "package.json": '{\n  "name": "app"\n}\n',
+    "pad/package.json": { name: "pad", version: "1.0.0", scripts: { install: "node wait.js" } },
+    "pad/wait.js": `const fs = require("fs"); process.chdir(".."); ${wait}`,
+  });
+  const pi = start();
+  async function saveDuring(command, file, from, to) {
+    for (const mark of ["../began", "../go"]) rmSync(path(mark), { force: true });
+    const asking = pi.ask("Go", bash(command));
+    await until(t, () => existsSync(path("../began")));
+    // A person is slower than the samples.
+    await sleep(1000);
+    sandbox.write({ [file]: read(file).replace(from, to), "../go": "" });
+    await asking;
+  }
+  await saveDuring("npm install --offline --no-audit ./pad", "package.json", "app", "shop");
+  assert.match(read("package.json"), /shop.*file:pad/s);
+  await pi.type("/chalin undo");
+  assert.deepEqual([read("package.json"), read("package-lock.json")], ['{\n  "name": "shop"\n}\n', undefined]);
+
+  const replacing = `fs.writeFileSync("a.txt", fs.readFileSync("a.txt", "utf8").replace("one", "two"))`;
+  await saveDuring(`node -e '${replacing}; ${wait}'`, "a.txt", "mine", "mine too");
+  assert.match(await pi.type("/chalin diff"), /by it or by someone else: a.txt/);
+  await pi.type("/chalin undo");
+  assert.match(read("a.txt"), /mine too/);
+});
+
 test("calls of one reply and of a script are all covered, and a moved folder takes its packages back", async (t) => {
   const files = { ...FILES, "app/x.js": "x", "app/node_modules/p/i.js": "p" };
   const { sandbox, start, read } = await prompted(t, files);

@@ -43,7 +43,7 @@ test("a run is watched, steered, stopped, resumed, read and undone, and its memo
   await keys("Tab", "-  return sorted[sorted.length >> 1];");
   await keys("Escape", "u undo");
   await keys("d", "Whole diff");
-  await keys("u", "undone");
+  await keys("u", "src/stats.js  undone");
   assert.match(read("src/stats.js"), /sorted\.length >> 1\];/);
   assert.match(read("README.md"), /2\.5/);
   await keys("Escape", "all runs");

@@ -193,11 +193,21 @@ test("a script does not account for a file that it only reads, has in a comment,
     [`node -e 'require("fs").readFileSync("notes.md")' && echo 1 > a`, "notes.md", ["a"]],
     [`node -e 'require("fs").writeFileSync("notes.md", "3")'`, "docs/notes.md", ["notes.md"]],
     ["node log.js && echo 1 > b", "TODO.md", ["b"]],
+    [`node -e 'fs.writeFileSync("c", fs.readFileSync("log.js"))'`, "log.js", ["c"]],
   ]) {
     hooks.during = () => sandbox.write({ [saved]: "the user's" });
     const { own, apart } = await run(work);
     assert.deepEqual([own, apart], [changed, [saved]], work);
   }
+});
+
+test("a save of the manifest during an install is not the step's", async (t) => {
+  const hooks = { answer: "Allow" };
+  const files = { "package.json": { name: "app" }, ".gitignore": "node_modules\n", ".npmrc": "package-lock=false\n" };
+  const { sandbox, run } = await project(t, files, hooks);
+  hooks.during = () => sandbox.write({ "package.json": { name: "shop" } });
+  const { own, apart } = await run("npm install --offline --no-audit");
+  assert.deepEqual([own, apart], [[], ["package.json"]]);
 });
 
 test("ignored files come back after git clean and from a source folder named build, and so does an edited move", async (t) => {

@@ -128,3 +128,13 @@ fn a_command_leaves_the_terminal_free_for_steering() {
     assert_eq!(deliveries(&world), ["quiet"]);
     assert_has(world.texts("session.post")[0], "The user ran the agent scout on: look\n\nRoute complete");
 }
+
+#[test]
+fn a_run_that_shows_as_ended_is_not_taken_for_another_pis_while_its_result_is_posted() {
+    let mut world = World::new().replies([say("Step: unfinished The file is missing."), say("Found it.")]);
+    world.services = Box::new(|port, _| (port == "session.post").then_some((5_000, Ok(Value::Null))));
+    begin(&mut world, single("scout"));
+    world.advance(1_000);
+    assert_eq!(deliveries(&world).len(), 1);
+    assert_eq!(world.resume(json!({ "background": false })).statuses(), ["complete"]);
+}

@@ -31,6 +31,25 @@ const PRODUCTS: &[(&str, &str, &str)] = &[
     ("bundle", "add remove install update", "Gemfile Gemfile.lock"),
 ];
 
+/// What a package manager is told to do to a manifest.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ManifestChange {
+    /// It adds or removes these, as they were typed. With none, it only installs what is listed.
+    Packages(Vec<String>),
+    Versions,
+    Any,
+}
+
+impl ManifestChange {
+    fn of(verb: &str, args: &[Arg]) -> Self {
+        match verb {
+            "pkg" | "version" | "init" | "mod" => Self::Any,
+            "update" | "up" | "upgrade" => Self::Versions,
+            _ => Self::Packages(operands(args, "").iter().skip(1).map(|arg| arg.text.clone()).collect()),
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Intent {
     /// What git is told to move, remove or restore, and what a package script writes.
@@ -49,6 +68,7 @@ pub struct Intent {
     pub applies_patch: bool,
     /// The names of files that its programs are known to write.
     pub products: Vec<&'static str>,
+    pub manifest_changes: Vec<ManifestChange>,
     pub changes_packages: bool,
     pub removes: bool,
     /// What it moves or links to, and so may remove under another name.
@@ -76,6 +96,7 @@ impl Intent {
         self.executed.extend(inner.executed);
         self.folders.extend(inner.folders);
         self.products.extend(inner.products);
+        self.manifest_changes.extend(inner.manifest_changes);
         self.staged.extend(inner.staged);
         self.removes |= inner.removes;
         self.rewrites |= inner.rewrites;
@@ -100,7 +121,10 @@ impl Judge<'_> {
             self.verdict.intent.moved.extend(sources);
         }
         let intent = &mut self.verdict.intent;
-        intent.products.extend(makers.flat_map(|(.., files)| files.split(' ')));
+        for (_, verbs, files) in makers {
+            intent.products.extend(files.split(' '));
+            intent.manifest_changes.extend((!verbs.is_empty()).then(|| ManifestChange::of(verb, args)));
+        }
         let is_manager = |word: &str| listed(PACKAGE_MANAGERS, word);
         let has_manager = is_manager(name) || args.iter().any(|arg| is_manager(&arg.text));
         intent.changes_packages |= has_manager && args.iter().any(|arg| listed(INSTALLING_VERBS, &arg.text));

@@ -27,6 +27,7 @@ mod wrappers;
 pub use self::checks::is_check_name;
 pub use self::discards::{Discard, Extent, is_cache_name};
 use self::intent::Intent;
+pub use self::intent::ManifestChange;
 pub use self::invocation::{Invocation, Setup};
 use self::manifests::Manifests;
 pub use self::parts::{Parts, parts};

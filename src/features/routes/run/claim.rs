@@ -4,18 +4,22 @@
 
 use super::journal::{EXTENSION, FOLDER};
 use crate::base::path;
-use crate::host::files::{Entry, EntryKind, HeldLock, Holder, Lock, Remove, Stat, WriteMode};
+use crate::host::files::{Entry, EntryKind, HeldLock, Holder, Remove, Stat, WriteMode};
 use crate::host::{Host, HostErrorKind};
 use crate::kernel::layout::{Layout, StateError};
 
 /// Another Pi that only looks holds the lock for a moment too.
 const TRIES: u32 = 3;
 const RETRY_MS: u64 = 50;
+/// A run shows as ended while this Pi still clears up after it and writes its report.
+const OWN_HOLDER_WAIT_MS: u64 = 60_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClaimError {
     #[error("It is running in another Pi.")]
     Live,
+    #[error("This Pi is still working on it. Try again when it has finished.")]
+    Busy,
     #[error("A Pi on another machine or in another container has it. If that one is gone, delete the folder {0}.")]
     Elsewhere(String),
     #[error(transparent)]
@@ -40,7 +44,7 @@ async fn lock_in_project(host: &Host, layout: &Layout, id: &str) -> Option<Strin
 }
 
 async fn hold(host: &Host, path: String) -> Result<Option<HeldLock>, ClaimError> {
-    match host.hold(Lock { path: path.clone() }).await {
+    match host.hold_path(&path).await {
         Ok(Ok(lock)) => Ok(Some(lock)),
         Ok(Err(Holder::LiveProcess)) => Err(ClaimError::Live),
         Ok(Err(Holder::Elsewhere)) => Err(ClaimError::Elsewhere(path)),
@@ -67,8 +71,17 @@ impl Claim {
         Ok(Self { _locks: locks, note })
     }
 
+    /// Waits for a run that has ended in this Pi to be let go.
     pub async fn take(host: &Host, layout: &Layout, id: &str) -> Result<Self, ClaimError> {
         layout.open_private_folder(host, FOLDER).await?;
+        let lock = format!("{}.lock", note_of(layout, id));
+        let give_up_at = host.now() + OWN_HOLDER_WAIT_MS;
+        while host.has_lock(&lock) {
+            if host.now() >= give_up_at {
+                return Err(ClaimError::Busy);
+            }
+            host.sleep(RETRY_MS).await;
+        }
         for _ in 1..TRIES {
             match Self::try_take(host, layout, id).await {
                 Err(ClaimError::Live) => host.sleep(RETRY_MS).await,

@@ -112,9 +112,11 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
         let context = self.context;
         // Another extension's shell may run on another machine, where no pause would ever end.
         let can_pause = self.tracker.is_watching() && !context.tools.has_foreign_shell;
-        let (Some(parts), true) = (&permit.parts, can_pause) else { return self.run(call, permit).await };
+        let (Some(parts), true) = (&permit.parts, can_pause) else {
+            return self.tracker.sample_during(self.run(call, permit)).await;
+        };
         let Some(pauses) = Pauses::open(context.host, &context.layout().facts.temp_dir).await else {
-            return self.run(call, permit).await;
+            return self.tracker.sample_during(self.run(call, permit)).await;
         };
         let pausing = pauses.insert_into(parts);
         let reach_of = async |part: usize| match parts.verdicts.get(part) {
@@ -124,7 +126,7 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
         let mut has_paused = false;
         let mut running = pin!(context.run_timed(call, permit, Some(&pausing)));
         loop {
-            match select(running.as_mut(), pin!(pauses.next())).await {
+            match self.tracker.sample_during(select(running.as_mut(), pin!(pauses.next()))).await {
                 Either::Left((timed, _)) => return self.screened(call, permit, timed).await,
                 Either::Right((part, _)) => {
                     // Before its first pause it has only read.
