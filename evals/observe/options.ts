@@ -62,7 +62,7 @@ function parse(args: string[]): ReturnType<typeof parseArgs<{ options: typeof FL
   try {
     return parseArgs({ args, options: FLAGS, allowPositionals: true });
   } catch (error) {
-    throw new TaskError(`${(error as Error).message.split(". ")[0]}. docs/evaluators.md has the options.`);
+    throw new TaskError(`${(error as Error).message.split(". ")[0]}. docs/reference/evaluators.md has the options.`);
   }
 }
 
