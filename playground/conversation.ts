@@ -1,6 +1,6 @@
 // Draws the agent's events as a conversation. What Chalin's own tools show comes from the core.
 import type { AgentEvent, AgentMessage } from "@earendil-works/pi-agent-core";
-import { el, redraw } from "../js/browser/dom/element.ts";
+import { button, el, redraw } from "../js/browser/dom/element.ts";
 import { drawDigest, drawMarkdown } from "../js/browser/dom/index.ts";
 import type { Chalin, ShownTool } from "../js/browser/index.ts";
 import type { Digested, DigestLine } from "../js/core/protocol.ts";
@@ -62,13 +62,17 @@ export class Conversation {
     this.log.append(drawDigest({ ...NOTHING, lines: [{ ...LINE, mark, text, wraps: true }] }));
   }
 
-  offer(text: string, label: string, act: () => void): void {
-    const accept = el("button", { type: "button", class: "primary" }, label);
-    const offer = this.log.appendChild(el("p", { class: "offer" }, text, accept));
-    accept.addEventListener("click", () => {
-      offer.remove();
-      act();
-    });
+  /** The first answer is the suggested one. Any of them takes the offer away. */
+  offer(text: string, answers: Record<string, () => unknown>): HTMLElement {
+    const offer = this.log.appendChild(el("p", { class: "offer" }, el("span", {}, text)));
+    for (const [at, [label, act]] of Object.entries(answers).entries()) {
+      const answer = () => {
+        offer.remove();
+        act();
+      };
+      offer.append(button({ class: at === 0 ? "primary" : undefined }, answer, label));
+    }
+    return offer;
   }
 
   /** Draws these messages in place of all that is shown. */

@@ -1,5 +1,5 @@
-// Decides which project a folder is loaded into. A browser gives only a folder's name, so the user is asked.
-import type { Files, Ui } from "../js/browser/index.ts";
+// Decides which project a folder goes into. Of one that is loaded a browser gives only the name, so the user is asked.
+import { type Chalin, type Ui, workspaceOfFolder } from "../js/browser/index.ts";
 import { listPaths, type Project } from "./project.ts";
 
 const REPLACING =
@@ -12,13 +12,40 @@ export interface Destination {
 
 type Option = [label: string, destination: Destination | undefined];
 type Asker = Required<Pick<Ui, "ui.ask">>;
-type FilesOf = (workspace: string) => Promise<Files>;
+export type Contents = Pick<Chalin, "files" | "folder">;
+type ContentsOf = (workspace: string) => Promise<Contents>;
 
-const isEmpty = async (files: Promise<Files>) => (await listPaths(await files)).length === 0;
+async function isUnused(contents: Promise<Contents>): Promise<boolean> {
+  const { files, folder } = await contents;
+  return (await listPaths(files)).length === 0 && !(await folder.status());
+}
+
+const PREFIX = "playground-folder-";
+
+/** The second project of a name has the workspace `<prefix><name>/2`, and is shown as `<name> (2)`. */
+const projectIn = (workspace: string): Project => ({
+  name: workspace.slice(PREFIX.length).replace(/\/(\d+)$/, " ($1)"),
+  workspace,
+});
+
+async function projectsNamed(name: string, contentsOf: ContentsOf): Promise<{ known: Project[]; unused: Project }> {
+  const known: Project[] = [];
+  for (;;) {
+    const project = projectIn(PREFIX + (known.length === 0 ? name : `${name}/${known.length + 1}`));
+    if (await isUnused(contentsOf(project.workspace))) return { known, unused: project };
+    known.push(project);
+  }
+}
+
+/** A folder that is opened can be told from others of its name, so nobody needs to be asked. */
+export async function projectOfHandle(handle: FileSystemDirectoryHandle, contentsOf: ContentsOf): Promise<Project> {
+  const workspace = await workspaceOfFolder(handle);
+  return workspace?.startsWith(PREFIX) ? projectIn(workspace) : (await projectsNamed(handle.name, contentsOf)).unused;
+}
 
 /** Nothing if the user cancels. */
-export async function destinationOfSample(project: Project, filesOf: FilesOf, ui: Asker) {
-  if (await isEmpty(filesOf(project.workspace))) return { project, isReplaced: true };
+export async function destinationOfSample(project: Project, contentsOf: ContentsOf, ui: Asker) {
+  if (await isUnused(contentsOf(project.workspace))) return { project, isReplaced: true };
   return choose(ui, `Replace this browser's copy of ${project.name}?`, REPLACING, [
     ["Replace it", { project, isReplaced: true }],
     ["Keep it", { project, isReplaced: false }],
@@ -26,14 +53,9 @@ export async function destinationOfSample(project: Project, filesOf: FilesOf, ui
 }
 
 /** Nothing if the user cancels. */
-export async function destinationOfFolder(name: string, filesOf: FilesOf, ui: Asker) {
-  const numbered = (number: number): Project =>
-    number === 1
-      ? { name, workspace: `playground-folder-${name}` }
-      : { name: `${name} (${number})`, workspace: `playground-folder-${name}/${number}` };
-  const known: Project[] = [];
-  while (!(await isEmpty(filesOf(numbered(known.length + 1).workspace)))) known.push(numbered(known.length + 1));
-  const fresh = { project: numbered(known.length + 1), isReplaced: true };
+export async function destinationOfFolder(name: string, contentsOf: ContentsOf, ui: Asker) {
+  const { known, unused } = await projectsNamed(name, contentsOf);
+  const fresh = { project: unused, isReplaced: true };
   if (known.length === 0) return fresh;
   return choose(ui, `This browser has a project named ${name}`, `A new one has its own runs and memory. ${REPLACING}`, [
     [`Load it as a new project, ${fresh.project.name}`, fresh],

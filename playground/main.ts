@@ -1,22 +1,32 @@
 // Wires the page's parts to a Pi that runs in it.
 import type { Provider } from "@earendil-works/pi-ai/models";
-import { domUi, type Files } from "../js/browser/index.ts";
+import { domUi, type Folder } from "../js/browser/index.ts";
+import { folderOf } from "../js/browser/workspace/folder/index.ts";
+import { projectFiles } from "../js/browser/workspace/project-files.ts";
+import { openWorkspace } from "../js/browser/workspace/workspace.ts";
 import { messageOf } from "../js/core/types.ts";
 import { Conversation } from "./conversation.ts";
 import { demoProvider } from "./demo.ts";
 import { DEMO_PROMPT } from "./demo-script.ts";
-import { type Destination, destinationOfFolder, destinationOfSample } from "./destination.ts";
+import {
+  type Contents,
+  type Destination,
+  destinationOfFolder,
+  destinationOfSample,
+  projectOfHandle,
+} from "./destination.ts";
 import { endpointProvider } from "./endpoint.ts";
 import { byId } from "./page.ts";
 import { type Pi, startPi } from "./pi.ts";
 import { listPaths, type Project, readFolder, type Source } from "./project.ts";
-import { filesOf, ProjectStore } from "./project-store.ts";
+import { ProjectStore } from "./project-store.ts";
 import { PromptField } from "./prompt-field.ts";
+import { canOpenFolders, pickFolder, showFolder } from "./real-folder.ts";
 import { SAMPLE, SAMPLE_NAME } from "./sample.ts";
 import { type ModelChoice, setUpModel } from "./setup.ts";
 import { download, showFile, showProgress, showProject } from "./sidebar.ts";
 import { recall, remember } from "./stored.ts";
-import { forgetRun, trackRun, unfinishedRun } from "./unfinished-run.ts";
+import { UnfinishedRuns } from "./unfinished-run.ts";
 
 const SAMPLE_PROJECT: Project = { name: SAMPLE_NAME, workspace: "playground-sample" };
 const SAMPLE_SOURCE: Source = {
@@ -30,6 +40,8 @@ let provider: Provider | undefined;
 let started: Promise<Pi> | undefined;
 /** By workspace. Without storage, these hold all that there is. */
 const stores = new Map<string, ProjectStore>();
+/** The folder that the user has picked, until its project has started. */
+let picked: { workspace: string; handle: FileSystemDirectoryHandle } | undefined;
 let promptsAtWork = 0;
 
 const conversation = new Conversation();
@@ -49,25 +61,37 @@ function withPi(work: (pi: Pi) => unknown): boolean {
 }
 
 function send(text: string, isTyped = true): boolean {
-  return withPi(async (pi) => {
+  return withPi((pi) => {
     if (isTyped) conversation.said(text);
-    else conversation.follow();
-    promptsAtWork++;
-    promptField.isBusy = true;
-    await pi.chalin.prompt(text).catch(report);
-    promptsAtWork--;
-    if (text.startsWith("/chalin resume")) forgetRun(project.workspace);
-    await refresh(pi);
+    return prompt(pi, text);
   });
+}
+
+async function prompt(pi: Pi, text: string): Promise<void> {
+  conversation.follow();
+  promptsAtWork++;
+  promptField.isBusy = true;
+  await pi.chalin.prompt(text).catch(report);
+  promptsAtWork--;
+  await refresh(pi);
 }
 
 async function refresh(pi: Pi): Promise<void> {
   if (pi !== (await started)) return;
   promptField.isBusy = promptsAtWork > 0 || pi.agent.state.isStreaming;
-  await Promise.all([keepConversation(pi), showProject(project.name, pi.chalin)]);
+  await Promise.all([keepConversation(pi), showProject(project.name, pi.chalin), refreshFolder(pi)]);
 }
 
-const keepConversation = ({ store, agent }: Pi) => store.keepConversation(agent.state.messages).catch(report);
+let latestLook = 0;
+
+/** A look at a large project takes time, and may be overtaken by a later one. */
+async function refreshFolder({ chalin }: Pi): Promise<void> {
+  const look = ++latestLook;
+  const status = await chalin.folder.status();
+  if (look === latestLook) showFolder(status);
+}
+
+const keepConversation = ({ store, agent }: Pi) => store.conversation.keep(agent.state.messages).catch(report);
 
 async function storeOf({ workspace }: Project): Promise<ProjectStore> {
   const store = stores.get(workspace) ?? (await ProjectStore.open(workspace));
@@ -76,8 +100,8 @@ async function storeOf({ workspace }: Project): Promise<ProjectStore> {
 }
 
 async function forgetConversation(of: Project): Promise<void> {
-  forgetRun(of.workspace);
-  await (await storeOf(of)).keepConversation([]);
+  new UnfinishedRuns(of.workspace).forgetAll();
+  await (await storeOf(of)).conversation.keep([]);
 }
 
 /** Ends the Pi that runs, and starts one on the project as soon as there is a model. */
@@ -95,16 +119,31 @@ async function open(next: Project, { isAfresh = false } = {}): Promise<void> {
     if (isAfresh) await forgetConversation(next).catch(report);
     const store = await storeOf(next);
     setProject(next);
-    const pi: Pi = await startPi(next.workspace, store, provider, ui, (prompt) => {
-      conversation.replay(pi.agent.state.messages, pi.chalin);
-      promptField.fill(prompt);
-      refresh(pi).catch(report);
+    const runs = new UnfinishedRuns(next.workspace);
+    const pi: Pi = await startPi(next.workspace, store, provider, {
+      ui: {
+        ...ui,
+        // A card comes with each result that Chalin adds to the conversation, of which the agent gives no event.
+        "ui.card"(card, request) {
+          withPi(keepConversation);
+          return ui["ui.card"](card, request);
+        },
+      },
+      onRewind(prompt) {
+        conversation.replay(pi.agent.state.messages, pi.chalin);
+        promptField.fill(prompt);
+        refresh(pi).catch(report);
+      },
+      onEvent(channel, data) {
+        runs.follow(channel, data);
+        withPi(channel === "chalin:run-ended" ? refresh : keepConversation);
+      },
     });
     const notices = [...conversation.log.children];
     conversation.replay(pi.agent.state.messages, pi.chalin);
     conversation.log.append(...notices);
     await fill(pi).catch(report);
-    offerToResume();
+    runs.offer(conversation, (command) => prompt(pi, command).catch(report));
     follow(pi);
     return pi;
   };
@@ -121,7 +160,6 @@ function setProject(next: Project): void {
 function follow(pi: Pi): void {
   pi.agent.subscribe((event) => {
     conversation.show(event, pi.chalin);
-    trackRun(project.workspace, event);
     if (event.type === "message_end") void keepConversation(pi);
     // A background run's result starts a turn that no prompt waits for.
     if (event.type === "agent_start") promptField.isBusy = true;
@@ -133,33 +171,37 @@ function follow(pi: Pi): void {
   });
 }
 
-async function fill({ chalin: { files }, store }: Pi): Promise<void> {
-  if (await store.finishLoading(files, showProgress)) return nameLeftOut(store, "Left out");
+async function fill({ chalin: { files, folder }, store }: Pi): Promise<void> {
+  if (picked?.workspace === project.workspace) {
+    const { handle } = picked;
+    picked = undefined;
+    await folder.open(handle);
+    return folder.read(showProgress);
+  }
+  if (await store.finishLoading(files, showProgress)) return nameLeftOut(await store.leftOut(), "Left out");
   if (project.workspace !== SAMPLE_PROJECT.workspace || (await listPaths(files)).length > 0) return;
   await store.accept(SAMPLE_SOURCE);
   await store.finishLoading(files, showProgress);
 }
 
-async function nameLeftOut(store: ProjectStore, lead: string): Promise<void> {
-  const names = await store.leftOut();
+function nameLeftOut(names: string[], lead: string): void {
   if (names.length > 0) conversation.note("attention", `${lead}: ${names.join(", ")}.`);
 }
 
-function offerToResume(): void {
-  const id = unfinishedRun(project.workspace);
-  if (id) conversation.offer("A run was interrupted.", "Resume it", () => send(`/chalin resume ${id}`, false));
-}
-
 /** Without storage, only the Pi that runs has the files of its project. */
-async function filesIn(workspace: string): Promise<Files> {
-  const pi = workspace === project.workspace ? await started?.catch(() => undefined) : undefined;
-  return pi?.chalin.files ?? filesOf(workspace);
+async function contentsOf(name: string): Promise<Contents> {
+  const pi = name === project.workspace ? await started?.catch(() => undefined) : undefined;
+  if (pi) return pi.chalin;
+  const workspace = await openWorkspace(name);
+  return { files: projectFiles(workspace), folder: folderOf(name, workspace, ui) };
 }
 
 /** Nothing is stopped or changed before the user has chosen and all files have been read. */
 async function load(destination: Destination | undefined, source: Source): Promise<void> {
   if (!destination || (!destination.isReplaced && destination.project.workspace === project.workspace)) return;
   if (destination.isReplaced) {
+    // What is loaded over an opened folder's copy is no change to that folder.
+    await (await contentsOf(destination.project.workspace)).folder.close();
     showProgress(0, source.files.length);
     await (await storeOf(destination.project)).accept(source).finally(() => showProgress(0, 0));
   }
@@ -179,19 +221,37 @@ function useModel(choice: ModelChoice): void {
 }
 
 async function loadFolder(picker: HTMLInputElement): Promise<void> {
-  const picked = [...(picker.files ?? [])];
+  const files = [...(picker.files ?? [])];
   picker.value = "";
-  const { name, source } = readFolder(picked);
-  await load(await destinationOfFolder(name, filesIn, ui), source);
+  const { name, source } = readFolder(files);
+  await load(await destinationOfFolder(name, contentsOf, ui), source);
+}
+
+async function openFolder(): Promise<void> {
+  const handle = await pickFolder();
+  if (!handle) return;
+  const next = await projectOfHandle(handle, contentsOf);
+  if (started && next.workspace === project.workspace) return exchange((folder) => folder.read(showProgress));
+  picked = { workspace: next.workspace, handle };
+  await open(next);
+}
+
+function exchange(work: (folder: Folder) => Promise<void>): void {
+  withPi(async (pi) => {
+    conversation.follow();
+    await work(pi.chalin.folder).catch(report);
+    await refresh(pi);
+  });
 }
 
 async function loadSample(): Promise<void> {
-  await load(await destinationOfSample(SAMPLE_PROJECT, filesIn, ui), SAMPLE_SOURCE);
+  await load(await destinationOfSample(SAMPLE_PROJECT, contentsOf, ui), SAMPLE_SOURCE);
 }
 
 async function downloadProject({ chalin, store }: Pi): Promise<void> {
   await download(project.name, chalin.files);
-  await nameLeftOut(store, "The zip lacks what was left out when the folder was loaded");
+  const leftOut = (await chalin.folder.status())?.leftOut ?? (await store.leftOut());
+  nameLeftOut(leftOut, "The zip lacks what was left out when the folder was loaded");
 }
 
 const onClick = (id: string, act: (value: string) => void) =>
@@ -203,6 +263,9 @@ const onClick = (id: string, act: (value: string) => void) =>
 const picker = byId("folder", HTMLInputElement);
 picker.addEventListener("change", () => loadFolder(picker).catch(report));
 onClick("load", () => picker.click());
+onClick("open", () => openFolder().catch(report));
+for (const id of ["read", "unread"]) onClick(id, () => exchange((folder) => folder.read(showProgress)));
+for (const id of ["write", "unwritten"]) onClick(id, () => exchange((folder) => folder.write()));
 onClick("sample", () => loadSample().catch(report));
 onClick("new", () => open(project, { isAfresh: true }).catch(report));
 onClick("download", () => withPi(downloadProject));
@@ -210,6 +273,7 @@ onClick("files", (path) => withPi(({ chalin }) => showFile(chalin.files, path)))
 onClick("shortcuts", (command) => send(command, false));
 onClick("model", () => chooseModel());
 onClick("suggestion", () => send(DEMO_PROMPT) && promptField.focus());
+byId("open", HTMLElement).hidden = !canOpenFolders;
 byId("suggestion", HTMLElement).append(DEMO_PROMPT);
 byId("project", HTMLDetailsElement).open = matchMedia("(min-width: 46rem)").matches;
 const chooseModel = setUpModel(useModel);

@@ -1,7 +1,7 @@
 // The browser-hosted Pi itself: an agent, its models, and Chalin attached to it.
 import { Agent } from "@earendil-works/pi-agent-core";
 import { createModels, type Provider } from "@earendil-works/pi-ai/models";
-import { attachChalin, type Chalin, type Ui } from "../js/browser/index.ts";
+import { attachChalin, type Chalin, type ChalinOptions } from "../js/browser/index.ts";
 import type { ProjectStore } from "./project-store.ts";
 
 const SYSTEM_PROMPT =
@@ -22,11 +22,10 @@ export async function startPi(
   workspace: string,
   store: ProjectStore,
   provider: Provider,
-  ui: Ui,
-  onRewind: (prompt: string) => void,
+  page: Pick<ChalinOptions, "ui" | "onRewind" | "onEvent">,
 ): Promise<Pi> {
   const models = createModels();
-  const messages = await store.conversation();
+  const messages = await store.conversation.read();
   const agent = new Agent({
     initialState: { systemPrompt: SYSTEM_PROMPT, messages },
     streamFn: (model, context, options) => models.streamSimple(model, context, options),
@@ -37,6 +36,6 @@ export async function startPi(
     agent.state.model = models.getModels()[0] ?? agent.state.model;
   };
   use(provider);
-  const chalin = await attachChalin(agent, { models, ui, workspace, onRewind, ...MODULE });
+  const chalin = await attachChalin(agent, { models, workspace, ...page, ...MODULE });
   return { agent, chalin, store, use };
 }

@@ -1,52 +1,32 @@
 // What the page keeps about a project, apart from the project's files, where no agent comes across it.
-import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import { unzipSync, zipSync } from "fflate";
 import type { Files } from "../js/browser/index.ts";
 import { projectFiles } from "../js/browser/workspace/project-files.ts";
-import { openWorkspace } from "../js/browser/workspace/workspace.ts";
+import { openWorkspace, type Workspace } from "../js/browser/workspace/workspace.ts";
+import { KeptConversation } from "./kept-conversation.ts";
 import { type Progress, replaceFiles, type Source } from "./project.ts";
 
-const CONVERSATION = "conversation.json";
 const LEFT_OUT = "left-out.json";
 /** A folder on its way into the project. One file is written whole or not at all, which many files are not. */
 const INCOMING = "incoming.zip";
 
-export const filesOf = async (workspace: string): Promise<Files> => projectFiles(await openWorkspace(workspace));
-
 /** A file is empty until its first write has ended. */
 const listIn = <Item>(bytes: Uint8Array | undefined): Item[] => JSON.parse(new TextDecoder().decode(bytes) || "[]");
 
-/** An agent adds a system message by itself. */
-const spoken = (messages: AgentMessage[]) => messages.filter((message) => message.role !== "system");
-
 export class ProjectStore {
+  readonly conversation: KeptConversation;
   readonly #name: string;
   readonly #kept: Files;
-  /** The conversation as this tab last read or wrote it. */
-  #known: string | undefined;
 
   static async open(workspace: string): Promise<ProjectStore> {
     const name = `page-of-${workspace}`;
-    return new ProjectStore(name, await filesOf(name));
+    return new ProjectStore(name, await openWorkspace(name));
   }
 
-  constructor(name: string, kept: Files) {
+  constructor(name: string, kept: Workspace) {
+    this.conversation = new KeptConversation(kept);
     this.#name = name;
-    this.#kept = kept;
-  }
-
-  async conversation(): Promise<AgentMessage[]> {
-    const messages = listIn<AgentMessage>(await this.#kept.read(CONVERSATION));
-    this.#known = JSON.stringify(spoken(messages));
-    return messages;
-  }
-
-  /** An idle tab must not write over what another has said since. */
-  async keepConversation(messages: AgentMessage[]): Promise<void> {
-    const now = JSON.stringify(spoken(messages));
-    if (now === this.#known) return;
-    this.#known = now;
-    await this.#kept.write(CONVERSATION, JSON.stringify(messages));
+    this.#kept = projectFiles(kept);
   }
 
   /** What was in the loaded folder and is not in the project. */

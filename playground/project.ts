@@ -1,5 +1,13 @@
 // A project's files: taking them from a folder, listing them, and replacing them.
 import type { Files } from "../js/browser/index.ts";
+import {
+  LARGEST_FILE,
+  LEFT_OUT,
+  MOST_FILES,
+  STATE,
+  TOO_LARGE,
+  TOO_MANY,
+} from "../js/browser/workspace/folder/limits.ts";
 import { messageOf } from "../js/core/types.ts";
 
 /** Each project has a workspace of its own, and so its own runs and memory. */
@@ -16,12 +24,6 @@ export interface Source {
 
 export type Progress = (done: number, all: number) => void;
 
-/** Chalin's state, which outlasts a fresh copy of the project and is no part of a download. */
-const STATE = ".pi-chalin";
-const LEFT_OUT = [".git", "node_modules", STATE];
-const LARGEST_FILE = 2 * 1024 * 1024;
-const MOST_FILES = 5000;
-
 export function readFolder(picked: File[]): { name: string; source: Source } {
   const files: Source["files"] = [];
   const leftOut = new Set<string>();
@@ -29,11 +31,11 @@ export function readFolder(picked: File[]): { name: string; source: Source } {
     const parts = file.webkitRelativePath.split("/").slice(1);
     const depth = parts.findIndex((part) => LEFT_OUT.includes(part)) + 1;
     if (depth > 0) leftOut.add(parts.slice(0, depth).join("/") + (depth < parts.length ? "/" : ""));
-    else if (file.size > LARGEST_FILE) leftOut.add(`${parts.join("/")} (over 2 MB)`);
+    else if (file.size > LARGEST_FILE) leftOut.add(`${parts.join("/")} (${TOO_LARGE})`);
     else files.push([parts.join("/"), file]);
   }
   if (files.length === 0) throw new Error(`The folder has no file under 2 MB outside ${LEFT_OUT.join(", ")}.`);
-  if (files.length > MOST_FILES) throw new Error(`The folder has over ${MOST_FILES} files. Choose a smaller one.`);
+  if (files.length > MOST_FILES) throw new Error(TOO_MANY);
   const name = picked[0]?.webkitRelativePath.split("/")[0] ?? "project";
   return { name, source: { files, leftOut: [...leftOut].sort() } };
 }

@@ -3,7 +3,7 @@ import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import { clampThinkingLevel, type Models } from "@earendil-works/pi-ai";
 import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runCall } from "../core/calls.ts";
 import { keyOf } from "../core/models.ts";
-import type { CommandCall, CommandSpec, Completion, Digested, Shown } from "../core/protocol.ts";
+import type { CommandCall, CommandSpec, Completion, Digested, JsonValue, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
 import { WatchedCall } from "../core/watched-call.ts";
 import { conversation } from "./agent-messages.ts";
@@ -35,6 +35,7 @@ export interface Parts {
   tools: AgentTool[];
   startWorker(): Worker;
   onRewind?(prompt: string): void;
+  onEvent?(channel: string, data: JsonValue): void;
 }
 
 export class PageHost {
@@ -84,6 +85,7 @@ export class PageHost {
       ...this.#agentTools.ports(),
       "session.addEntry": ({ customType, data }) => this.#primary.addEntry(customType, data),
       "session.post": (post) => this.#primary.post(post),
+      "events.emit": ({ channel, data }) => parts.onEvent?.(channel, data),
       "calls.start": backgroundCallPort(
         (name, isInterruptible) => this.#call(name, null, isInterruptible ? this.#interrupt.signal : undefined),
         (error) => this.#closing ?? this.#ui.failure(error),

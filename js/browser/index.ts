@@ -1,11 +1,12 @@
 // Chalin for an agent of pi-agent-core in a web page. See docs/browser.md.
 import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
 import type { Models } from "@earendil-works/pi-ai";
-import type { CommandSpec, Completion, Digested } from "../core/protocol.ts";
+import type { CommandSpec, Completion, Digested, JsonValue } from "../core/protocol.ts";
 import { messageOf } from "../core/types.ts";
 import { PageHost, type ShownTool } from "./host.ts";
 import { RemoteCore } from "./remote-core.ts";
 import type { Ui } from "./ui.ts";
+import { type Folder, folderOf } from "./workspace/folder/index.ts";
 import { projectFiles } from "./workspace/project-files.ts";
 import type { Files } from "./workspace/storage.ts";
 import { openWorkspace } from "./workspace/workspace.ts";
@@ -14,6 +15,8 @@ export type { Digested } from "../core/protocol.ts";
 export { type DomUiOptions, domUi, drawDigest, drawMarkdown } from "./dom/index.ts";
 export type { ShownTool } from "./host.ts";
 export type { Ui } from "./ui.ts";
+export { workspaceOfFolder } from "./workspace/folder/handles.ts";
+export type { Folder, FolderStatus } from "./workspace/folder/index.ts";
 export type { FileEntry, Files } from "./workspace/storage.ts";
 
 export interface ChalinOptions {
@@ -29,6 +32,8 @@ export interface ChalinOptions {
   tools?: AgentTool[];
   /** `/chalin rewind` has cut `agent.state.messages` short. `prompt` is the first that went, for the page's editor. */
   onRewind?(prompt: string): void;
+  /** Gets the events that other extensions get in Pi, such as `chalin:run-ended`. */
+  onEvent?(channel: string, data: JsonValue): void;
   /** For a bundler that does not follow `new URL(…, import.meta.url)`. */
   workerUrl?: string | URL;
   wasmUrl?: string | URL;
@@ -44,6 +49,8 @@ export interface Chalin {
   /** How to show a call or a result of a tool, for `drawDigest`. Nothing if the tool is not Chalin's. */
   digest(shown: ShownTool): Promise<Digested | undefined>;
   readonly files: Files;
+  /** A folder on the user's disk, to copy the project from and to write approved changes to. */
+  readonly folder: Folder;
   /** False if the workspace and memory last only as long as the page. */
   readonly isPersistent: boolean;
   /** Stops the agent and the commands at work. */
@@ -53,7 +60,7 @@ export interface Chalin {
 }
 
 export async function attachChalin(agent: Agent, options: ChalinOptions): Promise<Chalin> {
-  const { models, ui = {}, tools = [], workspace: name = "default", workerUrl, onRewind } = options;
+  const { models, ui = {}, tools = [], workspace: name = "default", workerUrl, onRewind, onEvent } = options;
   const workspace = await openWorkspace(name, options.files);
   // Bundlers recognise these two expressions only as they are written here.
   const wasmUrl = new URL(options.wasmUrl ?? new URL("../../dist/chalin.wasm", import.meta.url), document.baseURI);
@@ -63,7 +70,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
       : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
   const core = new RemoteCore(startWorker());
-  const host = new PageHost({ agent, core, workspace, models, ui, tools, startWorker, onRewind });
+  const host = new PageHost({ agent, core, workspace, models, ui, tools, startWorker, onRewind, onEvent });
   try {
     await core.start(wasmUrl.href, workspace.isPersistent ? name : undefined);
     await host.start();
@@ -77,6 +84,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
     complete: (text) => host.complete(text),
     digest: (shown) => host.digest(shown),
     files: projectFiles(workspace),
+    folder: folderOf(name, workspace, ui),
     isPersistent: workspace.isPersistent,
     abort: () => host.abort(),
     close: () => host.close(),

@@ -5,7 +5,7 @@ import { messageOf, type Port, type PortGroup, type Request } from "../core/type
 export type Ui = Partial<PortGroup<"ui">>;
 
 /** Passed to a port when the host shows something that the core did not request. */
-const UNASKED: Request = { signal: new AbortController().signal, pulse() {} };
+export const UNASKED: Request = { signal: new AbortController().signal, pulse() {} };
 
 export class PageUi {
   readonly ports: Ui & Pick<PortGroup<"ui">, "ui.show" | "ui.card">;

@@ -80,7 +80,7 @@ const PI = "@earendil-works/pi-";
 const IMPORTS: Record<string, string[]> = {
   "js/core": ["#glue", `${PI}ai`],
   "js/pi": ["js/core/", "#glue", "node:", "bun:", PI, "undici"],
-  "js/browser": ["js/core/", "#glue", `${PI}ai`, `${PI}agent-core`, "marked"],
+  "js/browser": ["js/core/", "#glue", `${PI}ai`, `${PI}agent-core`, "diff", "marked"],
 };
 
 /** The packages and files that a TypeScript file imports, for their values or their types. */

@@ -63,6 +63,7 @@ test("it has one module, its entries with their types, and two dependencies", ()
     ".bin",
     ".package-lock.json",
     "cross-spawn",
+    "diff",
     "isexe",
     "marked",
     "path-key",
