@@ -175,6 +175,7 @@ async function fill({ chalin: { files, folder }, store }: Pi): Promise<void> {
   if (picked?.workspace === project.workspace) {
     const { handle } = picked;
     picked = undefined;
+    await store.cancelLoading();
     await folder.open(handle);
     return folder.read(showProgress);
   }
@@ -199,6 +200,7 @@ async function contentsOf(name: string): Promise<Contents> {
 /** Nothing is stopped or changed before the user has chosen and all files have been read. */
 async function load(destination: Destination | undefined, source: Source): Promise<void> {
   if (!destination || (!destination.isReplaced && destination.project.workspace === project.workspace)) return;
+  picked = undefined;
   if (destination.isReplaced) {
     // What is loaded over an opened folder's copy is no change to that folder.
     await (await contentsOf(destination.project.workspace)).folder.close();
@@ -231,7 +233,8 @@ async function openFolder(): Promise<void> {
   const handle = await pickFolder();
   if (!handle) return;
   const next = await projectOfHandle(handle, contentsOf);
-  if (started && next.workspace === project.workspace) return exchange((folder) => folder.read(showProgress));
+  if (started && next.workspace === project.workspace)
+    return exchange((folder) => folder.open(handle).then(() => folder.read(showProgress)));
   picked = { workspace: next.workspace, handle };
   await open(next);
 }

@@ -45,6 +45,11 @@ export class ProjectStore {
     await this.#kept.write(INCOMING, zipSync(entries, { level: 0 }));
   }
 
+  /** Drops an accepted source that no start has put in place. */
+  cancelLoading(): Promise<void> {
+    return this.#kept.remove(INCOMING);
+  }
+
   /** Puts an accepted source in place. Returns whether there was one. */
   finishLoading(project: Files, onProgress: Progress): Promise<boolean> {
     const finish = async () => {

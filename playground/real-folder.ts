@@ -17,7 +17,7 @@ export async function pickFolder(): Promise<FileSystemDirectoryHandle | undefine
     if (!isNamed(error, "AbortError")) throw error;
     return undefined;
   });
-  // One that is too large is refused before the project at hand is closed.
+  // One that cannot be a project is refused before the project at hand is closed.
   if (handle) await listFolder(handle);
   return handle;
 }

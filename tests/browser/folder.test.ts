@@ -30,7 +30,7 @@ test("only what was shown and approved is written, and never git's or Chalin's o
   await run("write");
   assert.deepEqual(await disk.contents(), before);
   for (const wanted of [
-    "Write 5 files to notes?",
+    "Write 5 changes to notes?",
     "- lib/.GIT.: this name is never written",
     "- new/icon.bin: new, not text, 2 bytes",
     "@@ -1,2 +1,2 @@\n one\n-two\n+2\\u{202e}\n",
@@ -39,11 +39,11 @@ test("only what was shown and approved is written, and never git's or Chalin's o
     assert.ok(tab.asked.at(-1).includes(wanted), `${wanted} is not in ${tab.asked.at(-1)}`);
 
   tab.answer = async (text, choices) => {
-    if (text.includes("Write 5 files")) return choices.indexOf("Choose file by file");
+    if (text.includes("Write 5 changes")) return choices.indexOf("Choose file by file");
     if (text.includes("icon.bin")) await tab.write({ "new/icon.bin": "never shown" });
     return choices.indexOf(text.includes("a.txt") ? "Skip" : "Write");
   };
-  assert.match(await run("write"), /Wrote 4 files/);
+  assert.match(await run("write"), /Wrote 4 changes/);
   const after = { ...kept, "a.txt": before["a.txt"], "new/icon.bin": "\0\xff", "swap/in.txt": "" };
   assert.deepEqual(await disk.contents(), after);
   assert.deepEqual(await unwritten(), ["a.txt", "new/icon.bin"]);
@@ -91,7 +91,7 @@ test("a failed write leaves the file as it was, and a folder that is gone delete
       return data.length === "changed".length ? Promise.reject(new Error("the disk is full")) : write.call(this, data);
     };
   });
-  assert.match(await run("write"), /Wrote 1 file.*a\.txt: the disk is full.*full\.txt: the disk is full/s);
+  assert.match(await run("write"), /Wrote 1 change.*a\.txt: the disk is full.*full\.txt: the disk is full/s);
   assert.deepEqual(await disk.contents(), { "a.txt": "a", "fits.txt": "fits" });
   assert.deepEqual(await unwritten(), ["a.txt", "new/full.txt"]);
 

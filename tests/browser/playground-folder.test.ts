@@ -15,12 +15,16 @@ function askForPermission() {
 }
 
 test("a run's change reaches the folder after a reload and an approval, and so does its undo", async (t) => {
-  const { page, button, say, log } = await visit(t);
+  const { page, button, say, load, log } = await visit(t);
   await page.addInitScript(askForPermission);
   const disk = userFolder(page, "mine");
   const before = { ...SAMPLE, ".git/HEAD": "ref" };
   await disk.change(before);
   await disk.choose();
+  await page.keyboard.press("Escape");
+  // A copy that was loaded first must not take the opened folder's place at the next start.
+  await load(folderOf(t, "mine", { "other.txt": "other" }));
+  await button("Start").waitFor();
   await page.keyboard.press("Escape");
   await button("Open a folder…").click();
   await button("Start").click();
@@ -42,7 +46,7 @@ test("a run's change reaches the folder after a reload and an approval, and so d
   await page.getByRole("alertdialog").getByText("const middle =").waitFor();
   await button("Write").click({ trial: true });
   await page.keyboard.press("Enter");
-  await log.getByText("Wrote 2 files to mine").waitFor();
+  await log.getByText("Wrote 2 changes to mine").waitFor();
   await reminder.waitFor({ state: "hidden" });
   const written = await disk.contents();
   assert.deepEqual(Object.keys(written).sort(), Object.keys(before).sort());
@@ -85,6 +89,8 @@ test("a folder is known again, a reading that was cut short goes on, and a loade
   await page.getByRole("dialog").getByText("whole").waitFor();
   await page.keyboard.press("Escape");
 
+  await open(userFolder(page, "work/app/.git"));
+  await log.getByText(".git cannot be a project.").waitFor();
   await open(second);
   await page.getByRole("heading", { name: "Project · app (2)" }).waitFor();
   await open(first);

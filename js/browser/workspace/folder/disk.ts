@@ -16,8 +16,9 @@ export interface Listing {
 
 export const bytesOf = async (file: Blob | undefined) => file && new Uint8Array(await file.arrayBuffer());
 
-/** Throws if the folder has too many files to be a project. */
+/** Throws if the folder cannot be a project. */
 export async function listFolder(root: FileSystemDirectoryHandle): Promise<Listing> {
+  if (isLeftOut(root.name)) throw new Error(`${root.name} cannot be a project. Open the folder that it is in.`);
   const { files, leftOut }: Listing = { files: new Map(), leftOut: [] };
   async function walk(folder: FileSystemDirectoryHandle, start: string): Promise<void> {
     for await (const entry of folder.values()) {

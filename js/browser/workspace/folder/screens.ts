@@ -23,7 +23,7 @@ export type Ask = <Choice extends string>(question: Question<Choice>) => Promise
 /** Of files that have been dealt with. A question lists them all. */
 const MOST_REPORTED = 30;
 
-const count = (files: unknown[]) => (files.length === 1 ? "1 file" : `${files.length} files`);
+const count = ({ length }: unknown[], noun = "change") => `${length} ${noun}${length === 1 ? "" : "s"}`;
 
 function list(heading: string, mark: Mark, files: NotedFile[], most = Infinity): Part[] {
   const labels = files.slice(0, most).map(({ path, note }) => visible(note ? `${path}: ${note}` : path));
@@ -62,7 +62,7 @@ export function keepBothQuestion(paths: string[]): Question<"Keep both" | "Leave
     "with .browser in its name. The folder is not changed.";
   const files = paths.map((path) => ({ path, note: "" }));
   const parts: Part[] = [...list("", "attention", files), { type: "text", text }];
-  const title = `${count(paths)} changed both here and in the folder`;
+  const title = `${count(paths, "file")} changed both here and in the folder`;
   return { screen: { title, tone: "warning", parts }, choices: ["Keep both", "Leave them"] };
 }
 
