@@ -55,7 +55,7 @@ export async function retrieval(withEmbeddings: boolean): Promise<object[]> {
   const folder = process.env.CHALIN_EVAL_DATA && join(process.env.CHALIN_EVAL_DATA, "retrieval");
   const names = folder && existsSync(folder) ? readdirSync(folder).filter((file) => file.endsWith(".json")) : [];
   if (!folder || names.length === 0)
-    throw new TaskError("Set CHALIN_EVAL_DATA to a folder with retrieval/*.json. docs/memory.md says what goes there.");
+    throw new TaskError("Set CHALIN_EVAL_DATA to a folder with retrieval/*.json. See docs/reference/benchmarks.md.");
   const server = withEmbeddings ? await startEmbeddingServer() : undefined;
   const observed: object[] = [];
   try {

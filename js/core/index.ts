@@ -1,4 +1,4 @@
-// `pi-chalin-wasm/core`: Chalin for any host. These exports are its stable API, which docs/embedding.md describes.
+// `pi-chalin-wasm/core`: Chalin for any host. These exports are its stable API. See docs/reference/embedding.md.
 export { type Chalin, createChalin, type PreparedPrompt } from "./chalin.ts";
 export type { Host } from "./host.ts";
 export { load, type ModuleSource } from "./load.ts";

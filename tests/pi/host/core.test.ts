@@ -17,7 +17,7 @@ test("the entry exports what is promised, and the docs name every port", () => {
   const promised = "PortError checkPlan composePrompt createChalin fitConversation load parseAgent rankRecords";
   assert.equal(Object.keys(core).join(" "), promised);
   const read = (file) => readFileSync(join(CHECKOUT, file), "utf8");
-  const [required, optional] = read("docs/embedding.md").split("### Required")[1].split("### Optional");
+  const [required, optional] = read("docs/reference/embedding.md").split("### Required")[1].split("### Optional");
   for (const [, port, mark] of read("js/core/host.ts").matchAll(/^ {2}"(.+?)"(\??):/gm)) {
     assert.ok((mark ? optional : required).includes(`\`${port}\``), port);
     assert.equal(REQUIRED_PORTS.includes(port), !mark, port);
