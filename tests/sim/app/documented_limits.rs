@@ -1,4 +1,4 @@
-//! The refusals of `docs/limits.md`: each limit is as the page states it, and costs no request to a model.
+//! The refusals of `docs/reference/limits.md`: each limit is as the page states it, and costs no request to a model.
 
 use serde_json::{Value, json};
 
@@ -7,8 +7,8 @@ use crate::harness::world::{World, assert_has};
 
 /// The `nth` number in the page's row, counted from 0.
 fn stated(what: &str, nth: usize) -> usize {
-    let row =
-        include_str!("../../../docs/limits.md").lines().find_map(|line| line.strip_prefix(&format!("| {what} |")));
+    let page = include_str!("../../../docs/reference/limits.md");
+    let row = page.lines().find_map(|line| line.strip_prefix(&format!("| {what} |")));
     let limit = row.expect(what).split('|').next().unwrap().replace(',', "");
     limit.split(' ').filter_map(|word| word.parse().ok()).nth(nth).expect(what)
 }
@@ -73,10 +73,10 @@ fn each_limit_holds_at_its_figure_and_refuses_one_more() {
             world.slash("mode-status", "");
             json!(world.requests.last()).to_string()
         }),
-        ("a record", 0, "longer than", |world, count| {
+        ("a memory record", 0, "longer than", |world, count| {
             tool(world, "chalin_memory_write", json!({ "category": "tooling", "content": "é".repeat(count) }))
         }),
-        ("a record", 1, "too many lines", |world, count| {
+        ("a memory record", 1, "too many lines", |world, count| {
             tool(world, "chalin_memory_write", json!({ "category": "tooling", "content": "A fact\n".repeat(count) }))
         }),
         ("a search query", 0, "longer than", |world, bytes| {
@@ -107,7 +107,7 @@ fn each_limit_holds_at_its_figure_and_refuses_one_more() {
 fn a_large_file_is_refused_by_the_host_before_it_is_read() {
     for (what, file, command) in [
         ("a journal", ".pi-chalin/runs/chalin-a.jsonl", "activity"),
-        ("a file to import", "in.jsonl", "memory import in.jsonl"),
+        ("a memory file to import", "in.jsonl", "memory import in.jsonl"),
     ] {
         let (mut world, megabytes) = (World::new().file(file, "{}"), stated(what, 0));
         world.services = Box::new(move |port, input| {

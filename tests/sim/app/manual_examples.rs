@@ -148,7 +148,7 @@ fn modes_and_profiles_are_switched() {
 
 #[test]
 fn each_command_in_the_table_of_classes_meets_the_fate_of_its_row() {
-    let safety = page("docs/safety.md").replace("\\|", "¦");
+    let safety = page("docs/reference/safety.md").replace("\\|", "¦");
     let rows: Vec<_> = safety.lines().skip_while(|line| !line.starts_with("| Class")).skip(2).take(6).collect();
     assert_eq!(rows.len(), 6);
     for row in rows {
