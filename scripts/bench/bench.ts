@@ -1,4 +1,4 @@
-// Runs the benchmarks that are named, or all of them. Each sets the exit code if it misses a target.
+// Runs the benchmarks that are named, or all of them. One that misses a target sets the exit code.
 import { availableParallelism, cpus } from "node:os";
 
 const BENCHMARKS = [

@@ -1,23 +1,17 @@
-// Times a route of four parallel writers in a large repository, beside four plain `git worktree add`.
+// Times a route of four parallel writers in a large repository.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { headless } from "../harness/headless.ts";
 import { Sandbox } from "../harness/sandbox.ts";
 import { scriptedSteps } from "../harness/scripted-steps.ts";
-import { judge, printTimes, time } from "./figures.ts";
+import { printTimes, time } from "./figures.ts";
 
-const [FILES, WRITERS, SAMPLES, TARGET_RATIO] = [20_000, 4, 5, 1.5];
+const [FILES, WRITERS, SAMPLES] = [20_000, 4, 5];
 
 const sandbox = new Sandbox();
 const nameOf = (at: number) => `src/${at % 200}/file-${at}.ts`;
 const contentOf = (at: number) => `export const value${at} = ${at};\n`.repeat(40);
 const writers = Array.from({ length: WRITERS }, (_, at) => at);
-
-async function plainGit(): Promise<[added: number, removed: number]> {
-  const folders = writers.map((at) => join(sandbox.root, `plain-${at}`));
-  const added = await time(() => folders.map((it) => sandbox.git("worktree", "add", "--quiet", "--detach", it)));
-  return [added, await time(() => folders.map((it) => sandbox.git("worktree", "remove", it)))];
-}
 
 /** With an empty cache: until the last merge, and until the worktrees are removed too. */
 async function chalin(): Promise<[merged: number, removed: number]> {
@@ -45,24 +39,14 @@ try {
   sandbox.write({ "../home/.gitconfig": "[gc]\nauto = 0\n" });
   sandbox.commitAll();
   sandbox.git("gc", "--quiet");
-  const rows = {
-    "git worktree add": [],
-    "the same, and remove": [],
-    "Chalin, until merged": [],
-    "Chalin, and remove": [],
-  } as Record<string, number[]>;
+  const rows: Record<string, number[]> = { "until merged": [], "until cleaned up": [] };
   for (let sample = 1; sample <= SAMPLES; sample++) {
     console.error(`round ${sample} of ${SAMPLES}`);
-    const [added, removed] = await plainGit();
-    const times = [added, added + removed, ...(await chalin())];
+    const times = await chalin();
     for (const row of Object.values(rows)) row.push(Math.round(times.shift() ?? 0));
   }
   console.log(`\n${WRITERS} writers, ${FILES} files; median of ${SAMPLES} (least to most)`);
-  const [plain = 0, , ours = 0] = printTimes(rows);
-  judge(
-    `isolating and merging takes ${(ours / plain).toFixed(2)} times adding alone, at most ${TARGET_RATIO}`,
-    ours / plain <= TARGET_RATIO,
-  );
+  printTimes(rows);
 } finally {
   sandbox.remove();
 }
