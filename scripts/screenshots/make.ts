@@ -1,25 +1,27 @@
-// Takes the README's pictures from real Pi. With a folder, it takes every panel at three widths and in both themes.
+// Takes the manual's pictures from real Pi. With a folder, it takes every panel at three widths and in both themes.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../harness/sandbox.ts";
 import { toSvg } from "./render.ts";
 import { openSampleSession, PROMPT, SMALL_REQUESTS } from "./sample-session.ts";
+import { shootStory } from "./story.ts";
 
-const FOR_README = ["approval", "activity", "memory", "rewind"];
+const FOR_GUIDES = ["approval", "activity", "memory"];
 const FOOTER_ROWS = 2;
+const PICTURES = join(CHECKOUT, "docs/pictures");
 const [folder] = process.argv.slice(2);
 
 async function tour(columns: number, rows: number, theme: "dark" | "light"): Promise<void> {
   const { terminal, letWritersFinish, close } = await openSampleSession({ columns, rows, theme });
   const shoot = async (name: string, wanted: string | RegExp) => {
     await terminal.waitFor(wanted);
-    const file = folder ? join(folder, `${name}-${columns}.svg`) : join(CHECKOUT, `docs/pictures/${name}.svg`);
+    const file = folder ? join(folder, `${name}-${columns}.svg`) : join(PICTURES, `${name}.svg`);
     // Pi's footer names a temporary folder.
     const capture = terminal
       .capture()
       .split("\n")
       .slice(0, rows - FOOTER_ROWS);
-    if (folder || FOR_README.includes(name)) writeFileSync(file, toSvg(capture.join("\n"), theme));
+    if (folder || FOR_GUIDES.includes(name)) writeFileSync(file, toSvg(capture.join("\n"), theme));
   };
   const visit = async (name: string, key: string, wanted: string | RegExp) => {
     terminal.press(key);
@@ -74,9 +76,12 @@ async function tour(columns: number, rows: number, theme: "dark" | "light"): Pro
   }
 }
 
-mkdirSync(folder ?? join(CHECKOUT, "docs/pictures"), { recursive: true });
+mkdirSync(folder ?? PICTURES, { recursive: true });
 if (folder) {
   await tour(50, 30, "dark");
   await tour(80, 24, "light");
   await tour(160, 40, "dark");
-} else await tour(120, 28, "dark");
+} else {
+  await shootStory((name, capture) => writeFileSync(join(PICTURES, `${name}.svg`), toSvg(capture)));
+  await tour(120, 28, "dark");
+}

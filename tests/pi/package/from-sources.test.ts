@@ -75,10 +75,21 @@ test("an install from a git URL builds the module, and runs a route", async (t) 
 
 test("without a terminal, start runs the demo", async () => {
   const output = await run(process.execPath, ["scripts/start.ts"]);
-  assert.match(
-    output,
-    /SCRIPTED MODEL.*Before: the tests fail.*✓ fix \(worker\).*\n\+ .*a - b.*After: the tests pass/s,
-  );
+  const story = [
+    "SCRIPTED MODEL",
+    "At the start, the tests fail",
+    "fails with the original ones",
+    "Verdict: changes",
+    "sends the work back",
+    "Route complete.*after 1 fix round",
+    "After the route, the tests pass",
+    "Now, the tests fail",
+    "back to before",
+    // The user's own line and the fix are both left.
+    "\\+// The middle value.*\\n\\+ .*a - b",
+    "At the end, the tests pass",
+  ];
+  assert.match(output, new RegExp(story.join(".*"), "s"));
 });
 
 test("set-up names a tool that it cannot install, and the command for it", async (t) => {
