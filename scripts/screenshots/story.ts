@@ -26,7 +26,7 @@ export async function shootStory(save: (name: string, capture: string) => void):
     if (agent === "worker" && request.last.includes("sent back")) return beforeFixRound.enter();
   };
   await inDemoProject(pause, async (sandbox) => {
-    const terminal = await Terminal.start(sandbox, { columns: 120, rows: 28 });
+    const terminal = await Terminal.start(sandbox, { columns: 120, rows: 24 });
     const shoot = async (name: string, wanted: string | RegExp) => {
       const screen = (await terminal.waitFor(wanted)).split("\n");
       const rules = screen.flatMap((line, row) => (/^─+$/.test(line) ? [row] : []));
@@ -43,6 +43,7 @@ export async function shootStory(save: (name: string, capture: string) => void):
       await shoot("doubt", /Doubts.*original/s);
       beforeReview.end();
       await terminal.waitFor(() => beforeFixRound.isReached);
+      await terminal.resize(120, 30);
       terminal.press("Enter");
       await shoot("review", /Transcript.*sent back/s);
       terminal.press("Escape");

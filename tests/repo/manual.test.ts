@@ -13,6 +13,11 @@ const sources = (folder: string): string =>
     .join("\n");
 const firstCells = (page: string): string[] => captures(read(`docs/reference/${page}.md`), /^\| `(.+?)`/gm);
 
+const INDEX = "docs/reference/README.md";
+/** For the README and the guides together, counted as `wc -w` does. */
+const MOST_WORDS = 15_000;
+const isGuide = (file: string) => !file.startsWith("docs/reference/");
+
 const RUN_BY_TESTS = captures(sources("tests"), /\bexample\("([\w-]+)"\)/g);
 const SCRIPTS = Object.keys(JSON.parse(read("package.json")).scripts);
 const NPM_LINE = /^(\w+=\S+ +)*npm (start|test|run)\b/;
@@ -101,13 +106,27 @@ test("a test runs each fenced block", () => {
   assert.deepEqual(inAllPages(unrunBlocks), [], "name the block, and run it: see docs/contributing.md");
 });
 
-test("each link leads somewhere, and the README leads to each page", () => {
+test("each link leads somewhere", () => {
   assert.deepEqual(inAllPages(brokenLinks), []);
-  const linked = linksOf(PAGES[0]).map(([path]) => path);
+});
+
+test("the README leads to each guide and to the index, and the index to each page of the reference", () => {
+  const linkedFrom = (from: string) =>
+    PAGES.filter(({ file }) => file === from)
+      .flatMap(linksOf)
+      .map(([path]) => path);
+  const listerOf = (file: string) => (isGuide(file) || file === INDEX ? "README.md" : INDEX);
+  const unlisted = PAGES.slice(1).filter(({ file }) => !linkedFrom(listerOf(file)).includes(file));
   assert.deepEqual(
-    PAGES.slice(1).flatMap(({ file }) => (linked.includes(file) ? [] : file)),
+    unlisted.map(({ file }) => `${listerOf(file)} lacks ${file}`),
     [],
   );
+});
+
+test("the README and the guides are short enough to be read", () => {
+  const guides = PAGES.filter(({ file }) => isGuide(file));
+  const words = guides.flatMap(({ file }) => read(file).match(/\S+/g) ?? []).length;
+  assert.ok(words <= MOST_WORDS, `They have ${words} words. Move exact rules to docs/reference/.`);
 });
 
 test("the commands, tools, settings, variables, scripts and files that it names exist", () => {
