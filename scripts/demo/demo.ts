@@ -12,6 +12,7 @@ async function confirm(question: string): Promise<boolean> {
     return /^(y|yes)?$/i.test((await input.question(`\n${question} [Y/n] `)).trim());
   } catch {
     // Ctrl+C and Ctrl+D end the question, and count as a no.
+    console.log("no");
     return false;
   } finally {
     input.close();

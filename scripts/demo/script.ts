@@ -49,8 +49,9 @@ const SHORTEN = "sed -i.bak 's/return .*/return sorted[middle];/' median.js && r
 function primaryReply({ messages, turn, last }: Seen): Reply {
   if (messages.some((message) => message.role === "user" && textOf(message) === TIDY_PROMPT))
     return turn === 0 ? { calls: [["bash", { command: SHORTEN }]] } : { text: "I have cut the last line down." };
-  // It repeats how the route ended, so that its answer is true however that was.
-  return turn === 0 ? { calls: [["chalin_route", ROUTE]] } : { text: last.split("\n")[0] };
+  // It repeats the two sentences that say how the route ended, so that its answer is true however that was.
+  const ending = last.split("\n")[0].split(". ").slice(0, 2).join(". ").replace(/\.?$/, ".");
+  return turn === 0 ? { calls: [["chalin_route", ROUTE]] } : { text: ending };
 }
 
 export interface Turn {

@@ -48,6 +48,7 @@ class Story {
       env,
       encoding: "utf8",
     });
+    if (status === null || /cancelled [1-9]|Interrupted/.test(stdout)) throw new Error("The tests were interrupted.");
     this.section(`${when}, the tests ${status === 0 ? "pass" : "fail"}`, stdout.split("ℹ")[0]);
     return status === 0;
   }
