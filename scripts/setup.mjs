@@ -1,6 +1,6 @@
 // Finds the tools that a task needs and puts the missing ones in a cache. Nothing is installed
 // system-wide, except that rustup is asked to add the wasm32 target to its own toolchain, and apt
-// for Chromium when the tests run as root.
+// for the browsers when the tests run as root.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -25,6 +25,8 @@ const OLDEST_PYTHON = "3.10";
 const BUN = "1.5";
 const BUN_PACKAGE = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
 const VITE = "7.3.1";
+const PUPPETEER = "26.3.0";
+const OLDEST_FIREFOX = "140.0";
 const CONDA_RUST = "1.96.0";
 
 /**
@@ -202,6 +204,13 @@ const TOOLS = {
     installers: apt("chromium"),
     byHand: "apt-get install chromium (macOS: brew install --cask chromium)",
   },
+  firefox: {
+    label: `Firefox ${OLDEST_FIREFOX} or later`,
+    folder: "firefox",
+    works: () => ["firefox-esr", "firefox"].some((name) => atLeast(name, OLDEST_FIREFOX)),
+    installers: apt("firefox-esr"),
+    byHand: "apt-get install firefox-esr (macOS: brew install --cask firefox)",
+  },
   python: {
     label: `Python ${OLDEST_PYTHON} or later, with SQLite`,
     folder: "python",
@@ -333,6 +342,9 @@ export function nodeProgram(major) {
 /** The script behind the `vite` command. One test needs it, so it is no development package. */
 export const viteScript = () => join(cachedFolder("vite", VITE), "node_modules/vite/bin/vite.js");
 
+/** It drives an ordinary Firefox in one test. Playwright needs a patched build, or one that is newer than the ESR. */
+export const loadPuppeteer = () => cachedPackage("puppeteer-core", PUPPETEER);
+
 /**
  * The script behind the `pi` command of one release, for the tests that run an older Pi.
  * @param {string} version
@@ -359,7 +371,7 @@ export function needPackages() {
 }
 
 /**
- * Loads an npm package that only a benchmark or an evaluator needs, fetching it into the cache first.
+ * Loads an npm package that only one test, benchmark or evaluator needs, fetching it into the cache first.
  * @param {string} name
  * @param {string} version
  * @returns {unknown}

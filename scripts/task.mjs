@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { build } from "./build.mjs";
 import { buildEntries, canBuildEntries, generateTypes } from "./entries.mjs";
 import {
+  loadPuppeteer,
   needPackages,
   needTools,
   nodeProgram,
@@ -98,11 +99,12 @@ const TASKS = {
     needTools("binaryen");
     await setup();
     entries();
-    needTools("bun", "tmux", "unzip", "chromium", "python", "venv", "uv", "pnpm", "composer");
+    needTools("bun", "tmux", "unzip", "chromium", "firefox", "python", "venv", "uv", "pnpm", "composer");
     if (process.platform === "linux") needTools("bubblewrap");
     // Fetched now, so that no two tests install one tool at once.
     for (const major of [22, 24]) nodeProgram(major);
     viteScript();
+    loadPuppeteer();
     piScript(UNSUPPORTED_PI);
     const oldestPi = piScript(OLDEST_PI);
 

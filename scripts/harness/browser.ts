@@ -24,11 +24,16 @@ const TYPES: Record<string, string> = {
 };
 
 export function launchChromium(): Promise<Browser> {
+  return chromium.launch({
+    executablePath: findBrowser("Chromium", ["chromium", "chromium-browser", "google-chrome"]),
+  });
+}
+
+export function findBrowser(label: string, names: string[]): string {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const executablePath = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isProgram);
-  if (!executablePath) throw new Error("There is no Chromium on PATH. `npm test` installs one.");
-  return chromium.launch({ executablePath });
+  const found = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isProgram);
+  if (!found) throw new Error(`There is no ${label} on PATH. \`npm test\` installs one.`);
+  return found;
 }
 
 function isProgram(path: string): boolean {
