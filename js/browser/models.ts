@@ -3,6 +3,7 @@ import type { Agent } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage, Models } from "@earendil-works/pi-ai";
 import { complete, describe, keepConnection, keyOf } from "../core/models.ts";
 import type { PortGroup } from "../core/types.ts";
+import { probe } from "./probe.ts";
 import { withoutKeys } from "./secrets.ts";
 
 export function modelPorts(
@@ -18,6 +19,7 @@ export function modelPorts(
         available: available.map(describe),
         current: canBeCalled ? describe(state.model) : null,
         thinking: state.thinkingLevel,
+        lacksLogin: true,
       };
     },
     "models.listKnown": () => models.getModels().map(keyOf),
@@ -25,6 +27,10 @@ export function modelPorts(
     "models.recordUsage": () => {},
     "models.settings": () => ({}),
     "models.keepConnection": keepConnection,
+    "models.probe"({ model: key, timeoutMs }, { signal }) {
+      const model = [state.model, ...models.getModels()].find((it) => keyOf(it) === key);
+      return model ? probe(models, model, timeoutMs, signal) : { type: "notSent" };
+    },
     async "models.complete"(input, request) {
       const isCurrent = state.model.provider === input.provider && state.model.id === input.model;
       const model = isCurrent ? state.model : models.getModel(input.provider, input.model);

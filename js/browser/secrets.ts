@@ -9,12 +9,17 @@ export async function withoutKeys(models: Models, model: Model<Api>, completed: 
   const reply = completed.message as AssistantMessage;
   const { errorMessage, diagnostics } = reply;
   if (!errorMessage && !diagnostics && !completed.errorBody) return completed;
-  const keys = await keysOf(models, model);
-  const scrub = (_name: string, value: unknown) =>
-    typeof value === "string" ? keys.reduce((text, key) => text.replaceAll(key, "[key]"), value) : value;
+  const scrubText = await scrubberFor(models, model);
+  const scrub = (_name: string, value: unknown) => (typeof value === "string" ? scrubText(value) : value);
   const reports = JSON.stringify({ errorMessage, diagnostics, errorBody: reworded(completed.errorBody) }, scrub);
   const { errorBody, ...ofReply } = JSON.parse(reports);
   return { ...completed, errorBody, message: { ...reply, ...ofReply } };
+}
+
+/** Gives what puts `[key]` in the place of the model's credentials. */
+export async function scrubberFor(models: Models, model: Model<Api>): Promise<(text: string) => string> {
+  const keys = await keysOf(models, model);
+  return (text) => keys.reduce((rest, key) => rest.replaceAll(key, "[key]"), text);
 }
 
 /** JSON with the usual escapes, in which a key can be found. A server may write `/` as `\/`. */

@@ -3,7 +3,7 @@ import type { SimpleStreamOptions } from "@earendil-works/pi-ai";
 import type { Completed } from "./protocol.ts";
 
 /** Other APIs may fail a request that brings its own `fetch`, as Bedrock does. */
-const APIS_THAT_TAKE_FETCH = [
+export const APIS_THAT_TAKE_FETCH = [
   "anthropic-messages",
   "azure-openai-responses",
   "google-generative-ai",

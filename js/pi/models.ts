@@ -8,7 +8,8 @@ import type { PortGroup } from "../core/types.ts";
 /** The most that a timer takes, and what Pi gives its clients for "no limit". */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
-export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): PortGroup<"models"> {
+/** There is no probe, since in a terminal the doctor contacts no provider. */
+export function modelPorts(pi: ExtensionAPI, ctx: ExtensionContext): Omit<PortGroup<"models">, "models.probe"> {
   function described(model: Model<Api>): ModelInfo {
     const registry = ctx.modelRegistry;
     const hasSubscription =

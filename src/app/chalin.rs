@@ -7,8 +7,10 @@ use crate::base::text;
 use crate::features::guard::settings::{Safety, Threshold};
 use crate::features::memory;
 use crate::host::HostResult;
+use crate::host::session::{Facts, GetFacts};
 use crate::kernel::feature::{
-    Command, Context, Feature, HomeEntry, Project, Session, Verb, complete_verb, panel_or, run_verb, with_verbs_listed,
+    Command, Context, Feature, HomeEntry, Project, Session, Verb, complete_verb, panel_of_verb, panel_or, run_verb,
+    with_verbs_listed,
 };
 use crate::view::Screen;
 
@@ -49,7 +51,9 @@ impl Feature for Maintenance {
             Verb::new(&["off"], "", "Stop the primary agent from routing in this project", async |cx, _| {
                 switch::switch_routing(cx, false).await
             }),
-            Verb::new(&["help"], "", "List these commands", async |cx, _| Ok(help(&cx.session))),
+            Verb::new(&["help"], "", "List these commands", async |cx, _| {
+                Ok(help(&cx.session, &cx.host.request(GetFacts).await?))
+            }),
         ]
     }
 
@@ -64,14 +68,15 @@ impl Feature for Maintenance {
 }
 
 async fn chalin_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
-    let panel = cx.session.verb(arguments).and_then(|verb| verb.panel);
+    let panel = panel_of_verb(cx, arguments).await?;
     panel_or(cx, panel, run_verb(cx, arguments)).await
 }
 
-pub fn help(session: &Session) -> Screen {
+pub fn help(session: &Session, facts: &Facts) -> Screen {
     let others = session.commands().map(|command| command.spec).filter(|spec| spec.name != "chalin");
-    let memory = memory::surface::VERBS.map(|(verb, _, summary)| (format!("/chalin memory {verb}"), summary));
-    with_verbs_listed(session, Screen::info("Chalin's commands"))
+    let memory =
+        memory::surface::verbs_on_host(facts).map(|(verb, _, summary)| (format!("/chalin memory {verb}"), summary));
+    with_verbs_listed(session, facts, Screen::info("Chalin's commands"))
         .actions(memory)
         .actions(others.map(|spec| (format!("/{}", spec.name), spec.description)))
 }

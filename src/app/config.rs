@@ -35,10 +35,12 @@ struct ConfigFile {
     agents: AgentsConfig,
     routes: Routes,
     budget: BudgetConfig,
+    #[schemars(extend("x-needs" = "processes"))]
     worktrees: Worktrees,
     tests: Tests,
     features: Features,
     memory: MemoryConfig,
+    #[schemars(extend("x-needs" = "network"))]
     web: WebConfig,
 }
 

@@ -6,6 +6,7 @@ use crate::base::text;
 use crate::features::agents::surface::is_of_agent;
 use crate::host::HostResult;
 use crate::kernel::feature::{Area, Checkup, Context, Need, Project, taken_names};
+use crate::kernel::model::health::check_servers;
 use crate::kernel::trust::Asking;
 use crate::view::{Finding, Mark, Screen};
 
@@ -19,6 +20,9 @@ pub async fn examine(cx: &Context) -> HostResult<Screen> {
     for feature in cx.session.features() {
         feature.check(cx, &project, &mut checkup).await?;
     }
+    let servers = cx.cancel.guard(check_servers(&cx.host, &checkup.models)).await;
+    let stopped = || vec![Finding::new(Mark::Skipped, "The check of the models' servers was stopped", "")];
+    checkup.of(Area::Models).extend(servers.unwrap_or_else(|_| stopped()));
     check_config(cx, &project, checkup.of(Area::Config)).await;
     let folders = project.layout.check_folders(&cx.host).await;
     if !folders.is_empty() {
@@ -52,7 +56,7 @@ fn report(parts: &BTreeMap<Area, Vec<Finding>>) -> Screen {
     let found = [(count(Mark::Failed), "problem"), (count(Mark::Attention), "warning")];
     let found = text::list(found.iter().filter(|(count, _)| *count > 0).map(|&(count, noun)| text::count(count, noun)));
     // Not a warning's tone, in which Pi would paint all that is well too.
-    let screen = Screen::info(format!("Doctor: {}", if found.is_empty() { "all is well" } else { &found }));
+    let screen = Screen::info(format!("Doctor: {}", if found.is_empty() { "no problem found" } else { &found }));
     parts.iter().fold(screen, |screen, (area, findings)| {
         let more = findings.len().checked_sub(MAX_FINDINGS).filter(|&more| more > 0);
         let more = more.map(|more| Finding::new(Mark::Plain, format!("and {more} more, once these are fixed"), ""));

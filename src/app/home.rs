@@ -94,7 +94,7 @@ impl PanelView for Home {
             ("run", id) => Ok(Next::open(RunPanel::named(id))),
             ("review", _) => Ok(open_panel_of(ui, "memory")),
             ("trust", _) => panel_command(ui, "trust").await,
-            ("help", _) => Ok(Next::page("Help", help(&ui.cx.session))),
+            ("help", _) => Ok(Next::page("Help", help(&ui.cx.session, &ui.project.layout.facts))),
             ("doctor", _) | ("try", "3") => Ok(Next::page("Doctor", examine(ui.cx).await?)),
             ("try", "1") => {
                 run_and_watch(ui, "scout", "Map this project: what it does, its parts, and how it is tested.").await

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::config::FORMAT;
 use crate::base::text;
 use crate::host::HostResult;
 use crate::kernel::config::setting::{Setting, shown};
 use crate::kernel::config::{Persistence, file};
-use crate::kernel::feature::{Context, Need, document, save_settings, sources_of, target_in};
+use crate::kernel::feature::{Context, Need, document, save_settings, settings_on_host, sources_of, target_in};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
@@ -35,7 +34,7 @@ async fn list_settings(cx: &Context, wanted: &str) -> HostResult<Screen> {
         let source = sources_of(cx, &project, &setting.key).first().map_or("default", |(source, _)| source);
         (setting.name(), format!("{} ({source})", shown(setting.value_in(&values))))
     };
-    let mut lines: Vec<_> = Setting::all(&FORMAT, &values).into_iter().map(line).collect();
+    let mut lines: Vec<_> = settings_on_host(cx, &project).into_iter().map(line).collect();
     lines.retain(|(name, _)| name.to_lowercase().contains(&wanted.to_lowercase()));
     let screen = match lines.is_empty() {
         true => Screen::error(format!("No setting has \"{}\" in its name.", text::one_line(wanted, 60))),

@@ -11,7 +11,7 @@ use crate::kernel::config::Persistence;
 use crate::kernel::config::setting::{Kind, Setting, shown};
 use crate::kernel::feature::{
     Next, PanelContext, PanelView, ask_value, destination, document, open_panel_of, panel_command, save_settings,
-    setting_in, sources_of,
+    setting_in, settings_on_host, sources_of,
 };
 use crate::view::panel::{Panel, Row, Target};
 use crate::view::{Mark, Screen};
@@ -50,7 +50,7 @@ const CHORES: [(&str, &str, &str); 5] = [
     ("/agents", "Agents' models", "Give an agent a model or a thinking level"),
     ("/clean", "Clean up", "Remove finished runs and caches older than 14 days, after asking"),
     ("/trust", "Trust", "Decide again whether this project's Chalin files apply"),
-    ("/doctor", "Doctor", "Check the config, agents, models, git, the store and services"),
+    ("/doctor", "Doctor", "Check the set-up, and say how to fix what is wrong"),
 ];
 
 pub struct Settings;
@@ -82,7 +82,7 @@ impl PanelView for Settings {
     async fn draw(&mut self, ui: &PanelContext<'_>) -> HostResult<Panel> {
         let PanelContext { cx, project, .. } = ui;
         let values = json!(project.config);
-        let mut settings = Setting::all(&FORMAT, &values);
+        let mut settings = settings_on_host(cx, project);
         settings.sort_by_key(|setting| group_of(&setting.name()));
         let rows = settings.iter().map(|setting| {
             let source = sources_of(cx, project, &setting.key).first().map(|(source, _)| format!(" ({source})"));
@@ -93,8 +93,9 @@ impl PanelView for Settings {
                 .cell(text::one_line(&shown(setting.value_in(&values)), 24) + &source.unwrap_or_default())
                 .only_if(setting_in(cx, project, chosen_target(ui), &setting.key).is_some(), "u")
         });
+        let chores = CHORES.into_iter().filter(|(id, ..)| *id != "/web" || !project.layout.facts.lacks_network);
         let chores =
-            CHORES.map(|(id, label, _)| Row::new(id, Mark::Plain, label).group("Maintenance").only_if(false, "u"));
+            chores.map(|(id, label, _)| Row::new(id, Mark::Plain, label).group("Maintenance").only_if(false, "u"));
         Ok(Panel::list("Settings", rows.chain(chores), "change", "")
             .tabs(TARGETS.map(|(_, label)| label), ui.tab)
             .same_rows_in_each_tab()

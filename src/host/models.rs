@@ -33,12 +33,27 @@ pub struct ListModels;
 pub struct ListKnownModels;
 
 #[derive(Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct Models {
     /// The models that the user has credentials for.
     pub available: Vec<ModelInfo>,
     /// The primary agent's, if it can be called.
     pub current: Option<ModelInfo>,
     pub thinking: Thinking,
+    /// Whether the host lacks Pi's `/login` and `/model`.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub lacks_login: bool,
+}
+
+impl Models {
+    /// How the user gets a model, as a sentence.
+    pub fn how_to_get_one(&self) -> &'static str {
+        match self.lacks_login {
+            true => "Choose a model, and give its provider a key.",
+            false => "Log in with /login, or pick one with /model.",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -168,6 +183,43 @@ pub struct Completed {
     #[serde(default)]
     #[ts(as = "Option<String>", optional)]
     pub error_body: String,
+}
+
+/// Sends a model's request as the host would, but without its prompt, so that the server has nothing to charge for.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    #[ts(as = "String")]
+    pub model: ModelRef,
+    pub timeout_ms: u64,
+}
+
+/// What became of a probe. No text in it holds a credential.
+#[derive(Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Probed {
+    /// The model's client makes no request that could be sent without a prompt.
+    NotSent,
+    Unreachable {
+        address: String,
+    },
+    /// The server is there, but does not allow the page's origin.
+    Blocked {
+        address: String,
+        origin: String,
+    },
+    Silent {
+        address: String,
+    },
+    Answered {
+        address: String,
+        status: u16,
+        is_page: bool,
+        /// The server's own words.
+        message: String,
+        /// The member of the request that was left out, such as `messages`.
+        omitted: String,
+    },
 }
 
 /// Adds to the session's totals.

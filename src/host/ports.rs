@@ -87,6 +87,7 @@ ports! {
     "models.settings": models::GetModelSettings => models::ModelSettings,
     "models.keepConnection": models::KeepConnection => (),
     "models.complete": models::Complete => models::Completed,
+    "models.probe": models::Probe => models::Probed,
     "models.recordUsage": models::RecordUsage => (),
 
     "tools.offer": tools::OfferTools => Vec<String>,

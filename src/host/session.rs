@@ -279,7 +279,19 @@ crate::named_enum! {
     }
 }
 
+named_enum! {
+    /// What a verb or a setting may need, and a host may lack.
+    pub enum Facility { Processes = "processes", Network = "network" }
+}
+
 impl Facts {
+    pub fn has(&self, facility: Facility) -> bool {
+        match facility {
+            Facility::Processes => !self.lacks_processes,
+            Facility::Network => !self.lacks_network,
+        }
+    }
+
     /// What does not work on this host, and why.
     pub fn all_limits(&self) -> Vec<&str> {
         let known = [

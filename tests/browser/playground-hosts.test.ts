@@ -20,10 +20,11 @@ async function listen(t, handler) {
   return { url: `http://127.0.0.1:${server.address().port}`, close };
 }
 
-test("a failing endpoint is explained without the key, which goes to no other host", async (t) => {
+test("a failing endpoint is explained, by the doctor too, without the key, which goes to no other host", async (t) => {
   const server = await listen(t, ({ url, method, headers }, response) => {
     if (url.startsWith("/closed")) response.end("{}");
     else if (method === "OPTIONS") response.writeHead(204, CORS).end();
+    else if (url.startsWith("/sound")) response.writeHead(400, CORS).end('{"error":"messages is required"}');
     else if (url.startsWith("/stream")) {
       const event = JSON.stringify({ error: { message: `midway ${headers.authorization}` } });
       response.writeHead(200, { ...CORS, "content-type": "text/event-stream" }).end(`data: ${event}\n\n`);
@@ -42,11 +43,12 @@ test("a failing endpoint is explained without the key, which goes to no other ho
   await say("Hello");
   await log.getByText("midway Bearer [key]").waitFor();
   await page.locator("#model").click();
-  for (const [path, cause] of [
-    ["/key", 'answered with "bad Bearer [key]". Check the API key.'],
-    ["/page", "answered with a web page"],
-    ["/closed", "does not allow requests from this page (CORS)"],
-    ["/dead", "cannot be reached"],
+  for (const [path, cause, diagnosis] of [
+    ["/sound", 'answered with "messages is required"', "answers, and has not refused the key"],
+    ["/key", 'answered with "bad Bearer [key]". Check the API key.', "refuses the API key (401)"],
+    ["/page", "answered with a web page", "answered 200 with a web page"],
+    ["/closed", "does not allow requests from this page (CORS)", "does not allow requests from this page (CORS)"],
+    ["/dead", "cannot be reached", "cannot be reached"],
   ]) {
     if (path === "/dead") server.close();
     await address.fill(server.url + path);
@@ -54,9 +56,12 @@ test("a failing endpoint is explained without the key, which goes to no other ho
     await say("Hello");
     await log.getByText(`${server.url}${path}/chat/completions ${cause}`).waitFor();
     await button("Stop").waitFor({ state: "hidden" });
+    await say("/chalin doctor");
+    await log.getByText(`endpoint/main: ${server.url}${path}/chat/completions ${diagnosis}`).waitFor();
     await page.locator("#model").click();
   }
   assert.doesNotMatch(await log.innerText(), /host-key|[{}]/);
+  assert.equal(await log.getByText("Doctor: 1 problem").count(), 4);
   assert.ok((await stored()).includes(KEY));
 
   await address.fill(server.url.replace("127.0.0.1", "localhost"));
@@ -74,6 +79,14 @@ test("an endpoint that hangs is given up", async (t) => {
   await assert.rejects((await explaining(send, KEY, 50)(`${url}/stalls`)).text(), /stalls sent nothing/);
   const { error } = await (await explaining(fetch, KEY, 50)(`${url}/v1?key=${KEY}`)).json();
   assert.equal(error.message, `${url}/v1 sent nothing for 0.05 seconds. Check that the server is not stuck.`);
+});
+
+test("a conversation that has outgrown the server's window is told how to go on", async () => {
+  // As llama.cpp words it.
+  const message = "request (13968 tokens) exceeds the available context size (8192 tokens), try increasing it";
+  const send = async () => Response.json({ error: { message } }, { status: 400 });
+  const { error } = await (await explaining(send, KEY)("http://127.0.0.1:1/v1")).json();
+  assert.match(error.message, /\(8192 tokens\).*Start a new conversation/);
 });
 
 test("the built files work from a folder of a plain host", async (t) => {

@@ -9,10 +9,11 @@ use crate::base::{path, text};
 use crate::host::Host;
 use crate::host::files::EntryKind;
 use crate::host::models::Models;
-use crate::host::session::Variables;
+use crate::host::session::{Facts, Variables};
+use crate::kernel::feature::{Area, Checkup};
 use crate::view::Finding;
 
-pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &str) -> Vec<Finding> {
+pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, facts: &Facts, checkup: &mut Checkup) {
     let (council, debate) = (&config.modes.council, &config.modes.debate);
     let mut seat_requests = vec![
         ("solo", Ok(SeatRequest::solo(config))),
@@ -31,19 +32,27 @@ pub async fn check(host: &Host, config: &ConsultConfig, models: &Models, cwd: &s
         let problem = match seat_request.map(|seat_request| staffing.staff(&seat_request)) {
             Err(error) => ("no such persona".into(), error.to_string()),
             Ok(Responder::Nobody { wanted, reason }) => (format!("{wanted} cannot answer"), format!("Why: {reason}")),
-            Ok(Responder::Cli(cli)) if find_program(host, &cli.command, cwd).await.is_none() => (
+            Ok(Responder::Cli(cli)) if facts.lacks_processes => (
+                format!("this host cannot run the program {}", cli.command),
+                "Give the seat a model with /consult.".into(),
+            ),
+            Ok(Responder::Cli(cli)) if find_program(host, &cli.command, &facts.cwd).await.is_none() => (
                 format!("the program {} is not installed", cli.command),
                 "Install it on your PATH, or give the seat a model with /consult.".into(),
             ),
+            Ok(Responder::Model { choice, .. }) => {
+                checkup.models.insert(choice.model.key());
+                continue;
+            }
             Ok(_) => continue,
         };
         seats_by_problem.entry(problem).or_default().push(seat);
     }
     if seats_by_problem.is_empty() {
-        return vec![Finding::fine(format!("All {count} advisor seats are filled"))];
+        checkup.of(Area::Models).push(Finding::fine(format!("All {count} advisor seats are filled")));
     }
     let finding = |((what, fix), seats)| Finding::failed(format!("Advisor {}: {what}", text::list::<&str>(seats)), fix);
-    seats_by_problem.into_iter().map(|entry: (_, Vec<_>)| finding(entry)).collect()
+    checkup.of(Area::Models).extend(seats_by_problem.into_iter().map(|entry: (_, Vec<_>)| finding(entry)));
 }
 
 pub(super) async fn find_program(host: &Host, program: &str, cwd: &str) -> Option<String> {

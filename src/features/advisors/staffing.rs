@@ -172,7 +172,7 @@ impl<'a> Staffing<'a> {
                     "that model is unknown or has no credentials. Log in to its provider, or name another in bpx-consult.json.{suggestion}"
                 )
             }
-            None => "no model is available. Log in with /login, or pick one with /model".into(),
+            None => format!("no model is available. {}", self.models.how_to_get_one().trim_end_matches('.')),
         };
         Responder::Nobody { wanted: text::one_line(seat_request.named_model().unwrap_or("no model"), 100), reason }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
+use crate::host::session::Facts;
 use crate::named_enum;
 
 named_enum! {
@@ -146,6 +147,13 @@ impl Rights {
             && self.other_tools.is_superset(&other.other_tools)
             && self.shell() >= other.shell()
             && self.web >= other.web
+    }
+
+    /// What is left of these rights on a host that may have no processes or no network.
+    pub fn usable(&self, facts: &Facts) -> Self {
+        let mut rights = Self { web: self.web && !facts.lacks_network, ..self.clone() };
+        rights.tools.retain(|tool| *tool != Tool::Bash || !facts.lacks_processes);
+        rights
     }
 
     /// The summary without other extensions' tools, which may not be installed.

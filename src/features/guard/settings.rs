@@ -18,12 +18,16 @@ pub struct Safety {
     /// Routes at or above this risk need approval. `none` never asks; critical routes stay blocked.
     pub approval_risk_threshold: Threshold,
     /// The sandbox for steps' commands. `auto` uses one wherever the system has one; with `required`, no command runs without.
+    #[schemars(extend("x-needs" = "processes"))]
     pub sandbox: Sandboxing,
     /// Commands that any agent with a shell may run without asking and outside the sandbox, by their first words.
+    #[schemars(extend("x-needs" = "processes"))]
     pub allow_commands: Vec<String>,
     /// Commands that no agent may run, by their first words. Wins over everything else.
+    #[schemars(extend("x-needs" = "processes"))]
     pub deny_commands: Vec<String>,
     /// Commands that count as the project's checks, beside those found in its manifests.
+    #[schemars(extend("x-needs" = "processes"))]
     pub check_commands: Vec<String>,
     #[schemars(extend("const" = true))]
     recursion_guard: bool,

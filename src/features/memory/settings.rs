@@ -12,9 +12,12 @@ use crate::named_enum;
 pub struct MemoryConfig {
     /// Whether each prompt recalls the records that clearly bear on it.
     pub auto_recall: bool,
+    #[schemars(extend("x-needs" = "network"))]
     pub embeddings: Embeddings,
     /// `pi-chalin` is the built-in store. `auto` uses Engram while it answers, and searches both.
+    #[schemars(extend("x-needs" = "network"))]
     pub provider: MemoryProvider,
+    #[schemars(extend("x-needs" = "network"))]
     pub engram: Engram,
 }
 

@@ -3,13 +3,10 @@
 use super::Workspace;
 use super::git::Git;
 use super::worktree::is_too_old;
-use crate::view::{Finding, Mark};
+use crate::view::Finding;
 
 impl Workspace<'_> {
     pub async fn check_git(&self) -> Vec<Finding> {
-        if let Err(failure) = self.need_processes() {
-            return vec![Finding::new(Mark::Skipped, format!("Writers take turns, because {failure}"), "")];
-        }
         let version = match Git::new(self.host, &self.layout.tree).word(&["version"]).await {
             Ok(version) if is_too_old(&version) => {
                 let fix = "Update git to 2.38 or later. Until then writers take turns.";

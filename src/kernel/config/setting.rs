@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Format;
 use super::coerce::type_of;
 use super::layer::Key;
+use crate::host::session::{Facility, Facts};
 
 pub struct Setting {
     pub key: Key,
@@ -28,6 +29,15 @@ impl Setting {
         let mut all = Vec::new();
         collect(Vec::new(), format.schema(), values, "", &mut all);
         all
+    }
+
+    /// What this host lacks for the setting to have an effect. A setting or its group declares that with `x-needs`.
+    pub fn missing_facility<T>(format: &Format<T>, key: &Key, facts: &Facts) -> Option<Facility> {
+        let mut schema = format.schema();
+        key.iter().find_map(|name| {
+            schema = &schema["properties"][name];
+            schema["x-needs"].as_str().and_then(Facility::parse).filter(|&facility| !facts.has(facility))
+        })
     }
 
     pub fn name(&self) -> String {

@@ -29,6 +29,7 @@ pub struct Routes {
     /// The longest that one shell command may run.
     #[schemars(range(min = 1, max = 86_400_000))]
     #[schemars(extend("x-sensitive" = false))]
+    #[schemars(extend("x-needs" = "processes"))]
     pub command_timeout_ms: u64,
     /// How often a model request is sent again after a 429, a 5xx or a time-out. Unset, Pi's `retry` applies, or else a busy provider gets 3 minutes.
     #[schemars(range(min = 0, max = 10))]
@@ -117,6 +118,7 @@ pub struct Features {
     #[schemars(extend("x-sensitive" = false))]
     pub profiles: bool,
     #[schemars(extend("x-sensitive" = false))]
+    #[schemars(extend("x-needs" = "network"))]
     pub web: bool,
     #[schemars(extend("x-sensitive" = false))]
     pub checkpoints: bool,

@@ -1,8 +1,9 @@
 //! The findings of `/chalin doctor`, as the features add them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::diagnostic::Diagnostic;
+use crate::base::ids::ModelRef;
 use crate::view::Finding;
 
 /// In the order in which they are shown. A variant's name is its heading.
@@ -22,6 +23,8 @@ pub enum Area {
 #[derive(Default)]
 pub struct Checkup {
     pub findings: BTreeMap<Area, Vec<Finding>>,
+    /// The models that the features would call. Their servers are tried last.
+    pub models: BTreeSet<ModelRef>,
 }
 
 impl Checkup {

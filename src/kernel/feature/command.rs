@@ -8,6 +8,7 @@ use super::context::{CallError, Context, Session};
 use super::panel::OpenPanel;
 use crate::base::text;
 use crate::host::HostResult;
+use crate::host::session::{Facility, Facts, GetFacts};
 use crate::view::Screen;
 
 const MAX_COMPLETIONS: usize = 50;
@@ -75,6 +76,7 @@ pub struct Verb {
     run: Handler<Option<Screen>>,
     candidates: Option<Handler<Candidates>>,
     needs_argument: bool,
+    facility: Option<Facility>,
 }
 
 impl Verb {
@@ -85,7 +87,27 @@ impl Verb {
         run: impl AsyncFn(&Context, &str) -> HostResult<Shown> + Copy + 'static,
     ) -> Self {
         let run = handler(run);
-        Self { names, arguments, summary, usages: &[], panel: None, run, candidates: None, needs_argument: false }
+        Self {
+            names,
+            arguments,
+            summary,
+            usages: &[],
+            panel: None,
+            run,
+            candidates: None,
+            needs_argument: false,
+            facility: None,
+        }
+    }
+
+    /// A host without that facility neither lists the verb nor runs it.
+    pub fn only_with(self, facility: Facility) -> Self {
+        Self { facility: Some(facility), ..self }
+    }
+
+    /// What it needs and this host lacks.
+    fn missing_facility(&self, facts: &Facts) -> Option<Facility> {
+        self.facility.filter(|&facility| !facts.has(facility))
     }
 
     pub fn opening(self, panel: OpenPanel) -> Self {
@@ -151,30 +173,61 @@ fn candidate((word, arguments, summary): &Usage) -> (String, String) {
     (format!("{word}{}", if arguments.is_empty() { "" } else { " " }), summary.to_string())
 }
 
-pub fn with_verbs_listed(session: &Session, screen: Screen) -> Screen {
-    screen.actions(session.verbs().map(|verb| (format!("/chalin {}{}", verb.names[0], verb.arguments), verb.summary)))
+fn verbs_on_host(session: &Session, facts: &Facts) -> Vec<Verb> {
+    session.verbs().filter(|verb| verb.missing_facility(facts).is_none()).collect()
+}
+
+pub fn with_verbs_listed(session: &Session, facts: &Facts, screen: Screen) -> Screen {
+    let verbs = verbs_on_host(session, facts);
+    screen.actions(verbs.iter().map(|verb| (format!("/chalin {}{}", verb.names[0], verb.arguments), verb.summary)))
 }
 
 /// Does what `/chalin` does with these arguments, without opening a panel.
 pub async fn run_verb(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
     let (word, rest) = text::first_word(arguments);
     if let Some(verb) = cx.session.verb(word) {
-        return (verb.run)(cx, rest).await;
+        return match refusal(cx, &verb).await? {
+            Some(refusal) => Ok(Some(refusal)),
+            None => (verb.run)(cx, rest).await,
+        };
     }
-    let names: Vec<&str> = cx.session.verbs().map(|verb| verb.names[0]).collect();
+    let facts = cx.host.request(GetFacts).await?;
+    let names: Vec<&str> = verbs_on_host(&cx.session, &facts).iter().map(|verb| verb.names[0]).collect();
     let suggestion = text::did_you_mean(word, names);
     let screen = Screen::error(format!("There is no /chalin {}.{suggestion}", text::one_line(word, 40)));
-    Ok(Some(with_verbs_listed(&cx.session, screen)))
+    Ok(Some(with_verbs_listed(&cx.session, &facts, screen)))
+}
+
+/// The panel that `/chalin` opens with these arguments.
+pub async fn panel_of_verb(cx: &Context, arguments: &str) -> HostResult<Option<OpenPanel>> {
+    match cx.session.verb(arguments) {
+        Some(verb) if refusal(cx, &verb).await?.is_none() => Ok(verb.panel),
+        _ => Ok(None),
+    }
+}
+
+/// Why the verb cannot work on this host.
+async fn refusal(cx: &Context, verb: &Verb) -> HostResult<Option<Screen>> {
+    if verb.facility.is_none() {
+        return Ok(None);
+    }
+    let missing = verb.missing_facility(&cx.host.request(GetFacts).await?);
+    let name = verb.names[0];
+    Ok(missing.map(|it| Screen::error(format!("There is no /chalin {name} here: this host gives Chalin no {it}."))))
 }
 
 pub async fn complete_verb(cx: &Context, typed: &str) -> HostResult<Vec<Completion>> {
     let Some((word, partial)) = typed.split_once(' ') else {
-        let verbs = cx.session.verbs().map(|verb| candidate(&(verb.names[0], verb.arguments, verb.summary)));
+        let verbs = verbs_on_host(&cx.session, &cx.host.request(GetFacts).await?);
+        let verbs = verbs.iter().map(|verb| candidate(&(verb.names[0], verb.arguments, verb.summary)));
         return Ok(completions("", typed, verbs));
     };
     let Some(verb) = cx.session.verb(word).filter(|verb| verb.needs_argument || !partial.trim().is_empty()) else {
         return Ok(Vec::new());
     };
+    if refusal(cx, &verb).await?.is_some() {
+        return Ok(Vec::new());
+    }
     let candidates = match &verb.candidates {
         Some(candidates) => candidates(cx, partial).await?,
         None => verb.usages.iter().map(|(name, _, summary)| (format!("{name} "), summary.to_string())).collect(),

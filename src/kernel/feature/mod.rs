@@ -23,8 +23,8 @@ use ts_rs::TS;
 
 pub use self::checkup::{Area, Checkup};
 pub use self::command::{
-    Candidates, Command, CommandCall, CommandSpec, Completion, Verb, complete_command, complete_verb, completions,
-    run_command, run_verb, with_verbs_listed,
+    Candidates, Command, CommandCall, CommandSpec, Completion, Usage, Verb, complete_command, complete_verb,
+    completions, panel_of_verb, run_command, run_verb, with_verbs_listed,
 };
 pub use self::context::{CallError, Context, Session};
 pub use self::editor::edit_until_saved;
@@ -39,7 +39,9 @@ pub use self::rendering::{
     MessageKind, call_digest, first_line, found_digest, message_digest, prose, result_digest, split_lead, told,
     warning_line, wrapping,
 };
-pub use self::settings::{destination, document, save_settings, setting_in, sources_of, store_settings, target_in};
+pub use self::settings::{
+    destination, document, save_settings, setting_in, settings_on_host, sources_of, store_settings, target_in,
+};
 pub use self::tool::{Tool, ToolCall, ToolResult, leniently, mend_arguments, offer_tools, run_tool};
 use crate::host::HostResult;
 use crate::kernel::layout::Layout;

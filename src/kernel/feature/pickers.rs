@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::panel::{PanelContext, ask_line};
 use crate::base::text;
 use crate::host::HostResult;
-use crate::host::models::{ListKnownModels, ListModels, ModelInfo};
+use crate::host::models::{ListKnownModels, ListModels, ModelInfo, Models};
 use crate::host::ui::Choice;
 use crate::kernel::config::setting::{Kind, Setting, shown};
 
@@ -18,17 +18,20 @@ pub fn describe_model(model: &ModelInfo) -> String {
 /// Gives `null` for the choice of no model of its own. Those without credentials come last.
 pub async fn pick_model(ui: &PanelContext<'_>, title: &str, current: &str) -> HostResult<Option<Value>> {
     let host = &ui.cx.host;
-    let available = host.request(ListModels).await?.available;
+    let Models { available, lacks_login, .. } = host.request(ListModels).await?;
+    let locked = if lacks_login { "no credentials" } else { "no credentials: see /login" };
     let usable: std::collections::BTreeSet<String> = available.iter().map(|model| model.key().into()).collect();
     let others = host.request(ListKnownModels).await.unwrap_or_default();
     let choice = |key: String, description: &str| (Choice::new(&key, description, key == current), key.into());
-    let choices =
-        [(Choice::new("default", "Take your own choice back", false), Value::Null)]
-            .into_iter()
-            .chain(available.iter().map(|model| choice(model.key().into(), &describe_model(model))))
-            .chain(others.into_iter().filter(|key| !usable.contains(key)).map(|key| {
-                (Choice::new(&format!("{key} ✗"), "no credentials: see /login", key == current), key.into())
-            }));
+    let choices = [(Choice::new("default", "Take your own choice back", false), Value::Null)]
+        .into_iter()
+        .chain(available.iter().map(|model| choice(model.key().into(), &describe_model(model))))
+        .chain(
+            others
+                .into_iter()
+                .filter(|key| !usable.contains(key))
+                .map(|key| (Choice::new(&format!("{key} ✗"), locked, key == current), key.into())),
+        );
     Ok(host.pick(title, choices.collect()).await)
 }
 

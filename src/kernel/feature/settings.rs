@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::host::HostResult;
 use crate::kernel::config::environment::OVERRIDES;
 use crate::kernel::config::file::Links;
-use crate::kernel::config::setting::shown;
+use crate::kernel::config::setting::{Setting, shown};
 use crate::kernel::config::{Key, Layer, Persistence, file};
 use crate::kernel::layout::Layout;
 use crate::kernel::trust::{Asking, Record};
@@ -53,6 +53,17 @@ pub fn sources_of(cx: &Context, project: &Project, key: &Key) -> Vec<(&'static s
     session.into_iter().chain(variable).chain(project.settings.sources_of(key, project.trust.applies())).collect()
 }
 
+/// Those that have an effect on this host, and those that are set, so that they can be taken out.
+pub fn settings_on_host(cx: &Context, project: &Project) -> Vec<Setting> {
+    let format = cx.session.config_format;
+    let mut settings = Setting::all(format, &json!(project.config));
+    settings.retain(|Setting { key, .. }| {
+        Setting::missing_facility(format, key, &project.layout.facts).is_none()
+            || !sources_of(cx, project, key).is_empty()
+    });
+    settings
+}
+
 /// A `null` takes a setting out.
 pub async fn save_settings(cx: &Context, target: Persistence, document: &Map<String, Value>) -> HostResult<Screen> {
     let (change, problems) = Layer::check_change(cx.session.config_format, "", document);
@@ -67,16 +78,20 @@ pub async fn save_settings(cx: &Context, target: Persistence, document: &Map<Str
     for feature in cx.session.features() {
         feature.on_settings_saved(cx, &project).await?;
     }
-    let (mut done, mut overridden) = (Vec::new(), Vec::new());
+    let (mut done, mut caveats) = (Vec::new(), Vec::new());
     for (key, value) in change.settings() {
         let name = key.join(".");
         done.push(if value.is_null() { format!("{name} is unset") } else { format!("{name} = {}", shown(value)) });
+        let missing = Setting::missing_facility(cx.session.config_format, key, &layout.facts);
+        if let Some(facility) = missing.filter(|_| !value.is_null()) {
+            caveats.push(format!("{name} needs what this host does not give Chalin: {facility}."));
+        }
         let strongest = sources_of(cx, &project, key).into_iter().next();
         let other = strongest.filter(|(_, other)| other != value && !value.is_null() && !value.is_array());
-        overridden.extend(other.map(|(source, other)| format!("Here it stays {}, from: {source}.", shown(&other))));
+        caveats.extend(other.map(|(source, other)| format!("Here it stays {}, from: {source}.", shown(&other))));
     }
     let title = format!("{}. Saved {}.", done.join(", "), destination(&layout, target));
-    Ok(if overridden.is_empty() { Screen::info(title) } else { Screen::warning(title).bullets("", overridden) })
+    Ok(if caveats.is_empty() { Screen::info(title) } else { Screen::warning(title).bullets("", caveats) })
 }
 
 pub async fn store_settings(

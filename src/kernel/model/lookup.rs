@@ -76,6 +76,7 @@ mod tests {
             available: keys.split(' ').map(model).collect(),
             current: Some(model("a/claude-sonnet-4-5")),
             thinking: Thinking::Off,
+            lacks_login: false,
         };
         for (written, found) in [
             ("o/gpt-4.1:HIGH", Some(("o/gpt-4.1", Some(Thinking::High)))),

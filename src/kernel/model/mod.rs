@@ -6,6 +6,7 @@ mod budget;
 pub(crate) mod costs;
 mod door;
 mod failure;
+pub mod health;
 mod lookup;
 mod pace;
 mod retry;

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use crate::harness::disk::PortResult;
 use crate::harness::engram_server::Version;
-use crate::harness::world::{World, assert_has};
+use crate::harness::world::{World, assert_has, model};
 
 /// With search tools that work.
 fn with_git(mut world: World, version: &'static str) -> World {
@@ -136,4 +136,46 @@ fn a_search_tool_without_its_program_is_never_run_since_pi_would_download_it() {
     world.variables["PI_OFFLINE"] = "1".into();
     assert_has(world.command("doctor"), "✗ The grep tool lacks rg, and Pi cannot download it while offline");
     assert!(world.inputs("tools.run").iter().all(|run| run["name"] == "find"));
+}
+
+#[test]
+fn each_answer_of_a_models_server_is_told_with_its_address_cause_and_fix() {
+    let address = "https://models.example/v1/chat/completions";
+    let answer = |status: u16, message: &str, is_page: bool| json!({ "type": "answered", "status": status, "message": message, "isPage": is_page, "omitted": "messages" });
+    let reports = [
+        answer(400, "'messages' is required", false),
+        answer(400, "API key not valid", false),
+        answer(401, "Incorrect key sk-ab***yz for messages", false),
+        answer(403, "Not in your region", false),
+        answer(404, "No such model", false),
+        answer(429, "Slow down", false),
+        answer(503, "Loading model", false),
+        answer(200, "", false),
+        answer(200, "", true),
+        json!({ "type": "blocked", "origin": "https://page.example" }),
+        json!({ "type": "unreachable" }),
+        json!({ "type": "silent" }),
+    ]
+    .map(|mut probed| {
+        probed["address"] = address.into();
+        let mut world = World::new().without_processes();
+        world.services = Box::new(move |port, _| (port == "models.probe").then(|| (0, Ok(probed.clone()))));
+        let report = world.command("doctor");
+        assert!(world.asked.is_empty());
+        let lines: Vec<&str> = report.lines().collect();
+        let at = lines.iter().position(|line| line.contains(address)).unwrap();
+        [lines[0], lines[at], lines[at + 1]].join("\n")
+    });
+    insta::assert_snapshot!(reports.join("\n\n"));
+}
+
+#[test]
+fn the_models_of_agents_and_advisors_are_tried_once_each() {
+    let mut world = World::new()
+        .user_config(json!({ "agents": { "modelOverrides": { "scout": "q/scout" } } }))
+        .advisors(json!({ "modes": { "solo": { "model": "q/solo" } } }));
+    world.models["available"] = json!(["p/main", "q/scout", "q/solo", "q/unused"].map(|key| model(key, 100_000)));
+    world.command("doctor");
+    let tried: Vec<&Value> = world.inputs("models.probe").iter().map(|probe| &probe["model"]).collect();
+    assert_eq!(tried, ["p/main", "q/scout", "q/solo"]);
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
+use super::missing_ports::{assert_all_can_work, sandboxed};
 use crate::harness::script::{call, say, single};
 use crate::harness::world::{PROJECT, World, assert_has, model};
 
@@ -329,4 +330,20 @@ fn a_saved_or_any_other_plan_is_run_again_from_its_panel() {
     let shown = world.browse("chalin activity", &[Do::Key('g', &[]), Do::Key('h', &[])]);
     assert_eq!(world.asked.iter().map(|asked| asked.task()).collect::<Vec<_>>(), ["find the entry point"; 2]);
     assert_has(last(&shown), "2 of 2 runs");
+}
+
+#[test]
+fn panels_offer_only_what_the_host_can_do() {
+    let mut world = sandboxed();
+    for (command, gestures) in [
+        ("chalin", &[Do::Open("Help")][..]),
+        ("chalin settings", &[Do::Look("Doctor")]),
+        ("chalin agents", &[Do::Look("worker")]),
+        ("chalin memory", &[]),
+        ("consult", &[Do::Tab(1), Do::Tab(2)]),
+    ] {
+        assert_all_can_work(&json!(world.browse(command, gestures)).to_string());
+    }
+    let in_pi = last(&World::new().browse("chalin settings", &[]));
+    ["Web cache", "worktrees.link", "safety.sandbox", "engram.baseUrl"].iter().for_each(|row| assert_has(&in_pi, row));
 }

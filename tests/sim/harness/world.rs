@@ -500,6 +500,7 @@ impl World {
                 json!(self.answers.pop_front().map(pick))
             }
             "models.listKnown" => json!(["p/main", "q/locked"]),
+            "models.probe" => return (0, Err(("unsupported", "no such port".into()))),
             "models.list" => self.models.clone(),
             "models.settings" => self.model_settings.clone(),
             "models.keepConnection" => return (u64::MAX / 2, Ok(Value::Null)),

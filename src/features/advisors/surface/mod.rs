@@ -22,8 +22,8 @@ use crate::host::session::GetMessages;
 use crate::host::tools::ToolSpec;
 use crate::kernel::config::Stack;
 use crate::kernel::feature::{
-    Affected, Area, Checkup, Command, Context, Feature, HomeEntry, MessageKind, OpenPanel, Project, Prompt, Survey,
-    Tool, panel_or,
+    Affected, Checkup, Command, Context, Feature, HomeEntry, MessageKind, OpenPanel, Project, Prompt, Survey, Tool,
+    panel_or,
 };
 use crate::view::Screen;
 
@@ -74,9 +74,7 @@ impl Feature for AdvisorsFeature {
     async fn check(&self, cx: &Context, project: &Project, checkup: &mut Checkup) -> HostResult<()> {
         if has_advisors(cx, project).await {
             let models = cx.host.request(ListModels).await?;
-            checkup.of(Area::Models).extend(
-                health::check(&cx.host, project.part::<ConsultConfig>(), &models, &project.layout.facts.cwd).await,
-            );
+            health::check(&cx.host, project.part::<ConsultConfig>(), &models, &project.layout.facts, checkup).await;
         }
         Ok(())
     }

@@ -137,7 +137,7 @@ async fn edit_agent_draft(cx: &Context, project: &Project, mut draft: Draft, tex
     };
     let project = cx.project(Need::Agents, Asking::IfUnanswered).await?;
     let ignored = if draft.scope == Scope::Project { project.ignored_note() } else { None };
-    Ok(Screen::info(format!("Saved {shown}. Rights: {}.", agent.rights.own_summary()))
+    Ok(Screen::info(format!("Saved {shown}. Rights: {}.", agent.rights.usable(&project.layout.facts).own_summary()))
         .bullets("", agent.warnings.into_iter().chain(ignored)))
 }
 

@@ -55,8 +55,8 @@ pub async fn agent_detail(cx: &Context, project: &Project, agent: &Rc<Agent>) ->
     let model = agent.choose_model(&project.config, &project.environment, &models, &mut warnings);
     let fields = [
         ("Model", model.map_or_else(|| "none is available".into(), |model| model.to_string())),
-        ("Rights", agent.rights.own_summary()),
-        ("Tools", text::list(&agent.rights.tools)),
+        ("Rights", agent.rights.usable(&project.layout.facts).own_summary()),
+        ("Tools", text::list(&agent.rights.usable(&project.layout.facts).tools)),
         ("If installed", text::list(&agent.rights.other_tools)),
         ("File", if agent.scope == Scope::BuiltIn { String::new() } else { project.layout.display(&agent.path) }),
         (
@@ -94,7 +94,7 @@ fn item(project: &Project, agent: &Rc<Agent>) -> Item {
                 "{}: {} ({}{others})",
                 agent.name,
                 text::one_line(&agent.description, 70),
-                agent.rights.own_summary()
+                agent.rights.usable(&project.layout.facts).own_summary()
             );
             agent.warnings.iter().take(2).fold(Item::new(mark, label), Item::detail)
         }

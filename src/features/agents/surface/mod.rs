@@ -20,7 +20,7 @@ use crate::features::agents::Catalog;
 use crate::features::agents::folders::Loader;
 use crate::host::HostResult;
 use crate::host::models::ListModels;
-use crate::kernel::feature::{Area, Checkup, Context, Feature, HomeEntry, Project, Survey, Tool, Verb};
+use crate::kernel::feature::{Checkup, Context, Feature, HomeEntry, Project, Survey, Tool, Verb};
 
 #[derive(Default)]
 pub struct AgentsFeature {
@@ -55,7 +55,7 @@ impl Feature for AgentsFeature {
 
     async fn check(&self, cx: &Context, project: &Project, checkup: &mut Checkup) -> HostResult<()> {
         health::check_agents(project, checkup);
-        checkup.of(Area::Models).extend(health::check_models(project, &cx.host.request(ListModels).await?));
+        health::check_models(project, &cx.host.request(ListModels).await?, checkup);
         Ok(())
     }
 

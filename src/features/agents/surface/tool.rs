@@ -62,7 +62,11 @@ async fn run(_cx: &Context, project: Project, arguments: &Value) -> Result<ToolR
     let mut found = project.part::<Catalog>().search(&query);
     found.truncate(MAX_FOUND);
     let lines = found.iter().map(|(name, agent)| {
-        format!("- {name}: {} [{}]", text::one_line(&agent.description, 240), agent.rights.own_summary())
+        format!(
+            "- {name}: {} [{}]",
+            text::one_line(&agent.description, 240),
+            agent.rights.usable(&project.layout.facts).own_summary()
+        )
     });
     let text = if found.is_empty() {
         "No agent matches. Try other words, or use a built-in agent.".into()

@@ -10,7 +10,8 @@ use crate::features::memory::write::{Candidate, Source};
 use crate::features::memory::{Memory, MemoryError, location};
 use crate::host::HostResult;
 use crate::host::files::WriteMode;
-use crate::kernel::feature::{Context, Need};
+use crate::host::session::{Facts, GetFacts};
+use crate::kernel::feature::{Candidates, Context, Need, Usage};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
 
@@ -36,6 +37,15 @@ const YES: &str = "--yes";
 const DEFAULT_EXPORT: &str = "chalin-memory.jsonl";
 const MAX_IMPORT_BYTES: u64 = 200 << 20;
 
+pub fn verbs_on_host(facts: &Facts) -> impl Iterator<Item = Usage> {
+    VERBS.into_iter().filter(|(verb, ..)| *verb != "push" || !facts.lacks_network)
+}
+
+pub async fn verb_candidates(cx: &Context) -> HostResult<Candidates> {
+    let facts = cx.host.request(GetFacts).await?;
+    Ok(verbs_on_host(&facts).map(|(verb, _, summary)| (format!("{verb} "), summary.into())).collect())
+}
+
 pub async fn memory_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
     let project = cx.project(Need::Memory, Asking::IfUnanswered).await?;
     let Some(memory) = open_memory(cx, &project).await else {
@@ -48,6 +58,7 @@ pub async fn memory_command(cx: &Context, arguments: &str) -> HostResult<Screen>
 
 async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
     let (verb, rest) = text::first_word(arguments);
+    let facts = &memory.layout.facts;
     let by_user = |category: &str, content: &str| Candidate {
         category: category.into(),
         content: content.into(),
@@ -58,6 +69,9 @@ async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Resu
         ("", _) => {
             let (standing, overview) = (memory.standing().await, memory.overview().await);
             screens::overview(&overview, standing, memory.embeddings_problem())
+        }
+        ("push", "") if facts.lacks_network => {
+            Screen::error("There is no /chalin memory push here: this host gives Chalin no network.")
         }
         ("push", "") => {
             let show = |done: usize, all| {
@@ -78,9 +92,9 @@ async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Resu
         }
         ("history", id) => screens::history(id, &memory.history(id).await?),
         ("export", _) => export(cx, memory, rest).await?,
-        ("help", "") => screens::usage(Screen::info("Memory's commands"), ""),
+        ("help", "") => screens::usage(Screen::info("Memory's commands"), facts, ""),
         (verb, "") if VERBS.iter().any(|(name, ..)| *name == verb) => {
-            screens::usage(Screen::error("That needs more."), verb)
+            screens::usage(Screen::error("That needs more."), facts, verb)
         }
         ("add", _) => {
             let (scope, rest) =

@@ -8,7 +8,7 @@ mod tools;
 
 use async_trait::async_trait;
 
-pub use self::command::VERBS;
+pub use self::command::verbs_on_host;
 pub use self::panel::ask_and_remember;
 pub use self::recalling::{count_memories, embed_memory, keep_engram_up, open_memory};
 use crate::features::memory::{Stores, location};
@@ -47,7 +47,8 @@ impl Feature for MemoryFeature {
                 command::memory_command,
             )
             .opening(|| Box::new(panel::Records))
-            .with_usages(&VERBS),
+            .with_usages(&command::VERBS)
+            .completed_from(command::verb_candidates),
         ]
     }
 

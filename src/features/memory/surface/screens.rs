@@ -1,6 +1,6 @@
 //! Memory as the user sees it.
 
-use super::command::VERBS;
+use super::command::verbs_on_host;
 use crate::base::text;
 use crate::features::memory::engram::{Pushed, Standing};
 use crate::features::memory::record::{Event, Record, Status};
@@ -8,6 +8,7 @@ use crate::features::memory::review::{LISTED_OF_ENGRAM, Overview};
 use crate::features::memory::search::Found;
 use crate::features::memory::usage::{LEAST_RECALLS, NeverRecalled, UNUSED_AFTER_DAYS};
 use crate::features::memory::write::Saved;
+use crate::host::session::Facts;
 use crate::view::{Item, Mark, Screen, Tone};
 
 pub fn item(record: &Record) -> Item {
@@ -150,7 +151,7 @@ pub fn history(id: &str, events: &[Event]) -> Screen {
 }
 
 /// Adds the usage of one verb, or of all for an empty one.
-pub fn usage(screen: Screen, verb: &str) -> Screen {
-    let verbs = VERBS.iter().filter(|(name, ..)| verb.is_empty() || *name == verb);
-    screen.actions(verbs.map(|(name, arguments, summary)| (format!("/chalin memory {name} {arguments}"), *summary)))
+pub fn usage(screen: Screen, facts: &Facts, verb: &str) -> Screen {
+    let verbs = verbs_on_host(facts).filter(|(name, ..)| verb.is_empty() || *name == verb);
+    screen.actions(verbs.map(|(name, arguments, summary)| (format!("/chalin memory {name} {arguments}"), summary)))
 }

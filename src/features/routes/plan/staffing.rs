@@ -28,8 +28,8 @@ pub enum RouteError {
     Plan(#[from] PlanError),
     #[error("Step \"{0}\": {1}")]
     UnknownAgent(StepId, UnknownAgent),
-    #[error("No model is available for {0}. The user can choose one with /model, or add credentials with /login.")]
-    NoModel(String),
+    #[error("No model is available for {0}. Tell the user: {1}")]
+    NoModel(String, &'static str),
     #[error(
         "Step \"{step}\" has the model \"{wanted}\", which is unknown or has no credentials.{suggestion} Give fast, balanced, strong or a provider/id that the user has, or leave `model` out."
     )]
@@ -202,7 +202,7 @@ impl RouteStep {
             ));
         }
         own_warnings.iter().for_each(|warning| warn(warnings, &agent.qualified_name(), warning));
-        self.model = model.ok_or_else(|| RouteError::NoModel(self.agent.clone()))?;
+        self.model = model.ok_or_else(|| RouteError::NoModel(self.agent.clone(), models.how_to_get_one()))?;
         self.fallbacks = fallbacks(&self.model, resources, warnings);
         self.resolved_agent = agent.qualified_name();
         self.prompt_hash = sha256(&agent.body);

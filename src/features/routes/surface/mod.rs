@@ -132,8 +132,8 @@ impl Feature for RoutesFeature {
         if !layout.facts.lacks_processes {
             let sandbox = self.sandboxes.sandbox(&cx.host, layout, config.group::<Safety>().sandbox, false).await;
             checkup.of(Area::Sandbox).push(sandbox.finding());
+            checkup.of(Area::Git).extend(health::check_workspace(cx, project).await);
         }
-        checkup.of(Area::Git).extend(health::check_workspace(cx, project).await);
         Ok(())
     }
 

@@ -11,6 +11,7 @@ pub use self::tool::{ask_web, track_web_text};
 use crate::features::web::host_problems;
 use crate::features::web::settings::WebConfig;
 use crate::host::HostResult;
+use crate::host::session::Facility;
 use crate::kernel::feature::{Area, Checkup, Context, Feature, HomeEntry, Project, Tool, Verb};
 
 pub struct WebFeature;
@@ -30,11 +31,15 @@ impl Feature for WebFeature {
                 command::web_command,
             )
             .opening(|| Box::<panel::Web>::default())
+            .only_with(Facility::Network)
             .with_usages(&command::VERBS),
         ]
     }
 
     async fn home_entry(&self, cx: &Context, project: &Project) -> Option<HomeEntry> {
+        if project.layout.facts.lacks_network {
+            return None;
+        }
         let bundles = open_web(cx, project).keys().await.len();
         let state = if project.config.features.web { HomeEntry::counted(bundles, "bundle") } else { "off".into() };
         Some(HomeEntry::new("Web", 'w', || Box::<panel::Web>::default(), state))
