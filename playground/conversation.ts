@@ -137,6 +137,7 @@ async function draw(call: ToolCall, chalin: Chalin): Promise<void> {
     heading: asked.heading,
     lines: [...asked.lines, ...asked.gist, ...answered.lines],
     gist: answered.gist,
+    graph: answered.graph,
     sections: [...asked.sections, ...answered.sections],
   };
   const wasOpen = place.querySelector("details")?.open ?? false;

@@ -38,6 +38,8 @@ export interface Host {
   "ui.show"?: Port<"ui.show">;
   /** Diffs and other answers that no model may see. */
   "ui.card"?: Port<"ui.card">;
+  /** Hands the user an export. Without it, that is written to a file in the project. */
+  "ui.download"?: Port<"ui.download">;
   "ui.progress"?: Port<"ui.progress">;
 
   /** Without it, no environment variable is set. */

@@ -107,7 +107,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     ctx: ExtensionContext,
     progress: Ports["ui.progress"] = () => {},
     scope: CallScope = {},
-  ): Omit<Ports, "calls.detach" | "models.probe" | "primary.runCall"> {
+  ): Omit<Ports, "calls.detach" | "models.probe" | "primary.runCall" | "ui.download"> {
     return {
       ...systemPorts,
       ...webPorts,

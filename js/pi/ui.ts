@@ -9,7 +9,7 @@ import { panelPorts } from "./tui/panels.ts";
 import { Picker } from "./tui/picker.ts";
 import { Question } from "./tui/question.ts";
 
-export function uiPorts(ctx: ExtensionContext): Omit<PortGroup<"ui">, "ui.card" | "ui.progress"> {
+export function uiPorts(ctx: ExtensionContext): Omit<PortGroup<"ui">, "ui.card" | "ui.download" | "ui.progress"> {
   const select = async (title: string, options: string[], how: Parameters<typeof ctx.ui.select>[2]) => {
     const index = options.indexOf((await ctx.ui.select(title, options, how)) ?? "");
     return index < 0 ? null : index;

@@ -98,6 +98,7 @@ ports! {
 
     "ui.show": ui::Show => (),
     "ui.card": ui::Card => (),
+    "ui.download": ui::Download => (),
     "ui.ask": ui::Ask => Option<usize>,
     "ui.pick": ui::Pick => Option<usize>,
     "ui.input": ui::Input => Option<String>,

@@ -32,6 +32,15 @@ pub struct Card {
     pub markdown: bool,
 }
 
+/// Hands the user a file, where they cannot reach those that the host keeps.
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Download {
+    pub name: String,
+    pub media_type: &'static str,
+    pub text: String,
+}
+
 /// Answered with the index of the choice, or null when the user dismisses it.
 #[derive(Serialize, TS)]
 pub struct Ask {
@@ -182,7 +191,8 @@ impl Host {
 
     pub fn progress(&self, screen: Screen) {
         let headline = DigestLine::new(Mark::Active, "", &screen.to_text()).since(None);
-        self.live_progress(screen, Map::new(), LiveWork { headline, steps: Vec::new(), is_foreground_run: false });
+        let live = LiveWork { headline, steps: Vec::new(), is_foreground_run: false, graph: None };
+        self.live_progress(screen, Map::new(), live);
     }
 
     pub fn live_progress(&self, screen: Screen, details: impl Serialize, live: LiveWork) {

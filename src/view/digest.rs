@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::graph::Graph;
 use super::{Format, Mark};
 use crate::base::text;
 
@@ -33,6 +34,10 @@ pub struct Digest {
     /// Stands for the sections while it is collapsed.
     pub gist: Vec<DigestLine>,
     pub sections: Vec<DigestSection>,
+    /// Below the lines, for a host that can draw it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub graph: Option<Graph>,
 }
 
 #[derive(Serialize, TS)]
@@ -55,6 +60,10 @@ pub struct LiveWork {
     /// Whether `/chalin background` would move it. A host may offer a key for that.
     #[serde(default)]
     pub is_foreground_run: bool,
+    /// All of its steps, for a host that can draw them.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub graph: Option<Graph>,
 }
 
 #[derive(Serialize, Deserialize, TS)]

@@ -5,7 +5,9 @@
 
 pub mod dialogs;
 pub mod digest;
+pub mod document;
 mod finding;
+pub mod graph;
 pub mod panel;
 mod plain;
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::graph::Graph;
 use super::{Mark, Screen, line};
 use crate::base::text;
 
@@ -41,6 +42,10 @@ pub(super) enum Body {
         #[serde(skip_serializing_if = "Option::is_none")]
         #[ts(optional)]
         elsewhere: Option<Vec<Row>>,
+        /// A host that can draw it shows its boxes in place of the rows and their leads.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        graph: Option<Graph>,
         /// Shown in place of the rows when there are none.
         empty: String,
         /// What Enter does to a row.
@@ -125,13 +130,19 @@ impl Panel {
 
     pub fn list(title: &str, rows: impl IntoIterator<Item = Row>, opens: &str, empty: &str) -> Self {
         let (rows, opens, empty) = (rows.into_iter().collect(), line(opens), text::printable(empty));
-        Self::new(title, Body::List { rows, elsewhere: None, empty, opens, has_previews: true, is_searchable: true })
+        Self::new(
+            title,
+            Body::List { rows, elsewhere: None, graph: None, empty, opens, has_previews: true, is_searchable: true },
+        )
     }
 
     /// A short list whose rows need no preview.
     pub fn menu(title: &str, rows: impl IntoIterator<Item = Row>) -> Self {
         let (rows, opens, empty) = (rows.into_iter().collect(), "open".into(), String::new());
-        Self::new(title, Body::List { rows, elsewhere: None, empty, opens, has_previews: false, is_searchable: false })
+        Self::new(
+            title,
+            Body::List { rows, elsewhere: None, graph: None, empty, opens, has_previews: false, is_searchable: false },
+        )
     }
 
     pub fn page(title: &str, screen: Screen) -> Self {
@@ -155,6 +166,14 @@ impl Panel {
     pub fn searching_also(mut self, rows: Vec<Row>) -> Self {
         if let Body::List { elsewhere, .. } = &mut self.body {
             *elsewhere = Some(rows).filter(|rows| !rows.is_empty());
+        }
+        self
+    }
+
+    /// The graph must have a box for each row of the list.
+    pub fn drawn_as(mut self, drawing: Graph) -> Self {
+        if let Body::List { graph, .. } = &mut self.body {
+            *graph = Some(drawing);
         }
         self
     }

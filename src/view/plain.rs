@@ -28,16 +28,22 @@ fn passage_text(Passage { heading, text }: &Passage) -> String {
     if heading.is_empty() { text.clone() } else { format!("{heading}:\n{text}") }
 }
 
+impl Mark {
+    pub(super) fn symbol(self) -> char {
+        match self {
+            Self::Plain => '-',
+            Self::Waiting => '○',
+            Self::Active => '●',
+            Self::Done => '✓',
+            Self::Failed => '✗',
+            Self::Attention => '!',
+            Self::Skipped => '–',
+        }
+    }
+}
+
 fn item_text(item: &Item) -> String {
-    let mark = match item.mark {
-        Mark::Plain => '-',
-        Mark::Waiting => '○',
-        Mark::Active => '●',
-        Mark::Done => '✓',
-        Mark::Failed => '✗',
-        Mark::Attention => '!',
-        Mark::Skipped => '–',
-    };
+    let mark = item.mark.symbol();
     item.details.iter().fold(format!("{mark} {}", item.label), |text, detail| format!("{text}\n    {detail}"))
 }
 

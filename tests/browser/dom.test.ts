@@ -1,8 +1,9 @@
 // The DOM renderer in headless Chromium under a strict policy, with the test in the core's place.
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { after, type TestContext, test } from "node:test";
 import type { Locator } from "playwright-core";
-import type { Body, Gesture, Panel, PortTable, Row, Screen } from "../../js/core/protocol.ts";
+import type { Body, Gesture, Graph, Panel, PortTable, Row, Screen } from "../../js/core/protocol.ts";
 import type { Port, PortGroup } from "../../js/core/types.ts";
 import { bundle, faultsOf, launchChromium, serve } from "../../scripts/harness/browser.ts";
 
@@ -305,4 +306,86 @@ test("a log follows its end until it is scrolled, and Esc gets out when the core
   assert.equal(await body.evaluate((it) => it.scrollTop), 50);
   await press("Escape", "Escape");
   assert.equal(await place.reply(), null);
+});
+
+/** A chain of steps, of which the one at `active` is at work. */
+function chainOf(length: number, active: number): Graph {
+  const boxes = Array.from({ length }, (_, at) => ({
+    ...{ id: `${at}`, x: 18, y: at * 100, label: `step-${at}`, state: "<b>busy</b>", note: "worker" },
+    ...{ links: at > 0 ? `After step-${at - 1}.` : "", isLedTo: at > 0, isReturnedTo: false },
+    mark: at === active ? ("active" as const) : ("waiting" as const),
+  }));
+  const path = boxes.map(({ y }) => `M59 ${y - 36}L59 ${y}`).join("");
+  const size = { width: 118, height: length * 100 - 36, boxWidth: 82, boxHeight: 64 };
+  return { ...size, boxes, arrows: [{ kind: "leading", path }] };
+}
+
+const isInSight = (locator: Locator) =>
+  locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return document.elementFromPoint(x + width / 2, y + height / 2) === element;
+  });
+
+test("a graph of 64 steps is walked, clicked and searched on a phone, and the live one follows the work", async (t) => {
+  const { page, request, press, show } = await openPage(t);
+  await page.setViewportSize({ width: 360, height: 740 });
+  const graph = chainOf(64, 40);
+  const line = { mark: "active" as const, label: "route", text: "", figures: "", wraps: false, isNested: false };
+  const live = { headline: { line, since: null }, steps: [], isForegroundRun: true, graph };
+  await request("ui.progress", { screen: screenOf(""), text: "", details: null, live });
+  const steps = page.getByRole("group", { name: "Steps" }).getByRole("listitem");
+  assert.deepEqual([await steps.count(), await isInSight(steps.nth(40))], [64, true]);
+
+  const rows = graph.boxes.map(({ id, label }) => row(id, { label, lead: "├╴" }));
+  const panel = panelOf("Activity", { ...listOf(rows), graph } as Body, {
+    keys: [{ letter: "s", label: "steer", target: "row" }],
+  });
+  await request("ui.openPanels", null);
+  const walked = await show(panel);
+  await press("End", "ArrowUp", "ArrowLeft", "Enter");
+  assert.deepEqual(await walked.reply(), { type: "open", row: "61" });
+  const box = page.getByRole("option", { name: "waiting step-61 <b>busy</b> worker After step-60.", selected: true });
+  assert.ok((await isInSight(box)) && ((await box.boundingBox())?.height ?? 0) >= 44);
+
+  const clicked = await show(panel);
+  await page.getByRole("option", { name: "waiting step-7 " }).click();
+  await press("s");
+  assert.deepEqual(await clicked.reply(), { type: "key", letter: "s", rows: ["7"] });
+  await show(panel);
+  await press("/", ..."p-33");
+  assert.deepEqual(await page.getByRole("option").allInnerTexts(), ["step-33"]);
+  await press("Escape");
+  assert.ok(await isInSight(page.getByRole("option", { name: "waiting step-33 ", selected: true })));
+});
+
+test("a diff is side by side where there is room, and unified where there is none", async (t) => {
+  const { page, request } = await openPage(t);
+  const diff = "@@ -1,3 +1,2 @@\n same\n-one\n-two\n\\ No newline at end of file\n+three\n@@ -0,0 +1 @@\n+fresh";
+  await request("ui.card", { text: "", more: "", diff, markdown: false });
+  const places = async (width: number) => {
+    await page.setViewportSize({ width, height: 600 });
+    const boxOf = async (text: string) => (await page.getByText(text).boundingBox()) ?? assert.fail(text);
+    return { one: await boxOf("-one"), three: await boxOf("+three"), fresh: await boxOf("+fresh") };
+  };
+  const wide = await places(1100);
+  assert.ok(wide.one.y === wide.three.y && wide.one.x < wide.three.x && wide.fresh.x === wide.one.x);
+  const narrow = await places(400);
+  assert.ok(narrow.one.y < narrow.three.y && narrow.one.x === narrow.three.x);
+  assert.equal((await page.getByRole("log").innerText()).trim(), diff);
+});
+
+test("a file is downloaded, also from under a panel, and again from its link", async (t) => {
+  const { page, request } = await openPage(t);
+  const downloaded = async (act: () => Promise<unknown>) => {
+    const [download] = await Promise.all([page.waitForEvent("download"), act()]);
+    return [download.suggestedFilename(), await readFile(await download.path(), "utf8")];
+  };
+  const file = { name: "run.html", mediaType: "text/html", text: "<p>✓</p>" };
+  const panels = await request("ui.openPanels", null);
+  assert.deepEqual(await downloaded(() => request("ui.download", file)), [file.name, file.text]);
+  await panels.abort();
+  assert.deepEqual(await downloaded(() => page.getByRole("link", { name: "run.html" }).click()), [
+    file.name,
+    file.text,
+  ]);
 });

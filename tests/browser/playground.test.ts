@@ -1,5 +1,6 @@
 // The playground as a visitor uses it, in headless Chromium.
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { DEMO_PROMPT } from "../../playground/demo-script.ts";
 import { SAMPLE } from "../../playground/sample.ts";
@@ -21,6 +22,9 @@ test("the demo goes from a request to a download, and a reload or a second tab l
   await page.getByRole("option", { name: /waiting check/ }).waitFor();
   await page.getByRole("option", { name: /done check/ }).waitFor();
   await log.getByText("gives you the project").waitFor();
+  const [exported] = await Promise.all([page.waitForEvent("download"), button("export").click()]);
+  assert.match(await readFile(await exported.path(), "utf8"), /complete<\/h1>.*>\+ {2}const middle = /s);
+  await page.getByText(`Exported as the download ${exported.suggestedFilename()}`).waitFor();
   await button("diff").click();
   await page.getByRole("dialog").getByText("+  const middle = (sorted.length - 1) / 2;").waitFor();
   await button("Close").click();

@@ -1,6 +1,7 @@
 // Draws the items of a conversation: cards, and the core's digest of a call, a result or a message.
 import type { Card, Digested, DigestLine, DigestSection } from "../../core/protocol.ts";
 import { el } from "./element.ts";
+import { GraphStrip } from "./graph.ts";
 import { drawMark } from "./marks.ts";
 import { drawPassage } from "./passage.ts";
 
@@ -16,7 +17,7 @@ export function drawLine({ mark, label, text, figures, wraps, isNested }: Digest
 }
 
 /** Draws what the core's `digest` call gives. Its longer sections open on a click. */
-export function drawDigest({ heading, lines, gist, sections }: Digested): HTMLElement {
+export function drawDigest({ heading, lines, gist, sections, graph }: Digested): HTMLElement {
   const isOpen = ({ collapsedRows, text }: DigestSection) => text.split("\n").length <= (collapsedRows ?? Infinity);
   const draw = ({ heading, format, text }: DigestSection) => drawPassage(heading, format, text);
   const closed = sections.filter((section) => !isOpen(section));
@@ -24,6 +25,7 @@ export function drawDigest({ heading, lines, gist, sections }: Digested): HTMLEl
     "div",
     { class: "ch-digest" },
     [...(heading ? [heading] : []), ...lines, ...gist].map(drawLine),
+    graph && new GraphStrip().update(graph).element,
     sections.filter(isOpen).map(draw),
     closed.length > 0 && disclosure(() => closed.map(draw)),
   );

@@ -33,6 +33,13 @@ export function domUi(element: HTMLElement, options: DomUiOptions = {}): PortGro
     ...panelPorts(element),
     "ui.show": ({ screen }) =>
       log.append(el("article", { class: `ch-card ch-${screen.tone}` }, drawScreen(screen, options.onCommand))),
+    "ui.download"({ name, mediaType, text }) {
+      // The link stays, for a browser that starts no download without a click.
+      const link = el("a", { class: "ch-link ch-download", download: name }, `Download ${name}`);
+      link.href = URL.createObjectURL(new Blob([text], { type: mediaType }));
+      log.append(el("article", { class: "ch-card" }, link));
+      link.click();
+    },
     "ui.card": (card) => log.append(el("article", { class: "ch-card" }, drawCard(card))),
   };
 }

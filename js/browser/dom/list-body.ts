@@ -54,6 +54,7 @@ export class ListBody implements PanelBody {
       trail.at(-1) ?? "",
       body.rows,
       keys.some((key) => key.target === "rows"),
+      body.graph,
     );
     this.#refresh();
   }

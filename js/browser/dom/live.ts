@@ -4,7 +4,8 @@ import type { LiveLine, LiveWork } from "../../core/protocol.ts";
 import { FRAME_MS } from "../../core/screens.ts";
 import type { Ports } from "../../core/types.ts";
 import { drawLine } from "./digest.ts";
-import { el, redraw } from "./element.ts";
+import { arrange, el, redraw } from "./element.ts";
+import { GraphStrip } from "./graph.ts";
 
 export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.status"> {
   const lines = el("div", { class: "ch-live", role: "group", "aria-label": "At work" });
@@ -12,18 +13,18 @@ export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.statu
   const spoken = el("div", { class: "ch-unseen", role: "status" });
   const footer = el("div", { class: "ch-status", role: "status" });
   place.append(lines, spoken, footer);
-  const work = new Map<AbortSignal, LiveWork>();
+  const work = new Map<AbortSignal, WorkView>();
   const statuses = new Map<string, string>();
   let timer: ReturnType<typeof setInterval> | undefined;
 
   const draw = () => {
     const all = [...work.values()];
-    const shown = all.flatMap(({ headline, steps }) => [
-      timed(headline),
-      ...steps.map((step) => ({ ...timed(step), isNested: true })),
-    ]);
-    redraw(lines, shown, () => shown.map(drawLine));
-    const headlines = all.map(({ headline: { line } }) => `${line.label} ${line.text}`).join(". ");
+    arrange(
+      lines,
+      all.map((view) => view.element),
+    );
+    for (const view of all) view.draw();
+    const headlines = all.map(({ live }) => `${live.headline.line.label} ${live.headline.line.text}`).join(". ");
     redraw(spoken, headlines, () => [headlines]);
     if (all.length > 0) timer ??= setInterval(draw, FRAME_MS);
     else {
@@ -36,9 +37,12 @@ export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.statu
     /** The signal identifies the call: it is the same for all of its reports, and fires when it ends. */
     "ui.progress"({ live }, { signal }) {
       if (signal.aborted) return;
-      const isNew = !work.has(signal);
-      work.set(signal, live);
-      if (!isNew) return;
+      const known = work.get(signal);
+      if (known) {
+        known.live = live;
+        return;
+      }
+      work.set(signal, new WorkView(live));
       signal.addEventListener("abort", () => work.delete(signal) && draw());
       draw();
     },
@@ -49,6 +53,32 @@ export function livePorts(place: Element): Pick<Ports, "ui.progress" | "ui.statu
       redraw(footer, words, () => words.map((text) => el("span", {}, text)));
     },
   };
+}
+
+/** One call: its headline, its graph if it has one, and a line for each step at work. */
+class WorkView {
+  readonly #headline = el("div");
+  readonly #graph = new GraphStrip();
+  readonly #steps = el("div");
+  readonly element = el("div", {}, this.#headline, this.#graph.element, this.#steps);
+  live: LiveWork;
+
+  constructor(live: LiveWork) {
+    this.live = live;
+  }
+
+  draw(): void {
+    const { graph } = this.live;
+    const headline = timed(this.live.headline);
+    const steps = this.live.steps.map((step) => ({ ...timed(step), isNested: true }));
+    redraw(this.#headline, headline, () => [drawLine(headline)]);
+    redraw(this.#steps, steps, () => steps.map(drawLine));
+    this.#graph.element.hidden = !graph;
+    if (!graph) return;
+    // The boxes are low here, and the lines say what their notes would.
+    const boxes = graph.boxes.map((box) => ({ ...box, note: "" }));
+    this.#graph.update({ ...graph, boxes }).follow(boxes.find((box) => box.mark === "active")?.id);
+  }
 }
 
 function timed({ line, since }: LiveLine): LiveLine["line"] {

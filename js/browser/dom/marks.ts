@@ -13,22 +13,3 @@ export function drawMark(mark: Mark, name?: string): HTMLElement {
 export function drawTone(tone: Tone): HTMLElement | undefined {
   return tone === "info" ? undefined : drawMark(tone === "error" ? "failed" : "attention", tone);
 }
-
-/** The arms of each glyph of a graph: up, down, left and right. */
-const ARMS: Record<string, string> = {
-  "│": "ud",
-  "─": "lr",
-  "├": "udr",
-  "╰": "ur",
-  "╭": "dr",
-  "┼": "udlr",
-  "┴": "ulr",
-  "┬": "dlr",
-  "╴": "lr",
-};
-
-/** A font's box glyphs would not meet from row to row, so the style sheet draws the lines. */
-export function drawLead(lead: string): HTMLElement {
-  const glyphs = [...lead].map((glyph) => el("span", { "data-arms": ARMS[glyph] }, !ARMS[glyph] && glyph));
-  return el("span", { class: "ch-lead" }, glyphs);
-}

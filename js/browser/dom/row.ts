@@ -1,7 +1,7 @@
 // What is inside one row of a list, and the widths that align the rows in columns.
 import type { Row } from "../../core/protocol.ts";
 import { type Child, el } from "./element.ts";
-import { drawLead, drawMark } from "./marks.ts";
+import { drawMark } from "./marks.ts";
 
 /** The widths are in characters. */
 export interface Columns {
@@ -39,7 +39,7 @@ export function drawRow(row: Row, columns: Columns): Child[] {
   label.style.setProperty("--first-cell", `${columns.cells.find(Boolean) ?? 0}ch`);
   return [
     columns.hasShortcuts && el("kbd", { "aria-hidden": true }, row.shortcut),
-    row.lead && drawLead(row.lead),
+    row.lead && el("span", { class: "ch-lead" }, row.lead),
     columns.hasMarks && drawMark(row.mark),
     row.group && el("span", { class: "ch-unseen" }, `${row.group}: `),
     el("span", { class: "ch-columns" }, label, cells),

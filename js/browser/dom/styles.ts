@@ -72,14 +72,21 @@ const SCREENS = `
 .ch-items > li { display: flex; gap: 0.35em; }
 .ch-items .ch-plain::before { content: "•"; }
 .ch-comparison { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(14rem, 100%), 1fr)); gap: 0.7rem; }
-.ch-diff { font: 0.8125rem/1.6 var(--ch-mono); white-space: pre-wrap; border: 1px solid var(--ch-border); border-radius: 7px; overflow: clip; }
+.ch-diff { container-type: inline-size; font: 0.8125rem/1.6 var(--ch-mono); white-space: pre-wrap; border: 1px solid var(--ch-border); border-radius: 7px; overflow: clip; }
 /* The rest of a long line is indented, so that it cannot pass for a line with a sign of its own. */
-.ch-diff > div > div { padding: 0 0.75rem 0 calc(0.75rem + 3ch); text-indent: -3ch; }
+.ch-diff > div div:not(.ch-sides) { padding: 0 0.75rem 0 calc(0.75rem + 3ch); text-indent: -3ch; }
 .ch-piece { content-visibility: auto; contain-intrinsic-height: auto 260rem; }
 .ch-diff-file { font-weight: 700; border-block: 0.25rem solid transparent; background: var(--ch-shade); }
 .ch-diff-note { color: var(--ch-muted); }
 .ch-diff-added { background: color-mix(in srgb, var(--ch-good) 16%, transparent); }
 .ch-diff-removed { background: color-mix(in srgb, var(--ch-bad) 14%, transparent); }
+.ch-diff-copy { display: none; user-select: none; }
+@container (min-width: 50rem) {
+  .ch-sides { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); grid-auto-flow: dense; background: linear-gradient(var(--ch-border) 0 0) center / 1px 100% no-repeat; }
+  .ch-sides > * { grid-column: 1; }
+  .ch-sides > :is(.ch-diff-added, .ch-diff-copy) { display: block; grid-column: 2; }
+}
+.ch-download { display: inline-flex; align-items: center; }
 .ch-log { display: grid; gap: 0.75rem; }
 .ch-card { padding: 0.8rem 1rem; color: var(--ch-text); background: var(--ch-surface); border: 1px solid var(--ch-border); border-radius: 10px; }
 .ch-card.ch-warning { border-color: var(--ch-warn); }
@@ -90,7 +97,7 @@ const SCREENS = `
 .ch-nested { padding-inline-start: 1.65em; }
 .ch-cut, .ch-figures { min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .ch-figures { flex: 0 100 auto; margin-inline-start: auto; padding-inline-start: 0.5em; font-size: 0.8125rem; color: var(--ch-muted); font-variant-numeric: tabular-nums; }
-.ch-live:not(:empty) { max-height: 10.5rem; overflow-y: auto; padding: 0.5rem 0.75rem; border-radius: 10px; background: var(--ch-shade); }
+.ch-live:not(:empty) { max-height: min(17rem, 35dvh); overflow-y: auto; padding: 0.5rem 0.75rem; border-radius: 10px; background: var(--ch-shade); }
 .ch-status { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 0.8125rem; color: var(--ch-muted); }
 `;
 
@@ -151,17 +158,46 @@ const LISTS = `
 [aria-multiselectable] .ch-tick { display: flex; }
 .ch-tick::before { content: ""; width: 1rem; height: 1rem; font-size: 0.75rem; line-height: 0.9rem; text-align: center; border: 1px solid var(--ch-muted); border-radius: 4px; }
 [aria-selected="true"] > .ch-tick::before { content: "✓"; color: var(--ch-surface); background: var(--ch-accent); border-color: var(--ch-accent); }
-.ch-lead { display: flex; flex: none; height: 100%; margin-inline-end: -0.3em; color: color-mix(in srgb, var(--ch-muted) 70%, var(--ch-surface)); }
-.ch-lead > span {
-  --line: linear-gradient(currentColor 0 0);
-  width: 0.8rem; text-align: center; forced-color-adjust: none;
-  background: var(--u, none) top / 2px calc(50% + 1px), var(--d, none) bottom / 2px calc(50% + 1px), var(--l, none) left / 50% 2px, var(--r, none) right / 50% 2px;
-  background-repeat: no-repeat;
-  &[data-arms*="u"] { --u: var(--line); }
-  &[data-arms*="d"] { --d: var(--line); }
-  &[data-arms*="l"] { --l: var(--line); }
-  &[data-arms*="r"] { --r: var(--line); }
+.ch-lead { flex: none; font-family: var(--ch-mono); white-space: pre; color: var(--ch-muted); }
+`;
+
+// --w and --h are the graph's size, and --x and --y a box's place, in the core's units.
+const GRAPHS = `
+.ch-graph {
+  position: relative; max-width: calc(var(--w) * 0.13rem); height: calc(var(--h) * 0.058rem); margin: 0.75rem auto;
+  svg { display: block; width: 100%; height: 100%; }
+  path { fill: none; stroke: var(--ch-muted); stroke-width: 1.5px; vector-effect: non-scaling-stroke; }
+  .ch-unused { stroke-dasharray: 1.5 4; }
+  .ch-returning { stroke: var(--ch-warn); stroke-dasharray: 5 3; }
 }
+.ch-box {
+  position: absolute; left: calc(var(--x) / var(--w) * 100%); top: calc(var(--y) / var(--h) * 100%);
+  width: calc(var(--box-w) / var(--w) * 100%); height: calc(var(--box-h) / var(--h) * 100%); scroll-margin: 1.5rem;
+  font-size: 0.75rem; line-height: 1.35; background: var(--ch-shade); border: 1.5px solid var(--ch-border); border-radius: 8px;
+  > :last-child { display: grid; align-content: center; gap: 0; height: 100%; padding: 0 5%; pointer-events: none; }
+  > :last-child > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+  .ch-mark { text-align: start; }
+  &[data-mark="active"] { border-color: var(--ch-accent); }
+  &[data-mark="failed"] { border-color: var(--ch-bad); }
+  &[data-mark="attention"] { border-color: var(--ch-warn); }
+  &:is([data-mark="waiting"], [data-mark="skipped"]) { background: none; border-style: dashed; }
+  &[role="option"] { cursor: pointer; }
+  &.ch-cursor { background: color-mix(in srgb, var(--ch-accent) 14%, transparent); outline: 2px solid var(--ch-accent); outline-offset: -2px; }
+}
+.ch-list:focus-visible .ch-box.ch-cursor { outline-width: 3px; }
+.ch-led-to::before, .ch-returned-to::after { content: ""; position: absolute; width: 10px; height: 10px; forced-color-adjust: none; }
+.ch-led-to::before { inset: auto auto calc(100% + 1px) calc(50% - 5px); background: var(--ch-muted); clip-path: polygon(0 30%, 100% 30%, 50% 100%); }
+.ch-returned-to::after { inset: calc(50% - 5px) auto auto calc(100% + 1px); background: var(--ch-warn); clip-path: polygon(70% 0, 70% 100%, 0 50%); }
+.ch-strip { overflow-x: auto; }
+.chalin .ch-strip:focus-visible { outline-offset: -2px; }
+.ch-sideways {
+  min-width: calc(var(--w) * 0.105rem); height: calc(var(--h) * 0.044rem); margin: 0;
+  .ch-led-to::before { inset: calc(50% - 5px) calc(100% + 1px) auto auto; rotate: -90deg; }
+  .ch-returned-to::after { inset: calc(100% + 1px) auto auto calc(50% - 5px); rotate: 90deg; }
+}
+/* The live widget shares the window with the conversation, and its lines say the rest. */
+.ch-live .ch-sideways { height: calc(var(--h) * 0.031rem); }
+@media (max-height: 30rem) { .ch-live .ch-strip { display: none; } }
 `;
 
 const PANELS = `
@@ -183,11 +219,12 @@ const PANELS = `
 @media (max-width: 52rem) {
   .ch-panel { width: calc(100vw - 1rem); height: 100dvh; }
   .ch-list-body { flex-direction: column; }
+  .ch-rows:has(.ch-graph) { flex: 12; }
   .ch-preview { border-inline-start: 0; border-top: 1px solid var(--ch-border); }
 }
 @media (hover: none) { .ch-button kbd { display: none; } }
 @media (pointer: coarse) {
-  .chalin :is(.ch-button, .ch-close, [role="tab"], [role="option"], input:not([type="checkbox"]), select) { min-width: 44px; min-height: 44px; }
+  .chalin :is(.ch-button, .ch-close, .ch-download, [role="tab"], [role="option"], input:not([type="checkbox"]), select) { min-width: 44px; min-height: 44px; }
   .chalin summary { min-height: 44px; align-content: center; }
 }
 `;
@@ -198,7 +235,7 @@ let sheet: CSSStyleSheet | undefined;
 export function adoptStyles(element: Element): void {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync([BASE, SCREENS, DIALOGS, LISTS, PANELS].join(""));
+    sheet.replaceSync([BASE, SCREENS, DIALOGS, LISTS, GRAPHS, PANELS].join(""));
   }
   const node = element.getRootNode();
   const root = node instanceof ShadowRoot ? node : document;

@@ -373,6 +373,7 @@ impl Consultation<'_> {
         let line =
             |row: &Row| DigestLine::new(row.mark, &row.label, &dotted([&row.responder, &row.note])).since(row.since);
         LiveWork {
+            graph: None,
             is_foreground_run: false,
             headline: headline.since(board.iter().filter_map(|row| row.since).min()),
             steps: board.iter().filter(|row| row.mark == Mark::Active).map(line).collect(),

@@ -1,5 +1,6 @@
 // Attempts, fix rounds and held work in worktrees, on real git.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { diesAt, team } from "../harness/team.ts";
 import { contents } from "../harness/trees.ts";
@@ -137,4 +138,18 @@ test("a line that a fix round writes again is counted once, and its reviewer kno
   const counts = [details.run, details.run.steps[0]].map(({ changedFiles: [file] }) => [file.added, file.removed]);
   assert.deepEqual([details.run.steps[1].fixRounds, ...counts], [1, [1, 1], [1, 1]]);
   assert.match(heard[1], /# What fix \(worker\) was asked to do\n\n\$ sed/);
+});
+
+test("an export has every attempt's diff and nothing of .env, and git sees no change", async (t) => {
+  const { sandbox, route, command, read } = await team(t, { text: LINES }, play);
+  sandbox.write({ ".env": "DB_PASS=plain-horse-battery\n" });
+  const [fix] = ATTEMPTS;
+  await route([{ ...fix, task: `${fix.task}; echo plain-horse-battery ${sandbox.home}/notes > leak` }, REVIEW]);
+  const status = () => execFileSync("git", ["status", "--porcelain", "-uall"], { cwd: sandbox.project }).toString();
+  const before = status();
+  const html = read((await command("export")).match(/Exported to (\S+)/)[1]);
+  assert.equal(status(), before);
+  assert.match(html, /fix round 1.*>\+fixed<.*>\+by 3<.*Not chosen, from fix#2.*>\+by 2</s);
+  assert.equal(html.match(/>\+([^<]*notes)</)[1], "[secret withheld] ~/notes");
+  assert.ok(!html.includes("horse") && !html.includes(sandbox.home));
 });

@@ -477,6 +477,7 @@ impl World {
                 json!({ "exitCode": 0, "stdout": self.tracked_runs })
             }
             "process.run" => return (0, Err(("unsupported", "there is no git here".into()))),
+            "ui.download" => return (0, Err(("unsupported", "the user can reach the files here".into()))),
             "session.variables" => self.variables.clone(),
             "session.prompts" => return (0, Err(("unsupported", "checkpoints are tested on real files".into()))),
             "session.allVariables" => json!({}),

@@ -84,6 +84,11 @@ impl Secrets {
         }
     }
 
+    /// Learns from a version of a project's credential file that may not be on disk.
+    pub fn learn_version(&self, file: &str, text: &str) {
+        self.known.borrow_mut().add(values::of_file(file, text, false), &Grant::Reading(file.into()));
+    }
+
     /// The text without the secrets that these grants do not cover, if it has any.
     pub async fn mask(&self, host: &Host, layout: &Layout, text: &str, grants: &[Grant]) -> Option<String> {
         let mut hits = self.known.borrow().find(text, grants);

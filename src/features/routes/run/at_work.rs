@@ -1,5 +1,6 @@
 //! A run as the live widget shows it.
 
+use super::drawing;
 use super::state::{RunState, StepState};
 use crate::base::text;
 use crate::features::routes::plan::RouteStep;
@@ -38,6 +39,7 @@ pub fn of(state: &RunState) -> LiveWork {
             .figures([cost(state.usage())])
             .since(Some(state.last_at.saturating_sub(state.duration_ms()))),
         steps: state.each_step().filter(|(_, step)| is_at_work(step)).map(line).collect(),
+        graph: (state.steps.len() > 1).then(|| drawing::of_run(state)),
     }
 }
 

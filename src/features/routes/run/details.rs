@@ -93,6 +93,9 @@ struct ReviewDetails {
     verdict: Option<Verdict>,
     /// How often its findings have gone back.
     fix_rounds: u32,
+    /// The writers that they have gone back to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sent_back: Vec<StepId>,
 }
 
 #[derive(Serialize)]
@@ -210,9 +213,16 @@ impl StepDetails {
         let step = &state.steps[at];
         let chosen = state.choice_of(at).is_some_and(|choice| choice.winner == at);
         Self {
-            review: planned
-                .is_review
-                .then(|| ReviewDetails { verdict: verdicts::of_step(step), fix_rounds: step.review.rounds }),
+            review: planned.is_review.then(|| ReviewDetails {
+                verdict: verdicts::of_step(step),
+                fix_rounds: step.review.rounds,
+                sent_back: step
+                    .review
+                    .sent_back
+                    .iter()
+                    .map(|&writer| state.header.route.steps[writer].id.clone())
+                    .collect(),
+            }),
             attempt: planned.attempt_of().map(|id| AttemptDetails { attempt_of: id.clone(), chosen }),
             picked: step.choice.map(|choice| state.header.route.steps[choice.winner].id.clone()),
             doubts: step.doubts.clone(),

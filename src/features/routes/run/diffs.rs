@@ -28,9 +28,8 @@ impl Run<'_> {
     }
 }
 
-/// The largest files give way first, so that a lock file cannot crowd out the code.
-fn fitted(diff: &str, most_bytes: usize) -> String {
-    const LEAST_OF_A_FILE: usize = 200;
+/// The diff of each file.
+pub fn by_file(diff: &str) -> Vec<String> {
     let mut files: Vec<String> = Vec::new();
     for line in diff.split_inclusive('\n') {
         match files.last_mut() {
@@ -38,6 +37,13 @@ fn fitted(diff: &str, most_bytes: usize) -> String {
             _ => files.push(line.into()),
         }
     }
+    files
+}
+
+/// The largest files give way first, so that a lock file cannot crowd out the code.
+fn fitted(diff: &str, most_bytes: usize) -> String {
+    const LEAST_OF_A_FILE: usize = 200;
+    let files = by_file(diff);
     let sizes: Vec<_> = files.iter().map(|file| (file.len().min(LEAST_OF_A_FILE), file.len())).collect();
     let shared: String =
         files.iter().zip(fit::share(&sizes, most_bytes)).map(|(file, room)| text::clip_middle(file, room)).collect();

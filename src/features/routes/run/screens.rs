@@ -107,10 +107,14 @@ pub fn ago(state: &RunState, now: u64) -> String {
     format!("{} ago", text::duration(now.saturating_sub(state.header.at).max(1000)))
 }
 
-/// A complete step still needs attention if it asks for changes, or if there are doubts about it.
 pub fn mark_of(step: &StepState) -> Mark {
-    let is_reserved = step.review.verdict == Some(Verdict::Changes) || !step.doubts.is_empty();
-    if step.status == Status::Complete && is_reserved { Mark::Attention } else { mark(step.status) }
+    reserved_mark(step.status, step.review.verdict, step.doubts.len())
+}
+
+/// A complete step still needs attention if it asks for changes, or if there are doubts about it.
+pub fn reserved_mark(status: Status, verdict: Option<Verdict>, doubts: usize) -> Mark {
+    let is_reserved = verdict == Some(Verdict::Changes) || doubts > 0;
+    if status == Status::Complete && is_reserved { Mark::Attention } else { mark(status) }
 }
 
 pub fn mark(status: Status) -> Mark {

@@ -47,12 +47,15 @@ pub fn sentence(run: &RunState) -> Option<String> {
 
 /// A step's status, or for a reviewer that is done, its verdict.
 pub fn outcome_of(planned: &RouteStep, step: &StepState) -> String {
-    match step.status {
-        Status::Complete if planned.is_review => format!("verdict: {}", name_of(of_step(step))),
-        Status::Complete if !step.doubts.is_empty() => {
-            format!("complete, with {}", text::count(step.doubts.len(), "doubt"))
-        }
-        status => status.to_string(),
+    outcome(step.status, planned.is_review.then(|| of_step(step)), step.doubts.len())
+}
+
+/// `review` is nothing for a step that is no reviewer.
+pub fn outcome(status: Status, review: Option<Option<Verdict>>, doubts: usize) -> String {
+    match (status, review) {
+        (Status::Complete, Some(verdict)) => format!("verdict: {}", name_of(verdict)),
+        (Status::Complete, None) if doubts > 0 => format!("complete, with {}", text::count(doubts, "doubt")),
+        _ => status.to_string(),
     }
 }
 

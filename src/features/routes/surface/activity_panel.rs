@@ -8,6 +8,7 @@ use super::attempts_panel::Attempts;
 use super::commands::resume_run;
 use super::cost::cost_command;
 use super::diff_panel::Diff;
+use super::export::export;
 use super::score::score_of;
 use super::step_panel::Step;
 use super::stored_runs::{run_ids, run_state};
@@ -15,7 +16,7 @@ use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
 use crate::features::routes::plan::graph;
 use crate::features::routes::run::state::RunState;
-use crate::features::routes::run::{screens, verdicts};
+use crate::features::routes::run::{drawing, screens, verdicts};
 use crate::features::routes::step::Status;
 use crate::host::HostResult;
 use crate::kernel::feature::{
@@ -144,6 +145,7 @@ impl PanelView for RunPanel {
         let is_held = run.status() != Status::Running && run.ledger.has_held();
         let summary = dotted([verdicts::in_a_word(run).unwrap_or_default(), status.into(), run.tally(), spent, task]);
         Ok(Panel::list("Activity", graph::leads(&run.header.route.steps).into_iter().map(row), "transcript", "")
+            .drawn_as(drawing::of_run(run))
             .summary(summary)
             .key_if(is_here, 's', "steer", Target::Row)
             .key_if(run.steps.iter().any(|step| step.can_be_continued()), 'f', "follow up", Target::Row)
@@ -156,6 +158,7 @@ impl PanelView for RunPanel {
             .key_if(run.has_diff(), 'd', "diff", Target::Panel)
             .key_if(can_undo, 'u', if run.is_undone() { "redo" } else { "undo" }, Target::Panel)
             .key_if(run.status() != Status::Running, 'g', "run again", Target::Panel)
+            .key('e', "export", Target::Panel)
             .key('c', "score", Target::Panel)
             .key('h', "all runs", Target::Panel))
     }
@@ -197,6 +200,7 @@ impl PanelView for RunPanel {
             ('x', ..) => panel_command(ui, &format!("stop {id}")).await,
             ('r', Some(run), _) => ask_and_resume(ui, run).await,
             ('c', Some(run), _) => Ok(Next::page("Score", score_of(ui.cx, ui.project, run).await)),
+            ('e', Some(run), _) => Ok(Next::Tell(export(ui.cx, ui.project, run).await)),
             ('a', ..) => Ok(accept_command(ui.cx, id).await?.map_or(Next::Stay, Next::Tell)),
             ('g', ..) => self.run_again(ui).await,
             ('p', ..) => panel_command(ui, &format!("apply {id}")).await,

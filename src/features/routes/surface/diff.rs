@@ -4,7 +4,7 @@ use super::RoutesFeature;
 use super::stored_runs::find_run;
 use crate::base::text;
 use crate::features::routes::run::state::RunState;
-use crate::features::workspace::patch::Patch;
+use crate::features::workspace::patch::{Patch, Patches};
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
 use crate::host::ui::Card;
@@ -70,24 +70,29 @@ pub async fn diff_text<'a>(
     Ok(text::clip_middle(&diff, MAX_PAGED_DIFF_BYTES).into_owned())
 }
 
+/// All of a run's work, wherever it is, with a heading for what is not simply its own change.
+pub fn headed_work(run: &RunState) -> Vec<(String, Patches)> {
+    let unmerged = run.each_step().filter_map(|(planned, step)| {
+        Some((format!("Not merged, from {}", planned.label()), Patches::from(&step.unmerged.as_ref()?.patch)))
+    });
+    let spares = run.each_step().filter_map(|(planned, step)| {
+        Some((format!("Not chosen, from {}", planned.label()), step.spare.as_ref()?.work.clone()))
+    });
+    let unpinned = run.ledger.patches_of(|piece| !piece.pinned);
+    let in_tree = [(String::new(), run.patches.clone()), (UNPINNED_HEADING.into(), unpinned)];
+    in_tree.into_iter().chain(unmerged).chain(spares).collect()
+}
+
 /// What there is to say of a run's changes, and their diff.
 pub async fn diff_of(cx: &Context, project: &Project, run: &RunState) -> Result<(Screen, String), Screen> {
     let workspace = Workspace::new(&cx.host, &project.layout, &cx.feature::<RoutesFeature>().runs.workspace);
     let (id, run) = (&run.header.id, &run.with_open_moves_seen(&workspace).await);
-    let unmerged = run.each_step().filter_map(|(planned, step)| {
-        Some((
-            format!("Not merged, from {}:\n", planned.label()),
-            Some(&step.unmerged.as_ref()?.patch).filter(|it| !it.is_empty())?,
-        ))
+    let work = headed_work(run);
+    let patches = work.iter().flat_map(|(heading, patches)| {
+        let heading = if heading.is_empty() { String::new() } else { format!("{heading}:\n") };
+        patches.each().iter().map(move |patch| (heading.clone(), patch))
     });
-    let unpinned = run.ledger.patches_of(|piece| !piece.pinned);
-    let apart = unpinned.each().iter().map(|patch| (format!("{UNPINNED_HEADING}:\n"), patch));
-    let own = run.patches.each().iter().map(|patch| (String::new(), patch));
-    let spares = run.each_step().flat_map(|(planned, step)| {
-        let patches = step.spare.iter().flat_map(|spare| spare.work.each());
-        patches.map(|patch| (format!("Not chosen, from {}:\n", planned.label()), patch))
-    });
-    let diff = diff_text(cx, project, own.chain(apart).chain(unmerged).chain(spares));
+    let diff = diff_text(cx, project, patches);
     let diff = diff.await.map_err(|why| Screen::error(format!("The diff of run {id} cannot be shown.")).text(why))?;
     let undone = match (run.is_undone(), run.ledger.has_undos()) {
         _ if run.ledger.has_held() && run.has_released_work() => " A part of it is still held, and not in your tree.",
@@ -96,6 +101,7 @@ pub async fn diff_of(cx: &Context, project: &Project, run: &RunState) -> Result<
         (_, true) => " A part of it has been undone.",
         _ => "",
     };
+    let unpinned = run.ledger.patches_of(|piece| !piece.pinned);
     let mut changes = workspace.summarize(&run.patches).await;
     changes.unpinned = workspace.summarize(&unpinned).await.files;
     changes.unkept.clone_from(&run.changes.unkept);

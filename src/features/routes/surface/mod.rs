@@ -15,6 +15,7 @@ mod cost;
 mod diff;
 mod diff_panel;
 mod excerpt;
+mod export;
 mod foreground;
 mod health;
 mod masking;

@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text;
 use crate::features::memory::surface::count_memories;
+use crate::features::routes::plan::checked::MAX_STEPS;
 use crate::features::routes::plan::gate::Action;
-use crate::features::routes::run::screens;
+use crate::features::routes::run::drawing::{self, DrawnStep};
+use crate::features::routes::run::{screens, verdicts};
 use crate::features::routes::step::Status;
 use crate::features::routes::step::doubt::Doubt;
 use crate::features::routes::step::verdict::Verdict;
 use crate::host::message::Usage;
 use crate::kernel::feature::{MessageKind, prose, split_lead, told, warning_line, wrapping};
 use crate::view::digest::{Digest, DigestLine, dotted};
+use crate::view::graph::Graph;
 use crate::view::{Format, Mark};
 
 pub const RUN_MESSAGE: &str = "run";
@@ -24,6 +27,7 @@ pub const NOTICE_TYPE: &str = "chalin-runs";
 #[serde(default, rename_all = "camelCase")]
 pub struct ShownResult {
     run: Option<ShownRun>,
+    route: ShownRoute,
     approval: Option<ShownApproval>,
     /// Why the gate stopped it, in words for the user.
     refusal: Option<String>,
@@ -47,9 +51,21 @@ struct ShownRoute {
     plan: Option<ShownPlan>,
 }
 
-#[derive(Deserialize)]
+/// Each kind of plan has one of these. A stage has `tasks`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct ShownPlan {
     task: Option<String>,
+    steps: Vec<ShownLinks>,
+    tasks: Vec<ShownLinks>,
+    stages: Vec<ShownPlan>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ShownLinks {
+    id: String,
+    after: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +102,7 @@ struct ShownStep {
     verdict: Option<Verdict>,
     /// Only a reviewer has it.
     fix_rounds: Option<usize>,
+    sent_back: Vec<String>,
     doubts: Vec<Doubt>,
     attempt_of: Option<String>,
     chosen: bool,
@@ -137,7 +154,7 @@ pub fn messages() -> Vec<MessageKind> {
 
 pub fn route(text: &str, details: ShownResult) -> Digest {
     if let Some(run) = &details.run {
-        return run_digest(text, run, &details.diagnostics);
+        return run_digest(text, run, &details.route, &details.diagnostics);
     }
     let Some(approval) = details.approval else {
         return told(if details.diagnostics.is_empty() { Mark::Plain } else { Mark::Attention }, text);
@@ -160,7 +177,7 @@ pub fn control(text: &str, _: ShownRunResult) -> Digest {
     told(Mark::Done, text)
 }
 
-fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
+fn run_digest(text: &str, run: &ShownRun, route: &ShownRoute, diagnostics: &[String]) -> Digest {
     let status = Status::parse(&run.status);
     if status == Some(Status::Running) {
         // This row stays when the run has long ended.
@@ -191,12 +208,38 @@ fn run_digest(text: &str, run: &ShownRun, diagnostics: &[String]) -> Digest {
     let outcome = DigestLine::new(mark, &run.status, &dotted([verdict.unwrap_or_default(), tally, files]))
         .figures(time.into_iter().chain(cost));
 
-    let digest = Digest::default().line(outcome).section("", Format::Markdown, text);
+    let graph = route.plan.as_ref().and_then(|plan| graph_of(&run.steps, plan));
+    let digest = Digest { graph, ..Digest::default() }.line(outcome).section("", Format::Markdown, text);
     let doubts = run.steps.iter().filter(|step| step.attempt_of.is_none() || step.chosen).flat_map(|step| {
         step.doubts.iter().map(|doubt| warning_line(&format!("{}: {}", step.label(), doubt.describe())).wrapping())
     });
     let gist = answer(run, review).into_iter().chain(doubts).chain(diagnostics.first().map(|it| warning_line(it)));
     gist.map(DigestLine::nested).fold(digest, Digest::gist)
+}
+
+/// Nothing for a single step, or if the plan does not say what each step waits for.
+fn graph_of(steps: &[ShownStep], plan: &ShownPlan) -> Option<Graph> {
+    if !(2..=MAX_STEPS).contains(&steps.len()) {
+        return None;
+    }
+    let staged = plan.stages.iter().flat_map(|stage| &stage.tasks);
+    let links: Vec<&ShownLinks> = plan.steps.iter().chain(&plan.tasks).chain(staged).collect();
+    let positions = |ids: &[String]| (0..steps.len()).filter(|&at| ids.contains(&steps[at].id)).collect();
+    let drawn = steps.iter().map(|step| {
+        let status = Status::parse(&step.status)?;
+        Some(DrawnStep {
+            id: &step.id,
+            agent: &step.agent,
+            mark: screens::reserved_mark(status, step.verdict, step.doubts.len()),
+            outcome: verdicts::outcome(status, step.fix_rounds.map(|_| step.verdict), step.doubts.len()),
+            after: positions(links.iter().find(|it| it.id == step.id)?.after.as_ref()?),
+            fix_rounds: step.fix_rounds.unwrap_or(0),
+            sent_back: positions(&step.sent_back),
+            attempt_of: step.attempt_of.as_deref(),
+            is_chosen: step.chosen,
+        })
+    });
+    Some(drawing::of_steps(&drawn.collect::<Option<Vec<_>>>()?))
 }
 
 /// Of the reviewers that have had a look, one that asks for changes, or else one that gave no verdict, or else the last.
@@ -228,9 +271,9 @@ fn answer(run: &ShownRun, review: Option<&ShownStep>) -> Vec<DigestLine> {
 
 fn run_message(text: &str, ShownRunResult { run, route, diagnostics }: ShownRunResult) -> Digest {
     let (_, report) = split_lead(text);
-    let task = run.task.clone().or(route.plan.and_then(|plan| plan.task));
+    let task = run.task.as_ref().or(route.plan.as_ref().and_then(|plan| plan.task.as_ref()));
     let place = if route.background { "background" } else { "" };
-    wrapping(run_digest(report, &run, &diagnostics)).heading("run", task.as_ref().unwrap_or(&run.id), &[place])
+    wrapping(run_digest(report, &run, &route, &diagnostics)).heading("run", task.unwrap_or(&run.id), &[place])
 }
 
 fn undo_message(text: &str, details: UndoDetails) -> Digest {

@@ -1,7 +1,7 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
 use super::{
-    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, foreground, save,
+    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, export, foreground, save,
     saved_routes, score, transcript,
 };
 use crate::base::text;
@@ -67,6 +67,8 @@ pub fn all() -> Vec<Verb> {
             score::score_command,
         )
         .completed_from(stored_ids),
+        Verb::new(&["export"], " [run]", "Write a run as one HTML file for a reviewer", export::export_command)
+            .completed_from(stored_ids),
         Verb::new(&["clean"], " [days]", "Remove old finished runs and caches, after asking", clean::clean_command),
     ]
 }

@@ -23,6 +23,10 @@ pub struct Review {
     pub seen_unpinned: Patches,
     /// How often its findings have gone back.
     pub rounds: u32,
+    /// The writers that they have gone back to.
+    pub sent_back: BTreeSet<usize>,
+    /// What it had found before each of those rounds.
+    pub earlier_findings: Vec<String>,
     /// The value of `rounds` at which they go back no more.
     pub(super) last_round: u32,
     pub was_overruled: bool,
@@ -125,7 +129,12 @@ impl RunState {
 
     pub(super) fn note_fix_round(&mut self, reviewers: &[usize], recalled: &[usize]) {
         for (at, step) in self.steps.iter_mut().enumerate() {
-            step.review.rounds += u32::from(reviewers.contains(&at));
+            if reviewers.contains(&at) {
+                let review = &mut step.review;
+                review.rounds += 1;
+                review.sent_back.extend(review.writers.iter().filter(|writer| recalled.contains(writer)));
+                review.earlier_findings.push(review.open_findings.clone().unwrap_or_default());
+            }
             if recalled.contains(&at) {
                 step.recall();
                 self.milestones.retain(|it| ![Milestone::Completed(at), Milestone::Rechecked(at)].contains(it));
