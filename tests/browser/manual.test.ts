@@ -1,4 +1,4 @@
-// The examples of docs/browser.md, in a page.
+// The examples of docs/browser.md and its reference page, in a page.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
