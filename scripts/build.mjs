@@ -1,4 +1,4 @@
-// Builds dist/: the module, its glue and the JSON Schema of the config. It uses no npm package,
+// Builds dist/: the module, its glue, its manifest and the JSON Schema of the config. It uses no npm package,
 // because Pi runs `prepare` for an install from git without the development dependencies.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -32,7 +32,8 @@ export async function build() {
   const stamp = `// Built from ${inputs.digest("hex")}\n`;
   const glue = join(dist, "glue.js");
   const schema = join(dist, "config.schema.json");
-  const present = [glue, schema, join(dist, "chalin.wasm")].every((file) => existsSync(file));
+  const manifest = join(dist, "manifest.json");
+  const present = [glue, schema, manifest, join(dist, "chalin.wasm")].every((file) => existsSync(file));
   if (present && readFileSync(glue, "utf8").startsWith(stamp)) return;
 
   const bound = join(targetFolder, "bindgen");
@@ -46,7 +47,9 @@ export async function build() {
   writeFileSync(glue, stamp + asFactory(readFileSync(join(bound, "chalin.js"), "utf8")));
 
   const { instantiate } = await import(pathToFileURL(glue).href);
-  writeFileSync(schema, `${instantiate(new WebAssembly.Module(bytes), {}).config_schema()}\n`);
+  const module = instantiate(new WebAssembly.Module(bytes), {});
+  writeFileSync(schema, `${module.config_schema()}\n`);
+  writeFileSync(manifest, `${module.manifest()}\n`);
 }
 
 /**

@@ -24,6 +24,11 @@ export class OfferedTools {
     return [...this.#tools.values()].map((tool) => tool.spec);
   }
 
+  /** The tools that can be called, but that the model is not told of yet. */
+  get undeclared(): string[] {
+    return [...this.#tools.values()].filter((tool) => tool.isUndeclared).map((tool) => tool.spec.name);
+  }
+
   has(name: string): boolean {
     return this.#tools.has(name);
   }

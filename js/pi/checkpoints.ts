@@ -10,15 +10,17 @@ import type { Navigation, SessionPrompt } from "../core/protocol.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { Ports } from "../core/types.ts";
 import { type Ending, WatchedCall } from "../core/watched-call.ts";
+import type { StartUp } from "./start-up.ts";
 
 interface CheckpointHost {
   runtime: Runtime;
+  startUp: StartUp;
   ports(ctx: ExtensionContext): Partial<Ports>;
   /** Whether this is the id of a call of Chalin's own tools, or of one that its steps have made. */
   isWithinOwnCall(id: string): boolean;
 }
 
-export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall }: CheckpointHost): void {
+export function watchChanges(pi: ExtensionAPI, { runtime, startUp, ports, isWithinOwnCall }: CheckpointHost): void {
   const open = new Map<string, WatchedCall>();
   /** The open calls that are not known to have begun to run. */
   const waiting = new Set<WatchedCall>();
@@ -26,6 +28,7 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
 
   pi.on("tool_call", async ({ toolName: name, toolCallId, parentToolCallId, input }, ctx) => {
     if (parentToolCallId !== undefined && isWithinOwnCall(parentToolCallId)) return;
+    if (await startUp.failure()) return;
     const tool = pi.getAllTools().find((it) => it.name === name);
     const isHarmless = tool?.annotations?.readOnlyHint === true || tool?.reachesTools !== undefined;
     const call = new WatchedCall((own) =>
@@ -61,6 +64,7 @@ export function watchChanges(pi: ExtensionAPI, { runtime, ports, isWithinOwnCall
   });
 
   const navigated = async (ctx: ExtensionContext, point: SessionEntry | undefined, occasion: Navigation) => {
+    if (await startUp.failure()) return;
     await runtime.call("navigation", { at: point ? Date.parse(point.timestamp) : 0, occasion }, ports(ctx));
   };
   pi.on("session_before_tree", ({ preparation }) => {

@@ -16,20 +16,21 @@ import { databasePorts } from "./database.ts";
 import { Dispatch } from "./dispatch.ts";
 import { filePorts } from "./files.ts";
 import { footer } from "./footer.ts";
+import { declareLate } from "./late-declarations.ts";
 import { LentTools } from "./lent-tools.ts";
 import { LiveWidget } from "./live-widget.ts";
 import { modelPorts } from "./models.ts";
-import { loadModule } from "./module.ts";
+import { loadModule, type Module, readManifest } from "./module.ts";
 import { offeredTools } from "./offered-tools.ts";
 import { otherExtensions } from "./other-extensions.ts";
 import { primaryPorts, render, renderPort } from "./primary.ts";
 import { callProgress } from "./progress.ts";
-import { finishedTurn, ownSource, readVariables, type SessionNotes, sessionPorts } from "./session.ts";
+import { finishedTurn, ownSource, type SessionNotes, sessionPorts } from "./session.ts";
+import { loadFailure, StartUp } from "./start-up.ts";
 import { type CallScope, type StepToolHost, stepToolPorts } from "./step-tools.ts";
 import { systemPorts } from "./system.ts";
 import { holdToolLimits } from "./tool-limits.ts";
 import { digester, registerRenderers } from "./transcript/renderers.ts";
-import type { Digester } from "./transcript/view.ts";
 import { tell, uiPorts } from "./ui.ts";
 import { webPorts } from "./web.ts";
 
@@ -38,20 +39,18 @@ const KEY_GRACE_MS = 500;
 
 export async function start(pi: ExtensionAPI): Promise<void> {
   try {
-    const instantiate = await loadModule();
-    const runtime = new Runtime(instantiate);
-    const manifest = await runtime.call("describe", null, { "session.variables": readVariables });
-    if (manifest) attach(pi, runtime, manifest, digester(instantiate));
+    const manifest = readManifest();
+    if (manifest) attach(pi, manifest, await loadModule());
   } catch (error) {
     // Throwing here would keep Pi from starting.
-    const advice = "Reinstall it, or run `npm run build` in its checkout.";
-    pi.on("session_start", (_event, ctx) =>
-      tell(ctx, `Chalin could not load its module (${messageOf(error)}). ${advice}`, "error"),
-    );
+    pi.on("session_start", (_event, ctx) => tell(ctx, loadFailure(error), "error"));
   }
 }
 
-function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: Digester): void {
+function attach(pi: ExtensionAPI, manifest: Manifest, { compiled, instantiate }: Module): void {
+  const startUp = new StartUp(compiled);
+  const runtime = new Runtime(instantiate);
+  const digest = digester(instantiate);
   const notes: SessionNotes = { prompt: {}, cwdNeededDecision: false };
   let sessionContext: ExtensionContext | undefined;
   let startingOptions: BuildSystemPromptOptions | undefined;
@@ -102,6 +101,7 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   }
 
   const offered = offeredTools(pi, lent, { digest, mend, executor, isWithinOwnCall: toolLimits.isWithinOwnCall });
+  const lateDeclarations = declareLate(pi, () => offered.undeclared);
 
   function ports(
     ctx: ExtensionContext,
@@ -163,11 +163,13 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     pi.registerCommand(name, {
       description,
       handler: async (args, ctx) => {
+        const failure = await startUp.failure();
+        if (failure) return tell(ctx, failure, "error");
         notes.prompt = ctx.getSystemPromptOptions();
         await callWithProgress("command", { name, arguments: args }, ctx);
       },
       getArgumentCompletions: async (args) =>
-        sessionContext
+        sessionContext && !(await startUp.failure())
           ? runtime.call("complete", { name, arguments: args }, ports(sessionContext)).catch(() => null)
           : null,
     });
@@ -176,14 +178,18 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
   pi.on("session_start", async ({ reason }, ctx) => {
     sessionContext = ctx;
     notes.cwdNeededDecision = hasTrustRequiringProjectResources(ctx.cwd);
-    await runtime.call("sessionStart", { reason }, ports(ctx));
+    startUp.schedule(ctx, async () => void (await runtime.call("sessionStart", { reason }, ports(ctx))));
+    if (reason !== "startup") await startUp.failure();
   });
 
-  pi.on("session_tree", async (_event, ctx) => void (await runtime.call("branchChange", null, ports(ctx))));
+  pi.on("session_tree", async (_event, ctx) => {
+    if (!(await startUp.failure())) await runtime.call("branchChange", null, ports(ctx));
+  });
 
-  watchChanges(pi, { runtime, ports, isWithinOwnCall: toolLimits.isWithinOwnCall });
+  watchChanges(pi, { runtime, startUp, ports, isWithinOwnCall: toolLimits.isWithinOwnCall });
 
   pi.on("before_agent_start", async (event, ctx) => {
+    if (await startUp.failure()) return undefined;
     const options = event.systemPromptOptions;
     notes.prompt = { ...options };
     startingOptions = options;
@@ -228,32 +234,35 @@ function attach(pi: ExtensionAPI, runtime: Runtime, manifest: Manifest, digest: 
     };
     const prompt = await runtime.call("runStart", run, { ...ports(ctx), ...renderPort(ctx, options) });
     options.forceSystemPrompt = prompt ?? options.forceSystemPrompt;
+    lateDeclarations.isPromptForced = options.forceSystemPrompt !== undefined;
   });
 
   pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
-    if (source === "extension") return { action: "continue" };
+    if ((await startUp.failure()) || source === "extension") return { action: "continue" };
     const { handled } = await callWithProgress("input", { text, isFollowUp: streamingBehavior === "followUp" }, ctx);
     return { action: handled ? "handled" : "continue" };
   });
 
-  pi.on(
-    "turn_end",
-    async (event, ctx) =>
-      void (await callWithProgress("turnEnd", finishedTurn(event, ctx), ctx, { signal: ctx.signal })),
-  );
+  pi.on("turn_end", async (event, ctx) => {
+    if (await startUp.failure()) return;
+    await callWithProgress("turnEnd", finishedTurn(event, ctx), ctx, { signal: ctx.signal });
+  });
 
   pi.on("agent_before_settle", async ({ outcome, context }, ctx) => {
+    if (await startUp.failure()) return undefined;
     const settling = { completed: outcome === "completed", hasUnanswered: context.canContinue };
     return (await runtime.call("settling", settling, ports(ctx))) ? { continue: true } : undefined;
   });
 
-  const onDialog = (open: boolean) => {
+  // A dialog may come while the session is being opened, so it cannot wait for that.
+  const onDialog = async (open: boolean) => {
     dialogClosesAt = open ? Number.POSITIVE_INFINITY : Date.now();
-    return runtime.call("dialog", { open }, {}).then(() => {});
+    if (await startUp.hasModule()) await runtime.call("dialog", { open }, {});
   };
   pi.on("ui_prompt_start", () => onDialog(true));
   pi.on("ui_prompt_end", () => onDialog(false));
   pi.on("session_shutdown", async () => {
+    if (!(await startUp.end())) return;
     await Promise.allSettled([runtime.call("sessionEnd", null, {}), runtime.close()]);
   });
 }

@@ -26,10 +26,17 @@ export interface SessionNotes {
   cwdNeededDecision: boolean;
 }
 
-export const readVariables: Ports["session.variables"] = ({ names, secrets }) => ({
+const readVariables: Ports["session.variables"] = ({ names, secrets }) => ({
   ...present(names, (name) => process.env[name]),
   ...present(secrets, (name) => (process.env[name]?.trim() ? "set" : undefined)),
 });
+
+/** Each of Pi's APIs has its own name for it. */
+function takesToolsLater(compat: object = {}): boolean {
+  const has = (flag: string) => Reflect.get(compat, flag) === true;
+  const additions = ["supportsMidConvoToolAdditions", "supportsMidConvoToolChanges", "supportsAdditionalTools"];
+  return has("supportsMidConvoSystemMessages") && additions.some(has);
+}
 
 export function sessionPorts(
   pi: ExtensionAPI,
@@ -52,6 +59,7 @@ export function sessionPorts(
       process: { machine: machine(), pid: process.pid },
       system: currentSystem(),
       hasUi: ctx.hasUI,
+      takesToolsLater: takesToolsLater(ctx.model?.compat),
       commandsHoldInput: ctx.mode === "tui",
       panels: ctx.mode === "tui" ? "drawn" : ctx.hasUI ? "dialogs" : undefined,
       flags: present(

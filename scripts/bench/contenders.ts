@@ -48,7 +48,7 @@ export const chalin: Contender = {
     const tarball = execFileSync("npm", pack, { cwd: CHECKOUT, encoding: "utf8" }).trim();
     return installed(agentDir, "pi-chalin-wasm", `file:${join(agentDir, tarball)}`);
   },
-  tools: ["chalin_route", "chalin_memory_search", "chalin_interview", "chalin_web_search", "consult"],
+  tools: ["chalin_route", "chalin_memory_write", "chalin_interview", "chalin_web_search", "consult"],
   start: (tasks) => ({
     calls: [
       [

@@ -29,4 +29,4 @@ const gzipped = gzipSync(readFileSync(join(CHECKOUT, "dist/chalin.wasm")), { lev
 const characters = guidance.length + tools.map((tool) => JSON.stringify(tool)).join("").length;
 console.log("\nSize, with no target");
 console.log(`  the module, gzipped        ${whole(gzipped.length / 1_000)} kB`);
-console.log(`  guidance and tool schemas  ${whole(characters)} characters`);
+console.log(`  guidance and all schemas   ${whole(characters)} characters`);

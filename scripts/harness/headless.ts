@@ -33,7 +33,8 @@ export async function headless(
   morePorts: Partial<Ports> = {},
   wrap: (ports: Partial<Ports>) => Partial<Ports> = (ports) => ports,
 ): Promise<Headless> {
-  const instantiate = await loadModule();
+  const { compiled, instantiate } = await loadModule();
+  await compiled;
   const stoppers: (() => void)[] = [];
   let isStopped = false;
   const runtime = new Runtime((imports) =>

@@ -12,6 +12,7 @@ export { CHECKOUT, PI } from "./pi-program.ts";
 /** The scripted models, with their context windows. */
 export const WINDOWS = { main: 128_000, other: 128_000, small: 8_000 };
 
+const PI_MODELS = "../home/.pi/agent/models.json";
 const PI_SETTINGS = "../home/.pi/agent/settings.json";
 
 export class Sandbox {
@@ -39,7 +40,7 @@ export class Sandbox {
     const providers = first ? builtInProviders(modelUrl, builtIn) : { scripted: scriptedProvider(modelUrl) };
     mkdirSync(this.project);
     this.write({
-      "../home/.pi/agent/models.json": { providers },
+      [PI_MODELS]: { providers },
       [PI_SETTINGS]: { defaultProvider: first?.provider ?? "scripted", defaultModel: first?.id ?? "main" },
     });
   }
@@ -48,6 +49,13 @@ export class Sandbox {
   configurePi(settings: object): void {
     const earlier = JSON.parse(readFileSync(join(this.project, PI_SETTINGS), "utf8"));
     this.write({ [PI_SETTINGS]: { ...earlier, ...settings } });
+  }
+
+  /** Makes the scripted models like Pi's default ones at Anthropic and OpenAI, whose cache outlasts a new tool. */
+  letModelsTakeToolsLater(): void {
+    const models = JSON.parse(readFileSync(join(this.project, PI_MODELS), "utf8"));
+    models.providers.scripted.compat = { supportsMidConvoSystemMessages: true, supportsMidConvoToolAdditions: true };
+    this.write({ [PI_MODELS]: models });
   }
 
   /** Makes Codex a subscription, as Pi's `/login` would. */

@@ -28,9 +28,9 @@ use crate::features::routes::surface::{Settling, run_in_background};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
-use crate::kernel::config::environment::Environment;
+use crate::kernel::config::environment::{Environment, OffSwitch};
 use crate::kernel::feature::{
-    CallError, CommandCall, CommandSpec, Completion, Context, FlagSpec, ToolCall, ToolResult, browse_panels,
+    CallError, CommandCall, CommandSpec, Completion, Context, FlagSpec, Session, ToolCall, ToolResult, browse_panels,
     complete_command, mend_arguments, run_command, run_tool,
 };
 use crate::view::digest::Digest;
@@ -102,6 +102,29 @@ struct Manifest {
     /// The tools and the types of message that the call `digest` knows.
     drawn_tools: Vec<String>,
     drawn_messages: Vec<&'static str>,
+    /// Chalin registers nothing if one of these variables has one of these values, in any case.
+    off_switch: OffSwitch,
+}
+
+impl Manifest {
+    fn of(session: &Session) -> Self {
+        let messages = session.features().flat_map(|feature| feature.messages());
+        let message_types: BTreeSet<&str> = messages.map(|message| message.custom_type).collect();
+        Self {
+            commands: session.commands().map(|command| command.spec).collect(),
+            flags: session.features().flat_map(|feature| feature.flags()).collect(),
+            drawn_tools: session.tools().iter().map(|tool| tool.spec().name.clone()).collect(),
+            drawn_messages: message_types.into_iter().collect(),
+            off_switch: OffSwitch::default(),
+        }
+    }
+}
+
+impl App {
+    /// For the build, which writes it to a file so that Pi can start without the module.
+    pub fn manifest(&self) -> Value {
+        serde_json::json!(Manifest::of(&self.session))
+    }
 }
 
 async fn find_files(cx: &Context, search: FileSearch) -> Result<Vec<FoundFile>, CallError> {
@@ -110,16 +133,6 @@ async fn find_files(cx: &Context, search: FileSearch) -> Result<Vec<FoundFile>, 
 
 /// Nothing if Chalin is to stay out of this process.
 async fn describe(cx: &Context, (): ()) -> Result<Option<Manifest>, CallError> {
-    if Environment::read(&cx.host).await?.disables_chalin() {
-        return Ok(None);
-    }
-    let session = &cx.session;
-    let messages = session.features().flat_map(|feature| feature.messages());
-    let message_types: BTreeSet<&str> = messages.map(|message| message.custom_type).collect();
-    Ok(Some(Manifest {
-        commands: session.commands().map(|command| command.spec).collect(),
-        flags: session.features().flat_map(|feature| feature.flags()).collect(),
-        drawn_tools: session.tools().iter().map(|tool| tool.spec().name.clone()).collect(),
-        drawn_messages: message_types.into_iter().collect(),
-    }))
+    let is_off = Environment::read(&cx.host).await?.disables_chalin();
+    Ok((!is_off).then(|| Manifest::of(&cx.session)))
 }

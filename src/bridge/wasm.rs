@@ -84,3 +84,8 @@ pub fn cancel(call: u32) {
 pub fn config_schema() -> String {
     format!("{:#}", crate::app::config::FORMAT.schema())
 }
+
+#[wasm_bindgen]
+pub fn manifest() -> String {
+    crate::app::App::default().manifest().to_string()
+}

@@ -54,6 +54,10 @@ pub struct Facts {
     #[serde(default)]
     #[ts(as = "Option<bool>", optional)]
     pub lacks_network: bool,
+    /// Whether the primary agent's model keeps its cache when a tool is declared later in the conversation.
+    #[serde(default)]
+    #[ts(as = "Option<bool>", optional)]
+    pub takes_tools_later: bool,
     /// What else it cannot do, in sentences for the status.
     #[serde(default)]
     #[ts(as = "Option<Vec<String>>", optional)]

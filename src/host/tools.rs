@@ -62,6 +62,10 @@ pub struct OfferedTool {
     /// Whether steps have it too, so that their calls of it are announced.
     #[serde(rename = "isForSteps")]
     pub is_for_steps: bool,
+    /// Whether it has nothing to work on yet. It can be called, but the model is not told of it.
+    #[serde(rename = "isUndeclared", skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_undeclared: bool,
     /// The JSON Schema of its results' `structuredContent`. Scripts may call a tool that has one.
     #[serde(rename = "outputSchema", skip_serializing_if = "Option::is_none")]
     #[ts(type = "object", optional)]

@@ -83,6 +83,13 @@ impl Memory<'_> {
         self.readable_scopes().map(|scope| self.database(scope)).collect()
     }
 
+    /// False where there is neither a store nor an Engram.
+    async fn may_have_records(&self) -> bool {
+        let databases = self.readable();
+        let found = futures::future::join_all(databases.iter().map(|database| database.exists(self.host))).await;
+        found.contains(&true) || self.may_have_engram().await
+    }
+
     /// A store that is ready to be made or written to.
     async fn writable(&self, scope: Scope) -> Result<Rc<Database>, MemoryError> {
         let database = self.database(scope);

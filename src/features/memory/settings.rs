@@ -64,7 +64,7 @@ named_enum! {
     pub enum MemoryProvider { Auto = "auto", Engram = "engram", BuiltIn = "pi-chalin" }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Engram {
     pub base_url: String,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::Map;
+use ts_rs::TS;
 
 use super::{Config, Format, Layer};
 use crate::base::diagnostic::Diagnostic;
@@ -31,6 +33,21 @@ pub const OVERRIDES: [(&str, &str); 4] = [
     (ENGRAM_BIN, "memory.engram.command"),
 ];
 
+const YES: [&str; 3] = ["1", "true", "yes"];
+
+/// The variables that keep Chalin out of a process.
+#[derive(Serialize, TS)]
+pub struct OffSwitch {
+    variables: Vec<&'static str>,
+    values: Vec<&'static str>,
+}
+
+impl Default for OffSwitch {
+    fn default() -> Self {
+        Self { variables: vec![DISABLED, CHILD], values: YES.into() }
+    }
+}
+
 pub struct Environment(BTreeMap<String, String>);
 
 impl Environment {
@@ -46,12 +63,12 @@ impl Environment {
     }
 
     pub fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| ["1", "true", "yes"].iter().any(|yes| value.eq_ignore_ascii_case(yes)))
+        self.get(name).is_some_and(|value| YES.iter().any(|yes| value.eq_ignore_ascii_case(yes)))
     }
 
     /// Whether Chalin should register nothing at all.
     pub fn disables_chalin(&self) -> bool {
-        self.is_on(DISABLED) || self.is_on(CHILD)
+        OffSwitch::default().variables.iter().any(|name| self.is_on(name))
     }
 
     pub fn layer(&self, format: &Format<Config>) -> (Layer<Config>, Vec<Diagnostic>) {

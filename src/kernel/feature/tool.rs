@@ -1,5 +1,8 @@
 //! A tool of the primary agent: its schema, when it is offered, what it does, and how that is shown.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use futures::future::LocalBoxFuture;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -28,6 +31,8 @@ pub struct Tool {
     need: Need,
     pub(super) rank: u8,
     is_offered: Condition,
+    /// Nothing for a tool that is always declared, or that has been declared in this session.
+    awaited_subject: RefCell<Option<Rc<Condition>>>,
     run: Handler,
     pub(super) heading: CallHeading<'static>,
     pub(super) render: Renderer,
@@ -41,10 +46,19 @@ impl Tool {
         run: impl AsyncFn(&Context, Project, &Value) -> Result<ToolResult, CallError> + Copy + 'static,
     ) -> Self {
         Self {
-            offer: OfferedTool { spec, label, snippet: None, needs: None, is_for_steps: false, output_schema: None },
+            offer: OfferedTool {
+                spec,
+                label,
+                snippet: None,
+                needs: None,
+                is_for_steps: false,
+                is_undeclared: false,
+                output_schema: None,
+            },
             need: Need::Memory,
             rank: u8::MAX,
             is_offered: Box::new(move |cx, project| Box::pin(async move { is_offered(cx, project).await })),
+            awaited_subject: RefCell::default(),
             run: Box::new(move |cx, project, arguments| Box::pin(async move { run(cx, project, arguments).await })),
             heading: CallHeading { label, subjects: &[], notes: &[] },
             render: Box::new(|_, _| None),
@@ -68,6 +82,22 @@ impl Tool {
     pub fn on_port<P: Port>(mut self) -> Self {
         self.offer.needs = Some(P::NAME);
         self
+    }
+
+    /// Spares each request its schema until it has something to work on, where a later declaration keeps the cache.
+    pub fn declared_once(self, has_subject: impl AsyncFn(&Context, &Project) -> bool + Copy + 'static) -> Self {
+        let condition: Condition = Box::new(move |cx, project| Box::pin(async move { has_subject(cx, project).await }));
+        Self { awaited_subject: RefCell::new(Some(Rc::new(condition))), ..self }
+    }
+
+    /// Once it is declared it stays so, since a removal would cost the cache.
+    async fn is_undeclared(&self, cx: &Context, project: &Project) -> bool {
+        let Some(has_subject) = self.awaited_subject.borrow().clone() else { return false };
+        let is_declared = !project.layout.facts.takes_tools_later || has_subject(cx, project).await;
+        if is_declared {
+            self.awaited_subject.take();
+        }
+        !is_declared
     }
 
     pub fn shared_with_steps(mut self) -> Self {
@@ -179,7 +209,7 @@ pub async fn offer_tools(cx: &Context, project: &Project) -> HostResult<Vec<Stri
     let mut tools = Vec::new();
     for tool in cx.session.tools() {
         if !taken.contains(&tool.spec().name) && (tool.is_offered)(cx, project).await {
-            tools.push(tool.offer.clone());
+            tools.push(OfferedTool { is_undeclared: tool.is_undeclared(cx, project).await, ..tool.offer.clone() });
         }
     }
     if project.layout.facts.lacks_processes {
@@ -201,5 +231,14 @@ pub async fn run_tool(cx: &Context, mut call: ToolCall) -> Result<ToolResult, Ca
     arguments::mend(&tool.spec().parameters, &mut call.arguments);
     let project = cx.project(tool.need, Asking::IfUnanswered).await?;
     before_tools(cx).await;
-    (tool.run)(cx, project, &call.arguments).await
+    let may_declare = project.layout.facts.takes_tools_later;
+    let result = (tool.run)(cx, project, &call.arguments).await;
+    // The call may have made the first run or record, and its result may name the tool for that.
+    if may_declare
+        && cx.session.tools().iter().any(|tool| tool.awaited_subject.borrow().is_some())
+        && let Ok(project) = cx.project(Need::Memory, Asking::Never).await
+    {
+        offer_tools(cx, &project).await.ok();
+    }
+    result
 }

@@ -36,6 +36,12 @@ pub enum StateError {
 }
 
 impl Layout {
+    /// Whether the user's folder for this project, or the project's own, has something of this name.
+    pub async fn has_stored(&self, host: &Host, name: &str) -> bool {
+        let paths = vec![self.private_file(name), self.project_file(name)];
+        host.request(crate::host::files::Stat { paths }).await.map_or(true, |found| found.iter().any(Option::is_some))
+    }
+
     /// Readies `.pi-chalin/` itself.
     pub async fn open_state(&self, host: &Host) -> Result<(), StateError> {
         if self.has_moved(host).await {

@@ -113,6 +113,8 @@ test("a save of a manifest during an install, or of a file that a running script
     "pad/wait.js": `const fs = require("fs"); process.chdir(".."); ${wait}`,
   });
   const pi = start();
+  // The first command of a session may run before the project has been read.
+  await pi.ask("Warm up", bash("node -e 1"));
   async function saveDuring(command, file, from, to) {
     for (const mark of ["../began", "../go"]) rmSync(path(mark), { force: true });
     const asking = pi.ask("Go", bash(command));

@@ -50,6 +50,21 @@ test("without its module Chalin says so, and Pi works", async (t) => {
   assert.equal((await session.send({ type: "get_last_assistant_text" })).data.text, "Noted.");
 });
 
+test("with a broken module Chalin says so once, its commands say why, and Pi works", async (t) => {
+  const { sandbox, pi } = await scene(t, {}, ({ turn }) => (turn ? { text: "Noted." } : bash("touch made")));
+  const broken = join(sandbox.root, "broken");
+  for (const name of ["package.json", "js", "dist/glue.js", "dist/manifest.json"])
+    cpSync(join(CHECKOUT, name), join(broken, name), { recursive: true });
+  sandbox.write({ "../broken/dist/chalin.wasm": "cut short" });
+  const session = pi({ extension: broken });
+  await session.prompt("Hello");
+  assert.ok(existsSync(join(sandbox.project, "made")));
+  await session.send({ type: "prompt", message: "/chalin status" });
+  await until(t, () => session.notices().length === 2);
+  for (const notice of session.notices()) assert.match(notice, /could not load its module/);
+  assert.ok(!session.records.some((record) => record.type === "extension_error"));
+});
+
 test("half an emoji does not break the bridge", async (t) => {
   const { pi, requests } = await scene(t);
   const { statuses } = await pi().route(route("single", step("scout", "cut \ud83d, not \\ud83d")));

@@ -15,7 +15,7 @@ setKeybindings(
   new KeybindingsManager({ "app.tools.expand": { defaultKeys: "ctrl+o" }, "app.interrupt": { defaultKeys: "escape" } }),
 );
 const theme = { fg: (_, text) => `\x1b[36m${text}\x1b[39m`, bold: (text) => `\x1b[1m${text}\x1b[22m` };
-const digest = digester(await loadModule());
+const digest = digester((await loadModule()).instantiate);
 const draw = (shown, width, expanded = false) => new DigestView(digest, shown, theme, expanded).render(width);
 const result = (tool, text, details, more = {}) => ({
   type: "result",

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::engram_calls::*;
 use crate::harness::engram_server::{Health, Version};
-use crate::harness::world::assert_has;
+use crate::harness::world::{World, assert_has};
 
 #[test]
 fn with_engram_alone_an_outage_is_an_error_and_loses_no_pending_record() {
@@ -85,4 +85,16 @@ fn a_late_answer_and_a_pending_twin_leave_nothing_behind() {
     let pending = id(&save(&mut world, "decision", "We ship on Fridays."));
     world.command("memory add decision: We ship on Fridays.");
     assert_has(world.command(&format!("memory history {pending}")), "Replaced by engram-2.");
+}
+
+#[test]
+fn a_prompt_looks_for_engram_only_where_something_shows_that_the_user_has_one() {
+    let asks = |mut world: World| {
+        world.variables = json!({});
+        recall(&mut world, "Which database do we use?");
+        !world.inputs("http.json").is_empty()
+    };
+    assert!(!asks(World::new()));
+    assert!(asks(World::new().file("/home/user/.engram/engram.db", "")));
+    assert!(asks(World::new().user_config(json!({ "memory": { "engram": { "project": "app" } } }))));
 }

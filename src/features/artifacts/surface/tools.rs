@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{ArtifactsFeature, open_artifacts};
 use crate::base::{json, text};
 use crate::features::agents::surface::{has_routing, routing_refusal};
+use crate::features::artifacts::FEATURES;
 use crate::features::artifacts::feature::Feature;
 use crate::features::artifacts::interview::Ending;
 use crate::features::artifacts::{ArtifactError, ResumeRequest, primary_specs};
@@ -52,6 +53,7 @@ pub fn all() -> Vec<Tool> {
     let [(load_spec, load_label), (interview_spec, interview_label)] = primary_specs();
     let tools = [
         Tool::new(load_spec, load_label, has_routing, load)
+            .declared_once(async |cx, project| project.layout.has_stored(&cx.host, FEATURES).await)
             .headed("load feature", &["featureId"], &[])
             .rendered_by(render_loaded),
         Tool::new(interview_spec, interview_label, has_routing, interview)

@@ -14,8 +14,10 @@ use crate::base::{json, text};
 use crate::features::checkpoints::change::Change;
 use crate::features::checkpoints::source::Source;
 use crate::features::guard::is_credential_file;
+use crate::features::routes::run::RUNS_FOLDER;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::surface::{UndoChoice, find_run};
+use crate::features::workspace::checkpoint_files;
 use crate::features::workspace::ledger::Turnover;
 use crate::host::session::GetPrompts;
 use crate::host::tools::ToolSpec;
@@ -46,10 +48,16 @@ pub fn changes() -> Tool {
     let description = "Show, undo or redo what an earlier prompt or route changed in the files, by edits or commands. \
         Use it when the user asks to take work back: it keeps their own edits, and asks them first.";
     Tool::new(ToolSpec::taking::<Request>("chalin_changes", description), "Chalin changes", is_offered, run)
+        .declared_once(has_changes)
         .needing(Need::Runs)
         .on_port::<GetPrompts>()
         .headed("changes", &["action"], &["change"])
         .rendered_by(telling::render)
+}
+
+async fn has_changes(cx: &Context, Project { layout, .. }: &Project) -> bool {
+    let checkpoints = checkpoint_files::list(&cx.host, &layout.cache_folder()).await;
+    checkpoints.is_ok_and(|all| !all.is_empty()) || layout.has_stored(&cx.host, RUNS_FOLDER).await
 }
 
 async fn is_offered(_cx: &Context, project: &Project) -> bool {

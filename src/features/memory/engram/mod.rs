@@ -22,13 +22,17 @@ pub use self::client::EngramError;
 pub use self::observation::is_id;
 pub use self::push::Pushed;
 use super::{Memory, MemoryError};
-use crate::features::memory::settings::MemoryProvider;
+use crate::base::path;
+use crate::features::memory::settings::{Engram, MemoryProvider};
+use crate::host::files::Stat;
 use crate::host::system::{Launch, StartCall, loopback_port};
 use crate::kernel::config::environment::{ENGRAM_PORT, ENGRAM_URL};
 use crate::kernel::context::redact;
 
 /// The call that looks for a server that was down, and runs the cloud sync.
 const UPKEEP_CALL: &str = "engramUpkeep";
+/// Engram keeps its database in such a folder at home, and what it shares in one in the project.
+const DATA_FOLDER: &str = ".engram";
 const REST_MS: u64 = 30_000;
 /// A prompt gives up on memory after two seconds, and the failure must be known by then.
 const LONGEST_ON_PROMPT_MS: u64 = 900;
@@ -100,9 +104,29 @@ impl Memory<'_> {
         self.config.provider != MemoryProvider::BuiltIn
     }
 
+    /// Whether anything shows that the user has an Engram. A prompt looks for none otherwise.
+    async fn expects_engram(&self) -> bool {
+        let is_set_up = self.config.provider == MemoryProvider::Engram
+            || self.config.engram != Engram::default()
+            || [ENGRAM_URL, ENGRAM_PORT].iter().any(|name| self.environment.get(name).is_some());
+        let has_folder = async || {
+            let paths = [&self.layout.facts.home, &self.layout.tree].map(|folder| path::join(folder, DATA_FOLDER));
+            self.host.request(Stat { paths: paths.into() }).await.is_ok_and(|found| found.iter().any(Option::is_some))
+        };
+        self.may_use_engram() && (is_set_up || self.stores.engram.has_answered.get() || has_folder().await)
+    }
+
+    /// The server is only asked where the prompt's recall is about to ask it anyway.
+    pub(super) async fn may_have_engram(&self) -> bool {
+        match self.config.auto_recall && self.uses_built_in() && !self.config.engram.auto_start {
+            true => matches!(self.engram(Urgency::Prompt).await, Ok(Some(_))),
+            false => self.expects_engram().await,
+        }
+    }
+
     /// Engram, or nothing where the built-in store is to take its place.
     pub(super) async fn engram(&self, urgency: Urgency) -> Result<Option<Client<'_>>, MemoryError> {
-        if !self.may_use_engram() {
+        if !self.may_use_engram() || (urgency == Urgency::Prompt && !self.expects_engram().await) {
             return Ok(None);
         }
         self.or_built_in(self.connect(urgency).await)

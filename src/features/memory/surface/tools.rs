@@ -36,6 +36,7 @@ pub fn all() -> Vec<Tool> {
         Tool::new(search, "Search memory", has_memory, async |cx, project, arguments| {
             run(cx, &project, SEARCH, arguments).await
         })
+        .declared_once(may_have_records)
         .headed("search memory", &["query"], &[])
         .rendered_by(render_search),
         Tool::new(write, "Remember", has_memory, async |cx, project, arguments| {
@@ -46,10 +47,18 @@ pub fn all() -> Vec<Tool> {
         Tool::new(revise, "Revise memory", has_memory, async |cx, project, arguments| {
             run(cx, &project, REVISE, arguments).await
         })
+        .declared_once(may_have_records)
         .headed("revise memory", &["content"], &[])
         .rendered_by(render_write),
     ];
     tools.map(|tool| tool.ranked(2).on_port::<LockDatabase>().shared_with_steps()).into()
+}
+
+async fn may_have_records(cx: &Context, project: &Project) -> bool {
+    match open_memory(cx, project).await {
+        Some(memory) => memory.may_have_records().await,
+        None => false,
+    }
 }
 
 async fn run(cx: &Context, project: &Project, name: &str, arguments: &Value) -> Result<ToolResult, CallError> {

@@ -54,6 +54,7 @@ use futures::lock::Mutex;
 
 use self::claim::Claim;
 use self::event::RunEvent;
+pub use self::journal::FOLDER as RUNS_FOLDER;
 use self::journal::Journal;
 pub use self::launch::{Continuation, Launch};
 use self::live::Live;

@@ -22,7 +22,7 @@ pub fn lost(failure: Failure) -> String {
 /// What the journal of a killed Pi cannot tell.
 pub fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
     let unseen = run.each_step().filter(|(_, step)| step.changes.partial).map(|(planned, _)| {
-        format!("{} may have changed more, which is not covered. Check with git status.", planned.label())
+        format!("{} may have changed more, which is not covered. Check your files.", planned.label())
     });
     let moving = run.each_step().filter(|(_, step)| step.is_moving()).map(|(planned, _)| {
         format!("Taking back or putting back the work of {} has not ended. A resume finishes it.", planned.label())
@@ -30,7 +30,7 @@ pub fn interruptions(run: &RunState) -> impl Iterator<Item = String> {
     unseen.chain(moving).chain(run.unended_writers().map(|(planned, step)| match &step.worktree {
         Some(worktree) => format!("{} has not ended. Its unmerged work is in {worktree}.", planned.label()),
         None => format!(
-            "{} has not ended, so what its last call changed is not covered. Check with git status.",
+            "{} has not ended, so what its last call changed is not covered. Check your files.",
             planned.label()
         ),
     }))

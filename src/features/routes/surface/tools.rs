@@ -11,6 +11,7 @@ use crate::base::json;
 use crate::features::agents::surface::{ROUTE_TOOL, has_routing, routing_refusal};
 use crate::features::artifacts::surface::ArtifactsFeature;
 use crate::features::routes::plan::request::RouteRequest;
+use crate::features::routes::run::RUNS_FOLDER;
 use crate::features::routes::run::output::RouteOutput;
 use crate::host::session::GetConversation;
 use crate::host::tools::ToolSpec;
@@ -58,6 +59,7 @@ pub fn all() -> Vec<Tool> {
             .headed("route", &["task"], &["saved", "dryRun", "background"])
             .rendered_by(rendering::route),
         Tool::new(resume, "Chalin resume", has_routing, resume_tool)
+            .declared_once(async |cx, project| project.layout.has_stored(&cx.host, RUNS_FOLDER).await)
             .needing(Need::Runs)
             .returning::<RouteOutput>()
             .headed("resume", &["runId", "answer"], &["list", "background"])
