@@ -4,11 +4,14 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 /** scripts/setup.mjs reads this line, so that the tests run on the same version. */
 export const OLDEST_PI = "1.10.0";
 
+/** A numeric `localeCompare` would load 2 MB of collation data at each start. */
+const sortable = (release: string): string => release.replace(/\d+/g, (number) => number.padStart(9, "0"));
+
 /** What to tell the user of a Pi that Chalin cannot run on. Nothing if it can. */
 export function refusal(version: string | undefined, pi: Partial<ExtensionAPI>): string | undefined {
   // A prerelease counts as its release.
   const release = version?.match(/^v?(\d+\.\d+\.\d+)/)?.[1];
-  const hasLowerNumber = release !== undefined && release.localeCompare(OLDEST_PI, "en", { numeric: true }) < 0;
+  const hasLowerNumber = release !== undefined && sortable(release) < sortable(OLDEST_PI);
   // A fork may have numbers of its own. This function came with the oldest supported Pi, so it tells a fork's age.
   const isOlder = hasLowerNumber && !pi.registerPendingNamespace;
   // Whatever its number, a Pi without this function would lose the costs of every step.

@@ -37,10 +37,7 @@ const scriptFor =
   };
 
 function sample(contender: Contender, args: string[]): Promise<Sample> {
-  const prepare = (sandbox: Sandbox) => {
-    sandbox.write({ "answers.txt": ANSWERS.join("\n") });
-    sandbox.letModelsTakeToolsLater();
-  };
+  const prepare = (sandbox: Sandbox) => sandbox.write({ "answers.txt": ANSWERS.join("\n") });
   return inPi({ script: scriptFor(contender), args, prepare }, async ({ pi, server, startUpMs }) => {
     const ready = startUpMs + (await time(() => pi.prompt(GREETING)));
     await sleep(IDLE_MS);

@@ -105,10 +105,11 @@ test("a save of the very file is the user's, while a later part of the command r
 });
 
 test("a save of a manifest during an install, or of a file that a running script names, stays", async (t) => {
+  const manifest = `${JSON.stringify({ name: "app", version: "1.0.0", private: true }, null, 2)}\n`;
   const wait = `fs.writeFileSync("../began", ""); setInterval(() => fs.existsSync("../go") && process.exit(), 20)`;
   const { sandbox, start, read, path } = await prompted(t, {
     ...FILES,
-    "package.json": '{\n  "name": "app"\n}\n',
+    "package.json": manifest,
     "pad/package.json": { name: "pad", version: "1.0.0", scripts: { install: "node wait.js" } },
     "pad/wait.js": `const fs = require("fs"); process.chdir(".."); ${wait}`,
   });
@@ -121,13 +122,15 @@ test("a save of a manifest during an install, or of a file that a running script
     await until(t, () => existsSync(path("../began")));
     // A person is slower than the samples.
     await sleep(1000);
-    sandbox.write({ [file]: read(file).replace(from, to), "../go": "" });
+    sandbox.write({ [file]: read(file).replace(from, to) });
+    await sleep(1000);
+    sandbox.write({ "../go": "" });
     await asking;
   }
   await saveDuring("npm install --offline --no-audit ./pad", "package.json", "app", "shop");
   assert.match(read("package.json"), /shop.*file:pad/s);
   await pi.type("/chalin undo");
-  assert.deepEqual([read("package.json"), read("package-lock.json")], ['{\n  "name": "shop"\n}\n', undefined]);
+  assert.deepEqual([read("package.json"), read("package-lock.json")], [manifest.replace("app", "shop"), undefined]);
 
   const replacing = `fs.writeFileSync("a.txt", fs.readFileSync("a.txt", "utf8").replace("one", "two"))`;
   await saveDuring(`node -e '${replacing}; ${wait}'`, "a.txt", "mine", "mine too");
