@@ -50,7 +50,8 @@ function primaryReply({ messages, turn, last }: Seen): Reply {
   if (messages.some((message) => message.role === "user" && textOf(message) === TIDY_PROMPT))
     return turn === 0 ? { calls: [["bash", { command: SHORTEN }]] } : { text: "I have cut the last line down." };
   // It repeats the two sentences that say how the route ended, so that its answer is true however that was.
-  const ending = last.split("\n")[0].split(". ").slice(0, 2).join(". ").replace(/\.?$/, ".");
+  const [firstLine = ""] = last.split("\n");
+  const ending = firstLine.split(". ").slice(0, 2).join(". ").replace(/\.?$/, ".");
   return turn === 0 ? { calls: [["chalin_route", ROUTE]] } : { text: ending };
 }
 

@@ -1,6 +1,6 @@
 // Diff and undo of what the primary agent changes, in real Pi.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -259,4 +259,33 @@ test("cleaning keeps the store while a checkpoint needs it", async (t) => {
   await pi.type("/chalin undo");
   assert.equal(read("a.txt"), `${LINES}1\n`);
   assert.match(await pi.type("/chalin rewind 2"), /Nothing was changed.*"Change" is gone from Chalin's cache/s);
+});
+
+test("over the cache's limit, the oldest checkpoints lose their undo, and the latest keeps it", async (t) => {
+  const { sandbox, start, read } = await prompted(t, FILES);
+  const cache = join(sandbox.home, ".cache/chalin");
+  const earlier = start();
+  await earlier.ask("First", write("a.txt", "first\n"));
+  const id = sandbox.git("hash-object", "a.txt").trim();
+  await earlier.ask("Second", write("a.txt", "second\n"));
+  await earlier.close();
+  const object = join(
+    cache,
+    "trees",
+    readdirSync(join(cache, "trees"))[0],
+    "store/objects",
+    id.slice(0, 2),
+    id.slice(2),
+  );
+  chmodSync(object, 0o600);
+  truncateSync(object, 3 * 2 ** 30);
+  rmSync(join(cache, "pruned-at"), { force: true });
+
+  const pi = start({ args: ["--continue"] });
+  await pi.ask("Third", write("a.txt", "third\n"));
+  await until(t, () => !existsSync(object));
+  await pi.type("/chalin undo");
+  assert.equal(read("a.txt"), "second\n");
+  assert.match(await pi.type("/chalin rewind 2"), /Nothing was changed.*"Second".*cache/s);
+  assert.equal(read("a.txt"), "second\n");
 });
