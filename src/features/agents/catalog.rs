@@ -56,10 +56,11 @@ pub struct UnknownAgent {
     known: String,
 }
 
+#[derive(Clone)]
 pub struct Catalog {
     custom: Vec<Rc<Agent>>,
     /// Every call loads the catalog, and most look nothing up.
-    ordered: OnceCell<Ordered>,
+    ordered: Rc<OnceCell<Ordered>>,
 }
 
 struct Ordered {
@@ -93,7 +94,12 @@ impl Ordered {
 impl Catalog {
     /// Takes the custom agents, with each scope's in order of precedence.
     pub fn new(custom: Vec<Rc<Agent>>) -> Self {
-        Self { custom, ordered: OnceCell::new() }
+        Self { custom, ordered: Rc::default() }
+    }
+
+    /// Whether its custom agents are these very ones, in this order.
+    pub(super) fn is_of(&self, custom: &[Rc<Agent>]) -> bool {
+        self.custom.iter().map(Rc::as_ptr).eq(custom.iter().map(Rc::as_ptr))
     }
 
     fn ordered(&self) -> &Ordered {

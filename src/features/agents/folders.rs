@@ -1,12 +1,13 @@
 //! Finding and reading agent files. Folders are listed anew each time, so a new file needs no
-//! restart, but a file is read again only when it has changed.
+//! restart, but a file is read again only when it may have changed, and parsed only when it has.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use super::file::parse_borrowed;
-use super::{Agent, Scope};
+use super::{Agent, Catalog, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::path;
 use crate::host::Host;
@@ -15,6 +16,8 @@ use crate::kernel::layout::Layout;
 
 const MAX_FILES: usize = 10_000;
 const MAX_FOLDERS: usize = 2_000;
+/// The coarsest file systems give all edits within this long the same time.
+const COARSEST_TIME_MS: f64 = 2_000.0;
 /// Where Claude Code, Copilot and opencode keep a project's agents.
 const OF_OTHER_TOOLS: [&str; 4] = [".claude/agents", ".github/agents", ".opencode/agents", ".opencode/agent"];
 
@@ -101,9 +104,18 @@ type Source = (String, Scope, bool);
 /// A file's entry, and for a link where it leads. Some stores give all their files one time.
 type Version = (Entry, Option<String>);
 
+struct Known {
+    /// Nothing if an edit after the reading could have left the version as it was.
+    version: Option<Version>,
+    text_hash: u64,
+    parsed: Parsed,
+}
+
 #[derive(Default)]
 pub struct Loader {
-    parsed: RefCell<HashMap<Source, (Version, Parsed)>>,
+    known: RefCell<HashMap<Source, Known>>,
+    hasher: RandomState,
+    last_catalog: RefCell<Option<Catalog>>,
 }
 
 impl Loader {
@@ -121,22 +133,39 @@ impl Loader {
 
     async fn read(&self, host: &Host, folder: &Folder, file: &str, entry: Entry) -> Parsed {
         let target = if entry.is_link { Some(follow_link(host, folder, file).await?) } else { None };
-        let version = (entry, target);
+        let now = host.now() as f64;
+        // A host that keeps no times gives 0.
+        let shows_edits = entry.changed_at > 0.0 && entry.changed_at + COARSEST_TIME_MS < now;
+        let version = shows_edits.then_some((entry, target));
         let key = (file.to_owned(), folder.scope, folder.is_borrowed);
-        if let Some((_, parsed)) = self.parsed.borrow().get(&key).filter(|(seen, _)| *seen == version) {
-            return parsed.clone();
+        if let Some(known) = self.known.borrow().get(&key).filter(|known| shows_edits && known.version == version) {
+            return known.parsed.clone();
         }
         let text = host.read_text(file, HAND_WRITTEN_LIMIT).await.map_err(|error| error.to_string())?;
-        let parsed = match text.filter(|text| !text.trim().is_empty()) {
-            Some(text) if folder.is_borrowed => {
-                parse_borrowed(file, &text).map(Rc::new).map_err(|error| error.to_string())
-            }
-            Some(text) => super::parse(file, folder.scope, &text).map(Rc::new).map_err(|error| error.to_string()),
-            None => Err("it is empty".into()),
-        };
-        self.parsed.borrow_mut().insert(key, (version, parsed.clone()));
+        let text = text.unwrap_or_default();
+        let text_hash = self.hasher.hash_one(&text);
+        let mut known = self.known.borrow_mut();
+        let unchanged = known.remove(&key).filter(|known| known.text_hash == text_hash);
+        let parsed = unchanged.map_or_else(|| parse_in(folder, file, &text), |known| known.parsed);
+        known.insert(key, Known { version, text_hash, parsed: parsed.clone() });
         parsed
     }
+
+    /// The catalog of these agents. While they stay the same, its index is built once.
+    pub fn catalog(&self, custom: Vec<Rc<Agent>>) -> Catalog {
+        let last = self.last_catalog.take().filter(|last| last.is_of(&custom));
+        let catalog = last.unwrap_or_else(|| Catalog::new(custom));
+        self.last_catalog.replace(Some(catalog.clone()));
+        catalog
+    }
+}
+
+fn parse_in(folder: &Folder, file: &str, text: &str) -> Parsed {
+    if text.trim().is_empty() {
+        return Err("it is empty".into());
+    }
+    let agent = if folder.is_borrowed { parse_borrowed(file, text) } else { super::parse(file, folder.scope, text) };
+    agent.map(Rc::new).map_err(|error| error.to_string())
 }
 
 /// A project's link could make any file of the user's a prompt.

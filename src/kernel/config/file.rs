@@ -1,6 +1,8 @@
 //! Reading and changing a config file. Comments, trailing commas and unknown keys survive both.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
@@ -40,19 +42,55 @@ pub struct Loaded<T> {
     pub lost_denials: Vec<LostDenials>,
 }
 
-/// A missing file is an empty layer. So is a broken one, with a diagnostic.
-pub async fn load<T: Settings>(host: &Host, format: &Format<T>, path: &str, links: Links) -> Loaded<T> {
-    let lost = |list, cause| LostDenials { list, file: path.into(), cause };
-    let text = read(host, path, links).await.map(Option::unwrap_or_default);
-    let (document, text) = match text.and_then(|text| Ok((parse(&text)?, text))) {
-        Ok(parsed) => parsed,
-        Err(error) => {
-            return Loaded {
-                layer: Layer::default(),
-                diagnostics: vec![Diagnostic::new(path, format!("skipped, because {error}."))],
-                lost_denials: DenyList::ALL.map(|list| lost(list, error.to_string())).into(),
-            };
+/// Loads the config files of one format. Each is read every time, which costs no more than asking whether it has
+/// changed and misses no edit. It is parsed and checked only when its text is new.
+pub struct Loader<T> {
+    /// By path.
+    last: RefCell<BTreeMap<String, Checked<T>>>,
+}
+
+struct Checked<T> {
+    text: String,
+    loaded: Rc<Loaded<T>>,
+}
+
+impl<T> Default for Loader<T> {
+    fn default() -> Self {
+        Self { last: RefCell::default() }
+    }
+}
+
+impl<T: Settings> Loader<T> {
+    /// A missing file is an empty layer. So is a broken one, with a diagnostic.
+    pub async fn load(&self, host: &Host, format: &Format<T>, path: &str, links: Links) -> Rc<Loaded<T>> {
+        let text = match read(host, path, links).await {
+            Ok(text) => text.unwrap_or_default(),
+            Err(error) => return Rc::new(skipped(path, &error)),
+        };
+        if let Some(last) = self.last.borrow().get(path).filter(|last| last.text == text) {
+            return last.loaded.clone();
         }
+        let loaded = Rc::new(check(format, path, &text));
+        self.last.borrow_mut().insert(path.into(), Checked { text, loaded: loaded.clone() });
+        loaded
+    }
+}
+
+fn skipped<T>(path: &str, error: &FileError) -> Loaded<T> {
+    Loaded {
+        layer: Layer::default(),
+        diagnostics: vec![Diagnostic::new(path, format!("skipped, because {error}."))],
+        lost_denials: DenyList::ALL
+            .map(|list| LostDenials { list, file: path.into(), cause: error.to_string() })
+            .into(),
+    }
+}
+
+fn check<T: Settings>(format: &Format<T>, path: &str, text: &str) -> Loaded<T> {
+    let lost = |list, cause| LostDenials { list, file: path.into(), cause };
+    let document = match parse(text) {
+        Ok(document) => document,
+        Err(error) => return skipped(path, &error),
     };
     let (layer, mut diagnostics) = Layer::check(format, path, &document);
     let mut lost_denials = Vec::new();
@@ -61,7 +99,7 @@ pub async fn load<T: Settings>(host: &Host, format: &Format<T>, path: &str, link
         let times_in_force = usize::from(layer.settings.contains_key(&vec![group.to_owned(), name.to_owned()]));
         if let Some(cause) = layer.rejection_of(format, list) {
             lost_denials.push(lost(list, cause));
-        } else if times_written(&text, name) > times_in_force {
+        } else if times_written(text, name) > times_in_force {
             let cause = format!("\"{group}\" or \"{name}\" stands twice in it, and only the last one counts");
             diagnostics.push(Diagnostic::new(path, format!("{cause}. Make one of the two.")));
             lost_denials.push(lost(list, cause));

@@ -36,6 +36,12 @@ impl<T> Default for Layer<T> {
     }
 }
 
+impl<T> Clone for Layer<T> {
+    fn clone(&self) -> Self {
+        Self { settings: self.settings.clone(), rejected: self.rejected.clone(), of: PhantomData }
+    }
+}
+
 impl<T: Settings> Layer<T> {
     /// Keeps each setting that fits the schema, and explains each one that does not.
     pub fn check(format: &Format<T>, source: &str, document: &Map<String, Value>) -> (Self, Vec<Diagnostic>) {

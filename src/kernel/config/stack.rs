@@ -7,7 +7,7 @@ use futures::future::join;
 use serde_json::Value;
 
 use super::denials::LostDenials;
-use super::file::{self, Links};
+use super::file::{Links, Loader};
 use super::{Format, Key, Layer, Settings};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
@@ -36,19 +36,20 @@ impl<T: Settings> Stack<T> {
     /// `own` is what our commands wrote into the project's file, by dotted key.
     pub async fn load(
         host: &Host,
+        loader: &Loader<T>,
         format: &'static Format<T>,
         [user_file, project_file]: [String; 2],
         own: &BTreeMap<String, Value>,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let (user, project) = (
-            file::load(host, format, &user_file, Links::Follow),
-            file::load(host, format, &project_file, Links::Refuse),
+            loader.load(host, format, &user_file, Links::Follow),
+            loader.load(host, format, &project_file, Links::Refuse),
         );
         let (user, project) = join(user, project).await;
-        diagnostics.extend(user.diagnostics.into_iter().chain(project.diagnostics));
-        let lost_denials = [user.lost_denials, project.lost_denials].concat();
-        Self { lost_denials, ..Self::sort(format, user.layer, project.layer, own) }
+        diagnostics.extend(user.diagnostics.iter().chain(&project.diagnostics).cloned());
+        let lost_denials = [&user.lost_denials[..], &project.lost_denials[..]].concat();
+        Self { lost_denials, ..Self::sort(format, user.layer.clone(), project.layer.clone(), own) }
     }
 
     pub fn of_user(&self) -> T {

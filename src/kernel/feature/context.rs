@@ -17,7 +17,7 @@ use crate::base::text;
 use crate::host::cancel::Cancel;
 use crate::host::session::{Delivery, GetFacts, Post};
 use crate::host::{Host, HostError, HostResult};
-use crate::kernel::config::{Config, Format, Layer};
+use crate::kernel::config::{Config, Format, Layer, file};
 use crate::kernel::layout::Layout;
 use crate::kernel::model::Door;
 use crate::kernel::trust;
@@ -30,6 +30,7 @@ const MAX_PROBLEMS_SHOWN: usize = 5;
 pub struct Session {
     features: Vec<Box<dyn Feature>>,
     pub(super) config_format: &'static Format<Config>,
+    pub(super) config_files: file::Loader<Config>,
     /// Built once, since making the schemas is most of the work of a prompt.
     tools: OnceCell<Vec<Tool>>,
     door: Door,
@@ -48,6 +49,7 @@ impl Session {
         Self {
             features,
             config_format,
+            config_files: file::Loader::default(),
             tools: OnceCell::new(),
             door: Door::default(),
             trust: trust::Gate::default(),

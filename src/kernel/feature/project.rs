@@ -124,7 +124,8 @@ impl Project {
         });
         let files = [layout.user_file(CONFIG_FILE), layout.project_file(CONFIG_FILE)];
         let format = cx.session.config_format;
-        let settings = Stack::load(host, format, files, &record.own_settings, &mut diagnostics).await;
+        let settings =
+            Stack::load(host, &cx.session.config_files, format, files, &record.own_settings, &mut diagnostics).await;
         let (mut on_top, environment_problems) = environment.layer(format);
         on_top.change(cx.session.settings.borrow().settings());
         diagnostics.extend(environment_problems);

@@ -21,6 +21,7 @@ use crate::host::models::ListModels;
 use crate::host::session::GetMessages;
 use crate::host::tools::ToolSpec;
 use crate::kernel::config::Stack;
+use crate::kernel::config::file::Loader;
 use crate::kernel::feature::{
     Affected, Checkup, Command, Context, Feature, HomeEntry, MessageKind, OpenPanel, Project, Prompt, Survey, Tool,
     panel_or,
@@ -29,6 +30,7 @@ use crate::view::Screen;
 
 #[derive(Default)]
 pub struct AdvisorsFeature {
+    config_files: Loader<ConsultConfig>,
     advisors: Advisors,
     queue: consulting::ConsultQueue,
 }
@@ -83,7 +85,9 @@ impl Feature for AdvisorsFeature {
         let mut settings = Stack::empty(&FORMAT);
         if survey.may_be_on(|config| config.features.consult) {
             let files = [survey.layout.consult_file(), survey.layout.project_consult_file()];
-            settings = Stack::load(&cx.host, &FORMAT, files, &BTreeMap::new(), &mut survey.diagnostics).await;
+            settings =
+                Stack::load(&cx.host, &self.config_files, &FORMAT, files, &BTreeMap::new(), &mut survey.diagnostics)
+                    .await;
         }
         survey.bears_on_prompts |= !settings.changes.is_empty();
         survey.would_change(Affected::Settings, settings.changes.iter().map(|change| format!("advisors: {change}")));

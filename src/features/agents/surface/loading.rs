@@ -67,7 +67,7 @@ pub async fn load_catalog(host: &Host, files: &Loader, project: &mut Project) {
     }
     files.load(host, &more_folders, &mut found).await;
     diagnostics.extend(found.diagnostics);
-    project.parts.insert(Catalog::new(found.agents));
+    project.parts.insert(files.catalog(found.agents));
 }
 
 /// Raises the question of trust if one of the names stands only for an agent that waits for it.
