@@ -14,7 +14,7 @@ const NOT_FOUND = new PortError("notFound", "there is no such file");
 
 export const filePorts: PortGroup<"files"> = {
   "files.stat": ({ paths }) => paths.map(entry),
-  "files.list": ({ path }) => named(() => fs.readdirSync(path).flatMap((name) => entry(join(path, name)) ?? [])),
+  "files.list": ({ path, kindsOnly }) => named(() => (kindsOnly ? listKinds(path) : list(path))),
   "files.resolve": ({ path }) => resolve(path),
   "files.read": ({ path, maxBytes }) => named(() => read(path, maxBytes)),
   "files.digest": async ({ paths }) => {
@@ -81,6 +81,18 @@ function entry(path: string): Entry | null {
     datesFrom: Math.min(own.birthtimeMs || own.mtimeMs, own.mtimeMs),
     permissions: target.mode & 0o7777,
   };
+}
+
+function list(folder: string): Entry[] {
+  return fs.readdirSync(folder).flatMap((name) => entry(join(folder, name)) ?? []);
+}
+
+function listKinds(folder: string): Entry[] {
+  return fs.readdirSync(folder, { withFileTypes: true }).flatMap((found) => {
+    const { name } = found;
+    if (!found.isFile() && !found.isDirectory()) return entry(join(folder, name)) ?? [];
+    return { name, kind: found.isFile() ? "file" : "folder", isLink: false, size: 0, changedAt: 0 };
+  });
 }
 
 function identify(path: string): FolderId | null {

@@ -40,8 +40,13 @@ pub struct Stat {
 
 /// The entries of one folder, in any order.
 #[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct List {
     pub path: String,
+    /// Only `name`, `kind` and `isLink` are read, so the host may give 0 for sizes and times.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub kinds_only: bool,
 }
 
 /// Where a path leads once every link on the way is followed, whether or not anything is there.
@@ -207,7 +212,16 @@ impl Host {
 
     /// A folder's entries by name. A missing folder is empty.
     pub async fn list(&self, path: &str) -> HostResult<Vec<Entry>> {
-        let mut entries = match self.request(List { path: path.into() }).await {
+        self.entries(List { path: path.into(), kinds_only: false }).await
+    }
+
+    /// Like `list`, but sizes and times may be 0. That saves the host a look at each entry.
+    pub async fn list_kinds(&self, path: &str) -> HostResult<Vec<Entry>> {
+        self.entries(List { path: path.into(), kinds_only: true }).await
+    }
+
+    async fn entries(&self, list: List) -> HostResult<Vec<Entry>> {
+        let mut entries = match self.request(list).await {
             Err(error) if error.kind == HostErrorKind::NotFound => Vec::new(),
             listed => listed?,
         };

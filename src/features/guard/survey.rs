@@ -75,7 +75,8 @@ impl Findings {
         let mut inner = Vec::new();
         let cache = layout.trees_folder();
         for some in folders.chunks(AT_ONCE) {
-            for (folder, entries) in some.iter().zip(join_all(some.iter().map(|folder| host.list(folder))).await) {
+            for (folder, entries) in some.iter().zip(join_all(some.iter().map(|folder| host.list_kinds(folder))).await)
+            {
                 let entries = entries.unwrap_or_default();
                 let is_passed_over =
                     *folder != layout.tree && entries.iter().any(|it| MARKS_OF_PASSED_OVER.contains(&it.name.as_str()));
