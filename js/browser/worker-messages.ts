@@ -1,5 +1,6 @@
 // What the page and its worker say to each other.
-import type { Answer, Outgoing } from "../core/protocol.ts";
+import type { WholeMessage } from "../core/kept-requests.ts";
+import type { Answer } from "../core/protocol.ts";
 import type { CallName } from "../core/types.ts";
 
 export type ToWorker =
@@ -20,4 +21,4 @@ export interface Matched {
   ms: number;
 }
 
-export type ToPage = Outgoing<unknown>;
+export type ToPage = WholeMessage;

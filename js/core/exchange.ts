@@ -1,5 +1,6 @@
 // The host's end of the core's messages, whether the core runs beside it or in a worker.
-import type { Answer, Outgoing } from "./protocol.ts";
+import type { WholeMessage } from "./kept-requests.ts";
+import type { Answer } from "./protocol.ts";
 import { messageOf, PortError, type PortName, type Ports, type Request } from "./types.ts";
 
 export interface OpenCall {
@@ -21,7 +22,7 @@ const ABORTED = new DOMException("The request was aborted", "AbortError");
 
 /** Ends the call or aborts the request that the message names. A new request is returned, to be served. */
 export function receive(
-  message: Outgoing<unknown>,
+  message: WholeMessage,
   calls: Map<number, OpenCall>,
   requests: Map<number, AbortController>,
 ): PortRequest | undefined {

@@ -1,5 +1,6 @@
 // One instance of the module, from its first call to its first trap.
 import { answerOf, type OpenCall, type PortRequest, receive } from "./exchange.ts";
+import { KeptRequests } from "./kept-requests.ts";
 import type { Outgoing } from "./protocol.ts";
 import { type Exports, type Instantiate, messageOf, type Ports, type Request } from "./types.ts";
 
@@ -16,6 +17,7 @@ export class Instance {
   readonly #outbox: Outgoing<unknown>[] = [];
   readonly #calls = new Map<number, OpenCall>();
   readonly #requests = new Map<number, AbortController>();
+  readonly #kept = new KeptRequests();
   readonly #timers = new Set<Timer>();
 
   constructor(instantiate: Instantiate) {
@@ -61,6 +63,7 @@ export class Instance {
   dispose(): void {
     this.#crashed = true;
     for (const timer of this.#timers) clearTimeout(timer);
+    this.#kept.clear();
     this.#module.dispose();
   }
 
@@ -112,7 +115,8 @@ export class Instance {
       this.#crash(trap);
     }
     for (let message = this.#outbox.shift(); message !== undefined; message = this.#outbox.shift()) {
-      const asked = receive(message, this.#calls, this.#requests);
+      const whole = this.#kept.makeWhole(message);
+      const asked = whole && receive(whole, this.#calls, this.#requests);
       if (asked) void this.#serve(asked);
     }
   }

@@ -92,7 +92,8 @@ export class Dispatch {
             if (signal.aborted) abort();
             signal.addEventListener("abort", abort, { once: true });
             held.resolve({ id, arguments: admitted, execute, onUpdate, finish });
-            return result.promise;
+            // The signal outlives the call, and its listener would keep the result in memory.
+            return result.promise.finally(() => signal.removeEventListener("abort", abort));
           },
         };
         const outcome: Promise<Outcome> = this.#current

@@ -37,6 +37,8 @@ pub trait Link {
 pub enum Outgoing<T> {
     Request { id: RequestId, call: CallId, port: &'static str, input: T },
     Abort { id: RequestId },
+    // No more requests will build on the last one of this conversation.
+    Forget { conversation: RequestId },
     Result { call: CallId, value: T },
     Failure { call: CallId, message: String },
 }
@@ -106,7 +108,7 @@ impl Exchange {
         self.link.send(serde_json::to_value(message).expect("protocol types have string keys only"));
     }
 
-    fn next_id(&self) -> RequestId {
+    pub(super) fn next_id(&self) -> RequestId {
         self.last_id.set(self.last_id.get().wrapping_add(1));
         self.last_id.get()
     }

@@ -8,6 +8,7 @@ pub(crate) mod database;
 pub(crate) mod events;
 pub mod exchange;
 pub(crate) mod files;
+pub(crate) mod kept_request;
 pub mod message;
 pub(crate) mod models;
 pub mod ports;

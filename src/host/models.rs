@@ -1,13 +1,12 @@
 //! Ports for language models. Only `model::Door` may use `Complete`.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::kept_request::RequestContent;
 use super::message::{Message, Usage};
-use super::tools::ToolSpec;
 use crate::base::ids::ModelRef;
 use crate::named_enum;
 
@@ -156,10 +155,8 @@ pub struct Complete {
     pub max_tokens: u32,
     /// The same for requests that share a prefix, for providers that route their cache by it.
     pub cache_key: String,
-    pub system_prompt: String,
-    pub tools: Vec<ToolSpec>,
-    #[ts(type = "unknown[]")]
-    pub messages: Vec<Rc<Message>>,
+    #[serde(flatten)]
+    pub content: RequestContent,
 }
 
 #[derive(Deserialize, TS)]

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { instantiate } from "../../dist/glue.js";
+import { KeptRequests } from "../../js/core/kept-requests.ts";
 import type { Exports, Pages } from "../../js/core/types.ts";
 import { cannedPorts, HOME, PROJECT, SAYINGS, type Sayings } from "./canned.ts";
 import type { Random } from "./mutate.ts";
@@ -63,8 +64,12 @@ export class Machine {
     // A seed replays the same case only if the module's identifiers and jitter repeat too.
     let draws = 0;
     Object.assign(crypto, { getRandomValues: (bytes: Uint8Array) => bytes.fill(0).fill(++draws, 0, 1) });
+    const kept = new KeptRequests();
     this.#core = instantiate(MODULE, {
-      send: (message) => this.#outbox.push(message),
+      send: (message) => {
+        const whole = kept.makeWhole(message);
+        if (whole) this.#outbox.push(whole);
+      },
       Date: { now: () => this.#now },
       setTimeout: (fire, ms) => {
         this.#timers.set(++this.#lastTimer, { at: this.#now + ms, fire });

@@ -18,17 +18,30 @@ const STAMP: &str = "chalinPrefix";
 const STAMP_LENGTH: usize = 16;
 /// In chat completions, the "signature" of plain reasoning is only the name of its field.
 const UNSIGNED: [&str; 4] = ["", "reasoning_content", "reasoning", "reasoning_text"];
+const BLOCKED_IMAGE: &str = "[A picture is left out here, because the user's settings keep pictures from models.]";
 
 /// The last request of a conversation, so that only what is new in the next one is measured and hashed.
 #[derive(Default)]
 pub struct LastRequest {
-    start: String,
+    start: Start,
     links: Vec<Link>,
+}
+
+/// What all the messages of a request depend on.
+#[derive(Default)]
+struct Start {
+    system_prompt: String,
+    tools: Vec<ToolSpec>,
+    blocks_images: bool,
+    tokens: usize,
+    /// Empty before the first request.
+    hash: String,
 }
 
 struct Link {
     given: Rc<Message>,
     sent: Rc<Message>,
+    /// The estimate of the messages up to and including this one.
     tokens: usize,
     /// The hash of the request up to and including this message.
     hash: String,
@@ -41,27 +54,50 @@ pub struct Outgoing {
 }
 
 impl LastRequest {
-    pub fn prepare(&mut self, system_prompt: &str, tools: &[ToolSpec], messages: Vec<Rc<Message>>) -> Outgoing {
-        let start = sha256(&json!([redact::text(system_prompt), tools]).to_string());
+    /// Begins the next request. Returns the estimate of its prompt and tools.
+    pub fn begin(&mut self, system_prompt: &str, tools: &[ToolSpec], blocks_images: bool) -> usize {
+        let last = &self.start;
+        let is_same = last.system_prompt == system_prompt && last.tools == tools && last.blocks_images == blocks_images;
+        if !is_same || last.hash.is_empty() {
+            self.links.clear();
+            self.start = Start {
+                system_prompt: system_prompt.into(),
+                tools: tools.to_vec(),
+                blocks_images,
+                tokens: estimate::text(system_prompt) + tools.iter().map(estimate::tool).sum::<usize>(),
+                hash: sha256(&json!([redact::text(system_prompt), tools]).to_string()),
+            };
+        }
+        self.start.tokens
+    }
+
+    /// Completes the request that was begun.
+    pub fn prepare(&mut self, messages: Vec<Rc<Message>>) -> Outgoing {
         let is_same =
             |(link, message): &(&Link, &Rc<Message>)| Rc::ptr_eq(&link.given, message) || link.given == **message;
-        let known = if start == self.start { self.links.iter().zip(&messages).take_while(is_same).count() } else { 0 };
-        self.start = start;
+        let known = self.links.iter().zip(&messages).take_while(is_same).count();
         self.links.truncate(known);
         for given in messages.into_iter().skip(known) {
-            let sent = as_sent(&given, self.hash());
+            let mut sent = as_sent(&given, self.hash());
+            if self.start.blocks_images {
+                block_images(&mut sent);
+            }
             let hash = hash_after(self.hash(), &sent);
-            self.links.push(Link { tokens: estimate::message(&sent), given, sent, hash });
+            self.links.push(Link { tokens: self.tokens() + estimate::message(&sent), given, sent, hash });
         }
         Outgoing {
             messages: self.links.iter().map(|link| link.sent.clone()).collect(),
-            tokens: self.links.iter().map(|link| link.tokens).sum(),
+            tokens: self.tokens(),
             hash: self.hash().into(),
         }
     }
 
+    fn tokens(&self) -> usize {
+        self.links.last().map_or(0, |link| link.tokens)
+    }
+
     fn hash(&self) -> &str {
-        &self.links.last().map_or(&self.start, |link| &link.hash)[..STAMP_LENGTH]
+        &self.links.last().map_or(&self.start.hash, |link| &link.hash)[..STAMP_LENGTH]
     }
 }
 
@@ -94,6 +130,13 @@ fn as_sent(message: &Rc<Message>, hash_before: &str) -> Rc<Message> {
         sent.content.retain(|block| !is_signed(block));
     }
     Rc::new(sent)
+}
+
+fn block_images(message: &mut Rc<Message>) {
+    if message.content.iter().any(Block::is_image) {
+        let images = Rc::make_mut(message).content.iter_mut().filter(|block| block.is_image());
+        images.for_each(|block| *block = Block::text(BLOCKED_IMAGE));
+    }
 }
 
 fn has_bound_thinking(reply: &Message) -> bool {

@@ -3,7 +3,7 @@
 //! The opening message and the newest turns stay. A reply and the results of its calls are kept or
 //! dropped as one, a reply is never altered, and every cut is marked.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,8 @@ const MOST_SUMMARY_TOKENS: usize = 3_000;
 /// With less room than this, a summary would not be worth paying for.
 const LEAST_SUMMARY_TOKENS: usize = 300;
 
-/// A conversation that begins with one user message. Each message is measured once.
+/// A conversation that begins with one user message. Each message is measured once, and while the
+/// room stays the same, each is clipped once and each turn is given its share once.
 #[derive(Clone)]
 pub struct MessageHistory {
     opening: Measured,
@@ -37,6 +38,29 @@ pub struct MessageHistory {
     summary: Option<Summary>,
     /// A task that has replaced the opening's, with the number of turns up to it. It stays when its turn goes.
     later_task: Option<(usize, Block)>,
+    /// The size of all the turns, and the number of their messages.
+    turn_tokens: usize,
+    turn_messages: usize,
+    /// How the room was last shared among the turns before the newest, which alone can still grow.
+    settled: RefCell<TurnShares>,
+    /// The opening as it was last sent with notes on dropped turns.
+    noted_opening: RefCell<Option<NotedOpening>>,
+}
+
+/// The shares of the turns that stay, when the first `seen` turns have arrived.
+#[derive(Clone, Default)]
+struct TurnShares {
+    room: usize,
+    seen: usize,
+    sizes: Vec<usize>,
+    total: usize,
+}
+
+#[derive(Clone)]
+struct NotedOpening {
+    room: usize,
+    dropped_turns: usize,
+    message: Rc<Message>,
 }
 
 /// A whole conversation, in which another step goes on. It is journaled, so this is a stored format.
@@ -68,6 +92,10 @@ pub struct Picture {
 struct Measured {
     message: Rc<Message>,
     tokens: usize,
+    /// The size below which it cannot be clipped.
+    floor: usize,
+    /// The room that it was last clipped to, with what came of that.
+    last_clipped: RefCell<Option<(usize, Rc<Message>)>>,
 }
 
 /// A reply, and what answered it.
@@ -76,23 +104,26 @@ struct Turn(Vec<Measured>);
 
 impl Measured {
     fn new(message: Rc<Message>) -> Self {
-        Self { tokens: estimate::message(&message), message }
-    }
-
-    /// The size below which it cannot be clipped.
-    fn floor(&self) -> usize {
-        let smallest = estimate::frame(&self.message) + self.message.content.len() * SMALLEST_BLOCK;
-        if self.message.role == Role::Assistant { self.tokens } else { self.tokens.min(smallest) }
+        let tokens = estimate::message(&message);
+        let smallest = estimate::frame(&message) + message.content.len() * SMALLEST_BLOCK;
+        let floor = if message.role == Role::Assistant { tokens } else { tokens.min(smallest) };
+        Self { message, tokens, floor, last_clipped: RefCell::default() }
     }
 
     fn clipped(&self, room: usize) -> Rc<Message> {
         if self.tokens <= room {
             return self.message.clone();
         }
+        if let Some((_, clipped)) = self.last_clipped.borrow().as_ref().filter(|(last_room, _)| *last_room == room) {
+            return clipped.clone();
+        }
         let blocks = &self.message.content;
         let sizes: Vec<_> = blocks.iter().map(estimate::block).map(|size| (size.min(SMALLEST_BLOCK), size)).collect();
         let shares = share(&sizes, room.saturating_sub(estimate::frame(&self.message)));
-        Rc::new(self.message.with_content(blocks.iter().zip(shares).map(|(block, room)| clip(block, room)).collect()))
+        let content = blocks.iter().zip(shares).map(|(block, room)| clip(block, room)).collect();
+        let clipped = Rc::new(self.message.with_content(content));
+        self.last_clipped.replace(Some((room, clipped.clone())));
+        clipped
     }
 }
 
@@ -102,7 +133,7 @@ impl Turn {
     }
 
     fn floor(&self) -> usize {
-        self.0.iter().map(Measured::floor).sum()
+        self.0.iter().map(|message| message.floor).sum()
     }
 
     /// Its size when clipped as near to `room` as it can be. A reply over `limit` gives way to a note.
@@ -112,12 +143,15 @@ impl Turn {
     }
 
     fn clipped(&self, room: usize) -> Vec<Rc<Message>> {
+        if self.tokens() <= room {
+            return self.0.iter().map(|it| it.message.clone()).collect();
+        }
         if self.floor() > room {
             let mut note = Message::user(Vec::new(), 0);
             note.content.push(note_on(std::slice::from_ref(self), room.saturating_sub(estimate::frame(&note))));
             return vec![Rc::new(note)];
         }
-        let sizes: Vec<_> = self.0.iter().map(|message| (message.floor(), message.tokens)).collect();
+        let sizes: Vec<_> = self.0.iter().map(|message| (message.floor, message.tokens)).collect();
         self.0.iter().zip(share(&sizes, room)).map(|(message, room)| message.clipped(room)).collect()
     }
 
@@ -132,6 +166,26 @@ impl Turn {
     }
 }
 
+impl TurnShares {
+    /// A turn's room is settled when it arrives, and changes only when the window is full. Then most turns go at
+    /// once. So the start of the request stays the same for many turns, and the provider's prompt cache goes on working.
+    fn catch_up(&mut self, turns: &[Turn]) {
+        let room = self.room;
+        while let Some(turn) = turns.get(self.seen) {
+            let needed = turn.size_within(room / 2, room);
+            if self.total + needed > room {
+                let older = &turns[self.seen - self.sizes.len()..self.seen];
+                self.sizes = newest_within(older, (room / KEPT_PART).min(room - needed));
+                self.total = self.sizes.iter().sum();
+            }
+            let size = turn.size_within(room - self.total, room);
+            self.sizes.push(size);
+            self.total += size;
+            self.seen += 1;
+        }
+    }
+}
+
 impl Default for MessageHistory {
     fn default() -> Self {
         Self::new(Rc::new(Message::user(Vec::new(), 0)))
@@ -140,7 +194,16 @@ impl Default for MessageHistory {
 
 impl MessageHistory {
     pub fn new(opening: Rc<Message>) -> Self {
-        Self { opening: Measured::new(opening), turns: Vec::new(), summary: None, later_task: None }
+        Self {
+            opening: Measured::new(opening),
+            turns: Vec::new(),
+            summary: None,
+            later_task: None,
+            turn_tokens: 0,
+            turn_messages: 0,
+            settled: RefCell::default(),
+            noted_opening: RefCell::default(),
+        }
     }
 
     /// `opening` ends with the new task.
@@ -166,11 +229,13 @@ impl MessageHistory {
         let covered = self.summary.as_ref().map_or(0, |summary| summary.turns);
         let dropped = self.dropped_turns(room);
         let uncovered = self.turns.get(covered..dropped).filter(|turns| !turns.is_empty() && dropped > tried_for)?;
+        let answer_tokens = self.shares(room).map(|shares| shares.summary).filter(|&tokens| tokens > 0)?;
         let mut before = self.clone();
         before.turns.pop();
+        before.measure_anew();
         Some(DroppedTurns {
             turns: dropped,
-            answer_tokens: self.shares(room).map(|shares| shares.summary).filter(|&tokens| tokens > 0)?,
+            answer_tokens,
             opening: self.opening.message.clone(),
             earlier: self.summary.clone(),
             messages: uncovered.iter().flat_map(|turn| &turn.0).map(|it| it.message.clone()).collect(),
@@ -185,6 +250,7 @@ impl MessageHistory {
 
     pub fn set_summary(&mut self, summary: Summary) {
         self.summary = Some(summary);
+        self.noted_opening.take();
     }
 
     pub fn push(&mut self, message: Rc<Message>) {
@@ -192,8 +258,19 @@ impl MessageHistory {
             self.turns.push(Turn::default());
         }
         if let Some(turn) = self.turns.last_mut() {
-            turn.0.push(Measured::new(message));
+            let measured = Measured::new(message);
+            self.turn_tokens += measured.tokens;
+            self.turn_messages += 1;
+            turn.0.push(measured);
         }
+    }
+
+    /// For any change to the turns other than a `push`.
+    fn measure_anew(&mut self) {
+        self.turn_tokens = self.turns.iter().map(Turn::tokens).sum();
+        self.turn_messages = self.turns.iter().map(|turn| turn.0.len()).sum();
+        self.settled.take();
+        self.noted_opening.take();
     }
 
     /// Whether this text is in a call, in a call's result, or in the name of a file whose diff the opening has.
@@ -208,7 +285,7 @@ impl MessageHistory {
     }
 
     fn fits_whole(&self, room: usize) -> bool {
-        self.opening.tokens + self.turns.iter().map(Turn::tokens).sum::<usize>() <= room
+        self.opening.tokens + self.turn_tokens <= room
     }
 
     /// Nothing if not even the clipped opening fits.
@@ -220,53 +297,52 @@ impl MessageHistory {
         let later_task = self.later_task.as_ref().map_or(0, |(_, task)| estimate::block(task).min(room / KEPT_PART));
         let room = room.checked_sub(NOTE_ROOM + summary + later_task)?;
         let share_of_opening = if self.turns.is_empty() { room } else { room / 2 };
-        let opening = self.opening.tokens.min(share_of_opening).max(self.opening.floor());
+        let opening = self.opening.tokens.min(share_of_opening).max(self.opening.floor);
         Some(Shares { opening, summary, later_task, turns: self.turn_sizes(room.checked_sub(opening)?) })
     }
 
     /// The messages to send, or nothing if not even the clipped opening fits.
     fn messages(&self, room: usize) -> Option<Vec<Rc<Message>>> {
-        if self.fits_whole(room) {
-            let messages = self.turns.iter().flat_map(|turn| &turn.0);
-            return Some([&self.opening].into_iter().chain(messages).map(|it| it.message.clone()).collect());
-        }
-        let shares = self.shares(room)?;
-        let (dropped, kept) = self.turns.split_at(self.turns.len() - shares.turns.len());
-
-        let mut opening = self.opening.clipped(shares.opening);
-        if !dropped.is_empty() {
-            let summary = self.summary.as_ref().filter(|_| shares.summary > 0);
-            let notes = summary.map(|it| clip(&Block::text(format!("{SUMMARY_NOTE}\n{}\n", it.text)), shares.summary));
-            Rc::make_mut(&mut opening).content.extend(notes.into_iter().chain([note_on(dropped, NOTE_ROOM)]));
-        }
-        if let Some((_, task)) = self.later_task.as_ref().filter(|(turns, _)| *turns <= dropped.len()) {
-            Rc::make_mut(&mut opening).content.push(clip(task, shares.later_task));
-        }
-        let kept = kept.iter().zip(shares.turns).flat_map(|(turn, size)| turn.clipped(size));
-        Some([opening].into_iter().chain(kept).collect())
+        self.fit(room).map(|fitted| fitted.messages)
     }
 
-    /// The room for each of the newest turns that stay. A turn's room is settled when it arrives, and
-    /// changes only when the window is full. Then most turns go at once. So the start of the request
-    /// stays the same for many turns, and the provider's prompt cache goes on working.
+    /// The clipped opening, with what stands in for the first `dropped_turns` turns.
+    fn opening_within(&self, room: usize, shares: &Shares, dropped_turns: usize) -> Rc<Message> {
+        let is_current = |last: &&NotedOpening| last.room == room && last.dropped_turns == dropped_turns;
+        if let Some(last) = self.noted_opening.borrow().as_ref().filter(is_current) {
+            return last.message.clone();
+        }
+        let mut opening = self.opening.clipped(shares.opening);
+        if dropped_turns == 0 {
+            return opening;
+        }
+        let summary = self.summary.as_ref().filter(|_| shares.summary > 0);
+        let notes = summary.map(|it| clip(&Block::text(format!("{SUMMARY_NOTE}\n{}\n", it.text)), shares.summary));
+        let content = &mut Rc::make_mut(&mut opening).content;
+        content.extend(notes.into_iter().chain([note_on(&self.turns[..dropped_turns], NOTE_ROOM)]));
+        if let Some((_, task)) = self.later_task.as_ref().filter(|(turns, _)| *turns <= dropped_turns) {
+            content.push(clip(task, shares.later_task));
+        }
+        // The note on the newest turn changes as its calls are answered.
+        if dropped_turns < self.turns.len() {
+            self.noted_opening.replace(Some(NotedOpening { room, dropped_turns, message: opening.clone() }));
+        }
+        opening
+    }
+
+    /// The room for each of the newest turns that stay.
     fn turn_sizes(&self, room: usize) -> Vec<usize> {
         if room < 2 * NOTE_ROOM {
             return Vec::new();
         }
-        let mut sizes = Vec::new();
-        let mut total = 0;
-        for (at, turn) in self.turns.iter().enumerate() {
-            let needed = turn.size_within(room / 2, room);
-            if total + needed > room {
-                let older = &self.turns[at - sizes.len()..at];
-                sizes = newest_within(older, (room / KEPT_PART).min(room - needed));
-                total = sizes.iter().sum();
-            }
-            let size = turn.size_within(room - total, room);
-            sizes.push(size);
-            total += size;
+        let mut settled = self.settled.borrow_mut();
+        if settled.room != room {
+            *settled = TurnShares { room, ..TurnShares::default() };
         }
-        sizes
+        settled.catch_up(&self.turns[..self.turns.len().saturating_sub(1)]);
+        let mut shares = settled.clone();
+        shares.catch_up(&self.turns);
+        shares.sizes
     }
 
     /// Where the pictures are, from the oldest to the newest.
@@ -301,6 +377,7 @@ impl MessageHistory {
             }
             *measured = Measured::new(Rc::new(message));
         }
+        self.measure_anew();
     }
 }
 
@@ -321,13 +398,23 @@ fn newest_within(turns: &[Turn], room: usize) -> Vec<usize> {
 
 impl Fit for MessageHistory {
     fn fit(&self, room: usize) -> Option<Fitted> {
-        let messages = self.messages(room)?;
-        let originals = || [&self.opening].into_iter().chain(self.turns.iter().flat_map(|turn| &turn.0));
-        let sent: HashSet<_> = messages.iter().map(Rc::as_ptr).collect();
-        let kept = originals().filter(|original| sent.contains(&Rc::as_ptr(&original.message))).count();
-        let clipped = messages.len() - kept;
-        let dropped = originals().count() - messages.len();
-        Some(Fitted { messages, ledger: Ledger { kept, compressed: 0, clipped, dropped } })
+        let all = 1 + self.turn_messages;
+        if self.fits_whole(room) {
+            let whole = [&self.opening].into_iter().chain(self.turns.iter().flat_map(|turn| &turn.0));
+            let messages = whole.map(|it| it.message.clone()).collect();
+            return Some(Fitted { messages, ledger: Ledger { kept: all, ..Ledger::default() } });
+        }
+        let shares = self.shares(room)?;
+        let dropped_turns = self.turns.len() - shares.turns.len();
+        let mut messages = vec![self.opening_within(room, &shares, dropped_turns)];
+        let mut kept = usize::from(Rc::ptr_eq(&messages[0], &self.opening.message));
+        for (turn, &size) in self.turns[dropped_turns..].iter().zip(&shares.turns) {
+            let sent = turn.clipped(size);
+            kept += sent.iter().zip(&turn.0).filter(|(sent, whole)| Rc::ptr_eq(sent, &whole.message)).count();
+            messages.extend(sent);
+        }
+        let ledger = Ledger { kept, compressed: 0, clipped: messages.len() - kept, dropped: all - messages.len() };
+        Some(Fitted { messages, ledger })
     }
 }
 
@@ -408,6 +495,31 @@ mod tests {
             prop_assert!(replies.iter().all(|sent| originals.any(|original| original == *sent)));
             let is_marked = sent.iter().any(|message| message.role == Role::User && message.text().contains("left out to fit"));
             prop_assert_eq!(replies.len() < turns.len(), is_marked);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn earlier_fitting_leaves_no_trace(
+            handoff in filler(),
+            turns in prop::collection::vec((filler(), prop::collection::vec(filler(), 1..3)), 1..8),
+            room in 600..12_000_usize,
+        ) {
+            let all = history(&handoff, &turns).into_turns().messages;
+            let mut fitted_often = MessageHistory::new(all[0].clone());
+            let mut never_fitted = fitted_often.clone();
+            for (at, message) in all.into_iter().enumerate().skip(1) {
+                for history in [&mut fitted_often, &mut never_fitted] {
+                    history.push(message.clone());
+                    if at % 5 == 0 {
+                        history.set_summary(Summary { turns: 1, text: format!("Notes up to {at}.") });
+                    }
+                }
+                let room = if at % 7 == 0 { room * 2 / 3 } else { room };
+                prop_assert_eq!(fitted_often.messages(room), never_fitted.clone().messages(room));
+            }
         }
     }
 

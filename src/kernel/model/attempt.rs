@@ -1,7 +1,5 @@
 //! One try at a request: fitted, paid for in advance, sent and accounted for.
 
-use std::rc::Rc;
-
 use super::amount::{Amount, Rates};
 use super::budget::Budget;
 use super::costs;
@@ -11,13 +9,11 @@ use super::run_budget::{Quote, Reservation, Restraint};
 use crate::base::ids::ModelRef;
 use crate::base::text;
 use crate::host::Host;
-use crate::host::message::{Block, Message, Usage};
+use crate::host::message::{Message, Usage};
 use crate::host::models::{Complete, ModelSettings, RecordUsage};
 use crate::kernel::context::binding::Outgoing;
 use crate::kernel::context::estimate;
 use crate::kernel::context::fit::{Fitted, Ledger};
-
-const BLOCKED_IMAGE: &str = "[A picture is left out here, because the user's settings keep pictures from models.]";
 
 /// How large a request a model takes.
 #[derive(Clone, Copy)]
@@ -56,16 +52,14 @@ impl<'a> Attempt<'a> {
         let economy = session.economy.get();
         let reply_cap = economy.and_then(|economy| economy.reply);
         let budget = Budget::for_model(request.choice, capacity.window, request.allowance, settings, reply_cap);
-        let fixed = estimate::text(request.system_prompt) + request.tools.iter().map(estimate::tool).sum::<usize>();
+        let blocks_images = settings.blocks_images == Some(true);
+        let fixed = session.last_request.borrow_mut().begin(request.system_prompt, request.tools, blocks_images);
         let affordable = economy.and_then(|economy| economy.input).map(|input| session.as_estimated(input));
         let room = capacity.room.into_iter().chain(affordable).min();
-        let Some(Fitted { mut messages, ledger }) = budget.fit(request.content, fixed, room) else {
+        let Some(Fitted { messages, ledger }) = budget.fit(request.content, fixed, room) else {
             return Err(ModelError::WindowTooSmall { model: model.key(), room: budget.room, needed: fixed });
         };
-        if settings.blocks_images == Some(true) {
-            messages.iter_mut().for_each(block_images);
-        }
-        let outgoing = session.last_request.borrow_mut().prepare(request.system_prompt, request.tools, messages);
+        let outgoing = session.last_request.borrow_mut().prepare(messages);
 
         let size = outgoing.tokens;
         let input = session.as_counted(fixed + outgoing.tokens);
@@ -87,7 +81,8 @@ impl<'a> Attempt<'a> {
     }
 
     pub async fn send(mut self, host: &Host, idle_ms: u64, notice: &impl Fn(Notice)) -> Outcome {
-        let Request { choice, session, .. } = self.request;
+        let Request { choice, session, system_prompt, tools, .. } = self.request;
+        let messages = std::mem::take(&mut self.outgoing.messages);
         let reply_limit = self.reservation.as_ref().map_or(self.budget.reply_limit, |it| it.reply_limit);
         let complete = Complete {
             provider: choice.model.provider.clone(),
@@ -96,9 +91,7 @@ impl<'a> Attempt<'a> {
             thinking_tokens: self.budget.thinking_tokens as u32,
             max_tokens: reply_limit as u32,
             cache_key: session.cache_key.clone(),
-            system_prompt: self.request.system_prompt.into(),
-            tools: self.request.tools.to_vec(),
-            messages: std::mem::take(&mut self.outgoing.messages),
+            content: session.kept_request.borrow_mut().change_to(system_prompt, tools, messages),
         };
         let completed = match host.unless_idle(host.request(complete), idle_ms).await {
             Some(Ok(completed)) => completed,
@@ -154,13 +147,6 @@ impl<'a> Attempt<'a> {
             run.account.pay(charge);
         }
         charge
-    }
-}
-
-fn block_images(message: &mut Rc<Message>) {
-    if message.content.iter().any(Block::is_image) {
-        let images = Rc::make_mut(message).content.iter_mut().filter(|block| block.is_image());
-        images.for_each(|block| *block = Block::text(BLOCKED_IMAGE));
     }
 }
 

@@ -6,12 +6,14 @@ use super::failure::Exhaustions;
 use super::run_budget::{Economy, Purpose, RunBudget, Shortage, StepAccount};
 use crate::host::Host;
 use crate::host::exchange::Pending;
+use crate::host::kept_request::KeptRequest;
 use crate::host::models::KeepConnection;
 use crate::kernel::context::binding::LastRequest;
 
 pub struct Session<'a> {
     pub(super) cache_key: String,
     pub(super) last_request: RefCell<LastRequest>,
+    pub(super) kept_request: RefCell<KeptRequest>,
     /// Nothing outside a run.
     pub(super) run: Option<RunShare<'a>>,
     /// The size that requests are held to since the run's money became short.
@@ -35,6 +37,7 @@ impl<'a> Session<'a> {
             _connection: host.request(KeepConnection { cache_key: cache_key.clone() }),
             cache_key,
             last_request: RefCell::default(),
+            kept_request: KeptRequest::new(host).into(),
             run: None,
             economy: Cell::default(),
             last_size: Cell::default(),

@@ -8,14 +8,15 @@ import { APPROVED, bash, never, route, scene, sleeper, step, until } from "../ha
 
 const PANIC_INJECTOR = join(import.meta.dirname, "../fixtures/panic-injector.mjs");
 
-// The first panics while the core handles a model's reply, the second when a back-off timer fires.
+// The first panics while the core handles a model's reply, the second when a back-off timer fires,
+// after which the request is sent again with no new message.
 const CASES = [
   [
     "an async continuation",
     { PANIC_AT: "tools.run PANIC", PANIC_ON_MATCH: "1" },
     { calls: [["grep", { pattern: "PANIC" }]] },
   ],
-  ["a timer", { PANIC_AT: "models.complete \\nthe-doomed-step", PANIC_ON_MATCH: "2" }, { status: 429 }],
+  ["a timer", { PANIC_AT: 'models.complete "messages":[]', PANIC_ON_MATCH: "1" }, { status: 429 }],
 ];
 
 for (const [where, env, fatalReply] of CASES) {

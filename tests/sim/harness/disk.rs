@@ -14,6 +14,8 @@ pub struct Disk {
     pub writes_left: Option<usize>,
     /// If this is set, the files as they were after each write to a journal.
     pub moments: Option<Vec<BTreeMap<String, String>>>,
+    /// If this is set, the time of every entry, whatever is written.
+    pub changed_at: Option<u64>,
 }
 
 pub type PortResult = Result<Value, (&'static str, String)>;
@@ -42,7 +44,7 @@ impl Disk {
             None if self.children(&real).next().is_some() => ("folder", ""),
             None => return Value::Null,
         };
-        let stamp: u64 = text.bytes().map(u64::from).sum();
+        let stamp = self.changed_at.unwrap_or_else(|| text.bytes().map(u64::from).sum());
         json!({ "name": path::file_name(named), "kind": kind, "isLink": self.links.contains_key(named), "size": text.len(), "changedAt": stamp })
     }
 

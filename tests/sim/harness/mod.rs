@@ -2,6 +2,7 @@
 
 pub mod disk;
 pub mod engram_server;
+mod kept_requests;
 pub mod manual;
 pub mod script;
 pub mod session;

@@ -10,6 +10,7 @@ use chalin::host::exchange::Link;
 use serde_json::{Value, json};
 
 use crate::harness::disk::{Disk, PortResult};
+use crate::harness::kept_requests::KeptRequests;
 use crate::harness::script::{Asked, Reply, say};
 use crate::harness::session::Session;
 
@@ -17,7 +18,7 @@ pub const PROJECT: &str = "/work/app";
 pub const HOME: &str = "/home/user";
 /// Where the conversation text of `PROJECT` is kept.
 pub const PRIVATE: &str = "/home/user/.pi/chalin/projects/70467eff2e0a2364";
-const START: u64 = 1_800_000_000_000;
+pub const START: u64 = 1_800_000_000_000;
 const PI_TOOLS: [&str; 7] = ["read", "ls", "grep", "find", "bash", "edit", "write"];
 
 #[derive(Clone, Default)]
@@ -66,6 +67,7 @@ pub struct World {
     agenda: BTreeMap<(u64, u32, bool), Due>,
     results: BTreeMap<u32, Value>,
     asked_by_request: BTreeMap<u32, usize>,
+    kept_requests: KeptRequests,
     /// The paths of the locks that this Pi holds, by request.
     locks: BTreeMap<u32, String>,
     /// Those that other Pis hold.
@@ -115,6 +117,8 @@ pub struct World {
     pub asked: Vec<Asked>,
     /// Every request, as its port and input.
     pub requests: Vec<(String, Value)>,
+    /// Each request as it crossed the bridge: its port, and the bytes of its input.
+    pub traffic: Vec<(String, usize)>,
 }
 
 pub fn model(key: &str, context_window: u32) -> Value {
@@ -133,6 +137,7 @@ impl World {
             agenda: BTreeMap::new(),
             results: BTreeMap::new(),
             asked_by_request: BTreeMap::new(),
+            kept_requests: KeptRequests::default(),
             locks: BTreeMap::new(),
             foreign_locks: Vec::new(),
             script: Box::new(|asked| say(&format!("## Handoff\nDid {}.", asked.task()))),
@@ -169,6 +174,7 @@ impl World {
             exit_codes: VecDeque::new(),
             asked: Vec::new(),
             requests: Vec::new(),
+            traffic: Vec::new(),
         };
         world.file(".git/HEAD", "").file("README.md", "A project.")
     }
@@ -312,6 +318,7 @@ impl World {
             self.agenda.is_empty() && self.locks.is_empty() && self.database_locks.is_empty(),
             "something is still pending"
         );
+        assert!(self.kept_requests.is_empty(), "the host still keeps a conversation");
     }
 
     pub fn route(&mut self, request: Value) -> Outcome {
@@ -422,8 +429,12 @@ impl World {
             "result" => drop(self.results.insert(number("call"), message["value"].clone())),
             "failure" => drop(self.results.insert(number("call"), json!({ "failure": message["message"] }))),
             "abort" => self.close(number("id")),
+            "forget" => self.kept_requests.forget(&message["conversation"]),
             _ => {
                 let (id, port, input) = (number("id"), message["port"].as_str().unwrap(), &message["input"]);
+                self.traffic.push((port.into(), input.to_string().len()));
+                let whole = (port == "models.complete").then(|| self.kept_requests.make_whole(input));
+                let input = whole.as_ref().unwrap_or(input);
                 self.requests.push((port.into(), input.clone()));
                 if port == "files.lock" && self.is_free(input["path"].as_str().unwrap()) {
                     self.locks.insert(id, input["path"].as_str().unwrap().into());

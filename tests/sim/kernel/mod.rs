@@ -3,4 +3,5 @@
 mod model_requests;
 mod outages;
 mod pictures;
+mod reloading;
 mod trust;

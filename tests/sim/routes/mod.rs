@@ -12,6 +12,7 @@ mod foreground;
 mod holding;
 mod journal;
 mod knowledge;
+mod long_steps;
 mod plans;
 mod proof;
 mod repetition;
