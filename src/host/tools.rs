@@ -76,7 +76,7 @@ pub struct OfferedTool {
 #[derive(Serialize, TS)]
 pub struct ListTools;
 
-#[derive(Deserialize, TS)]
+#[derive(Clone, Deserialize, TS)]
 pub struct Tools {
     pub available: Vec<ToolSpec>,
     /// The tools that are registered, but that the primary agent does not have.
@@ -99,7 +99,7 @@ pub struct Tools {
     pub has_foreign_shell: bool,
 }
 
-#[derive(Deserialize, TS)]
+#[derive(Clone, Deserialize, TS)]
 pub struct Unseen {
     pub extensions: Vec<String>,
     /// Nothing for every tool.

@@ -192,6 +192,7 @@ impl Consultation<'_> {
             appended_prompt: "",
             prompt_folder: &self.layout.facts.cwd,
             earlier_work: None,
+            is_plain: false,
             memory: None,
             toolbox: &NothingMore,
             tools: tools.available.iter().filter(|tool| rights.grants(&tool.name)).cloned().collect(),

@@ -36,6 +36,7 @@ mod script_text;
 pub mod settings;
 mod shifting;
 mod stakes;
+pub mod starting;
 mod store;
 pub mod tracker;
 mod trees;
@@ -98,6 +99,8 @@ pub struct Workspace<'a> {
     users_stash: OnceCell<String>,
     /// The id of the git tree that stands in for the main tree while a run's changes are held.
     held: RefCell<Option<String>>,
+    /// The commit after which worktrees must show no history. Nothing if they share the user's.
+    last_commit: RefCell<Option<String>>,
     /// Whether it serves a run. Otherwise it leaves no trace in the project, and does not count as a user of the store.
     is_for_run: bool,
 }
@@ -112,6 +115,7 @@ impl<'a> Workspace<'a> {
             can_isolate: Cell::default(),
             users_stash: OnceCell::new(),
             held: RefCell::default(),
+            last_commit: RefCell::default(),
             opened_at: host.now(),
             is_for_run: true,
         }

@@ -235,18 +235,24 @@ impl Workspace<'_> {
         let untouched = Work { base: base.tree.clone(), tree: base.tree.clone(), ..Work::default() };
         worktree.collected = RefCell::new(Some(untouched));
         let fill = async {
-            let alone = self.shared.registering.lock().await;
-            // Without `--force`, git refuses the name of one that was deleted by hand.
-            Git::new(host, &main.tree)
-                .run(&["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &tree, "HEAD"])
-                .await?;
-            drop(alone);
-            let users = Git::new(host, &main.tree);
-            let own = Git::new(host, &tree);
             let ours = worktree.index();
             let check_out = ["read-tree", "--reset", "-u", &base.tree];
-            let (intended, _) = try_join(git_index::mirror(&users, &own), ours.git.run(&check_out)).await?;
-            git_index::intend(&own, intended).await;
+            let last_commit = self.last_commit.borrow().clone();
+            if let Some(commit) = last_commit {
+                self.make_repository(&tree, &commit).await?;
+                ours.git.run(&check_out).await?;
+            } else {
+                let users = Git::new(host, &main.tree);
+                let alone = self.shared.registering.lock().await;
+                // Without `--force`, git refuses the name of one that was deleted by hand.
+                users
+                    .run(&["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", &tree, "HEAD"])
+                    .await?;
+                drop(alone);
+                let own = Git::new(host, &tree);
+                let (intended, _) = try_join(git_index::mirror(&users, &own), ours.git.run(&check_out)).await?;
+                git_index::intend(&own, intended).await;
+            }
             // A worktree that was deleted by hand has left its record behind.
             worktree.forget_given().await;
             host.request(MakeFolder { path: worktree.layout.facts.cwd.clone(), private: false }).await?;

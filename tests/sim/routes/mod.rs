@@ -3,6 +3,7 @@
 mod approval;
 mod attempts_in_turn;
 mod background;
+mod comparing;
 mod continuing;
 mod drawing;
 mod events;

@@ -1,6 +1,7 @@
 //! From a request to a checked, staffed and approved route. Nothing here calls a model or a tool.
 
 pub(crate) mod checked;
+mod contenders;
 mod describe;
 pub(crate) mod details;
 mod expansion;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::contenders::Contender;
 pub use self::order::Order;
 use self::request::{Budget, Risk, Topology};
 pub use self::staffing::{Resources, RouteError, Staff};
@@ -59,6 +61,9 @@ pub struct Route {
     /// What the user changed at the approval, as clauses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<String>,
+    /// For a route that is a part of a comparison.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contender: Option<Contender>,
     /// Whether the user has opened its plan at the approval. Then only their answer starts it.
     #[serde(skip)]
     pub was_opened: bool,
@@ -241,8 +246,9 @@ impl Route {
     pub fn wants_worktree(&self, at: usize, order: &Order, max_concurrency: usize) -> bool {
         let step = &self.steps[at];
         if !step.rights.is_writer() {
-            // The work that it is to see is not in the main tree.
-            return self.hold == Hold::Apart && step.role != Role::Picker && order.writers_before(at).next().is_some();
+            // The files that it is to see are not those of the main tree.
+            let sees_other_files = self.is_contender() || order.writers_before(at).next().is_some();
+            return self.hold == Hold::Apart && step.role != Role::Picker && sees_other_files;
         }
         let is_beside_others = max_concurrency > 1 && order.writes_beside_others(at);
         is_beside_others || self.background || self.hold == Hold::Apart || step.attempt_of().is_some()

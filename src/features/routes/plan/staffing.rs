@@ -150,11 +150,16 @@ impl Route {
         let agent = if is_needed { resources.catalog.get(RESOLVER) } else { None };
         staff.resolver = agent.filter(|agent| resolver.staff(agent, resources, &mut self.warnings).is_ok()).cloned();
         self.resolver = staff.resolver.is_some().then_some(resolver);
+        self.note_unusual(open, resources);
+        Ok(staff)
+    }
+
+    /// Notes what the gate asks about in these steps, whatever their risk.
+    pub fn note_unusual(&mut self, open: &[usize], resources: &Resources) {
         let open = self.part(open).steps;
         self.foreign_models = foreign_models(&open, resources);
         self.beyond_primary = beyond_primary(&open, resources.tools);
         self.unseen_calls = unseen_calls(&open, resources.tools);
-        Ok(staff)
     }
 
     /// A feature's contracts are about its finished work. So they go to the last writers, or with
@@ -181,7 +186,12 @@ impl Route {
 }
 
 impl RouteStep {
-    fn staff(&mut self, agent: &Agent, resources: &Resources, warnings: &mut Vec<String>) -> Result<(), RouteError> {
+    pub(super) fn staff(
+        &mut self,
+        agent: &Agent,
+        resources: &Resources,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), RouteError> {
         let Resources { config, environment, models, tools, .. } = resources;
         let mut own_warnings = agent.warnings.clone();
         let model = match &self.wanted_model {

@@ -21,7 +21,10 @@ pub fn of(state: &RunState) -> LiveWork {
     };
     let count =
         |wanted: Status| state.steps.iter().filter(|step| step.status == wanted && step.spare.is_none()).count();
-    let mut label = String::from(if state.is_in_background() { "background" } else { "route" });
+    let mut label = match &route.contender {
+        Some(contender) => format!("comparing: {}", contender.name),
+        None => String::from(if state.is_in_background() { "background" } else { "route" }),
+    };
     let [complete, all] = state.progress();
     if all > 1 {
         label += &format!(" {complete}/{all}");
@@ -34,7 +37,7 @@ pub fn of(state: &RunState) -> LiveWork {
     let mark = if troubles.is_empty() { Mark::Active } else { Mark::Attention };
     let headline = DigestLine::new(mark, &text::list([label].into_iter().chain(troubles)), &route.task);
     LiveWork {
-        is_foreground_run: !state.is_in_background(),
+        is_foreground_run: !state.is_in_background() && !route.is_contender(),
         headline: headline
             .figures([cost(state.usage())])
             .since(Some(state.last_at.saturating_sub(state.duration_ms()))),

@@ -76,7 +76,8 @@ impl Run<'_> {
         let agent =
             self.job.staff.steps.get(&at).ok_or_else(|| Ending::unfinished(Status::Failed, "it has no agent"))?;
         let observer = self.journal.of_step(at);
-        let context = self.context(at, None, &observer);
+        let place = self.place_for_picker(at).await?;
+        let context = self.context(at, place.as_ref(), &observer);
 
         let mut candidates = candidates.to_vec();
         candidates.sort_by_key(|&attempt| self.letter_of(attempt));

@@ -15,7 +15,10 @@ use crate::features::routes::step::{Ending, Status, StepEvent};
 impl Run<'_> {
     pub(super) async fn all_steps(&self) {
         match self.begin_holding().await {
-            Ok(()) => self.follow_schedule().await,
+            Ok(()) => {
+                self.record_start().await;
+                self.follow_schedule().await;
+            }
             Err(failure) => {
                 let problem = format!("the run's changes cannot be held, because {failure}");
                 self.end_all_open(&Ending::unfinished(Status::Failed, problem)).await;
@@ -27,6 +30,7 @@ impl Run<'_> {
         }
         self.recount_lines().await;
         self.end_holding().await;
+        self.clear_contenders_worktrees().await;
     }
 
     /// The counts of two changes to one line do not add up to what a diff shows.

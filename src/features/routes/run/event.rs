@@ -11,6 +11,7 @@ use crate::features::workspace::changes::Changes;
 use crate::features::workspace::ledger::Part;
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::relocation::Relocation;
+use crate::features::workspace::starting::StartingTree;
 use crate::features::workspace::worktree::Origin;
 use crate::kernel::model::Amount;
 
@@ -134,6 +135,10 @@ pub enum RunEvent {
     Chosen {
         winner: usize,
         grounds: Grounds,
+    },
+    /// The main tree before the run's first step.
+    BeganOn {
+        start: StartingTree,
     },
     /// The run's changes are merged into this git tree of the store, and not into the main tree.
     Holding {

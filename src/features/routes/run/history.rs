@@ -15,6 +15,7 @@ use crate::host::{Host, HostResult};
 use crate::kernel::context::redact;
 use crate::kernel::layout::Layout;
 
+pub(super) const CONTENDER_ENDING: &str = "-vs";
 pub(super) const MAX_JOURNAL_BYTES: u64 = 128 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +39,11 @@ pub struct Stored {
     pub(super) is_legacy: bool,
     /// Whether a marker stands for a secret anywhere in it.
     pub(super) has_lost_secrets: bool,
+}
+
+/// Whether the run is a part of a comparison. Its id says so, which spares a list the reading of each journal.
+pub fn is_contender(id: &str) -> bool {
+    id.ends_with(CONTENDER_ENDING)
 }
 
 fn id_of(file: &str) -> Option<&str> {
@@ -145,6 +151,7 @@ impl Stored {
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted
                 | RunEvent::Chosen { .. }
+                | RunEvent::BeganOn { .. }
                 | RunEvent::Holding { .. }
                 | RunEvent::Held
                 | RunEvent::Dropped

@@ -24,7 +24,13 @@ impl Run<'_> {
                 let base = match known {
                     Some(base) => base,
                     None => {
-                        let base = self.workspace.base().await?.id().to_owned();
+                        let base = match &self.route.contender {
+                            Some(contender) => {
+                                self.workspace.end_history_at(&contender.start);
+                                contender.start.tree.clone()
+                            }
+                            None => self.workspace.base().await?.id().to_owned(),
+                        };
                         self.record_of_run(RunEvent::Holding { base: base.clone() }).await?;
                         base
                     }

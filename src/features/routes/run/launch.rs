@@ -6,7 +6,7 @@ use futures::channel::mpsc;
 
 use super::claim::{Claim, ClaimError};
 use super::event::RunEvent;
-use super::history::Stored;
+use super::history::{CONTENDER_ENDING, Stored};
 use super::journal::{EXTENSION, FOLDER, Header, Journal, Line, Record, Resumption, VERSION};
 use super::replay::Replay;
 use super::state::RunState;
@@ -52,7 +52,8 @@ impl Launch {
     ) -> Result<Self, ClaimError> {
         let at = host.now();
         let random = u64::from(host.random());
-        let id = RunId::new(format!("chalin-{}-{}", base36(at, 8), base36(random % 36_u64.pow(4), 4)));
+        let ending = if route.is_contender() { CONTENDER_ENDING } else { "" };
+        let id = RunId::new(format!("chalin-{}-{}{ending}", base36(at, 8), base36(random % 36_u64.pow(4), 4)));
         let claim = Claim::take(host, layout, &id).await?;
         let path = layout.private_file(&format!("{FOLDER}/{id}{EXTENSION}"));
         let replays = Replay::of_steps(route.steps.len(), &[]);
@@ -69,7 +70,10 @@ impl Launch {
             folder: Some(layout.folder().into()),
             tree: Some(layout.tree.clone()),
         };
-        claim.leave_note(host).await?;
+        // The primary agent is not to hear of a contender, even after a crash.
+        if !header.route.is_contender() {
+            claim.leave_note(host).await?;
+        }
         write(host, layout, &path, redact::json_line(&header), WriteMode::Create).await?;
         let (journal, changed) = Journal::new(host, layout, RunState::new(header, path));
         Ok(Self { journal, changed, replays, has_lost_secrets: false, claim })

@@ -6,6 +6,7 @@ mod announcer;
 mod at_work;
 mod attempts;
 pub(crate) mod claim;
+mod contending;
 mod continuing;
 pub(crate) mod details;
 pub(crate) mod diffs;

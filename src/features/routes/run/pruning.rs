@@ -158,7 +158,8 @@ impl IdleStore {
             };
             let ids = ids_in(&host.read_lossy(&run.path, MAX_JOURNAL_BYTES).await.ok()??);
             let has_changes = !run.ledger.pieces().is_empty();
-            let is_latest = has_changes && !std::mem::replace(&mut has_met_latest, true);
+            let is_latest =
+                has_changes && !run.header.route.is_contender() && !std::mem::replace(&mut has_met_latest, true);
             let is_ours_to_mark = path::is_within(&layout.private_file(FOLDER), &run.path);
             let holds_packages =
                 packages::may_check_again(&run) && worktrees.iter().any(|name| name.starts_with(&format!("{id}-")));

@@ -82,6 +82,7 @@ impl Effort {
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted
                 | RunEvent::Chosen { .. }
+                | RunEvent::BeganOn { .. }
                 | RunEvent::Holding { .. }
                 | RunEvent::Held
                 | RunEvent::Dropped
@@ -214,6 +215,7 @@ impl Replay {
             | RunEvent::FixRound { .. }
             | RunEvent::Accepted
             | RunEvent::Chosen { .. }
+            | RunEvent::BeganOn { .. }
             | RunEvent::Holding { .. }
             | RunEvent::Held
             | RunEvent::Dropped

@@ -75,7 +75,11 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
         (state.is_resumable(), format!("/chalin resume {id}"), "continues it"),
         (state.status() == Status::Rejected, format!("/chalin accept {id}"), "keeps it as it is"),
         (has_patches, format!("/chalin diff {id}"), "shows the changes"),
-        (!is_running && state.ledger.has_held(), format!("/chalin apply {id}"), "applies them"),
+        (
+            !is_running && state.ledger.has_held() && !state.header.route.is_contender(),
+            format!("/chalin apply {id}"),
+            "applies them",
+        ),
         (
             has_patches && (!state.ledger.has_held() || state.has_released_work()),
             format!("/chalin undo {id}"),
@@ -89,6 +93,7 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
 /// What the run has changed, and whether that is in the tree.
 pub fn changes(state: &RunState, most: usize) -> String {
     match state.ledger.has_held() && !state.has_released_work() {
+        true if state.header.route.is_contender() => format!("Changed in its own copy: {}", state.changes.list(most)),
         true => format!("Nothing is merged. Held for the user: {}", state.changes.list(most)),
         false => state.changes.describe(most),
     }

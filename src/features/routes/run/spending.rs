@@ -41,6 +41,10 @@ impl LimitApprover for User<'_> {
 impl Run<'_> {
     /// One answer counts for all the steps that have run short meanwhile, and a no for the rest of the run.
     async fn ask_for_more(&self, at: usize) -> bool {
+        // More for one contender would be unfair to the others.
+        if self.route.is_contender() {
+            return false;
+        }
         let before = self.run_budget.limit();
         let more = Amount::from(self.job.config.budget);
         let mut was_refused = self.was_refused_more.lock().await;

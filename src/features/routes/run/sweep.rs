@@ -51,6 +51,9 @@ pub(super) fn is_file_of(id: &str, name: &str) -> bool {
 
 pub(super) fn reason_to_keep(run: &RunState, worktrees: &[String], is_named: bool) -> Option<&'static str> {
     let is_own = |name: &&String| name.starts_with(&format!("{}-", run.header.id));
+    if run.header.route.is_contender() {
+        return None;
+    }
     if run.ledger.has_held() {
         return Some("it holds changes; apply or drop them first");
     }

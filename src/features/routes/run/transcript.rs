@@ -71,6 +71,7 @@ impl<'a> TranscriptWriter<'a> {
                 | RunEvent::FixRound { .. }
                 | RunEvent::Accepted
                 | RunEvent::Chosen { .. }
+                | RunEvent::BeganOn { .. }
                 | RunEvent::Holding { .. }
                 | RunEvent::Held
                 | RunEvent::Dropped

@@ -43,6 +43,7 @@ impl Run<'_> {
             verify: &planned.verify,
             expects_changes: planned.expects_changes,
             verdict: if planned.is_review { Wanted::IfGarbled } else { Wanted::Never },
+            is_final: self.route.is_plain_agent(),
             examiner: planned.rights.is_writer().then_some(&trials),
         };
         let step = Step { earlier_work, ..self.step(at, at.to_string(), context, planned, agent, requirements) };
@@ -152,6 +153,7 @@ impl Run<'_> {
         Step {
             prompt_folder: earlier.and_then(|it| it.prompt_folder.as_ref()).unwrap_or(&context.layout().facts.cwd),
             earlier_work: None,
+            is_plain: self.route.is_plain_agent(),
             knows_project: !(rights.tools.is_empty() && rights.other_tools.is_empty() && planned.inputs.is_empty())
                 || rights.capabilities.contains(&Capability::MemoryRead)
                 || planned.gets_conversation()

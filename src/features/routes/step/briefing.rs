@@ -38,6 +38,12 @@ pub fn system_prompt(Role { agent_body, appended_prompt, rights, tools, cwd, rem
     parts.collect::<Vec<_>>().join("\n\n").trim_start().to_owned()
 }
 
+pub fn plain_prompt(Role { agent_body, appended_prompt, tools, cwd, .. }: Role) -> String {
+    let values =
+        [("body", agent_body), ("cwd", cwd), ("guidelines", &guidelines(tools)), ("appended", appended_prompt)];
+    text::fill(include_str!("prompts/plain.md"), &values).trim_end().to_owned()
+}
+
 fn guidelines(tools: &[ToolSpec]) -> String {
     let mut lines: Vec<String> = Vec::new();
     for line in tools.iter().flat_map(|tool| &tool.guidelines).map(|guideline| format!("\n- {}", guideline.trim())) {

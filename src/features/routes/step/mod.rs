@@ -75,6 +75,8 @@ pub struct Step<'a, O> {
     pub owner: Owner<'a>,
     pub cache_key: String,
     pub agent: &'a Agent,
+    /// Whether it stands for an agent without Chalin, and so is told nothing of steps and handoffs.
+    pub is_plain: bool,
     pub appended_prompt: &'a str,
     /// The working folder that its system prompt names.
     pub prompt_folder: &'a str,

@@ -71,6 +71,8 @@ pub struct Requirements<'a> {
     pub verify: &'a [String],
     pub expects_changes: bool,
     pub verdict: Wanted,
+    /// Whether the step's first answer is judged as it is, and never sent back.
+    pub is_final: bool,
     /// Nothing for a step that changes no file.
     pub examiner: Option<&'a dyn Examiner>,
 }
@@ -133,6 +135,7 @@ impl Proof {
             claimed.map(|file| file.trim_matches(['*', '`', ' '])).any(|file| unpinned.unpinned.contains_key(file));
         if requirements.expects_changes && !claims_one && !runner.tracker.may_have_changed().await {
             return Ok(match self.was_asked_again {
+                _ if requirements.is_final => Ruling::Failed("it changed no file".into()),
                 false if !unpinned.unpinned.is_empty() => Ruling::SendBack(text::fill(
                     include_str!("prompts/nothing_pinned.md").trim_end(),
                     &[("files", &unpinned.list_unpinned(30))],
@@ -164,7 +167,10 @@ impl Proof {
         };
         let Some(problem) = Check::problem(&checks) else { return Ok(Ruling::Proven) };
         // No work of the step's can make a refused command run.
-        if self.repairs >= MAX_REPAIRS || checks.iter().any(|check| check.status == CheckStatus::NotRun) {
+        if requirements.is_final
+            || self.repairs >= MAX_REPAIRS
+            || checks.iter().any(|check| check.status == CheckStatus::NotRun)
+        {
             return Ok(Ruling::Failed(format!("its checks did not pass: {problem}")));
         }
         let failures = checks.iter().filter(|check| check.status == CheckStatus::Failed);

@@ -57,6 +57,7 @@ impl<O: Observer> StepLoop<'_, O> {
             remembers: self.step.writable_memory().is_some(),
         };
         let system_prompt = match self.step.owner {
+            Owner::Run(_) if self.step.is_plain => briefing::plain_prompt(role),
             Owner::Run(_) => briefing::system_prompt(role),
             Owner::Consult(_) => agent.body.clone(),
         };

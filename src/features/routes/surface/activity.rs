@@ -3,7 +3,7 @@
 use super::stored_runs::{run_ids, run_state};
 use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
-use crate::features::routes::run::screens;
+use crate::features::routes::run::{history, screens};
 use crate::host::HostResult;
 use crate::kernel::feature::{Context, Need};
 use crate::kernel::trust::Asking;
@@ -14,6 +14,7 @@ const MAX_EARLIER: usize = 5;
 pub async fn activity_command(cx: &Context, wanted: &str) -> HostResult<Screen> {
     let project = cx.project(Need::Runs, Asking::IfUnanswered).await?;
     let (mut ids, live) = (run_ids(cx, &project).await, cx.feature::<RoutesFeature>().runs.live.ids());
+    ids.retain(|id| !wanted.is_empty() || live.contains(id) || !history::is_contender(id));
     ids.sort_by_key(|id| !live.contains(id));
     let ignored = if project.part::<IgnoredRuns>().ids.is_empty() { None } else { project.ignored_note() };
 

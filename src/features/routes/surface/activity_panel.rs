@@ -15,6 +15,7 @@ use super::stored_runs::{run_ids, run_state};
 use super::{IgnoredRuns, RoutesFeature};
 use crate::base::text;
 use crate::features::routes::plan::graph;
+use crate::features::routes::run::history;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{drawing, screens, verdicts};
 use crate::features::routes::step::Status;
@@ -58,9 +59,10 @@ impl RunPanel {
     }
 }
 
-/// The live ones first, then the newest.
+/// The live ones first, then the newest. A contender is listed only while it works.
 pub async fn live_first_ids(cx: &Context, project: &Project) -> Vec<String> {
     let (mut ids, live) = (run_ids(cx, project).await, cx.feature::<RoutesFeature>().runs.live.ids());
+    ids.retain(|id| live.contains(id) || !history::is_contender(id));
     ids.sort_by_key(|id| !live.contains(id));
     ids
 }

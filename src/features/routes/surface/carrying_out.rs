@@ -15,7 +15,6 @@ use crate::features::routes::run::details::Metrics;
 use crate::features::routes::run::report::Report;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::{Job, Launch, report};
-use crate::features::routes::step::Status;
 use crate::features::web::GivenAddresses;
 use crate::features::web::surface::track_web_text;
 use crate::host::session::Conversation;
@@ -31,7 +30,7 @@ pub struct Work {
 
 pub struct Ended {
     pub report: Report,
-    pub status: Status,
+    pub state: RunState,
     pub claim: Claim,
 }
 
@@ -45,6 +44,8 @@ pub async fn carry_out(cx: &Context, project: &Project, work: Work) -> Ended {
     let sandbox = sandbox_for(cx, project, &so_far.header.route, &tools).await;
     let skill_files = SkillFiles::of(&cx.host, &project.layout, &conversation.skills).await;
     let safeguards = Safeguards::new(&cx.host, sandbox, skill_files);
+    // Memory may hold the answer to a contender's task, and must not learn from a repetition.
+    let is_contender = so_far.header.route.is_contender();
     let Route { needs_artifacts, feature_id, task, steps, .. } = so_far.header.route;
     let given = GivenAddresses::default();
     if steps.iter().any(|step| step.rights.web) {
@@ -52,7 +53,8 @@ pub async fn carry_out(cx: &Context, project: &Project, work: Work) -> Ended {
         let tasks = steps.iter().map(|step| &step.task).chain([&task, &conversation.user_message]);
         tasks.chain(&so_far.header.excerpt.earlier_messages).chain(instructions).for_each(|text| given.hear(text));
     }
-    let (memory, artifacts) = (open_memory(cx, project).await, open_artifacts(cx, project));
+    let memory = if is_contender { None } else { open_memory(cx, project).await };
+    let artifacts = open_artifacts(cx, project);
     let toolbox = StepTools {
         cx,
         project,
@@ -78,12 +80,13 @@ pub async fn carry_out(cx: &Context, project: &Project, work: Work) -> Ended {
     };
     let (mut state, claim) = cx.feature::<RoutesFeature>().runs.run(job, launch).await;
     safeguards.sandbox.close(&cx.host, &project.layout).await;
-    if (needs_artifacts || state.steps.len() > 1 || state.was_resumed)
+    if !is_contender
+        && (needs_artifacts || state.steps.len() > 1 || state.was_resumed)
         && let Err(why) = artifacts.save_summary(summary_of(&state)).await
     {
         state.header.route.warnings.push(format!("The run's summary was not saved. {why}"));
     }
-    Ended { report: Report::write(&cx.host, &project.layout, &state).await, status: state.status(), claim }
+    Ended { report: Report::write(&cx.host, &project.layout, &state).await, state, claim }
 }
 
 fn summary_of(run: &RunState) -> RunSummary {

@@ -5,7 +5,7 @@ use crate::base::text;
 use crate::features::routes::plan::checked::Plan;
 use crate::features::routes::plan::request::{RouteRequest, StepRequest};
 use crate::features::routes::plan::{EarlierStep, Role, RouteStep};
-use crate::features::routes::run::history::HistoryError;
+use crate::features::routes::run::history::{self, HistoryError};
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::step::Status;
 use crate::kernel::feature::{Context, Project};
@@ -60,6 +60,7 @@ pub fn follow_up(run: &RunState, at: usize, words: &str) -> RouteRequest {
 /// `name` is `<run>/<step>`, or a step of the latest run that has one. A step is named by its id or its agent.
 pub async fn find_step(cx: &Context, project: &Project, name: &str) -> Result<(RunState, usize), String> {
     let mut ids = run_ids(cx, project).await;
+    ids.retain(|id| !history::is_contender(id));
     let names_run = |id: &str, typed: &str| typed.len() >= 4 && id.ends_with(typed);
     let in_run = name.split_once('/').filter(|(run, _)| ids.iter().any(|id| names_run(id, run)));
     ids.retain(|id| in_run.is_none_or(|(run, _)| names_run(id, run)));

@@ -95,6 +95,7 @@ pub async fn diff_of(cx: &Context, project: &Project, run: &RunState) -> Result<
     let diff = diff_text(cx, project, patches);
     let diff = diff.await.map_err(|why| Screen::error(format!("The diff of run {id} cannot be shown.")).text(why))?;
     let undone = match (run.is_undone(), run.ledger.has_undos()) {
+        _ if run.header.route.is_contender() => " It was a part of a comparison, and is not in your tree.",
         _ if run.ledger.has_held() && run.has_released_work() => " A part of it is still held, and not in your tree.",
         _ if run.ledger.has_held() => " It is held, and not in your tree. /chalin apply applies it.",
         (true, _) => " It has been undone.",

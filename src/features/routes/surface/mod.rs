@@ -9,6 +9,7 @@ mod attempts_panel;
 mod carrying_out;
 mod clean;
 mod commands;
+mod compare;
 mod continuing;
 mod control;
 mod cost;
@@ -74,6 +75,7 @@ pub struct RoutesFeature {
     runs: Runs,
     sandboxes: Probes,
     dispatch: running::Dispatch,
+    comparisons: compare::Comparisons,
     /// Whether nothing is left in the project that an earlier version stored and that can be moved.
     is_migrated: Cell<bool>,
 }
@@ -177,6 +179,10 @@ impl Feature for RoutesFeature {
 
     fn on_session_end(&self) {
         self.runs.is_session_ending.set(true);
+    }
+
+    fn stop(&self) -> Option<String> {
+        self.comparisons.stop().then(|| "the comparison".into())
     }
 
     fn on_user_prompt(&self) {

@@ -69,6 +69,9 @@ fn with_tree_moved(route: &Route, old: &str, new: &str) -> Option<Route> {
 pub async fn resume_route(cx: &Context, project: Project, request: ResumeRequest) -> HostResult<RouteOutcome> {
     let (host, layout) = (&cx.host, &project.layout);
     let id = match find_run(cx, &project, request.run_id.trim(), RunState::is_resumable).await {
+        Ok(Some(run)) if run.header.route.is_contender() => {
+            return Ok(refusal(&run.header.id, "It was a part of a comparison. /chalin compare starts a new one."));
+        }
         Ok(Some(run)) => run.header.id,
         Ok(None) => {
             return Ok(RouteOutcome::Refused(

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::json;
 use ts_rs::TS;
 
-use super::RoutesFeature;
 use super::carrying_out::{Ended, Work, carry_out};
 use super::foreground::Foreground;
 use super::outcome::RouteOutcome;
 use super::rendering::RUN_MESSAGE;
+use super::{RoutesFeature, compare};
 use crate::base::ids::RunId;
 use crate::base::text;
 use crate::features::memory::surface::MemoryFeature;
@@ -116,7 +116,7 @@ pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
     let layout = ready.project.layout.clone();
     let (ended, posted) = see_through(cx, ready).await;
     let Some(posted) = posted else {
-        let_go(cx, ended.claim, ended.status, &layout).await;
+        let_go(cx, ended.claim, ended.state.status(), &layout).await;
         return RouteOutcome::Ended(ended.report);
     };
     // The caller has had its answer.
@@ -126,7 +126,10 @@ pub async fn start_run(cx: &Context, mut ready: Ready) -> RouteOutcome {
 
 pub async fn run_in_background(cx: &Context, (): ()) -> Result<(), CallError> {
     let dispatch = &cx.feature::<RoutesFeature>().dispatch;
-    let Some(ready) = dispatch.queue.borrow_mut().pop_front() else { return Ok(()) };
+    let Some(ready) = dispatch.queue.borrow_mut().pop_front() else {
+        compare::run_queued(cx).await;
+        return Ok(());
+    };
     let layout = ready.project.layout.clone();
     let posted = dispatch.await_result();
     if ready.work.launch.state().header.route.background {
@@ -189,7 +192,7 @@ async fn detach(cx: &Context, project: &Project, id: &RunId, command: Option<Str
 /// `lead` is the command that has started a run in the foreground. Such a result wakes no agent.
 async fn post_result(
     cx: &Context,
-    Ended { report, status, claim }: Ended,
+    Ended { report, state, claim }: Ended,
     lead: Option<String>,
     posted: &Cancel,
     layout: &Layout,
@@ -203,7 +206,7 @@ async fn post_result(
     let delivery = if wakes && !is_busy { Delivery::FollowUp } else { Delivery::Quiet };
     let sent = cx.post(RUN_MESSAGE, text, report.details, delivery).await;
     if sent.is_ok() {
-        let_go(cx, claim, status, layout).await;
+        let_go(cx, claim, state.status(), layout).await;
     }
     dispatch.note_posted(posted);
     Ok(sent?)

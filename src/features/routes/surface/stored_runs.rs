@@ -61,7 +61,7 @@ pub async fn append_at_rest(
     Ok(())
 }
 
-/// The run whose id holds `wanted`, or with nothing wanted the newest that `fits`.
+/// The run whose id holds `wanted`, or with nothing wanted the newest that `fits` and is no part of a comparison.
 pub async fn find_run(
     cx: &Context,
     project: &Project,
@@ -76,7 +76,7 @@ pub async fn find_run(
         return Err(format!("There {how_many} run \"{}\".", text::one_line(wanted, 60)));
     }
     let mut unreadable = None;
-    for id in ids.iter().take(MAX_SEARCHED) {
+    for id in ids.iter().filter(|id| !wanted.is_empty() || !history::is_contender(id)).take(MAX_SEARCHED) {
         match run_state(cx, project, id).await {
             Ok(run) if !wanted.is_empty() || fits(&run) => {
                 return unreadable

@@ -131,6 +131,9 @@ pub async fn change_tree(
 ) -> HostResult<Option<Screen>> {
     let host = &cx.host;
     let id = &run.header.id;
+    if run.header.route.is_contender() {
+        return Ok(Some(unchanged(id, verb, "It was a part of a comparison, whose work never enters your files.")));
+    }
     if run.status() == Status::Running {
         return Ok(Some(Screen::error(format!("Run {id} is still running.")).actions([("/chalin stop", "pauses it")])));
     }

@@ -1,8 +1,8 @@
 //! The verbs of `/chalin` that start runs, and look at or change them.
 
 use super::{
-    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, cost, export, foreground, save,
-    saved_routes, score, transcript,
+    RoutesFeature, accept, activity, activity_panel, again, apply, clean, commands, compare, cost, export, foreground,
+    save, saved_routes, score, transcript,
 };
 use crate::base::text;
 use crate::features::agents::surface::agent_names;
@@ -27,6 +27,13 @@ pub fn all() -> Vec<Verb> {
         Verb::new(&["save"], " <name> [run]", "Keep a run's plan as a saved route", save::save_command),
         Verb::new(&["again"], " [run]", "Start a run's plan once more", again::again_command)
             .completed_from(stored_ids),
+        Verb::new(
+            &["compare"],
+            " [run] [model…]",
+            "Repeat a run's task as a plain agent and as the route",
+            compare::compare_command,
+        )
+        .completed_from(stored_ids),
         Verb::new(
             &["activity", "runs"],
             " [run]",

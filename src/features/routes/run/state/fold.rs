@@ -250,6 +250,7 @@ impl RunState {
             }
             RunEvent::Accepted => self.note_accepted(),
             RunEvent::Chosen { winner, grounds } => self.note_chosen(at, *winner, *grounds),
+            RunEvent::BeganOn { start } => self.start = Some(start.clone()),
             RunEvent::Holding { base } => self.held_base = Some(base.clone()),
             RunEvent::Held => {
                 self.is_taken_out = true;

@@ -21,6 +21,7 @@ use crate::features::routes::step::{JournalFailure, Status};
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::ledger::Ledger;
 use crate::features::workspace::patch::Patches;
+use crate::features::workspace::starting::StartingTree;
 use crate::host::message::Usage;
 use crate::kernel::model::Amount;
 
@@ -48,6 +49,8 @@ pub struct RunState {
     /// The ids of the memories that were recalled into its steps.
     pub recalled: BTreeSet<String>,
     pub instructions: Vec<Instruction>,
+    /// The main tree before its first step. Only a run with a writer records that, where there can be worktrees.
+    pub start: Option<StartingTree>,
     /// The git tree on which its held changes build.
     pub(super) held_base: Option<String>,
     /// Whether its changes have been taken out of the main tree since it last began to work.
@@ -90,6 +93,7 @@ impl RunState {
             not_isolated: BTreeSet::new(),
             recalled: BTreeSet::new(),
             instructions: Vec::new(),
+            start: None,
             held_base: None,
             is_taken_out: false,
             journal_failure: None,
@@ -128,7 +132,7 @@ impl RunState {
         }
         let applies = |&status: &Status| match status {
             Status::Rejected => !self.objections().is_empty(),
-            Status::Held => self.ledger.has_held(),
+            Status::Held => self.ledger.has_held() && !self.header.route.is_contender(),
             _ => self.steps.iter().any(|step| step.status == status && step.spare.is_none()),
         };
         use Status::{Blocked, BudgetCapped, Failed, Held, Paused, Rejected, Skipped, Stale};
@@ -170,13 +174,14 @@ impl RunState {
         Schedule::new(&self.header.route, &order, &isolated, 0).after(&self.milestones).left_over().unchecked
     }
 
-    /// Whether this is a worktree of this run's that holds no work: its step is merged, or never entered it.
+    /// Whether this is a worktree of this run's that holds no work to keep: its step is merged, never entered it, or is a contender's.
     pub fn is_leftover(&self, worktree: &str) -> bool {
         let rest =
             worktree.strip_prefix(self.header.id.as_str()).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
         let (number, suffix) = rest.split_once('-').unwrap_or((rest, ""));
         let Some(at) = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1)) else { return false };
         self.milestones.contains(&Milestone::Completed(at))
+            || self.header.route.is_contender()
             || suffix == TRIAL
             || self.steps.get(at).is_some_and(|step| step.is_taken_back || step.spare.is_some())
             || self.steps.get(at).is_some_and(|step| match suffix {
@@ -191,7 +196,7 @@ impl RunState {
     }
 
     pub fn is_resumable(&self) -> bool {
-        !matches!(self.status(), Status::Complete | Status::Held | Status::Running)
+        !matches!(self.status(), Status::Complete | Status::Held | Status::Running) && !self.header.route.is_contender()
     }
 
     /// The path of a file beside its journal.
