@@ -72,7 +72,7 @@ impl Change {
             own.flat_map(|(_, part)| part.pieces.iter().cloned()).collect()
         };
         let shares = sources.into_iter().map(|source| (pieces_of(&source), source)).map(|(a, b)| (b, a)).collect();
-        Self { id: String::new(), title: "your last rewind of the files".into(), shares, rewind: Some(rewind) }
+        Self { id: String::new(), title: "the last rewind of the files".into(), shares, rewind: Some(rewind) }
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -14,6 +14,7 @@ use crate::features::routes::run::claim::Claim;
 use crate::features::routes::surface::workspace_for_checkpoints;
 use crate::features::workspace::ledger::{Joint, JointReversal, Part, Turnover, joint_reversal};
 use crate::features::workspace::merge::Outcome;
+use crate::features::workspace::note_on_packages;
 use crate::features::workspace::patch::{Patch, Patches};
 use crate::features::workspace::relocation::Relocation;
 use crate::features::workspace::{Failure, Turn, Workspace};
@@ -83,6 +84,7 @@ impl Move {
     ) -> Moved {
         let relocated = workspace.relocate(&project.layout.tree, self.relocations.clone()).await;
         let mut notes = Vec::from_iter(relocated.describe_moved().into_iter().chain(relocated.describe_stuck()));
+        notes.extend(note_on_packages(&self.patch));
         let recorded = async {
             for (at, (name, part)) in self.parts.iter().enumerate() {
                 let source = sources.iter().find(|it| it.name() == name && !it.ledger().has_recorded(part));

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::patch::Patch;
+use crate::base::path;
 use crate::features::guard::shell::ManifestChange;
 
 /// The files that both people and package managers write. Only the latter write lock files.
@@ -11,6 +13,18 @@ pub const MANIFESTS: [&str; 7] =
 /// The words of the headings and tables that a manager puts around a package.
 const FRAME_WORDS: &str = "dependencies devdependencies optionaldependencies peerdependencies dev build dependency groups \
     group optional require packages project tool uv poetry pdm sources workspace target features true";
+
+pub fn is_lock_file(file: &str) -> bool {
+    let name = path::file_name(file);
+    name.ends_with(".lock")
+        || ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "bun.lockb"].contains(&name)
+}
+
+/// What an undo that has made this change must add.
+pub fn note_on_packages(patch: &Patch) -> Option<String> {
+    let note = "The installed packages are as they were. Install again to bring them in line with the lock file.";
+    patch.paths().any(is_lock_file).then(|| note.into())
+}
 
 pub fn accounts_for(changes: &[ManifestChange], before: &str, after: &str) -> bool {
     let (before, after) = (normalised(before), normalised(after));

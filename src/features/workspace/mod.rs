@@ -54,6 +54,7 @@ use futures::lock::Mutex;
 
 use self::changes::Changes;
 pub use self::git::Failure;
+pub use self::manifest_edits::note_on_packages;
 use self::patch::{Patch, Patches};
 use self::store::Store;
 pub use self::trials::is_by_product;

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use super::Workspace;
 use super::attribution::Evidence;
 use super::glance::Glance;
-use super::manifest_edits::accounts_for;
+use super::manifest_edits::{accounts_for, is_lock_file};
 use super::patch::{Patch, Patches, Version, content_id};
 use crate::base::path;
+use crate::features::guard::shell::ManifestChange;
 use crate::host::files::Stat;
 
 const INTERVAL_MS: u64 = 25;
@@ -108,8 +109,13 @@ impl<'a> Sampler<'a> {
             }
             let seen = self.workspace.glance(&sampled.file).await.ok();
             sampled.stamp = stamp;
-            let goes_on = |last: &Burst| last.is_early == is_early && at.saturating_sub(last.at) < QUIET_MS;
-            if sampled.bursts.last().is_some_and(goes_on) || sampled.bursts.len() == MAX_BURSTS {
+            // A manifest's changes are told apart by what they do, however closely they follow each other.
+            let quiet_ms = if sampled.share == Share::ByContents { 0 } else { QUIET_MS };
+            let goes_on = |last: &Burst| last.is_early == is_early && at.saturating_sub(last.at) < quiet_ms;
+            // An empty file was caught between being opened and being written.
+            let is_empty = |last: &Burst| matches!(&last.seen, Some(Glance::Text { text, .. }) if text.is_empty());
+            let is_unfinished = |last: &Burst| goes_on(last) || (sampled.share == Share::ByContents && is_empty(last));
+            if sampled.bursts.last().is_some_and(is_unfinished) || sampled.bursts.len() == MAX_BURSTS {
                 sampled.bursts.pop();
             }
             sampled.bursts.push(Burst { at, seen, is_early });
@@ -164,6 +170,12 @@ impl<'a> Sampler<'a> {
                     _ => after.push((is_own, patch())),
                 }
                 has_met_own |= is_own;
+            }
+            // Taking back the lock file alone would leave the two at odds.
+            if !has_met_own && self.evidence.changes_to_manifest(&file).is_some_and(asks_for_change) {
+                let (locks, rest) = pinned.0.into_iter().partition(|(it, _)| is_lock_file(it) && is_beside(it, &file));
+                pinned = Patch(rest);
+                after.push((false, Patch(locks)));
             }
         }
         before.into_iter().chain([(true, pinned)]).chain(after).filter(|(_, patch)| !patch.is_empty()).collect()
@@ -228,4 +240,13 @@ impl<'a> Sampler<'a> {
         let changes = [(false, (first, from.clone())), (true, (from, until.clone())), (false, (until, last))];
         changes.into_iter().filter(|(_, (before, after))| before != after).collect()
     }
+}
+
+/// False for a plain install, which leaves the manifest alone.
+fn asks_for_change(changes: &[ManifestChange]) -> bool {
+    changes.iter().any(|change| *change != ManifestChange::Packages(Vec::new()))
+}
+
+fn is_beside(file: &str, other: &str) -> bool {
+    file.rsplit_once('/').map(|(folder, _)| folder) == other.rsplit_once('/').map(|(folder, _)| folder)
 }

@@ -129,8 +129,11 @@ test("a save of a manifest during an install, or of a file that a running script
   }
   await saveDuring("npm install --offline --no-audit ./pad", "package.json", "app", "shop");
   assert.match(read("package.json"), /shop.*file:pad/s);
-  await pi.type("/chalin undo");
+  assert.match(await pi.type("/chalin undo"), /The installed packages are as they were/);
   assert.deepEqual([read("package.json"), read("package-lock.json")], [manifest.replace("app", "shop"), undefined]);
+  await pi.type("/chalin redo");
+  assert.match(await pi.type("/chalin redo"), /nothing to bring back/);
+  assert.match(read("package.json"), /shop.*file:pad/s);
 
   const replacing = `fs.writeFileSync("a.txt", fs.readFileSync("a.txt", "utf8").replace("one", "two"))`;
   await saveDuring(`node -e '${replacing}; ${wait}'`, "a.txt", "mine", "mine too");

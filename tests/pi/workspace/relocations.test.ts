@@ -70,7 +70,7 @@ test("undo moves back what a lone writer's move took along, but nothing that was
   const alone = (command) => it.route([writer(command)], { topology: "single" });
   for (const undo of ["undo", "undo --all"]) {
     await alone("git mv server backend");
-    assert.doesNotMatch(await it.core.command(undo), /Left as they are/);
+    assert.doesNotMatch(await it.core.command(undo), /Left as they are|These keep changes/);
     assert.deepEqual([everyByte(it.tree), it.has("backend")], [it.start, false]);
   }
   await it.core.command("undo");

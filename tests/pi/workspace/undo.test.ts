@@ -81,7 +81,7 @@ test("what the user saves while a command runs is not the step's, and stays unle
     const { status, own, apart, text } = await run(long);
     assert.deepEqual([status, own, apart], ["failed", [], ["new.md", "notes.md"]], text);
     assert.match(text, /with \/chalin diff \S+, and take it back with \/chalin undo \S+ <paths>/);
-    assert.match(await command("undo"), /nothing in the tree to take back.*Left as they are.*new\.md, notes\.md/s);
+    assert.match(await command("undo"), /nothing in the tree to take back.*These keep changes.*new\.md, notes\.md/s);
     assert.deepEqual([read("notes.md"), read("new.md")], [long, long]);
     await command("undo --all");
     assert.deepEqual([read("notes.md"), read("new.md")], ["old\n", undefined]);
@@ -199,6 +199,12 @@ test("a script does not account for a file that it only reads, has in a comment,
     const { own, apart } = await run(work);
     assert.deepEqual([own, apart], [changed, [saved]], work);
   }
+});
+
+test("a file that a later step puts back as it was is not listed as changed", async (t) => {
+  const { run } = await project(t, { "a.txt": "a\n" });
+  const { own, text } = await run("echo b > a.txt; echo c > c.txt", "echo a > a.txt");
+  assert.deepEqual(own, ["c.txt"], text);
 });
 
 test("a save of the manifest during an install is not the step's", async (t) => {

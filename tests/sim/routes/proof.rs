@@ -36,6 +36,16 @@ fn a_failed_check_goes_back_twice_and_then_the_step_has_failed_whatever_it_claim
 }
 
 #[test]
+fn a_pass_is_not_reported_for_work_that_came_after_it() {
+    let replies = [write("a.txt", "a"), say("Done."), write("a.txt", "b"), say("Step: unfinished No time.")];
+    let mut world = World::ungated().replies(replies);
+    world.exit_codes = [0, 1].into();
+    let outcome = world.route(only("worker", json!({ "verify": ["./test", "./lint"] })));
+    assert_eq!(commands(&world), ["./test", "./lint"]);
+    assert_eq!(outcome.run()["steps"][0]["checks"][0]["status"], "not run");
+}
+
+#[test]
 fn checks_are_shown_whole_at_the_approval_and_widen_no_standing_one() {
     let mut world = World::new().user_agent("editor", "tools: edit").answering(&["Approve such", "Decline"]);
     world.route(only("editor", json!({ "expectChanges": false })));

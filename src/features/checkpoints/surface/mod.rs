@@ -86,6 +86,8 @@ impl Feature for CheckpointsFeature {
                 undo::undo_command,
             )
             .completed_from(stored_ids),
+            Verb::new(&["redo"], " [run] [part…]", "Bring back what undo has taken back", undo::redo_command)
+                .completed_from(stored_ids),
             Verb::new(
                 &["rewind"],
                 " [n] [option]",

@@ -38,7 +38,7 @@ impl Prompts {
             return Screen::info(if is_gone {
                 "Its checkpoint is gone from the cache."
             } else {
-                "No edit, command or route of it has changed a file."
+                "It made no change of its own: no edit, command or route changed a file."
             });
         };
         match diff_of(ui.cx, ui.project, change, |_| true).await {

@@ -121,7 +121,7 @@ impl SessionChanges {
         let cleaned = self.runs_since(time).filter(|(_, run)| run.is_none());
         notes.splice(..0, cleaned.map(|(id, _)| format!("Run {id} has been cleaned away, so what it changed stays.")));
         let sentences = [
-            ("Left as they are, since they may not be the agent's", unpinned),
+            ("These keep changes that may not be the agent's", unpinned),
             ("These go back to before their step, which had begun earlier", earlier),
         ];
         let sentences = sentences.into_iter().filter(|(_, files)| !files.is_empty());

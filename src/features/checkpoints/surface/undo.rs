@@ -1,4 +1,4 @@
-//! `/chalin undo`.
+//! `/chalin undo` and `/chalin redo`.
 
 use std::collections::BTreeSet;
 
@@ -49,6 +49,10 @@ pub async fn undo_command(cx: &Context, arguments: &str) -> HostResult<Option<Sc
     }
 }
 
+pub async fn redo_command(cx: &Context, arguments: &str) -> HostResult<Option<Screen>> {
+    undo_command(cx, &format!("{arguments} --redo")).await
+}
+
 /// Takes a checkpoint's id out of the words. There is no change in the result if a run is meant.
 async fn meant(cx: &Context, project: &Project, choice: &mut UndoChoice) -> Result<Latest, String> {
     let first = choice.words.first().cloned().unwrap_or_default();
@@ -83,7 +87,7 @@ pub async fn undo_change(
     if !files.is_empty() && change.rewind.is_none() {
         let id = &change.id;
         notes.push(format!(
-            "Left as they are, since they may not be the agent's: {files}. /chalin undo {id} <paths> takes those back, and --all every one."
+            "These keep changes that may not be the agent's: {files}. /chalin undo {id} --all takes those back too, even if you made them."
         ));
     }
     match moved {

@@ -43,11 +43,18 @@ impl Run<'_> {
         let of_steps = repeated.iter().map(|&at| (at, false, state.work_of(at)));
         let of_run = (is_shared || !repeated.is_empty()).then(|| (0, true, state.patches.clone()));
         for (at, of_run, work) in of_steps.chain(of_run) {
-            let known = if of_run { &state.changes.lines } else { &state.steps[at].changes.lines };
+            let known = if of_run { &state.changes } else { &state.steps[at].changes };
             let mut lines = self.workspace.summarize(&work).await.lines;
-            lines.retain(|file, counts| known.get(file).is_some_and(|sums| sums != counts));
-            if !lines.is_empty() {
-                self.journal.of_step(at).note(RunEvent::Recounted { lines, of_run });
+            lines.retain(|file, counts| known.lines.get(file).is_some_and(|sums| sums != counts));
+            let still_changed: BTreeSet<&str> = work.paths().collect();
+            // Where a change has no patch, or its patch is not in the tree yet, a missing patch shows nothing.
+            let is_recorded = state.unrecorded.is_none()
+                && state.steps.iter().all(|step| step.status == Status::Complete && !step.changes.partial)
+                && (of_run || !self.route.has_attempts());
+            let is_restored = |file: &&String| is_recorded && !still_changed.contains(file.as_str());
+            let restored: Vec<String> = known.lines.keys().filter(is_restored).cloned().collect();
+            if !lines.is_empty() || !restored.is_empty() {
+                self.journal.of_step(at).note(RunEvent::Recounted { lines, of_run, restored });
             }
         }
     }

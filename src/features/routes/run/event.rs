@@ -128,6 +128,9 @@ pub enum RunEvent {
         lines: BTreeMap<String, [u64; 2]>,
         /// Whether they are the whole run's, and not the step's.
         of_run: bool,
+        /// The files whose last version is their first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        restored: Vec<String>,
     },
     /// The user has accepted the run's changes against its reviewers.
     Accepted,

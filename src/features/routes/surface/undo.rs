@@ -18,6 +18,7 @@ use crate::features::routes::run::state::RunState;
 use crate::features::routes::step::Status;
 use crate::features::workspace::ledger::{Part, Piece, Reversal};
 use crate::features::workspace::merge::Outcome;
+use crate::features::workspace::note_on_packages;
 use crate::features::workspace::patch::{Patch, Patches};
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::HostResult;
@@ -58,7 +59,7 @@ fn leftovers(run: &RunState) -> impl Iterator<Item = String> {
         }),
         listed(unpinned.into_iter().collect(), &|files| {
             format!(
-                "Left as they are, since they may not be the run's: {files}. /chalin undo {id} <paths> takes those back, and --all every one."
+                "These keep changes that may not be the run's: {files}. /chalin undo {id} --all takes those back too, even if you made them."
             )
         }),
         listed(run.changes.unkept.iter().map(String::as_str).collect(), &|files| {
@@ -269,6 +270,7 @@ async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState,
     // Before the end is journaled, so that an undo which is cut short here moves the rest.
     let relocated = workspace.relocate(&workspace.layout.tree, run.ledger.relocations_with(&part)).await;
     notes.extend(relocated.describe_moved().into_iter().chain(relocated.describe_stuck()));
+    notes.extend(note_on_packages(&patch));
     let was_undone = run.is_undone();
     let is_applied = is_application(&run, &part);
     run.note_undone(&patch, Some(&part));

@@ -8,6 +8,7 @@ use crate::features::routes::run::event::{Event, Move, RunEvent, Unmerged};
 use crate::features::routes::run::journal::{Line, Mark, Record, Resumption};
 use crate::features::routes::run::schedule::Milestone;
 use crate::features::routes::step::limits::Limit;
+use crate::features::routes::step::proof::CheckStatus;
 use crate::features::routes::step::{Ending, Status, StepEvent, Topic};
 use crate::features::workspace::changes::Changes;
 use crate::features::workspace::ledger::Part;
@@ -147,7 +148,13 @@ impl RunState {
             StepEvent::Refused { description, refusal } => {
                 step.refused.push(RefusedCall { description: description.clone(), refusal: refusal.clone() });
             }
-            StepEvent::Call { id, description } => step.note_call(id, description),
+            StepEvent::Call { id, description } => {
+                // A pass says nothing about work that comes after it.
+                for checks in [&mut step.checks, &mut step.rechecks] {
+                    checks.retain(|_, check| check.status != CheckStatus::Passed);
+                }
+                step.note_call(id, description);
+            }
             StepEvent::Result { exit_code, .. } => step.note_result(*exit_code),
             StepEvent::Remembered { outcomes, is_lesson } => {
                 step.remembered.retain(|earlier| !outcomes.contains(earlier));
@@ -244,9 +251,13 @@ impl RunState {
             RunEvent::Examining => step.activity = Some(Activity::Examining),
             RunEvent::Doubted { doubts } => step.doubts.clone_from(doubts),
             RunEvent::FixRound { reviewers, recalled } => self.note_fix_round(reviewers, recalled),
-            RunEvent::Recounted { lines, of_run } => {
+            RunEvent::Recounted { lines, of_run, restored } => {
                 let changes = if *of_run { &mut self.changes } else { &mut step.changes };
                 changes.lines.extend(lines.clone());
+                for file in restored {
+                    changes.files.remove(file);
+                    changes.lines.remove(file);
+                }
             }
             RunEvent::Accepted => self.note_accepted(),
             RunEvent::Chosen { winner, grounds } => self.note_chosen(at, *winner, *grounds),
