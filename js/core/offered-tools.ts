@@ -1,6 +1,5 @@
 // Keeps the primary agent's tools in line with those that the core offers, on any host.
 import type { OfferedTool, ToolSpec } from "./protocol.ts";
-import type { Port } from "./types.ts";
 
 /** Where a host keeps the primary agent's tools. A host without one reads `specs` for each prompt. */
 export interface ToolRegistry {
@@ -34,7 +33,7 @@ export class OfferedTools {
   }
 
   /** Serves `tools.offer`. A tool that stays is not added again, since the user may have switched it off. */
-  readonly port: Port<"tools.offer"> = ({ tools }) => {
+  readonly port = ({ tools }: { tools: OfferedTool[] }): string[] => {
     const registry = this.#registry;
     const before = this.#tools;
     const accepted = tools.filter((tool) => registry.accepts?.(tool) ?? true);

@@ -178,8 +178,15 @@ function attach(pi: ExtensionAPI, manifest: Manifest, { compiled, instantiate }:
   pi.on("session_start", async ({ reason }, ctx) => {
     sessionContext = ctx;
     notes.cwdNeededDecision = hasTrustRequiringProjectResources(ctx.cwd);
-    startUp.schedule(ctx, async () => void (await runtime.call("sessionStart", { reason }, ports(ctx))));
-    if (reason !== "startup") await startUp.failure();
+    startUp.schedule(ctx, {
+      open: async () => void (await runtime.call("sessionStart", { reason }, ports(ctx))),
+      withdraw: () => offered.port({ tools: [] }),
+    });
+    const isAwaitedByUser = reason === "startup" && (ctx.mode === "tui" || ctx.mode === "rpc");
+    if (!isAwaitedByUser) return void (await startUp.failure());
+    // Another extension may limit the active tools next, and tools that came after that would escape its limit.
+    const taken = new Set(pi.getAllTools().map((tool) => tool.name));
+    offered.port({ tools: manifest.tools.filter((tool) => !taken.has(tool.spec.name)) });
   });
 
   pi.on("session_tree", async (_event, ctx) => {

@@ -7,10 +7,15 @@ const ENTRY_TYPE = "chalin-tools-declared";
 
 type Messages = ContextWithSystemEvent["messages"];
 
-/** Stored in the session, so that a resumed one sends the same requests. */
 interface Declaration {
   tools: string[];
   at: number;
+}
+
+/** The session's latest entry has this, so that a resumed session sends the same requests. */
+interface Declarations {
+  withheld: string[];
+  later: Declaration[];
 }
 
 export interface LateDeclarations {
@@ -20,30 +25,32 @@ export interface LateDeclarations {
 
 export function declareLate(pi: ExtensionAPI, undeclared: () => string[]): LateDeclarations {
   const state: LateDeclarations = { isPromptForced: false };
-  let declarations: Declaration[] | undefined;
-  let withheld: string[] = [];
+  let known: Declarations | undefined;
 
   pi.on("context_with_system", ({ messages }, ctx) => {
-    declarations ??= storedDeclarations(ctx);
-    const declared = declarations.flatMap(({ tools }) => tools);
-    const waiting = state.isPromptForced ? [] : undeclared().filter((name) => !declared.includes(name));
-    const due = withheld.filter((name) => !waiting.includes(name));
-    withheld = waiting;
-    if (due.length > 0) {
-      const declaration = { tools: due, at: Date.now() };
-      declarations.push(declaration);
-      pi.appendEntry(ENTRY_TYPE, declaration);
+    known ??= stored(ctx);
+    const waiting = state.isPromptForced ? [] : undeclared();
+    // What a model has been told of once is not taken away again.
+    const isFirstRequest = !known && !messages.some((message) => message.role === "assistant");
+    const due = known?.withheld.filter((name) => !waiting.includes(name)) ?? [];
+    if (isFirstRequest && waiting.length > 0) {
+      known = { withheld: waiting, later: [] };
+      pi.appendEntry(ENTRY_TYPE, known);
+    } else if (known && due.length > 0) {
+      const withheld = known.withheld.filter((name) => waiting.includes(name));
+      known = { withheld, later: [...known.later, { tools: due, at: Date.now() }] };
+      pi.appendEntry(ENTRY_TYPE, known);
     }
-    if (waiting.length === 0 && declarations.length === 0) return undefined;
-    return { messages: declarations.reduce(withMoved, without(messages, waiting)) };
+    known ??= { withheld: [], later: [] };
+    if (known.withheld.length === 0 && known.later.length === 0) return undefined;
+    return { messages: known.later.reduce(withMoved, without(messages, known.withheld)) };
   });
   return state;
 }
 
-function storedDeclarations(ctx: ExtensionContext): Declaration[] {
-  const entries = ctx.sessionManager.getEntries();
-  const stored = entries.flatMap((it) => (it.type === "custom" && it.customType === ENTRY_TYPE ? [it.data] : []));
-  return stored.filter((it): it is Declaration => Array.isArray((it as Partial<Declaration> | undefined)?.tools));
+function stored(ctx: ExtensionContext): Declarations | undefined {
+  const entry = ctx.sessionManager.getEntries().findLast((it) => it.type === "custom" && it.customType === ENTRY_TYPE);
+  return entry?.type === "custom" ? (entry.data as Declarations) : undefined;
 }
 
 function without(messages: Messages, names: string[]): Messages {

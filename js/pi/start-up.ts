@@ -21,12 +21,16 @@ export class StartUp {
     this.#failure = compiled.then(() => undefined, loadFailure);
   }
 
-  /** Runs `open` soon, or as soon as something waits for it. */
-  schedule(ctx: ExtensionContext, open: () => Promise<void>): void {
-    this.#due = async () => {
-      const problem = (await this.#failure) ?? (await open().then(() => undefined, messageOf));
+  /** Runs `open` soon, or as soon as something waits for it. Without the module it runs `withdraw`. */
+  schedule(ctx: ExtensionContext, { open, withdraw }: { open(): Promise<void>; withdraw(): void }): void {
+    const openOrTell = async () => {
+      const failure = await this.#failure;
+      if (failure) withdraw();
+      const problem = failure ?? (await open().then(() => undefined, messageOf));
       if (problem) tell(ctx, problem, "error");
     };
+    // A program may have disposed of the session meanwhile, and then nobody can be told.
+    this.#due = () => openOrTell().catch(() => {});
     this.#timer = setTimeout(() => void this.failure(), HEAD_START_MS);
   }
 

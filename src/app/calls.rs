@@ -28,6 +28,7 @@ use crate::features::routes::surface::{Settling, run_in_background};
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::ports::TableVisitor;
+use crate::host::tools::OfferedTool;
 use crate::kernel::config::environment::{Environment, OffSwitch};
 use crate::kernel::feature::{
     CallError, CommandCall, CommandSpec, Completion, Context, FlagSpec, Session, ToolCall, ToolResult, browse_panels,
@@ -93,12 +94,14 @@ calls! {
     "rankRecords": rank_records(RankRequest) -> Vec<(usize, f64)>,
 }
 
-/// What a host registers at once. Tools come later, through `tools.offer`, as the settings allow.
+/// What a host registers at once. `tools.offer` says later which of the tools the settings allow.
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 struct Manifest {
     commands: Vec<CommandSpec>,
     flags: Vec<FlagSpec>,
+    /// Every tool that may be offered.
+    tools: Vec<OfferedTool>,
     /// The tools and the types of message that the call `digest` knows.
     drawn_tools: Vec<String>,
     drawn_messages: Vec<&'static str>,
@@ -113,6 +116,7 @@ impl Manifest {
         Self {
             commands: session.commands().map(|command| command.spec).collect(),
             flags: session.features().flat_map(|feature| feature.flags()).collect(),
+            tools: session.tools().iter().map(|tool| tool.offer().clone()).collect(),
             drawn_tools: session.tools().iter().map(|tool| tool.spec().name.clone()).collect(),
             drawn_messages: message_types.into_iter().collect(),
             off_switch: OffSwitch::default(),

@@ -43,8 +43,12 @@ pub fn accounts_for(changes: &[ManifestChange], before: &str, after: &str) -> bo
         let rest = text.lines().filter(|line| !is_about_package(line) && !line.contains("// indirect"));
         rest.flat_map(words).any(|word| !known.contains(word))
     };
-    let package_lines = |text: &str| text.lines().filter(|line| is_about_package(line)).collect::<String>();
-    let is_asked_for = changes.contains(&ManifestChange::Versions) || package_lines(&before) != package_lines(&after);
+    // With the headings, since a package may only move to another section.
+    let is_heading = |line: &str| line.contains("dependenc") || line.contains("require");
+    let package_lines =
+        |text: &str| text.lines().filter(|line| is_about_package(line) || is_heading(line)).collect::<String>();
+    let has_moved_packages = !packages.is_empty() && package_lines(&before) != package_lines(&after);
+    let is_asked_for = has_moved_packages || changes.contains(&ManifestChange::Versions);
     is_asked_for && !has_other_words(&before, &after) && !has_other_words(&after, &before)
 }
 
@@ -81,6 +85,7 @@ mod tests {
     fn a_manager_accounts_for_the_packages_that_it_is_given() {
         assert!(accounts_for(&adding(&["left-pad@1"]), BARE, WITH_PAD));
         assert!(accounts_for(&adding(&["left-pad"]), WITH_PAD, BARE));
+        assert!(accounts_for(&adding(&["left-pad"]), WITH_PAD, &WITH_PAD.replace("dependencies", "devDependencies")));
         assert!(accounts_for(&adding(&["left-pad"]), r#"{"name":"app","version":"1.0.0"}"#, WITH_PAD));
         assert!(accounts_for(&[ManifestChange::Versions], WITH_PAD, &WITH_PAD.replace("1.3", "2.0")));
         let with_group = "[project]\n[dependency-groups]\ndev = [\n  \"typing-extensions>=4.1\",\n]\n";

@@ -40,7 +40,8 @@ struct Mention<'a> {
 }
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];
-const READERS: [&str; 6] = ["read", "load", "require", "import", "exists", "get_contents"];
+const READERS: &str = "readFile readFileSync readTextFile existsSync require import exists isfile read readlines \
+    read_csv read_json read_excel read_parquet loadtxt load_file file_get_contents";
 
 impl<'a> Mention<'a> {
     /// What comes before the path and its quote.
@@ -51,10 +52,12 @@ impl<'a> Mention<'a> {
 
     fn is_read(self) -> bool {
         let after = self.after.trim_start_matches(QUOTES).replace('"', "'");
-        let callee = self.lead().strip_suffix('(').map(last_identifier).unwrap_or_default().to_lowercase();
-        let has_no_mode = || [")", ", 'r')", ", 'r',", ", 'rb'", ", encoding"].iter().any(|it| after.starts_with(it));
-        READERS.iter().any(|reader| callee.contains(reader))
-            || (callee == "open" && has_no_mode())
+        let callee = self.lead().strip_suffix('(').map(last_identifier).unwrap_or_default();
+        let arguments = after.split(')').next().unwrap_or_default();
+        let has_no_mode = arguments.is_empty() || (arguments.starts_with(", encoding") && !arguments.contains("mode"));
+        let has_reading_mode = ["'r'", "'rb'"].iter().any(|mode| arguments.contains(mode));
+        READERS.split_whitespace().any(|reader| reader == callee)
+            || (callee == "open" && (has_no_mode || has_reading_mode))
             || [".read", ".exists"].iter().any(|it| after.trim_start_matches(')').starts_with(it))
             || ["from", "import", "cat"].contains(&last_identifier(self.lead()))
     }
@@ -124,6 +127,8 @@ mod tests {
             "const p = 'a.json'; fs.writeFileSync(p, fs.readFileSync(p))",
             "for p in ['a.json']:\n  open(p, 'w')",
             "save(path='a.json')",
+            "def fix_imports(p): open(p, 'w')\nfix_imports('a.json')",
+            "open('a.json', encoding='utf8', mode='w')",
             "cat out > a.json",
             "--- a/a.json\n+++ b/a.json",
         ] {

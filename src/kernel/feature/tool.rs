@@ -69,6 +69,10 @@ impl Tool {
         &self.offer.spec
     }
 
+    pub fn offer(&self) -> &OfferedTool {
+        &self.offer
+    }
+
     pub fn needing(self, need: Need) -> Self {
         Self { need, ..self }
     }

@@ -1,8 +1,10 @@
 // Tools that have nothing to work on are declared later, on the providers whose cache outlasts that.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
 import { uncachedTokens } from "../../../scripts/harness/model-server.ts";
-import { route, scene, step } from "../harness/scene.ts";
+import { CHECKOUT } from "../../../scripts/harness/sandbox.ts";
+import { route, scene, step, write } from "../harness/scene.ts";
 
 const LATE = [
   "chalin_resume",
@@ -37,6 +39,26 @@ for (const provider of ["anthropic", "openai"]) {
     for (const [at, request] of asked.slice(1).entries()) assert.ok(request.usage.cacheRead > 0.9 * sent[at], `${at}`);
   });
 }
+
+test("a tool that became useful just before Pi was closed does not cost the cache either", async (t) => {
+  const writing = ({ last }) => (last === "Write" ? write("a.txt", "a") : { text: "Noted." });
+  const { pi, requests } = await scene(t, {}, writing, { provider: "anthropic" });
+  const session = pi();
+  await session.prompt("Write");
+  await session.close();
+  await pi({ args: ["--continue"] }).prompt("Thanks");
+  const [, before, after] = requests();
+  assert.deepEqual(lateToolsOf(after), ["chalin_changes"]);
+  assert.ok(after.usage.cacheRead > 0.9 * (before.usage.cacheRead + uncachedTokens(before)));
+});
+
+test("another extension's limit on the tools, set as the session starts, holds for Chalin's too", async (t) => {
+  const { pi, requests, sandbox } = await scene(t, {}, primary);
+  sandbox.write({ "../limit.js": `export default (pi) => pi.on("session_start", () => pi.setActiveTools(["read"]));` });
+  const args = ["--extension", CHECKOUT, "--extension", join(sandbox.root, "limit.js")];
+  await pi({ extension: "", args }).prompt("Hello");
+  assert.deepEqual(requests()[0].tools, ["read"]);
+});
 
 test("a model whose cache a new tool would cost has them all from the start", async (t) => {
   const { pi, requests } = await scene(t, {}, primary, { provider: "google" });
