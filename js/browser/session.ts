@@ -6,7 +6,7 @@ import type { PortGroup } from "../core/types.ts";
 import { conversation, entriesIn, notesIn, userText } from "./agent-messages.ts";
 import type { Ui } from "./ui.ts";
 import { HOME, PROJECT } from "./workspace/paths.ts";
-import { toText } from "./workspace/storage.ts";
+import { utf16Of } from "./workspace/storage.ts";
 import type { Workspace } from "./workspace/workspace.ts";
 
 /** The names of a context file. Like Pi, Chalin reads the first that exists. */
@@ -59,7 +59,7 @@ function contextFiles(workspace: Workspace): Promise<ContextFile[]> {
   return workspace.reading(async (storage) => {
     for (const path of CONTEXT_FILES.map((name) => `${PROJECT}/${name}`)) {
       const bytes = await storage.read(path);
-      if (bytes) return [{ path, content: toText(bytes) ?? "" }];
+      if (bytes) return [{ path, content: new TextDecoder(utf16Of(bytes)).decode(bytes) }];
     }
     return [];
   });

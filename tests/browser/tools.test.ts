@@ -81,6 +81,12 @@ test("read goes on where it stopped, and tells images from other bytes", async (
   await assert.rejects(run("ls", { path: "a" }), /no folder/);
 });
 
+test("read and grep say that a file is UTF-16, and do not pass it off as binary or as no match", async () => {
+  const { run } = await project({ "notes.txt": Buffer.from("\ufeffneedle\r\n", "utf16le") });
+  await assert.rejects(run("read", { path: "notes.txt" }), /notes.txt is UTF-16 text/);
+  assert.match(await run("grep", { pattern: "needle" }), /Not searched, because they are UTF-16: notes.txt\./);
+});
+
 test("read finds the one name that looks like what was typed", async () => {
   const { run } = await project({ "cafe\u0301/Shot 9.41\u202fAM.txt": "shot", "a\u00a0b": "1", "a\u202fb": "2" });
   assert.equal(await run("read", { path: "caf\u00e9/Shot 9.41 AM.txt" }), "shot");

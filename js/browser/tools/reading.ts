@@ -1,6 +1,6 @@
 // The tools `read` and `ls`.
 import { fromArgument, partsOf, resolve } from "../workspace/paths.ts";
-import { type Storage, toBase64, toText } from "../workspace/storage.ts";
+import { type Storage, toBase64, toText, utf16Of } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { fitting, listing, MAX_CHARACTERS, number, text, tool } from "./tool.ts";
 
@@ -26,6 +26,7 @@ export const readTool = ({ reading }: Workspace) =>
       const [format] = Object.entries(IMAGE_STARTS).find(([, pattern]) => pattern.test(start)) ?? [];
       if (format && bytes.length > MAX_IMAGE_BYTES) throw new Error(`${path} is too large an image to send.`);
       if (format) return [{ type: "image", data: toBase64(bytes), mimeType: `image/${format}` }];
+      if (utf16Of(bytes)) throw new Error(`${path} is UTF-16 text. It can be read once it is saved as UTF-8.`);
       if (bytes.includes(0)) throw new Error(`${path} is neither text nor an image.`);
       const content = toText(bytes);
       if (content === undefined) throw new Error(`${path} is not UTF-8 text.`);

@@ -1,6 +1,7 @@
 // The tools `find` and `grep`.
 import type { FileSearch, FoundFile } from "../../core/protocol.ts";
 import { fromArgument, resolve } from "../workspace/paths.ts";
+import { utf16Of } from "../workspace/storage.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { linesOf } from "./lines.ts";
 import type { Matcher, OpenMatcher } from "./matching.ts";
@@ -8,6 +9,7 @@ import { flag, listing, number, text, tool } from "./tool.ts";
 
 const MAX_LINE_CHARACTERS = 500;
 const MAX_SEARCHED_BYTES = 16 << 20;
+const MOST_NAMED = 10;
 const READS_AT_ONCE = 32;
 const GLOB = "A glob such as 'src/**/*.ts'. One without '/' matches names at any depth";
 
@@ -88,8 +90,11 @@ async function grep(
   signal?.throwIfAborted();
   const names = found.filter((it) => !it.isFolder && it.size <= MAX_SEARCHED_BYTES).map((it) => it.path);
   const pathOf = (name: string) => (entry.kind === "file" ? start : resolve(start, name));
+  const unread: string[] = [];
   for await (const [name, bytes] of readAhead(workspace, names, pathOf)) {
-    if (!bytes?.length || bytes.includes(0)) continue;
+    // These are not decoded, since the core would not know a secret in one to mask it.
+    if (bytes && utf16Of(bytes)) unread.push(name);
+    if (!bytes?.length || utf16Of(bytes) || bytes.includes(0)) continue;
     const content = new TextDecoder().decode(bytes);
     // One extra is asked for, to tell whether the result is cut.
     const matches = await matcher.match(name, content, left + 1);
@@ -97,7 +102,10 @@ async function grep(
     left -= matches.length;
     if (left < 0) break;
   }
-  return listing(output.flat(), Infinity, "No matches found", left < 0);
+  const result = listing(output.flat(), Infinity, "No matches found", left < 0);
+  if (unread.length === 0) return result;
+  const others = unread.length > MOST_NAMED ? ` and ${unread.length - MOST_NAMED} more` : "";
+  return `${result}\n\n[Not searched, because they are UTF-16: ${unread.slice(0, MOST_NAMED).join(", ")}${others}.]`;
 }
 
 /** Models know ripgrep, which takes `(?i)` and Unicode classes. */

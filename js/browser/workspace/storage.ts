@@ -42,6 +42,12 @@ export function toText(bytes: Uint8Array): string | undefined {
   }
 }
 
+/** Nothing unless the bytes start with a byte order mark of UTF-16, as files from PowerShell and Notepad do. */
+export function utf16Of([first, second]: Uint8Array): "utf-16le" | "utf-16be" | undefined {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : undefined;
+}
+
 export function toBase64(bytes: Uint8Array): string {
   // All bytes at once would be too many arguments.
   const CHUNK = 8192;
