@@ -1,5 +1,6 @@
 // Draws the agent's events as a conversation. What Chalin's own tools show comes from the core.
 import type { AgentEvent, AgentMessage } from "@earendil-works/pi-agent-core";
+import { notesIn } from "../js/browser/agent-messages.ts";
 import { button, el, redraw } from "../js/browser/dom/element.ts";
 import { drawDigest, drawMarkdown } from "../js/browser/dom/index.ts";
 import type { Chalin, ShownTool } from "../js/browser/index.ts";
@@ -79,6 +80,7 @@ export class Conversation {
   replay(messages: AgentMessage[], chalin: Chalin): void {
     this.log.replaceChildren();
     for (const message of messages) {
+      if (notesIn([message]).length > 0) this.#showNote(message, chalin);
       if (message.role === "user") this.said(textOf(message.content));
       if (message.role === "toolResult") {
         const { toolCallId, toolName, isError } = message;
@@ -110,6 +112,14 @@ export class Conversation {
       call.result = { type: "result", tool: event.toolName, text: textOf(content), details, isError, isPartial };
       void draw(call, chalin);
     }
+  }
+
+  #showNote(message: AgentMessage, chalin: Chalin): void {
+    const place = this.log.appendChild(el("article", { class: "ch-card" }));
+    chalin.digestMessage(message).then(
+      (digest) => digest && place.append(drawDigest(digest)),
+      () => place.remove(),
+    );
   }
 
   #showMessage(message: AgentMessage, eventType: `message_${"start" | "update" | "end"}`): void {

@@ -1,12 +1,12 @@
 // Puts the ports together, and makes the page's calls into the core.
-import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
+import type { Agent, AgentMessage, AgentTool } from "@earendil-works/pi-agent-core";
 import { clampThinkingLevel, type Models } from "@earendil-works/pi-ai";
 import { backgroundCallPort, type CallInput, type CallOutput, runAgentTool, runCall } from "../core/calls.ts";
 import { keyOf } from "../core/models.ts";
 import type { CommandCall, CommandSpec, Completion, Digested, JsonValue, Shown } from "../core/protocol.ts";
 import type { CallName, PortGroup, Ports } from "../core/types.ts";
 import { WatchedCall } from "../core/watched-call.ts";
-import { conversation } from "./agent-messages.ts";
+import { conversation, notesIn } from "./agent-messages.ts";
 import { AgentTools } from "./agent-tools.ts";
 import { LockHolder } from "./locks.ts";
 import { modelPorts } from "./models.ts";
@@ -141,6 +141,13 @@ export class PageHost {
         ? { ...shown, arguments: shown.arguments ?? null }
         : { ...shown, details: shown.details ?? null };
     return this.#call("digest", whole);
+  }
+
+  async digestMessage(message: AgentMessage): Promise<Digested | undefined> {
+    const [note] = notesIn([message]);
+    if (!note) return undefined;
+    const { customType, content: text, details = null } = note;
+    return this.#call("digest", { type: "message", customType, text, details });
   }
 
   abort(): void {

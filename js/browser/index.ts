@@ -1,5 +1,5 @@
 // Chalin for an agent of pi-agent-core in a web page. See docs/browser.md.
-import type { Agent, AgentTool } from "@earendil-works/pi-agent-core";
+import type { Agent, AgentMessage, AgentTool } from "@earendil-works/pi-agent-core";
 import type { Models } from "@earendil-works/pi-ai";
 import type { CommandSpec, Completion, Digested, JsonValue } from "../core/protocol.ts";
 import { messageOf } from "../core/types.ts";
@@ -14,7 +14,7 @@ import { openWorkspace } from "./workspace/workspace.ts";
 export type { Digested } from "../core/protocol.ts";
 export { type DomUiOptions, domUi, drawDigest, drawMarkdown } from "./dom/index.ts";
 export type { ShownTool } from "./host.ts";
-export type { Ui } from "./ui.ts";
+export type { PageCard, Ui } from "./ui.ts";
 export { workspaceOfFolder } from "./workspace/folder/handles.ts";
 export type { Folder, FolderStatus } from "./workspace/folder/index.ts";
 export type { FileEntry, Files } from "./workspace/storage.ts";
@@ -48,6 +48,8 @@ export interface Chalin {
   complete(text: string): Promise<Completion[]>;
   /** How to show a call or a result of a tool, for `drawDigest`. Nothing if the tool is not Chalin's. */
   digest(shown: ShownTool): Promise<Digested | undefined>;
+  /** How to show a message that Chalin has added to the agent's, such as advice. Nothing for any other. */
+  digestMessage(message: AgentMessage): Promise<Digested | undefined>;
   readonly files: Files;
   /** A folder on the user's disk, to copy the project from and to write approved changes to. */
   readonly folder: Folder;
@@ -83,6 +85,7 @@ export async function attachChalin(agent: Agent, options: ChalinOptions): Promis
     commands: host.commands,
     complete: (text) => host.complete(text),
     digest: (shown) => host.digest(shown),
+    digestMessage: (message) => host.digestMessage(message),
     files: projectFiles(workspace),
     folder: folderOf(name, workspace, ui),
     isPersistent: workspace.isPersistent,

@@ -17,6 +17,8 @@ export type Call = <Name extends CallName>(
   signal?: AbortSignal,
 ) => Promise<CallOutput<Name>>;
 
+const messageOfPost = ({ text, details }: Post): PromptMessage => ({ customType: "chalin", content: text, details });
+
 export class PrimaryAgent {
   readonly #agent: Agent;
   readonly #call: Call;
@@ -93,16 +95,18 @@ export class PrimaryAgent {
     await this.#call("branchChange", null);
   }
 
-  post(post: Post): void {
-    this.#ui.card({ text: post.text, markdown: true });
+  async post(post: Post): Promise<void> {
+    // Asked for first, so that it comes before the turn that the post may start.
+    const shown = this.#show(messageOfPost(post));
     this.#waiting.push(post);
     if (!this.#agent.state.isStreaming && !this.#settling) this.#deliver(true);
+    await shown;
   }
 
   #take(isDue: (post: Post) => boolean): AgentMessage[] {
     const due = this.#waiting.filter(isDue);
     this.#waiting = this.#waiting.filter((post) => !isDue(post));
-    return due.map(({ text, details }) => note({ customType: "chalin", content: text, details }));
+    return due.map((post) => note(messageOfPost(post)));
   }
 
   /** Adds the waiting posts to the conversation. Call it only while the agent is idle. */
@@ -185,11 +189,12 @@ export class PrimaryAgent {
     }
   }
 
-  /** A message's text is written for the model, so the user sees the core's digest, with the text below it. */
-  async #show({ customType, content, details }: PromptMessage): Promise<void> {
-    const { heading, lines } = await this.#call("digest", { type: "message", customType, text: content, details });
-    const rows = [heading ?? [], lines].flat().map((it) => [it.label, it.text, it.figures].filter(Boolean).join(" "));
-    this.#ui.card(rows.length > 0 ? { text: rows.join("\n"), more: content } : { text: content });
+  /** A message's text is written for the model, so the user sees the core's digest, unless the core has stopped. */
+  #show({ customType, content, details }: PromptMessage): Promise<void> {
+    return this.#call("digest", { type: "message", customType, text: content, details }).then(
+      (digest) => this.#ui.digest(digest),
+      () => this.#ui.card({ text: content, markdown: true }),
+    );
   }
 
   /** Sends a single system message first, so that no provider keeps the text of an earlier mode. */

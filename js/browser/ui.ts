@@ -1,11 +1,17 @@
 // The page's ports for the user, with stand-ins for those that others can do the work of.
-import type { Card } from "../core/protocol.ts";
+import type { Card, Digested, DigestSection } from "../core/protocol.ts";
 import { messageOf, type Port, type PortGroup, type Request } from "../core/types.ts";
+
+/** The card of a message in the conversation has its digest too, which can be drawn in place of the texts. */
+export type PageCard = Card & { digest?: Digested };
 
 export type Ui = Partial<PortGroup<"ui">>;
 
 /** Passed to a port when the host shows something that the core did not request. */
 export const UNASKED: Request = { signal: new AbortController().signal, pulse() {} };
+
+const joined = (parts: string[], between = "\n\n") => parts.filter(Boolean).join(between);
+const wordsOf = ({ heading, text }: DigestSection) => joined([heading, text], "\n");
 
 export class PageUi {
   readonly ports: Ui & Pick<PortGroup<"ui">, "ui.show" | "ui.card">;
@@ -22,14 +28,21 @@ export class PageUi {
       "ui.card":
         ui["ui.card"] ??
         (({ text: title, more, diff }, request) => {
-          const text = [title, more, diff].filter(Boolean).join("\n\n");
+          const text = joined([title, more, diff]);
           return show({ screen: { title: "", tone: "info", parts: [{ type: "text", text }] }, text }, request);
         }),
     };
   }
 
-  card(card: Partial<Card>): void {
+  card(card: Partial<PageCard>): void {
     void this.ports["ui.card"]({ text: "", more: "", diff: "", markdown: false, ...card }, UNASKED);
+  }
+
+  digest(digest: Digested): void {
+    const { heading, lines, gist, sections } = digest;
+    const rows = [heading ?? [], lines, gist].flat().map((it) => joined([it.label, it.text, it.figures], " "));
+    const words = (isClosed: boolean) => sections.filter((it) => (it.collapsedRows === 0) === isClosed).map(wordsOf);
+    this.card({ text: joined([rows.join("\n"), ...words(false)]), more: joined(words(true)), digest });
   }
 
   readonly failure = (error: unknown): void => {

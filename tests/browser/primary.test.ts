@@ -18,7 +18,9 @@ test("advisors answer in all four modes, and to a command", async (t) => {
   }
   assert.deepEqual([counts.solo, counts["gut-check"], counts.council > 2, counts.debate > 2], [1, 1, true, true]);
   assert.match(requests().find(isAdvisor).last, /EARLIER WORDS/);
-  assert.match(await page.prompt("/consult solo And now?"), /ADVICE/);
+  const card = await page.prompt("/consult solo And now?");
+  assert.match(card, /ADVICE/);
+  assert.doesNotMatch(card, /do not call/, "that is said to the model");
 });
 
 test("a mode and a profile shape the prompt, and go with the transcript", async (t) => {
@@ -119,4 +121,18 @@ test("the page gets digests of Chalin's tools, and none of others", async (t) =>
   assert.match(JSON.stringify(await digest(result)), /complete/);
   assert.ok((await digest({ type: "call", tool })) && (await digest({ ...result, details: undefined })));
   assert.equal(await digest({ type: "call", tool: "read", arguments: {} }), undefined);
+});
+
+test("steps get an AGENTS.md that is not UTF-8", async (t) => {
+  const { tab, requests } = await testSite(t);
+  const page = await tab();
+  const saved = {
+    wide: Buffer.from("\ufeffHouse rule 7.", "utf16le"),
+    latin: Buffer.from("House rule 7. \xe9", "latin1"),
+  };
+  for (const [task, bytes] of Object.entries(saved)) {
+    await page.page.evaluate((bytes) => chalin.files.write("AGENTS.md", Uint8Array.from(bytes)), [...bytes]);
+    await page.route(route("single", step("scout", task)));
+    assert.match(JSON.stringify(requests(task)[0].body), /House rule 7/, task);
+  }
 });

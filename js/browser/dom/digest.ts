@@ -1,5 +1,6 @@
 // Draws the items of a conversation: cards, and the core's digest of a call, a result or a message.
-import type { Card, Digested, DigestLine, DigestSection } from "../../core/protocol.ts";
+import type { Digested, DigestLine, DigestSection } from "../../core/protocol.ts";
+import type { PageCard } from "../ui.ts";
 import { el } from "./element.ts";
 import { GraphStrip } from "./graph.ts";
 import { drawMark } from "./marks.ts";
@@ -31,7 +32,8 @@ export function drawDigest({ heading, lines, gist, sections, graph }: Digested):
   );
 }
 
-export function drawCard({ text, more, diff, markdown }: Card): HTMLElement {
+export function drawCard({ text, more, diff, markdown, digest }: PageCard): HTMLElement {
+  if (digest) return drawDigest(digest);
   const words = (words: string) => (markdown ? drawPassage("", "markdown", words) : el("p", {}, words));
   return el(
     "div",
