@@ -1,5 +1,6 @@
 // Wires the page's parts to a Pi that runs in it.
 import type { Provider } from "@earendil-works/pi-ai/models";
+import { userText } from "../js/browser/agent-messages.ts";
 import { domUi, type Folder } from "../js/browser/index.ts";
 import { folderOf } from "../js/browser/workspace/folder/index.ts";
 import { projectFiles } from "../js/browser/workspace/project-files.ts";
@@ -16,6 +17,7 @@ import {
   projectOfHandle,
 } from "./destination.ts";
 import { endpointProvider } from "./endpoint.ts";
+import { startOf } from "./messages.ts";
 import { byId } from "./page.ts";
 import { type Pi, startPi } from "./pi.ts";
 import { listPaths, type Project, readFolder, type Source } from "./project.ts";
@@ -104,8 +106,14 @@ async function forgetConversation(of: Project): Promise<void> {
   await (await storeOf(of)).conversation.keep([]);
 }
 
+interface Opening {
+  isAfresh?: boolean;
+  /** Another tab's conversation, to go on with. */
+  edition?: number;
+}
+
 /** Ends the Pi that runs, and starts one on the project as soon as there is a model. */
-async function open(next: Project, { isAfresh = false } = {}): Promise<void> {
+async function open(next: Project, { isAfresh = false, edition }: Opening = {}): Promise<void> {
   if (!provider) {
     setProject(next);
     if (isAfresh) await forgetConversation(next);
@@ -118,6 +126,7 @@ async function open(next: Project, { isAfresh = false } = {}): Promise<void> {
     conversation.log.replaceChildren();
     if (isAfresh) await forgetConversation(next).catch(report);
     const store = await storeOf(next);
+    if (edition !== undefined) await store.conversation.read(edition);
     setProject(next);
     const runs = new UnfinishedRuns(next.workspace);
     const pi: Pi = await startPi(next.workspace, store, provider, {
@@ -144,11 +153,22 @@ async function open(next: Project, { isAfresh = false } = {}): Promise<void> {
     conversation.log.append(...notices);
     await fill(pi).catch(report);
     runs.offer(conversation, (command) => prompt(pi, command).catch(report));
+    await offerOtherConversations(store).catch(report);
     follow(pi);
     return pi;
   };
   started = start(provider);
   withPi(refresh);
+}
+
+async function offerOtherConversations({ conversation: kept }: ProjectStore): Promise<void> {
+  for (const { edition, messages } of await kept.others()) {
+    const prompt = messages.map(userText).findLast(Boolean) ?? "";
+    conversation.offer(`Another tab has had a different conversation here: ${startOf(prompt) || "only commands"}`, {
+      "Switch to it": () => open(project, { edition }).catch(report),
+      "Delete it": () => kept.remove(edition).catch(report),
+    });
+  }
 }
 
 function setProject(next: Project): void {

@@ -5,6 +5,7 @@ import { projectFiles } from "../js/browser/workspace/project-files.ts";
 import { openWorkspace, type Workspace } from "../js/browser/workspace/workspace.ts";
 import { KeptConversation } from "./kept-conversation.ts";
 import { type Progress, replaceFiles, type Source } from "./project.ts";
+import { recall, remember } from "./stored.ts";
 
 const LEFT_OUT = "left-out.json";
 /** A folder on its way into the project. One file is written whole or not at all, which many files are not. */
@@ -24,7 +25,10 @@ export class ProjectStore {
   }
 
   constructor(name: string, kept: Workspace) {
-    this.conversation = new KeptConversation(kept);
+    this.conversation = new KeptConversation(kept, {
+      get: () => Number(recall(name, "sessionStorage").edition),
+      set: (edition) => remember(name, { edition: String(edition) }, "sessionStorage"),
+    });
     this.#name = name;
     this.#kept = projectFiles(kept);
   }

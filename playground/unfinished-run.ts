@@ -1,9 +1,8 @@
 // The runs that this tab has started and not seen end, so that a reload can offer to resume them.
 import type { JsonValue } from "../js/core/protocol.ts";
 import type { Conversation } from "./conversation.ts";
+import { startOf } from "./messages.ts";
 import { recall, remember } from "./stored.ts";
-
-const TASK_CHARACTERS = 80;
 
 export class UnfinishedRuns {
   readonly #name: string;
@@ -21,8 +20,7 @@ export class UnfinishedRuns {
     if (channel !== "chalin:run-started") return;
     this.#offers.get(runId)?.remove();
     this.#offers.delete(runId);
-    const start = task.length > TASK_CHARACTERS ? `${task.slice(0, TASK_CHARACTERS)}…` : task;
-    this.#keep({ ...this.#tasks(), [runId]: start });
+    this.#keep({ ...this.#tasks(), [runId]: startOf(task) });
   }
 
   offer(conversation: Conversation, run: (command: string) => Promise<unknown>): void {

@@ -8,6 +8,11 @@ import { KeptConversation } from "../../playground/kept-conversation.ts";
 const said = (number: number) => ({ role: "user", content: `${number}`.padEnd(1000), timestamp: 0 });
 const saidUpTo = (count: number) => Array.from({ length: count }, (_, at) => said(at));
 
+function newBookmark() {
+  const editions: number[] = [];
+  return { get: () => editions.at(-1), set: (edition) => void editions.push(edition) };
+}
+
 function store() {
   const [memory, locks] = [memoryStorage(), localLocks()];
   const meter = { bytes: 0, writesLeft: Infinity };
@@ -17,7 +22,8 @@ function store() {
     await memory.write(path, data);
   }
   const use = (work) => locks.inTurn("exclusive", () => work({ ...memory, write }));
-  return { meter, tab: () => new KeptConversation({ reading: use, writing: use }) };
+  const tab = (bookmark = newBookmark()) => new KeptConversation({ reading: use, writing: use }, bookmark);
+  return { meter, tab };
 }
 
 test("a message costs as much in a long conversation as in a short one, also after a reload", async () => {
@@ -52,4 +58,30 @@ test("two tabs' conversations are not mixed, and a write that is cut short leave
   meter.writesLeft = Infinity;
   await one.keep(mine.slice(0, 12));
   assert.deepEqual(await tab().read(), saidUpTo(12));
+});
+
+test("each of two tabs keeps its conversation, and a later visit can reach or delete both", async () => {
+  const { tab } = store();
+  await tab().keep(saidUpTo(3));
+  const bookmark = newBookmark();
+  const [one, other] = [tab(bookmark), tab()];
+  const [mine, theirs] = [await one.read(), await other.read()];
+  for (const number of [10, 11]) {
+    mine.push(said(number));
+    await one.keep(mine);
+    theirs.push(said(number + 10));
+    await other.keep(theirs);
+  }
+  assert.deepEqual(await tab(bookmark).read(), mine);
+
+  const later = tab();
+  assert.deepEqual(await later.read(), theirs);
+  const [left, ...more] = await later.others();
+  assert.deepEqual([left.messages, more], [mine, []]);
+  assert.deepEqual(await tab().read(left.edition), mine);
+  await later.remove(left.edition);
+  assert.deepEqual([await later.others(), await tab(bookmark).read()], [[], theirs]);
+  // The tab whose conversation was deleted is still open.
+  await one.keep([...mine, said(12)]);
+  assert.deepEqual((await later.others())[0].messages, [...mine, said(12)]);
 });
