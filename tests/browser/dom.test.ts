@@ -358,6 +358,24 @@ test("a graph of 64 steps is walked, clicked and searched on a phone, and the li
   assert.ok(await isInSight(page.getByRole("option", { name: "waiting step-33 ", selected: true })));
 });
 
+test("three boxes abreast show all their words on a phone", async (t) => {
+  const { page, request, show } = await openPage(t);
+  await page.setViewportSize({ width: 360, height: 740 });
+  const words = { label: "security-review", state: "verdict: approve", note: "reviewer" };
+  const chain = chainOf(3, 0);
+  const boxes = chain.boxes.map((box, at) => ({ ...box, ...words, x: 18 + at * 100, y: 0, isLedTo: false }));
+  const graph = { ...chain, width: 318, height: 64, boxes, arrows: [] };
+  await request("ui.openPanels", null);
+  await show(panelOf("Activity", { ...listOf(boxes.map(({ id }) => row(id))), graph } as Body));
+  await page.getByRole("option").first().waitFor();
+  const cut = await page
+    .locator(".ch-box > :last-child, .ch-box > :last-child > :not(.ch-unseen)")
+    .evaluateAll(
+      (all) => all.filter((it) => it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight + 1).length,
+    );
+  assert.equal(cut, 0);
+});
+
 test("a diff is side by side where there is room, and unified where there is none", async (t) => {
   const { page, request } = await openPage(t);
   const diff = "@@ -1,3 +1,2 @@\n same\n-one\n-two\n\\ No newline at end of file\n+three\n@@ -0,0 +1 @@\n+fresh";

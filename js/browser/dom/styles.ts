@@ -129,6 +129,7 @@ const DIALOGS = `
 .ch-choice input { outline: 0; margin: 0; accent-color: var(--ch-accent); }
 .ch-choice small { display: block; font-size: 0.8125rem; color: var(--ch-muted); }
 @media (max-width: 36rem) { [role="alertdialog"] .ch-button { flex: 100%; justify-content: center; } }
+.chalin [role="alertdialog"]:has(.ch-diff) { width: min(68rem, 100vw - 1rem); }
 .ch-picker { height: 28rem; }
 .ch-search { display: flex; align-items: center; gap: 0.75rem; padding: 0.6rem 1.25rem 0.35rem; white-space: nowrap; }
 .ch-search > :empty:not(input) { position: absolute; }
@@ -173,6 +174,7 @@ const GRAPHS = `
 .ch-box {
   position: absolute; left: calc(var(--x) / var(--w) * 100%); top: calc(var(--y) / var(--h) * 100%);
   width: calc(var(--box-w) / var(--w) * 100%); height: calc(var(--box-h) / var(--h) * 100%); scroll-margin: 1.5rem;
+  container: ch-box / inline-size;
   font-size: 0.75rem; line-height: 1.35; background: var(--ch-shade); border: 1.5px solid var(--ch-border); border-radius: 8px;
   > :last-child { display: grid; align-content: center; gap: 0; height: 100%; padding: 0 5%; pointer-events: none; }
   > :last-child > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
@@ -183,6 +185,14 @@ const GRAPHS = `
   &:is([data-mark="waiting"], [data-mark="skipped"]) { background: none; border-style: dashed; }
   &[role="option"] { cursor: pointer; }
   &.ch-cursor { background: color-mix(in srgb, var(--ch-accent) 14%, transparent); outline: 2px solid var(--ch-accent); outline-offset: -2px; }
+}
+/* Three abreast on a phone wrap their words, and so a graph that wide gets taller boxes. */
+@media (max-width: 28rem) {
+  .ch-graph:not(.ch-sideways) { height: calc(var(--h) * clamp(0.058rem, var(--w) * 0.00026rem, 0.08rem)); }
+}
+@container ch-box (max-width: 6.5rem) {
+  .ch-box > :last-child { align-content: safe center; grid-auto-rows: max-content; overflow: hidden; padding: 0 3px; font-size: 0.6875rem; line-height: 1.2; }
+  .ch-box > :last-child > :not(.ch-unseen) { white-space: normal; }
 }
 .ch-list:focus-visible .ch-box.ch-cursor { outline-width: 3px; }
 .ch-led-to::before, .ch-returned-to::after { content: ""; position: absolute; width: 10px; height: 10px; forced-color-adjust: none; }
