@@ -9,10 +9,10 @@ export interface Reply {
 export const DEMO_PROMPT = "Fix median(), document it and have it reviewed.";
 
 const SOURCE = "src/stats.js";
-const FIX = {
-  oldText: "values.toSorted();\n  return sorted[sorted.length >> 1];",
-  newText: `values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
+const ORDER_FIX = { oldText: "values.toSorted();", newText: "values.toSorted((a, b) => a - b);" };
+const MIDDLE_FIX = {
+  oldText: "return sorted[sorted.length >> 1];",
+  newText: `const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;`,
 };
 const README = `# stats
@@ -40,7 +40,9 @@ const STEPS = [
     step: { id: "fix", agent: "worker", task: "Fix both faults of median()", after: ["find"] },
     replies: [
       read(SOURCE),
-      { calls: [["edit", { path: SOURCE, edits: [FIX] }]] },
+      { calls: [["edit", { path: SOURCE, edits: [ORDER_FIX] }]] },
+      handoff("`median()` is fixed: it now sorts by value."),
+      { calls: [["edit", { path: SOURCE, edits: [MIDDLE_FIX] }]] },
       handoff("`median()` now sorts by value and takes the mean of the two middle values."),
     ],
   },
@@ -50,6 +52,7 @@ const STEPS = [
       read("README.md"),
       { calls: [["write", { path: "README.md", content: README }]] },
       handoff("The README has an example with an even count."),
+      handoff("The finding is about the code. The README, with its example of an even count, stays as it is."),
     ],
   },
   {
@@ -57,6 +60,10 @@ const STEPS = [
     replies: [
       read(SOURCE),
       read("test/stats.test.js"),
+      handoff(
+        "src/stats.js: only the order is fixed. `median([4, 1, 3, 2])` still gives 3, and the test and the README say 2.5.\nVerdict: changes\nStep: done",
+      ),
+      read(SOURCE),
       handoff(
         "By reading, the fix holds for odd and even counts. The tests were not run: there is no shell here.\nVerdict: approve\nStep: done",
       ),
@@ -87,7 +94,7 @@ const PRIMARY: Reply[] = [
     ],
   },
   {
-    text: `\`median()\` is fixed: it sorts by value, and averages the middle two of an even count. The tests were **not run**, since a browser has no shell.
+    text: `\`median()\` is fixed: it sorts by value, and averages the middle two of an even count. The first fix missed the even count, and the reviewer sent it back. The tests were **not run**, since a browser has no shell.
 
 - **Diff** shows what changed, and **Activity** what each step did.
 - **Memory** has a decision that waits for your review.
@@ -105,6 +112,8 @@ const VERDICTS = {
   "You are a critic": "revise - a critic would ask for the tests to be run first.",
   "You are a simplifier": "proceed - a simplifier would keep the change small.",
 };
+/** How a fix round calls back a writer, and a reviewer. */
+const SENT_BACK = /is sent back with the findings above|The work has been sent back/g;
 const OFF_SCRIPT = `I am a script, and can answer one request only:\n\n> ${DEMO_PROMPT}\n\nFor anything else, choose your own endpoint at the top of the page. All commands work: try \`/chalin\`.`;
 
 interface Result {
@@ -130,22 +139,24 @@ export function scriptedReply({ instructions, request, results }: Situation): Re
     return { text: `${CANNED}\n\nVerdict: ${verdict ?? "proceed - the script has no objection."}` };
   }
   const step = STEPS.find(({ step }) => request.includes(`# Your task\n\n${step.task}`));
-  if (step) return stepReply(step.replies, results);
+  if (step) return stepReply(step.replies, results, request.match(SENT_BACK)?.length ?? 0);
   if (!request.includes(DEMO_PROMPT) || request.includes("# Your task")) return { text: OFF_SCRIPT };
   return primaryReply(results);
 }
 
 /** A call that failed is made once more, since a reload fails the call that it interrupts. */
-function stepReply(replies: Reply[], results: Result[]): Reply {
+function stepReply(replies: Reply[], results: Result[], rounds: number): Reply {
   const lastTwo = results.slice(-2).filter((result) => result.isError);
   if (lastTwo.length === 2) return handoff(`A call failed twice, so I stopped: ${lastTwo[1]?.text}\nStep: blocked`);
-  return replies[results.filter((result) => !result.isError).length] ?? handoff("There is nothing to add.");
+  // Each reply so far has led to a result, or to a fix round.
+  return replies[results.filter((result) => !result.isError).length + rounds] ?? handoff("There is nothing to add.");
 }
 
 function primaryReply(results: Result[]): Reply {
   const [source, route] = results;
-  if (source?.text.includes(FIX.newText)) return { text: ALREADY_FIXED };
-  if (source && !source.text.includes(FIX.oldText)) return { text: NOT_THE_SAMPLE };
+  const has = (code: string) => source?.text.replaceAll("\r\n", "\n").includes(code);
+  if (has(ORDER_FIX.newText) && has(MIDDLE_FIX.newText)) return { text: ALREADY_FIXED };
+  if (source && !(has(ORDER_FIX.oldText) && has(MIDDLE_FIX.oldText))) return { text: NOT_THE_SAMPLE };
   const status = (route?.details as { run?: { status?: string } } | undefined)?.run?.status;
   if (route && status !== "complete") return { text: status ? UNFINISHED : NOT_RUN };
   return PRIMARY[results.length] ?? { text: OFF_SCRIPT };

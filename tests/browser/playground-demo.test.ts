@@ -17,15 +17,25 @@ test("a declined route, a second run and a council are told as they are", async 
   assert.equal(await page.getByLabel("Message").inputValue(), "typed on");
   await page.getByLabel("Message").clear();
   await log.getByText("gives you the project").waitFor();
+  await log.getByText("1 fix round · reviewer").waitFor();
+  await button("Stop").waitFor({ state: "hidden" });
+  await button("Diff").click();
+  const [removed, added] = await Promise.all(
+    ["-  const sorted", "+  const sorted"].map((line) => log.getByText(line).boundingBox()),
+  );
+  assert.equal(removed.y, added.y, "the diff is side by side");
   await button("Stop").waitFor({ state: "hidden" });
   await say(DEMO_PROMPT);
   await log.getByText("is fixed already").waitFor();
   await button("Stop").waitFor({ state: "hidden" });
   await say("/consult council Is the fix right?");
-  await log
-    .getByText(/2 of 3 seats for proceed, 1 for revise/)
-    .first()
-    .waitFor();
+  const advice = log.getByText(/2 of 3 seats for proceed, 1 for revise/);
+  await advice.waitFor();
+  await log.getByText("can answer one request only").waitFor();
+  await button("Stop").waitFor({ state: "hidden" });
+  await page.reload();
+  await advice.waitFor();
+  assert.doesNotMatch(await log.innerText(), /do not call/);
 });
 
 test("a reload during a run keeps the conversation and the mode, and offers to resume", async (t) => {
@@ -40,10 +50,7 @@ test("a reload during a run keeps the conversation and the mode, and offers to r
   await page.reload();
   await button("Resume it").click();
   await button("Approve once").click();
-  await log
-    .getByText(/4 of 4 steps complete|4 steps/)
-    .last()
-    .waitFor();
+  await log.getByRole("group", { name: "Steps" }).getByText("1 fix round · reviewer").waitFor();
   await button("Stop").waitFor({ state: "hidden" });
   await button("src/stats.js").click();
   await page.getByRole("dialog").getByText("const middle").waitFor();
@@ -59,6 +66,30 @@ test("a reload during a run keeps the conversation and the mode, and offers to r
   assert.doesNotMatch(await log.innerText(), /I am a script|Resume it/);
   await button("New conversation").click();
   await page.getByRole("heading", { name: "A coding agent with a team" }).waitFor();
+});
+
+test("two tabs on one project each keep their conversation, and one can take up the other's", async (t) => {
+  const { page, button, log } = await visit(t);
+  await button("Start").click();
+  await button("README.md").waitFor();
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await second.getByRole("button", { name: "README.md" }).waitFor();
+  for (const [tab, words] of [
+    [page, "First words"],
+    [second, "Second words"],
+  ] as const) {
+    await tab.getByLabel("Message").click();
+    await tab.keyboard.type(`${words}\n`);
+    await tab.getByText("can answer one request only").waitFor();
+    await tab.getByRole("button", { name: "Stop" }).waitFor({ state: "hidden" });
+  }
+  await second.close();
+  await page.reload();
+  await log.getByText("First words", { exact: true }).waitFor();
+  await button("Switch to it").click();
+  await log.getByText("Second words", { exact: true }).waitFor();
+  await log.getByText("a different conversation here: First words").waitFor();
 });
 
 test("on a phone, upright or on its side, the conversation has room and a finger hits each button", async (t) => {
