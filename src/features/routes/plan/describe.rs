@@ -134,7 +134,7 @@ impl Route {
             let after = if inputs.is_empty() { inputs } else { format!(", after {inputs}") };
             let task = match step.role {
                 Role::Plain | Role::Attempt { number: 1, .. } => text::one_line(&step.task, 200),
-                Role::Attempt { .. } => "the same, in a copy of its own".into(),
+                Role::Attempt { .. } => "the same, from the same start".into(),
                 Role::Picker => "picks the best of those that pass; you can take another".into(),
             };
             item(step, format!("{} ({}{after}): {task}", step.id, agent_name(step)))
