@@ -260,7 +260,10 @@ test("the cache gives up what nothing needs, then the oldest runs, but no unmerg
   const steps = [failing, { agent: "worker", task: "$ true" }];
   const unmerged = (await chalin.tool("chalin_route", { task: "t", topology: "parallel", steps })).details.run.id;
   const oldest = (await route(chalin, "echo 1 > one")).details.run.id;
+  // The latest run keeps all files of the tree on which it began.
+  fs.rmSync(join(sandbox.project, "one"));
   const latest = (await route(chalin, "echo 2 > two")).details.run.id;
+  sandbox.write({ one: "1\n" });
 
   const cache = join(sandbox.home, ".cache/chalin");
   const store = join(cache, "trees", basename(dirname(sandbox.privateFile("runs"))), "store");
