@@ -187,7 +187,8 @@ export const JOBS: [name: string, usual: number, large: number, job: (size: numb
   ["stored runs", 100, 1_000, storedRuns],
   ["agent files", 400, 4_000, agentFiles],
   ["MB of conversation", 10, 100, longConversation],
-  ["fix rounds", 5, 50, fixRounds],
+  // Two writers at least, so that both sizes work in worktrees.
+  ["fix rounds", 10, 100, fixRounds],
   ["attempts", 4, 40, attempts],
   ["checkpoints", 10, 100, checkpoints],
   ["commands in the sandbox", 20, 200, sandboxedCommands],
