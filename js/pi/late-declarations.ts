@@ -1,11 +1,10 @@
 // Keeps a tool's declaration out of requests until the core declares it, and then puts it at that point of the
 // conversation, so that the provider's cache holds. The tool is active all along, and a call of it works.
 import type { Tool } from "@earendil-works/pi-ai";
-import type { ContextWithSystemEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Messages, withoutTools } from "./declared-tools.ts";
 
 const ENTRY_TYPE = "chalin-tools-declared";
-
-type Messages = ContextWithSystemEvent["messages"];
 
 interface Declaration {
   tools: string[];
@@ -43,7 +42,7 @@ export function declareLate(pi: ExtensionAPI, undeclared: () => string[]): LateD
     }
     known ??= { withheld: [], later: [] };
     if (known.withheld.length === 0 && known.later.length === 0) return undefined;
-    return { messages: known.later.reduce(withMoved, without(messages, known.withheld)) };
+    return { messages: known.later.reduce(withMoved, withoutTools(messages, known.withheld)) };
   });
   return state;
 }
@@ -51,18 +50,6 @@ export function declareLate(pi: ExtensionAPI, undeclared: () => string[]): LateD
 function stored(ctx: ExtensionContext): Declarations | undefined {
   const entry = ctx.sessionManager.getEntries().findLast((it) => it.type === "custom" && it.customType === ENTRY_TYPE);
   return entry?.type === "custom" ? (entry.data as Declarations) : undefined;
-}
-
-function without(messages: Messages, names: string[]): Messages {
-  const others = <Named extends { name: string }>(tools: Named[] = []) => {
-    const kept = tools.filter((tool) => !names.includes(tool.name));
-    return kept.length > 0 ? kept : undefined;
-  };
-  return messages.map((message) =>
-    message.role === "system"
-      ? { ...message, toolsAdded: others(message.toolsAdded), toolsRemoved: others(message.toolsRemoved) }
-      : message,
-  );
 }
 
 /** Declares the tools just before the first reply that could use them. */
@@ -77,5 +64,5 @@ function withMoved(messages: Messages, { tools, at }: Declaration): Messages {
   }
   const toolsAdded = tools.flatMap((name) => active.get(name) ?? []);
   const added: Messages = toolsAdded.length > 0 ? [{ role: "system", content: "", toolsAdded, timestamp: at }] : [];
-  return [...without(earlier, tools), ...added, ...messages.slice(earlier.length)];
+  return [...withoutTools(earlier, tools), ...added, ...messages.slice(earlier.length)];
 }

@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../core/runtime.ts";
 import type { Ports } from "../core/types.ts";
+import { withoutTools } from "./declared-tools.ts";
 
 export interface ToolLimits {
   /** Whether a profile limits the tools, as the core said when the prompt started. */
@@ -41,17 +42,7 @@ export function holdToolLimits(
     if (!limits.areInForce) return undefined;
     const declared = messages.flatMap((message) => (message.role === "system" && message.toolsAdded) || []);
     const refused = await refusals([...new Set(declared.map((tool) => tool.name))], ctx);
-    const allowed = <Tool extends { name: string }>(tools: Tool[] = []) => {
-      const kept = tools.filter((tool) => !refused.has(tool.name));
-      return kept.length > 0 ? kept : undefined;
-    };
-    return {
-      messages: messages.map((message) =>
-        message.role === "system"
-          ? { ...message, toolsAdded: allowed(message.toolsAdded), toolsRemoved: allowed(message.toolsRemoved) }
-          : message,
-      ),
-    };
+    return { messages: withoutTools(messages, [...refused.keys()]) };
   });
 
   return limits;
