@@ -96,7 +96,7 @@ export class PageHost {
   async start(): Promise<void> {
     const manifest = await this.#call("describe", null);
     this.commands = manifest?.commands ?? [];
-    this.#drawnTools = manifest?.drawnTools ?? [];
+    this.#drawnTools = manifest?.tools.map((tool) => tool.spec.name) ?? [];
     const isResumed = conversation(this.#parts.agent.state.messages).length > 0;
     await this.#call("sessionStart", { reason: isResumed ? "resume" : "startup" });
     this.#primary.attach();

@@ -102,8 +102,7 @@ struct Manifest {
     flags: Vec<FlagSpec>,
     /// Every tool that may be offered.
     tools: Vec<OfferedTool>,
-    /// The tools and the types of message that the call `digest` knows.
-    drawn_tools: Vec<String>,
+    /// The types of message that the call `digest` knows. It knows each of the tools too.
     drawn_messages: Vec<&'static str>,
     /// Chalin registers nothing if one of these variables has one of these values, in any case.
     off_switch: OffSwitch,
@@ -117,7 +116,6 @@ impl Manifest {
             commands: session.commands().map(|command| command.spec).collect(),
             flags: session.features().flat_map(|feature| feature.flags()).collect(),
             tools: session.tools().iter().map(|tool| tool.offer().clone()).collect(),
-            drawn_tools: session.tools().iter().map(|tool| tool.spec().name.clone()).collect(),
             drawn_messages: message_types.into_iter().collect(),
             off_switch: OffSwitch::default(),
         }

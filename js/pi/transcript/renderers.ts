@@ -41,7 +41,8 @@ export function toolRenderers(digest: Digester, tool: string): ToolRenderers {
 export function registerRenderers(pi: ExtensionAPI, digest: Digester, manifest: Manifest): void {
   // A stored session may hold calls of tools that are not offered now.
   pi.registerToolRenderer(
-    (tool, next) => next() ?? (manifest.drawnTools.includes(tool) ? toolRenderers(digest, tool) : undefined),
+    (tool, next) =>
+      next() ?? (manifest.tools.some(({ spec }) => spec.name === tool) ? toolRenderers(digest, tool) : undefined),
   );
   for (const customType of manifest.drawnMessages) {
     pi.registerMessageRenderer(customType, ({ content, details = null }, { expanded, outputPad }, theme) => {

@@ -28,9 +28,9 @@ fn of(tool: &str, outcome: Outcome) -> Value {
 fn every_offered_tool_has_a_label_whatever_its_arguments() {
     let mut world = World::ungated().user_agent("mine", "description: Mine");
     world.prompt();
-    let drawn = world.call("describe", Value::Null)["drawnTools"].clone();
+    let drawn = world.call("describe", Value::Null)["tools"].clone();
     for tool in world.offered_tools().into_iter().map(str::to_owned).collect::<Vec<_>>() {
-        assert!(drawn.as_array().unwrap().contains(&json!(tool)), "{tool}");
+        assert!(drawn.as_array().unwrap().iter().any(|it| it["spec"]["name"] == tool), "{tool}");
         for arguments in [Value::Null, json!("{\"ta"), json!({ "task": 3, "steps": [null, {}], "query": [] })] {
             let shown = collapsed(&mut world, json!({ "type": "call", "tool": tool, "arguments": arguments }));
             assert!(!shown.is_empty() && !shown.contains('_'), "{shown}");
