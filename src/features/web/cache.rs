@@ -1,5 +1,7 @@
 //! Bundles in the private folder, and those that pi-chalin left in the project. One that came with the repository
 //! was not fetched by us, so it is never served, replaced or evicted.
+//!
+//! A page's text is stored as it came, because a redacted copy would be another answer than the first.
 
 use serde_json::json;
 

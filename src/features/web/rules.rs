@@ -19,6 +19,8 @@ pub enum Forbidden {
     Denied(String),
     #[error("{0} is at a {1} address, and only the user can allow that, in web.allowHosts")]
     NotPublic(String, Inside),
+    #[error("{0} is not a public name, and only the user can allow that, in web.allowHosts")]
+    NotPublicName(String),
 }
 
 /// One entry of a list of hosts.
@@ -102,13 +104,24 @@ impl Rules {
         self.denied.iter().any(|pattern| pattern.has_host(url, true))
     }
 
+    pub fn allows_by_name(&self, url: &Url) -> bool {
+        self.allowed.iter().any(|pattern| pattern.has_host(url, false))
+    }
+
+    /// For a name whose addresses only the proxy knows. It must be below one of the internet's top-level domains.
+    pub fn check_unresolved(&self, url: &Url) -> Result<(), Forbidden> {
+        // No site is below `arpa`, but home networks are.
+        let is_public = url.host.rsplit_once('.').is_some_and(|(_, top)| top != "arpa" && tld::exist(top));
+        if is_public || self.allows_by_name(url) { Ok(()) } else { Err(Forbidden::NotPublicName(url.host.clone())) }
+    }
+
     /// `resolved` is what its name stands for, as far as that is known. One bad address forbids them all.
     pub fn check(&self, url: &Url, resolved: &[IpAddr]) -> Result<(), Forbidden> {
         let addresses = || resolved.iter().copied().chain(url.address());
         if self.denies(url) || addresses().any(|address| self.denied.iter().any(|it| it.has_address(url, address))) {
             return Err(Forbidden::Denied(url.host.clone()));
         }
-        if self.allowed.iter().any(|pattern| pattern.has_host(url, false)) {
+        if self.allows_by_name(url) {
             return Ok(());
         }
         let is_in_allowed_range =
@@ -156,6 +169,7 @@ mod tests {
             Ok(()) => "open",
             Err(Forbidden::Denied(_)) => "denied",
             Err(Forbidden::NotPublic(_, inside)) => inside.name(),
+            Err(Forbidden::NotPublicName(_)) => "not a public name",
         }
     }
 

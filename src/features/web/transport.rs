@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::rules::{self, NO_PROXY_VARIABLES, PROXY_VARIABLES, Rules};
+use super::rules::{self, Forbidden, NO_PROXY_VARIABLES, PROXY_VARIABLES, Rules};
 use super::{Failure, Web, address};
 use crate::base::text;
 use crate::base::url::Url;
@@ -53,7 +53,11 @@ pub struct Reply {
 impl Hop {
     pub fn check(&self, rules: &Rules) -> Result<(), Failure> {
         let addresses: Vec<IpAddr> = self.addresses.iter().filter_map(|text| address::parse(text)).collect();
-        Ok(rules.check(&Url::read(&self.url).ok_or(Failure::BadUrl)?, &addresses)?)
+        let url = Url::read(&self.url).ok_or(Failure::BadUrl)?;
+        if addresses.is_empty() {
+            rules.check_unresolved(&url)?;
+        }
+        Ok(rules.check(&url, &addresses)?)
     }
 }
 
@@ -154,13 +158,37 @@ impl Web<'_> {
         }
         let lookup = self.host.request(LookUp { name: url.host.clone() });
         let mut found = match proxy {
-            Some(_) => self.host.unless_idle(lookup, LOOK_UP_BEHIND_PROXY_MS).await.and_then(Result::ok),
-            None => Some(lookup.await.map_err(|error| described(error.into(), format!("{} was not found", url.host)))?),
-        }
-        .unwrap_or_default();
+            Some(_) => {
+                let answer = self.host.unless_idle(lookup, LOOK_UP_BEHIND_PROXY_MS).await;
+                let was_answered = answer.is_some();
+                let found = answer.and_then(Result::ok).unwrap_or_default();
+                if let Some(rules) = rules.filter(|rules| found.is_empty() && !rules.allows_by_name(url)) {
+                    rules.check_unresolved(url)?;
+                    if was_answered && self.has_public_domain(&url.host).await {
+                        return Err(Forbidden::NotPublicName(url.host.clone()).into());
+                    }
+                }
+                found
+            }
+            None => lookup.await.map_err(|error| described(error.into(), format!("{} was not found", url.host)))?,
+        };
         found.retain(|text| address::parse(text).is_some());
         check(&found.iter().filter_map(|text| address::parse(text)).collect::<Vec<_>>())?;
         Ok(found)
+    }
+
+    /// Whether the name's domain, such as `a.com` or `a.co.uk`, resolves to public addresses. Then this machine
+    /// sees the internet's names, and one that only the proxy can find is an intranet's.
+    async fn has_public_domain(&self, name: &str) -> bool {
+        for (dot, _) in name.rmatch_indices('.').skip(1).take(2) {
+            let lookup = self.host.request(LookUp { name: name[dot + 1..].into() });
+            let Some(answer) = self.host.unless_idle(lookup, LOOK_UP_BEHIND_PROXY_MS).await else { return false };
+            let found: Vec<IpAddr> = answer.iter().flatten().filter_map(|text| address::parse(text)).collect();
+            if !found.is_empty() {
+                return found.into_iter().all(|it| address::inside(it).is_none());
+            }
+        }
+        false
     }
 }
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
@@ -162,6 +162,7 @@ test("pages are read within the limits, and only from hosts that are allowed", a
   assert.equal(other.seen.length, 0);
   assert.deepEqual(outcomes(), ["fetched", "cached", "fetched", "failed", "refused", "refused", "failed"]);
   assert.equal(sandbox.git("status", "--porcelain"), "");
+  assert.equal(statSync(join(sandbox.privateFile("cache"), "../..")).mode & 0o077, 0);
 
   renameSync(sandbox.privateFile("cache"), `${sandbox.project}/.pi-chalin/cache`);
   sandbox.git("add", "--force", ".pi-chalin/cache");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sites::*;
-use crate::harness::world::assert_has;
+use crate::harness::world::{World, assert_has};
 
 #[test]
 fn what_is_refused_is_never_sent_and_always_logged() {
@@ -37,16 +37,51 @@ fn what_is_refused_is_never_sent_and_always_logged() {
     assert!(!world.disk.files.values().any(|text| text.contains(&SECRET[1..])));
 }
 
-#[test]
-fn behind_a_proxy_a_name_need_not_resolve_but_must_not_resolve_inside() {
-    let (mut world, net) = online(json!({}));
+/// Behind a proxy, on a machine whose resolver knows only these names.
+fn proxied(web: Value, known: Value) -> (World, Net) {
+    let (mut world, net) = online(web);
     world.variables = json!({ "HTTPS_PROXY": "set", "NO_PROXY": "docs.test" });
-    net.page("https://a.invalid/", "Through.");
-    assert_has(world.fetch("https://a.invalid/"), "Through.");
-    assert_has(world.fetch("https://wiki.corp/"), "was refused");
+    let mut sites = world.services;
+    world.services = Box::new(move |port, input| match port {
+        "web.lookUp" => Some((0, known.get(input["name"].as_str()?).cloned().ok_or(("failed", "ENOTFOUND".into())))),
+        _ => sites(port, input),
+    });
+    (world, net)
+}
+
+#[test]
+fn behind_a_proxy_a_public_name_need_not_resolve_but_must_not_resolve_inside() {
+    let known = json!({ "example.com": ["10.0.0.7"], "docs.test": ["8.8.8.8"] });
+    let (mut world, net) = proxied(json!({}), known);
+    for url in ["https://www.example.com/", "https://example.org/", "https://example.xn--p1ai/"] {
+        net.page(url, "Through.");
+        assert_has(world.fetch(url), "Through.");
+    }
+    assert_has(world.fetch("https://example.com/"), "was refused");
     world.fetch(PAGE);
     let proxies: Value = world.inputs("web.request").iter().map(|it| it["proxyVariable"].clone()).collect();
-    assert_eq!(proxies, json!(["HTTPS_PROXY", null]));
+    assert_eq!(proxies, json!(["HTTPS_PROXY", "HTTPS_PROXY", "HTTPS_PROXY", null]));
+}
+
+#[test]
+fn behind_a_proxy_an_intranets_name_needs_to_be_allowed() {
+    let known = json!({ "example.com": ["8.8.8.8"] });
+    let names = "wiki dev wiki.internal nas.local nas.lan wiki.corp. nas.home.arpa wiki.acme wiki.hq.example.com";
+    for name in names.split(' ') {
+        let (url, host) = (format!("https://{name}/"), name.trim_end_matches('.'));
+        let (mut world, net) = proxied(json!({}), known.clone());
+        net.redirects("https://example.org/", &url);
+        for url in [&url, "https://example.org/"] {
+            assert_has(world.fetch(url), &format!("was refused: {host} is not a public name"));
+        }
+        assert_eq!(world.requested(), ["https://example.org/"]);
+    }
+    let (mut world, net) = proxied(json!({ "allowHosts": ["wiki", "*.example.com"] }), known);
+    for url in ["https://wiki/", "https://wiki.hq.example.com/"] {
+        net.page(url, "Inside.");
+        assert_has(world.fetch(url), "Inside.");
+    }
+    assert_has(configured(world, json!({})).fetch("https://wiki/"), "was refused");
 }
 
 #[test]

@@ -138,3 +138,17 @@ fn the_user_sees_refreshes_and_drops_bundles() {
     assert_eq!(world.files_in("cache/webfetch").len(), 1);
     insta::assert_snapshot!(shown.join("\n\n=====\n\n"));
 }
+
+#[test]
+fn a_page_is_cached_as_it_came_and_only_in_the_private_folder() {
+    let (mut world, net) = online(json!({}));
+    let signed = format!("https://files.test/?token={SECRET}");
+    net.redirects(PAGE, &signed).page(&signed, "Example: password = hunter2hunter2");
+    for how in ["fetched just now", "from the cache"] {
+        let text = world.fetch(PAGE);
+        [how, "password = hunter2hunter2"].into_iter().for_each(|part| assert_has(&text, part));
+    }
+    let holding = |part| Vec::from_iter(world.disk.files.iter().filter(|(_, text)| text.contains(part)).map(|it| it.0));
+    assert_eq!(holding("hunter2"), [&own_bundle_file(&[PAGE])]);
+    assert!(holding(SECRET).is_empty());
+}
