@@ -18,6 +18,10 @@ import type { Port, Request } from "./types.ts";
 /** The smallest thinking budget that each API accepts. */
 const LEAST_THINKING_TOKENS: Record<string, number> = { "anthropic-messages": 1024, "bedrock-converse-stream": 1024 };
 
+/** A name without a dot or with a local ending, or a loopback or private address. */
+const LOCAL_HOST =
+  /^[\w-]+$|\.(?:localhost|local|lan|internal)$|^\[(?:::1\]|fd\w\w:)|^(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]+$/;
+
 export const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
 
 /** `connection` has the user's choices on how to reach a provider. */
@@ -89,6 +93,7 @@ export function describe(model: Model<Api>): ModelInfo {
     thinkingLevels: getSupportedThinkingLevels(model),
     leastThinkingTokens: takesEffort ? 0 : (LEAST_THINKING_TOKENS[model.api] ?? 0),
     isTextOnly: model.input?.includes("image") === false,
+    isLocal: URL.canParse(model.baseUrl) && LOCAL_HOST.test(new URL(model.baseUrl).hostname),
     inputPrice: model.cost?.input ?? 0,
     prices: [{ inputTokensAbove: 0, ...model.cost }, ...(model.cost?.tiers ?? [])].map(
       ({ inputTokensAbove, input, output, cacheWrite, cacheRead }) => ({

@@ -83,6 +83,10 @@ pub struct ModelInfo {
     #[serde(default)]
     #[ts(as = "Option<bool>", optional)]
     pub is_text_only: bool,
+    /// Whether its server is known to be on this machine or its local network.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_local: bool,
 }
 
 /// In US dollars for a million tokens.

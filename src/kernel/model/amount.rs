@@ -14,7 +14,7 @@ const PLANS_THAT_BILL: [&str; 2] = ["anthropic", "github-copilot"];
 /// Pi lists API prices for these, but their keys are those of a plan.
 const PLANS_WITH_KEYS: [&str; 4] = ["kimi-coding", "opencode-go", "zai", "zai-coding-cn"];
 /// What most providers charge for a cached token, as a share of a new one.
-const USUAL_CACHE_READ_WEIGHT: f64 = 0.1;
+pub(super) const USUAL_CACHE_READ_WEIGHT: f64 = 0.1;
 
 /// It is journaled, so this is a stored format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,8 +34,7 @@ impl Amount {
         if usage.cost.total > 0.0 && !is_flat_rate(model) {
             return Self { usd: usage.cost.total, tokens: 0 };
         }
-        let prices = prices_for(model, 0).filter(|prices| prices.cache_read > 0.0 && prices.input > 0.0);
-        let weight = prices.map_or(USUAL_CACHE_READ_WEIGHT, |prices| (prices.cache_read / prices.input).min(1.0));
+        let weight = cache_read_weight(model);
         let uncached = usage.tokens().saturating_sub(usage.cache_read);
         Self { usd: 0.0, tokens: uncached.saturating_add((usage.cache_read as f64 * weight) as u64) }
     }
@@ -82,6 +81,12 @@ impl Sub for Amount {
 pub(super) fn is_flat_rate(model: &ModelInfo) -> bool {
     let provider = model.provider.as_str();
     PLANS_WITH_KEYS.contains(&provider) || (model.has_subscription && !PLANS_THAT_BILL.contains(&provider))
+}
+
+/// What a cached token costs, as a share of a new one.
+pub(super) fn cache_read_weight(model: &ModelInfo) -> f64 {
+    let prices = prices_for(model, 0).filter(|prices| prices.cache_read > 0.0 && prices.input > 0.0);
+    prices.map_or(USUAL_CACHE_READ_WEIGHT, |prices| (prices.cache_read / prices.input).min(1.0))
 }
 
 fn prices_for(model: &ModelInfo, input_tokens: usize) -> Option<&Prices> {

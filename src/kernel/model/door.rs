@@ -54,7 +54,7 @@ pub struct Reply {
 
 /// What happens on the way to a reply.
 pub enum Notice<'a> {
-    /// The usage of an attempt that failed. That of a reply is in the reply.
+    /// The usage of an attempt that failed or was aborted. That of a reply is in the reply.
     Wasted {
         usage: Usage,
         charge: Amount,

@@ -8,6 +8,7 @@ mod door;
 mod failure;
 pub mod health;
 mod lookup;
+mod observed_prices;
 mod pace;
 mod retry;
 mod run_budget;

@@ -6,7 +6,8 @@ use std::cell::{Cell, RefCell};
 
 use futures::channel::oneshot;
 
-use super::amount::{Amount, Rates, is_flat_rate};
+use super::amount::{Amount, Rates};
+use super::observed_prices::ObservedPrices;
 use crate::host::models::{ModelInfo, Thinking};
 
 /// A reply limit is lowered this far to let other steps ask meanwhile.
@@ -98,6 +99,7 @@ pub struct RunBudget {
     spent: Cell<Amount>,
     in_flight: Holdings,
     for_handoffs: Holdings,
+    prices: ObservedPrices,
     /// How many steps are at work.
     pub sharers: Cell<usize>,
     waiting: RefCell<Vec<oneshot::Sender<()>>>,
@@ -123,7 +125,6 @@ impl Holdings {
 pub(super) struct StepAccount<'a> {
     run_budget: &'a RunBudget,
     for_handoff: Cell<Amount>,
-    last_charge: Cell<Amount>,
     /// Whether it takes shorter replies, so that other steps can ask meanwhile.
     pub shares: Cell<bool>,
 }
@@ -143,6 +144,7 @@ impl RunBudget {
             spent: spent.into(),
             in_flight: Holdings::default(),
             for_handoffs: Holdings::default(),
+            prices: ObservedPrices::default(),
             sharers: 1.into(),
             waiting: RefCell::default(),
         }
@@ -159,7 +161,7 @@ impl RunBudget {
 
     /// Whether a step on this model should come to an end.
     pub fn is_running_low(&self, model: &ModelInfo) -> bool {
-        self.has_no_more_than(WRAP_UP_SHARE, Rates::of(model, 0, false))
+        self.has_no_more_than(WRAP_UP_SHARE, Rates::of(&self.prices.applied_to(model), 0, false))
     }
 
     fn left(&self) -> Amount {
@@ -177,12 +179,7 @@ impl RunBudget {
 
     pub(super) fn account(&self) -> StepAccount<'_> {
         self.for_handoffs.0.borrow_mut().push(Amount::default());
-        StepAccount {
-            run_budget: self,
-            for_handoff: Cell::default(),
-            last_charge: Cell::default(),
-            shares: true.into(),
-        }
+        StepAccount { run_budget: self, for_handoff: Cell::default(), shares: true.into() }
     }
 }
 
@@ -204,7 +201,7 @@ impl<'a> StepAccount<'a> {
             Purpose::Handoff => Amount::default(),
         };
         loop {
-            if self.has_outrun_unknown_prices(model, rates, purpose) {
+            if self.is_other_limit_spent(model, rates) {
                 return Err(Shortage { quote, funds: 0.0, is_near_the_end: true });
             }
             let is_alone = run_budget.in_flight.0.borrow().is_empty();
@@ -236,15 +233,22 @@ impl<'a> StepAccount<'a> {
         }
     }
 
-    /// A model without prices, such as a router, may still report a cost. Its last charge is the only guide to the next.
-    fn has_outrun_unknown_prices(&self, model: &ModelInfo, rates: Rates, purpose: Purpose) -> bool {
-        let may_report_cost = !rates.is_in_dollars && !is_flat_rate(model) && self.run_budget.spent.get().usd > 0.0;
-        let needed = if purpose == Purpose::Work { 2.5 * self.last_charge.get().usd } else { 0.0 };
-        may_report_cost && self.run_budget.left().usd <= needed
+    /// A model without prices may be charged in either unit, while its reservation is in only one.
+    fn is_other_limit_spent(&self, model: &ModelInfo, rates: Rates) -> bool {
+        let RunBudget { spent, prices, .. } = self.run_budget;
+        let left = self.run_budget.left();
+        if rates.is_in_dollars {
+            !Rates::of(model, 0, false).is_in_dollars && spent.get().tokens > 0 && left.tokens == 0
+        } else {
+            prices.is_unknown(model) && spent.get().usd > 0.0 && left.usd <= 0.0
+        }
+    }
+
+    pub fn prices(&self) -> &'a ObservedPrices {
+        &self.run_budget.prices
     }
 
     pub fn pay(&self, charge: Amount) {
-        self.last_charge.set(charge);
         self.run_budget.spent.set(self.run_budget.spent.get() + charge);
     }
 }

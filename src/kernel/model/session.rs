@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::amount::Amount;
 use super::failure::Exhaustions;
 use super::run_budget::{Economy, Purpose, RunBudget, Shortage, StepAccount};
 use crate::host::Host;
@@ -20,6 +21,8 @@ pub struct Session<'a> {
     pub(super) economy: Cell<Option<Economy>>,
     /// The last request's size as it was estimated, and as the provider counted it.
     last_size: Cell<(usize, usize)>,
+    /// How much of the last request the provider has cached, as far as it has said so.
+    pub(super) cached_tokens: Cell<u64>,
     pub(super) keeps_cache_long: Cell<bool>,
     pub(super) has_had_reply: Cell<bool>,
     pub(super) waited_ms: Cell<u64>,
@@ -41,6 +44,7 @@ impl<'a> Session<'a> {
             run: None,
             economy: Cell::default(),
             last_size: Cell::default(),
+            cached_tokens: Cell::default(),
             keeps_cache_long: Cell::default(),
             has_had_reply: Cell::default(),
             waited_ms: Cell::default(),
@@ -83,6 +87,12 @@ impl<'a> Session<'a> {
     /// For a run that has been given more money.
     pub fn stop_economizing(&self) {
         self.economy.take();
+    }
+
+    pub(super) fn pay(&self, charge: Amount) {
+        if let Some(run) = &self.run {
+            run.account.pay(charge);
+        }
     }
 
     pub(super) fn note_size(&self, estimated: usize, counted: u64) {

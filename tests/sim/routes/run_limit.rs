@@ -256,3 +256,59 @@ fn a_project_can_lower_the_limit_without_trust_but_not_raise_it() {
         assert_has(world.route(with(single("scout"), "dryRun", true)).text(), shown);
     }
 }
+
+#[test]
+fn a_router_is_held_to_the_limit_by_what_its_replies_have_cost() {
+    for (steps, worst_every) in [(1, usize::MAX), (8, usize::MAX), (8, 5)] {
+        let world = limited(json!({ "maxUsd": 2, "stepScale": 10 })).without_ui();
+        let mut world = reading(world, Billing { worst_every, ..USUAL });
+        world.models["current"]["prices"] = json!([]);
+        let outcome = world.route(scouts(steps));
+        assert!((1.6..=2.0).contains(&spent(&outcome)), "{}", spent(&outcome));
+        assert_handed_off(&world, &outcome);
+    }
+}
+
+#[test]
+fn one_request_goes_ahead_to_learn_the_cost_unless_the_model_is_local() {
+    for (is_local, starts) in [(false, [0, 1_000, 1_000]), (true, [0, 0, 0])] {
+        let mut world = World::new().script(|_| {
+            let mut reply = say("Done.").after(1_000);
+            reply.output["message"]["usage"]["cost"]["total"] = 0.into();
+            reply
+        });
+        world.models["current"]["prices"] = json!([]);
+        world.models["current"]["isLocal"] = is_local.into();
+        world.route(scouts(3));
+        assert_eq!(Vec::from_iter(world.asked.iter().map(|asked| asked.at)), starts);
+    }
+}
+
+#[test]
+fn requests_that_time_out_or_break_off_use_up_the_limit() {
+    let broken = |_: &Asked| {
+        let mut reply = blocks(json!([{ "type": "text", "text": "Half a" }]), "error").with("transient", true.into());
+        reply.output["message"]["usage"] = Value::Null;
+        reply
+    };
+    for script in [broken, |_: &Asked| say("Late.").after(3_600_000)] {
+        let config = json!({ "budget.maxUsd": 0.2, "routes.maxRetries": 10 });
+        let mut world = World::new().user_config(config).without_ui().script(script);
+        let outcome = world.route(single("scout"));
+        assert_eq!((outcome.statuses(), spent(&outcome)), (vec!["budget-capped"], 0.0));
+        assert!((3..12).contains(&world.asked.len()), "{}", world.asked.len());
+    }
+}
+
+#[test]
+fn a_request_that_the_user_aborts_counts_after_a_resume() {
+    let mut world = limited(json!({ "maxUsd": 0.1 })).without_ui().script(|_| say("Late.").after(60_000));
+    let call = world.start_route(single("scout"));
+    world.advance(1_000);
+    world.cancel(call);
+    world.finish(call);
+    let mut world = world.script(|_| say("Done."));
+    world.resume(json!({}));
+    let reply_limit = |at: usize| world.asked[at].input["maxTokens"].as_u64().unwrap();
+    assert!(reply_limit(1) + 1_000 < reply_limit(0), "{} and {}", reply_limit(0), reply_limit(1));
+}
