@@ -242,9 +242,13 @@ function useModel(choice: ModelChoice): void {
   promptField.focus();
 }
 
+/** Otherwise a browser that is short of disk space may clear the user's work. It may ask them first. */
+const keepStorage = () => void navigator.storage?.persist?.().catch(() => {});
+
 async function loadFolder(picker: HTMLInputElement): Promise<void> {
   const files = [...(picker.files ?? [])];
   picker.value = "";
+  keepStorage();
   const { name, source } = readFolder(files);
   await load(await destinationOfFolder(name, contentsOf, ui), source);
 }
@@ -252,6 +256,7 @@ async function loadFolder(picker: HTMLInputElement): Promise<void> {
 async function openFolder(): Promise<void> {
   const handle = await pickFolder();
   if (!handle) return;
+  keepStorage();
   const next = await projectOfHandle(handle, contentsOf);
   if (started && next.workspace === project.workspace)
     return exchange((folder) => folder.open(handle).then(() => folder.read(showProgress)));

@@ -6,9 +6,16 @@ import { downloaded, folderOf, visit } from "./visit.ts";
 test("a folder that is loaded before a model is chosen is there, and what it lacks is named", async (t) => {
   const { page, button, load, log } = await visit(t);
   await page.keyboard.press("Escape");
+  await page.evaluate(() => {
+    navigator.storage.persist = async () => {
+      globalThis.wasAskedToKeep = true;
+      return true;
+    };
+  });
   await load(folderOf(t, "site", { "résumé ñ.txt": "a", "big.mp4": "x".repeat(3_000_000), ".git/HEAD": "h" }));
   await button("Start").click();
   await log.getByText("Left out: .git/, big.mp4 (over 2 MB).").waitFor();
+  assert.equal(await page.evaluate(() => globalThis.wasAskedToKeep), true);
   await page.reload();
   await button("résumé ñ.txt").waitFor();
   assert.deepEqual(await downloaded(page), { "site/résumé ñ.txt": "a" });
