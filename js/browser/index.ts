@@ -7,6 +7,7 @@ import { PageHost, type ShownTool } from "./host.ts";
 import { RemoteCore } from "./remote-core.ts";
 import type { Ui } from "./ui.ts";
 import { type Folder, folderOf } from "./workspace/folder/index.ts";
+import { startLedger } from "./workspace/loaded.ts";
 import { projectFiles } from "./workspace/project-files.ts";
 import type { Files } from "./workspace/storage.ts";
 import { openWorkspace } from "./workspace/workspace.ts";
@@ -64,6 +65,7 @@ export interface Chalin {
 export async function attachChalin(agent: Agent, options: ChalinOptions): Promise<Chalin> {
   const { models, ui = {}, tools = [], workspace: name = "default", workerUrl, onRewind, onEvent } = options;
   const workspace = await openWorkspace(name, options.files);
+  await startLedger(workspace);
   // Bundlers recognise these two expressions only as they are written here.
   const wasmUrl = new URL(options.wasmUrl ?? new URL("../../dist/chalin.wasm", import.meta.url), document.baseURI);
   const startWorker = () =>

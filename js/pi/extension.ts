@@ -107,7 +107,7 @@ function attach(pi: ExtensionAPI, manifest: Manifest, { compiled, instantiate }:
     ctx: ExtensionContext,
     progress: Ports["ui.progress"] = () => {},
     scope: CallScope = {},
-  ): Omit<Ports, "calls.detach" | "models.probe" | "primary.runCall" | "ui.download"> {
+  ): Omit<Ports, "calls.detach" | "files.loaded" | "models.probe" | "primary.runCall" | "ui.download"> {
     return {
       ...systemPorts,
       ...webPorts,

@@ -12,7 +12,7 @@ const MAX_LINKS = 40;
 /** Made once, since a stack trace costs more than the look-up. */
 const NOT_FOUND = new PortError("notFound", "there is no such file");
 
-export const filePorts: PortGroup<"files"> = {
+export const filePorts: Omit<PortGroup<"files">, "files.loaded"> = {
   "files.stat": ({ paths }) => paths.map(entry),
   "files.list": ({ path, kindsOnly }) => named(() => (kindsOnly ? listKinds(path) : list(path))),
   "files.resolve": ({ path }) => resolve(path),

@@ -122,6 +122,13 @@ pub struct IdentifyFolders {
     pub paths: Vec<String>,
 }
 
+/// On a host without git: the files in a folder, at any depth, that came with the project and that Chalin did not
+/// make there. Each is a path from that folder on.
+#[derive(Serialize, TS)]
+pub struct ListLoaded {
+    pub path: String,
+}
+
 /// A rename changes none of these.
 #[derive(Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct FolderId {

@@ -51,6 +51,7 @@ ports! {
     "files.remove": files::Remove => (),
     "files.move": files::Move => (),
     "files.identify": files::IdentifyFolders => Vec<Option<files::FolderId>>,
+    "files.loaded": files::ListLoaded => Vec<String>,
     "files.removeFolder": files::RemoveFolder => (),
     "files.makeFolder": files::MakeFolder => (),
     "files.makeLinks": files::MakeLinks => (),

@@ -2,6 +2,7 @@
 import type { Entry } from "../../core/protocol.ts";
 import { MAX_HASHED_BYTES, PortError, type PortGroup } from "../../core/types.ts";
 import type { LockHolder } from "../locks.ts";
+import { loadedFiles } from "./loaded.ts";
 import { resolve } from "./paths.ts";
 import { type FileEntry, type Storage, toBase64, toBytes, toText } from "./storage.ts";
 import type { Workspace } from "./workspace.ts";
@@ -26,6 +27,7 @@ export function filePorts(
           throw new PortError("notFound", "there is no such folder");
         return (await storage.list(plain(path))).map(asEntry);
       }),
+    "files.loaded": ({ path }) => loadedFiles(workspace, plain(path)),
     "files.resolve": ({ path }) =>
       reading(async (storage) => ({ path: plain(path), exists: (await storage.stat(plain(path))) !== undefined })),
     "files.read": ({ path, maxBytes }) =>

@@ -1,4 +1,5 @@
 // The project, as the page gets it in `chalin.files`. Its callers need not have been type-checked.
+import { noteRemoved, noteWritten } from "./loaded.ts";
 import { below, hasForeignRoot, PROJECT, resolve, withSlashes } from "./paths.ts";
 import { type Files, toBytes } from "./storage.ts";
 import type { Workspace } from "./workspace.ts";
@@ -25,22 +26,27 @@ function bytesOf(path: string, data: unknown): Uint8Array {
   throw new TypeError(`The data for ${path} must be a string or a Uint8Array, not ${kindOf(data)}.`);
 }
 
-export function projectFiles({ reading, writing }: Workspace): Files {
+export function projectFiles({ reading, writing, isMounted }: Workspace): Files {
   return {
     read: (path) => reading((storage) => storage.read(locate(path))),
     list: (folder = "") => reading((storage) => storage.list(locate(folder))),
     write: (path, data) =>
-      writing((storage) => {
+      writing(async (storage) => {
         const whole = locate(path);
         if (whole === PROJECT || /[\\/]$/.test(path)) throw new Error(`"${path}" names a folder. Give a file's path.`);
-        return storage.write(whole, bytesOf(path, data));
+        const bytes = bytesOf(path, data);
+        if (!isMounted) await noteWritten(storage, whole);
+        await storage.write(whole, bytes);
       }),
     remove: (path) =>
       writing(async (storage) => {
         const whole = locate(path);
         // The project's own folder stays.
         const names = whole === PROJECT ? (await storage.list(whole)).map((entry) => entry.name) : ["."];
-        for (const name of names) await storage.remove(resolve(whole, name));
+        for (const name of names) {
+          await storage.remove(resolve(whole, name));
+          await noteRemoved(storage, resolve(whole, name));
+        }
       }),
   };
 }

@@ -8,6 +8,8 @@ import type { Files, Storage } from "./storage.ts";
 
 export interface Workspace {
   isPersistent: boolean;
+  /** Whether the project is the page's own file system. */
+  isMounted: boolean;
   locks: Locks;
   /** Sees all that was written before, by any tab, and nothing half-written. */
   reading<T>(work: (storage: Storage) => Promise<T>): Promise<T>;
@@ -24,6 +26,7 @@ export async function openWorkspace(name: string, ownFiles?: Files): Promise<Wor
   const storage = ownFiles ? mount(ownFiles, base) : base;
   return {
     isPersistent: kept !== undefined,
+    isMounted: ownFiles !== undefined,
     locks,
     reading: (work) => locks.inTurn("shared", () => work(storage)),
     writing: (work) => locks.inTurn("exclusive", () => work(storage)),

@@ -3,6 +3,7 @@
 //! The files are pi-chalin's. Only a feature's `state.json` and the handoffs in its latest run's summary
 //! are read back, and a state changes only under a lock. Text is redacted on its way in, before it is cut.
 
+mod comments;
 mod context;
 pub(crate) mod feature;
 mod interview;
@@ -85,8 +86,8 @@ pub enum ArtifactError {
     Damaged { file: String, problem: String },
     #[error("A newer Chalin wrote {0}. It is left as it is: update Chalin to use it.")]
     Newer(String),
-    #[error("{file} is tracked in git and is ignored, because {reason}.")]
-    Distrusted { file: String, reason: String },
+    #[error("{file} is {origin} and is ignored, because {reason}.")]
+    Distrusted { file: String, origin: &'static str, reason: String },
     #[error("Another Pi has been holding {0} for too long. Try again, or if no other Pi runs, delete that folder.")]
     Busy(String),
     #[error(transparent)]

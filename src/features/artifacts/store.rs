@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use super::feature::{self, Feature, items, string};
 use super::location::{folders_in, state_in_project};
 use super::tracking::Tracking;
-use super::{ArtifactError, Artifacts, FEATURES, FOLDER, VERSION, line, names};
+use super::{ArtifactError, Artifacts, FEATURES, FOLDER, VERSION, comments, line, names};
 use crate::base::{path, text, time};
 use crate::features::workspace::Turn;
 use crate::host::files::WriteMode;
 use crate::kernel::config::file::{self, FileError};
 use crate::kernel::layout::StateError;
+use crate::kernel::trust::Record;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// A change takes milliseconds, so a holder that needs this long is stuck.
@@ -35,6 +36,8 @@ pub(super) struct Draft {
     pub now: u64,
     /// The file that repeats the change: its path in the folder, and what to write there.
     pub mirror: Option<(String, String, WriteMode)>,
+    /// The commands that this change adds. They need no trust when the feature is shared.
+    pub own_commands: Vec<String>,
 }
 
 pub(super) struct Saved<T> {
@@ -109,6 +112,10 @@ impl Artifacts<'_> {
         if let Some((file, ..)) = &mirror {
             self.refuse_links(file).await?;
         }
+        if !draft.own_commands.is_empty() {
+            // If this fails, the user is only asked once more.
+            Record::update(host, layout, |record| record.add_commands(&draft.own_commands)).await.ok();
+        }
         self.replace(&file, &draft.state).await?;
         let mut warning = None;
         if let Some((file, text, mode)) = mirror {
@@ -150,7 +157,8 @@ impl Artifacts<'_> {
 
     /// Never writes a file that could not be read back.
     pub(super) async fn replace(&self, path: &str, document: &Value) -> Result<(), ArtifactError> {
-        let text = pretty(document);
+        let before = self.host.read_text(path, MAX_FILE_BYTES).await.ok().flatten();
+        let text = before.and_then(|before| comments::kept(&before, document)).unwrap_or_else(|| pretty(document));
         if text.len() as u64 > MAX_FILE_BYTES {
             let (file, limit) = (self.layout.display(path), MAX_FILE_BYTES >> 20);
             let problem = format!("{file} would be over {limit} MB. Remove old entries, or go on in a new feature.");
@@ -206,7 +214,7 @@ impl Artifacts<'_> {
             return Ok(());
         }
         let file = self.layout.display(&state_in_project(self.layout, folder));
-        Err(ArtifactError::Distrusted { file, reason: self.distrust.into() })
+        Err(ArtifactError::Distrusted { file, origin: self.layout.origin(), reason: self.distrust.into() })
     }
 
     async fn view(&self, folder: &str, state: Option<Value>) -> Option<Feature> {
@@ -232,7 +240,7 @@ impl Draft {
             }
         }
         state["updatedAt"] = stamp.into();
-        Self { state, folder: folder.into(), now, mirror: None }
+        Self { state, folder: folder.into(), now, mirror: None, own_commands: Vec::new() }
     }
 
     pub fn push(&mut self, list: &str, entry: Value) {

@@ -156,6 +156,7 @@ impl Request {
         let (at, place) = slot(draft, CONTRACTS, "id", &id)?;
         draft.mirror = Some((format!("validations/{place}.json"), pretty(&entry), WriteMode::Replace));
         draft.state[CONTRACTS][at] = entry;
+        draft.own_commands.clone_from(&self.commands);
         Ok(format!("the contract \"{id}\""))
     }
 

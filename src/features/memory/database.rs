@@ -30,7 +30,7 @@ pub enum MemoryError {
     Locked(String),
     #[error("{path} could not be used: {cause}. Check that the disk has room and the folder is writable.")]
     Failed { path: String, cause: String },
-    #[error("The project's memory is not used, because it is tracked in git and {0}.")]
+    #[error("The project's memory is not used, because it is {0}.")]
     Distrusted(String),
     #[error(transparent)]
     State(#[from] StateError),

@@ -34,12 +34,11 @@ impl Memory<'_> {
                 Err(error) => Some(Finding::failed(format!("{name} cannot be used"), error)),
             });
         }
-        findings.extend(self.distrust.as_ref().map(|reason| {
-            Finding::doubtful(
-                format!("The project store is tracked in git, and {reason}"),
-                "Decide with /chalin trust.",
-            )
-        }));
+        findings.extend(
+            self.distrust.as_ref().map(|reason| {
+                Finding::doubtful(format!("The project store is {reason}"), "Decide with /chalin trust.")
+            }),
+        );
         findings
     }
 

@@ -38,7 +38,7 @@ pub struct Tracking(RefCell<HashMap<String, (String, bool)>>);
 
 impl Tracking {
     pub async fn is_tracked(&self, host: &Host, home: &Layout) -> bool {
-        if !home.in_git {
+        if !home.can_tell_origin() {
             return false;
         }
         let file = home.project_file(FILE);
@@ -49,8 +49,10 @@ impl Tracking {
             return *is_tracked;
         }
         // Where git cannot tell, the store counts as someone else's.
-        let listed = host.git(&home.project_file(""), &["ls-files", "--", FILE]).await;
-        let is_tracked = listed.is_none_or(|files| !files.is_empty());
+        let listed = home.brought_files(host, "", &[FILE]).await;
+        // SQLite would play a journal beside the store into it.
+        let is_store = |file: &String| file.strip_prefix(FILE).is_some_and(|rest| matches!(rest, "" | "-journal"));
+        let is_tracked = listed.is_none_or(|files| files.iter().any(is_store));
         self.0.borrow_mut().insert(file, (found.identity, is_tracked));
         is_tracked
     }

@@ -161,7 +161,7 @@ fn set_in(object: &CstObject, key: &[String], value: &Value) {
     }
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(switch) => CstInputValue::Bool(*switch),

@@ -74,6 +74,7 @@ pub struct Survey<'a> {
     changes: Vec<(Affected, String)>,
     on_demand: Vec<String>,
     sensitive: Vec<(Affected, String)>,
+    commands: Vec<String>,
 }
 
 impl Survey<'_> {
@@ -98,6 +99,11 @@ impl Survey<'_> {
         self.sensitive.push((affected, text));
     }
 
+    /// The user's yes holds only while stored work has no command that is new to it.
+    pub fn would_run(&mut self, commands: impl IntoIterator<Item = String>) {
+        self.commands.extend(commands);
+    }
+
     fn proposal(&self) -> Proposal {
         let in_order = |all: &[(Affected, String)]| -> Vec<String> {
             let mut all = all.to_vec();
@@ -105,7 +111,7 @@ impl Survey<'_> {
             all.into_iter().map(|(_, text)| text).collect()
         };
         let changes = [in_order(&self.changes), self.on_demand.clone()].concat();
-        Proposal { changes, fingerprint: sha256(&in_order(&self.sensitive).concat()) }
+        Proposal { changes, fingerprint: sha256(&in_order(&self.sensitive).concat()), commands: self.commands.clone() }
     }
 }
 
@@ -142,6 +148,7 @@ impl Project {
             changes: Vec::new(),
             on_demand: Vec::new(),
             sensitive: Vec::new(),
+            commands: Vec::new(),
         };
         survey.would_change(Affected::Settings, settings.changes.iter().cloned());
         survey.fingerprint(Affected::Settings, settings.sensitive.clone());

@@ -3,6 +3,7 @@
 mod former;
 mod health;
 mod keys;
+mod origin;
 mod state;
 
 pub use self::former::trees_in_journal;

@@ -6,7 +6,7 @@
 mod record;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures::lock::Mutex;
 
@@ -21,6 +21,9 @@ pub struct Proposal {
     pub changes: Vec<String>,
     /// The hash of the sensitive settings. An answer holds for as long as this stays the same.
     pub fingerprint: String,
+    /// The commands that stored work would run. A yes covers only those that it was given for. They are not in the
+    /// fingerprint, because only some calls look at stored work.
+    pub commands: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +73,8 @@ pub struct Gate {
     /// Verdicts by root and fingerprint that hold for this session only: a dismissed question, or
     /// an answer that could not be saved.
     unsaved: RefCell<HashMap<(String, String), Verdict>>,
+    /// The commands that an unsaved yes covers, each with its root.
+    unsaved_commands: RefCell<HashSet<(String, String)>>,
     /// Locked while the user is asked, so that calls that are made at once share one question.
     question: Mutex<()>,
 }
@@ -94,7 +99,12 @@ impl Gate {
         let session_key = (layout.root.clone(), proposal.fingerprint.clone());
         let answer_in = |record: &Record| {
             let unsaved = self.unsaved.borrow().get(&session_key).copied();
-            unsaved.or(record.answer_to(&proposal.fingerprint).map(verdict_of_user))
+            let is_covered = |command: &String| {
+                record.knows_command(command)
+                    || self.unsaved_commands.borrow().contains(&(layout.root.clone(), command.clone()))
+            };
+            let answer = unsaved.or(record.answer_to(&proposal.fingerprint).map(verdict_of_user));
+            answer.filter(|verdict| !verdict.applies() || proposal.commands.iter().all(is_covered))
         };
         let earlier = answer_in(record);
         match (earlier, asking) {
@@ -117,11 +127,15 @@ impl Gate {
             return verdict;
         };
         self.unsaved.borrow_mut().remove(&session_key);
-        if let Err(error) =
-            Record::update(host, layout, |record| record.set_answer(trusted, &proposal.fingerprint)).await
-        {
+        let commands = if trusted { proposal.commands.as_slice() } else { &[] };
+        let saved = Record::update(host, layout, |record| {
+            record.set_answer(trusted, &proposal.fingerprint);
+            record.add_commands(commands);
+        });
+        if let Err(error) = saved.await {
             host.show(Screen::warning("Your answer holds for this session only.").text(error.to_string()));
             self.unsaved.borrow_mut().insert(session_key, verdict_of_user(trusted));
+            self.unsaved_commands.borrow_mut().extend(commands.iter().map(|it| (layout.root.clone(), it.clone())));
         }
         verdict_of_user(trusted)
     }

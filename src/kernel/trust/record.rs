@@ -1,7 +1,7 @@
 //! What the user has told us about one project. It lives in the user's folder, where no clone can
 //! put it, and in a file of its own, so that Pis in different projects never write the same one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,6 +25,9 @@ pub struct Record {
     /// The hashes of the routes that the user saved in the project through our command, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub own_routes: BTreeMap<String, String>,
+    /// The hashes of the commands in stored work that the user has trusted, or that their own Chalin wrote.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    commands: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +68,14 @@ impl Record {
         let path = record_path(layout);
         let written = host.write(&path, format!("{:#}\n", serde_json::json!(record)), WriteMode::Replace).await;
         written.map_err(|error| RecordError { path, problem: format!("could not be written ({error}).") })
+    }
+
+    pub fn knows_command(&self, command: &str) -> bool {
+        self.commands.contains(&sha256(command))
+    }
+
+    pub fn add_commands(&mut self, commands: &[String]) {
+        self.commands.extend(commands.iter().map(|command| sha256(command)));
     }
 
     pub(super) fn answer_to(&self, fingerprint: &str) -> Option<bool> {

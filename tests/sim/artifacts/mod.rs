@@ -1,5 +1,6 @@
 //! Features, interviews and run summaries.
 
+mod comments;
 mod interviews;
 mod notes;
 mod of_pi_chalin;

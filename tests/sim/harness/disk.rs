@@ -65,7 +65,7 @@ impl Disk {
                     .collect()
             }
             "files.remove" => self.files.remove(named).map(|_| Value::Null).ok_or(("notFound", real))?,
-            "files.move" | "files.identify" => return Err(("unsupported", port.into())),
+            "files.move" | "files.identify" | "files.loaded" => return Err(("unsupported", port.into())),
             "files.makeFolder" => Value::Null,
             "files.removeFolder" => {
                 self.files.retain(|file, _| !path::is_within(named, file));

@@ -11,8 +11,12 @@ use async_trait::async_trait;
 use self::tools::FEATURE_MESSAGE;
 use crate::base::text;
 use crate::features::artifacts::Artifacts;
-use crate::features::artifacts::tracking::Tracking;
+use crate::features::artifacts::tracking::{self, Tracking};
 use crate::kernel::feature::{Affected, Context, Feature, HomeEntry, MessageKind, Need, Project, Survey, Tool, Verb};
+use crate::kernel::layout::Layout;
+use crate::kernel::trust::Record;
+
+const MAX_LISTED_COMMANDS: usize = 10;
 
 #[derive(Default)]
 pub struct ArtifactsFeature {
@@ -66,7 +70,10 @@ impl Feature for ArtifactsFeature {
         } else {
             Vec::new()
         };
-        survey.would_change(Affected::StoredWork, describe_features(&folders));
+        let commands = tracking::commands_in(&cx.host, survey.layout, &folders).await;
+        survey.would_change(Affected::StoredWork, describe_features(&folders, survey.layout));
+        survey.would_change(Affected::StoredWork, describe_commands(&commands, survey.record));
+        survey.would_run(commands.into_iter().map(|(_, command)| command));
         survey.parts.insert(IgnoredFeatures { folders });
     }
 
@@ -92,9 +99,22 @@ pub fn open_artifacts<'a>(cx: &'a Context, project: &'a Project) -> Artifacts<'a
     }
 }
 
-pub fn describe_features(folders: &[String]) -> Option<String> {
+fn describe_features(folders: &[String], layout: &Layout) -> Option<String> {
     (!folders.is_empty()).then(|| {
         let (count, names) = (text::count(folders.len(), "feature"), text::short_list(folders, 6));
-        format!("{count} tracked in git, whose notes would reach your models and whose contracts would run: {names}")
+        let origin = layout.origin();
+        format!("{count} {origin}, whose notes would reach your models and whose contracts would run: {names}")
     })
+}
+
+/// The new commands come first, since they are why the user is asked.
+fn describe_commands(commands: &[(String, String)], record: &Record) -> Vec<String> {
+    let (known, new): (Vec<_>, Vec<_>) = commands.iter().partition(|(_, command)| record.knows_command(command));
+    let describe = |kind: &str, (folder, command): &(String, String)| {
+        format!("{kind} of the feature {folder}: {}", text::one_line(command, 200))
+    };
+    let new = new.into_iter().map(|it| describe("a new command", it));
+    let lines = new.chain(known.into_iter().map(|it| describe("a command", it))).take(MAX_LISTED_COMMANDS);
+    let left_out = commands.len().saturating_sub(MAX_LISTED_COMMANDS);
+    lines.chain((left_out > 0).then(|| text::count(left_out, "more command"))).collect()
 }

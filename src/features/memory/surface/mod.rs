@@ -78,8 +78,8 @@ impl Feature for MemoryFeature {
             store.is_tracked = self.stores.tracking.is_tracked(&cx.host, home).await;
         }
         if store.is_tracked {
-            let change = "a memory store tracked in git, whose notes would reach your models";
-            survey.would_change(Affected::StoredWork, [change.into()]);
+            let change = format!("a memory store {}, whose notes would reach your models", survey.layout.origin());
+            survey.would_change(Affected::StoredWork, [change]);
         }
         survey.parts.insert(store);
     }

@@ -29,7 +29,7 @@ pub async fn has_memory(cx: &Context, project: &Project) -> bool {
 pub async fn open_memory<'a>(cx: &'a Context, project: &'a Project) -> Option<Memory<'a>> {
     let home = project.part::<ProjectStore>().home.as_ref()?;
     let is_ignored = project.part::<ProjectStore>().is_tracked && !project.trust.applies();
-    let distrust = is_ignored.then(|| project.trust.explanation().to_owned());
+    let distrust = is_ignored.then(|| format!("{} and {}", home.origin(), project.trust.explanation()));
     has_memory(cx, project).await.then_some(Memory {
         host: &cx.host,
         stores: &cx.feature::<MemoryFeature>().stores,

@@ -71,17 +71,17 @@ pub(super) fn ids_among(entries: &[Entry]) -> Vec<String> {
     ids
 }
 
-/// The ids of the runs that git tracks, which someone else may have written.
+/// The ids of the runs that came with the project, which someone else may have written.
 pub async fn tracked_ids(host: &Host, layout: &Layout) -> Vec<String> {
     let stored = ids_among(&host.list(&layout.project_file(FOLDER)).await.unwrap_or_default());
-    if stored.is_empty() || !layout.in_git {
+    if stored.is_empty() || !layout.can_tell_origin() {
         return Vec::new();
     }
     let folder = layout.project_file(FOLDER);
     let is_linked = host.resolve(&folder).await.is_ok_and(|real| real.path != folder);
     // Where git cannot tell, or a link hides the answer, every run counts as someone else's.
-    match host.git(&folder, &["ls-files", "-z"]).await {
-        Some(files) if !is_linked => files.split('\0').filter_map(id_of).map(str::to_owned).collect(),
+    match layout.brought_files(host, FOLDER, &[]).await {
+        Some(files) if !is_linked => files.iter().filter_map(|file| id_of(file)).map(str::to_owned).collect(),
         _ => stored,
     }
 }

@@ -1,7 +1,7 @@
 //! Moving the conversation text that earlier versions kept in the project to its private folder.
 //!
 //! Each file moves whole, and a run's journal moves last, so a move that is cut short is finished by the next.
-//! What git tracks, what a live Pi holds and what pi-chalin wrote stay where they are.
+//! What came with the project, what a live Pi holds and what pi-chalin wrote stay where they are.
 
 use std::collections::BTreeSet;
 
@@ -43,13 +43,9 @@ async fn move_files(host: &Host, layout: &Layout) -> bool {
     if others.is_empty() && !runs.iter().any(|file| file.ends_with(EXTENSION)) {
         return true;
     }
-    let tracked = match layout.in_git {
-        true => host.git(&layout.project_file(""), &["ls-files", "-z"]).await,
-        false => Some(String::new()),
-    };
     // Where git cannot tell, every file counts as someone else's.
-    let Some(tracked) = tracked else { return true };
-    let is_tracked = |file: &String| tracked.split('\0').any(|it| it.eq_ignore_ascii_case(file));
+    let Some(tracked) = layout.brought_files(host, "", &[]).await else { return true };
+    let is_tracked = |file: &String| tracked.iter().any(|it| it.eq_ignore_ascii_case(file));
 
     let mut is_done = true;
     let mut gathered = BTreeSet::from([layout.cache_folder()]);

@@ -154,7 +154,7 @@ impl Feature for RoutesFeature {
         if !ids.is_empty() {
             survey.would_change(
                 Affected::StoredWork,
-                [format!("{} tracked in git", text::count(ids.len(), "stored run"))],
+                [format!("{} {}", text::count(ids.len(), "stored run"), survey.layout.origin())],
             );
         }
         survey.parts.insert(IgnoredRuns { ids });
