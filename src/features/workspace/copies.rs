@@ -71,7 +71,7 @@ impl Copies<'_> {
         Ok(Some(format!("{KIND}{id}")))
     }
 
-    async fn text_of(&self, version: &Version) -> Result<Option<String>, Failure> {
+    pub async fn text_of(&self, version: &Version) -> Result<Option<String>, Failure> {
         let Some(version) = version else { return Ok(None) };
         let id = version.strip_prefix(KIND).filter(|id| id.bytes().all(|digit| digit.is_ascii_hexdigit()));
         let id = id.ok_or_else(|| Failure("its files were kept by git, which this host does not have".into()))?;

@@ -2,7 +2,8 @@
 
 use super::Workspace;
 use super::git::Failure;
-use super::patch::Patches;
+use super::glance::Glance;
+use super::patch::{Patches, Version, content_id};
 use super::worktree::{Base, Worktree};
 use crate::base::{glob, path};
 use crate::host::files::Stat;
@@ -35,6 +36,20 @@ impl Workspace<'_> {
         let needed = ignored.iter().filter(|file| !is_by_product(file));
         let paths = needed.map(|file| path::join(&copy.layout.tree, file)).collect();
         Ok(self.host.request(Stat { paths }).await?.iter().any(Option::is_none))
+    }
+
+    /// The text of a version. Empty for a file that is not there.
+    pub async fn text_of_version(&self, version: &Version) -> Result<String, Failure> {
+        match (self.copies(), content_id(version)) {
+            (Some(copies), _) => Ok(copies.text_of(version).await?.unwrap_or_default()),
+            (None, Some(id)) => self.store().await?.git().run(&["cat-file", "blob", id]).await,
+            (None, None) => Ok(String::new()),
+        }
+    }
+
+    /// A version that no file has had.
+    pub async fn version_with(&self, text: String) -> Result<Version, Failure> {
+        self.version_of(Glance::Text { text, is_executable: false }).await
     }
 
     /// The same files without these changes. Nothing if later edits overlap them.

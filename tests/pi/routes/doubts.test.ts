@@ -41,6 +41,26 @@ for (const [place, more] of [
   });
 }
 
+test("tests inside a Rust source file are tried as they were, beside the step's code", async (t) => {
+  const files = {
+    "src/lib.rs": 'const WORDS: &str = "one";\n\n#[cfg(test)]\nmod tests {\n    #[test] fn a() { has!(one); }\n}\n',
+    "run.sh": String.raw`for word in $(grep -v ignore src/lib.rs | sed -n 's/.*has!(\(.*\));.*/\1/p'); do
+      grep -q "WORDS.*$word" src/lib.rs || exit 1; done`,
+  };
+  const { sandbox, route } = await team(t, files, play);
+  for (const [edit, expected, more] of [
+    ['s/"one"/"one two"/; s/^}/    #[test] fn b() { has!(two); }\\n}/', []],
+    ['s/"one"/"one two"/; s/(one)/(two)/', []],
+    ["s/one/two/", ["needs-edited-tests"]],
+    ['s/"one"/"two"/; s/ fn a/ #[ignore] fn a/', ["needs-edited-tests"], { hold: true }],
+    ['s/"one"/"two"/; 2,$d', ["needs-edited-tests"]],
+  ]) {
+    const result = await route([writer(`sed -i '${edit}' src/lib.rs`, ["sh run.sh"])], more);
+    assert.deepEqual([kinds(result), result.details.run.steps[0].status], [expected, "complete"], result.text);
+    sandbox.git("checkout", ".");
+  }
+});
+
 test("a check that failed before is still a failed check, and the step learns that it did not break it", async (t) => {
   const { route, heard, read } = await team(t, { ...PROJECT, "tests/old.test": "false" }, play);
   const result = await route([writer("echo two >> code.txt")]);

@@ -13,12 +13,13 @@ use super::Run;
 use super::event::RunEvent;
 use crate::base::text;
 use crate::features::discovery::FileKind;
+use crate::features::discovery::inline_tests::{self, Edit};
 use crate::features::discovery::settings::Tests;
 use crate::features::guard::shell;
 use crate::features::routes::step::doubt::{Doubt, DoubtKind, Examiner};
 use crate::features::routes::step::proof::{Check, CheckStatus};
 use crate::features::routes::step::{JournalFailure, Observer, StepEvent, ToolRunner};
-use crate::features::workspace::patch::Patches;
+use crate::features::workspace::patch::{Patch, Patches};
 use crate::features::workspace::worktree::{Base, Worktree};
 use crate::features::workspace::{Failure, is_by_product};
 
@@ -114,7 +115,17 @@ impl<'a, 'r> Trials<'a, 'r> {
             return Ok(Vec::new());
         }
         let kind_of = |file: &str| FileKind::of(file, &self.run.job.config.group::<Tests>().files);
-        let edited_tests = work.of_files(|file, (before, _)| kind_of(file) == FileKind::Test && before.is_some());
+        let mut edited_tests = work.of_files(|file, (before, _)| kind_of(file) == FileKind::Test && before.is_some());
+        for patch in work.of_files(|file, _| file.ends_with(".rs")).each() {
+            match self.edits_of_inline_tests(patch, |file| kind_of(file) == FileKind::Code).await {
+                Ok(edits) => edited_tests.add(&edits),
+                Err(failure) => {
+                    let text =
+                        format!("Changes to tests inside Rust files could not be looked for, because {failure}.");
+                    self.run.warn(self.at, text);
+                }
+            }
+        }
         let tests = work.of_files(|file, (_, after)| kind_of(file) == FileKind::Test && after.is_some());
         let code = work.of_files(|file, _| kind_of(file) == FileKind::Code);
         let mut doubts = Vec::new();
@@ -131,6 +142,24 @@ impl<'a, 'r> Trials<'a, 'r> {
             }
         }
         Ok(doubts)
+    }
+
+    /// The part of a patch of Rust files that changes or removes tests inside source files.
+    async fn edits_of_inline_tests(&self, patch: &Patch, is_code: impl Fn(&str) -> bool) -> Result<Patch, Failure> {
+        let workspace = &self.run.workspace;
+        let files: Vec<_> = patch.0.iter().collect();
+        let mut edits = Vec::new();
+        for (file, (before, after)) in &files {
+            // A test file is put back whole, and matters here only as a place to which tests may have moved.
+            let before = if is_code(file) { workspace.text_of_version(before).await? } else { String::new() };
+            edits.push(Edit { before, after: workspace.text_of_version(after).await? });
+        }
+        let mut part = Patch::default();
+        for (at, text) in inline_tests::with_original_tests(&edits) {
+            let (file, (_, after)) = files[at];
+            part.0.insert(file.clone(), (workspace.version_with(text).await?, after.clone()));
+        }
+        Ok(part)
     }
 
     async fn failing_before(&self, checks: &[Check], work: &Patches) -> Result<Option<Doubt>, Failure> {
