@@ -1,6 +1,7 @@
 //! The shell guard: a table of commands, and generated commands run in a real shell.
 
 mod real_shell;
+mod recipes;
 mod table;
 
 use chalin::features::guard::settings::Safety;
@@ -21,16 +22,13 @@ fn judged_with(command: &str, safety: &Safety) -> Verdict {
     for name in ["Cargo.toml", "go.mod", "pyproject.toml", "Makefile", "build.gradle", "pom.xml"] {
         manifests.add("/work/app", name, "");
     }
+    judged_among(command, safety, &manifests)
+}
+
+fn judged_among(command: &str, safety: &Safety, manifests: &Manifests) -> Verdict {
     judge(
         command,
-        &Setting {
-            cwd: "/work/app",
-            home: "/home/user",
-            tree: "/work/app",
-            temp: "/tmp",
-            safety,
-            manifests: &manifests,
-        },
+        &Setting { cwd: "/work/app", home: "/home/user", tree: "/work/app", temp: "/tmp", safety, manifests },
     )
 }
 

@@ -71,3 +71,14 @@ fn a_huge_or_explosive_command_is_not_taken_for_safe() {
         assert!(judged(&command).class >= Class::Changes, "{}", &command[..30]);
     }
 }
+
+#[test]
+fn some_commands_need_a_service_that_the_sandbox_hides() {
+    let needing = "docker ps|env A=1 podman run x|docker-compose up|ssh-add -l|git fetch|git -C a pull origin main|\
+        git clone --depth 1 git@host:a/b|git submodule update --init";
+    let others = "docker --version|docker compose -f a.yml config|echo docker|git clone https://host/a|git clone ../a|\
+        git fetch ../a|git remote -v|git log origin/main";
+    for (commands, count) in [(needing, 1), (others, 0)] {
+        commands.split('|').for_each(|command| assert_eq!(judged(command).service_uses.len(), count, "{command}"));
+    }
+}

@@ -3,7 +3,7 @@
 use super::consents::{Concern, Grant, Question};
 use super::paths::{self, Place};
 use super::shell::manifests::Manifests;
-use super::shell::{self, Access, Class, Hazard, Setting, Verdict};
+use super::shell::{self, Access, Class, Danger, Hazard, Setting, Verdict};
 use super::{Effect, Guard, Permit, Reach, Refusal, protected};
 use crate::base::path;
 use crate::features::agents::rights::Shell;
@@ -71,6 +71,9 @@ impl Guard<'_> {
             stakes(&reach).await.into_iter().for_each(|stake| needs.add(Concern::new(stake)));
         }
         let is_writer = self.rights.shell() == Shell::Full;
+        if is_writer && sandbox.is_on() {
+            verdict.service_uses.iter().for_each(|used| needs.add_outside(concern_about(used, command)));
+        }
         needs.leaves_sandbox &= is_writer;
         let is_asked_for = is_writer && command.trim_start().starts_with(UNSANDBOXED);
         // A yes to one part must not take other code out of the sandbox later on.
@@ -90,7 +93,8 @@ impl Guard<'_> {
 
         let grants: Vec<Grant> =
             self.grants().into_iter().chain(needs.concerns.into_iter().map(|concern| concern.grant)).collect();
-        let is_outside = needs.leaves_sandbox || (verdict.is_allowed_by_name && !verdict.runs_other_code);
+        let is_all_allowed = verdict.is_allowed_by_name && !verdict.runs_other_code && verdict.service_uses.is_empty();
+        let is_outside = needs.leaves_sandbox || is_all_allowed;
         let only_reads = verdict.class == Class::Reads && !verdict.is_vouched_for;
         let confinement = (sandbox.is_on() && !is_outside).then(|| Confinement {
             profile,
@@ -186,11 +190,7 @@ impl Guard<'_> {
 
     fn weigh_dangers(&self, command: &str, verdict: &Verdict, needs: &mut Needs) {
         for danger in &verdict.dangers {
-            let subject = if danger.subject.is_empty() { command } else { &danger.subject };
-            let concern = Concern {
-                grant: Grant::Repeating(format!("{subject}\n{}", danger.reason)),
-                text: danger.reason.clone(),
-            };
+            let concern = concern_about(danger, command);
             match danger.hazard {
                 // What would be lost is among the stakes.
                 Hazard::Discards(_) => {}
@@ -290,6 +290,11 @@ impl Guard<'_> {
         let found = self.host.stat(&entry).await?;
         Ok(found.is_none_or(|found| found.dates_from.is_some_and(is_of_run)).then_some(entry))
     }
+}
+
+fn concern_about(danger: &Danger, command: &str) -> Concern {
+    let subject = if danger.subject.is_empty() { command } else { &danger.subject };
+    Concern { grant: Grant::Repeating(format!("{subject}\n{}", danger.reason)), text: danger.reason.clone() }
 }
 
 fn writing_outside(real: &str) -> Concern {

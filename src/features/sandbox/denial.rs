@@ -4,16 +4,20 @@
 //! They decide nothing but whether advice is added.
 
 use super::Profile;
+use super::sockets::Service;
 use super::walls::{Rule, Walls};
 use crate::base::{path, text};
 use crate::host::session::Facts;
 
 const OF_WRITING: &str = "read-only file system|erofs|operation not permitted|eperm|resource busy|ebusy";
 const CERTAINLY_OF_WRITING: &str = "read-only file system|could not write config|could not lock config";
-const OF_LOGGING_IN: &str =
-    "permission denied (publickey|could not read username|could not read password|gpg failed to sign";
+const OF_LOGGING_IN: &str = "permission denied (publickey|could not read username|could not read password|gpg failed to sign|\
+    error connecting to agent|your authentication agent|ssh-agent authentication|couldn't get agent socket";
+const OF_CONTAINERS: &str = "the docker daemon|the docker api|valid docker environment|working container runtime|\
+    dockerexception|docker not found|docker is not running|connect to podman|podman socket";
+const OF_SESSION: &str = "connect to bus|connect to user scope bus|dbus.error";
 const OF_NETWORK: &str = "network is unreachable|enetunreach|eai_again|enotfound|name resolution|could not resolve|\
-    nodename nor servname|econnrefused|connection refused|failed to connect|couldn't connect";
+    nodename nor servname|econnrefused|connection refused|failed to connect|couldn't connect|cannot connect";
 const OF_RENAMING: &str = "cross-device|exdev";
 const OF_SIGNALLING: &str = "no such process";
 
@@ -43,6 +47,13 @@ pub fn explain(
         Profile::Throwaway => include_str!("prompts/writing_of_reader.md"),
     };
     let credentials = if met.is_empty() { "SSH keys and other logins".into() } else { text::short_list(&met, 4) };
+    let has_met = |service: Service, signs: &str| {
+        let mut hidden = walls.services.iter().filter(|(_, hidden)| **hidden == service).peekable();
+        hidden.peek().is_some() && (says(signs) || (has_failed && hidden.any(|(place, _)| output.contains(place))))
+    };
+    let lacks_login = says(OF_LOGGING_IN) || has_met(Service::Keys, OF_LOGGING_IN);
+    let lacks_containers = has_met(Service::Containers, OF_CONTAINERS);
+    let lacks_session = has_met(Service::Session, OF_SESSION);
     let denials = [
         // Most programs that are denied say so and go on, or hide their failure behind a pipe.
         (
@@ -50,7 +61,10 @@ pub fn explain(
             writing.trim_end().to_owned(),
         ),
         (says(OF_RENAMING) && has_failed, include_str!("prompts/renaming.md").trim_end().into()),
-        (!met.is_empty() || says(OF_LOGGING_IN), format!("Credentials cannot be read here: {credentials}.")),
+        (!met.is_empty() || lacks_login, format!("Credentials cannot be read here: {credentials}.")),
+        (lacks_login, "The SSH and GnuPG agents cannot be reached.".into()),
+        (lacks_containers, "Docker and other container daemons cannot be reached here.".into()),
+        (lacks_session, "D-Bus, systemd and tmux cannot be reached here.".into()),
         (
             !walls.has_network && says(OF_NETWORK),
             "This command has no network, and reaches no server of this machine.".into(),
@@ -68,6 +82,10 @@ pub fn explain(
             Profile::Check | Profile::Throwaway => include_str!("prompts/advice_to_reader.md"),
         };
         sentences.push(advice.trim_end().into());
+    }
+    // A `verify` check cannot ask to run outside, and the user reads the end of its output.
+    if lacks_login || lacks_containers || lacks_session {
+        sentences.push(include_str!("prompts/allowing.md").trim_end().into());
     }
     if !discarded.is_empty() {
         sentences

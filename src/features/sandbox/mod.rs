@@ -11,6 +11,7 @@ mod layer;
 mod probe;
 mod repository;
 mod seatbelt;
+mod sockets;
 mod walls;
 
 use std::cell::{Cell, OnceCell};

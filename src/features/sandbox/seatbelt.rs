@@ -25,6 +25,10 @@ pub fn launcher(walls: &Walls) -> Vec<String> {
             profile += &format!("(allow network-bind (local unix-socket (subpath {place})))\n");
             profile += &format!("(allow network-outbound (remote unix-socket (subpath {place})))\n");
         }
+        if matches!(rule, Rule::HiddenFile | Rule::HiddenFolder) {
+            // Connecting to a socket counts as neither reading nor writing it.
+            profile += &format!("(deny network-outbound (remote unix-socket (subpath {place})))\n");
+        }
         if *rule == Rule::WriteInside {
             profile += &format!("(deny file-write* (literal {place}))\n");
         }
@@ -49,6 +53,7 @@ mod tests {
             [
                 r#"(deny file-read-data (subpath "/Users/me/.aws"))"#,
                 r#"(deny file-write* (subpath "/Users/me/.aws"))"#,
+                r#"(deny network-outbound (remote unix-socket (subpath "/Users/me/.aws")))"#,
                 r#"(allow file-read-data (subpath "/Users/me/a \"b\""))"#,
                 r#"(allow file-write* (subpath "/Users/me/a \"b\""))"#,
                 r#"(allow file-read-data (subpath "/Users/me/a \"b\"/.git/hooks"))"#,

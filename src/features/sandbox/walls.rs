@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::caches::Caches;
+use super::sockets::{self, Service};
 use super::{Confinement, Profile, own_cache, repository};
 use crate::base::path;
 use crate::host::Host;
@@ -21,8 +22,6 @@ const CREDENTIALS: &str = ".gnupg .aws .azure .kube .oci .terraform.d/credential
 const REGISTRY_LOGINS: &str = ".netrc .cargo/credentials .cargo/credentials.toml .gem/credentials .composer/auth.json \
     .config/composer/auth.json .config/pypoetry/auth.toml";
 const PI_CREDENTIALS: [&str; 5] = ["auth.json", "oauth.json", "models.json", "mcp.json", "mcp-auth.json"];
-/// Through these, a process can read the keyring or have another started outside.
-const SESSION_SOCKETS: [&str; 2] = ["bus", "systemd"];
 /// Too large to be copied into a layer and back, and no build removes them.
 const WRITTEN_THROUGH: &str = "node_modules .venv venv vendor target .gradle .tox .nox _build Pods";
 const MAX_RULES_OF_A_KIND: usize = 150;
@@ -52,6 +51,8 @@ pub struct Walls {
     pub rules: BTreeMap<String, Rule>,
     pub has_network: bool,
     pub variables: Vec<(&'static str, String)>,
+    /// The sockets, and folders of sockets, that are hidden from a command that has the network.
+    pub services: BTreeMap<String, Service>,
 }
 
 /// Where a command runs.
@@ -136,7 +137,9 @@ impl Walls {
         walls.open_tree(host, site, confinement, scratch_folders).await;
         walls.protect(host, site, confinement, scratch_folders).await;
         walls.hide_credentials(host, site, confinement).await;
-        if !walls.has_network {
+        if walls.has_network {
+            walls.hide_services(host, site).await;
+        } else {
             walls.hide_sockets(host).await;
         }
         walls
@@ -307,15 +310,27 @@ impl Walls {
 
     /// A socket in the file system leads to its server from any network namespace.
     async fn hide_sockets(&mut self, host: &Host) {
-        const MAX_TABLE_BYTES: u64 = 8 << 20;
-        let table = host.read_lossy("/proc/net/unix", MAX_TABLE_BYTES).await.ok().flatten().unwrap_or_default();
-        let named: BTreeSet<String> =
-            table.lines().filter_map(|line| Some(line[line.find(" /")? + 1..].to_owned())).collect();
+        let named = sockets::listening(host).await;
         for (socket, kind) in existing(host, named.into_iter().filter(|it| !it.starts_with("/run/")).collect()).await {
             let is_covered =
                 matches!(self.rule_for(&socket), Some(Rule::HiddenFolder | Rule::Private(_) | Rule::Layer(_)));
             if kind == EntryKind::Other && !is_covered && !socket.starts_with("/dev/") {
                 self.add(&socket, Rule::HiddenFile);
+            }
+        }
+    }
+
+    async fn hide_services(&mut self, host: &Host, site: &Site<'_>) {
+        for (service, places) in sockets::places(host, &site.layout.facts).await {
+            for (real, kind) in existing(host, places).await {
+                // A variable may name anything.
+                if kind == EntryKind::File || real.starts_with("/dev/") || path::is_within(&real, &site.layout.tree) {
+                    continue;
+                }
+                if self.rule_for(&real) != Some(&Rule::HiddenFolder) {
+                    self.add(&real, if kind == EntryKind::Folder { Rule::HiddenFolder } else { Rule::HiddenFile });
+                }
+                self.services.insert(real, service);
             }
         }
     }
@@ -327,20 +342,13 @@ impl Walls {
         let in_home = CREDENTIALS.split_whitespace().chain(logins.split_whitespace());
         let mut hidden: Vec<String> = in_home.map(|file| path::join(&facts.home, file)).collect();
         hidden.extend(PI_CREDENTIALS.map(|file| path::join(&facts.agent_dir, file)));
-        // With an agent for the keys, these are all that ssh needs.
+        // The rest are keys, or sockets of agents and of connections that are logged in.
         let is_public = |name: &str| name == "config" || name.starts_with("known_hosts") || name.ends_with(".pub");
         let ssh = path::join(&facts.home, ".ssh");
         let keys = host.list(&ssh).await.unwrap_or_default().into_iter();
-        hidden.extend(
-            keys.filter(|it| it.kind != EntryKind::Other && !is_public(&it.name)).map(|it| path::join(&ssh, &it.name)),
-        );
+        hidden.extend(keys.filter(|it| !is_public(&it.name)).map(|it| path::join(&ssh, &it.name)));
         // It has the versions of ignored files, of every project.
         hidden.push(layout.trees_folder());
-        if self.has_network
-            && let Some(system) = &facts.system
-        {
-            hidden.extend(SESSION_SOCKETS.map(|socket| format!("/run/user/{}/{socket}", system.user_id)));
-        }
         for (real, kind) in existing(host, hidden).await {
             let is_allowed = confinement.readable.iter().any(|allowed| path::is_within(&real, allowed));
             if !is_allowed && real != layout.tree {

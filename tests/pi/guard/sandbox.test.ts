@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
 import { commandProject } from "../harness/command-steps.ts";
 import { sleeper } from "../harness/scene.ts";
@@ -162,6 +162,43 @@ describe("the sandbox", { skip: process.platform !== "linux" }, () => {
     const connect = `node -e 'net.connect(os.homedir() + "/db.sock", () => process.exit(console.log("reached")))'`;
     assert.equal((await it.run("worker", connect)).outputs[0], "reached\n");
     assert.match((await it.run("reviewer", connect)).outputs[0], /ECONNREFUSED|EACCES/);
+  });
+
+  test("agents and container daemons are reached only by a command that the user lets run outside", async (t) => {
+    const folder = fs.mkdtempSync("/var/tmp/chalin-");
+    t.after(() => fs.rmSync(folder, { recursive: true }));
+    const sockets = ["keys", "engine", "session", "gnupg/keys", "podman/engine", "database"];
+    for (const socket of sockets) {
+      fs.mkdirSync(dirname(join(folder, socket)), { recursive: true });
+      const listening = createServer((client) => client.on("error", () => {}).end()).listen(join(folder, socket));
+      t.after(() => listening.close());
+      await once(listening, "listening");
+    }
+    fs.writeFileSync(join(folder, "docker"), "#!/bin/sh\nexec node reach.cjs engine\n", { mode: 0o755 });
+    const env = {
+      PATH: `${folder}:${process.env.PATH}`,
+      XDG_RUNTIME_DIR: folder,
+      SSH_AUTH_SOCK: join(folder, "keys"),
+      DOCKER_HOST: `unix://${folder}/engine`,
+      DBUS_SESSION_BUS_ADDRESS: `unix:path=${folder}/session,guid=1`,
+    };
+    const reach = `require("net").connect("${folder}/" + process.argv[2], () => process.exit(console.log("reached")))
+      .on("error", (error) => process.exit(console.log(error.message) ?? 1));`;
+    const safety = { allowCommands: ["node reach.cjs engine allowed"] };
+    const it = await commandProject(t, { "reach.cjs": reach }, { env, safety, answer: "Allow for the rest" });
+
+    const tried = await it.run("worker", ...sockets.map((socket) => `node reach.cjs ${socket}`));
+    assert.deepEqual([tried.outputs.map((output) => output === "reached\n").indexOf(true), tried.questions], [5, []]);
+    assert.match(tried.outputs[0], /SSH and GnuPG agents cannot be reached.*safety\.allowCommands/);
+
+    const allowed = await it.run("worker", "docker ps", "docker ps", "node reach.cjs engine allowed");
+    assert.deepEqual([allowed.outputs, allowed.questions.length], [Array(3).fill("reached\n"), 1]);
+    assert.match(allowed.questions[0], /`docker` uses a container daemon.*It would run outside the sandbox/s);
+    const beside = await it.run("reviewer", "node reach.cjs engine allowed; docker ps");
+    assert.doesNotMatch(beside.outputs[0], /^reached/m);
+
+    const { text } = await it.route("single", ["worker", [], { verify: ["node reach.cjs engine"] }]);
+    assert.match(text, /Docker and other container daemons cannot be reached here.*safety\.allowCommands/);
   });
 
   test("a repository in the tree keeps its hooks, and goes whole once the user agrees", async (t) => {

@@ -249,3 +249,15 @@ fn only_the_model_is_told_what_to_do_about_a_refusal() {
         assert!(!text.contains(ADVICE), "{text}");
     }
 }
+
+#[test]
+fn a_writer_asks_before_a_check_whose_included_recipe_reaches_out() {
+    let mut world = World::ungated()
+        .file("Makefile", "include tools/site.mk\ntest: site\nlint:\n\truff check .\n")
+        .file("tools/site.mk", "site:\n\taws s3 sync dist s3://site\n")
+        .answering(&["Refuse"])
+        .replies([bash("make test"), bash("make lint")]);
+    world.route(single("worker"));
+    assert_has(world.texts("ui.ask")[0], "in the recipe for \"site\", `aws` reaches another machine");
+    assert_eq!((world.inputs("ui.ask").len(), world.inputs("tools.run").len()), (1, 1));
+}

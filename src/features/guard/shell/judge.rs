@@ -1,6 +1,8 @@
 //! Walks a parsed command, and gathers the verdicts on its parts.
 
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::arguments::{Arg, Unit};
 use super::syntax::{Command, Kind, Pipeline, Runs, Word};
@@ -23,6 +25,7 @@ pub struct Judge<'a> {
     pub is_folder_unknown: bool,
     /// The package scripts around this point, and whether each is named like a check.
     pub open_scripts: Vec<(String, bool)>,
+    pub is_in_recipe: bool,
     /// The variables whose values are known at this point.
     pub variables: HashMap<String, Vec<Unit>>,
     /// False where a command may be skipped or repeated.
@@ -37,6 +40,8 @@ pub struct Judge<'a> {
     pub earlier_verdicts: Vec<Verdict>,
     nesting: usize,
     work: usize,
+    /// Counted apart, since a command is not forbidden for the size of its project's recipes.
+    work_on_recipes: Rc<Cell<usize>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -56,6 +61,7 @@ impl<'a> Judge<'a> {
             visited: Vec::new(),
             is_folder_unknown: false,
             open_scripts: Vec::new(),
+            is_in_recipe: false,
             // The core sets this variable for every command.
             variables: HashMap::from([("TMPDIR".into(), setting.temp.chars().map(Unit::Quoted).collect())]),
             runs_once: true,
@@ -65,6 +71,7 @@ impl<'a> Judge<'a> {
             earlier_verdicts: Vec::new(),
             nesting: 0,
             work: 0,
+            work_on_recipes: Rc::default(),
         }
     }
 
@@ -109,6 +116,28 @@ impl<'a> Judge<'a> {
         }
         // Nothing can make that verdict worse.
         self.verdict.class != Class::Forbidden
+    }
+
+    /// Counts work on recipes, and says whether to read any more of them.
+    pub fn spend_on_recipes(&self, work: usize) -> bool {
+        self.work_on_recipes.set(self.work_on_recipes.get().saturating_add(work));
+        self.work_on_recipes.get() <= MAX_WORK
+    }
+
+    /// The verdict on one command of a recipe, which has a shell of its own. Nothing if it is too much to judge.
+    pub fn judge_recipe(&self, invocation: &str, folder: &str, command: &str) -> Option<Verdict> {
+        self.spend_on_recipes(command.len()).then_some(())?;
+        let mut inner = Self {
+            folders: vec![folder.into()],
+            open_scripts: self.open_scripts.iter().cloned().chain([(invocation.into(), true)]).collect(),
+            is_in_recipe: true,
+            nesting: self.nesting,
+            work_on_recipes: self.work_on_recipes.clone(),
+            ..Self::new(self.setting)
+        };
+        inner.source(command);
+        self.spend_on_recipes(inner.work);
+        Some(inner.verdict).filter(|verdict| !verdict.is_too_complex)
     }
 
     pub fn nested(&mut self, judge: impl FnOnce(&mut Self)) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::Value;
 
+use super::recipes;
 use crate::base::{glob, path};
 use crate::host::Host;
 use crate::host::files::EntryKind;
@@ -11,6 +12,7 @@ use crate::host::files::EntryKind;
 /// Deep enough for `packages/name/package.json`.
 pub const MAX_DEPTH: usize = 2;
 const MAX_FOLDERS: usize = 200;
+const MAX_INCLUDED_FILES: usize = 20;
 pub const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +71,8 @@ pub struct Manifests {
     /// The scripts of each package.json, by its folder.
     pub scripts: BTreeMap<String, BTreeMap<String, String>>,
     pub dependencies: BTreeSet<String>,
+    /// The text of each Makefile and justfile with what it includes, by its folder.
+    pub recipes: BTreeMap<(Stack, String), String>,
 }
 
 impl Manifests {
@@ -83,10 +87,14 @@ impl Manifests {
             for entry in host.list(&folder).await.unwrap_or_default() {
                 let path = path::join(&folder, &entry.name);
                 if entry.kind == EntryKind::File {
-                    let text = if entry.name == "package.json" {
-                        host.read_lossy(&path, MAX_MANIFEST_BYTES).await.ok().flatten()
-                    } else {
-                        None
+                    let text = match Stack::of_file(&entry.name) {
+                        Some(stack @ (Stack::Make | Stack::Just)) => {
+                            read_recipes(host, stack, tree, &folder, &path).await
+                        }
+                        _ if entry.name == "package.json" => {
+                            host.read_lossy(&path, MAX_MANIFEST_BYTES).await.ok().flatten()
+                        }
+                        _ => None,
                     };
                     found.add(&folder, &entry.name, &text.unwrap_or_default());
                 } else if depth < MAX_DEPTH && !entry.is_link && may_hold_package(&entry.name) {
@@ -108,9 +116,17 @@ impl Manifests {
         found
     }
 
-    /// Takes note of one file. Only the text of a package.json matters.
+    /// Takes note of one file. Only the text of a package.json, a Makefile or a justfile matters.
     pub fn add(&mut self, folder: &str, file_name: &str, text: &str) {
         self.stacks.extend(Stack::of_file(file_name));
+        if let Some(stack @ (Stack::Make | Stack::Just)) = Stack::of_file(file_name) {
+            // Of several in one folder, make prefers this one.
+            let key = (stack, folder.to_owned());
+            if file_name == "GNUmakefile" || !self.recipes.contains_key(&key) {
+                self.recipes.insert(key, text.into());
+            }
+            return;
+        }
         let Ok(package) = serde_json::from_str::<Value>(text) else { return };
         let section = |name: &str| package[name].as_object().into_iter().flatten();
         let scripts = section("scripts").filter_map(|(name, body)| Some((name.clone(), body.as_str()?.to_owned())));
@@ -130,4 +146,22 @@ impl Manifests {
             )
             .collect()
     }
+}
+
+/// The text of a Makefile or a justfile, in which each file of the tree that it includes follows the line that does.
+async fn read_recipes(host: &Host, stack: Stack, tree: &str, folder: &str, file: &str) -> Option<String> {
+    let read = async |file: &str| host.read_lossy(file, MAX_MANIFEST_BYTES).await.ok().flatten();
+    let last_first = |text: String| text.lines().rev().map(str::to_owned).collect::<Vec<_>>();
+    let mut pending = last_first(read(file).await?);
+    let mut seen = BTreeSet::from([file.to_owned()]);
+    let mut whole = String::new();
+    while let Some(line) = pending.pop() {
+        for file in recipes::included(stack, &line).into_iter().rev().map(|name| path::resolve(folder, name)) {
+            if path::is_within(tree, &file) && seen.len() <= MAX_INCLUDED_FILES && seen.insert(file.clone()) {
+                pending.extend(last_first(read(&file).await.unwrap_or_default()));
+            }
+        }
+        whole.extend([&line, "\n"]);
+    }
+    Some(whole)
 }

@@ -18,6 +18,8 @@ mod patterns;
 mod places;
 mod programs;
 mod readers;
+mod recipes;
+mod services;
 mod syntax;
 mod text_scripts;
 mod variables;
@@ -95,6 +97,8 @@ pub struct Verdict {
     pub is_too_complex: bool,
     /// One for each of its dangerous parts.
     pub dangers: Vec<Danger>,
+    /// One for each part that needs a service which the sandbox hides. Such a part need not be dangerous.
+    pub service_uses: Vec<Danger>,
     pub paths: std::collections::BTreeSet<PathUse>,
     /// Whether it would show environment variables that hold secrets.
     pub shows_secrets: bool,
@@ -106,7 +110,7 @@ pub struct Verdict {
     pub is_vouched_for: bool,
     /// Whether `safety.allowCommands` names a part of it.
     pub is_allowed_by_name: bool,
-    /// Whether it runs code beside the parts that reach out or are allowed by name. Git and the file tools are no such code.
+    /// Whether it runs code beside the parts that reach out, use a service or are allowed by name. Git and the file tools are no such code.
     pub runs_other_code: bool,
     /// Whether it has git change a repository.
     pub writes_git: bool,
@@ -114,7 +118,7 @@ pub struct Verdict {
     pub fetches_packages: bool,
     /// Whether it would change what all the worktrees of a repository share, such as branches.
     pub changes_history: bool,
-    /// Whether it runs a package script, whose text is known only from the manifests.
+    /// Whether it runs a package script or a recipe, whose text is known only from the manifests.
     pub runs_package_script: bool,
     pub intent: Intent,
     /// Whether a package script that it runs has a flag such as `--fix`.

@@ -3,14 +3,14 @@
 
 use super::arguments::{Arg, listed};
 use super::judge::Judge;
-use super::{Class, Hazard, Verdict, checks};
+use super::{Class, Hazard, Verdict, checks, recipes};
 use crate::base::path;
 
 /// Options that make a script run in some other package.
 const PACKAGE_OPTIONS: &str = "-w --workspace --prefix -C --dir --cwd -F --filter workspace";
 const ALL_PACKAGES: &str = "-r --recursive --workspaces -ws";
 const QUIET: &str = "-s --silent --if-present";
-const REWRITING_FLAGS: &str = "--fix --write --apply -u --update --updateSnapshot --update-snapshots";
+pub const REWRITING_FLAGS: &str = "--fix --write --apply -u --update --updateSnapshot --update-snapshots";
 const BUILD_OUTPUT: &str = "dist build out coverage target tmp temp .tmp .cache .next .nuxt .turbo .nyc_output";
 
 /// A command line of a package manager, without the options that come before its verb or script.
@@ -137,16 +137,27 @@ impl Judge<'_> {
         self.open_scripts.iter().any(|(_, is_check)| *is_check)
     }
 
-    /// Takes note of what a command in a script does, and says whether it only clears a build's output.
-    pub fn is_routine_in_script(&mut self, name: &str, args: &[Arg]) -> bool {
-        self.verdict.rewrites_sources |=
-            !self.open_scripts.is_empty() && args.iter().any(|arg| listed(REWRITING_FLAGS, arg.flag_name()));
+    /// Takes note of a flag by which a command in a script or a recipe rewrites files.
+    pub fn note_rewriting(&mut self, name: &str, args: &[Arg]) {
+        self.verdict.rewrites_sources |= match self.is_in_recipe {
+            true => recipes::rewrites(name, args),
+            false => !self.open_scripts.is_empty() && args.iter().any(|arg| listed(REWRITING_FLAGS, arg.flag_name())),
+        };
+    }
+
+    /// Whether a command in a check's script only clears a build's output.
+    pub fn is_routine_in_script(&self, name: &str, args: &[Arg]) -> bool {
         let is_output = |arg: &Arg| {
             let first = arg.text.trim_start_matches("./").split('/').next().unwrap_or_default();
-            arg.is_known
-                && !arg.text.contains("..")
-                && (listed(BUILD_OUTPUT, first) || first.starts_with("dist-") || first.ends_with(".tsbuildinfo"))
+            arg.is_known && !arg.text.contains("..") && is_build_output(first)
         };
+        if self.is_in_recipe && name == "rm" {
+            return self.clears_only_output(args);
+        }
         self.in_check_script() && listed("rm rimraf", name) && args.iter().all(|arg| arg.is_flag() || is_output(arg))
     }
+}
+
+pub fn is_build_output(name: &str) -> bool {
+    listed(BUILD_OUTPUT, name) || name.starts_with("dist-") || name.ends_with(".tsbuildinfo")
 }

@@ -76,7 +76,7 @@ pub(super) fn pipes_a_program(command: &str, setting: &Setting) -> bool {
     let mut judge = Judge::new(setting);
     let leading = pipelines.iter().flat_map(|pipeline| pipeline.commands.iter().rev().skip(1));
     leading.for_each(|command| judge.command(command));
-    judge.verdict.runs_other_code
+    judge.verdict.runs_other_code || !judge.verdict.service_uses.is_empty()
 }
 
 /// Lists the pipelines that run one after another. Nothing if one goes on in the background.
@@ -125,7 +125,8 @@ fn acts_later(pipeline: &Pipeline) -> bool {
 }
 
 fn pace(pipeline: &Pipeline, verdict: &Verdict) -> Pace {
-    let reaches_out = verdict.dangers.iter().any(|danger| matches!(danger.hazard, Hazard::ReachesOut));
+    let reaches_out =
+        verdict.dangers.iter().chain(&verdict.service_uses).any(|danger| matches!(danger.hazard, Hazard::ReachesOut));
     if verdict.runs_other_code || verdict.is_vouched_for || reaches_out || runs_program(pipeline, &["sleep"]) {
         Pace::Lasting
     } else if verdict.class > Class::Reads {

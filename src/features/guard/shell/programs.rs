@@ -2,7 +2,7 @@
 
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::judge::{Input, Judge};
-use super::{Access, Class, Hazard, checks, dangers, patterns};
+use super::{Access, Class, Danger, Hazard, checks, dangers, patterns, services};
 use crate::base::{path, text};
 
 const ARGUMENT_WORK: usize = 20;
@@ -21,6 +21,7 @@ impl Judge<'_> {
             return;
         }
         let Some(written) = program.literal() else {
+            self.note_rewriting("", args);
             return self.unclear("the program that it runs is known only when it runs");
         };
         let safety = self.setting.safety;
@@ -35,9 +36,17 @@ impl Judge<'_> {
         let before = (self.verdict.class, self.verdict.reason.clone());
         let dangers_before = self.verdict.dangers.len();
         let other_code_before = self.verdict.runs_other_code;
+        let uses_before = self.verdict.service_uses.len();
         self.nested(|judge| judge.program(written, name, args));
+        let reaches_out =
+            self.verdict.dangers[dangers_before..].iter().any(|it| matches!(it.hazard, Hazard::ReachesOut));
+        if !reaches_out && let Some(reason) = services::needed_by(name, args) {
+            self.verdict.service_uses.push(Danger { hazard: Hazard::ReachesOut, reason, subject: String::new() });
+        }
         // Those of a command that it wraps have their subjects already.
-        for danger in self.verdict.dangers[dangers_before..].iter_mut().filter(|it| it.subject.is_empty()) {
+        let found =
+            self.verdict.dangers[dangers_before..].iter_mut().chain(&mut self.verdict.service_uses[uses_before..]);
+        for danger in found.filter(|it| it.subject.is_empty()) {
             let words: Vec<&str> = if matches!(danger.hazard, Hazard::ReachesOut) {
                 self.verdict.runs_other_code = other_code_before;
                 // After a flag, the first operands may be its values and say nothing of what is done.
@@ -60,7 +69,10 @@ impl Judge<'_> {
             (self.verdict.class, self.verdict.reason) = before;
             self.verdict.dangers.truncate(dangers_before);
             self.verdict.runs_other_code = other_code_before;
-            self.verdict.is_allowed_by_name |= *class == Class::Reads;
+            if *class == Class::Reads {
+                self.verdict.is_allowed_by_name = true;
+                self.verdict.service_uses.truncate(uses_before);
+            }
             self.raise(judged.min(*class), format!("`{name}` is one of the project's checks"));
         }
     }
@@ -71,10 +83,11 @@ impl Judge<'_> {
         self.note_intent(name, args);
         let module = args.iter().skip_while(|arg| !arg.is("-m")).nth(1).map_or("", |arg| &arg.text);
         self.verdict.fetches_packages |= listed(PACKAGE_MANAGERS, name) || listed(PACKAGE_MANAGERS, module);
+        self.note_rewriting(name, args);
         if self.is_routine_in_script(name, args) {
             return;
         }
-        if checks::is_check(self.setting.manifests, name, args) {
+        if !self.recipes_object(name, args) && checks::is_check(self.setting.manifests, name, args) {
             self.raise(Class::Check, format!("`{name}` runs the project's code"));
             return self.read_operands(args);
         }
