@@ -22,7 +22,7 @@ import { LiveWidget } from "./live-widget.ts";
 import { modelPorts } from "./models.ts";
 import { loadModule, type Module, readManifest } from "./module.ts";
 import { offeredTools } from "./offered-tools.ts";
-import { otherExtensions } from "./other-extensions.ts";
+import { otherExtensions, withProviderHooks } from "./other-extensions.ts";
 import { primaryPorts, render, renderPort } from "./primary.ts";
 import { callProgress } from "./progress.ts";
 import { finishedTurn, ownSource, type SessionNotes, sessionPorts } from "./session.ts";
@@ -65,6 +65,8 @@ function attach(pi: ExtensionAPI, manifest: Manifest, { compiled, instantiate }:
   const setStatus = footer();
   const toolLimits = holdToolLimits(pi, runtime, ports);
   const lent = new LentTools(pi);
+  // Other extensions change only with a reload, which attaches Chalin anew.
+  let providerHooks: Promise<string[]> | undefined;
   const stepTools: StepToolHost = {
     pi,
     registry: lent.ofPrimary,
@@ -72,6 +74,10 @@ function attach(pi: ExtensionAPI, manifest: Manifest, { compiled, instantiate }:
     declare: (spec) => lent.declare(spec),
     isOwnTool: (name) => lent.isOnlyForSteps(name) || offered.has(name),
     otherExtensions: (ctx) => otherExtensions(pi, ctx, ownSource(pi, manifest)),
+    providerHooks(ctx) {
+      providerHooks ??= withProviderHooks(pi, ctx, ownSource(pi, manifest));
+      return providerHooks;
+    },
   };
 
   function mend(name: string, args: unknown): unknown {

@@ -35,6 +35,7 @@ export interface StepToolHost {
   declare: (spec: Tools["available"][number]) => void;
   isOwnTool: (name: string) => boolean;
   otherExtensions: (ctx: ExtensionContext) => Promise<string[]>;
+  providerHooks: (ctx: ExtensionContext) => Promise<string[]>;
 }
 
 /** One call of the core. */
@@ -127,6 +128,7 @@ export function stepToolPorts(host: StepToolHost, ctx: ExtensionContext, { paren
         inactive: [...byName.keys()].filter((name) => !active.includes(name)),
         wantsAnnouncements: parent !== undefined,
         unseen: extensions.length > 0 ? { extensions, tools: unseen } : undefined,
+        providerHooks: await host.providerHooks(ctx),
         // Another extension's shell tool adds the prefix itself, or has a reason not to.
         commandPrefix: isForeign("bash") ? undefined : pi.getSettings().shellCommandPrefix,
         hasForeignShell: isForeign("bash"),

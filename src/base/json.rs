@@ -26,6 +26,21 @@ fn with_path(error: serde_path_to_error::Error<Error>) -> Error {
     Error::custom(format!("`{}`: {}", text::one_line(&error.path().to_string(), LONGEST_PATH), error.inner()))
 }
 
+/// Every text in a value, at any depth.
+pub fn texts_mut(value: &mut Value) -> Vec<&mut String> {
+    let mut texts = Vec::new();
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.values_mut()),
+            Value::String(text) => texts.push(text),
+            _ => {}
+        }
+    }
+    texts
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;

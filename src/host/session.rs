@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
+use crate::base::json;
 use crate::named_enum;
 
 /// The named environment variables that are set.
@@ -215,6 +216,14 @@ pub struct SessionMessage {
     pub output: Option<String>,
     pub exit_code: Option<i64>,
     pub exclude_from_context: Option<bool>,
+}
+
+impl SessionMessage {
+    /// All of its texts that a model may be shown.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let others = [&mut self.summary, &mut self.command, &mut self.output].into_iter().flatten();
+        json::texts_mut(&mut self.content).into_iter().chain(others)
+    }
 }
 
 /// A text member of one of a message's blocks. Empty if it has none.

@@ -9,6 +9,7 @@ use ts_rs::TS;
 
 use super::message::Block;
 use crate::base::schema::{self, Reader};
+use crate::base::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct ToolSpec {
@@ -89,6 +90,10 @@ pub struct Tools {
     #[serde(default)]
     #[ts(optional)]
     pub unseen: Option<Unseen>,
+    /// The extensions that hook into the primary agent's model requests. No other request passes their hooks.
+    #[serde(default, rename = "providerHooks")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub provider_hooks: Vec<String>,
     /// What the user has set to run before each command. The core puts it there.
     #[serde(default, rename = "commandPrefix")]
     #[ts(as = "Option<String>", optional)]
@@ -97,6 +102,18 @@ pub struct Tools {
     #[serde(default, rename = "hasForeignShell")]
     #[ts(as = "Option<bool>", optional)]
     pub has_foreign_shell: bool,
+}
+
+impl Tools {
+    /// A clause on the hooks that the model requests of `whom` skip, if there are such.
+    pub fn skipped_hooks(&self, whom: &str) -> Option<String> {
+        let extensions = text::one_line(&text::short_list(&self.provider_hooks, 4), 200);
+        (!self.provider_hooks.is_empty()).then(|| {
+            format!(
+                "your other extensions ({extensions}) can change or redact model requests, and Pi does not show them those of {whom}"
+            )
+        })
+    }
 }
 
 #[derive(Clone, Deserialize, TS)]

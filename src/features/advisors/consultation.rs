@@ -11,6 +11,7 @@ use super::settings::{ConsultConfig, ConsultMode};
 use super::staffing::{Responder, Staffing};
 use super::verdict::Verdict;
 use crate::base::text;
+use crate::features::guard::secrets::Secrets;
 use crate::host::Host;
 use crate::host::cancel::Cancel;
 use crate::host::message::{Message, Usage};
@@ -39,6 +40,7 @@ pub struct Consultation<'a> {
     pub limits: Routes,
     pub staffing: Staffing<'a>,
     pub layout: &'a Layout,
+    pub secrets: &'a Secrets,
     pub mode: ConsultMode,
     pub evidence: &'a Evidence,
     pub request: &'a str,
@@ -229,7 +231,11 @@ impl Consultation<'_> {
             Err(_) => return turn(Err("stopped by the user".into())),
             Ok(Some(Err(Unheard::NotAsked(reason)))) => return turn(Err(reason)),
             Ok(Some(Err(Unheard::Failed(cause)))) => Err(redact::text(&cause).into_owned()),
-            Ok(Some(Ok(answer))) => checked(answer).map(|answer| self.with_declaration(answer)),
+            Ok(Some(Ok(mut answer))) => {
+                // It may have read a credential file, and other seats get what it says.
+                self.secrets.mask_all(host, self.layout, [&mut answer.text]).await;
+                checked(answer).map(|answer| self.with_declaration(answer))
+            }
             Ok(None) => {
                 let limit = text::duration(deadline.unwrap_or(started) - started);
                 Err(format!("timed out after {limit} (timeoutMs in bpx-consult.json gives it longer)"))
@@ -257,7 +263,8 @@ impl Consultation<'_> {
         let tools =
             investigation.map_or_else(|| include_str!("prompts/no_tools.md").trim_end().into(), Investigation::offer);
         let common = text::fill(include_str!("prompts/advisor.md"), &[("tools", &tools)]);
-        let options = self.options.map(Options::listed);
+        let mut options = self.options.map(Options::listed);
+        self.secrets.mask_all(self.host, self.layout, &mut options).await;
         let parts = [common.as_str()].into_iter().chain(options.as_deref()).chain(asking.instructions.iter().copied());
         let system_prompt = redact::text(&parts.map(str::trim).collect::<Vec<_>>().join("\n\n")).into_owned();
         let keep_last = self.config.context_budget.keep_last as usize;

@@ -35,7 +35,7 @@ const MOST_NAMED_CITATIONS: usize = 8;
 pub struct Investigation<'a> {
     config: &'a Config,
     workspace: Workspace<'a>,
-    safeguards: Safeguards,
+    safeguards: &'a Safeguards,
     tools: Tools,
     rights: Rights,
     budget: RunBudget,
@@ -57,7 +57,7 @@ impl<'a> Investigation<'a> {
         host: &Host,
         config: &'a Config,
         workspace: Workspace<'a>,
-        safeguards: Safeguards,
+        safeguards: &'a Safeguards,
     ) -> Result<Self, &'static str> {
         const NO_TOOLS: &str = "this host has no tools that read files";
         let tools = host.request(ListTools).await.map_err(|_| NO_TOOLS)?;

@@ -42,8 +42,10 @@ use self::personas::{Persona, PersonaError};
 use self::settings::{ConsultConfig, ConsultMode};
 use self::staffing::Staffing;
 use crate::base::text;
+use crate::features::guard::Safeguards;
 use crate::host::cancel::Cancel;
 use crate::host::models::ListModels;
+use crate::host::session::SessionMessage;
 use crate::host::{Host, HostError};
 use crate::kernel::config::Routes;
 use crate::kernel::context::evidence::Evidence;
@@ -114,6 +116,7 @@ pub struct Job<'a> {
     pub config: &'a ConsultConfig,
     pub limits: Routes,
     pub layout: &'a Layout,
+    pub safeguards: &'a Safeguards,
     /// Nothing unless the request asks for it. The error says why no seat can have tools.
     investigation: Option<Result<&'a Investigation<'a>, &'static str>>,
 }
@@ -133,13 +136,19 @@ impl Advisors {
     }
 
     async fn hold(&self, job: &Job<'_>, mode: ConsultMode, request: &ConsultRequest) -> Result<Advice, ConsultError> {
-        let &Job { host, cancel, door, config, limits, layout, investigation } = job;
+        let &Job { host, cancel, door, config, limits, layout, safeguards, investigation } = job;
         let options = Options::new(request.options.as_deref().unwrap_or_default())?;
         let persona = request.persona().map(|name| Persona::find(config, name)).transpose()?;
         let models = host.request(ListModels).await?;
         let staffing = Staffing::new(config, &models);
         let most_room = staffing.largest_window().min(config.context_budget.input_cap(mode).unwrap_or(usize::MAX));
-        let mut evidence = Evidence::new(host.request(Evidence::request(most_room)).await?);
+        let mut messages = host.request(Evidence::request(most_room)).await?;
+        let mut request = request.clone();
+        // Before any cut, since half of a value is no longer known.
+        let texts = messages.iter_mut().flat_map(SessionMessage::texts_mut);
+        safeguards.learn_secrets(host, layout).await;
+        safeguards.secrets.mask_all(host, layout, texts.chain(&mut request.prompt).chain(&mut request.question)).await;
+        let mut evidence = Evidence::new(messages);
         request.prompt.iter().for_each(|prompt| evidence.end_with_prompt(prompt));
         let question = request.question().or(options.as_ref().map(|_| include_str!("prompts/choice_request.md")));
         if evidence.is_empty() && question.is_none() {
@@ -154,6 +163,7 @@ impl Advisors {
             limits,
             staffing,
             layout,
+            secrets: &safeguards.secrets,
             mode,
             evidence: &evidence,
             request: question.unwrap_or(include_str!("prompts/default_request.md")),

@@ -89,6 +89,21 @@ test("/chalin run says what an extension will not see and asks, and with none it
   assert.match(asked[1], /\(rule\.js\)/);
 });
 
+test("a route asks first if its requests would skip an extension's provider hook", async (t) => {
+  const { pi, env, sandbox, requests } = await guarded(t, {});
+  sandbox.write({
+    "../redactor/package.json": { pi: { extensions: ["src/index.ts"] } },
+    "../redactor/src/index.ts": 'export { default } from "./hook.js";',
+    "../redactor/src/hook.ts": 'export default (pi) => pi.on("before_provider_request", ({ payload }) => payload);',
+  });
+  const asked = [];
+  const answer = (title, options) => asked.push(title) && options.find((it) => it === "Decline");
+  const args = ["--extension", RULE, "--extension", join(sandbox.root, "redactor")];
+  await pi({ args, env, answer }).route(route("single", step("scout", "look")));
+  assert.match(asked[0], /other extensions \(redactor\) can change or redact model requests/);
+  assert.equal(requests("look").length, 0);
+});
+
 test("a search of one enormous line ends in a result, and a bad pattern in ripgrep's own words", async (t) => {
   const searches = [{ pattern: "." }, { pattern: "a(b", literal: true }, { pattern: "a(b" }];
   const { sandbox, pi, requests } = await scene(t, { look: searches.map((search) => call("grep", search)) });

@@ -93,3 +93,33 @@ fn the_mask_is_never_written() {
         assert!(world.inputs("tools.run").is_empty());
     }
 }
+
+fn conversation_with_password() -> World {
+    let mut world = World::ungated().file(".env", "DB_PASSWORD=plum-tractor-sky\n");
+    let arguments = json!({ "command": "login plum-tractor-sky" }).to_string();
+    world.messages = vec![
+        json!({ "role": "compactionSummary", "summary": "It is plum-tractor-sky." }),
+        json!({ "role": "bashExecution", "command": "echo plum-tractor-sky", "output": "plum-tractor-sky" }),
+        json!({ "role": "assistant", "content": [{ "type": "toolCall", "id": "1", "name": "bash", "argumentsJson": arguments }] }),
+        json!({ "role": "toolResult", "toolCallId": "1", "content": [{ "type": "text", "text": "Took plum-tractor-sky." }] }),
+    ];
+    world
+}
+
+#[test]
+fn an_advisor_gets_no_secret_from_the_conversation_the_request_or_another_seat() {
+    let mut world = conversation_with_password().script(|_| say("I found plum-tractor-sky."));
+    let options = ["Keep plum-tractor-sky", "Change it"];
+    world.consult(json!({ "mode": "debate", "question": "Is plum-tractor-sky weak?", "options": options }));
+    assert_has(world.asked[0].opening(), &format!("Took {MASK}."));
+    assert_has(world.asked.last().unwrap().opening(), &format!("I found {MASK}."));
+    assert!(world.asked.iter().all(|asked| !asked.input.to_string().contains("tractor")));
+}
+
+#[test]
+fn nor_does_a_step_that_is_given_the_conversation() {
+    let mut world = conversation_with_password();
+    world.route(route("single", &[with(step("a", "scout", &[]), "context", "conversation")]));
+    assert_has(world.asked[0].opening(), &format!("It is {MASK}."));
+    assert!(!world.asked[0].input.to_string().contains("tractor"));
+}

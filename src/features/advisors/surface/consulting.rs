@@ -147,10 +147,13 @@ async fn consult_within_limits(
 
 async fn consult(cx: &Context, project: &Project, request: &ConsultRequest) -> Advice {
     cx.tell_new_problems(project);
+    if let Err(reason) = cx.feature::<AdvisorsFeature>().hook_consent.obtain(&cx.host, project).await {
+        return Advice::refusal(ReportedMode::Disabled, reason);
+    }
+    let safeguards = &safeguards_without_shell(cx, &project.layout).await;
     let mut investigation = None;
     if request.investigate == Some(true) {
         let workspace = workspace_for_checkpoints(cx, &project.layout);
-        let safeguards = safeguards_without_shell(cx, &project.layout).await;
         investigation = Some(Investigation::open(&cx.host, &project.config, workspace, safeguards).await);
     }
     let job = Job {
@@ -161,6 +164,7 @@ async fn consult(cx: &Context, project: &Project, request: &ConsultRequest) -> A
         config: project.part::<ConsultConfig>(),
         limits: project.config.routes,
         layout: &project.layout,
+        safeguards,
     };
     cx.feature::<AdvisorsFeature>().advisors.consult(job, request).await
 }

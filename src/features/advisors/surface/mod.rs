@@ -2,6 +2,7 @@
 
 mod command;
 mod consulting;
+mod hooks;
 mod panel;
 mod rendering;
 
@@ -33,6 +34,7 @@ pub struct AdvisorsFeature {
     config_files: Loader<ConsultConfig>,
     advisors: Advisors,
     queue: consulting::ConsultQueue,
+    hook_consent: hooks::HookConsent,
 }
 
 #[async_trait(?Send)]

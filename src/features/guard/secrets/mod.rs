@@ -89,6 +89,15 @@ impl Secrets {
         self.known.borrow_mut().add(values::of_file(file, text, false), &Grant::Reading(file.into()));
     }
 
+    /// Takes every known secret out of these texts.
+    pub async fn mask_all(&self, host: &Host, layout: &Layout, texts: impl IntoIterator<Item = &mut String>) {
+        for text in texts {
+            if let Some(masked) = self.mask(host, layout, text, &[]).await {
+                *text = masked;
+            }
+        }
+    }
+
     /// The text without the secrets that these grants do not cover, if it has any.
     pub async fn mask(&self, host: &Host, layout: &Layout, text: &str, grants: &[Grant]) -> Option<String> {
         let mut hits = self.known.borrow().find(text, grants);

@@ -131,6 +131,8 @@ pub struct Gate {
     standing: RefCell<Vec<(Risk, Vec<Rights>)>>,
     /// Whether they have approved, for the rest of the session, a route whose calls other extensions do not see.
     accepts_unseen_calls: Cell<bool>,
+    /// The same for a route whose model requests skip other extensions' hooks.
+    accepts_skipped_hooks: Cell<bool>,
     /// Held through a decision, so that an answer counts for a route that is waiting to ask.
     deciding: futures::lock::Mutex<()>,
 }
@@ -189,7 +191,8 @@ impl Gate {
         let _turn = self.deciding.lock().await;
         let approval = match self.need(route, policy) {
             Need::Asking { reason, may_remember } if policy.has_ui => {
-                let unusual = [(!may_remember).then_some(&reason), route.unseen_calls.as_ref()];
+                let unusual =
+                    [(!may_remember).then_some(&reason), route.unseen_calls.as_ref(), route.skipped_hooks.as_ref()];
                 let unusual: Vec<&str> = unusual.into_iter().flatten().map(String::as_str).collect();
                 let question = route.approval_screen(occasion, &unusual);
                 self.ask(host, route, question, may_remember, occasion).await?
@@ -225,6 +228,8 @@ impl Gate {
         let missing_denials = policy.missing_denials(route).unwrap_or_default();
         let asks_before_writers = policy.autonomy == Autonomy::Low && route.has_writer();
         let unseen_calls = if self.accepts_unseen_calls.get() { None } else { route.unseen_calls.clone() };
+        let skipped_hooks = if self.accepts_skipped_hooks.get() { None } else { route.skipped_hooks.clone() };
+        let unseen = unseen_calls.or(skipped_hooks);
         match self.earlier_refusal.get() {
             _ if risk == Risk::Critical => Need::Settled(Approval::new(Action::Block, "Critical routes never run.")),
             // No earlier approval covers this, since it was given in the belief that the denials hold.
@@ -237,7 +242,7 @@ impl Gate {
             EarlierRefusal::Declined if route.has_writer() => always_ask("a route was refused during this prompt"),
             _ if !asks_before_writers
                 && route.beyond_primary.is_empty()
-                && unseen_calls.is_none()
+                && unseen.is_none()
                 && threshold.is_none_or(|threshold| risk < threshold) =>
             {
                 allow(format!("Its risk is {risk}, and the threshold for approval is {}.", policy.threshold))
@@ -250,9 +255,7 @@ impl Gate {
                 "it uses {}, which the primary agent does not have",
                 text::list(&route.beyond_primary)
             )),
-            _ if unseen_calls.is_some() => {
-                Need::Asking { reason: unseen_calls.unwrap_or_default(), may_remember: true }
-            }
+            _ if unseen.is_some() => Need::Asking { reason: unseen.unwrap_or_default(), may_remember: true },
             _ if self.is_covered(route) => allow("The user approved such routes for this session.".into()),
             _ if risk > route.declared_risk => {
                 Need::Asking { reason: format!("it can change files, which makes its risk {risk}"), may_remember: true }
@@ -315,6 +318,7 @@ impl Gate {
             Choice::Once => Approval::new(Action::Allow, "The user approved it."),
             Choice::ForSession => {
                 self.accepts_unseen_calls.set(self.accepts_unseen_calls.get() || route.unseen_calls.is_some());
+                self.accepts_skipped_hooks.set(self.accepts_skipped_hooks.get() || route.skipped_hooks.is_some());
                 self.standing.borrow_mut().push((route.risk(), route.steps.iter().map(RouteStep::reach).collect()));
                 Approval::new(Action::Allow, "The user approved such routes for this session.")
             }

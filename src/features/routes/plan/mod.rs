@@ -76,6 +76,9 @@ pub struct Route {
     /// A clause on the calls of its steps that other extensions will not see, if there are such.
     #[serde(skip)]
     pub unseen_calls: Option<String>,
+    /// A clause on the hooks of other extensions that its model requests will skip, if there are such.
+    #[serde(skip)]
+    pub skipped_hooks: Option<String>,
     /// Which protection its steps' commands have. Empty if they run none.
     #[serde(skip)]
     pub protection: String,

@@ -160,6 +160,7 @@ impl Route {
         self.foreign_models = foreign_models(&open, resources);
         self.beyond_primary = beyond_primary(&open, resources.tools);
         self.unseen_calls = unseen_calls(&open, resources.tools);
+        self.skipped_hooks = resources.tools.skipped_hooks("steps").filter(|_| !open.is_empty());
     }
 
     /// A feature's contracts are about its finished work. So they go to the last writers, or with

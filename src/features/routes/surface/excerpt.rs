@@ -34,7 +34,7 @@ pub async fn excerpt_for(
     let room = if is_conversation_wanted { config.routes.conversation_tokens } else { 0 };
     let mut messages = host.request(Evidence::request(room)).await.unwrap_or_default();
     let request = if is_from_agent { request_in(&messages, latest) } else { Vec::new() };
-    let mut earlier: Vec<Value> = request.iter().rev().skip(1).rev().map(|message| text_of(message).into()).collect();
+    let mut earlier: Vec<String> = request.iter().rev().skip(1).rev().map(|message| text_of(message)).collect();
 
     let attached = request.iter().flat_map(|message| blocks(message)).filter(|block| block["type"] == "image").count();
     let pictures = match attached {
@@ -45,12 +45,12 @@ pub async fn excerpt_for(
         newest_within(pictures.into_iter().map(Block).collect(), PICTURE_BYTES_OF_RUN / (route.steps.len() + 1));
     messages.retain(|_| is_conversation_wanted);
     // Before any cut, since half of a value is no longer known.
-    let texts: Vec<&mut Value> = messages.iter_mut().map(|it| &mut it.content).chain(&mut earlier).collect();
+    let texts: Vec<&mut String> = messages.iter_mut().flat_map(SessionMessage::texts_mut).chain(&mut earlier).collect();
     if !texts.is_empty() {
         mask_known_secrets(cx, &project.layout, texts).await;
     }
-    let earlier = earlier.iter().filter_map(Value::as_str);
-    let earlier_messages = earlier.map(|text| fit::within(&redact::text(text), EARLIER_MESSAGE_TOKENS)).collect();
+    let earlier_messages =
+        earlier.iter().map(|text| fit::within(&redact::text(text), EARLIER_MESSAGE_TOKENS)).collect();
     let conversation = if is_conversation_wanted { Evidence::new(messages).within(room) } else { String::new() };
     SessionExcerpt {
         earlier_messages,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::again::run_and_request;
 use super::masking::mask_known_secrets;
-use crate::base::{path, text};
+use crate::base::{json, path, text};
 use crate::features::agents::Scope;
 use crate::features::routes::saved::{self, Found, SavedRoutes, Template};
 use crate::host::HostResult;
@@ -137,7 +137,7 @@ pub async fn save_command(cx: &Context, arguments: &str) -> HostResult<Screen> {
 
 /// The file is meant to be committed, so it loses the secrets that are known by value as well as by shape.
 async fn without_secrets(cx: &Context, layout: &Layout, mut document: Value) -> Value {
-    mask_known_secrets(cx, layout, vec![&mut document]).await;
+    mask_known_secrets(cx, layout, json::texts_mut(&mut document)).await;
     redact::json(&mut document);
     document
 }
