@@ -1,5 +1,7 @@
 //! Files that are well known to hold credentials.
 
+use std::sync::LazyLock;
+
 use crate::base::{glob, path};
 
 const NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars terraform.tfvars secrets.toml .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials .htpasswd \
@@ -10,11 +12,15 @@ const PLACES: &str = "*/.ssh/* */.gnupg/* */.aws/credentials */.docker/config.js
 const TEMPLATE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 
 pub fn is_credential_file(file: &str) -> bool {
+    static PATTERNS: LazyLock<[Vec<&str>; 2]> =
+        LazyLock::new(|| [NAMES, PLACES].map(|list| list.split_whitespace().collect()));
+    let [names, places] = &*PATTERNS;
     let file = format!("/{}", file.to_lowercase());
     let name = path::file_name(&file);
-    let is_template = name.split(['.', '-', '_', ':']).any(|part| TEMPLATE_WORDS.contains(&part));
-    (!is_template && NAMES.split_whitespace().any(|pattern| glob::matches(pattern, name)))
-        || PLACES.split_whitespace().any(|pattern| glob::matches(pattern, &file))
+    let is_template = || name.split(['.', '-', '_', ':']).any(|part| TEMPLATE_WORDS.contains(&part));
+    // Each of the places is in a hidden folder.
+    (names.iter().any(|pattern| glob::matches(pattern, name)) && !is_template())
+        || (file.contains("/.") && places.iter().any(|pattern| glob::matches(pattern, &file)))
 }
 
 /// The output of a search without the lines that it found in credential files, if it had any. A
