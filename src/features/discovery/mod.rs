@@ -2,6 +2,7 @@
 //!
 //! Each call looks at the tree anew. Nothing is written, and nothing that the repository names is started.
 
+pub mod check_settings;
 mod commands;
 pub mod find;
 mod git;

@@ -61,6 +61,20 @@ test("tests inside a Rust source file are tried as they were, beside the step's 
   }
 });
 
+test("a step that switches its check off is doubted, and one that changes the rest of that file is not", async (t) => {
+  const manifest = { name: "a", scripts: { test: CHECK } };
+  const { sandbox, route } = await team(t, { ...PROJECT, "package.json": manifest }, play);
+  const rewrite = (changes) => `echo '${JSON.stringify({ ...manifest, ...changes })}' > package.json`;
+  const off = await route([writer(`echo two > code.txt; ${rewrite({ scripts: { test: "true" } })}`, ["npm test"])]);
+  assert.deepEqual(kinds(off), ["needs-edited-tests"], off.text);
+  assert.match(off.text, /it changed how its checks run \(package.json\), and `npm test` fails with the original/);
+  sandbox.git("checkout", ".");
+  const stricter = await route([
+    writer(rewrite({ type: "module", scripts: { test: `${CHECK} && true` } }), ["npm test"]),
+  ]);
+  assert.deepEqual([kinds(stricter), stricter.details.run.status], [[], "complete"], stricter.text);
+});
+
 test("a check that failed before is still a failed check, and the step learns that it did not break it", async (t) => {
   const { route, heard, read } = await team(t, { ...PROJECT, "tests/old.test": "false" }, play);
   const result = await route([writer("echo two >> code.txt")]);

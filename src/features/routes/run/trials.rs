@@ -12,9 +12,9 @@ use futures::future::LocalBoxFuture;
 use super::Run;
 use super::event::RunEvent;
 use crate::base::text;
-use crate::features::discovery::FileKind;
 use crate::features::discovery::inline_tests::{self, Edit};
 use crate::features::discovery::settings::Tests;
+use crate::features::discovery::{FileKind, check_settings};
 use crate::features::guard::shell;
 use crate::features::routes::step::doubt::{Doubt, DoubtKind, Examiner};
 use crate::features::routes::step::proof::{Check, CheckStatus};
@@ -127,6 +127,15 @@ impl<'a, 'r> Trials<'a, 'r> {
             }
         }
         let tests = work.of_files(|file, (_, after)| kind_of(file) == FileKind::Test && after.is_some());
+        // A step that brings the first tests brings their settings too.
+        let adds_tests =
+            !work.of_files(|file, (before, _)| kind_of(file) == FileKind::Test && before.is_none()).is_empty();
+        let settings = work.of_files(|file, (before, _)| {
+            kind_of(file) == FileKind::Code && check_settings::may_hold_them(file) && (before.is_some() || !adds_tests)
+        });
+        for patch in settings.each() {
+            edited_tests.add(&self.edits_of_check_settings(patch).await?);
+        }
         let code = work.of_files(|file, _| kind_of(file) == FileKind::Code);
         let mut doubts = Vec::new();
         if !edited_tests.is_empty() {
@@ -158,6 +167,23 @@ impl<'a, 'r> Trials<'a, 'r> {
         for (at, text) in inline_tests::with_original_tests(&edits) {
             let (file, (_, after)) = files[at];
             part.0.insert(file.clone(), (workspace.version_with(text).await?, after.clone()));
+        }
+        Ok(part)
+    }
+
+    /// The part of a patch that changes how checks run.
+    async fn edits_of_check_settings(&self, patch: &Patch) -> Result<Patch, Failure> {
+        let workspace = &self.run.workspace;
+        let mut part = Patch::default();
+        for (file, (before, after)) in &patch.0 {
+            let (original, now) = (workspace.text_of_version(before).await?, workspace.text_of_version(after).await?);
+            let restored = match check_settings::with_original(file, &original, &now) {
+                // The very version, with its mode, or no file at all.
+                Some(text) if text == original => before.clone(),
+                Some(text) => workspace.version_with(text).await?,
+                None => continue,
+            };
+            part.0.insert(file.clone(), (restored, after.clone()));
         }
         Ok(part)
     }
@@ -243,7 +269,7 @@ impl<'a, 'r> Trials<'a, 'r> {
         let label = self.run.route.steps[self.at].label();
         let files = text::short_list(files_of(edited), 8);
         let text = format!(
-            "{label} changed existing tests ({files}). The original ones could not be tried, because {failure}."
+            "{label} changed existing tests or their settings ({files}). The original ones could not be tried, because {failure}."
         );
         self.run.warn(self.at, text);
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Check;
 use crate::base::text;
+use crate::features::discovery::check_settings;
 use crate::named_enum;
 
 named_enum! {
@@ -21,7 +22,7 @@ pub struct Doubt {
     pub kind: DoubtKind,
     /// The checks that it is about.
     pub commands: Vec<String>,
-    /// The test files that it is about.
+    /// The tests, or the settings of checks, that it is about.
     pub files: Vec<String>,
 }
 
@@ -31,6 +32,9 @@ impl Doubt {
         let files = text::short_list(&self.files, 8);
         match self.kind {
             DoubtKind::FailingBefore => format!("{commands} failed before this step too"),
+            DoubtKind::NeedsEditedTests if self.files.iter().any(|file| check_settings::may_hold_them(file)) => {
+                format!("it changed how its checks run ({files}), and {commands} fails with the original files")
+            }
             DoubtKind::NeedsEditedTests => {
                 format!("it changed or deleted existing tests ({files}), and {commands} fails with the original ones")
             }
