@@ -132,12 +132,12 @@ test("every contender starts where the run did, learns nothing of it, and leaves
     if (isPlain) return `${LOOK}; echo true > tests/a.test; echo RIVAL > rival.txt`;
     return { look: LOOK, mend: `${LOOK}; ${FIX}` }[task];
   };
-  const result = await command("compare scripted/other other");
+  const result = await command("compare scripted/other other scripted/main");
 
   assert.equal(questions.length, 1);
   assert.match(questions[0], /3 contenders.*10,000,000 tokens in all, and 3,333,333 tokens for each/s);
   assert.match(questions[0], /plain agent · scripted\/main.*route on scripted\/other · scripted\/other.*sh tests/s);
-  assert.deepEqual(rowOf(result, "plain agent").slice(0, 4), ["done", "1/1", "2", "200"], result);
+  assert.deepEqual(rowOf(result, "plain agent").slice(0, 4), ["done, by edited tests", "1/1", "2", "200"], result);
   assert.deepEqual(rowOf(result, "route").slice(0, 4), ["done", "1/1", "0", "500"]);
   assert.deepEqual(rowOf(result, "route on scripted/other").slice(0, 3), ["done", "1/1", "0"]);
   assert.match(result, /Doubt: it changed or deleted existing tests.*This is one sample/s);
@@ -191,6 +191,16 @@ test("a plain agent is not sent back, and a contender that uses up its share is 
   assert.match(await command("resume"), /No recent run is paused/);
   assert.match(await command(`resume ${runOf(result, "route")}`), /a part of a comparison/);
   assert.doesNotMatch(await command("clean 0 --yes"), /Kept/);
+});
+
+test("checks that were never run count neither way, and the diff of failed work does not say that it is empty", async (t) => {
+  const { script, route, command } = await project(t);
+  await route();
+  script.play = ({ isPlain }) => (isPlain ? undefined : "echo wrong > code.txt");
+  const result = await command("compare");
+  assert.deepEqual(rowOf(result, "plain agent").slice(0, 3), ["failed", "–", "–"], result);
+  assert.match(result, /The plain agent's first answer was final/);
+  assert.match(await command(`diff ${runOf(result, "route")}`), /None of this work was merged.*\+wrong/s);
 });
 
 test("in a terminal it leaves the input free, and a stop reports what is there", async (t) => {

@@ -236,7 +236,7 @@ fn a_model_without_prices_is_held_by_tokens_even_if_it_reports_none() {
         });
         world.models["current"]["prices"] = json!([]);
         assert_has(world.route(with(single("planner"), "dryRun", true)).text(), "at most 12,000 tokens");
-        assert_has(world.route(single("planner")).text(), "it used what was left of the run's limit");
+        assert_has(world.route(single("planner")).text(), "what was left of the run's limit could not pay for more");
         assert!((3..12).contains(&world.asked.len()));
     }
 }

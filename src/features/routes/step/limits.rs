@@ -61,7 +61,12 @@ impl Limits {
 
     pub(super) fn ending_at(&self, limit: Limit) -> Ending {
         let status = if limit == Limit::Repetition { Status::Failed } else { Status::BudgetCapped };
-        Ending::unfinished(status, format!("it used {}", self.name(limit)))
+        let cause = match limit {
+            // It may have spent nothing, since a request's highest possible cost is reserved.
+            Limit::Run => "what was left of the run's limit could not pay for more work".into(),
+            _ => format!("it used {}", self.name(limit)),
+        };
+        Ending::unfinished(status, cause)
     }
 }
 

@@ -107,8 +107,10 @@ pub async fn diff_of(cx: &Context, project: &Project, run: &RunState) -> Result<
     changes.unpinned = workspace.summarize(&unpinned).await.files;
     changes.unkept.clone_from(&run.changes.unkept);
     let changes = if run.unrecorded.is_some() { &run.changes } else { &changes };
+    let is_all_set_aside = changes.files.is_empty() && changes.unpinned.is_empty() && !diff.is_empty();
+    let summary = if is_all_set_aside { "None of this work was merged.".into() } else { changes.describe(30) };
     let screen = Screen::info(format!("Run {id}: {}", text::one_line(&run.header.route.task, 80)))
-        .text(format!("{}{undone}", changes.describe(30)))
+        .text(format!("{summary}{undone}"))
         .bullets("", run.unrecorded.iter().map(|cause| format!("Some changes have no diff, because {cause}.")))
         .bullets("", interruptions(run));
     Ok((screen, diff))

@@ -52,9 +52,12 @@ pub async fn read_arguments(
     if let Some(at) = words.iter().position(|word| !is_model(word)) {
         let keys: Vec<String> = models.available.iter().map(|model| model.key().to_string()).collect();
         let suggestion = text::did_you_mean(&words[at], keys.iter().map(String::as_str));
-        let what = if at == 0 && !names_run { "neither a run nor a" } else { "no" };
+        let (what, advice) = match at == 0 && !names_run {
+            true => ("neither a run nor a", " /chalin activity lists the runs."),
+            false => ("no", ""),
+        };
         return Err(format!(
-            "\"{}\" is {what} model that you have credentials for.{suggestion} Name a model as provider/id, or as fast, balanced or strong.",
+            "\"{}\" is {what} model that you have credentials for.{suggestion} Name a model as provider/id, or as fast, balanced or strong.{advice}",
             text::one_line(&words[at], 120)
         ));
     }
@@ -76,7 +79,7 @@ fn same_route(original: &Original, resources: &Resources) -> Result<(Route, Staf
     Ok((route, staff))
 }
 
-/// Each with its name. A model that is named twice takes part once.
+/// Each with its name. The route takes part once on the same models.
 fn routes(
     original: &Original,
     named: &[String],
@@ -89,7 +92,7 @@ fn routes(
     for model in named {
         let mut route = route.clone();
         let staff = route.put_on_model(model, resources)?;
-        if routes[2..].iter().all(|(_, other, _)| models_of(other) != models_of(&route)) {
+        if routes[1..].iter().all(|(_, other, _)| models_of(other) != models_of(&route)) {
             routes.push((format!("route on {}", text::one_line(model, 60)), route, staff));
         }
     }

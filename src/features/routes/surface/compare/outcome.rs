@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::features::routes::run::state::RunState;
 use crate::features::routes::run::verdicts;
 use crate::features::routes::step::Status;
+use crate::features::routes::step::doubt::DoubtKind;
 use crate::features::routes::step::proof::CheckStatus;
 use crate::host::message::Usage;
 use crate::named_enum;
@@ -49,8 +50,10 @@ pub struct Outcome {
     pub end: End,
     /// Nothing if it did not start.
     pub run: Option<RunId>,
-    /// How many of the judging checks passed, and how many there are.
-    pub checks: [usize; 2],
+    /// How many of the judging checks passed, and how many there are. Nothing if none was run.
+    pub checks: Option<[usize; 2]>,
+    /// Whether its checks pass only with the tests or settings that it has edited.
+    pub needs_edited_tests: bool,
     pub doubts: usize,
     pub usage: Usage,
     pub duration_ms: u64,
@@ -75,7 +78,8 @@ impl Outcome {
             name,
             end: End::NotStarted,
             run: None,
-            checks: [0, 0],
+            checks: None,
+            needs_edited_tests: false,
             doubts: 0,
             usage: Usage::default(),
             duration_ms: 0,
@@ -89,17 +93,23 @@ impl Outcome {
         let commands = route.judging_checks();
         let counted = || run.each_step().filter(|(_, step)| step.spare.is_none());
         let problems = counted().filter(|(_, step)| step.status != Status::Skipped && end != End::Stopped);
+        // What follows the first line is a check's output.
         let problems = problems.filter_map(|(planned, step)| {
-            Some(format!("{}: {}", planned.id, text::one_line(step.problem.as_ref()?, 240)))
+            let cause = step.problem.as_ref()?.lines().next()?.trim_end_matches(':');
+            Some(format!("{}: {}", planned.id, text::one_line(cause, 240)))
         });
-        let doubts: Vec<String> =
-            counted().flat_map(|(_, step)| &step.doubts).map(|doubt| format!("Doubt: {}.", doubt.describe())).collect();
+        let all_doubts = || counted().flat_map(|(_, step)| &step.doubts);
+        let doubts: Vec<String> = all_doubts().map(|doubt| format!("Doubt: {}.", doubt.describe())).collect();
+        let has_run = |at: usize| commands.iter().any(|command| run.steps[at].check_of(command).is_some());
+        let was_checked = route.judging_steps().into_iter().any(has_run);
+        let passed = commands.iter().filter(|command| has_passed(run, command)).count();
         let steered = (!run.instructions.is_empty()).then(|| "You steered it, so it had more to go on.".to_owned());
         Self {
             name,
             end,
             run: Some(run.header.id.clone()),
-            checks: [commands.iter().filter(|command| has_passed(run, command)).count(), commands.len()],
+            checks: was_checked.then_some([passed, commands.len()]),
+            needs_edited_tests: all_doubts().any(|doubt| doubt.kind == DoubtKind::NeedsEditedTests),
             doubts: doubts.len(),
             usage: run.usage(),
             duration_ms: run.duration_ms(),

@@ -15,6 +15,8 @@ use crate::view::{Format, Item, Mark, Screen};
 const NO_CHECKS: &str = "The run had no checks, so nothing shows whether any contender's work is right.";
 const ONE_SAMPLE: &str = "This is one sample of one task. The same contender can pass once and fail the next time, and \
     its cost varies too, so this cannot show which is better. Compare several runs, and read the diffs.";
+const UNEQUAL: &str =
+    "The plain agent's first answer was final. A route sends a step back if it changes nothing or fails a check.";
 const HEADINGS: [&str; 7] = ["", "Result", "Checks", "Doubts", "Tokens", "Cost", "Time"];
 /// The columns before this one hold words, and the others figures.
 const FIRST_FIGURE: usize = 2;
@@ -66,13 +68,14 @@ pub fn approval(project: &Project, original: &Original, lineup: &Lineup, reasons
 }
 
 fn row(outcome: &Outcome) -> [String; 7] {
-    let Outcome { name, end, checks: [passed, all], doubts, usage, duration_ms, .. } = outcome;
+    let Outcome { name, end, checks, doubts, usage, duration_ms, .. } = outcome;
     let unless = |is_unknown: bool, figure: String| if is_unknown { "–".into() } else { figure };
-    let is_unjudged = !end.is_its_own() || *all == 0;
+    let is_unjudged = !end.is_its_own() || checks.is_none();
+    let [passed, all] = checks.unwrap_or_default();
     let is_unstarted = *end == End::NotStarted;
     [
         name.clone(),
-        end.to_string(),
+        if *end == End::Done && outcome.needs_edited_tests { "done, by edited tests".into() } else { end.to_string() },
         unless(is_unjudged, format!("{passed}/{all}")),
         unless(is_unjudged, doubts.to_string()),
         unless(is_unstarted, text::grouped(usage.tokens())),
@@ -113,6 +116,7 @@ pub fn result(original: &Original, outcomes: &[Outcome]) -> Screen {
         .list("", outcomes.iter().map(outcome_item))
         .text(if has(End::CutByBudget) { cut } else { "" })
         .text(if header.route.judging_checks().is_empty() { NO_CHECKS } else { "" })
+        .text(if outcomes.first().is_some_and(|plain| plain.end == End::Failed) { UNEQUAL } else { "" })
         .text(ONE_SAMPLE)
         .bullets("Not as in the run", original.differences())
         .actions([("/chalin diff <run>", "shows a contender's work"), ("/chalin activity <run>", "shows its steps")])
