@@ -30,7 +30,7 @@ fn it_has_the_graph_the_handoffs_each_rounds_findings_the_diff_and_the_cost() {
         "content=\"default-src 'none';",
         "<path class=\"returning\"",
         "href=\"#step-5\"",
-        "<h3>Handoff</h3><blockquote>Did find.",
+        "<h3>Answer</h3><blockquote>## Handoff\nDid find.",
         "fix#2 is chosen, because a reviewer has picked it",
         "<h3>Findings that led to fix round 1</h3><blockquote>It ignores None.",
         "Verdict: approve, from check (reviewer) after 1 fix round.",

@@ -264,7 +264,8 @@ fn answer(run: &ShownRun, review: Option<&ShownStep>) -> Vec<DigestLine> {
     if let Some(step) = review.filter(|step| step.verdict == Some(Verdict::Changes)) {
         return vec![DigestLine::new(Mark::Plain, &step.label(), &said(step)).wrapping()];
     }
-    let last = run.steps.last();
+    // An approval is shown as a verdict, and says less than the work that it approves.
+    let last = run.steps.iter().rfind(|step| step.verdict != Some(Verdict::Approve)).or(run.steps.last());
     let winner = last.and_then(|last| run.steps.iter().find(|step| Some(&step.id) == last.picked.as_ref()));
     Vec::from_iter(winner.or(last).map(|step| DigestLine::plain(&said(step))))
 }

@@ -86,7 +86,7 @@ pub fn step(run: &RunState, at: usize, now: u64) -> Screen {
     screen.list("Doubts", step.doubts.iter().map(|doubt| Item::new(Mark::Attention, doubt.describe())))
 }
 
-/// A reviewer's findings of each round, or another step's handoff.
+/// A reviewer's findings of each round, or another step's findings and handoff.
 fn with_words(mut screen: Screen, step: &StepState, is_review: bool) -> Screen {
     let earlier = &step.review.earlier_findings;
     for (round, findings) in (1..).zip(earlier) {
@@ -98,7 +98,7 @@ fn with_words(mut screen: Screen, step: &StepState, is_review: bool) -> Screen {
         // The round was cut short before the reviewer looked again.
         true if step.status != Status::Complete && earlier.last() == Some(&said.text) => screen,
         true => screen.passage("Review", Format::Markdown, &said.text),
-        false => screen.passage("Handoff", Format::Markdown, &said.handoff),
+        false => screen.passage("Answer", Format::Markdown, &said.text),
     }
 }
 
