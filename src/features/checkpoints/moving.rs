@@ -99,8 +99,7 @@ impl Move {
         notes.extend(recorded.await.err().map(|error| format!("Its end could not be journaled ({error}). {FINISH}")));
         let changes = workspace.summarize(&Patches::from(&self.patch)).await;
         Moved {
-            changes: (!self.patch.is_empty())
-                .then(|| format!("To that end, these files were changed now: {}.", changes.list(30))),
+            changes: (!self.patch.is_empty()).then(|| format!("Doing so changed these files: {}.", changes.list(30))),
             brings_back: self.parts.iter().all(|(_, part)| part.brings_back),
             notes,
         }

@@ -38,7 +38,7 @@ impl PromptRow {
         match text::short_list(self.change.files(), most) {
             files if !files.is_empty() => files,
             _ if self.is_gone => "no longer kept".into(),
-            _ if self.change.notes().is_empty() => "no change".into(),
+            _ if self.change.notes().is_empty() => "no work of its own".into(),
             _ => "not covered".into(),
         }
     }

@@ -33,13 +33,13 @@ pub async fn undo_command(cx: &Context, arguments: &str) -> HostResult<Option<Sc
     };
     match undo_change(cx, &project, &change, &choice).await {
         Ok(mut moved) => {
-            let (action, verb, next) = match moved.brings_back && change.rewind.is_none() {
-                true => ("redo", "has restored", "takes them back"),
-                false if change.rewind.is_some() => ("undo", "has taken back", "rewinds them again"),
-                false => ("undo", "has taken back", "brings them back, and /chalin rewind goes further back"),
+            let (action, verb, command, next) = match moved.brings_back && change.rewind.is_none() {
+                true => ("redo", "has restored", "undo", "takes them back"),
+                false if change.rewind.is_some() => ("undo", "has taken back", "undo", "rewinds them again"),
+                false => ("undo", "has taken back", "redo", "brings them back, and /chalin rewind goes further back"),
             };
             let part = if choice.words.is_empty() { "" } else { "a part of " };
-            let command = ["/chalin undo", &change.id, next].into_iter().filter(|word| !word.is_empty());
+            let command = ["/chalin", command, &change.id, next].into_iter().filter(|word| !word.is_empty());
             moved.notes.extend(later_notes);
             moved.notes.push(format!("{}.", command.collect::<Vec<_>>().join(" ")));
             let subject = format!("{part}{}", change.title);

@@ -82,7 +82,7 @@ pub fn detail(state: &RunState, layout: &Layout, now: u64) -> Screen {
         ),
         (
             has_patches && (!state.ledger.has_held() || state.has_released_work()),
-            format!("/chalin undo {id}"),
+            format!("/chalin {} {id}", if state.is_undone() { "redo" } else { "undo" }),
             if state.is_undone() { "brings them back" } else { "takes them back" },
         ),
     ];
