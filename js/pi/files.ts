@@ -79,6 +79,7 @@ function entry(path: string): Entry | null {
     size: target.size,
     changedAt: target.ctimeMs,
     datesFrom: Math.min(own.birthtimeMs || own.mtimeMs, own.mtimeMs),
+    inode: target.ino,
     permissions: target.mode & 0o7777,
   };
 }

@@ -28,6 +28,9 @@ pub struct Entry {
     /// The earlier of when it was made and when it was last written. Moving it changes neither.
     #[ts(optional)]
     pub dates_from: Option<f64>,
+    /// Tells a file from one that has taken its place, where the system can.
+    #[ts(optional)]
+    pub inode: Option<f64>,
     /// As `chmod` takes them, where the system has such.
     #[ts(optional)]
     pub permissions: Option<u32>,

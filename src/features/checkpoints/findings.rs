@@ -43,7 +43,7 @@ pub async fn leave_out_later_saves(
     let mut mixed = Patch::default();
     for file in saved_later(last).await {
         let Some((before, after)) = last.0.remove(&file) else { continue };
-        match sampler.version_at_end(&file).await {
+        match sampler.version_at_end(&file, &before).await {
             Some(left) => last.0.extend((left != before).then_some((file, (before, left)))),
             None => mixed.0.extend([(file, (before, after))]),
         }

@@ -13,7 +13,7 @@ use ts_rs::TS;
 
 use super::findings::{elsewhere, events_of, events_of_command, leave_out_later_saves};
 use super::journal::Event;
-use super::parts::{Part, share_of};
+use super::parts::{can_pin_rewrites, reach_of_each};
 use super::queue::{Place, Queue};
 use super::recorder::{Call, Recorder};
 use crate::base::{path, text};
@@ -23,10 +23,9 @@ use crate::features::guard::shell::manifests::Manifests;
 use crate::features::guard::shell::{self, Parts, Setting};
 use crate::features::guard::{Reach, absolute_path};
 use crate::features::routes::run::pruning::prune_if_due;
-use crate::features::workspace::attribution::Evidence;
 use crate::features::workspace::patch::Patch;
 use crate::features::workspace::primary::Command;
-use crate::features::workspace::sampling::{Sampler, Share};
+use crate::features::workspace::sampling::Sampler;
 use crate::features::workspace::{Failure, Workspace};
 use crate::host::cancel::Cancel;
 use crate::host::primary::{CallNews, RunCall};
@@ -185,11 +184,13 @@ impl Watching<'_> {
                 Err(_) => Some(CallNews::Ended),
             };
             match reply {
-                Some(CallNews::Waited) => news = host.request(RunCall),
+                Some(CallNews::Waited) => {
+                    news = host.request(RunCall);
+                    sampler.start_again().await;
+                }
                 Some(ending) => return ending,
-                None => {}
+                None => sampler.sample().await,
             }
-            sampler.sample(reply.is_some()).await;
         }
     }
 
@@ -219,7 +220,7 @@ impl Watching<'_> {
         let shown = layout.display(&whole);
         let call = self.recorder.begin(host, format!("An edit of {shown}")).await?;
         let edit = workspace.open_edit(file.unwrap_or_default());
-        let mut sampler = Sampler::begin(workspace, vec![(&whole, Share::All)], Evidence::default()).await;
+        let mut sampler = Sampler::of_edit(workspace, file).await;
         let before = match file {
             Some(file) => host.before(Some(arrived_at + MAX_WAIT_MS), workspace.glance(file)).await,
             None if named.is_err() => Some(Err(Failure("its path is not a plain one".into()))),
@@ -295,15 +296,16 @@ impl Watching<'_> {
         host.before(Some(arrived_at + MAX_QUEUED_MS), place.turn()).await;
         let call = self.recorder.begin(host, what.clone()).await?;
         let targets: Vec<String> = reach.targets.iter().map(|target| target.path.clone()).collect();
-        let parts = Part::each_of(host, parts.as_ref()).await;
-        reach.rewrites &= Part::can_pin_rewrites(&parts);
+        let parts = reach_of_each(host, parts.as_ref()).await;
+        if !parts.is_empty() {
+            reach.rewrites = can_pin_rewrites(&parts);
+        }
         let history = &self.recorder.history.borrow().clone();
         let deadline = arrived_at + MAX_WAIT_MS;
         let (open, rest_of_look) =
             workspace.open_command(Command { reach, history, writes_git, looks_before, deadline }).await;
         let targets: Vec<&str> = targets.iter().map(String::as_str).collect();
-        let shares = targets.iter().map(|&file| (file, share_of(file, &parts))).collect();
-        let mut sampler = Sampler::begin(workspace, shares, open.evidence()).await;
+        let mut sampler = Sampler::of_command(workspace, open.evidence(), parts).await;
         drop(place);
         let began_at = Rc::new(host.now());
         watcher.commands.borrow_mut().retain(|other| other.strong_count() > 0);

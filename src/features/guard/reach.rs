@@ -1,7 +1,7 @@
 //! The files that a call names as its own, by their real paths.
 
 use super::paths;
-use super::shell::{Access, Discard, Extent, Hazard, ManifestChange, PathUse, Verdict};
+use super::shell::{Access, Discard, Extent, Hazard, ManifestChange, PathUse, Verdict, Writing};
 use crate::base::path;
 use crate::host::Host;
 
@@ -10,6 +10,15 @@ use crate::host::Host;
 pub struct Reach {
     /// The files and folders that it writes, moves or removes.
     pub targets: Vec<Named>,
+    /// The targets that it empties and then fills with a program's output.
+    pub overwritten: Vec<String>,
+    /// The targets to which it adds a program's output.
+    pub appended: Vec<String>,
+    /// What it moves or links to.
+    pub moved: Vec<String>,
+    pub writing: Writing,
+    /// Whether it runs a program or sleeps.
+    pub lasts: bool,
     /// What else it hands to programs that are not known.
     pub operands: Vec<Named>,
     /// Programs and patches that it holds as text.
@@ -24,6 +33,7 @@ pub struct Reach {
     pub products: Vec<&'static str>,
     pub manifest_changes: Vec<ManifestChange>,
     pub removes: bool,
+    /// Whether it formats or edits files that it finds for itself.
     pub rewrites: bool,
     pub has_git_move_files: bool,
     pub unpacks: bool,
@@ -106,10 +116,15 @@ impl Reach {
                 });
             }
         }
-        Self {
+        let mut reach = Self {
             discards,
             forces_adding: intent.forces_adding,
             targets,
+            overwritten: paths_of(resolved(host, &intent.overwritten).await),
+            appended: paths_of(resolved(host, &intent.appended).await),
+            moved: paths_of(resolved(host, &intent.moved).await),
+            writing: intent.writing.clone(),
+            lasts: verdict.lasts(),
             executed,
             folders: paths_of(resolved(host, &intent.folders).await),
             operands: resolved(host, &intent.operands).await,
@@ -123,12 +138,32 @@ impl Reach {
             commits: intent.commits,
             staged,
             unpacks: intent.unpacks,
-        }
+        };
+        reach.rewrites &= !reach.edits_named_files();
+        reach
     }
 
     /// Of another extension's tool, only the arguments are known.
     pub fn of_arguments(arguments: &serde_json::Value) -> Self {
-        Self { scripts: vec![arguments.to_string()], ..Self::default() }
+        Self { scripts: vec![arguments.to_string()], lasts: true, ..Self::default() }
+    }
+
+    pub fn formats_or_fixes(&self) -> bool {
+        self.writing.formatters + self.writing.fixers > 0
+    }
+
+    pub fn takes_time(&self) -> bool {
+        self.lasts && !self.edits_named_files()
+    }
+
+    /// `sed -i` and its kin write the files that they name once, and end.
+    pub fn edits_named_files(&self) -> bool {
+        let is_output =
+            |target: &Named| self.overwritten.contains(&target.path) || self.appended.contains(&target.path);
+        self.writing.editors > 0
+            && !self.targets.iter().all(is_output)
+            && !self.formats_or_fixes()
+            && !self.writing.sleeps
     }
 }
 

@@ -21,14 +21,14 @@ const MAX_SCRIPTS: usize = 8;
 /// The evidence by which a change is pinned on one command. Its paths are absolute.
 #[derive(Clone, Default)]
 pub struct Evidence {
-    tree: String,
-    reach: Reach,
+    pub(super) tree: String,
+    pub(super) reach: Reach,
     /// The project's own scripts that it runs. They also name files that they only read.
-    project_scripts: Vec<String>,
+    pub(super) project_scripts: Vec<String>,
     /// What its step has changed so far, by path in the tree.
-    changed_before: BTreeSet<String>,
+    pub(super) changed_before: BTreeSet<String>,
     /// The files that the command's step has created so far, by path in the tree.
-    added_before: BTreeSet<String>,
+    pub(super) added_before: BTreeSet<String>,
     /// The answers of `works_in_own`, which are the same for each of a folder's many files.
     own_folders: RefCell<BTreeMap<String, bool>>,
 }
@@ -54,9 +54,11 @@ impl Evidence {
         for file in std::mem::take(&mut reach.patch_files).iter().take(MAX_SCRIPTS) {
             reach.scripts.extend(read(file).await);
         }
-        // What is moved, copied or removed is data, unless it is run as well.
+        // What is moved, copied, removed or formatted is data, unless it is run as well.
+        let formats = reach.formats_or_fixes();
         let is_handled = |named: &&Named| {
-            !reach.executed.contains(&named.path) && reach.targets.iter().any(|target| target.path == named.path)
+            let is_target = reach.targets.iter().any(|target| target.path == named.path);
+            !reach.executed.contains(&named.path) && (is_target || formats)
         };
         for Named { path, .. } in reach.operands.iter().filter(|it| it.existed && !is_handled(it)).take(MAX_SCRIPTS) {
             let is_steps_own = path::below(tree, path).is_none_or(|file| changed_before.contains(file));
@@ -78,9 +80,8 @@ impl Evidence {
         let whole = path::join(&self.tree, file);
         let name = path::file_name(file);
         let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
-        let is_in = |scripts: &[String]| scripts.iter().any(|script| self.script_may_write(script, file));
         let by_kind = match (before, after) {
-            (None, _) => is_operand || is_in(&self.project_scripts),
+            (None, _) => self.may_create(file),
             (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
             (_, None) => false,
         };
@@ -89,7 +90,7 @@ impl Evidence {
             || reach.products.contains(&name)
             // What the step has stashed comes back without a trace in the index.
             || (reach.has_git_move_files && (follows_index || self.changed_before.contains(file)))
-            || is_in(&reach.scripts)
+            || self.scripts_writing(file).next().is_some()
             || with_folders(file).any(|folder| folder != file && self.works_in_own(folder, earlier))
     }
 
@@ -101,34 +102,61 @@ impl Evidence {
             && spellings.any(|path| path.split('/').all(|part| script.contains(part)))
     }
 
-    /// How many of its scripts may write this file.
-    pub(super) fn scripts_writing(&self, file: &str) -> usize {
-        self.reach.scripts.iter().filter(|script| self.script_may_write(script, file)).count()
+    /// Whether its arguments or its scripts name this file in a way that accounts for a new one.
+    pub(super) fn may_create(&self, file: &str) -> bool {
+        let whole = path::join(&self.tree, file);
+        let is_named = |named: &Named| named.path == whole;
+        // The operands of `rm` are among those of its programs.
+        let is_removed = self.reach.removes && self.reach.targets.iter().any(is_named);
+        (self.reach.operands.iter().any(is_named) && !is_removed)
+            || self.project_scripts.iter().chain(&self.reach.scripts).any(|script| self.script_may_write(script, file))
+    }
+
+    /// Those of its scripts that may write this file.
+    pub(super) fn scripts_writing(&self, file: &str) -> impl Iterator<Item = &str> {
+        self.reach.scripts.iter().map(String::as_str).filter(move |script| self.script_may_write(script, file))
+    }
+
+    /// What its package managers are told to do, if this is one of their manifests.
+    pub(super) fn asked_of_managers(&self, file: &str) -> Option<&[ManifestChange]> {
+        let name = path::file_name(file);
+        (MANIFESTS.contains(&name) && self.reach.products.contains(&name)).then_some(&self.reach.manifest_changes)
     }
 
     /// What its package managers are told to do, if this is a manifest that nothing else in it accounts for.
     pub(super) fn changes_to_manifest(&self, file: &str) -> Option<&[ManifestChange]> {
-        let (reach, name) = (&self.reach, path::file_name(file));
         let has_other_writer = || {
-            reach.rewrites
-                || reach.has_git_move_files
+            self.reach.rewrites
+                || self.reach.has_git_move_files
                 || self.targets(&path::join(&self.tree, file), false)
-                || self.scripts_writing(file) > 0
+                || self.scripts_writing(file).next().is_some()
         };
-        (MANIFESTS.contains(&name) && reach.products.contains(&name) && !has_other_writer())
-            .then_some(&reach.manifest_changes)
+        self.asked_of_managers(file).filter(|_| !has_other_writer())
     }
 
-    /// The files, by path in the tree, that its scripts or its package managers may write at any moment.
+    /// The files, by path in the tree, that it may write at any moment although they are not its targets.
     pub(super) fn loosely_named(&self) -> BTreeSet<String> {
-        let Reach { scripts, products, folders, .. } = &self.reach;
+        let Reach { scripts, products, folders, operands, rewrites, has_git_move_files, .. } = &self.reach;
         let scripts = scripts.iter().filter(|script| may_write(script));
         let names: BTreeSet<&str> = scripts.flat_map(|it| possible_paths(it)).chain(products.iter().copied()).collect();
         let places = |name: &str| -> Vec<String> {
             folders.iter().chain([&self.tree]).map(|folder| path::resolve(folder, name)).collect()
         };
         let in_tree = |whole: String| path::below(&self.tree, &whole).map(str::to_owned);
-        names.into_iter().flat_map(places).filter_map(in_tree).collect()
+        let is_written =
+            |file: &String| self.asked_of_managers(file).is_some() || self.scripts_writing(file).next().is_some();
+        let mut files: BTreeSet<String> =
+            names.into_iter().flat_map(places).filter_map(in_tree).filter(is_written).collect();
+        if *rewrites {
+            files.extend(operands.iter().filter_map(|operand| in_tree(operand.path.clone())));
+        }
+        if *rewrites || *has_git_move_files {
+            files.extend(self.changed_before.iter().cloned());
+        } else if self.reach.lasts && !(folders.is_empty() && self.reach.scripts.is_empty()) {
+            // These may be in a folder of the step's own.
+            files.extend(self.added_before.iter().filter(|file| file.contains('/')).cloned());
+        }
+        files
     }
 
     /// Whether the command names this folder or something in it, and the folder is new or holds only what its step has made.
@@ -151,18 +179,7 @@ impl Evidence {
 
     /// Whether it is a target, or is in a folder that is one in a way that accounts for it.
     pub fn targets(&self, whole: &str, is_deleted: bool) -> bool {
-        let Reach { targets, operands, removes, .. } = &self.reach;
-        // `cp a b/` and `mv a b/` write `b/a`.
-        let is_brought = |inner: &str| {
-            let first = inner.split('/').next().unwrap_or_default();
-            targets.iter().chain(operands).any(|source| source.existed && path::file_name(&source.path) == first)
-        };
-        targets.iter().any(|target| match path::below(&target.path, whole) {
-            None => false,
-            Some("") => true,
-            Some(_) if is_deleted => *removes,
-            Some(inner) => !target.existed || is_brought(inner),
-        })
+        is_target(&self.reach, whole, is_deleted)
     }
 
     /// Whether it may move something into the tree from where no version of it is kept.
@@ -172,4 +189,19 @@ impl Evidence {
         let runs_script = !scripts.is_empty() || !self.project_scripts.is_empty();
         runs_script || targets.iter().chain(operands).any(|named| named.existed && is_unkept(named))
     }
+}
+
+pub(super) fn is_target(reach: &Reach, whole: &str, is_deleted: bool) -> bool {
+    let Reach { targets, operands, removes, .. } = reach;
+    // `cp a b/` and `mv a b/` write `b/a`.
+    let is_brought = |inner: &str| {
+        let first = inner.split('/').next().unwrap_or_default();
+        targets.iter().chain(operands).any(|source| source.existed && path::file_name(&source.path) == first)
+    };
+    targets.iter().any(|target| match path::below(&target.path, whole) {
+        None => false,
+        Some("") => true,
+        Some(_) if is_deleted => *removes,
+        Some(inner) => !target.existed || is_brought(inner),
+    })
 }

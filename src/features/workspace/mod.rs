@@ -7,6 +7,7 @@
 
 mod apply;
 pub mod attribution;
+mod authorship;
 pub mod changes;
 pub mod checkpoint_files;
 mod comparison;
@@ -14,6 +15,7 @@ mod contents;
 mod copies;
 mod coverage;
 mod git;
+mod git_contents;
 pub mod glance;
 mod health;
 mod holding;
@@ -35,6 +37,7 @@ pub mod sampling;
 mod script_text;
 pub mod settings;
 mod shifting;
+mod splitting;
 mod stakes;
 pub mod starting;
 mod store;
@@ -44,7 +47,9 @@ mod trials;
 mod turns;
 mod walker;
 mod watch;
+mod wording;
 pub mod worktree;
+mod writers;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;

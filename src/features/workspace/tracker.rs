@@ -15,7 +15,7 @@ use super::comparison::Comparison;
 use super::git::Failure;
 use super::patch::{Patch, Patches, Version};
 use super::sampling::Sampler;
-use super::watch::{Findings, Subject, Watched};
+use super::watch::{Subject, Watched};
 use super::worktree::Worktree;
 use crate::base::path;
 use crate::features::guard::Reach;
@@ -39,6 +39,17 @@ impl EarlierChanges {
     pub fn after(&self, told: &Changes) -> Self {
         Self { has_told_changes: self.has_told_changes || told.partial || !told.files.is_empty(), ..Self::default() }
     }
+}
+
+/// What has changed during a call, or during one part of it.
+#[derive(Default)]
+pub struct CallChanges {
+    /// In their order, each with whether it is pinned on the call.
+    pub changes: Vec<(bool, Patch)>,
+    /// The commits that came into HEAD, each as its short id and subject.
+    pub commits: Vec<String>,
+    /// The files whose entries in the user's index have changed.
+    pub staged: BTreeSet<String>,
 }
 
 pub struct Tracker<'a> {
@@ -117,7 +128,7 @@ impl<'a> Tracker<'a> {
         }
         let evidence = Evidence::gather(host, &layout.tree, reach.clone(), &self.history).await;
         if self.watch(Subject::Command(Box::new(evidence.clone()))).await {
-            *self.sampler.get_mut() = Some(Sampler::begin(self.workspace, Vec::new(), evidence).await);
+            *self.sampler.get_mut() = Some(Sampler::of_command(self.workspace, evidence, Vec::new()).await);
         } else {
             self.compared.before_command(host, &layout.tree).await;
         }
@@ -129,7 +140,7 @@ impl<'a> Tracker<'a> {
         let sampling = async {
             while let Some((interval, sampler)) = sampler.as_mut().and_then(|it| Some((it.interval_ms()?, it))) {
                 self.workspace.host.sleep(interval).await;
-                sampler.sample(false).await;
+                sampler.sample().await;
             }
         };
         match select(pin!(work), pin!(sampling)).await {
@@ -157,7 +168,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// What has changed in the main tree during the call in flight. It can be asked again if this is dropped.
-    pub async fn after_call(&mut self) -> Findings {
+    pub async fn after_call(&mut self) -> CallChanges {
         let findings = self.findings_so_far().await;
         if self.in_flight.take().is_some() {
             self.workspace.shared.watch.borrow_mut().tidy();
@@ -171,7 +182,7 @@ impl<'a> Tracker<'a> {
         if let Some(call) = &self.in_flight {
             let evidence = Evidence::gather(host, &layout.tree, reach, &self.history).await;
             call.part.replace(Some(evidence.clone()));
-            *self.sampler.lock().await = Some(Sampler::begin(self.workspace, Vec::new(), evidence).await);
+            *self.sampler.lock().await = Some(Sampler::of_command(self.workspace, evidence, Vec::new()).await);
         }
     }
 
@@ -180,34 +191,36 @@ impl<'a> Tracker<'a> {
     }
 
     /// What has changed during the call in flight, since this was last asked.
-    pub async fn findings_so_far(&mut self) -> Findings {
-        let Some(call) = &self.in_flight else { return Findings::default() };
+    pub async fn findings_so_far(&mut self) -> CallChanges {
+        let Some(call) = &self.in_flight else { return CallChanges::default() };
         if let Some(sampler) = self.sampler.get_mut() {
-            sampler.sample(false).await;
+            sampler.finish().await;
         }
         if let Err(failure) = self.workspace.find_changes_of(call).await {
             self.unrecorded = Some(failure);
             self.is_partial = true;
         }
-        if let Some(sampler) = self.sampler.get_mut() {
-            let pinned = call.findings.borrow().pinned.clone();
-            let split = sampler.split(&pinned).await;
-            let mut findings = call.findings.borrow_mut();
-            findings.pinned.drain(..pinned.len());
-            let (own, others): (Vec<_>, Vec<_>) = split.into_iter().partition(|(is_own, _)| *is_own);
-            findings.pinned.splice(..0, own.into_iter().map(|(_, patch)| patch));
-            findings.unpinned.extend(others.into_iter().map(|(_, patch)| patch));
-        }
+        let pinned = call.findings.borrow().pinned.clone();
+        let mut changes = match self.sampler.get_mut() {
+            Some(sampler) => sampler.split(&pinned).await,
+            None => pinned.iter().map(|patch| (true, patch.clone())).collect(),
+        };
         *self.sampler.get_mut() = None;
-        let findings = call.findings.take();
-        for patch in &findings.pinned {
-            self.record(patch);
-            self.workspace.shared.lookout.watch.borrow_mut().take_note(patch);
+        let mut findings = call.findings.take();
+        // Another step's look may have added to the findings meanwhile.
+        changes.extend(findings.pinned.drain(..).skip(pinned.len()).map(|patch| (true, patch)));
+        changes.extend(findings.unpinned.drain(..).map(|patch| (false, patch)));
+        for (is_own, patch) in &changes {
+            if *is_own {
+                self.record(patch);
+            } else {
+                self.unpinned.add(patch);
+            }
         }
-        findings.unpinned.iter().for_each(|patch| self.unpinned.add(patch));
+        pinned.iter().for_each(|patch| self.workspace.shared.lookout.watch.borrow_mut().take_note(patch));
         self.unkept.extend(findings.unkept.iter().cloned());
         self.has_changed_unkept |= findings.has_changed_unkept;
-        findings
+        CallChanges { changes, commits: findings.commits, staged: findings.staged }
     }
 
     /// The files that changed while its commands ran, and that could not be pinned on them.

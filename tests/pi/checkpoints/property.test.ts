@@ -4,9 +4,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { WatchedCall } from "../../../js/core/watched-call.ts";
 import { seeded } from "../../seeded.ts";
+import { session } from "../harness/loopless.ts";
 import { team } from "../harness/team.ts";
 
 /** Both write in these: the agent in the first line, and the user in the last. */
@@ -62,9 +61,14 @@ for (const seed of SEEDS) {
       }
       const [command, named] = randomCommand();
       if (kind === 3) return pi.route({ agent: "worker", task: `$ ${command}`, expectChanges: false });
-      await pi.call("bash", { command }, () => {
+      await pi.call("bash", { command }, async () => {
         if (random(2)) save([named]);
+        if (named && random(2)) {
+          save([], named);
+          await pi.sampled();
+        }
         execFileSync("bash", ["-c", command], { cwd: sandbox.project });
+        if (named && random(2)) await pi.sampled().then(() => save([], named));
       });
       // The look after the command has not been taken yet.
       if (random(2)) await pi.tick().then(() => save([], named));
@@ -89,83 +93,4 @@ for (const seed of SEEDS) {
       assert.deepEqual(tree(), before, `round ${round}: ${toldAgain}`);
     }
   });
-}
-
-/** A Pi without its loop, which can be killed and is then started again. The user agrees to all. */
-async function session(ports, open) {
-  const prompts = [];
-  const shown = [];
-  const own = {
-    ...ports,
-    "session.prompts": ({ onlyLatest }) => prompts.slice(onlyLatest ? -1 : 0),
-    "ui.show": ({ text }) => void shown.push(text),
-    "ui.card": ({ text }) => void shown.push(text),
-    "ui.ask": ({ text, choices }) => shown.push(text) && choices.length - 1,
-  };
-  let life = null;
-  async function begin() {
-    const death = new AbortController();
-    const next = { death, pending: [], requestsLeft: Number.POSITIVE_INFINITY };
-    const mortal = ([name, port]) => [
-      name,
-      (input, { signal, pulse }) => {
-        if (next.requestsLeft-- <= 0) death.abort();
-        if (death.signal.aborted) return new Promise(() => {});
-        const reply = port(input, { signal: AbortSignal.any([signal, death.signal]), pulse });
-        next.pending.push(reply);
-        return name === "session.facts" ? { ...reply, hasUi: true } : reply;
-      },
-    ];
-    next.core = await open(own, (all) => Object.fromEntries(Object.entries(all).map(mortal)));
-    life = next;
-  }
-  async function restart() {
-    life.death.abort();
-    life.core.stopTimers();
-    await Promise.allSettled(life.pending);
-    await begin();
-  }
-  const watch = (name, args) =>
-    new WatchedCall((more) => life.core.call("watchCall", { name, arguments: args, isHarmless: false }, more));
-  /** A time that lies strictly between all that came before and all that follows. */
-  const tick = async () => {
-    await sleep(3);
-    const now = Date.now();
-    await sleep(3);
-    return now;
-  };
-  await begin();
-  return {
-    tick,
-    async prompt(text) {
-      prompts.push({ id: `p${prompts.length}`, at: await tick(), text, isEntry: false, isOnBranch: true });
-      return prompts.at(-1).at;
-    },
-    async call(name, args, run) {
-      const call = watch(name, args);
-      await call.released;
-      run();
-      call.end("ended");
-      await sleep(0);
-    },
-    async route(step) {
-      await life.core.command("diff");
-      await life.core.tool("chalin_route", { task: "t", topology: "single", steps: [step] });
-    },
-    settle: () => life.core.command("rewind 99"),
-    async moveTo(at) {
-      await life.core.call("navigation", { at, occasion: "tree" });
-      return shown.splice(0).at(-1);
-    },
-    async dieDuringCall() {
-      await watch("bash", { command: "node -e 3" }).released;
-      await restart();
-    },
-    async dieAfter(requests, work) {
-      life.requestsLeft = requests;
-      await Promise.race([work(), new Promise((died) => life.death.signal.addEventListener("abort", died))]);
-      await restart();
-    },
-    close: () => life.core.close(),
-  };
 }

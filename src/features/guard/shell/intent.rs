@@ -1,12 +1,16 @@
 //! What a command's own words say that it changes. This grants and refuses nothing: it is the
 //! evidence by which a change is later told from the user's.
 
+use std::collections::BTreeSet;
+
 use super::arguments::{Arg, any_flag, listed, operands};
 use super::judge::{Input, Judge};
 use super::programs::{PACKAGE_MANAGERS, values_of};
 use super::{Access, PathUse, Verdict};
 
 const FORMATTERS: &str = "black isort rustfmt gofmt goimports clang-format autopep8 yapf shfmt php-cs-fixer pint";
+/// These format when they are given one of the rewriting flags.
+const OPTIONAL_FORMATTERS: &str = "prettier gofumpt";
 const REWRITING_FLAGS: &str = "--fix --write --apply --in-place -w";
 const INTERPRETERS: &str = "sh bash zsh python node deno bun ruby perl php lua Rscript tsx";
 const INSTALLING_VERBS: &str = "install i ci add require get remove rm uninstall update up upgrade sync prune";
@@ -50,8 +54,29 @@ impl ManifestChange {
     }
 }
 
+/// How a command writes, whichever files it writes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Writing {
+    /// Its programs' arguments and input, which hold the words that it may put into a file.
+    pub texts: BTreeSet<String>,
+    /// How many programs it runs.
+    pub programs: usize,
+    /// How many of them change only a file's layout.
+    pub formatters: usize,
+    /// How many of them fix what a linter finds.
+    pub fixers: usize,
+    /// How many of them change a file in some other way, as `sed -i` does.
+    pub editors: usize,
+    pub sleeps: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Intent {
+    pub writing: Writing,
+    /// The files that it empties and then fills with a program's output.
+    pub overwritten: Vec<PathUse>,
+    /// The files to which it adds a program's output.
+    pub appended: Vec<PathUse>,
     /// What git is told to move, remove or restore, and what a package script writes.
     pub targets: Vec<PathUse>,
     /// The arguments of programs that are not known, and the programs themselves where they are files.
@@ -91,6 +116,12 @@ impl Intent {
         let inner = std::mem::take(&mut script.intent);
         let written = std::mem::take(&mut script.paths).into_iter().filter(|used| used.access == Access::Write);
         self.targets.extend(inner.targets.into_iter().chain(written));
+        self.overwritten.extend(inner.overwritten);
+        self.appended.extend(inner.appended);
+        self.writing.texts.extend(inner.writing.texts);
+        self.writing.formatters += inner.writing.formatters;
+        self.writing.fixers += inner.writing.fixers;
+        self.writing.editors += inner.writing.editors;
         self.operands.extend(inner.operands);
         self.scripts.extend(inner.scripts);
         self.executed.extend(inner.executed);
@@ -120,6 +151,9 @@ impl Judge<'_> {
             let sources = self.path_uses(sources);
             self.verdict.intent.moved.extend(sources);
         }
+        if name == "tee" {
+            self.note_output(operands(args, ""), any_flag(args, "a", "append"));
+        }
         let intent = &mut self.verdict.intent;
         for (_, verbs, files) in makers {
             intent.products.extend(files.split(' '));
@@ -133,7 +167,47 @@ impl Judge<'_> {
         }
         intent.unpacks |= listed("tar bsdtar unzip 7z cookiecutter", name) || (name == "git" && verb == "clone");
         intent.removes |= listed("rm rmdir unlink mv shred rimraf", name);
-        intent.rewrites |= listed("sed perl", name) && any_flag(args, "i", "in-place");
+        let edits_in_place = listed("sed perl", name) && any_flag(args, "i", "in-place");
+        intent.rewrites |= edits_in_place;
+        intent.writing.editors += usize::from(edits_in_place);
+        intent.writing.programs += 1;
+        intent.writing.sleeps |= name == "sleep";
+        intent.writing.texts.extend(args.iter().map(|arg| arg.text.clone()));
+        if let Input::Text(text) = &self.input {
+            intent.writing.texts.insert(text.clone());
+        }
+    }
+
+    /// Notes files that a program's output is sent to.
+    pub fn note_output(&mut self, files: Vec<&Arg>, appends: bool) {
+        let files = self.path_uses(files.into_iter().filter(|file| !file.text.starts_with("/dev/")));
+        let Intent { appended, overwritten, .. } = &mut self.verdict.intent;
+        if appends { appended } else { overwritten }.extend(files);
+    }
+
+    /// Notes whether a program rewrites files that it finds for itself, and in which way.
+    fn count_rewriter(&mut self, name: &str, args: &[Arg]) {
+        let has_word = |list: &str| args.iter().any(|arg| arg.text.split(':').any(|word| listed(list, word)));
+        let has_flag = |list: &str| args.iter().any(|arg| listed(list, arg.flag_name()));
+        let is_asked = has_flag(REWRITING_FLAGS);
+        let fixes = has_word("fix") || has_flag("--fix") || (is_asked && has_word("check lint"));
+        let formats = listed(FORMATTERS, name)
+            || has_word("fmt format")
+            || (is_asked
+                && (listed(OPTIONAL_FORMATTERS, name) || has_word(OPTIONAL_FORMATTERS) || has_word(FORMATTERS)));
+        let intent = &mut self.verdict.intent;
+        intent.rewrites |= fixes || formats || is_asked;
+        // `npm run format` writes no more often than the programs in its script, which are counted already.
+        if listed("npm pnpm yarn bun", name) && intent.writing.formatters + intent.writing.fixers > 0 {
+            return;
+        }
+        if fixes {
+            intent.writing.fixers += 1;
+        } else if formats {
+            intent.writing.formatters += 1;
+        } else if is_asked {
+            intent.writing.editors += 1;
+        }
     }
 
     /// For a program that is neither a reader nor a check.
@@ -144,9 +218,7 @@ impl Judge<'_> {
         let implied: Vec<Arg> =
             modules.chain((name == "make").then(|| "Makefile".into())).map(|it| Arg::known(&it)).collect();
         let named = self.path_uses(program.iter().chain(operands(args, "-c -e -r -p --eval")).chain(&implied));
-        let is_formatting = |arg: &Arg| {
-            listed(REWRITING_FLAGS, arg.flag_name()) || arg.text.split(':').any(|word| listed("fmt format fix", word))
-        };
+        self.count_rewriter(name, args);
         let is_interpreter = listed(INTERPRETERS, name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'));
         let script = operands(args, "-c -e -r -p -m --eval").into_iter().take(usize::from(is_interpreter));
         let executed = self.path_uses(program.iter().chain(script));
@@ -154,7 +226,6 @@ impl Judge<'_> {
         intent.operands.extend(named);
         intent.executed.extend(executed);
         intent.folders.extend(self.folders.iter().map(|folder| PathUse::of(folder, ".")));
-        intent.rewrites |= listed(FORMATTERS, name) || args.iter().any(is_formatting);
         if is_interpreter {
             intent.scripts.extend(values_of(args, "-c -e -r -p --eval").into_iter().map(|arg| arg.text.clone()));
             self.note_input();

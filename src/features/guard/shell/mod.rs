@@ -29,7 +29,7 @@ mod wrappers;
 pub use self::checks::is_check_name;
 pub use self::discards::{Discard, Extent, is_cache_name};
 use self::intent::Intent;
-pub use self::intent::ManifestChange;
+pub use self::intent::{ManifestChange, Writing};
 pub use self::invocation::{Invocation, Setup};
 use self::manifests::Manifests;
 pub use self::parts::{Parts, parts};
@@ -126,6 +126,13 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Whether it runs a program or sleeps, and so takes time.
+    pub fn lasts(&self) -> bool {
+        let reaches_out =
+            self.dangers.iter().chain(&self.service_uses).any(|danger| matches!(danger.hazard, Hazard::ReachesOut));
+        self.runs_other_code || self.is_vouched_for || reaches_out || self.intent.writing.sleeps
+    }
+
     /// Whether its words show that it installs, formats or commits, whichever files it names.
     pub fn means_to_change_project(&self) -> bool {
         let is_lock_file = |name: &&str| name.ends_with(".lock");

@@ -320,6 +320,7 @@ impl Parser<'_> {
             "<<" | "<<-" => self.await_document(&target, operator == "<<-")?,
             "<" => Redirect::Read(target),
             "<&" | ">&" => Redirect::Duplicate(target),
+            ">>" | "&>>" => Redirect::Append(target),
             _ => Redirect::Write(target),
         }))
     }

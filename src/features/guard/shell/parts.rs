@@ -4,14 +4,12 @@
 
 use super::judge::Judge;
 use super::syntax::{Command, Kind, Piece, Pipeline, Runs, bare};
-use super::{Class, Hazard, Setting, Verdict, parser};
+use super::{Class, Setting, Verdict, parser};
 
 pub struct Parts {
     command: String,
     /// The verdict on each part by itself.
     pub verdicts: Vec<Verdict>,
-    /// Whether each part runs a program or sleeps.
-    pub lasts: Vec<bool>,
     starts: Vec<Start>,
 }
 
@@ -46,10 +44,9 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
 
     let mut cuts = Vec::new();
     let mut starts = Vec::new();
-    let mut lasts = Vec::new();
     let mut previous = Pace::Reads;
     for ((&pipeline, end), verdict) in pipelines.iter().zip(ends).zip(&verdicts) {
-        let pace = pace(pipeline, verdict);
+        let pace = pace(verdict);
         if pace == Pace::Reads {
             continue;
         }
@@ -57,7 +54,6 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
             cuts.push(pipeline);
         }
         previous = pace;
-        lasts.resize(cuts.len() + 1, pace == Pace::Lasting);
         if ["PIPESTATUS", "$_", "${_}"].iter().any(|variable| command[offset(pipeline)..end].contains(variable)) {
             return None;
         }
@@ -65,7 +61,7 @@ pub fn parts(command: &str, setting: &Setting) -> Option<Parts> {
     }
     let verdicts = (!cuts.is_empty()).then(|| judge_between(&script, &cuts, setting))?;
     let is_whole = verdicts.len() == cuts.len() + 1;
-    is_whole.then(|| Parts { command: command.into(), verdicts, lasts, starts })
+    is_whole.then(|| Parts { command: command.into(), verdicts, starts })
 }
 
 /// Whether the output of a program such as the project's tests is piped into another, whose status then stands for both.
@@ -124,10 +120,8 @@ fn acts_later(pipeline: &Pipeline) -> bool {
     runs_program(pipeline, &["trap", "exec"]) || pipeline.commands.iter().any(is_function)
 }
 
-fn pace(pipeline: &Pipeline, verdict: &Verdict) -> Pace {
-    let reaches_out =
-        verdict.dangers.iter().chain(&verdict.service_uses).any(|danger| matches!(danger.hazard, Hazard::ReachesOut));
-    if verdict.runs_other_code || verdict.is_vouched_for || reaches_out || runs_program(pipeline, &["sleep"]) {
+fn pace(verdict: &Verdict) -> Pace {
+    if verdict.lasts() {
         Pace::Lasting
     } else if verdict.class > Class::Reads {
         Pace::Brief

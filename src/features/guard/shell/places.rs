@@ -12,7 +12,7 @@ impl Judge<'_> {
     pub fn redirect(&mut self, redirect: &Redirect) {
         let (word, access) = match redirect {
             Redirect::Read(word) => (word, Access::Read),
-            Redirect::Write(word) | Redirect::Duplicate(word) => (word, Access::Write),
+            Redirect::Write(word) | Redirect::Append(word) | Redirect::Duplicate(word) => (word, Access::Write),
             Redirect::Input(word) => return self.feed(word),
             Redirect::HereDocument(body) => return body.get().into_iter().for_each(|word| self.feed(word)),
         };
@@ -29,6 +29,9 @@ impl Judge<'_> {
                 self.raise(Class::Changes, "it redirects from a file whose name is known only when it runs");
             } else if !(is_descriptor && matches!(redirect, Redirect::Duplicate(_))) {
                 self.use_path(&target, access);
+                if access == Access::Write {
+                    self.note_output(vec![&target], matches!(redirect, Redirect::Append(_)));
+                }
             }
         }
     }

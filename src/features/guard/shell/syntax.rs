@@ -48,6 +48,7 @@ pub enum Kind {
 pub enum Redirect {
     Read(Word),
     Write(Word),
+    Append(Word),
     /// `>&` or `<&`: a descriptor's number, or else a file to write.
     Duplicate(Word),
     /// A here-string.

@@ -8,7 +8,8 @@ use crate::host::Host;
 use crate::host::files::{MakeFolder, Remove, RemoveFolder};
 
 const SHORTEST_POLL_MS: u64 = 10;
-const LONGEST_POLL_MS: u64 = 250;
+/// A change is judged by how near it is to the end of its part, so that end must be noticed soon.
+const LONGEST_POLL_MS: u64 = 40;
 
 pub struct Pauses<'a> {
     host: &'a Host,

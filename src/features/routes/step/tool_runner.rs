@@ -12,9 +12,8 @@ use crate::base::path;
 use crate::features::guard::consents::Grant;
 use crate::features::guard::{self, Effect, Guard, Permit, Reach, Refusal, secrets};
 use crate::features::sandbox::Profile;
-use crate::features::workspace::Findings;
 use crate::features::workspace::changes::Changes;
-use crate::features::workspace::tracker::Tracker;
+use crate::features::workspace::tracker::{CallChanges, Tracker};
 use crate::host::message::{Block, ToolCall};
 use crate::host::tools::ToolOutput;
 use crate::kernel::context::redact;
@@ -172,11 +171,12 @@ impl<'a, O: Observer> ToolRunner<'a, O> {
         self.record(findings).await;
     }
 
-    async fn record(&self, Findings { pinned, unpinned, commits, staged, .. }: Findings) {
+    async fn record(&self, CallChanges { changes, commits, staged }: CallChanges) {
         let of_git = (!commits.is_empty() || !staged.is_empty())
             .then(|| StepEvent::GitChanged { commits, staged: staged.into_iter().collect() });
-        let pinned = pinned.into_iter().map(|patch| StepEvent::Changed { patch });
-        for event in pinned.chain(unpinned.into_iter().map(|patch| StepEvent::Unpinned { patch })).chain(of_git) {
+        let event_of =
+            |(is_own, patch)| if is_own { StepEvent::Changed { patch } } else { StepEvent::Unpinned { patch } };
+        for event in changes.into_iter().map(event_of).chain(of_git) {
             // A failure shows at the next record, which must not be stored without this one.
             self.context.observer.record(event).await.ok();
         }
