@@ -18,9 +18,15 @@ import type { Port, Request } from "./types.ts";
 /** The smallest thinking budget that each API accepts. */
 const LEAST_THINKING_TOKENS: Record<string, number> = { "anthropic-messages": 1024, "bedrock-converse-stream": 1024 };
 
-/** A name without a dot or with a local ending, or a loopback or private address. */
-const LOCAL_HOST =
-  /^[\w-]+$|\.(?:localhost|local|lan|internal)$|^\[(?:::1\]|fd\w\w:)|^(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]+$/;
+/** A name without a dot, or with the ending of a home, an office or a tailnet. */
+const LOCAL_NAME = /^[\w-]+$|\.(?:localhost|local|lan|internal|home\.arpa|ts\.net)$/;
+/** A loopback or private address, or one of the shared range that VPNs use. */
+const LOCAL_ADDRESS =
+  /^\[(?:::1?\]|fd\w\w:)|^(?:0|127|10|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.[\d.]+$/;
+
+function isLocal(url: string): boolean {
+  return URL.canParse(url) && [LOCAL_NAME, LOCAL_ADDRESS].some((pattern) => pattern.test(new URL(url).hostname));
+}
 
 export const keyOf = (model?: { provider: string; id: string }) => (model ? `${model.provider}/${model.id}` : "");
 
@@ -93,7 +99,7 @@ export function describe(model: Model<Api>): ModelInfo {
     thinkingLevels: getSupportedThinkingLevels(model),
     leastThinkingTokens: takesEffort ? 0 : (LEAST_THINKING_TOKENS[model.api] ?? 0),
     isTextOnly: model.input?.includes("image") === false,
-    isLocal: URL.canParse(model.baseUrl) && LOCAL_HOST.test(new URL(model.baseUrl).hostname),
+    isLocal: isLocal(model.baseUrl),
     inputPrice: model.cost?.input ?? 0,
     prices: [{ inputTokensAbove: 0, ...model.cost }, ...(model.cost?.tiers ?? [])].map(
       ({ inputTokensAbove, input, output, cacheWrite, cacheRead }) => ({
