@@ -1,7 +1,7 @@
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::harness::world::{World, assert_has};
+use crate::harness::world::{PRIVATE, World, assert_has};
 use crate::memory::records::id;
 
 const STORE: &str = ".pi-chalin/memory.sqlite";
@@ -139,8 +139,12 @@ fn export_and_import_lose_nothing() {
     source.command(&format!("memory revise {} Changed", id(&record)));
     source.command("memory add --user I like tabs");
     source.command("memory delete 2 --yes");
-    assert_eq!(source.command("memory export"), "Exported 5 records to chalin-memory.jsonl.");
-    let exported = source.read("chalin-memory.jsonl").unwrap();
+    let file = format!("{PRIVATE}/chalin-memory.jsonl");
+    assert_has(source.command("memory export"), "Exported 5 records to ~/.pi/chalin/projects/");
+    let holding = source.disk.files.iter().filter(|(_, text)| text.contains("I like tabs"));
+    assert_eq!(Vec::from_iter(holding.map(|(name, _)| name)), [&file]);
+    assert_eq!(source.command("memory export all.jsonl"), "Exported 5 records to all.jsonl.");
+    let exported = source.read("all.jsonl").unwrap();
 
     let mut target = World::new().file("in.jsonl", format!("\u{feff}{}\r\n", exported.replace('\n', "\r\n")));
     assert_eq!(
@@ -148,9 +152,19 @@ fn export_and_import_lose_nothing() {
         ["Imported 5 records; 0 already there.", "Imported 0 records; 5 already there."]
     );
     target.command("memory export");
-    assert_eq!(target.read("chalin-memory.jsonl"), Some(exported));
+    assert_eq!(target.read(&file), Some(exported));
     assert_eq!(target.found("tabs"), ["I like tabs"]);
     assert_eq!(target.command("memory export"), "Nothing was written.");
+}
+
+#[test]
+fn a_page_gets_the_export_as_a_download() {
+    let mut world = World::new().without_processes();
+    world.services = Box::new(|port, _| (port == "ui.download").then_some((0, Ok(Value::Null))));
+    world.command("memory add --user I like tabs");
+    assert_eq!(world.command("memory export"), "Exported 1 record as the download chalin-memory.jsonl.");
+    assert_has(world.texts("ui.download")[0], "I like tabs");
+    assert!(!world.disk.files.values().any(|text| text.contains("I like tabs")));
 }
 
 #[test]
@@ -178,7 +192,7 @@ fn an_inherited_record_keeps_its_secret_and_its_place() {
     let mut world = world_with(&format!("{INHERITED} {more}"));
     assert_eq!(world.remember_with("Jobs wait in a queue", json!({ "topicKey": "architecture" }))["status"], "pending");
     assert_has(world.recalled("nightly deploys"), "API_KEY=[redacted]");
-    world.command("memory export");
+    world.command("memory export chalin-memory.jsonl");
     assert!(!world.read("chalin-memory.jsonl").unwrap().contains("sk-test"));
     assert_eq!(world.command("memory import chalin-memory.jsonl"), "Imported 0 records; 5 already there.");
     assert_has(world.command("memory export .pi-chalin/memory.sqlite --yes"), "is the name of a store");

@@ -8,9 +8,10 @@ use crate::features::memory::record::Scope;
 use crate::features::memory::review::Decision;
 use crate::features::memory::write::{Candidate, Source};
 use crate::features::memory::{Memory, MemoryError, location};
-use crate::host::HostResult;
 use crate::host::files::WriteMode;
 use crate::host::session::{Facts, GetFacts};
+use crate::host::ui::Download;
+use crate::host::{HostErrorKind, HostResult};
 use crate::kernel::feature::{Candidates, Context, Need, Usage};
 use crate::kernel::trust::Asking;
 use crate::view::Screen;
@@ -113,7 +114,9 @@ async fn memory_verb(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Resu
         ("import", _) => import(cx, memory, rest).await?,
         (verb, _) => {
             let query = if verb == "search" { rest } else { arguments };
-            screens::found(query, &memory.search(query, 10, Urgency::User).await)
+            let mut found = memory.search(query, 10, Urgency::User).await;
+            found.notes.extend(memory.distrust.clone().map(|reason| MemoryError::Distrusted(reason).to_string()));
+            screens::found(query, &found)
         }
     })
 }
@@ -154,8 +157,27 @@ async fn confirm(cx: &Context, memory: &Memory<'_>, arguments: &str, question: S
     }
 }
 
+/// An export has personal records, so it goes into the project only where the user names a file there.
 async fn export(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
-    let file = file_of(memory, arguments);
+    let (text, records) = memory.export().await?;
+    let exported = |place: String| {
+        let left_out = memory.distrust.clone().map(MemoryError::Distrusted);
+        Screen::info(format!("Exported {} {place}.", text::count(records, "record"))).bullets("", left_out)
+    };
+    let file = match file_of(memory, arguments) {
+        Some(file) => file,
+        None => {
+            let download =
+                Download { name: DEFAULT_EXPORT.into(), media_type: "application/jsonl", text: text.clone() };
+            match cx.host.request(download).await {
+                Ok(()) => return Ok(exported(format!("as the download {DEFAULT_EXPORT}"))),
+                Err(error) if error.kind == HostErrorKind::Unsupported => {
+                    memory.layout.open_private_folder(&cx.host, DEFAULT_EXPORT).await?
+                }
+                Err(error) => return Err(MemoryError::Invalid(format!("Nothing was exported: {error}"))),
+            }
+        }
+    };
     let shown = memory.layout.display(&file);
     if path::file_name(&file).to_lowercase().starts_with(location::FILE) {
         return Err(MemoryError::Invalid(format!(
@@ -166,15 +188,13 @@ async fn export(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Result<Sc
     if is_there && !confirm(cx, memory, arguments, Screen::warning(format!("Replace {shown}?"))).await? {
         return Ok(Screen::info("Nothing was written."));
     }
-    let (text, records) = memory.export().await?;
     let written = cx.host.write(&file, text, WriteMode::Replace).await;
     written.map_err(|error| MemoryError::Failed { path: shown.clone(), cause: error.message })?;
-    let left_out = memory.distrust.clone().map(MemoryError::Distrusted);
-    Ok(Screen::info(format!("Exported {} to {shown}.", text::count(records, "record"))).bullets("", left_out))
+    Ok(exported(format!("to {shown}")))
 }
 
 async fn import(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Result<Screen, MemoryError> {
-    let file = file_of(memory, arguments);
+    let file = file_of(memory, arguments).ok_or_else(|| MemoryError::Invalid("Name the file to import.".into()))?;
     let unread = |cause: String| MemoryError::Invalid(format!("{file} was not imported, because {cause}."));
     let text = cx.host.read_text(&file, MAX_IMPORT_BYTES).await.map_err(|error| unread(error.to_string()))?;
     let imported = memory.import(&text.ok_or_else(|| unread("there is no such file".into()))?).await?;
@@ -189,7 +209,7 @@ async fn import(cx: &Context, memory: &Memory<'_>, arguments: &str) -> Result<Sc
     .bullets("", differing))
 }
 
-fn file_of(memory: &Memory, arguments: &str) -> String {
+fn file_of(memory: &Memory, arguments: &str) -> Option<String> {
     let facts = &memory.layout.facts;
     let typed = arguments
         .trim_start_matches(YES)
@@ -197,5 +217,5 @@ fn file_of(memory: &Memory, arguments: &str) -> String {
         .trim()
         .trim_start_matches('@')
         .trim_matches(['"', '\'']);
-    path::resolve(&facts.cwd, &path::expand_home(if typed.is_empty() { DEFAULT_EXPORT } else { typed }, &facts.home))
+    (!typed.is_empty()).then(|| path::resolve(&facts.cwd, &path::expand_home(typed, &facts.home)))
 }
