@@ -9,6 +9,8 @@ use crate::host::database::Identify;
 use crate::kernel::layout::Layout;
 
 pub const FILE: &str = "memory.sqlite";
+/// SQLite would play a journal beside the store into it.
+const FILES: [&str; 2] = [FILE, "memory.sqlite-journal"];
 
 /// The layout of the main checkout, for a linked worktree, and this one otherwise.
 pub async fn home(host: &Host, layout: &Layout) -> Layout {
@@ -49,10 +51,8 @@ impl Tracking {
             return *is_tracked;
         }
         // Where git cannot tell, the store counts as someone else's.
-        let listed = home.brought_files(host, "", &[FILE]).await;
-        // SQLite would play a journal beside the store into it.
-        let is_store = |file: &String| file.strip_prefix(FILE).is_some_and(|rest| matches!(rest, "" | "-journal"));
-        let is_tracked = listed.is_none_or(|files| files.iter().any(is_store));
+        let listed = home.brought_files(host, "", &FILES).await;
+        let is_tracked = listed.is_none_or(|files| files.iter().any(|file| FILES.contains(&file.as_str())));
         self.0.borrow_mut().insert(file, (found.identity, is_tracked));
         is_tracked
     }
