@@ -14,8 +14,3 @@ pub async fn reach_of_each(host: &Host, parts: Option<&Parts>) -> Vec<Reach> {
     }
     each
 }
-
-/// A formatter accounts for files that it does not name. Beside another part that takes time, nothing shows when it ran.
-pub fn can_pin_rewrites(parts: &[Reach]) -> bool {
-    parts.iter().any(|part| part.rewrites) && parts.iter().all(|part| part.rewrites || !part.takes_time())
-}

@@ -13,7 +13,7 @@ use ts_rs::TS;
 
 use super::findings::{elsewhere, events_of, events_of_command, leave_out_later_saves};
 use super::journal::Event;
-use super::parts::{can_pin_rewrites, reach_of_each};
+use super::parts::reach_of_each;
 use super::queue::{Place, Queue};
 use super::recorder::{Call, Recorder};
 use crate::base::{path, text};
@@ -298,7 +298,7 @@ impl Watching<'_> {
         let targets: Vec<String> = reach.targets.iter().map(|target| target.path.clone()).collect();
         let parts = reach_of_each(host, parts.as_ref()).await;
         if !parts.is_empty() {
-            reach.rewrites = can_pin_rewrites(&parts);
+            reach.rewrites = parts.iter().any(|part| part.rewrites);
         }
         let history = &self.recorder.history.borrow().clone();
         let deadline = arrived_at + MAX_WAIT_MS;

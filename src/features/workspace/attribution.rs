@@ -10,7 +10,7 @@ use super::listing::with_folders;
 use super::manifest_edits::MANIFESTS;
 use super::patch::{Version, Versions};
 use super::script_text::{has_word, may_write, may_write_file, possible_paths};
-use crate::base::path;
+use crate::base::{glob, path};
 use crate::features::guard::shell::ManifestChange;
 use crate::features::guard::{Named, Reach};
 use crate::host::Host;
@@ -79,10 +79,10 @@ impl Evidence {
         let reach = &self.reach;
         let whole = path::join(&self.tree, file);
         let name = path::file_name(file);
-        let is_operand = reach.operands.iter().any(|operand| operand.path == whole);
         let by_kind = match (before, after) {
             (None, _) => self.may_create(file),
-            (_, Some(_)) => reach.rewrites && (is_operand || self.changed_before.contains(file)),
+            // The words of the change then decide.
+            (_, Some(_)) => reach.rewrites,
             (_, None) => false,
         };
         by_kind
@@ -92,6 +92,17 @@ impl Evidence {
             || (reach.has_git_move_files && (follows_index || self.changed_before.contains(file)))
             || self.scripts_writing(file).next().is_some()
             || with_folders(file).any(|folder| folder != file && self.works_in_own(folder, earlier))
+    }
+
+    /// Whether only a program that finds its files for itself, such as `prettier --write .`, may have changed this one.
+    pub(super) fn is_unnamed(&self, file: &str) -> bool {
+        let whole = path::join(&self.tree, file);
+        let is_named = self.changed_before.contains(file)
+            || self.reach.operands.iter().any(|operand| operand.path == whole)
+            || self.reach.targets.iter().any(|target| glob::matches(&target.path, &whole))
+            || self.targets(&whole, false)
+            || self.scripts_writing(file).next().is_some();
+        self.reach.rewrites && !is_named
     }
 
     fn script_may_write(&self, script: &str, file: &str) -> bool {
@@ -147,9 +158,8 @@ impl Evidence {
             |file: &String| self.asked_of_managers(file).is_some() || self.scripts_writing(file).next().is_some();
         let mut files: BTreeSet<String> =
             names.into_iter().flat_map(places).filter_map(in_tree).filter(is_written).collect();
-        if *rewrites {
-            files.extend(operands.iter().filter_map(|operand| in_tree(operand.path.clone())));
-        }
+        let written = operands.iter().filter(|operand| *rewrites || !operand.existed);
+        files.extend(written.filter_map(|operand| in_tree(operand.path.clone())));
         if *rewrites || *has_git_move_files {
             files.extend(self.changed_before.iter().cloned());
         } else if self.reach.lasts && !(folders.is_empty() && self.reach.scripts.is_empty()) {

@@ -3,7 +3,7 @@
 //! A change is the command's only where one of its writers accounts for it: by what the change does to the
 //! words, by how the file has grown, or by coming just as the writer starts or ends.
 
-use super::wording::{is_fixed, is_formatted, is_spelled_out};
+use super::wording::{is_fixed, is_formatted, is_spelled_out, only_removes_words};
 
 /// A change this near to the start or the end of a command comes with it.
 pub const EDGE_MS: u64 = 250;
@@ -27,15 +27,21 @@ pub enum Pace {
     Alone,
     /// It may write at any moment while it runs, or never.
     Lasting,
+    /// It finds its files for itself, as `xargs sed -i` does. Both the words and the moment must fit.
+    Searching,
 }
 
 /// Something in a command that may write the file. `times` is how often.
 pub enum Writer<'a> {
     Formatter {
         times: usize,
+        position: Position,
     },
     Fixer {
         times: usize,
+        position: Position,
+        /// False beside another slow part, during which a save could pass for its work.
+        runs_throughout: bool,
     },
     Redirect {
         truncates: bool,
@@ -81,12 +87,14 @@ pub struct History<'a> {
     pub changes: Vec<Change<'a>>,
     /// How long the command ran.
     pub duration_ms: u64,
+    /// If not, its one change may hold several.
+    pub was_sampled: bool,
 }
 
 impl Writer<'_> {
-    fn times(&self) -> usize {
+    pub fn times(&self) -> usize {
         match self {
-            Self::Formatter { times } | Self::Fixer { times } | Self::Editor { times, .. } => *times,
+            Self::Formatter { times, .. } | Self::Fixer { times, .. } | Self::Editor { times, .. } => *times,
             Self::Redirect { .. } => 0,
         }
     }
@@ -94,8 +102,10 @@ impl Writer<'_> {
     fn fits_words(&self, file: &str, change: &Change) -> bool {
         let (Some(before), Some(after)) = (change.before, change.after) else { return false };
         match self {
-            Self::Formatter { .. } => is_formatted(file, before, after),
+            Self::Formatter { .. } | Self::Fixer { runs_throughout: false, .. } => is_formatted(file, before, after),
             Self::Fixer { .. } => !after.is_empty() && is_fixed(file, before, after),
+            // A line that the user deletes in any file may well have one of the command's words.
+            Self::Editor { pace: Pace::Searching, .. } if only_removes_words(before, after) => false,
             Self::Editor { texts, .. } => is_spelled_out(texts, before, after),
             Self::Redirect { .. } => false,
         }
@@ -109,8 +119,9 @@ impl History<'_> {
         writers.iter().flat_map(|writer| self.output_of(writer)).for_each(|at| own[at] = true);
 
         let open = (0..own.len()).filter(|&at| !own[at]);
-        let (fitting, others): (Vec<usize>, Vec<usize>) =
-            open.partition(|&at| writers.iter().any(|writer| writer.fits_words(self.file, &self.changes[at])));
+        let fits =
+            |writer: &Writer, at| self.may_be_running(writer, at) && writer.fits_words(self.file, &self.changes[at]);
+        let (fitting, others): (Vec<usize>, Vec<usize>) = open.partition(|&at| writers.iter().any(|it| fits(it, at)));
         // If more changes fit than there are writers, nothing says which of them is the user's.
         if let Some(spare) = writers.iter().map(Writer::times).sum::<usize>().checked_sub(fitting.len()) {
             let has_no_rival = others.len() <= spare;
@@ -130,11 +141,33 @@ impl History<'_> {
         moment_ms.abs_diff(self.duration_ms) <= EDGE_MS
     }
 
-    fn fits_time(&self, writer: &Writer, at: usize, has_no_rival: bool) -> bool {
-        let Writer::Editor { position: Position { opens, closes }, pace, .. } = *writer else { return false };
+    /// False where the writer had surely ended by the time of this change, or not yet begun.
+    fn may_be_running(&self, writer: &Writer, at: usize) -> bool {
+        let Writer::Editor { position: Position { opens, closes }, pace, .. } = *writer else { return true };
         let Motion { from_ms, to_ms, .. } = self.changes[at].motion;
+        let follows_closely = || from_ms.saturating_sub(self.changes[at - 1].motion.to_ms) <= EDGE_MS;
+        match (pace, opens, closes) {
+            (Pace::Lasting, ..) | (_, true, true) => true,
+            (Pace::Searching, ..) => (opens && to_ms <= FIRST_WRITE_MS) || (closes && self.is_near_end(from_ms)),
+            (_, true, false) => at == 0 || follows_closely(),
+            (_, false, true) => self.is_near_end(from_ms) || at + 1 == self.changes.len(),
+            (_, false, false) => true,
+        }
+    }
+
+    fn fits_time(&self, writer: &Writer, at: usize, has_no_rival: bool) -> bool {
+        let Change { before, after, motion: Motion { from_ms, to_ms, .. }, .. } = self.changes[at];
+        let is_unread = before.is_none() || after.is_none();
+        let (Position { opens, closes }, pace) = match *writer {
+            Writer::Editor { position, pace, .. } => (position, pace),
+            // A fixer may write words of its own, and a formatter's can be checked only if they were read.
+            Writer::Fixer { position, .. } if self.was_sampled => (position, Pace::Lasting),
+            Writer::Formatter { position, .. } if self.was_sampled && is_unread => (position, Pace::Lasting),
+            _ => return false,
+        };
         let comes_at_end = closes && self.is_near_end(from_ms);
         match pace {
+            Pace::Searching => false,
             Pace::Lasting => has_no_rival && (comes_at_end || (opens && to_ms <= EDGE_MS)),
             Pace::Alone if self.changes.len() == 1 => true,
             Pace::Prompt | Pace::Alone => {
@@ -165,9 +198,9 @@ impl History<'_> {
                     && last.motion.from_ms == last.motion.to_ms;
                 if grows_from(start + 1) && !may_be_save { (start..all.end).collect() } else { vec![start] }
             }
-            Writer::Editor { pace: Pace::Lasting, position, .. } if grows_from(1) => {
+            Writer::Editor { pace: Pace::Lasting, position, .. } if position.closes && grows_from(1) => {
                 let is_new = first.creates && first.is_confirmed;
-                let is_one_write = first.motion.was_empty && position.closes && self.is_near_end(last.motion.to_ms);
+                let is_one_write = first.motion.was_empty && self.is_near_end(last.motion.to_ms);
                 if is_new || is_one_write { all.collect() } else { Vec::new() }
             }
             _ => Vec::new(),
@@ -203,15 +236,35 @@ mod tests {
                 ..Change::default()
             }
         });
-        History { file: "a.js", changes: changes.collect(), duration_ms: 5_000 }.own_changes(&[writer])
+        History { file: "a.js", changes: changes.collect(), duration_ms: 5_000, was_sampled: true }
+            .own_changes(&[writer])
     }
 
     #[test]
     fn a_formatter_writes_once_and_keeps_the_words() {
-        let formatter = || Writer::Formatter { times: 1 };
+        let formatter = || Writer::Formatter { times: 1, position: ALONE };
         assert_eq!(own(formatter(), "a=1", &[(2_000, "a=1;b"), (3_000, "a = 1; b")]), [false, true]);
         assert_eq!(own(formatter(), "a=1", &[(4_990, "a=2")]), [false]);
         assert_eq!(own(formatter(), "a=1", &[(2_000, "a = 1"), (3_000, " a = 1")]), [false, false]);
+    }
+
+    #[test]
+    fn a_fixer_beside_the_tests_is_not_taken_to_have_deleted_code_during_them() {
+        let fixer = |position, runs_throughout| Writer::Fixer { times: 1, position, runs_throughout };
+        assert_eq!(own(fixer(ALONE, true), "a; b", &[(2_000, "a")]), [true]);
+        assert_eq!(own(fixer(ALONE, true), "a; b", &[(4_900, "a; c")]), [true]);
+        assert_eq!(own(fixer(FIRST, false), "a; b", &[(100, "a")]), [true]);
+        assert_eq!(own(fixer(FIRST, false), "a; b", &[(2_000, "a")]), [false]);
+    }
+
+    #[test]
+    fn an_edit_that_opens_the_command_is_over_once_it_has_written() {
+        let editor = |pace| Writer::Editor { times: 2, texts: vec!["one two"], position: FIRST, pace };
+        assert_eq!(own(editor(Pace::Prompt), "one", &[(25, "two"), (900, "two two")]), [true, false]);
+        assert_eq!(own(editor(Pace::Searching), "one", &[(600, "two")]), [true]);
+        assert_eq!(own(editor(Pace::Searching), "one", &[(2_000, "two")]), [false]);
+        assert_eq!(own(editor(Pace::Searching), "one", &[(25, "mine")]), [false]);
+        assert_eq!(own(editor(Pace::Searching), "one mine", &[(25, "mine")]), [false]);
     }
 
     #[test]

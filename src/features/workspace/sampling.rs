@@ -85,16 +85,13 @@ impl<'a> Sampler<'a> {
         others: Vec<String>,
     ) -> Self {
         let stamps = workspace.stamps_of(targets.iter().chain(&others)).await;
-        // The user cannot be editing what is not there.
-        let present =
-            targets.iter().chain(&others).zip(stamps).filter(|(it, stamp)| stamp.is_some() || targets.contains(*it));
         let sampled = |(file, stamp): (&String, _)| {
             let writers = evidence.writers_of(file, &parts);
             let is_output = writers.iter().any(|writer| matches!(writer, Writer::Redirect { .. }));
             let joins_writes = !writers.is_empty() && writers.iter().all(|it| matches!(it, Writer::Editor { .. }));
             Sampled { file: file.clone(), stamp, bursts: Vec::new(), is_output, joins_writes }
         };
-        let files = present.map(sampled).collect();
+        let files = targets.iter().chain(&others).zip(stamps).map(sampled).collect();
         Self { workspace, evidence, parts, files, started_at: workspace.host.now(), duration_ms: None }
     }
 

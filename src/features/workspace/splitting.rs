@@ -12,6 +12,8 @@ use crate::features::guard::shell::ManifestChange;
 
 /// The words of a larger file are not compared.
 const MAX_TEXT_BYTES: u64 = 2 << 20;
+/// Nor are those of the files that come after this much.
+const MAX_BYTES_IN_ALL: u64 = 20 << 20;
 const TEXTS_AT_ONCE: usize = 100;
 
 /// A file as one change has left it.
@@ -35,6 +37,7 @@ struct Course {
     size: Option<u64>,
     /// False if all that changed while the call ran is its own.
     needs_judging: bool,
+    was_sampled: bool,
     /// Whether it was there earlier, was removed, and has come back.
     has_come_back: bool,
 }
@@ -123,7 +126,9 @@ impl Sampler<'_> {
 
     /// Leaves out the files whose whole change is plainly the call's.
     async fn courses(&self, pinned: &Patch, samples: &BTreeMap<&str, &Sampled>) -> Vec<Course> {
-        let needs_judging = |file: &str| !self.was_instant() || self.evidence.changes_to_manifest(file).is_some();
+        let needs_judging = |file: &str| {
+            !self.was_instant() || self.evidence.changes_to_manifest(file).is_some() || self.evidence.is_unnamed(file)
+        };
         let was_removed = |file: &str| self.evidence.changed_before.contains(file);
         let moved_version = |file: &str| {
             let origins = self.evidence.origins_of(file);
@@ -151,6 +156,7 @@ impl Sampler<'_> {
                 states,
                 size: stamp.map(|stamp| stamp.size),
                 needs_judging: needs_judging(file),
+                was_sampled: samples.contains_key(file.as_str()),
                 has_come_back: was_missing && last.is_some(),
             }
         };
@@ -212,10 +218,13 @@ impl Sampler<'_> {
             let is_gits = course.states.iter().all(|state| state.is_from_git);
             course.needs_judging && !is_gits && course.size.is_none_or(|size| size <= MAX_TEXT_BYTES)
         };
-        let versions = courses
-            .iter()
-            .filter(is_wanted)
-            .flat_map(|it| it.states.iter().filter_map(State::version).chain([&it.first]));
+        let mut bytes = 0;
+        let has_room = |course: &&Course| {
+            bytes += course.size.unwrap_or(0);
+            bytes <= MAX_BYTES_IN_ALL
+        };
+        let wanted = courses.iter().filter(is_wanted).take_while(has_room);
+        let versions = wanted.flat_map(|it| it.states.iter().filter_map(State::version).chain([&it.first]));
         let ids = Vec::from_iter(versions.filter_map(content_id).collect::<BTreeSet<_>>());
         let mut texts = Texts::new();
         for ids in ids.chunks(TEXTS_AT_ONCE) {
@@ -235,12 +244,17 @@ impl Sampler<'_> {
         let Course { file, first, states, .. } = course;
         let is_text = states.last().is_some_and(|state| state.text(texts).is_some());
         let mut own: Vec<bool> = states.iter().map(|state| !state.is_outside_call).collect();
-        if !course.needs_judging || self.evidence.is_left_to_tools(file, is_text) {
+        let is_new_binary = first.is_none() && !is_text;
+        if !course.needs_judging || is_new_binary || self.evidence.is_left_to_tools(file, is_text) {
             return own;
         }
         let duration_ms = self.duration_ms.unwrap_or_default();
         let may_make = !course.has_come_back || have_many_come_back || !is_text || self.evidence.may_create(file);
-        let asked_of_manager = self.evidence.asked_of_managers(file);
+        // A manager that may change anything accounts for no change if the file has more than there are managers.
+        let change_count = states.iter().filter(|state| !state.is_outside_call).count();
+        let is_telling =
+            |asked: &&[ManifestChange]| !asked.contains(&ManifestChange::Any) || change_count <= asked.len();
+        let asked_of_manager = self.evidence.asked_of_managers(file).filter(is_telling);
         let (mut before, mut is_missing) = (text_of(first, texts), first.is_none());
         let mut changes = Vec::new();
         for state in states {
@@ -259,7 +273,8 @@ impl Sampler<'_> {
             }
             (before, is_missing) = (after, state.is_missing());
         }
-        let judged = History { file, changes, duration_ms }.own_changes(&self.evidence.writers_of(file, &self.parts));
+        let history = History { file, changes, duration_ms, was_sampled: course.was_sampled };
+        let judged = history.own_changes(&self.evidence.writers_of(file, &self.parts));
         own.iter_mut().filter(|is_within_call| **is_within_call).zip(judged).for_each(|(own, is_own)| *own = is_own);
         own
     }

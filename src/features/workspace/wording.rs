@@ -40,22 +40,48 @@ pub fn is_spelled_out(texts: &[&str], before: &str, after: &str) -> bool {
     let unescaped: Vec<Vec<String>> = texts.iter().map(unescaped).collect();
     let known: BTreeSet<String> = texts.iter().flat_map(|text| words(text)).chain(unescaped.concat()).collect();
     if added.is_empty() {
-        return !removed.is_disjoint(&known);
+        return !removed.is_disjoint(&known) || (removed.is_empty() && is_quoted(texts, before, after));
+    }
+    let others: Vec<&String> = added.difference(&known).collect();
+    if !others.is_empty() && others.len().max(removed.len()) > MAX_DERIVED_WORDS {
+        return false;
     }
     // A replacement within a word leaves parts of the old word around the new text.
-    let old = Vec::from_iter(removed).join(" ");
-    let is_derived = |word: &&String| {
-        let joins_old_parts = |new: &String| word.contains(new) && word.split(new).all(|part| old.contains(part));
-        known.iter().any(|new| joins_old_parts(new) || is_cut_from(&old, word, new))
+    let old = Vec::from_iter(removed.iter().map(String::as_str)).join(" ");
+    let is_cut_from = |whole: &String, word: &str| {
+        let cut = whole.strip_prefix(word).or_else(|| whole.strip_suffix(word));
+        cut.is_some_and(|cut| cut.len() > 1 && known.contains(cut))
     };
-    let others: Vec<&String> = added.difference(&known).collect();
-    others.len() <= MAX_DERIVED_WORDS && others.iter().all(is_derived)
+    others.into_iter().all(|word| {
+        let joins_old_parts = |new: &String| word.contains(new) && word.split(new).all(|part| old.contains(part));
+        known.iter().any(joins_old_parts) || removed.iter().any(|whole| is_cut_from(whole, word))
+    })
 }
 
-fn is_cut_from(old: &str, word: &str, cut: &str) -> bool {
-    cut.len() > 1
-        && old.contains(word)
-        && (old.contains(&format!("{cut}{word}")) || old.contains(&format!("{word}{cut}")))
+pub fn only_removes_words(before: &str, after: &str) -> bool {
+    surplus(words(after), words(before)).is_empty() && !surplus(words(before), words(after)).is_empty()
+}
+
+/// For a change of signs or of order: whether the texts have what differs in each line, both as it was and as it is.
+fn is_quoted(texts: &[&str], before: &str, after: &str) -> bool {
+    let has = |line: &[char], start: usize, end: usize| {
+        let differing = &line[start..line.len() - end];
+        let with_neighbours = &line[start.saturating_sub(1)..line.len() - end.saturating_sub(1)];
+        // A single sign is in most scripts.
+        let snippet = String::from_iter(if differing.len() < 3 { with_neighbours } else { differing });
+        texts.iter().any(|text| text.contains(&snippet))
+    };
+    let is_quoted_line = |&(old, new): &(&str, &str)| {
+        let (old, new) = (Vec::from_iter(old.chars()), Vec::from_iter(new.chars()));
+        let start = old.iter().zip(&new).take_while(|(one, other)| one == other).count();
+        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(one, other)| one == other);
+        let end = end.count();
+        has(&old, start, end) && has(&new, start, end)
+    };
+    let changed: Vec<(&str, &str)> = before.lines().zip(after.lines()).filter(|(old, new)| old != new).collect();
+    before.lines().count() == after.lines().count()
+        && (1..=MAX_DERIVED_WORDS).contains(&changed.len())
+        && changed.iter().all(is_quoted_line)
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -81,7 +107,12 @@ fn tokens(file: &str, text: &str) -> Vec<String> {
         let is_number = rest.strip_prefix('.').unwrap_or(rest).starts_with(|it: char| it.is_ascii_digit());
         let length = if is_number {
             let (number, length) = plain_number(rest);
-            tokens.push(number);
+            // The items of a list are numbered anew.
+            let begins_line = || {
+                text[..text.len() - rest.len()].trim_end_matches(' ').chars().next_back().is_none_or(|it| it == '\n')
+            };
+            let is_list_number = is_prose && rest[..length].ends_with('.') && begins_line();
+            tokens.extend((!is_list_number).then_some(number));
             length
         } else if is_of_word(first) {
             let word = &rest[..rest.find(|it| !is_of_word(it)).unwrap_or(rest.len())];
@@ -153,6 +184,7 @@ mod tests {
         assert!(is_formatted("a.py", "x = BR'a', 1E+3, 2.", "x = rb\"a\", 1e3, 2.0"));
         assert!(is_formatted("a.rs", "self.0.iter()", "self\n.0\n.iter()"));
         assert!(is_formatted("a.md", "* one *two*\n", "- one _two_\n"));
+        assert!(is_formatted("a.md", "1. a\n4. b\n", "1. a\n2. b\n") && !is_formatted("a.md", "It is 4.", "It is 2."));
         for (from, to) in
             [("why", "why not"), (" // why", ""), ("<", "<="), ("x, b", "b, x"), ("if", "// if"), ("50", "05")]
         {
@@ -175,6 +207,8 @@ mod tests {
         assert!(is_spelled_out(&["s/User/Client/g"], "getUserName", "getClientName"));
         assert!(is_spelled_out(&["s/Old//"], "nameOld", "name"));
         assert!(is_spelled_out(&["/debug/d"], "a\ndebug b\n", "a\n"));
+        assert!(is_spelled_out(&["s/a + b/a - b/"], "x\nreturn a + b;", "x\nreturn a - b;"));
+        assert!(is_spelled_out(&["s/f(a, b)/f(b, a)/"], "f(a, b)", "f(b, a)"));
         assert!(!is_spelled_out(&["s/one/two/"], "one mine", "two mine too"));
         assert!(!is_spelled_out(&["s/one/two/"], "one mine", "one"));
         assert!(!is_spelled_out(&["s/one/two/"], "a < b", "a > b"));

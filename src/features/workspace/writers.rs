@@ -4,8 +4,8 @@ use super::attribution::{Evidence, is_target};
 use super::authorship::{Pace, Position, Writer};
 use super::manifest_edits::MANIFESTS;
 use super::trials::is_by_product;
-use crate::base::path;
-use crate::features::guard::Reach;
+use crate::base::{glob, path};
+use crate::features::guard::{Named, Reach};
 
 /// The position of those parts that pass the test, taken together.
 fn position_of(parts: &[Reach], is_meant: impl Fn(&Reach) -> bool) -> Position {
@@ -20,9 +20,21 @@ fn texts_of(reach: &Reach) -> impl Iterator<Item = &str> {
     reach.writing.texts.iter().map(String::as_str)
 }
 
+/// A fixer counts only as a formatter, since a save that deletes code would pass for its work.
+fn writers_of_any_file<'a>(part: &'a Reach, parts: &[Reach]) -> Vec<Writer<'a>> {
+    let position = position_of(parts, |other| std::ptr::eq(other, part));
+    let (formatters, editors) = (part.writing.formatters, part.writing.editors);
+    let formatter = Writer::Formatter { times: formatters + part.writing.fixers, position: Position::default() };
+    let editor = Writer::Editor { times: editors, texts: texts_of(part).collect(), position, pace: Pace::Searching };
+    [formatter, editor].into_iter().filter(|writer| part.rewrites && writer.times() > 0).collect()
+}
+
 impl Evidence {
     /// `parts` are those of the command that run without a pause between them. Git and package managers are left out.
     pub(super) fn writers_of<'a>(&'a self, file: &str, parts: &'a [Reach]) -> Vec<Writer<'a>> {
+        if self.is_unnamed(file) {
+            return parts.iter().flat_map(|part| writers_of_any_file(part, parts)).collect();
+        }
         let mut writers: Vec<Writer> = parts.iter().flat_map(|part| self.writers_in(part, file, parts)).collect();
         let program = |texts, position| Writer::Editor { times: 1, texts, position, pace: Pace::Lasting };
         // A check has no operands and no script.
@@ -48,10 +60,11 @@ impl Evidence {
         let writing = &part.writing;
         let mut writers = Vec::new();
         if writing.formatters > 0 {
-            writers.push(Writer::Formatter { times: writing.formatters });
+            writers.push(Writer::Formatter { times: writing.formatters, position });
         }
         if writing.fixers > 0 {
-            writers.push(Writer::Fixer { times: writing.fixers });
+            let runs_throughout = parts.iter().all(|part| part.rewrites || !part.takes_time());
+            writers.push(Writer::Fixer { times: writing.fixers, position, runs_throughout });
         }
         // Beside a slow part, `echo` has long ended when the file grows again.
         if (truncates || appends) && (part.lasts || is_all_brief) {
@@ -59,8 +72,9 @@ impl Evidence {
         }
 
         let is_named = is_target(part, &whole, false);
-        let is_in_named_folder = part.targets.iter().any(|target| path::is_within(&target.path, &whole));
-        let is_edited = writing.editors > 0 && (is_in_named_folder || !part.edits_named_files());
+        // A wildcard is still there if it matched nothing when the command began.
+        let is_meant = |target: &Named| path::is_within(&target.path, &whole) || glob::matches(&target.path, &whole);
+        let is_edited = writing.editors > 0 && (part.targets.iter().any(is_meant) || !part.edits_named_files());
         let texts = texts_of(part);
         if !part.lasts && is_named {
             // These hold what it copies.
@@ -95,13 +109,17 @@ impl Evidence {
     pub(super) fn origins_of(&self, file: &str) -> Vec<String> {
         let whole = path::join(&self.tree, file);
         let mut origins = Vec::new();
-        for source in &self.reach.moved {
-            let within = self.reach.targets.iter().filter_map(|target| path::below(&target.path, &whole));
-            for inner in within {
-                let inner = path::below(path::file_name(source), inner).unwrap_or(inner);
-                origins.extend(path::below(&self.tree, &path::resolve(source, inner)).map(str::to_owned));
+        for inner in self.reach.targets.iter().filter_map(|target| path::below(&target.path, &whole)) {
+            let sources = self.reach.moved.iter();
+            let brought =
+                sources.clone().filter_map(|it| Some(path::resolve(it, path::below(path::file_name(it), inner)?)));
+            let brought: Vec<String> = brought.collect();
+            // If none has kept its name, a folder was renamed.
+            match brought.is_empty() {
+                true => origins.extend(sources.map(|source| path::resolve(source, inner))),
+                false => origins.extend(brought),
             }
         }
-        origins
+        origins.iter().filter_map(|origin| path::below(&self.tree, origin)).map(str::to_owned).collect()
     }
 }

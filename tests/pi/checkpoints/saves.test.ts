@@ -17,6 +17,7 @@ const WAIT = "sh wait.sh";
 const PROGRAMS = {
   "wait.sh": "touch ../waits; until [ -e ../go ]; do sleep 0.02; done",
   prettier: `${WAIT}; sed -i 's/ *= */ = /' src/a.js`,
+  black: "sed -i 's/a=/a = /' src/a.js",
   lint: `sed -i s/let/const/ src/a.js; ${WAIT}`,
   report: `echo 1; ${WAIT}; echo 2`,
   silent: `${WAIT}; echo 2`,
@@ -29,6 +30,19 @@ const rewrite = (text) => `fs.writeFileSync("src/a.js", fs.readFileSync("src/a.j
 const CASES = {
   "a formatter formats the save": { command: "./prettier --write src/a.js" },
   "a formatter finds a file that was changed before": { earlier: EDIT, command: "./prettier --write ." },
+  "a formatter finds a file that nothing names": { command: "./prettier --write .", overlaps: true },
+  "a formatter, before a slow part": { earlier: EDIT, command: `./black . && ${WAIT}` },
+  "sed finds a file that nothing names": {
+    command: `{ ${WAIT}; ls src/*; } | xargs sed -i s/let/var/`,
+    overlaps: true,
+  },
+  "two edits, before a slow part": { command: `${EDIT} && sed -i s/let/too/ src/a.js && ${WAIT}` },
+  "a script makes the file, before a slow part": {
+    command: `node -e 'fs.writeFileSync("lib.js", "mine")' && ${WAIT}`,
+    file: "lib.js",
+    saves: (text) => `${text} too`,
+    overlaps: true,
+  },
   "a fixer": { command: "./lint --fix src/a.js" },
   "sed behind xargs": { earlier: EDIT, command: `{ ${WAIT}; echo src/a.js; } | xargs sed -i s/let/var/` },
   "output is appended": { command: "./report >> src/a.js" },
@@ -90,7 +104,7 @@ async function attempt(t, { sandbox, pi, path, read }, run, scene, isSaved) {
   const { earlier, command, hook, file = "src/a.js", saves = (text) => text.replace("mine", "mine=too") } = scene;
   for (const name of ["../waits", "../go", ".git/hooks/post-checkout"]) rmSync(path(name), { force: true });
   sandbox.git("checkout", "-qf", "main");
-  sandbox.git("clean", "-qfd", "lib");
+  sandbox.git("clean", "-qfd", "lib", "lib.js");
   if (hook) writeFileSync(path(".git/hooks/post-checkout"), `#!/bin/sh\n${hook}`, { mode: 0o755 });
 
   await pi.prompt("Work");

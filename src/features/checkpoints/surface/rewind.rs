@@ -116,7 +116,9 @@ pub async fn rewind(
     if !has_moved {
         let screen = match stuck {
             Some(stuck) => Screen::error(stuck),
-            None => Screen::info(format!("No file has to change to be as it was {point}.")),
+            None if moved.notes.is_empty() => Screen::info(format!("No file has to change to be as it was {point}.")),
+            None => Screen::info(format!("No file was changed. Some may still differ from how they were {point}."))
+                .actions([("/chalin undo --all", "takes back all of the latest change, even what you may have saved")]),
         };
         return Ok(Some(screen.bullets("", moved.notes)));
     }

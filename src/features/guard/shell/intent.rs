@@ -47,8 +47,8 @@ pub enum ManifestChange {
 impl ManifestChange {
     fn of(verb: &str, args: &[Arg]) -> Self {
         match verb {
-            "pkg" | "version" | "init" | "mod" => Self::Any,
-            "update" | "up" | "upgrade" => Self::Versions,
+            "pkg" | "init" | "mod" => Self::Any,
+            "version" | "update" | "up" | "upgrade" => Self::Versions,
             _ => Self::Packages(operands(args, "").iter().skip(1).map(|arg| arg.text.clone()).collect()),
         }
     }
