@@ -17,6 +17,7 @@ const WHOLE_FILES: &str = "jest.config.* vitest.config.* vitest.workspace.* play
 const KEYS: [&str; 7] = ["jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig"];
 const TABLES: &str = "tool.pytest* tool:pytest tool.coverage* coverage:* tool.tox* tool.ruff* tool.mypy* mypy* \
     tool.pyright* tool.pylint* flake8 tool.poe.tasks* tool.pdm.scripts* tool.hatch.envs.*scripts lints* workspace.lints*";
+const MAKES_SETTINGS: &str = ".IGNORE .ONESHELL .SHELLFLAGS SHELL MAKEFLAGS";
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -49,8 +50,15 @@ pub fn with_original(file: &str, before: &str, after: &str) -> Option<String> {
     let restored = match form_of(file)? {
         Form::Whole => before.to_owned(),
         Form::Scripts => with_original_scripts(before, after)?,
-        Form::Tables => with_original_blocks(before, after, table_at, true),
-        Form::Recipes => with_original_blocks(before, after, recipe_at, false),
+        Form::Tables => with_original_blocks(before, after, &table_at),
+        // These names go before that of a `Makefile`.
+        Form::Recipes if before.is_empty() && fits("GNUmakefile makefile", path::file_name(file)) => String::new(),
+        Form::Recipes => {
+            let recipes =
+                blocks(before, &|line| recipe_at(line, "")).into_iter().filter(|(role, _)| *role != Role::Other);
+            let recipes: String = recipes.map(|(_, text)| text).collect();
+            with_original_blocks(before, after, &|line| recipe_at(line, &recipes))
+        }
     };
     (restored != after).then_some(restored)
 }
@@ -78,51 +86,72 @@ fn with_original_scripts(before: &str, after: &str) -> Option<String> {
     (restored != now).then(|| format!("{restored:#}\n"))
 }
 
-/// Says of a line that begins a block its name, and whether it is about checks.
-type BlockAt = fn(&str) -> Option<(&str, bool)>;
+/// What a block of a file is to the checks, with its name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role<'a> {
+    /// A new one is a new check, and stays.
+    Check(&'a str),
+    /// A new one changes what the checks do, and goes.
+    Setting(&'a str),
+    Other,
+}
 
-fn table_at(line: &str) -> Option<(&str, bool)> {
+/// Gives nothing for a line that begins no block.
+type RoleAt<'a> = &'a dyn Fn(&str) -> Option<Role<'_>>;
+
+fn table_at(line: &str) -> Option<Role<'_>> {
     let name = line.strip_prefix('[')?.trim_start_matches('[').split_once(']')?.0.trim();
-    Some((name, fits(TABLES, name)))
+    Some(if fits(TABLES, name) { Role::Setting(name) } else { Role::Other })
 }
 
-fn recipe_at(line: &str) -> Option<(&str, bool)> {
-    let name = line.split([':', ' ', '=']).next().filter(|_| !line.starts_with(char::is_whitespace))?;
+/// A variable is a setting if it is exported, or if the `recipes` of checks use it.
+fn recipe_at<'a>(line: &'a str, recipes: &str) -> Option<Role<'a>> {
+    if line.starts_with(|it: char| it.is_whitespace() || it == '#') {
+        return None;
+    }
+    let exported = line.strip_prefix("export ");
+    let name = exported.unwrap_or(line).split([':', ' ', '=', '?', '+']).next()?.trim();
     let is_rule = line.split_once(':').is_some_and(|(head, rest)| !head.contains('=') && !rest.starts_with('='));
-    (!name.starts_with('#')).then(|| (name, is_rule && !name.contains('.') && is_check_name(name)))
+    let is_used = ["$({})", "${{}}", "{{{}}}"].iter().any(|form| recipes.contains(&form.replace("{}", name)));
+    Some(if exported.is_some() || fits(MAKES_SETTINGS, name) || (is_used && !is_rule) {
+        Role::Setting(name)
+    } else if is_rule && !name.contains('.') && is_check_name(name) {
+        Role::Check(name)
+    } else {
+        Role::Other
+    })
 }
 
-/// The text in its order. A block about checks has its name.
-fn blocks(text: &str, block_at: BlockAt) -> Vec<(Option<&str>, String)> {
-    let mut blocks = Vec::new();
+/// The text in its order.
+fn blocks<'a>(text: &'a str, role_at: RoleAt) -> Vec<(Role<'a>, String)> {
+    let mut blocks: Vec<(Role, String)> = Vec::new();
     for line in text.split_inclusive('\n') {
-        match (block_at(line), blocks.last_mut()) {
-            (None, Some((_, text))) => String::push_str(text, line),
-            (begun, _) => blocks.push((begun.filter(|it| it.1).map(|it| it.0), line.to_owned())),
+        match (role_at(line), blocks.last_mut()) {
+            (None, Some((_, text))) => text.push_str(line),
+            (role, _) => blocks.push((role.unwrap_or(Role::Other), line.to_owned())),
         }
     }
     blocks
 }
 
-/// A new table changes what a check does, so `drops_new` takes it out. A new recipe is a new check.
-fn with_original_blocks(before: &str, after: &str, block_at: BlockAt, drops_new: bool) -> String {
-    let by_name = |text| {
-        let mut joined: BTreeMap<&str, String> = BTreeMap::new();
-        for (name, block) in blocks(text, block_at) {
-            if let Some(name) = name {
-                *joined.entry(name).or_default() += &format!("{}\n\n", block.trim_end());
-            }
+fn with_original_blocks(before: &str, after: &str, role_at: RoleAt) -> String {
+    let by_role = |text| {
+        let mut joined: BTreeMap<Role, String> = BTreeMap::new();
+        for (role, block) in blocks(text, role_at).into_iter().filter(|(role, _)| *role != Role::Other) {
+            *joined.entry(role).or_default() += &format!("{}\n\n", block.trim_end());
         }
         joined
     };
-    let (original, now) = (by_name(before), by_name(after));
-    let is_changed = |name: &str| original.get(name) != now.get(name) && (drops_new || original.contains_key(name));
-    let mut missing: BTreeMap<_, _> = original.iter().filter(|(name, _)| is_changed(name)).collect();
+    let (original, now) = (by_role(before), by_role(after));
+    let is_changed = |role: &Role| {
+        original.get(role) != now.get(role) && (matches!(role, Role::Setting(_)) || original.contains_key(role))
+    };
+    let mut missing: BTreeMap<_, _> = original.iter().filter(|(role, _)| is_changed(role)).collect();
     let mut restored = String::new();
-    for (name, block) in blocks(after, block_at) {
-        match name.filter(|name| is_changed(name)) {
-            Some(name) => restored.extend(missing.remove(&name).map(String::as_str)),
-            None => restored += &block,
+    for (role, block) in blocks(after, role_at) {
+        match is_changed(&role) {
+            true => restored.extend(missing.remove(&role).map(String::as_str)),
+            false => restored += &block,
         }
     }
     missing.into_values().fold(restored, |text, block| format!("{text}\n{block}"))
@@ -172,6 +201,15 @@ mod tests {
         assert_eq!(with_original("Makefile", before, &extended), None);
         assert_eq!(with_original("Makefile", before, &extended.replace("--all", "|| true")), Some(extended));
         assert!(with_original("Makefile", before, "app:\n\tcc a.c\n").unwrap().contains("test: app\n\t./app --all"));
+    }
+
+    #[test]
+    fn so_does_what_changes_those_recipes_from_outside() {
+        let before = "RUNNER = pytest\n\ntest:\n\t$(RUNNER)\n";
+        for line in [".IGNORE:", "export PYTEST_ADDOPTS = -k nothing", "RUNNER := true"] {
+            assert_eq!(with_original("Makefile", before, &format!("{before}{line}\n")), Some(before.into()), "{line}");
+        }
+        assert_eq!(with_original("GNUmakefile", "", "test:\n"), Some(String::new()));
     }
 
     #[test]

@@ -144,7 +144,8 @@ impl<'a, 'r> Trials<'a, 'r> {
                 Err(failure) => self.say_untried(&edited_tests, &failure),
             }
         }
-        if !tests.is_empty() && !code.is_empty() && self.can_take_out(&work).await? {
+        let has_changed_code = code.paths().any(|file| !check_settings::may_hold_them(file));
+        if !tests.is_empty() && has_changed_code && self.can_take_out(&work).await? {
             let outcomes = self.run_without(&code, &commands).await.unwrap_or_default();
             if commands_that(CheckStatus::Passed, &outcomes) == commands {
                 doubts.push(Doubt { kind: DoubtKind::PassesWithoutFix, commands, files: files_of(&tests) });
