@@ -110,7 +110,7 @@ impl Tools {
         let extensions = text::one_line(&text::short_list(&self.provider_hooks, 4), 200);
         (!self.provider_hooks.is_empty()).then(|| {
             format!(
-                "your other extensions ({extensions}) can change or redact model requests, and Pi does not show them those of {whom}"
+                "your other extensions ({extensions}) can change or redact model requests, but the requests of {whom} will skip them"
             )
         })
     }

@@ -51,7 +51,8 @@ pub fn explain(
         let mut hidden = walls.services.iter().filter(|(_, hidden)| **hidden == service).peekable();
         hidden.peek().is_some() && (says(signs) || (has_failed && hidden.any(|(place, _)| output.contains(place))))
     };
-    let lacks_login = says(OF_LOGGING_IN) || has_met(Service::Keys, OF_LOGGING_IN);
+    let lacks_login =
+        says(OF_LOGGING_IN) || has_met(Service::Keys, if has_failed { "ssh_auth_sock" } else { OF_LOGGING_IN });
     let lacks_containers = has_met(Service::Containers, OF_CONTAINERS);
     let lacks_session = has_met(Service::Session, OF_SESSION);
     let denials = [

@@ -54,7 +54,8 @@ pub async fn consult_command(cx: &Context, arguments: &str) -> HostResult<Option
         ("help", _) => with_help(Screen::info("Advisors")),
         _ => {
             let suggestion = text::did_you_mean(word, VERBS.map(|(verb, ..)| verb));
-            with_help(Screen::error(format!("There is no /consult {}.{suggestion}", text::one_line(word, 40))))
+            let screen = Screen::error(format!("There is no /consult {}.{suggestion}", text::one_line(word, 40)));
+            with_help(screen.text("A question comes after a mode, as in /consult solo <question>."))
         }
     }))
 }

@@ -279,9 +279,7 @@ fn unseen_calls(steps: &[RouteStep], tools: &Tools) -> Option<String> {
     let extensions = text::one_line(&text::short_list(extensions, 4), 200);
     let lead = format!("the rules of your other extensions ({extensions}) will not see");
     let Some(tools) = tools else {
-        return Some(format!(
-            "{lead} any call of its steps: Pi shows them calls only of a route that the primary agent starts"
-        ));
+        return Some(format!("{lead} any call of its steps, as they would if the primary agent started it"));
     };
     let used = text::list(tools.iter().filter(|tool| steps.iter().any(|step| step.reach().grants(tool))));
     (!used.is_empty()).then(|| format!("{lead} its steps' calls of {used}, which Pi was started without"))

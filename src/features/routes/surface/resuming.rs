@@ -159,7 +159,7 @@ async fn steps_to_resume(
     }
     if run.ledger.has_undos() && !run.is_yet_to_be_taken_out() {
         return Err(format!(
-            "It was undone, in whole or in part. /chalin undo {} --redo brings its changes back first.",
+            "It was undone, in whole or in part. /chalin redo {} brings its changes back first.",
             run.header.id
         ));
     }

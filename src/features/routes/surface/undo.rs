@@ -281,8 +281,9 @@ async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState,
         (true, _) if run.ledger.has_undos() || !was_undone => ("restored a part of", "takes its changes back"),
         (true, _) => ("restored the changes of", "takes them back"),
         (false, true) => ("undid", "brings its changes back"),
-        (false, false) => ("undid a part of", "takes back the rest, and with --redo brings this back"),
+        (false, false) => ("undid a part of", "takes back the rest, and /chalin redo brings this back"),
     };
+    let command = if !brings_back && run.is_undone() { "redo" } else { "undo" };
     let verb = match part.swaps_in.and_then(|at| run.header.route.steps.get(at)) {
         Some(attempt) => format!("swapped in {} of", attempt.id),
         None => verb.into(),
@@ -294,7 +295,7 @@ async fn report_undo(cx: &Context, workspace: &Workspace<'_>, mut run: RunState,
         notes.extend(leftovers(&run));
     }
     notes.push(match history::append(&cx.host, &run, RunEvent::Undone { patch, part: Some(part) }).await {
-        Ok(()) => format!("/chalin undo {id} {next}."),
+        Ok(()) => format!("/chalin {command} {id} {next}."),
         Err(error) => format!("Its end could not be journaled ({error}). /chalin undo {id} does that."),
     });
     // The primary agent must not go on believing the run's report.
