@@ -12,6 +12,9 @@ import { shrink } from "./shrink.mjs";
 const dist = join(root, "dist");
 export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "target");
 
+/** Keeps functions small: an engine compiles and optimises them whole, and small ones compress better. */
+const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=0";
+
 export async function build() {
   needTools("rust", "linker", "clang", "bindgen");
   say("building the module");
@@ -20,7 +23,7 @@ export async function build() {
   const env = { ...process.env, CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${cargoHome}=cargo` };
   // With any other crate type beside this one, cargo skips link-time optimisation.
   const library = ["--lib", "--crate-type", "cdylib", "--target", WASM_TARGET];
-  run("cargo", ["rustc", "--quiet", "--locked", "--release", ...library], { env });
+  run("cargo", ["rustc", "--quiet", "--locked", "--release", ...library, "--", LITTLE_INLINING], { env });
 
   const canShrink = wantTool("binaryen", "the module will be larger");
   const compiled = join(targetFolder, WASM_TARGET, "release", "chalin.wasm");
