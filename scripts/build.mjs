@@ -12,8 +12,8 @@ import { shrink } from "./shrink.mjs";
 const dist = join(root, "dist");
 export const targetFolder = resolve(root, process.env.CARGO_TARGET_DIR || "target");
 
-/** Keeps functions small: an engine compiles and optimises them whole, and small ones compress better. */
-const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=0";
+/** Inlines only small functions. An engine keeps memory for each function, and needs much to optimise a large one. */
+const LITTLE_INLINING = "-Cllvm-args=-inline-max-stacksize=48";
 
 export async function build() {
   needTools("rust", "linker", "clang", "bindgen");
