@@ -36,11 +36,12 @@ pub enum Writer<'a> {
     Formatter {
         times: usize,
         position: Position,
+        /// False beside another slow part, during which a save could pass for its work.
+        runs_throughout: bool,
     },
     Fixer {
         times: usize,
         position: Position,
-        /// False beside another slow part, during which a save could pass for its work.
         runs_throughout: bool,
     },
     Redirect {
@@ -143,7 +144,12 @@ impl History<'_> {
 
     /// False where the writer had surely ended by the time of this change, or not yet begun.
     fn may_be_running(&self, writer: &Writer, at: usize) -> bool {
-        let Writer::Editor { position: Position { opens, closes }, pace, .. } = *writer else { return true };
+        let (Position { opens, closes }, pace) = match *writer {
+            Writer::Editor { position, pace, .. } => (position, pace),
+            Writer::Formatter { position, runs_throughout: false, .. }
+            | Writer::Fixer { position, runs_throughout: false, .. } => (position, Pace::Searching),
+            _ => return true,
+        };
         let Motion { from_ms, to_ms, .. } = self.changes[at].motion;
         let follows_closely = || from_ms.saturating_sub(self.changes[at - 1].motion.to_ms) <= EDGE_MS;
         match (pace, opens, closes) {
@@ -242,10 +248,17 @@ mod tests {
 
     #[test]
     fn a_formatter_writes_once_and_keeps_the_words() {
-        let formatter = || Writer::Formatter { times: 1, position: ALONE };
+        let formatter = || Writer::Formatter { times: 1, position: ALONE, runs_throughout: true };
         assert_eq!(own(formatter(), "a=1", &[(2_000, "a=1;b"), (3_000, "a = 1; b")]), [false, true]);
         assert_eq!(own(formatter(), "a=1", &[(4_990, "a=2")]), [false]);
         assert_eq!(own(formatter(), "a=1", &[(2_000, "a = 1"), (3_000, " a = 1")]), [false, false]);
+    }
+
+    #[test]
+    fn a_formatter_beside_the_tests_is_not_taken_to_have_indented_code_during_them() {
+        let formatter = || Writer::Formatter { times: 1, position: FIRST, runs_throughout: false };
+        assert_eq!(own(formatter(), "if a:\n b\nc", &[(600, "if a:\n  b\nc")]), [true]);
+        assert_eq!(own(formatter(), "if a:\n b\nc", &[(2_000, "if a:\n b\n c")]), [false]);
     }
 
     #[test]

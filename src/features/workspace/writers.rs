@@ -16,6 +16,11 @@ fn position_of(parts: &[Reach], is_meant: impl Fn(&Reach) -> bool) -> Position {
     }
 }
 
+/// Whether formatters and their kin are all that takes time.
+fn only_rewriters_last(parts: &[Reach]) -> bool {
+    parts.iter().all(|part| part.rewrites || !part.takes_time())
+}
+
 fn texts_of(reach: &Reach) -> impl Iterator<Item = &str> {
     reach.writing.texts.iter().map(String::as_str)
 }
@@ -24,7 +29,11 @@ fn texts_of(reach: &Reach) -> impl Iterator<Item = &str> {
 fn writers_of_any_file<'a>(part: &'a Reach, parts: &[Reach]) -> Vec<Writer<'a>> {
     let position = position_of(parts, |other| std::ptr::eq(other, part));
     let (formatters, editors) = (part.writing.formatters, part.writing.editors);
-    let formatter = Writer::Formatter { times: formatters + part.writing.fixers, position: Position::default() };
+    let formatter = Writer::Formatter {
+        times: formatters + part.writing.fixers,
+        position,
+        runs_throughout: only_rewriters_last(parts),
+    };
     let editor = Writer::Editor { times: editors, texts: texts_of(part).collect(), position, pace: Pace::Searching };
     [formatter, editor].into_iter().filter(|writer| part.rewrites && writer.times() > 0).collect()
 }
@@ -59,11 +68,11 @@ impl Evidence {
         let (truncates, appends) = (part.overwritten.contains(&whole), part.appended.contains(&whole));
         let writing = &part.writing;
         let mut writers = Vec::new();
+        let runs_throughout = only_rewriters_last(parts);
         if writing.formatters > 0 {
-            writers.push(Writer::Formatter { times: writing.formatters, position });
+            writers.push(Writer::Formatter { times: writing.formatters, position, runs_throughout });
         }
         if writing.fixers > 0 {
-            let runs_throughout = parts.iter().all(|part| part.rewrites || !part.takes_time());
             writers.push(Writer::Fixer { times: writing.fixers, position, runs_throughout });
         }
         // Beside a slow part, `echo` has long ended when the file grows again.
