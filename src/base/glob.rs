@@ -32,6 +32,11 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     wanted[at_pattern..].iter().all(|&rest| rest == b'*')
 }
 
+/// Whether `text` fits one of `patterns`, which have white space between them.
+pub fn matches_any(patterns: &str, text: &str) -> bool {
+    patterns.split_whitespace().any(|pattern| matches(pattern, text))
+}
+
 #[cfg(test)]
 mod tests {
     use super::matches;

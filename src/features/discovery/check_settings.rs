@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::commands::is_placeholder;
 use crate::base::{glob, path};
 use crate::features::guard::shell::is_check_name;
 
@@ -27,16 +28,14 @@ enum Form {
     Recipes,
 }
 
-fn fits(patterns: &str, text: &str) -> bool {
-    patterns.split_whitespace().any(|pattern| glob::matches(pattern, text))
-}
-
 fn form_of(file: &str) -> Option<Form> {
     match path::file_name(file) {
         "package.json" | "composer.json" => Some(Form::Scripts),
         "pyproject.toml" | "setup.cfg" | "Cargo.toml" => Some(Form::Tables),
         "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => Some(Form::Recipes),
-        name if fits(WHOLE_FILES, name) || name.strip_suffix(".sh").is_some_and(is_check_name) => Some(Form::Whole),
+        name if glob::matches_any(WHOLE_FILES, name) || name.strip_suffix(".sh").is_some_and(is_check_name) => {
+            Some(Form::Whole)
+        }
         _ => None,
     }
 }
@@ -52,7 +51,9 @@ pub fn with_original(file: &str, before: &str, after: &str) -> Option<String> {
         Form::Scripts => with_original_scripts(before, after)?,
         Form::Tables => with_original_blocks(before, after, &table_at),
         // These names go before that of a `Makefile`.
-        Form::Recipes if before.is_empty() && fits("GNUmakefile makefile", path::file_name(file)) => String::new(),
+        Form::Recipes if before.is_empty() && glob::matches_any("GNUmakefile makefile", path::file_name(file)) => {
+            String::new()
+        }
         Form::Recipes => {
             let recipes =
                 blocks(before, &|line| recipe_at(line, "")).into_iter().filter(|(role, _)| *role != Role::Other);
@@ -74,8 +75,6 @@ fn with_original_scripts(before: &str, after: &str) -> Option<String> {
             None => restored.shift_remove(key),
         };
     }
-    // `npm init` writes a test script that only fails.
-    let is_placeholder = |script: &Value| script.as_str().is_some_and(|it| it.contains("no test specified"));
     for (name, script) in original["scripts"].as_object().into_iter().flatten() {
         if is_check_name(name.trim_start_matches("pre").trim_start_matches("post")) && !is_placeholder(script) {
             let scripts = restored.entry("scripts").or_insert_with(|| Value::Object(Default::default()));
@@ -101,7 +100,7 @@ type RoleAt<'a> = &'a dyn Fn(&str) -> Option<Role<'_>>;
 
 fn table_at(line: &str) -> Option<Role<'_>> {
     let name = line.strip_prefix('[')?.trim_start_matches('[').split_once(']')?.0.trim();
-    Some(if fits(TABLES, name) { Role::Setting(name) } else { Role::Other })
+    Some(if glob::matches_any(TABLES, name) { Role::Setting(name) } else { Role::Other })
 }
 
 /// A variable is a setting if it is exported, or if the `recipes` of checks use it.
@@ -113,7 +112,7 @@ fn recipe_at<'a>(line: &'a str, recipes: &str) -> Option<Role<'a>> {
     let name = exported.unwrap_or(line).split([':', ' ', '=', '?', '+']).next()?.trim();
     let is_rule = line.split_once(':').is_some_and(|(head, rest)| !head.contains('=') && !rest.starts_with('='));
     let is_used = ["$({})", "${{}}", "{{{}}}"].iter().any(|form| recipes.contains(&form.replace("{}", name)));
-    Some(if exported.is_some() || fits(MAKES_SETTINGS, name) || (is_used && !is_rule) {
+    Some(if exported.is_some() || glob::matches_any(MAKES_SETTINGS, name) || (is_used && !is_rule) {
         Role::Setting(name)
     } else if is_rule && !name.contains('.') && is_check_name(name) {
         Role::Check(name)

@@ -95,6 +95,11 @@ pub fn find<'p, 'f>(
     commands
 }
 
+/// `npm init` writes a test script that only fails.
+pub(super) fn is_placeholder(script: &serde_json::Value) -> bool {
+    script.as_str().is_some_and(|it| it.contains("no test specified"))
+}
+
 fn candidates(package: &Package, manager: &str) -> Vec<(Purpose, String)> {
     let (runner, names): (_, Vec<&str>) = match package.stack {
         Node if package.manifests.is_empty() => return vec![(Test, "node --test".into())],
@@ -105,10 +110,8 @@ fn candidates(package: &Package, manager: &str) -> Vec<(Purpose, String)> {
         _ => (String::new(), Vec::new()),
     };
     let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || ":-_.".contains(it));
-    // `npm init` writes a test script that only fails.
-    let is_placeholder =
-        |name: &str| package.json["scripts"][name].as_str().is_some_and(|it| it.contains("no test specified"));
-    let names = names.into_iter().filter(|name| is_check_name(name) && is_plain(name) && !is_placeholder(name));
+    let is_real = |name: &str| !is_placeholder(&package.json["scripts"][name]);
+    let names = names.into_iter().filter(|name| is_check_name(name) && is_plain(name) && is_real(name));
     let mut found: Vec<_> = names.map(|name| (purpose_of(name), format!("{runner} {name}"))).collect();
 
     let launcher = if matches!(manager, "uv" | "poetry") { format!("{manager} run ") } else { String::new() };

@@ -21,17 +21,17 @@ pub enum FileKind {
 impl FileKind {
     /// `file` is a path in the tree. `other_tests` are patterns for a path, a name or a folder.
     pub fn of(file: &str, other_tests: &[String]) -> Self {
-        let fits = |patterns: &str, text: &str| patterns.split_whitespace().any(|pattern| glob::matches(pattern, text));
         let name = path::file_name(file);
         let folders: Vec<&str> = file.split('/').rev().skip(1).collect();
         // Gradle's source sets, such as `src/androidTest`.
         let is_source_set = folders.windows(2).any(|pair| pair[1] == "src" && pair[0].ends_with("Test"));
-        let is_in_test_folder = is_source_set || folders.iter().any(|folder| fits(FOLDERS, &folder.to_lowercase()));
+        let is_in_test_folder =
+            is_source_set || folders.iter().any(|folder| glob::matches_any(FOLDERS, &folder.to_lowercase()));
         if is_in_test_folder || other_tests.iter().any(|pattern| is_named_by(pattern, file)) {
             Self::Test
-        } else if fits(PROSE, name) {
+        } else if glob::matches_any(PROSE, name) {
             Self::Prose
-        } else if fits(NAMES, name) {
+        } else if glob::matches_any(NAMES, name) {
             Self::Test
         } else {
             Self::Code

@@ -69,7 +69,7 @@ pub async fn places(host: &Host, facts: &Facts) -> Vec<(Service, Vec<String>)> {
                 None => paths.push(path::expand_home(place, &facts.home)),
             }
         }
-        let fits = |socket: &&String| kind.patterns.split_whitespace().any(|pattern| glob::matches(pattern, socket));
+        let fits = |socket: &&String| glob::matches_any(kind.patterns, socket);
         paths.extend(listening.iter().filter(fits).cloned());
         if kind.service == Service::Session && user == Some(0) {
             paths.extend(OF_ROOT.map(String::from));

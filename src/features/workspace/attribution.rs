@@ -96,13 +96,16 @@ impl Evidence {
 
     /// Whether only a program that finds its files for itself, such as `prettier --write .`, may have changed this one.
     pub(super) fn is_unnamed(&self, file: &str) -> bool {
+        if !self.reach.rewrites {
+            return false;
+        }
         let whole = path::join(&self.tree, file);
         let is_named = self.changed_before.contains(file)
             || self.reach.operands.iter().any(|operand| operand.path == whole)
             || self.reach.targets.iter().any(|target| glob::matches(&target.path, &whole))
             || self.targets(&whole, false)
             || self.scripts_writing(file).next().is_some();
-        self.reach.rewrites && !is_named
+        !is_named
     }
 
     fn script_may_write(&self, script: &str, file: &str) -> bool {

@@ -36,10 +36,6 @@ const OUTPUT_OPTIONS: [&str; 4] = ["outDir", "--outDir", "--outdir", "--out-dir"
 /// Tools that build into `build`, as those manifests name them.
 const BUILDERS: [&str; 4] = ["react-scripts", "@remix-run/dev", "@react-router/dev", "setuptools.build_meta"];
 
-fn fits(patterns: &str, name: &str) -> bool {
-    patterns.split_whitespace().any(|pattern| glob::matches(pattern, name))
-}
-
 pub(super) fn is_tools_name(name: &str) -> bool {
     TOOLS_NAMES.split_whitespace().any(|known| known == name)
 }
@@ -108,10 +104,10 @@ impl<'a> RebuiltFolders<'a> {
         let Some(manifests) = manifests_for(name) else { return false };
         let prefix = folder.strip_suffix(name).unwrap_or_default();
         for beside in self.files_below(prefix).filter(|file| !file.contains('/')) {
-            if fits(manifests, beside) {
+            if glob::matches_any(manifests, beside) {
                 return true;
             }
-            if fits(CONFIGURABLE, beside) {
+            if glob::matches_any(CONFIGURABLE, beside) {
                 let file = path::join(self.tree, &format!("{prefix}{beside}"));
                 let text = self.host.read_lossy(&file, HAND_WRITTEN_LIMIT).await.ok().flatten();
                 if text.is_some_and(|text| declares_output(&text, name)) {

@@ -13,7 +13,7 @@ use crate::kernel::layout::STATE_FOLDER;
 const BY_PRODUCTS: &str = "__pycache__ .*cache .hypothesis .idea .DS_Store .coverage *.pyc *.log";
 
 pub fn is_by_product(file: &str) -> bool {
-    let fits = |name: &str| BY_PRODUCTS.split_whitespace().any(|pattern| glob::matches(pattern, name));
+    let fits = |name: &str| glob::matches_any(BY_PRODUCTS, name);
     file.split('/').any(|name| name == STATE_FOLDER || fits(name))
 }
 

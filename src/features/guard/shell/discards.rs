@@ -11,7 +11,7 @@ const CACHES: &str = "__pycache__ *.pyc *.pyo .pytest_cache .mypy_cache .ruff_ca
     .parcel-cache .turbo .nyc_output .DS_Store";
 
 pub fn is_cache_name(name: &str) -> bool {
-    CACHES.split_whitespace().any(|pattern| glob::matches(pattern, name))
+    glob::matches_any(CACHES, name)
 }
 
 /// Which of the things at its places a command throws away.

@@ -103,7 +103,7 @@ pub async fn small_files(
 }
 
 fn is_left_out(name: &str) -> bool {
-    is_named_like_output(name) || LEFT_OUT.split_whitespace().any(|pattern| glob::matches(pattern, name))
+    is_named_like_output(name) || glob::matches_any(LEFT_OUT, name)
 }
 
 /// The files at or below `name` and their size. Nothing for a large folder, an environment or a repository.

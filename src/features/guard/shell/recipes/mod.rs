@@ -159,7 +159,5 @@ impl Judge<'_> {
 }
 
 fn is_output_name(name: &str) -> bool {
-    packages::is_build_output(name)
-        || is_cache_name(name)
-        || OUTPUT.split_whitespace().any(|it| glob::matches(it, name))
+    packages::is_build_output(name) || is_cache_name(name) || glob::matches_any(OUTPUT, name)
 }
